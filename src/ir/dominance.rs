@@ -1,0 +1,94 @@
+//! Dominators, after Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm" (2001).
+
+use super::cfg::Blocks;
+use super::{BlockId, Cfg, Function, Table};
+use std::ops::Range;
+
+#[derive(Debug)]
+pub struct Dominance {
+    children: Table<BlockId, Blocks>,
+    /// The preorder numbers of each block's subtree; empty for a block that is never reached.
+    spans: Table<BlockId, Range<u32>>,
+}
+
+impl Dominance {
+    pub fn of(function: &Function, cfg: &Cfg) -> Self {
+        let mut children = function.blocks.side(Blocks::new());
+        let mut spans = function.blocks.side(0..0);
+        let Some(entry) = function.blocks_in_order().next() else {
+            return Self { children, spans };
+        };
+        let parents = immediate_dominators(cfg, entry);
+        for block in function.blocks_in_order().skip(1).chain([function.exit]) {
+            if let Some(parent) = parents[block] {
+                children[parent].push(block);
+            }
+        }
+        let (mut stack, mut count) = (vec![(entry, false)], 0);
+        while let Some((block, finished)) = stack.pop() {
+            if finished {
+                spans[block].end = count;
+            } else {
+                spans[block].start = count;
+                count += 1;
+                stack.push((block, true));
+                stack.extend(children[block].iter().rev().map(|&child| (child, false)));
+            }
+        }
+        Self { children, spans }
+    }
+
+    /// Whether every path to `block` passes `dominator`. A block dominates itself, and all blocks
+    /// dominate one that is never reached.
+    pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
+        self.spans[block].is_empty() || self.spans[dominator].contains(&self.spans[block].start)
+    }
+
+    /// The blocks that `block` immediately dominates, in layout order.
+    pub(crate) fn children(&self, block: BlockId) -> &[BlockId] {
+        &self.children[block]
+    }
+}
+
+fn immediate_dominators(cfg: &Cfg, entry: BlockId) -> Table<BlockId, Option<BlockId>> {
+    let order = postorder(cfg, entry);
+    let mut rank = cfg.successors.side(0);
+    for (position, &block) in order.iter().enumerate() {
+        rank[block] = position;
+    }
+    let mut parents = cfg.successors.side(None);
+    parents[entry] = Some(entry);
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for &block in order.iter().rev().skip(1) {
+            let common = |mut a: BlockId, mut b: BlockId| {
+                while a != b {
+                    let deeper = if rank[a] < rank[b] { &mut a } else { &mut b };
+                    *deeper = parents[*deeper].unwrap_or(entry);
+                }
+                a
+            };
+            // From the last predecessor up, a loop with many breaks is climbed only once.
+            let reached = cfg.predecessors[block].iter().rev().filter(|&&p| parents[p].is_some());
+            let parent = reached.copied().reduce(common);
+            changed |= std::mem::replace(&mut parents[block], parent) != parent;
+        }
+    }
+    parents
+}
+
+fn postorder(cfg: &Cfg, entry: BlockId) -> Vec<BlockId> {
+    let (mut order, mut stack) = (Vec::new(), vec![entry]);
+    let mut seen = cfg.successors.side(false);
+    seen[entry] = true;
+    while let Some(&block) = stack.last() {
+        match cfg.successors[block].iter().find(|&&successor| !seen[successor]) {
+            Some(&successor) => {
+                seen[successor] = true;
+                stack.push(successor);
+            }
+            None => order.extend(stack.pop()),
+        }
+    }
+    order
+}

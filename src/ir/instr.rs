@@ -1,0 +1,304 @@
+//! Instructions. Every kind keeps its operands in one list, so most code need not know the kind.
+
+use super::{AluOp, BlockId, InstrId, Intrinsic, IntrinsicOp, Mode, Shape, Tex, Type, VarId};
+use bitflags::bitflags;
+use smallvec::SmallVec;
+use smol_str::SmolStr;
+use std::fmt;
+
+pub type Srcs = SmallVec<[Src; 3]>;
+
+#[derive(Clone, Debug)]
+pub struct Instr {
+    pub op: Op,
+    pub srcs: Srcs,
+    pub def: Option<Def>,
+    /// The input line, or 0 if a pass made it here.
+    pub line: u32,
+    pub notes: Option<Box<Notes>>,
+}
+
+/// An instruction's result.
+#[derive(Clone, Copy, Debug)]
+pub struct Def {
+    /// The `%` number: only a name, since Mesa renumbers at will.
+    pub number: u32,
+    pub shape: Shape,
+    pub divergence: Option<Divergence>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Divergence {
+    Convergent,
+    Divergent,
+}
+
+/// What a dump says about an instruction without changing its meaning.
+#[derive(Clone, Debug, Default)]
+pub struct Notes {
+    pub debug_name: Option<SmolStr>,
+    pub source_position: Option<SmolStr>,
+    /// Complaints from Mesa's own validator.
+    pub errors: Vec<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Op {
+    Alu(AluOp, AluFlags),
+    Const(SmallVec<[u64; 4]>),
+    Undef,
+    /// The predecessor that each source comes from.
+    Phi(SmallVec<[BlockId; 2]>),
+    Deref(Box<Deref>),
+    Tex(Box<Tex>),
+    Intrinsic(Intrinsic),
+    Call(Box<Call>),
+    Jump(Jump),
+    /// The head of an `if`, with its hint. It stands in the layout, not in a block.
+    If(SmolStr),
+    /// The head of a loop, likewise.
+    Loop(SmolStr, Option<Divergence>),
+    /// A line that could not be read: the text around its sources.
+    Unknown(Vec<SmolStr>),
+}
+
+bitflags! {
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+    pub struct AluFlags: u16 {
+        /// The `!` of Mesa 26.0 and earlier: exact, and special values are preserved.
+        const STRICT = 1;
+        const EXACT = 1 << 1;
+        const NO_CONTRACT = 1 << 2;
+        const NO_REASSOC = 1 << 3;
+        const NO_TRANSFORM = 1 << 4;
+        const SIGNED_ZERO = 1 << 5;
+        const INFINITY = 1 << 6;
+        const NAN = 1 << 7;
+        const NO_SIGNED_WRAP = 1 << 8;
+        const NO_UNSIGNED_WRAP = 1 << 9;
+    }
+}
+
+impl AluFlags {
+    pub(crate) const WRAP: Self = Self::NO_SIGNED_WRAP.union(Self::NO_UNSIGNED_WRAP);
+
+    /// The words of an ALU instruction's trailing comment, before `preserve:`.
+    pub const EXACTNESS: [(&str, Self); 4] = [
+        ("exact", Self::EXACT),
+        ("no-contract", Self::NO_CONTRACT),
+        ("no-reassoc", Self::NO_REASSOC),
+        ("no-transform", Self::NO_TRANSFORM),
+    ];
+
+    /// The words after `preserve:`.
+    pub const PRESERVED: [(&str, Self); 3] =
+        [("sz", Self::SIGNED_ZERO), ("inf", Self::INFINITY), ("nan", Self::NAN)];
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Deref {
+    pub link: Link,
+    pub mode: Mode,
+    pub ty: Type,
+    pub precision: SmolStr,
+    pub in_bounds: bool,
+}
+
+/// One step of a path into memory. The parent is source 0, and a `Value` index source 1.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Link {
+    Var(VarId),
+    Member(SmolStr),
+    Array(ArrayIndex),
+    PtrAsArray(ArrayIndex),
+    Cast { stride: u32, align_mul: u32, align_offset: u32 },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum ArrayIndex {
+    Value,
+    /// Mesa prints a constant index as a number, and hides which `load_const` it is.
+    Literal(i64),
+    Wildcard,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Call {
+    pub callee: SmolStr,
+    /// The name printed before each argument, or an empty one.
+    pub labels: Vec<SmolStr>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Jump {
+    Break,
+    Continue,
+    Return,
+    Halt,
+    Abort,
+    Goto(BlockId),
+    /// Goes to the first block if source 0 is true.
+    GotoIf(BlockId, BlockId),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Src {
+    pub value: InstrId,
+    /// The components that an ALU instruction reads. Others take the whole value and have none.
+    pub swizzle: Swizzle,
+}
+
+impl From<InstrId> for Src {
+    fn from(value: InstrId) -> Self {
+        Self { value, swizzle: Swizzle::default() }
+    }
+}
+
+/// Up to sixteen component numbers.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, PartialOrd, Ord)]
+pub struct Swizzle {
+    nibbles: [u8; 8],
+    len: u8,
+}
+
+impl Swizzle {
+    pub fn identity(len: usize) -> Self {
+        (0..len).collect()
+    }
+
+    pub fn len(self) -> usize {
+        self.len.into()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    pub fn lane(self, index: usize) -> usize {
+        usize::from(self.nibbles[index / 2] >> (index % 2 * 4)) & 15
+    }
+
+    pub fn lanes(self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.len()).map(move |index| self.lane(index))
+    }
+
+    /// Its letters, which depend on how wide the value is.
+    pub fn letters(self, width: usize) -> String {
+        let wide = width > 4 || self.lanes().any(|lane| lane > 3);
+        let alphabet: &[u8] = if wide { b"abcdefghijklmnop" } else { b"xyzw" };
+        self.lanes().map(|lane| char::from(alphabet[lane])).collect()
+    }
+}
+
+impl FromIterator<usize> for Swizzle {
+    fn from_iter<Lanes: IntoIterator<Item = usize>>(lanes: Lanes) -> Self {
+        let (mut nibbles, mut len) = (0u64, 0);
+        for lane in lanes.into_iter().take(16) {
+            nibbles |= (lane as u64 & 15) << (len * 4);
+            len += 1;
+        }
+        Self { nibbles: nibbles.to_le_bytes(), len }
+    }
+}
+
+impl Instr {
+    pub fn new(op: Op, srcs: impl IntoIterator<Item = Src>, def: Option<Def>) -> Self {
+        Self { op, srcs: srcs.into_iter().collect(), def, line: 0, notes: None }
+    }
+
+    /// The result's shape, or 0x0 without a result.
+    pub fn shape(&self) -> Shape {
+        self.def.map_or(Shape::new(0, 0), |def| def.shape)
+    }
+
+    pub fn operands(&self) -> impl DoubleEndedIterator<Item = InstrId> {
+        self.srcs.iter().map(|src| src.value)
+    }
+
+    pub fn alu(&self) -> Option<AluOp> {
+        if let Op::Alu(op, _) = self.op { Some(op) } else { None }
+    }
+
+    pub fn constant(&self) -> Option<&[u64]> {
+        if let Op::Const(bits) = &self.op { Some(bits) } else { None }
+    }
+
+    pub fn deref(&self) -> Option<&Deref> {
+        if let Op::Deref(deref) = &self.op { Some(deref) } else { None }
+    }
+
+    pub fn tex(&self) -> Option<&Tex> {
+        if let Op::Tex(tex) = &self.op { Some(tex) } else { None }
+    }
+
+    pub fn intrinsic(&self) -> Option<&Intrinsic> {
+        if let Op::Intrinsic(intrinsic) = &self.op { Some(intrinsic) } else { None }
+    }
+
+    pub(crate) fn intrinsic_op(&self) -> Option<IntrinsicOp> {
+        self.intrinsic().map(|intrinsic| intrinsic.op)
+    }
+
+    pub fn is_phi(&self) -> bool {
+        matches!(self.op, Op::Phi(_))
+    }
+
+    /// The head of an `if` or loop.
+    pub fn is_head(&self) -> bool {
+        matches!(self.op, Op::If(_) | Op::Loop(..))
+    }
+
+    /// Whether it may go once nothing reads its result. What is in no table may not.
+    pub(crate) fn is_eliminable(&self) -> bool {
+        match &self.op {
+            Op::Alu(op, _) => op.info().is_some(),
+            Op::Const(_) | Op::Undef | Op::Phi(_) | Op::Deref(_) | Op::Tex(_) => true,
+            Op::Intrinsic(intrinsic) => intrinsic.op.info().is_some_and(|info| info.eliminable),
+            Op::Call(_) | Op::Jump(_) | Op::If(_) | Op::Loop(..) | Op::Unknown(_) => false,
+        }
+    }
+
+    /// The opcode as printed, without an intrinsic's `@`.
+    pub fn opcode(&self) -> &'static str {
+        match &self.op {
+            Op::Alu(op, _) => op.name(),
+            Op::Const(_) => "load_const",
+            Op::Undef => "undefined",
+            Op::Phi(_) => "phi",
+            Op::Deref(deref) => match deref.link {
+                Link::Var(_) => "deref_var",
+                Link::Member(_) => "deref_struct",
+                Link::Array(_) => "deref_array",
+                Link::PtrAsArray(_) => "deref_ptr_as_array",
+                Link::Cast { .. } => "deref_cast",
+            },
+            Op::Tex(tex) => tex.op.name(),
+            Op::Intrinsic(intrinsic) => intrinsic.op.name(),
+            Op::Call(_) => "call",
+            Op::Jump(Jump::Break) => "break",
+            Op::Jump(Jump::Continue) => "continue",
+            Op::Jump(Jump::Return) => "return",
+            Op::Jump(Jump::Halt) => "halt",
+            Op::Jump(Jump::Abort) => "abort",
+            Op::Jump(Jump::Goto(_) | Jump::GotoIf(..)) => "goto",
+            Op::If(_) => "if",
+            Op::Loop(..) => "loop",
+            Op::Unknown(_) => "unreadable line",
+        }
+    }
+
+    /// What a sentence calls it: its value, or else its opcode.
+    pub fn name(&self) -> String {
+        match (self.def, &self.op) {
+            (Some(def), _) => format!("%{}", def.number),
+            (None, Op::Intrinsic(intrinsic)) => format!("@{}", intrinsic.op),
+            (None, _) => format!("the {}", self.opcode()),
+        }
+    }
+}
+
+impl fmt::Display for Divergence {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(if *self == Self::Divergent { "div" } else { "con" })
+    }
+}

@@ -1,0 +1,41 @@
+//! The IR: one representation for every dialect of NIR's text.
+
+mod arena;
+mod bits;
+mod cfg;
+mod dominance;
+mod edit;
+mod function;
+mod instr;
+mod intrinsic;
+mod names;
+mod opcodes;
+mod shader;
+mod slot;
+mod tex;
+mod types;
+mod uses;
+mod validate;
+
+pub use arena::{BlockId, FunctionId, Id, InstrId, Table, VarId};
+pub(crate) use bits::{from_float, mask, sign_extend, to_float};
+pub use cfg::Cfg;
+pub use dominance::Dominance;
+pub(crate) use edit::Edit;
+pub use function::{Block, Function, Item, Node};
+pub use instr::{
+    AluFlags, ArrayIndex, Call, Def, Deref, Divergence, Instr, Jump, Link, Notes, Op, Src, Srcs,
+    Swizzle,
+};
+pub(crate) use intrinsic::Access;
+pub use intrinsic::{Attribute, Intrinsic, Key};
+pub use names::Symbol;
+pub use opcodes::{AluInfo, AluOp, IntrinsicInfo, IntrinsicOp, Operand};
+pub use shader::{Declaration, Field, Mode, Release, Shader, Stage, Variable};
+pub(crate) use slot::{Slot, SlotKind};
+pub use tex::{Dim, Role, Tex, TexFlags, TexOp};
+pub use types::{Base, Shape, Type};
+pub(crate) use types::{Numeric, Sampler, without_counter};
+pub(crate) use uses::tex_source_type;
+pub use uses::{Usage, Users};
+pub use validate::{Invalid, Target, validate};

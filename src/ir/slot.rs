@@ -1,0 +1,111 @@
+//! The numbered slots through which a stage reads inputs and writes outputs.
+
+use super::Stage;
+use std::fmt;
+
+/// Vertex inputs, fragment outputs and everything between the stages are numbered apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+pub(crate) enum SlotKind {
+    Attribute,
+    Varying,
+    Result,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+pub(crate) struct Slot {
+    pub kind: SlotKind,
+    pub number: u32,
+}
+
+/// A name, the first slot with that name, and how many there are; several are numbered from 0.
+type Run = (&'static str, u32, u32);
+
+const ATTRIBUTES: &[Run] = &[
+    ("POS", 0, 1),
+    ("NORMAL", 1, 1),
+    ("COLOR", 2, 2),
+    ("FOG", 4, 1),
+    ("COLOR_INDEX", 5, 1),
+    ("TEX", 6, 8),
+    ("POINT_SIZE", 14, 1),
+    ("GENERIC", 15, 16),
+    ("EDGEFLAG", 31, 1),
+];
+
+const VARYINGS: &[Run] = &[
+    ("POS", 0, 1),
+    ("COL", 1, 2),
+    ("FOGC", 3, 1),
+    ("TEX", 4, 8),
+    ("PSIZ", 12, 1),
+    ("BFC", 13, 2),
+    ("EDGE", 15, 1),
+    ("CLIP_VERTEX", 16, 1),
+    ("CLIP_DIST", 17, 2),
+    ("CULL_DIST", 19, 2),
+    ("PRIMITIVE_ID", 21, 1),
+    ("LAYER", 22, 1),
+    ("VIEWPORT", 23, 1),
+    ("FACE", 24, 1),
+    ("PNTC", 25, 1),
+    ("TESS_LEVEL_OUTER", 26, 1),
+    ("TESS_LEVEL_INNER", 27, 1),
+    ("BOUNDING_BOX", 28, 2),
+    ("VIEW_INDEX", 30, 1),
+    ("VIEWPORT_MASK", 31, 1),
+    ("VAR", 32, 32),
+    ("PATCH", 64, 32),
+];
+
+const RESULTS: &[Run] =
+    &[("DEPTH", 0, 1), ("STENCIL", 1, 1), ("COLOR", 2, 1), ("SAMPLE_MASK", 3, 1), ("DATA", 4, 8)];
+
+impl SlotKind {
+    pub fn of(stage: Stage, output: bool) -> Self {
+        match (stage, output) {
+            (Stage::Vertex, false) => Self::Attribute,
+            (Stage::Fragment, true) => Self::Result,
+            _ => Self::Varying,
+        }
+    }
+
+    fn names(self) -> (&'static str, &'static [Run]) {
+        match self {
+            Self::Attribute => ("VERT_ATTRIB_", ATTRIBUTES),
+            Self::Varying => ("VARYING_SLOT_", VARYINGS),
+            Self::Result => ("FRAG_RESULT_", RESULTS),
+        }
+    }
+}
+
+impl Slot {
+    pub const COLOUR: Self = Self { kind: SlotKind::Varying, number: 1 };
+    pub const TEXTURE_COORDINATE: Self = Self { kind: SlotKind::Varying, number: 4 };
+
+    /// Reads a name or a bare number, and ignores components after a dot.
+    pub fn parse(kind: SlotKind, location: &str) -> Option<Self> {
+        let location = location.split('.').next()?;
+        if let Ok(number) = location.parse::<u16>() {
+            return Some(Self { kind, number: number.into() });
+        }
+        let (kind, name) = [SlotKind::Attribute, SlotKind::Varying, SlotKind::Result]
+            .into_iter()
+            .find_map(|kind| Some((kind, location.strip_prefix(kind.names().0)?)))?;
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let &(_, first, _) = kind.names().1.iter().find(|run| run.0 == stem)?;
+        let index: u16 = name[stem.len()..].parse().unwrap_or(0);
+        Some(Self { kind, number: first + u32::from(index) })
+    }
+}
+
+impl fmt::Display for Slot {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (prefix, runs) = self.kind.names();
+        match runs.iter().find(|&&(_, first, count)| (first..first + count).contains(&self.number))
+        {
+            Some((name, _, 1)) => write!(f, "{prefix}{name}"),
+            Some((name, first, _)) => write!(f, "{prefix}{name}{}", self.number - first),
+            None => write!(f, "{prefix}{}", self.number),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The types of variables and derefs. Values themselves have only a shape.
+
+use super::Dim;
+use smallvec::SmallVec;
+use smol_str::SmolStr;
+use std::fmt;
+
+/// How bits are read.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+pub enum Base {
+    Float,
+    Int,
+    Uint,
+    Bool,
+}
+
+impl Base {
+    /// Reads the start of an ALU type such as `float32`.
+    pub(crate) fn of_alu_type(name: &str) -> Option<Self> {
+        match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
+            "float" => Some(Self::Float),
+            "int" => Some(Self::Int),
+            "uint" => Some(Self::Uint),
+            "bool" => Some(Self::Bool),
+            _ => None,
+        }
+    }
+}
+
+/// A value's bit size and component count, printed `32x4`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Shape {
+    pub bits: u8,
+    pub components: u8,
+}
+
+impl Shape {
+    pub const fn new(bits: u8, components: u8) -> Self {
+        Self { bits, components }
+    }
+
+    pub(crate) fn width(self) -> usize {
+        self.components.into()
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.components {
+            1 => write!(f, "{}", self.bits),
+            width => write!(f, "{}x{width}", self.bits),
+        }
+    }
+}
+
+/// A GLSL type as the text shows it: a name, and array lengths from the outermost (0 if unsized).
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Type {
+    pub name: SmolStr,
+    pub lengths: SmallVec<[u32; 2]>,
+}
+
+/// A scalar, vector or matrix.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) struct Numeric {
+    pub base: Base,
+    pub bits: u8,
+    pub rows: u8,
+    pub columns: u8,
+}
+
+/// What a sampler or image type says about its texture.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) struct Sampler {
+    pub dim: Dim,
+    pub array: bool,
+    pub shadow: bool,
+}
+
+/// The name of each scalar type and the prefix of its vectors and matrices.
+const SCALARS: [(&str, &str, Base, u8); 12] = [
+    ("float", "", Base::Float, 32),
+    ("int", "i", Base::Int, 32),
+    ("uint", "u", Base::Uint, 32),
+    ("bool", "b", Base::Bool, 1),
+    ("double", "d", Base::Float, 64),
+    ("float16_t", "f16", Base::Float, 16),
+    ("int64_t", "i64", Base::Int, 64),
+    ("uint64_t", "u64", Base::Uint, 64),
+    ("int16_t", "i16", Base::Int, 16),
+    ("uint16_t", "u16", Base::Uint, 16),
+    ("int8_t", "i8", Base::Int, 8),
+    ("uint8_t", "u8", Base::Uint, 8),
+];
+
+impl Type {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.into(), lengths: SmallVec::new() }
+    }
+
+    /// The type inside all arrays, if it is a scalar, vector or matrix.
+    pub(crate) fn numeric(&self) -> Option<Numeric> {
+        let name = without_explicit_layout(&self.name);
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == 'x');
+        let size = &name[stem.len()..];
+        let (prefix, rows, columns) = if let Some(prefix) = stem.strip_suffix("vec") {
+            (prefix, size, "1")
+        } else if let Some(prefix) = stem.strip_suffix("mat") {
+            let (columns, rows) = size.split_once('x').unwrap_or((size, size));
+            (prefix, rows, columns)
+        } else {
+            let &(.., base, bits) = SCALARS.iter().find(|scalar| scalar.0 == name)?;
+            return Some(Numeric { base, bits, rows: 1, columns: 1 });
+        };
+        let &(.., base, bits) = SCALARS.iter().find(|scalar| scalar.1 == prefix)?;
+        let count = |digits: &str| digits.parse().ok().filter(|count| (1..=16).contains(count));
+        Some(Numeric { base, bits, rows: count(rows)?, columns: count(columns)? })
+    }
+
+    /// The shape of a value of this type, which must be a scalar or a vector.
+    pub(crate) fn shape(&self) -> Option<Shape> {
+        let numeric = self.numeric().filter(|n| n.columns == 1 && self.lengths.is_empty())?;
+        Some(Shape::new(numeric.bits, numeric.rows))
+    }
+
+    /// The type inside all arrays, if it is a sampler, texture or image.
+    pub(crate) fn sampler(&self) -> Option<Sampler> {
+        let (_, rest) = ["sampler", "texture", "image"]
+            .iter()
+            .find_map(|kind| self.name.split_once(kind).filter(|(prefix, _)| prefix.len() <= 3))?;
+        let shadow = rest.ends_with("Shadow");
+        let rest = rest.trim_end_matches("Shadow");
+        let dim = match rest.trim_end_matches("Array") {
+            "2DRect" => Dim::Rect,
+            "2DMS" => Dim::Multisample,
+            "Buffer" => Dim::Buffer,
+            "ExternalOES" => Dim::External,
+            other => Dim::known(other)?,
+        };
+        Some(Sampler { dim, array: rest.ends_with("Array"), shadow })
+    }
+
+    /// How many elements an array link can select: of an array, a matrix or a vector.
+    pub(crate) fn length(&self) -> Option<u32> {
+        let of_numeric = |n: Numeric| u32::from(if n.columns > 1 { n.columns } else { n.rows });
+        self.lengths.first().copied().or_else(|| self.numeric().map(of_numeric))
+    }
+
+    /// How many innermost elements its arrays hold.
+    pub(crate) fn elements(&self) -> u64 {
+        self.lengths.iter().fold(1, |product, &length| product.saturating_mul(length.into()))
+    }
+}
+
+/// Drops the stride and alignment from a name such as `mat3x4x16a0BRM`.
+fn without_explicit_layout(name: &str) -> &str {
+    let explicit = name.ends_with('B') || name.ends_with("BRM");
+    name.rsplit_once('x').filter(|_| explicit).map_or(name, |(plain, _)| plain)
+}
+
+/// Drops the `#N` that tells clashing names apart, since N shifts between dumps.
+pub(crate) fn without_counter(name: &str) -> &str {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    stem.strip_suffix(['#', '@']).filter(|_| stem.len() < name.len()).unwrap_or(name)
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.lengths.iter().try_for_each(|length| match length {
+            0 => f.write_str("[]"),
+            _ => write!(f, "[{length}]"),
+        })
+    }
+}

@@ -1,0 +1,343 @@
+//! IR to text, in the dialect of Mesa 23.2 and later: lines of tokens that know what they stand for.
+
+mod instr;
+mod number;
+
+pub use number::number;
+
+use crate::ir::{
+    BlockId, Cfg, Function, FunctionId, InstrId, Item, Mode, Node, Op, Shader, Stage, Table, Usage,
+    VarId, Variable,
+};
+use std::fmt::{Display, Write};
+use std::sync::Arc;
+
+/// One line of a shader.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Line {
+    Stage,
+    Field(usize),
+    Variable(VarId),
+    Signature(FunctionId),
+    Open(FunctionId),
+    Preamble(FunctionId),
+    Code(FunctionId, Item),
+    Close(FunctionId),
+}
+
+impl Line {
+    pub fn instr(self) -> Option<(FunctionId, InstrId)> {
+        if let Self::Code(function, Item::Instr(id)) = self { Some((function, id)) } else { None }
+    }
+
+    pub fn of_instr(function: FunctionId, id: InstrId) -> Self {
+        Self::Code(function, Item::Instr(id))
+    }
+}
+
+/// What a token is, for colours and for the glossary.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum Class {
+    Plain,
+    Keyword,
+    Divergence,
+    Shape,
+    Def(InstrId),
+    Use(InstrId),
+    Opcode,
+    Flag,
+    Swizzle,
+    /// The copy of a constant that follows a use of it.
+    Inline,
+    Number,
+    Block(BlockId),
+    Variable,
+    Mode,
+    Type,
+    Key,
+    /// The value of an index, or a qualifier.
+    Attribute,
+    Role,
+    Comment,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Token {
+    pub text: String,
+    pub class: Class,
+}
+
+#[derive(Default)]
+struct Tokens(Vec<Token>);
+
+impl Tokens {
+    fn add(&mut self, class: Class, text: impl Display) -> &mut Self {
+        self.0.push(Token { text: text.to_string(), class });
+        self
+    }
+
+    fn plain(&mut self, text: impl Display) -> &mut Self {
+        self.add(Class::Plain, text)
+    }
+
+    /// Adds a word and a space, unless the word is empty.
+    fn word(&mut self, class: Class, word: &str) -> &mut Self {
+        if word.is_empty() { self } else { self.add(class, word).plain(' ') }
+    }
+}
+
+/// What printing one function needs to know of the whole.
+struct Body {
+    cfg: Cfg,
+    usage: Usage,
+    depths: Table<BlockId, usize>,
+    /// The width of the widest `%` name.
+    name_width: usize,
+    marks_divergence: bool,
+}
+
+/// Deeper nesting is not indented further, which keeps the text's size linear.
+const MAX_INDENT: usize = 40;
+
+pub struct Printer {
+    shader: Arc<Shader>,
+    bodies: Table<FunctionId, Body>,
+}
+
+impl Shader {
+    /// Its lines in printed order.
+    pub fn lines(&self) -> Vec<Line> {
+        let mut locals = self.functions.side(Vec::new());
+        let mut lines = Vec::from_iter((self.stage != Stage::Unknown).then_some(Line::Stage));
+        lines.extend((0..self.header.len()).map(Line::Field));
+        for (id, variable) in self.variables.iter().filter(|(_, v)| v.declaration.is_some()) {
+            variable.owner.map_or(&mut lines, |owner| &mut locals[owner]).push(Line::Variable(id));
+        }
+        for (id, function) in self.functions.iter() {
+            lines.push(Line::Signature(id));
+            if !function.layout.is_empty() {
+                lines.push(Line::Open(id));
+                lines.extend(function.preamble.as_ref().map(|_| Line::Preamble(id)));
+                lines.append(&mut locals[id]);
+                lines.extend(function.items().map(|item| Line::Code(id, item)));
+                lines.push(Line::Close(id));
+            }
+        }
+        lines
+    }
+}
+
+impl Printer {
+    pub fn new(shader: Arc<Shader>) -> Self {
+        Self { bodies: shader.functions.values().map(Body::of).collect(), shader }
+    }
+
+    pub fn shader(&self) -> &Arc<Shader> {
+        &self.shader
+    }
+
+    pub fn cfg(&self, function: FunctionId) -> &Cfg {
+        &self.bodies[function].cfg
+    }
+
+    pub fn usage(&self, function: FunctionId) -> &Usage {
+        &self.bodies[function].usage
+    }
+
+    /// How many levels a line is nested: 0 outside a function, 1 at the top of one.
+    pub fn depth(&self, line: Line) -> usize {
+        let depth = match line {
+            Line::Variable(id) => self.shader.variables[id].owner.is_some().into(),
+            Line::Preamble(_) => 1,
+            Line::Code(function, item) => {
+                let block = match item {
+                    Item::Block(block) => Some(block),
+                    Item::Instr(id) | Item::Else(id) | Item::Continue(id) | Item::End(id) => {
+                        self.shader.functions[function].block_of(id)
+                    }
+                };
+                block.map_or(1, |block| self.bodies[function].depths[block])
+            }
+            _ => 0,
+        };
+        depth.min(MAX_INDENT)
+    }
+
+    /// A line without its indentation.
+    pub fn tokens(&self, line: Line) -> Vec<Token> {
+        let mut out = Tokens::default();
+        let function = |id| &self.shader.functions[id];
+        match line {
+            Line::Stage => {
+                let stage = self.shader.stage.name().to_uppercase();
+                out.add(Class::Key, "shader").plain(format_args!(": MESA_SHADER_{stage}"))
+            }
+            Line::Field(index) => {
+                let field = &self.shader.header[index];
+                out.add(Class::Key, &field.key);
+                field.value.iter().fold(&mut out, |out, value| out.plain(": ").plain(value))
+            }
+            Line::Variable(id) => variable(&mut out, &self.shader.variables[id]),
+            Line::Signature(id) => out
+                .word(Class::Keyword, "decl_function")
+                .word(Class::Variable, &function(id).name)
+                .plain(&function(id).signature),
+            Line::Open(id) => out
+                .word(Class::Keyword, "impl")
+                .word(Class::Variable, &function(id).name)
+                .plain('{'),
+            Line::Preamble(id) => out
+                .word(Class::Keyword, "preamble")
+                .add(Class::Variable, function(id).preamble.as_deref().unwrap_or_default()),
+            Line::Code(id, Item::Block(block)) => self.block(&mut out, id, block),
+            Line::Code(id, Item::Instr(instr)) => {
+                let (shader, function, body) = (&*self.shader, function(id), &self.bodies[id]);
+                instr::Writer { shader, function, body, out: &mut out }.instr(instr);
+                &mut out
+            }
+            Line::Code(_, Item::Else(_)) => out.plain("} ").word(Class::Keyword, "else").plain('{'),
+            Line::Code(_, Item::Continue(_)) => {
+                out.plain("} ").word(Class::Keyword, "continue").plain('{')
+            }
+            Line::Code(_, Item::End(_)) | Line::Close(_) => out.plain('}'),
+        };
+        out.0
+    }
+
+    fn block<'t>(&self, out: &'t mut Tokens, id: FunctionId, block: BlockId) -> &'t mut Tokens {
+        let blocks = &self.shader.functions[id].blocks;
+        if let Some(divergence) = blocks[block].divergence {
+            out.add(Class::Divergence, divergence).plain(' ');
+        }
+        out.word(Class::Keyword, "block");
+        out.add(Class::Block(block), format_args!("b{}", blocks[block].number)).plain(':');
+        let predecessors = self.block_list(id, &self.cfg(id).predecessors[block]);
+        out.add(Class::Comment, format_args!("  // preds:{predecessors}"))
+    }
+
+    fn block_list(&self, function: FunctionId, blocks: &[BlockId]) -> String {
+        let table = &self.shader.functions[function].blocks;
+        blocks.iter().map(|&block| format!(" b{}", table[block].number)).collect()
+    }
+
+    /// A line without its indentation, as plain text.
+    pub fn line(&self, line: Line) -> String {
+        self.tokens(line).into_iter().map(|token| token.text).collect()
+    }
+
+    /// An instruction on its own, with no padding, for use in a sentence.
+    pub fn quote(&self, function: FunctionId, id: InstrId) -> String {
+        let line = self.line(Line::of_instr(function, id));
+        line.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// The whole shader, laid out as Mesa would.
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for line in self.shader.lines() {
+            let _ = self.write_line(&mut text, line);
+        }
+        text
+    }
+
+    fn write_line(&self, text: &mut String, line: Line) -> std::fmt::Result {
+        let indent = "    ".repeat(self.depth(line));
+        let successors = |id, block| self.block_list(id, &self.cfg(id).successors[block]);
+        let own = self.line(line);
+        match line {
+            Line::Signature(_) => writeln!(text, "{own}\n"),
+            Line::Close(id) => {
+                let function = &self.shader.functions[id];
+                writeln!(text, "    block b{}:\n}}\n", function.blocks[function.exit].number)
+            }
+            Line::Code(id, Item::Block(block))
+                if self.shader.functions[id].last_in(block).is_none() =>
+            {
+                writeln!(text, "{indent}{own}, succs:{}", successors(id, block))
+            }
+            Line::Code(id, Item::Instr(instr)) => {
+                let function = &self.shader.functions[id];
+                if let Some(at) =
+                    function[instr].notes.as_ref().and_then(|n| n.source_position.as_ref())
+                {
+                    writeln!(text, "{indent}// {at}")?;
+                }
+                writeln!(text, "{indent}{own}")?;
+                match function
+                    .block_of(instr)
+                    .filter(|&block| function.last_in(block) == Some(instr))
+                {
+                    Some(block) => {
+                        let margin = " ".repeat(self.bodies[id].margin());
+                        writeln!(text, "{indent}{margin}// succs:{}", successors(id, block))
+                    }
+                    None => Ok(()),
+                }
+            }
+            _ => writeln!(text, "{indent}{own}"),
+        }
+    }
+}
+
+impl Body {
+    fn of(function: &Function) -> Self {
+        let (mut depths, mut depth) = (function.blocks.side(1), 1);
+        for node in &function.layout {
+            match *node {
+                Node::Block(block) => depths[block] = depth,
+                Node::If(_) | Node::Loop(_) => depth += 1,
+                Node::End(_) => depth -= 1,
+                Node::Else(_) | Node::Continue(_) => {}
+            }
+        }
+        let defs = || function.instrs().filter_map(|id| function[id].def);
+        Self {
+            cfg: Cfg::of(function),
+            usage: Usage::of(function),
+            depths,
+            name_width: defs().map(|def| def.number).max().unwrap_or(0).to_string().len() + 1,
+            marks_divergence: defs().any(|def| def.divergence.is_some()),
+        }
+    }
+
+    /// The column at which opcodes start.
+    fn margin(&self) -> usize {
+        "32x4 ".len() + self.name_width + " = ".len() + if self.marks_divergence { 4 } else { 0 }
+    }
+}
+
+fn variable<'t>(out: &'t mut Tokens, variable: &Variable) -> &'t mut Tokens {
+    let declaration = variable.declaration.clone().unwrap_or_default();
+    let temporary = matches!(variable.mode, Mode::FunctionTemp | Mode::ShaderTemp);
+    out.word(Class::Keyword, "decl_var").word(Class::Attribute, &declaration.flags);
+    out.add(Class::Mode, if temporary { "" } else { variable.mode.name() }).plain(' ');
+    out.word(Class::Attribute, &declaration.interpolation);
+    declaration.qualifiers.split(' ').fold(&mut *out, |out, word| out.word(Class::Attribute, word));
+    out.add(Class::Type, &variable.ty).plain(' ').add(Class::Variable, &variable.name);
+    if let Some(location) = &declaration.location {
+        out.plain(" (").add(Class::Attribute, location);
+        if let Some((driver_location, binding)) = declaration.assigned {
+            out.plain(format_args!(", {driver_location}, {binding}"));
+        }
+        out.plain(')');
+    }
+    if declaration.compact {
+        out.plain(' ').add(Class::Attribute, "compact");
+    }
+    declaration
+        .initializer
+        .iter()
+        .fold(out, |out, value| out.plain(" = ").add(Class::Number, value))
+}
+
+/// The text of a whole shader.
+pub fn text(shader: &Arc<Shader>) -> String {
+    Printer::new(shader.clone()).text()
+}
+
+impl Op {
+    fn is_indented_to_opcodes(&self) -> bool {
+        !matches!(self, Op::Jump(_) | Op::If(_) | Op::Loop(..) | Op::Unknown(_))
+    }
+}
