@@ -1,4 +1,5 @@
 //! The core of nirscope. It knows no file, terminal or config.
 
+mod arith;
 pub mod ir;
 pub mod print;

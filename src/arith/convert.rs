@@ -1,0 +1,75 @@
+//! Conversions, and the packing that works lane by lane.
+
+use super::float::{away_from_zero, toward_zero};
+use super::integer::{clamp_signed, clamp_unsigned};
+use super::{Lane, Value};
+use crate::ir::{AluOp::*, mask, to_float};
+
+pub(super) fn lane(x: &Lane) -> Option<Value> {
+    let a = || x.float(0);
+    Some(match x.family {
+        B2b32 | I2b32 => (x.bits(0) != 0).into(),
+        F2b32 => (a() != 0.0).into(),
+        B2f32 => f64::from(x.bits(0) != 0).into(),
+        B2i32 => u64::from(x.bits(0) != 0).into(),
+        I2i32 => x.signed(0).into(),
+        U2u32 => x.bits(0).into(),
+        I2f32 => to_nearest_float(x.signed(0), x.result),
+        U2f32 => to_nearest_float(x.unsigned(0), x.result),
+        F2f32 => a().into(),
+        F2f16Ru if a() > 0.0 => away_from_zero(a(), 16).into(),
+        F2f16Rd if a() < 0.0 => away_from_zero(a(), 16).into(),
+        F2f16Rtz | F2f16Ru | F2f16Rd => toward_zero(a(), 16).into(),
+        F2i32 => to_integer(a(), x.result, true),
+        F2u32 => to_integer(a(), x.result, false),
+        F2i32Rtne => to_integer(a().round_ties_even(), x.result, true),
+        F2u32Rtne => to_integer(a().round_ties_even(), x.result, false),
+        F2i32Sat => clamp_signed(a() as i128, x.result).into(),
+        F2u32Sat => clamp_unsigned(a() as i128, x.result).into(),
+
+        Pack322x16Split | Pack642x32Split | Pack324x8Split => {
+            join((0..x.inputs.len()).map(|operand| x.bits(operand)), x.size()).into()
+        }
+        Unpack322x16SplitX | Unpack642x32SplitX => x.bits(0).into(),
+        Unpack322x16SplitY => (x.bits(0) >> 16).into(),
+        Unpack642x32SplitY => (x.bits(0) >> 32).into(),
+        UnpackHalf2x16SplitX => half(x.bits(0), x.op != x.family),
+        UnpackHalf2x16SplitY => half(x.bits(0) >> 16, x.op != x.family),
+        _ => return None,
+    })
+}
+
+/// Packs fields of `size` bits, the first lowest.
+pub(super) fn join(fields: impl DoubleEndedIterator<Item = u64>, size: u8) -> u64 {
+    fields
+        .rev()
+        .fold(0, |packed: u64, field| packed.unbounded_shl(size.into()) | field & mask(size))
+}
+
+pub(super) fn half(bits: u64, flush_denormals: bool) -> Value {
+    let flushed = flush_denormals && bits & 0x7c00 == 0;
+    to_float(if flushed { bits & 0x8000 } else { bits }, 16).into()
+}
+
+fn to_nearest_float(number: i128, size: u8) -> Value {
+    Value::Float(if size == 64 { number as f64 } else { (number as f32).into() })
+}
+
+/// Out of range, Mesa's folder gives what x86-64's conversion instructions do.
+fn to_integer(value: f64, size: u8, signed: bool) -> Value {
+    let whole = value as i128;
+    let fits = if signed {
+        clamp_signed(whole, size) == whole
+    } else {
+        value >= 0.0 && clamp_unsigned(whole, size) == whole
+    };
+    if fits && !value.is_nan() {
+        return whole.into();
+    }
+    let register = if size == 64 || size == 32 && !signed { 64 } else { 32 };
+    Value::Undefined(match value {
+        _ if size == 64 && !signed && value > 0.0 => 0,
+        _ if value.is_nan() || clamp_signed(whole, register) != whole => 1 << (register - 1),
+        _ => whole as u64,
+    })
+}

@@ -1,0 +1,144 @@
+//! Floating-point arithmetic and comparisons.
+
+use super::{Lane, Value};
+use crate::ir::{AluOp::*, from_float, mask, to_float};
+use std::f64::consts::{FRAC_PI_2, PI, TAU};
+
+pub(super) fn lane(x: &Lane) -> Option<Value> {
+    let (a, b, c) = (|| x.float(0), || x.float(1), || x.float(2));
+    let sign = 1 << (x.size() - 1);
+    let has_zero_factor = || a() == 0.0 || b() == 0.0;
+    let unordered = || a().is_nan() || b().is_nan();
+    let value = match x.family {
+        Fadd => a() + b(),
+        Fsub => a() - b(),
+        Fmulz if has_zero_factor() => 0.0,
+        Fmul | Fmulz => a() * b(),
+        FmulRtz => toward_zero(a() * b(), 32),
+        Fdiv => a() / b(),
+        Ffmaz | Fmadz if has_zero_factor() => 0.0 + c(),
+        Ffma | FfmaWeak | Ffmaz if x.size() == 32 => fused(a(), b(), c()),
+        Ffma | FfmaWeak | Ffmaz => a().mul_add(b(), c()),
+        Fmad | Fmadz => to_float(from_float(a() * b(), x.size()), x.size()) + c(),
+        Flrp => x.round(a() * x.round(1.0 - c())) + x.round(b() * c()),
+        Fmod => a() - x.round(b() * x.round(a() / b()).floor()),
+        Frem => a() - x.round(b() * x.round(a() / b()).trunc()),
+        Fmin => min(a(), b()),
+        Fmax => max(a(), b()),
+        Fsat => min(max(a(), 0.0), 1.0),
+        FsatSigned | FsatSignedMali => min(max(a(), -1.0), 1.0),
+        FclampPos | FclampPosMali => max(a(), 0.0),
+        Fsign if a().is_nan() => 0.0,
+        Fsign if a() == 0.0 => a(),
+        Fsign => a().signum(),
+        Fcanonicalize => a(),
+        Ftrunc => a().trunc(),
+        Fceil => a().ceil(),
+        Ffloor => a().floor(),
+        Ffract => a() - a().floor(),
+        FroundEven => a().round_ties_even(),
+        Fquantize2f16 if a().abs() < smallest_normal(16) => 0f64.copysign(a()),
+        Fquantize2f16 => to_float(from_float(a(), 16), 16),
+        Frcp => 1.0 / a(),
+        Fsqrt => a().sqrt(),
+        Frsq => 1.0 / x.round(a().sqrt()),
+        Fexp2 => a().exp2(),
+        Flog2 => a().log2(),
+        Fpow => a().powf(b()),
+        Fsin => a().sin(),
+        Fcos => a().cos(),
+        FsinAgx => x.round(a() * FRAC_PI_2).sin(),
+        FsinMdg => x.round(a() * PI).sin(),
+        FcosMdg => x.round(a() * PI).cos(),
+        FsinAmd | FsinNormalized2Pi => x.round(a() * TAU).sin(),
+        FcosAmd | FcosNormalized2Pi => x.round(a() * TAU).cos(),
+        Ldexp => scale(a(), x.signed(1) as i32),
+        FrexpSig => split(a()).0,
+        Slt => f64::from(a() < b()),
+        Sge => f64::from(a() >= b()),
+        Seq => f64::from(a() == b()),
+        Sne => f64::from(a() != b()),
+        _ => {
+            return Some(match x.family {
+                Fneg => (x.bits(0) ^ sign).into(),
+                Fabs => (x.bits(0) & mask(x.size() - 1)).into(),
+                FrexpExp => i128::from(split(a()).1).into(),
+                Flt => (a() < b()).into(),
+                Fge => (a() >= b()).into(),
+                Feq => (a() == b()).into(),
+                Fneu => (a() != b()).into(),
+                Fltu => (unordered() || a() < b()).into(),
+                Fgeu => (unordered() || a() >= b()).into(),
+                Fequ => (unordered() || a() == b()).into(),
+                Fneo => (!unordered() && a() != b()).into(),
+                Funord => unordered().into(),
+                Ford => (!unordered()).into(),
+                Fisfinite => a().is_finite().into(),
+                Fisnormal => (a().is_finite() && a().abs() >= smallest_normal(x.size())).into(),
+                Fcsel => x.select(a() != 0.0),
+                FcselGt => x.select(a() > 0.0),
+                FcselGe => x.select(a() >= 0.0),
+                FminAgx => x.bits(usize::from(!(a() < b() || b().is_nan()))).into(),
+                FmaxAgx => x.bits(usize::from(!(a() > b() || b().is_nan()))).into(),
+                _ => return None,
+            });
+        }
+    };
+    Some(x.round(value).into())
+}
+
+/// A 32-bit multiply-add with one rounding.
+pub(super) fn fused(a: f64, b: f64, c: f64) -> f64 {
+    (a as f32).mul_add(b as f32, c as f32).into()
+}
+
+/// Ignores a NaN, and orders -0.0 below 0.0.
+fn min(a: f64, b: f64) -> f64 {
+    if a.is_nan() || !b.is_nan() && b.total_cmp(&a).is_lt() { b } else { a }
+}
+
+fn max(a: f64, b: f64) -> f64 {
+    if a.is_nan() || !b.is_nan() && b.total_cmp(&a).is_gt() { b } else { a }
+}
+
+fn smallest_normal(size: u8) -> f64 {
+    match size {
+        16 => half::f16::MIN_POSITIVE.to_f64(),
+        64 => f64::MIN_POSITIVE,
+        _ => f32::MIN_POSITIVE.into(),
+    }
+}
+
+/// The nearest float of `size` bits that is no larger in magnitude.
+pub(super) fn toward_zero(value: f64, size: u8) -> f64 {
+    let nearest = from_float(value, size);
+    to_float(nearest - u64::from(to_float(nearest, size).abs() > value.abs()), size)
+}
+
+/// The nearest float of `size` bits that is no smaller in magnitude.
+pub(super) fn away_from_zero(value: f64, size: u8) -> f64 {
+    let nearest = from_float(value, size);
+    to_float(nearest + u64::from(to_float(nearest, size).abs() < value.abs()), size)
+}
+
+/// A significand in [0.5, 1) and the power of two that restores the value.
+pub(super) fn split(value: f64) -> (f64, i32) {
+    if value == 0.0 || !value.is_finite() {
+        return (value, 0);
+    }
+    let boost = if value.is_normal() { 0 } else { 64 };
+    let bits = (value * power_of_two(boost)).to_bits();
+    let exponent = (bits >> 52 & 0x7ff) as i32 - 1022 - boost;
+    (f64::from_bits(bits & !(0x7ff << 52) | 1022 << 52), exponent)
+}
+
+/// Multiplies by a power of two in two steps, of which only the second can round.
+pub(super) fn scale(value: f64, power: i32) -> f64 {
+    let (significand, exponent) = split(value);
+    let total = exponent.saturating_add(power).clamp(-1100, 1100);
+    significand * power_of_two(total / 2) * power_of_two(total - total / 2)
+}
+
+fn power_of_two(power: i32) -> f64 {
+    f64::from_bits(((power + 1023) as u64) << 52)
+}
