@@ -2,4 +2,5 @@
 
 mod arith;
 pub mod ir;
+pub mod log;
 pub mod print;

@@ -37,6 +37,12 @@ pub struct Block {
     last: Option<InstrId>,
 }
 
+impl Block {
+    pub fn numbered(number: u32) -> Self {
+        Self { number, ..Self::default() }
+    }
+}
+
 /// An instruction's place in its block's linked list.
 #[derive(Clone, Copy, Debug, Default)]
 struct Place {
@@ -101,6 +107,14 @@ impl Function {
     /// Records that the head of an `if` or loop comes right after a block, or nowhere.
     pub fn attach_head(&mut self, head: InstrId, block: Option<BlockId>) {
         self.places[head].block = block;
+    }
+
+    /// Makes an instruction the function's first.
+    pub fn move_to_start(&mut self, id: InstrId) {
+        if let Some(&Node::Block(entry)) = self.layout.first() {
+            self.remove(id);
+            self.insert(id, entry, self.blocks[entry].first);
+        }
     }
 
     pub(crate) fn remove(&mut self, id: InstrId) {

@@ -1,0 +1,100 @@
+//! The lines outside a body: header fields and declarations.
+
+use crate::syntax::{Reading, fail, glsl_type, split_at};
+use memchr::memmem::find;
+use nirscope_core::ir::{Declaration, Field, Mode, Stage, Variable};
+
+pub const STAGE_MARK: &str = "shader: MESA_SHADER_";
+
+pub fn stage(line: &str) -> Option<Stage> {
+    let name = line.strip_prefix(STAGE_MARK)?;
+    let plain = name.len() < 32 && name.bytes().all(|b| b.is_ascii_uppercase() || b == b'_');
+    (plain && !name.is_empty()).then(|| Stage::named(&name.to_ascii_lowercase()))
+}
+
+pub fn field(line: &str) -> Field {
+    match split_at(line, |byte| byte == b':') {
+        (key, value) if value == ":" || value.starts_with(": ") => {
+            Field { key: key.into(), value: Some(value[1..].trim_ascii().into()) }
+        }
+        _ => Field { key: line.into(), value: None },
+    }
+}
+
+const FLAGS: [&str; 12] = [
+    "bindless",
+    "centroid",
+    "sample",
+    "patch",
+    "invariant",
+    "precise",
+    "per_view",
+    "per_primitive",
+    "per_vertex",
+    "ray_query",
+    "fb_fetch_output",
+    "aliased_shared_memory",
+];
+
+/// What follows `decl_var`. Only `INTERP_MODE_` is sure to be there, so the rest is read from it.
+pub fn variable(input: &str, is_local: bool) -> Reading<'_, Variable> {
+    let Some(anchor) = find(input.as_bytes(), b"INTERP_") else {
+        return fail(input, "an interpolation mode such as INTERP_MODE_NONE");
+    };
+    let mut declaration = Declaration::default();
+    let (interpolation, mut text) = split_at(&input[anchor..], |byte| byte == b' ');
+    let words = input[..anchor].trim_ascii();
+    let (flags, mode) = match last_word(words) {
+        (_, last) if last.is_empty() || FLAGS.contains(&last) => {
+            (words, if is_local { Mode::FunctionTemp } else { Mode::ShaderTemp })
+        }
+        (flags, mode) => (flags, Mode::named(mode)),
+    };
+    (declaration.flags, declaration.interpolation) = (flags.into(), interpolation.into());
+    if let Some(equals) =
+        memchr::memchr(b'=', text.as_bytes()).filter(|&at| text[..at].ends_with(' '))
+    {
+        declaration.initializer = Some(text[equals + 1..].trim_ascii().into());
+        text = text[..equals].trim_ascii_end();
+    }
+    if let Some(rest) = text.strip_suffix(" compact").filter(|rest| rest.ends_with(')')) {
+        (text, declaration.compact) = (rest, true);
+    }
+    text = location(text, mode, &mut declaration).unwrap_or(text);
+    let (rest, name) = last_word(text);
+    // A few variables have an empty name, which leaves the type last.
+    let nameless = matches!(last_word(rest).1, "" | "none" | "highp" | "mediump" | "lowp");
+    let (rest, name) = if nameless { (text.trim_ascii(), "") } else { (rest, name) };
+    let start = rest.find('<').filter(|_| rest.contains('>')).unwrap_or(rest.len());
+    let (qualifiers, _) = last_word(&rest[..start]);
+    let ty = rest[qualifiers.len()..].trim_ascii();
+    if ty.is_empty() {
+        return fail(&input[input.len()..], "a type and a name");
+    }
+    declaration.qualifiers = qualifiers.into();
+    let (name, ty, declaration) = (name.into(), glsl_type(ty), Some(declaration));
+    Ok(("", Variable { name, mode, ty, owner: None, declaration }))
+}
+
+/// Takes the parenthesis off the end, unless it is a name such as `(in@w-temp[0])`.
+fn location<'a>(text: &'a str, mode: Mode, declaration: &mut Declaration) -> Option<&'a str> {
+    let inner = text.strip_suffix(')')?;
+    let open = memchr::memrchr(b'(', inner.as_bytes()).filter(|&at| text[..at].ends_with(' '))?;
+    let mut pieces = inner[open + 1..].split(',').map(str::trim_ascii);
+    let location = pieces.next()?;
+    match (pieces.next(), pieces.next()) {
+        (Some(driver), Some(binding)) => {
+            declaration.assigned = Some((driver.parse().ok()?, binding.parse().ok()?));
+        }
+        _ if mode == Mode::System => {}
+        _ => return None,
+    }
+    declaration.location = Some(location.into());
+    Some(&text[..open])
+}
+
+fn last_word(text: &str) -> (&str, &str) {
+    let text = text.trim_ascii();
+    let start = text.bytes().rposition(|byte| byte == b' ').map_or(0, |space| space + 1);
+    (text[..start].trim_ascii_end(), &text[start..])
+}

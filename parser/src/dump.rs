@@ -1,0 +1,239 @@
+//! Reads one dump line by line, so that a bad line costs only itself.
+
+use crate::body::{Body, Read};
+use crate::declaration::{field, stage, variable};
+use crate::prefix::{Prefix, uncoloured};
+use crate::syntax::{Error, Reading, fail, split_at};
+use crate::{MAX_LINE, MAX_SNAPSHOT};
+use memchr::memmem::find;
+use nirscope_core::ir::{
+    Deref, Function, FunctionId, Id, Op, Release, Shader, Stage, Target, VarId, Variable, validate,
+};
+use nirscope_core::log::{Diagnostic, Parsed, Problem};
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+use std::sync::Arc;
+
+/// After this many unreadable lines, a snapshot is given up.
+const MAX_UNREADABLE: usize = 100;
+
+/// Reads and validates one dump. It gives what it could read even if there are errors.
+pub fn parse(text: &str) -> Parsed {
+    parse_at(text.as_bytes(), 1)
+}
+
+/// The same, for a dump that starts at some line of a larger file.
+pub fn parse_at(bytes: &[u8], first_line: u32) -> Parsed {
+    let mut reader = Reader {
+        shader: Shader::new(Stage::Unknown),
+        diagnostics: Vec::new(),
+        variables: FxHashMap::default(),
+        body: None,
+        line: first_line,
+        remaining: bytes.len(),
+        unreadable: 0,
+        annotated: find(bytes, b"error: ").is_some() || find(bytes, b"(pass_flags").is_some(),
+    };
+    if bytes.len() > MAX_SNAPSHOT {
+        reader.report(Problem::Unreadable, "the snapshot is larger than the limit of 64 MiB");
+        return reader.finish();
+    }
+    let cleaned = cleaned(bytes);
+    let text = match str::from_utf8(cleaned.as_deref().unwrap_or(bytes)) {
+        Ok(text) => text.into(),
+        Err(_) => String::from_utf8_lossy(cleaned.as_deref().unwrap_or(bytes)),
+    };
+    for (line, number) in text.lines().zip(first_line..=u32::MAX) {
+        reader.remaining = reader.remaining.saturating_sub(line.len());
+        let line = line.trim_ascii();
+        if !line.is_empty() && reader.unreadable < MAX_UNREADABLE {
+            reader.line = number;
+            reader.take(line);
+        }
+    }
+    reader.finish()
+}
+
+/// The text without prefixes, colour codes and NULs, if it has any.
+fn cleaned(bytes: &[u8]) -> Option<Vec<u8>> {
+    let lines = || bytes.split(|&byte| byte == b'\n').map(uncoloured);
+    let first = lines().find(|line| !line.trim_ascii().is_empty())?;
+    let prefix = Prefix::of(first.trim_ascii()).unwrap_or_default();
+    let dirty = !prefix.is_empty() || memchr::memchr2(0x1b, 0, bytes).is_some();
+    dirty.then(|| lines().flat_map(|line| [prefix.strip(&line), b"\n"].concat()).collect())
+}
+
+struct Reader {
+    shader: Shader,
+    diagnostics: Vec<Diagnostic>,
+    variables: FxHashMap<SmolStr, VarId>,
+    body: Option<(FunctionId, Body)>,
+    line: u32,
+    remaining: usize,
+    unreadable: usize,
+    /// Some line has a note of Mesa's after it.
+    annotated: bool,
+}
+
+impl Reader {
+    fn report(&mut self, problem: Problem, message: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::new(problem, self.line, message));
+    }
+
+    fn take(&mut self, mut line: &str) {
+        let mut complaint = None;
+        if self.annotated {
+            if let Some((code, error)) = line.split_once("error: ") {
+                (line, complaint) = (code.trim_end_matches([' ', '\t', '/']), Some(error));
+            }
+            line = line.rsplit_once("(pass_flags").map_or(line, |(code, _)| code.trim_ascii_end());
+        }
+        let outcome = match line.len() {
+            0 => Ok(("", ())),
+            ..=MAX_LINE => self.read(line),
+            _ => {
+                return self
+                    .report(Problem::Unreadable, "the line is longer than the limit of 4 MiB");
+            }
+        };
+        if let Err(nom::Err::Error(error) | nom::Err::Failure(error)) = outcome {
+            self.reject(line, &error);
+        }
+        if let Some(complaint) = complaint {
+            self.complain(complaint);
+        }
+    }
+
+    fn read<'a>(&mut self, line: &'a str) -> Reading<'a, ()> {
+        if let Some(rest) = line.strip_prefix("decl_var ") {
+            let owner = self.body.as_ref().map(|(id, _)| *id);
+            let (_, variable) = variable(rest, owner.is_some())?;
+            let name = variable.name.clone();
+            self.variables.insert(name, self.shader.variables.push(Variable { owner, ..variable }));
+        } else if let Some((_, body)) = &mut self.body {
+            match line.strip_prefix("preamble ") {
+                Some(name) => body.function.preamble = Some(name.into()),
+                None => self.code(line)?.1,
+            }
+        } else if let Some(rest) = line.strip_prefix("decl_function ") {
+            let (name, signature) = split_at(rest, |byte| byte == b' ');
+            if !signature.contains(" params)") && !signature.contains("returning") {
+                self.shader.release = Release::Mesa25;
+            }
+            self.shader.functions.push(Function::new(name, signature.trim_ascii()));
+        } else if let Some(rest) = line.strip_prefix("impl ") {
+            let Some(name) = rest.strip_suffix('{') else {
+                return fail(&rest[rest.len()..], "`{`");
+            };
+            self.open(name.trim_ascii());
+        } else if let Some(stage) = stage(line) {
+            self.shader.stage = stage;
+        } else if !self.shader.functions.is_empty() {
+            return if line.starts_with("//") {
+                Ok(("", ()))
+            } else {
+                fail(line, "`decl_function`")
+            };
+        } else if self.shader.stage == Stage::Unknown && crate::scan::is_code(line) {
+            self.open("main");
+            return self.code(line);
+        } else if !self.shader.variables.is_empty() {
+            return fail(line, "`decl_var` or `decl_function`");
+        } else if !line.starts_with("//") {
+            if line.starts_with("source_blake3") {
+                self.shader.release = Release::Mesa25;
+            }
+            self.shader.header.push(field(line));
+        }
+        Ok(("", ()))
+    }
+
+    fn open(&mut self, name: &str) {
+        let functions = &mut self.shader.functions;
+        let declared =
+            functions.iter().next_back().filter(|(_, f)| f.name == name && f.layout.is_empty());
+        let id = declared.map(|(id, _)| id).unwrap_or(FunctionId::new(functions.len()));
+        if id.index() == functions.len() {
+            functions.push(Function::new(name, "(0 params)"));
+        }
+        let expected_lines = (self.remaining / 64).min(256);
+        self.body = Some((id, Body::new(functions[id].clone(), expected_lines)));
+    }
+
+    fn code<'a>(&mut self, line: &'a str) -> Reading<'a, ()> {
+        let Some((_, body)) = &mut self.body else { return Ok(("", ())) };
+        let mut resolve = |name: &str, deref: &Deref| {
+            self.variables.get(name).copied().unwrap_or_else(|| {
+                let (mode, ty) = (deref.mode, deref.ty.clone());
+                let variable =
+                    Variable { name: name.into(), mode, ty, owner: None, declaration: None };
+                *self.variables.entry(name.into()).or_insert(self.shader.variables.push(variable))
+            })
+        };
+        body.line = self.line;
+        match body.read(line, &mut resolve)?.1 {
+            Read::Instr(id) => {
+                let instr = &body.function[id];
+                let known = match &instr.op {
+                    Op::Alu(op, _) => op.info().is_some(),
+                    Op::Intrinsic(intrinsic) => intrinsic.op.info().is_some(),
+                    _ => true,
+                };
+                if !known {
+                    let message =
+                        format!("`{}` is in no table, so it is left alone", instr.opcode());
+                    self.report(Problem::UnknownOpcode, message);
+                }
+            }
+            Read::Structure => {}
+            Read::Close => self.close(),
+        }
+        Ok(("", ()))
+    }
+
+    fn close(&mut self) {
+        if let Some((id, body)) = self.body.take() {
+            self.shader.functions[id] = body.finish();
+        }
+    }
+
+    fn reject(&mut self, line: &str, error: &Error) {
+        let column = (error.rest.as_ptr() as usize).wrapping_sub(line.as_ptr() as usize);
+        let message = format!("expected {}", error.expected);
+        self.diagnostics.push(Diagnostic {
+            excerpt: Some((line.into(), column.min(line.len()))),
+            ..Diagnostic::new(Problem::Unreadable, self.line, message)
+        });
+        self.body.iter_mut().for_each(|(_, body)| body.keep_unreadable(line));
+        self.unreadable += 1;
+        if self.unreadable == MAX_UNREADABLE {
+            self.report(Problem::Unreadable, "100 lines are unreadable, so the rest is skipped");
+        }
+    }
+
+    fn complain(&mut self, complaint: &str) {
+        let message = format!("Mesa's validator: {complaint}");
+        let subject = self.body.as_mut().and_then(|(_, body)| body.notes_of_last());
+        let line = subject.map_or(self.line, |(line, notes)| {
+            notes.errors.push(complaint.into());
+            line
+        });
+        self.diagnostics.push(Diagnostic::new(Problem::Reported, line, message));
+    }
+
+    fn finish(mut self) -> Parsed {
+        let cut_short = self.body.is_some() || self.shader.functions.is_empty();
+        self.close();
+        if cut_short {
+            // The last line is then most likely torn, which needs no error of its own.
+            self.diagnostics.pop_if(|last| last.line == self.line && last.excerpt.is_some());
+            self.report(Problem::CutShort, "the snapshot is cut short here");
+        } else {
+            let faults = validate(&self.shader, Target::Any).into_iter();
+            self.diagnostics
+                .extend(faults.map(|f| Diagnostic::new(Problem::Invalid, f.line, f.message)));
+        }
+        self.diagnostics.sort_by_key(|diagnostic| diagnostic.line);
+        Parsed { shader: Arc::new(self.shader), diagnostics: self.diagnostics }
+    }
+}

@@ -1,0 +1,61 @@
+//! Takes off what a logger, a terminal or a mail client puts around each line.
+
+use crate::declaration::STAGE_MARK;
+use memchr::memmem::find;
+use std::borrow::Cow;
+
+/// The text before every line, such as `MESA: info: `. Its numbers and spacing may vary.
+#[derive(Clone, Default)]
+pub struct Prefix(Vec<u8>);
+
+impl Prefix {
+    /// Learns the prefix from a line that opens a dump.
+    pub fn of(line: &[u8]) -> Option<Self> {
+        let body = || find(line, b"impl ").filter(|_| line.ends_with(b" {"));
+        let start = find(line, STAGE_MARK.as_bytes())
+            .or_else(|| find(line, b"decl_var "))
+            .or_else(|| find(line, b"decl_function "))
+            .or_else(body)?;
+        Some(Self(line[..start].trim_ascii().to_vec()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The line without the prefix, if it has it, and without blanks at either end.
+    pub fn strip<'a>(&self, line: &'a [u8]) -> &'a [u8] {
+        let line = trim(line);
+        self.matched(line).map_or(line, trim)
+    }
+
+    fn matched<'a>(&self, mut line: &'a [u8]) -> Option<&'a [u8]> {
+        let varies = |byte: &u8| byte.is_ascii_digit() || byte.is_ascii_whitespace();
+        for byte in self.0.iter().filter(|byte| !varies(byte)) {
+            let fixed = line.iter().position(|byte| !varies(byte))?;
+            line = line[fixed..].strip_prefix(&[*byte])?;
+        }
+        if self.0.last().is_some_and(u8::is_ascii_digit) {
+            let gap = line.iter().position(|byte| !byte.is_ascii_whitespace()).unwrap_or(0);
+            let digits = line[gap..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+            line = &line[gap + digits..];
+        }
+        Some(line)
+    }
+}
+
+/// Trims blanks, and the NULs that a crash can leave in a file.
+fn trim(mut line: &[u8]) -> &[u8] {
+    while let [0..=b' ', rest @ ..] | [rest @ .., 0..=b' '] = line {
+        line = rest;
+    }
+    line
+}
+
+/// A line without colour codes.
+pub fn uncoloured(line: &[u8]) -> Cow<'_, [u8]> {
+    match memchr::memchr(0x1b, line) {
+        Some(_) => anstream::adapter::strip_bytes(line).into_vec().into(),
+        None => line.into(),
+    }
+}

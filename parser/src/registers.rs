@@ -1,0 +1,142 @@
+//! Turns the old dialect's registers and source modifiers into today's instructions.
+
+use crate::body::Body;
+use crate::syntax::{
+    Indirect, Operand, Reading, Register, blank, divergence, expect, register, shape,
+};
+use nirscope_core::ir::{
+    AluFlags, AluOp, Attribute, Instr, InstrId, Intrinsic, IntrinsicOp, Key, Op, Shape, Src,
+    Swizzle,
+};
+use rustc_hash::FxHashMap;
+
+#[derive(Default)]
+pub struct Registers {
+    shapes: FxHashMap<u32, (Shape, u32)>,
+    declared: FxHashMap<u32, InstrId>,
+}
+
+fn intrinsic<const N: usize>(
+    op: IntrinsicOp,
+    srcs: &[InstrId],
+    indices: [(Key, Attribute); N],
+) -> Instr {
+    Instr::new(Op::Intrinsic(Intrinsic::new(op, indices)), srcs.iter().map(|&v| v.into()), None)
+}
+
+fn unary(op: AluOp, value: InstrId, swizzle: Swizzle) -> Instr {
+    Instr::new(Op::Alu(op, AluFlags::empty()), [Src { value, swizzle }], None)
+}
+
+impl Body {
+    pub fn declare_register<'a>(&mut self, input: &'a str) -> Reading<'a, ()> {
+        let grammar = (shape, blank, divergence, register);
+        let (_, (shape, (), _, array)) = expect("a register such as `vec4 32 r0`", grammar)(input)?;
+        self.registers.shapes.insert(array.number, (shape, array.base));
+        Ok(("", ()))
+    }
+
+    /// A register's `@decl_reg`, made on first use. A pasted dump may lack the declaration.
+    fn handle(&mut self, number: u32, has_lanes: bool) -> (InstrId, Shape) {
+        let guess = (Shape::new(32, if has_lanes { 4 } else { 1 }), 0);
+        let (shape, length) = *self.registers.shapes.entry(number).or_insert(guess);
+        if let Some(&handle) = self.registers.declared.get(&number) {
+            return (handle, shape);
+        }
+        let indices = [
+            (Key::NumComponents, i64::from(shape.components).into()),
+            (Key::NumArrayElems, i64::from(length).into()),
+            (Key::BitSize, i64::from(shape.bits).into()),
+            (Key::Divergent, 1.into()),
+        ];
+        let handle = self.invent(intrinsic(IntrinsicOp::DeclReg, &[], indices), Shape::new(32, 1));
+        self.function.move_to_start(handle);
+        self.registers.declared.insert(number, handle);
+        (handle, shape)
+    }
+
+    fn element(&mut self, register: Register) -> Option<InstrId> {
+        Some(match register.indirect? {
+            Indirect::Value(number) => self.value(number),
+            Indirect::Register(number) => {
+                self.load_register(Register { number, base: 0, indirect: None }, "")
+            }
+        })
+    }
+
+    pub fn load_register(&mut self, register: Register, letters: &str) -> InstrId {
+        let (handle, shape) = self.handle(register.number, !letters.is_empty());
+        let (op, srcs) = match self.element(register) {
+            Some(index) => (IntrinsicOp::LoadRegIndirect, vec![handle, index]),
+            None => (IntrinsicOp::LoadReg, vec![handle]),
+        };
+        let base = i64::from(register.base).into();
+        let indices = [(Key::Base, base), (Key::LegacyFabs, 0.into()), (Key::LegacyFneg, 0.into())];
+        self.invent(intrinsic(op, &srcs, indices), shape)
+    }
+
+    /// Computes all of the register's width, and stores the lanes in `mask`.
+    pub fn write_register(
+        &mut self,
+        mut instr: Instr,
+        register: Register,
+        mask: Swizzle,
+        saturate: bool,
+    ) -> InstrId {
+        let (handle, shape) = self.handle(register.number, !mask.is_empty());
+        let width = usize::from(shape.components);
+        let mask = if mask.is_empty() { Swizzle::identity(width) } else { mask };
+        let mut computed = shape;
+        if let Some(info) = instr.alu().and_then(AluOp::info) {
+            if info.output.components != 0 {
+                computed.components = info.output.components;
+            }
+            let per_lane =
+                instr.srcs.iter_mut().zip(info.inputs).filter(|(_, i)| i.components == 0);
+            for (src, _) in per_lane {
+                // A swizzle lists only the written lanes; without one, each reads its own.
+                let read = if src.swizzle.is_empty() { mask } else { src.swizzle };
+                let position = |lane| mask.lanes().position(|written| written == lane).unwrap_or(0);
+                src.swizzle = (0..width).map(|lane| read.lane(position(lane))).collect();
+            }
+        }
+        if saturate {
+            instr = self.saturated(instr, computed);
+        }
+        let result = self.invent(instr, computed);
+        let widened =
+            (0..width).map(|lane| lane.min(usize::from(computed.components) - 1)).collect();
+        let value = if computed == shape {
+            result
+        } else {
+            self.invent(unary(AluOp::Mov, result, widened), shape)
+        };
+        let (op, srcs) = match self.element(register) {
+            Some(index) => (IntrinsicOp::StoreRegIndirect, vec![value, handle, index]),
+            None => (IntrinsicOp::StoreReg, vec![value, handle]),
+        };
+        let indices = [
+            (Key::Base, i64::from(register.base).into()),
+            (Key::WriteMask, mask.letters(width).as_str().into()),
+            (Key::LegacyFsat, 0.into()),
+        ];
+        self.append(intrinsic(op, &srcs, indices));
+        result
+    }
+
+    /// Appends an instruction, and returns the `fsat` of it.
+    pub fn saturated(&mut self, instr: Instr, shape: Shape) -> Instr {
+        unary(AluOp::Fsat, self.invent(instr, shape), Swizzle::default())
+    }
+
+    /// Applies `abs()` and `-`.
+    pub fn modified(&mut self, mut value: InstrId, operand: &Operand) -> InstrId {
+        for (wanted, op) in [(operand.absolute, AluOp::Fabs), (operand.negate, AluOp::Fneg)] {
+            if wanted {
+                value =
+                    self.invent(unary(op, value, Swizzle::default()), self.function[value].shape());
+            }
+        }
+        value
+    }
+}

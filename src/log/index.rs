@@ -1,0 +1,194 @@
+//! Sorts a log's snapshots and pass names into shaders, without reading any code.
+//!
+//! Nothing in a log says where a shader starts. A shader is followed by its stage, source hash and
+//! name, of which it may gain the last two on its way.
+
+use super::Snapshot;
+use crate::ir::Stage;
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+use std::sync::Arc;
+
+/// What a snapshot's header says about whose it is.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Identity {
+    pub stage: Stage,
+    /// The first word of the source hash, unless that is absent or zero.
+    pub hash: Option<u32>,
+    pub name: Option<SmolStr>,
+}
+
+/// One run of one pass.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// Absent for a lone dump, and for the dump of a pass that ran other passes.
+    pub pass: Option<Arc<String>>,
+    /// Absent if the pass reported no progress.
+    pub snapshot: Option<Box<Snapshot>>,
+    /// `NIR_SKIP` kept it from running.
+    pub skipped: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoggedShader {
+    pub stage: Stage,
+    pub name: Option<SmolStr>,
+    pub steps: Vec<Step>,
+    /// As its latest snapshot gave it.
+    identity: Identity,
+    /// It has been seen with a hash but no name, so to lose its name again is to start anew.
+    named_late: bool,
+    /// The step at which the log last turned to this shader.
+    turn: usize,
+    last_line: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Log {
+    pub shaders: Vec<LoggedShader>,
+    /// How many snapshots other compiler output broke into.
+    interruptions: usize,
+    names: FxHashMap<SmolStr, Arc<String>>,
+    /// The passes named since the last snapshot.
+    pending: Vec<Step>,
+    /// The latest shader to have had each identity.
+    seen: FxHashMap<Identity, usize>,
+    current: Option<usize>,
+}
+
+/// The passes that make a shader from another language.
+const TRANSLATORS: [&str; 4] = ["glsl_to_nir", "spirv_to_nir", "prog_to_nir", "tgsi_to_nir"];
+
+impl Step {
+    pub fn pass(&self) -> Option<&str> {
+        self.pass.as_deref().map(String::as_str)
+    }
+}
+
+impl LoggedShader {
+    /// Each snapshot with its step's index.
+    pub fn snapshots(&self) -> impl DoubleEndedIterator<Item = (usize, &Snapshot)> {
+        let steps = self.steps.iter().enumerate();
+        steps.filter_map(|(index, step)| Some((index, step.snapshot.as_deref()?)))
+    }
+
+    /// The snapshot that shows the shader after a step: its own, or else the nearest.
+    pub fn state_at(&self, step: usize) -> Option<(usize, &Snapshot)> {
+        let earlier = self.steps.iter().enumerate().take(step.saturating_add(1)).rev();
+        let mut earlier =
+            earlier.filter_map(|(index, step)| Some((index, step.snapshot.as_deref()?)));
+        earlier.next().or_else(|| self.snapshots().next())
+    }
+
+    pub fn hash(&self) -> Option<u32> {
+        self.identity.hash
+    }
+
+    /// Such as `fragment GLSL3`.
+    pub fn title(&self) -> String {
+        self.name.iter().fold(self.stage.to_string(), |stage, name| format!("{stage} {name}"))
+    }
+}
+
+impl Log {
+    /// Whether threads printed at the same time. A killed run breaks only one snapshot.
+    pub fn is_garbled(&self) -> bool {
+        self.interruptions > 1
+    }
+
+    pub fn note_interruption(&mut self) {
+        self.interruptions += 1;
+    }
+
+    pub fn add_pass(&mut self, name: &str, skipped: bool) {
+        let pass = self.names.get(name).cloned().unwrap_or_else(|| {
+            self.names.entry(name.into()).or_insert(Arc::new(name.into())).clone()
+        });
+        self.pending.push(Step { pass: Some(pass), snapshot: None, skipped });
+    }
+
+    /// Names again a pass that has been named, because the next snapshot is its own.
+    pub fn resume_pass(&mut self, name: &str) {
+        let is_start = |step: &Step| step.snapshot.is_none() && step.pass() == Some(name);
+        if let Some(start) = self.pending.iter().rposition(is_start) {
+            self.pending.remove(start);
+        }
+        self.add_pass(name, false);
+    }
+
+    pub fn add_snapshot(&mut self, snapshot: Snapshot, identity: Identity) {
+        let pass = self.pending.pop_if(|step| !step.skipped).and_then(|step| step.pass);
+        let is_new = pass.as_ref().is_some_and(|pass| TRANSLATORS.contains(&pass.as_str()));
+        let index = self.owner(&identity).filter(|_| !is_new).unwrap_or_else(|| {
+            self.shaders.push(LoggedShader {
+                stage: identity.stage,
+                name: None,
+                steps: Vec::new(),
+                identity: identity.clone(),
+                named_late: false,
+                turn: 0,
+                last_line: 0,
+            });
+            self.shaders.len() - 1
+        });
+        if let Some(previous) = self.current.replace(index).filter(|&previous| previous != index) {
+            self.hand_over(previous, is_new);
+            self.shaders[index].turn = self.shaders[index].steps.len();
+        }
+        let shader = &mut self.shaders[index];
+        shader.last_line = snapshot.line;
+        shader.steps.append(&mut self.pending);
+        shader.steps.push(Step { pass, snapshot: Some(Box::new(snapshot)), skipped: false });
+        shader.named_late |=
+            identity.hash.is_some() && shader.name.is_none() && identity.name.is_none();
+        shader.name = identity.name.clone().or(shader.name.take());
+        if identity.hash.is_some() {
+            self.seen.insert(Identity { name: None, ..identity.clone() }, index);
+        }
+        self.seen.insert(identity.clone(), index);
+        shader.identity = identity;
+    }
+
+    /// Gives the last shader the passes named after its last snapshot.
+    pub fn finish(&mut self) {
+        if let Some(current) = self.current {
+            self.hand_over(current, true);
+        }
+    }
+
+    /// Splits the silent passes between two shaders' snapshots. Linked stages go through the same
+    /// passes in turn, so the second one's share starts as the first one's turn did.
+    fn hand_over(&mut self, previous: usize, all: bool) {
+        let shader = &mut self.shaders[previous];
+        let opening = shader.steps.get(shader.turn).and_then(Step::pass).filter(|_| !all);
+        let again = self.pending.iter().rposition(|step| step.pass() == opening);
+        shader.steps.extend(self.pending.drain(..again.unwrap_or(self.pending.len())));
+    }
+
+    fn owner(&self, identity: &Identity) -> Option<usize> {
+        let with = |hash, name: Option<&SmolStr>| {
+            let key = Identity { stage: identity.stage, hash, name: name.cloned() };
+            self.seen.get(&key).map(|&index| (index, self.shaders[index].identity == key))
+        };
+        // Only a shader that still lacks the hash or the name can gain it.
+        let still =
+            |found: Option<(usize, bool)>| found.filter(|found| found.1).map(|found| found.0);
+        let (hash, name) = (identity.hash, identity.name.as_ref());
+        let unlinked = [still(with(hash, None)), still(with(None, name))];
+        let newest = |index: &usize| self.shaders[*index].last_line;
+        let known = with(hash, name).map(|found| found.0);
+        if name.is_some() {
+            // Programs that share a source are linked one after the other, and names come last.
+            let fresh = unlinked.into_iter().flatten().filter(|&i| self.shaders[i].name.is_none());
+            let fresh = fresh.filter(|_| hash.is_some()).max_by_key(newest);
+            return known
+                .or(fresh)
+                .or(unlinked[1])
+                .or_else(|| still(with(None, None)).filter(|_| hash.is_some()));
+        }
+        // Some drivers drop the name when they compile a variant.
+        let unnamed = known.filter(|&index| !self.shaders[index].named_late);
+        let blank = still(with(None, None));
+        unlinked[0].or_else(|| unnamed.into_iter().chain(blank).max_by_key(newest))
+    }
+}

@@ -1,0 +1,7 @@
+//! A `NIR_DEBUG=print` log: which snapshots are one shader, and which step follows which.
+
+mod index;
+mod snapshot;
+
+pub use index::{Identity, Log, LoggedShader, Step};
+pub use snapshot::{Diagnostic, Parsed, Problem, Snapshot, Source};
