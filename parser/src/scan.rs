@@ -70,13 +70,20 @@ impl Scanner {
         self.hold(&bytes[start..]);
     }
 
-    pub fn finish(mut self, log: &mut Log) {
+    /// How many bytes have come since the last newline.
+    pub fn unfinished_line(&self) -> u64 {
+        self.partial.1
+    }
+
+    /// Ends the scan, and returns the number of the last line.
+    pub fn finish(mut self, log: &mut Log) -> u32 {
         self.take_partial(log);
         self.close(log);
         if let Some(fragment) = self.fragment.filter(|_| log.shaders.is_empty()) {
             log.add_snapshot(fragment, Identity { stage: Stage::Unknown, hash: None, name: None });
         }
         log.finish();
+        self.line
     }
 
     fn hold(&mut self, bytes: &[u8]) {

@@ -2,8 +2,10 @@
 
 mod instr;
 mod number;
+mod sentence;
 
 pub use number::number;
+pub use sentence::{Sentence, Side, counted, listed};
 
 use crate::ir::{
     BlockId, Cfg, Function, FunctionId, InstrId, Item, Mode, Node, Op, Shader, Stage, Table, Usage,

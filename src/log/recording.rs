@@ -1,0 +1,35 @@
+//! One shader of a log, with the means to read its snapshots.
+
+use super::{LoggedShader, Parsed, Source, Step};
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Recording {
+    shader: Arc<LoggedShader>,
+    source: Arc<dyn Source>,
+}
+
+impl Recording {
+    pub fn new(shader: LoggedShader, source: Arc<dyn Source>) -> Self {
+        Self { shader: Arc::new(shader), source }
+    }
+
+    pub fn shader(&self) -> &LoggedShader {
+        &self.shader
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.shader.steps
+    }
+
+    /// The shader as a step left it. Before the first snapshot, that snapshot stands in.
+    pub fn load(&self, step: usize) -> Parsed {
+        let (_, snapshot) = self.shader.state_at(step).expect("a snapshot is what starts a shader");
+        self.source.load(snapshot)
+    }
+
+    /// The step whose snapshot this step's pass started from, if that was printed.
+    pub fn predecessor(&self, step: usize) -> Option<usize> {
+        self.steps().iter().take(step).rposition(|step| step.snapshot.is_some())
+    }
+}

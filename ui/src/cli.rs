@@ -1,0 +1,54 @@
+//! The command line. Help, the man page and completions all come from these definitions.
+
+use crate::Status;
+use crate::commands::{check, list, show};
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use std::io::Write;
+use std::path::PathBuf;
+
+/// A pass debugger for NIR, the shader IR of Mesa's GPU drivers
+#[derive(Parser)]
+#[command(name = "nirscope", version)]
+pub struct Cli {
+    /// Read settings from this file instead of the platform's config folder
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List a log's shaders, or one shader's steps
+    List(list::Args),
+    /// Print one snapshot as NIR
+    Show(show::Args),
+    /// Parse and validate every snapshot
+    Check(check::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+}
+
+impl Cli {
+    pub fn run(self, out: &mut dyn Write) -> Result<Status> {
+        match self.command {
+            Command::List(args) => list::run(args, out),
+            Command::Show(args) => show::run(args, out),
+            Command::Check(args) => check::run(args, out),
+            Command::Completions { shell } => {
+                // `generate` panics if it cannot write.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "nirscope", &mut script);
+                out.write_all(&script)?;
+                Ok(Status::Done)
+            }
+            Command::Man => {
+                clap_mangen::Man::new(Self::command()).render(out)?;
+                Ok(Status::Done)
+            }
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! `check`: parses and validates every snapshot, on all cores.
+
+use crate::input::Input;
+use crate::{Status, text};
+use anyhow::Result;
+use nirscope_core::log::{Diagnostic, Snapshot};
+use nirscope_core::print::counted;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use serde_json::json;
+use std::io::Write;
+use std::path::PathBuf;
+use xxhash_rust::xxh3::xxh3_128;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Dumps or logs, plain or compressed; `-` reads stdin
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+struct Fault {
+    file: String,
+    pass: Option<String>,
+    diagnostic: Diagnostic,
+}
+
+pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
+    let (mut snapshots, mut faults, mut failed) = (0, Vec::new(), false);
+    for file in &args.files {
+        match Input::read(file) {
+            Ok(input) => snapshots += check(&input, &mut faults),
+            Err(error) => {
+                text::remark(format_args!("nirscope: {error:#}"));
+                failed = true;
+            }
+        }
+    }
+    let (errors, warnings): (Vec<_>, Vec<_>) = faults.iter().partition(|f| f.diagnostic.is_error());
+    if args.json {
+        let [errors, warnings] = [&errors, &warnings].map(|faults| {
+            Vec::from_iter(faults.iter().map(|Fault { file, pass, diagnostic }| {
+                let Diagnostic { line, message, .. } = diagnostic;
+                json!({"file": file, "line": line, "pass": pass, "message": message})
+            }))
+        });
+        text::json(out, &json!({"snapshots": snapshots, "errors": errors, "warnings": warnings}))?;
+    } else if snapshots > 0 {
+        for Fault { file, pass, diagnostic } in &faults {
+            let after = pass.as_ref().map(|pass| format!(" (after {pass})")).unwrap_or_default();
+            let message = diagnostic.message.clone() + &after;
+            text::line(out, text::diagnostic(file, &Diagnostic { message, ..diagnostic.clone() }))?;
+        }
+        let counts =
+            [(snapshots, "snapshot"), (errors.len(), "error"), (warnings.len(), "warning")];
+        text::line(out, counts.map(|(count, noun)| counted(count, noun)).join(", "))?;
+    }
+    Ok(if failed { Status::Failed } else { Status::found_if(!errors.is_empty()) })
+}
+
+/// Adds a file's faults in line order, each warning once, and returns how many snapshots it has.
+fn check(input: &Input, faults: &mut Vec<Fault>) -> usize {
+    let log = input.log();
+    let steps = log.shaders.iter().flat_map(|shader| &shader.steps);
+    let snapshots: Vec<_> =
+        steps.filter_map(|step| Some((step.pass(), step.snapshot.as_deref()?))).collect();
+    let mut found: Vec<_> = (snapshots.par_iter())
+        .map_init(FxHashSet::default, |sound, &(pass, snapshot)| {
+            let fault = move |diagnostic| Fault {
+                file: input.name().into(),
+                pass: pass.map(String::from),
+                diagnostic,
+            };
+            diagnostics(input, snapshot, sound).into_iter().map(fault)
+        })
+        .flatten_iter()
+        .collect();
+    found.sort_by_key(|fault| fault.diagnostic.line);
+    let mut said = FxHashSet::default();
+    found.retain(|f| f.diagnostic.is_error() || said.insert(f.diagnostic.message.clone()));
+    faults.append(&mut found);
+    let unread = input.trouble().map(|diagnostic| (input.name().into(), diagnostic));
+    faults.extend(unread.map(|(file, diagnostic)| Fault { file, pass: None, diagnostic }));
+    snapshots.len()
+}
+
+/// Many snapshots repeat an earlier one byte for byte, so `sound` keeps those known to be right.
+fn diagnostics(input: &Input, snapshot: &Snapshot, sound: &mut FxHashSet<u128>) -> Vec<Diagnostic> {
+    let bytes = input.raw(snapshot);
+    let hash = bytes.as_deref().map_or(0, xxh3_128);
+    if sound.contains(&hash) && !snapshot.failed_validation {
+        return Vec::new();
+    }
+    let parsed = crate::input::parse(snapshot, bytes);
+    if parsed.errors().next().is_none() {
+        sound.insert(hash);
+    }
+    parsed.diagnostics
+}
