@@ -3,4 +3,5 @@
 mod arith;
 pub mod ir;
 pub mod log;
+pub mod passes;
 pub mod print;

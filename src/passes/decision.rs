@@ -1,0 +1,76 @@
+//! What a pass decided about one instruction, and why.
+
+use super::Words;
+use crate::ir::{FunctionId, InstrId};
+use std::fmt::Debug;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+pub enum Outcome {
+    /// The pass deleted, replaced, moved or rewrote it.
+    Acted,
+    /// It stayed, although one might have expected it to merge, move or be lowered.
+    Refused,
+    Untouched,
+}
+
+#[derive(Clone, Debug)]
+pub struct Decision {
+    pub function: FunctionId,
+    pub instr: InstrId,
+    pub outcome: Outcome,
+    /// A stable name for the reason, such as `merged`.
+    pub code: &'static str,
+    /// The instruction at the root of the reason, which many decisions may share.
+    pub cause: Option<InstrId>,
+    pub(super) reason: Arc<dyn Reason>,
+}
+
+/// Each pass has an enum of these. They hold ids and numbers, and become words only on request.
+pub(super) trait Reason: Debug + Send + Sync + 'static {
+    /// The outcome and the code.
+    fn label(&self) -> (Outcome, &'static str);
+
+    fn explain(&self, words: &Words) -> String;
+
+    fn cause(&self) -> Option<InstrId> {
+        None
+    }
+}
+
+impl Decision {
+    pub(super) fn new(function: FunctionId, instr: InstrId, reason: Arc<dyn Reason>) -> Self {
+        let (outcome, code) = reason.label();
+        Self { function, instr, outcome, code, cause: reason.cause(), reason }
+    }
+}
+
+/// The reasons that all passes share.
+#[derive(Debug)]
+pub(super) enum Skipped {
+    OutOfScope,
+    Limit,
+}
+
+impl Reason for Skipped {
+    fn label(&self) -> (Outcome, &'static str) {
+        match self {
+            Self::OutOfScope => (Outcome::Untouched, "out-of-scope"),
+            Self::Limit => (Outcome::Untouched, "limit"),
+        }
+    }
+
+    fn explain(&self, w: &Words) -> String {
+        let pass = w.run.invocation.pass();
+        match self {
+            Self::OutOfScope => {
+                format!("{} is left alone: {} only {}.", w.quote(w.subject), pass.name, pass.scope)
+            }
+            Self::Limit => format!(
+                "{} is not decided yet: limit={} stopped the pass first.",
+                w.it(),
+                w.run.rewrites
+            ),
+        }
+    }
+}

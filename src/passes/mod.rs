@@ -1,0 +1,62 @@
+//! The passes. Each one changes a shader as Mesa's would, and records a reason for every instruction.
+
+mod cse;
+mod decision;
+mod invocation;
+mod options;
+mod pipeline;
+mod preamble;
+mod replay;
+mod rewriter;
+mod run;
+mod words;
+
+pub use decision::{Decision, Outcome};
+pub use invocation::{Invocation, OffsetFilter};
+pub use options::{Kind, OptionSpec, SyntaxError};
+pub use pipeline::{Entry, MAX_ROUNDS, Pipeline};
+pub use preamble::Candidate;
+pub use replay::{Replay, replay};
+pub use run::{Failure, Run};
+
+use decision::Reason;
+use rewriter::Rewriter;
+use words::Words;
+
+pub static PASSES: &[Pass] = &[cse::PASS];
+
+#[derive(Debug)]
+pub struct Pass {
+    pub name: &'static str,
+    /// What logs call it, in any release.
+    pub mesa_names: &'static [&'static str],
+    pub summary: &'static str,
+    /// Its own options. Every pass also takes `limit`.
+    pub options: &'static [OptionSpec],
+    /// The shader is meant to compute something else afterwards.
+    pub changes_meaning: bool,
+    /// Ends the sentence "The pass only ...", for the instructions that it does not look at.
+    scope: &'static str,
+    /// Runs on one function, or says why it cannot.
+    run: fn(&mut Rewriter, &Invocation) -> Result<(), String>,
+}
+
+impl Pass {
+    /// Finds a pass by our name or by one of Mesa's.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        PASSES.iter().find(|pass| pass.name == name || pass.mesa_names.contains(&name))
+    }
+
+    /// Its own options, then `limit`.
+    pub fn all_options(&self) -> impl Iterator<Item = &'static OptionSpec> + use<> {
+        self.options.iter().chain([&options::LIMIT])
+    }
+}
+
+impl PartialEq for Pass {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Pass {}

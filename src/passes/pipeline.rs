@@ -1,0 +1,174 @@
+//! Sequences of passes, such as `cse,lower_tex(filter=tg4),repeat(copy_prop,dce)`.
+
+use super::{Failure, Invocation, PASSES, Pass, Run, SyntaxError};
+use crate::ir::Shader;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+/// How many rounds a `repeat` gets to reach its fixed point.
+pub const MAX_ROUNDS: usize = 32;
+
+/// Nested repeats multiply their rounds, so few levels are allowed.
+const MAX_NESTING: usize = 3;
+
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct Pipeline {
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Entry {
+    Pass(Invocation),
+    /// Runs again and again until a whole round changes nothing.
+    Repeat(Pipeline),
+}
+
+impl Pipeline {
+    /// Every pass that it names, inside repeats too.
+    pub fn invocations_mut(&mut self) -> Vec<&mut Invocation> {
+        let nested = self.entries.iter_mut().flat_map(|entry| match entry {
+            Entry::Pass(invocation) => vec![invocation],
+            Entry::Repeat(body) => body.invocations_mut(),
+        });
+        nested.collect()
+    }
+
+    /// The runs in order, and what ended them early. A run whose output is invalid is the last.
+    pub fn run(&self, shader: &Arc<Shader>) -> (Vec<Run>, Option<Failure>) {
+        let mut runs = Vec::new();
+        let failure = self.run_each(shader, &mut |run| runs.push(run)).err();
+        (runs, failure)
+    }
+
+    /// Hands over each run as it ends, and gives the final shader.
+    pub fn run_each(
+        &self,
+        shader: &Arc<Shader>,
+        each: &mut dyn FnMut(Run),
+    ) -> Result<Arc<Shader>, Failure> {
+        self.entries.iter().try_fold(shader.clone(), |shader, entry| match entry {
+            Entry::Pass(invocation) => {
+                let run = invocation.run(&shader)?;
+                let (after, failure) = (run.after.clone(), run.failure());
+                each(run);
+                failure.map_or(Ok(after), Err)
+            }
+            Entry::Repeat(body) => body.repeat(shader, each),
+        })
+    }
+
+    fn repeat(
+        &self,
+        mut shader: Arc<Shader>,
+        each: &mut dyn FnMut(Run),
+    ) -> Result<Arc<Shader>, Failure> {
+        for _ in 0..MAX_ROUNDS {
+            let next = self.run_each(&shader, each)?;
+            if Arc::ptr_eq(&next, &shader) {
+                return Ok(shader);
+            }
+            shader = next;
+        }
+        let message = format!("still changes the shader after {MAX_ROUNDS} rounds");
+        Err(Failure { step: format!("repeat({self})"), message })
+    }
+}
+
+impl FromStr for Pipeline {
+    type Err = SyntaxError;
+
+    fn from_str(text: &str) -> Result<Self, SyntaxError> {
+        let mut reader = Reader { rest: text };
+        let pipeline = reader.pipeline(0)?;
+        if reader.rest.trim().is_empty() { Ok(pipeline) } else { Err(reader.expected("`,`")) }
+    }
+}
+
+struct Reader<'a> {
+    rest: &'a str,
+}
+
+impl<'a> Reader<'a> {
+    fn pipeline(&mut self, depth: usize) -> Result<Pipeline, SyntaxError> {
+        let mut entries = vec![self.entry(depth)?];
+        while self.take(',') {
+            entries.push(self.entry(depth)?);
+        }
+        Ok(Pipeline { entries })
+    }
+
+    fn entry(&mut self, depth: usize) -> Result<Entry, SyntaxError> {
+        let name = self.word("the name of a pass")?;
+        if name != "repeat" {
+            return self.invocation(name).map(Entry::Pass);
+        }
+        if depth == MAX_NESTING {
+            return Err(SyntaxError(format!("repeat nests at most {MAX_NESTING} deep")));
+        }
+        self.require('(', "`(` after repeat")?;
+        let body = self.pipeline(depth + 1)?;
+        self.require(')', "`,` or `)`")?;
+        Ok(Entry::Repeat(body))
+    }
+
+    fn invocation(&mut self, name: &str) -> Result<Invocation, SyntaxError> {
+        let mut invocation = Invocation::new(Pass::named(name).ok_or_else(|| {
+            let names: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
+            SyntaxError(format!("there is no pass `{name}`; the passes are {}", names.join(", ")))
+        })?);
+        if self.take('(') && !self.take(')') {
+            loop {
+                let key = self.word("the name of an option")?;
+                let value = if self.take('=') { self.word("a value")? } else { "true" };
+                invocation.set(key, value)?;
+                if !self.take(',') {
+                    break;
+                }
+            }
+            self.require(')', "`,` or `)`")?;
+        }
+        Ok(invocation)
+    }
+
+    fn word(&mut self, what: &str) -> Result<&'a str, SyntaxError> {
+        let text = self.rest.trim_start();
+        let end = text.find(|c: char| !c.is_ascii_alphanumeric() && !"_+-.".contains(c));
+        let (word, rest) = text.split_at(end.unwrap_or(text.len()));
+        self.rest = rest;
+        if word.is_empty() { Err(self.expected(what)) } else { Ok(word) }
+    }
+
+    fn take(&mut self, mark: char) -> bool {
+        self.rest.trim_start().strip_prefix(mark).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn require(&mut self, mark: char, what: &str) -> Result<(), SyntaxError> {
+        if self.take(mark) { Ok(()) } else { Err(self.expected(what)) }
+    }
+
+    fn expected(&self, what: &str) -> SyntaxError {
+        let next: String = self.rest.trim().chars().take(20).collect();
+        SyntaxError(if next.is_empty() {
+            format!("expected {what} at the end of the pipeline")
+        } else {
+            format!("expected {what} before `{}`", next.escape_debug())
+        })
+    }
+}
+
+impl fmt::Display for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let entries: Vec<_> = self.entries.iter().map(Entry::to_string).collect();
+        f.write_str(&entries.join(","))
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Pass(invocation) => invocation.fmt(f),
+            Self::Repeat(body) => write!(f, "repeat({body})"),
+        }
+    }
+}

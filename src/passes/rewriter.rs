@@ -1,0 +1,84 @@
+//! The one way in which passes change a function: it counts rewrites and keeps their reasons.
+
+use super::{Candidate, Outcome, Reason};
+use crate::ir::{Edit, Function, FunctionId, InstrId, Shader};
+use rustc_hash::FxHashMap;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+/// What one run has recorded so far.
+#[derive(Default)]
+pub(super) struct Trace {
+    pub reasons: FxHashMap<(FunctionId, InstrId), Arc<dyn Reason>>,
+    pub candidates: Vec<Candidate>,
+    pub rewrites: usize,
+    pub last_rewrite: Option<(FunctionId, InstrId)>,
+    pub limit: Option<usize>,
+    /// The pass wanted to go past its limit.
+    pub stopped: bool,
+}
+
+pub(super) struct Rewriter<'a> {
+    pub input: &'a Shader,
+    /// The shader being made, less the function in hand.
+    pub output: &'a mut Shader,
+    pub id: FunctionId,
+    pub trace: &'a mut Trace,
+    pub edit: Edit,
+}
+
+impl<'a> Rewriter<'a> {
+    /// The function as it was before the pass.
+    pub fn original(&self) -> &'a Function {
+        &self.input.functions[self.id]
+    }
+
+    /// Asks for one more rewrite, at an instruction. The IR must be valid whenever this is called.
+    #[must_use]
+    pub fn may_rewrite(&mut self, id: InstrId) -> bool {
+        self.trace.stopped |= self.trace.limit == Some(self.trace.rewrites);
+        if !self.trace.stopped {
+            self.trace.rewrites += 1;
+            self.trace.last_rewrite = Some((self.id, id));
+        }
+        !self.trace.stopped
+    }
+
+    /// Gives an instruction its reason. A later one replaces it, but never hides an action.
+    pub fn record(&mut self, id: InstrId, reason: impl Reason) {
+        // Past the limit a pass sees code that a full run would have changed by then.
+        if self.trace.stopped {
+            return;
+        }
+        let acted = |reason: &dyn Reason| reason.label().0 == Outcome::Acted;
+        let earlier = self.trace.reasons.get(&(self.id, id));
+        if acted(&reason) || !earlier.is_some_and(|earlier| acted(&**earlier)) {
+            self.trace.reasons.insert((self.id, id), Arc::new(reason));
+        }
+    }
+
+    /// Visits each instruction of the input that is still there, and records what comes back.
+    pub fn sweep<R: Reason>(&mut self, mut visit: impl FnMut(&mut Self, InstrId) -> Option<R>) {
+        for id in self.original().instrs() {
+            if self.function.block_of(id).is_some()
+                && let Some(reason) = visit(self, id)
+            {
+                self.record(id, reason);
+            }
+        }
+    }
+}
+
+impl Deref for Rewriter<'_> {
+    type Target = Edit;
+
+    fn deref(&self) -> &Edit {
+        &self.edit
+    }
+}
+
+impl DerefMut for Rewriter<'_> {
+    fn deref_mut(&mut self) -> &mut Edit {
+        &mut self.edit
+    }
+}

@@ -1,0 +1,177 @@
+//! The phrases that reasons are made of. Naming an instruction also notes it, as a place to jump to.
+
+use super::{Decision, Outcome, Run};
+use crate::ir::{BlockId, Function, FunctionId, Instr, InstrId, Item, Op, Src, Swizzle};
+use crate::print::{Line, Sentence, Side};
+use std::cell::RefCell;
+
+/// A list names this many things, and counts the rest.
+const MAX_LISTED: usize = 4;
+
+pub(super) struct Words<'a> {
+    pub run: &'a Run,
+    /// The instruction that the sentence is about.
+    pub subject: InstrId,
+    pub before: &'a Function,
+    pub after: &'a Function,
+    function: FunctionId,
+    mentions: RefCell<Vec<(Side, Line)>>,
+}
+
+impl<'a> Words<'a> {
+    pub fn sentence(run: &'a Run, decision: &Decision) -> Sentence {
+        let words = Self {
+            run,
+            subject: decision.instr,
+            before: &run.before.functions[decision.function],
+            after: &run.after.functions[decision.function],
+            function: decision.function,
+            mentions: RefCell::default(),
+        };
+        let mut text = decision.reason.explain(&words);
+        if decision.outcome != Outcome::Acted {
+            text += &words.new_operands().unwrap_or_default();
+        }
+        if let Some(first) = text.get_mut(..1) {
+            first.make_ascii_uppercase();
+        }
+        Sentence { text, mentions: words.mentions.into_inner() }
+    }
+
+    /// An instruction as the pass found it, or else as the pass made it.
+    pub fn instr(&self, id: InstrId) -> &'a Instr {
+        self.before.arena().get(id).unwrap_or_else(|| &self.after[id])
+    }
+
+    pub fn it(&self) -> String {
+        self.instr(self.subject).name()
+    }
+
+    pub fn mention(&self, side: Side, line: Line) {
+        let mut mentions = self.mentions.borrow_mut();
+        if !mentions.contains(&(side, line)) {
+            mentions.push((side, line));
+        }
+    }
+
+    pub fn name(&self, id: InstrId) -> String {
+        let side = [(Side::Before, self.before), (Side::After, self.after)]
+            .into_iter()
+            .find(|(_, function)| function.block_of(id).is_some());
+        if let Some((side, _)) = side.filter(|_| id != self.subject) {
+            self.mention(side, Line::of_instr(self.function, id));
+        }
+        self.instr(id).name()
+    }
+
+    /// A name with its opcode and the variable involved: `%2 = @load_deref of color`.
+    pub fn quote(&self, id: InstrId) -> String {
+        let (instr, name) = (self.instr(id), self.name(id));
+        let variable = match instr.op {
+            Op::Deref(_) => self.variable(id),
+            Op::Intrinsic(_) => instr.operands().next().and_then(|deref| self.variable(deref)),
+            _ => None,
+        };
+        let variable = variable.or_else(|| instr.intrinsic()?.label.as_deref());
+        let of = variable.map(|variable| format!(" of {variable}")).unwrap_or_default();
+        match instr.def {
+            Some(_) => format!("{name} = {}{of}", self.opcode(id)),
+            None => name + &of,
+        }
+    }
+
+    pub fn opcode(&self, id: InstrId) -> String {
+        let instr = self.instr(id);
+        format!("{}{}", if instr.intrinsic().is_some() { "@" } else { "" }, instr.opcode())
+    }
+
+    /// The name of the variable that a deref leads back to.
+    pub fn variable(&self, deref: InstrId) -> Option<&'a str> {
+        Some(&self.run.after.variables[self.after.variable_of(deref)?].name)
+    }
+
+    /// An operand with its swizzle: `%3.yx`.
+    pub fn source(&self, src: Src) -> String {
+        let (name, width) = (self.name(src.value), self.instr(src.value).shape().width());
+        if src.swizzle.is_empty() || src.swizzle == Swizzle::identity(width) {
+            name
+        } else {
+            format!("{name}.{}", src.swizzle.letters(width))
+        }
+    }
+
+    /// The block that an instruction of the input is in: `b3`.
+    pub fn block(&self, id: InstrId) -> String {
+        let number = |block: BlockId| format!("b{}", self.before.blocks[block].number);
+        self.before.block_of(id).map_or("a new block".into(), number)
+    }
+
+    /// The same with its surroundings: `b3 (the then-branch of the if on %4)`.
+    pub fn place(&self, id: InstrId) -> String {
+        let scopes = &self.run.analyses(self.function).1.scopes;
+        let Some(scope) = self.before.block_of(id).and_then(|block| scopes[block]) else {
+            return self.block(id);
+        };
+        let part = match (&self.before[scope.head].op, scope.second) {
+            (Op::If(_), false) => "the then-branch of",
+            (Op::If(_), true) => "the else-branch of",
+            _ => "inside",
+        };
+        format!("{} ({part} {})", self.block(id), self.construct(scope.head))
+    }
+
+    /// `the if on %4`, or `a loop`.
+    pub fn construct(&self, head: InstrId) -> String {
+        if head != self.subject {
+            self.mention(Side::Before, Line::Code(self.function, Item::Instr(head)));
+        }
+        match self.before[head].operands().next() {
+            Some(condition) => format!("the if on {}", self.before[condition].name()),
+            None => "a loop".into(),
+        }
+    }
+
+    /// `a, b and c`, cut short if there are many.
+    pub fn list<T>(&self, items: &[T], phrase: impl Fn(&T) -> String) -> String {
+        let mut phrases: Vec<_> = items.iter().take(MAX_LISTED).map(phrase).collect();
+        if items.len() > MAX_LISTED {
+            phrases.push(format!("{} more", items.len() - MAX_LISTED));
+        }
+        match phrases.split_last() {
+            Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+            _ => phrases.concat(),
+        }
+    }
+
+    pub fn names(&self, ids: &[InstrId]) -> String {
+        self.list(ids, |&id| self.name(id))
+    }
+
+    /// The instructions that read the subject before the pass.
+    pub fn users(&self) -> Vec<InstrId> {
+        let mut users = self.run.analyses(self.function).0[self.subject].to_vec();
+        users.dedup();
+        users
+    }
+
+    /// A sentence, led by a space, on the subject's uses having moved to another value.
+    pub fn uses_now_read(&self, new: InstrId) -> String {
+        let (users, new) = (self.users(), self.name(new));
+        match users.len() {
+            0 => String::new(),
+            1 => format!(" Its one use, {}, now reads {new}.", self.names(&users)),
+            count => format!(" Its {count} uses, {}, now read {new}.", self.names(&users)),
+        }
+    }
+
+    /// A sentence, led by a space, on the subject's operands that were replaced.
+    pub fn new_operands(&self) -> Option<String> {
+        let pairs = self.before[self.subject].srcs.iter().zip(&self.after[self.subject].srcs);
+        let mut changes: Vec<_> = pairs.filter(|(old, new)| old != new).collect();
+        changes.dedup();
+        let change = |&(old, new): &(&Src, &Src)| {
+            format!("{} in place of {}", self.source(*new), self.source(*old))
+        };
+        (!changes.is_empty()).then(|| format!(" It now reads {}.", self.list(&changes, change)))
+    }
+}
