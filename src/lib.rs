@@ -5,3 +5,4 @@ pub mod ir;
 pub mod log;
 pub mod passes;
 pub mod print;
+pub mod samples;

@@ -3,7 +3,9 @@
 
 mod cli;
 mod commands;
+mod config;
 mod input;
+mod screen;
 mod text;
 
 use clap::Parser;

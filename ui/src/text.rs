@@ -47,3 +47,11 @@ pub fn diagnostic(file: &str, diagnostic: &Diagnostic) -> String {
     let margin = " ".repeat(printable(&line[start..column]).width());
     format!("{head}\n    {}\n    {margin}^", &line[start..end])
 }
+
+/// The text of a small file, whatever an editor or a shell has done to it: UTF-16, a byte order
+/// mark, CRLF, colour codes or trailing NULs.
+pub fn decode(bytes: &[u8]) -> String {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let lines = text.trim_end_matches(['\0', char::REPLACEMENT_CHARACTER]).lines();
+    lines.map(|line| format!("{}\n", anstream::adapter::strip_str(line))).collect()
+}

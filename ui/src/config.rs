@@ -1,0 +1,142 @@
+//! The settings file.
+
+use crate::screen::{Action, Keymap, Theme};
+use crate::text;
+use anyhow::{Context, Result, anyhow};
+use directories::ProjectDirs;
+use nirscope_core::passes::{Invocation, Pass, Pipeline};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{fs, io};
+
+const DEFAULT: &str = "default";
+
+const PIPELINES: [(&str, &str); 2] = [
+    (DEFAULT, "lower_var_copies,repeat(copy_prop,constant_folding,cse,dce),preamble"),
+    ("cleanup", "repeat(copy_prop,constant_folding,cse,dce)"),
+];
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Config {
+    pub theme: Theme,
+    pub mouse: bool,
+    pub keys: Keymap,
+    pub pipelines: BTreeMap<String, String>,
+    pub bisect: Bisect,
+    /// The passes whose defaults were changed.
+    options: Vec<Invocation>,
+}
+
+#[derive(Clone, PartialEq, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Bisect {
+    /// More passes that change a shader's meaning on purpose, as logs name them.
+    pub by_design: Vec<String>,
+}
+
+/// The file as it is written. A section whose lines are all comments reads as null.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    theme: Theme,
+    mouse: Option<bool>,
+    keys: Option<BTreeMap<Action, Vec<String>>>,
+    pipelines: Option<BTreeMap<String, String>>,
+    options: Option<BTreeMap<String, BTreeMap<String, String>>>,
+    bisect: Option<Bisect>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            theme: Theme::default(),
+            mouse: true,
+            keys: Keymap::default(),
+            pipelines: PIPELINES.map(|(name, text)| (name.into(), text.into())).into(),
+            bisect: Bisect::default(),
+            options: Vec::new(),
+        }
+    }
+}
+
+impl Config {
+    /// Reads the given file, or else the one in the platform's config folder if there is one.
+    pub fn load(given: Option<&Path>) -> Result<Self> {
+        let usual =
+            || Some(ProjectDirs::from("", "", "nirscope")?.config_dir().join("config.yaml"));
+        let Some(path) = given.map(Path::to_owned).or_else(usual) else {
+            return Ok(Self::default());
+        };
+        match fs::read(&path) {
+            Err(error) if given.is_none() && error.kind() == io::ErrorKind::NotFound => {
+                Ok(Self::default())
+            }
+            bytes => {
+                let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
+                Self::parse(&text::decode(&bytes)).with_context(|| path.display().to_string())
+            }
+        }
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        // Only this reading notices a key that is given twice.
+        serde_yaml::from_str::<serde_yaml::Value>(text)?;
+        let file = serde_yaml::from_str::<Option<File>>(text)?.unwrap_or_default();
+        let fault = |path: &[&str], error: String| {
+            anyhow!("{}: {error} at line {}", path[0], line_of(text, path))
+        };
+        let mut config = Self::default();
+        config.theme = file.theme;
+        config.mouse = file.mouse.unwrap_or(config.mouse);
+        config.bisect = file.bisect.unwrap_or_default();
+        for (action, names) in file.keys.unwrap_or_default() {
+            let key = |name: &String| name.parse().map_err(|error| fault(&["keys", name], error));
+            config.keys.bind(action, names.iter().map(key).collect::<Result<_>>()?);
+        }
+        for (name, pipeline) in file.pipelines.unwrap_or_default() {
+            let parsed = pipeline.parse::<Pipeline>();
+            parsed.map_err(|error| fault(&["pipelines", &name], error.to_string()))?;
+            config.pipelines.insert(name, pipeline);
+        }
+        for (name, values) in file.options.unwrap_or_default() {
+            let unknown = || fault(&["options", &name], format!("there is no pass `{name}`"));
+            let mut invocation = Invocation::new(Pass::named(&name).ok_or_else(unknown)?);
+            for (key, value) in values {
+                let set = invocation.set(&key, &value);
+                set.map_err(|error| fault(&["options", &name, &key], error.to_string()))?;
+            }
+            config.options.push(invocation);
+        }
+        Ok(config)
+    }
+
+    /// Reads a pipeline or the name of one, and fills in the configured options.
+    pub fn pipeline(&self, text: Option<&str>) -> Result<Pipeline> {
+        let text = text.unwrap_or(DEFAULT).trim();
+        let mut pipeline: Pipeline =
+            self.pipelines.get(text).map_or(text, String::as_str).parse()?;
+        for invocation in pipeline.invocations_mut() {
+            let pass = invocation.pass();
+            for configured in self.options.iter().filter(|configured| configured.pass() == pass) {
+                for key in pass.all_options().map(|spec| spec.key) {
+                    if configured.is_set(key) && !invocation.is_set(key) {
+                        invocation.set(key, configured.get(key).unwrap_or_default())?;
+                    }
+                }
+            }
+        }
+        Ok(pipeline)
+    }
+}
+
+/// The line of a nested key. serde_yaml keeps no positions once it has read a value.
+fn line_of(text: &str, path: &[&str]) -> usize {
+    let lines: Vec<_> = text.lines().collect();
+    let mentions =
+        |line: &str, word: &str| !line.trim_start().starts_with('#') && line.contains(word);
+    let descend = |from: usize, word: &&str| {
+        from + lines.iter().skip(from).position(|line| mentions(line, word)).unwrap_or(0)
+    };
+    path.iter().fold(0, descend) + 1
+}
