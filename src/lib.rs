@@ -1,6 +1,7 @@
 //! The core of nirscope. It knows no file, terminal or config.
 
 mod arith;
+pub mod diff;
 pub mod ir;
 pub mod log;
 pub mod passes;

@@ -9,10 +9,10 @@ pub use sentence::{Sentence, Side, counted, listed};
 
 use crate::ir::{
     BlockId, Cfg, Function, FunctionId, InstrId, Item, Mode, Node, Op, Shader, Stage, Table, Usage,
-    VarId, Variable,
+    Users, VarId, Variable,
 };
 use std::fmt::{Display, Write};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// One line of a shader.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -93,6 +93,7 @@ impl Tokens {
 struct Body {
     cfg: Cfg,
     usage: Usage,
+    users: OnceLock<Users>,
     depths: Table<BlockId, usize>,
     /// The width of the widest `%` name.
     name_width: usize,
@@ -145,6 +146,10 @@ impl Printer {
 
     pub fn usage(&self, function: FunctionId) -> &Usage {
         &self.bodies[function].usage
+    }
+
+    pub fn users(&self, function: FunctionId) -> &Users {
+        self.bodies[function].users.get_or_init(|| self.shader.functions[function].users())
     }
 
     /// How many levels a line is nested: 0 outside a function, 1 at the top of one.
@@ -297,6 +302,7 @@ impl Body {
         Self {
             cfg: Cfg::of(function),
             usage: Usage::of(function),
+            users: OnceLock::new(),
             depths,
             name_width: defs().map(|def| def.number).max().unwrap_or(0).to_string().len() + 1,
             marks_divergence: defs().any(|def| def.divergence.is_some()),

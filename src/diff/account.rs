@@ -1,0 +1,194 @@
+//! What can be seen to have happened to a line, from the two shaders alone.
+
+use super::Diff;
+use super::matching::operand_pairs;
+use crate::ir::{FunctionId, InstrId, Item};
+use crate::print::{Line, Sentence, Side, counted, listed};
+
+/// A sentence in the making.
+struct Account<'a> {
+    diff: &'a Diff,
+    mentions: Vec<(Side, Line)>,
+}
+
+impl Diff {
+    pub fn account(&self, side: Side, line: Line) -> Sentence {
+        let mut account = Account { diff: self, mentions: Vec::new() };
+        let text = match (side, self.counterpart(side, line)) {
+            (Side::Before, None) => account.removed(line),
+            (Side::After, None) => account.added(line),
+            (Side::Before, Some(after)) => account.kept(line, after, side),
+            (Side::After, Some(before)) => account.kept(before, line, side),
+        };
+        let mut letters = text.chars();
+        let text = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+        account.mentions.retain(|&mention| mention != (side, line));
+        Sentence { text, mentions: account.mentions }
+    }
+}
+
+impl Account<'_> {
+    fn name(&mut self, side: Side, line: Line) -> String {
+        self.mentions.push((side, line));
+        let shader = self.diff.shader(side);
+        match line {
+            Line::Stage => "the stage".into(),
+            Line::Field(index) => format!("the header's {}", shader.header[index].key),
+            Line::Variable(id) => format!("the variable {}", shader.variables[id].name),
+            Line::Code(function, Item::Block(block)) => {
+                format!("block b{}", shader.functions[function].blocks[block].number)
+            }
+            Line::Code(
+                function,
+                Item::Instr(id) | Item::Else(id) | Item::Continue(id) | Item::End(id),
+            ) => shader.functions[function][id].name(),
+            Line::Signature(id) | Line::Open(id) | Line::Preamble(id) | Line::Close(id) => {
+                format!("the function {}", shader.functions[id].name)
+            }
+        }
+    }
+
+    fn names(&mut self, side: Side, lines: &[Line]) -> String {
+        listed(lines.iter().map(|&line| self.name(side, line)))
+    }
+
+    fn users(&self, side: Side, line: Line) -> Vec<Line> {
+        let Some((function, id)) = line.instr() else { return Vec::new() };
+        let users = self.diff.printer(side).users(function)[id].iter();
+        let mut users: Vec<_> = users.map(|&user| Line::of_instr(function, user)).collect();
+        users.dedup();
+        users
+    }
+
+    fn has_result(&self, side: Side, line: Line) -> bool {
+        line.instr().is_some_and(|(f, id)| self.diff.shader(side).functions[f][id].def.is_some())
+    }
+
+    fn removed(&mut self, line: Line) -> String {
+        let name = self.name(Side::Before, line);
+        let users = self.users(Side::Before, line);
+        let surviving = users.iter().filter_map(|&user| self.diff.counterpart(Side::Before, user));
+        let surviving: Vec<_> = surviving.collect();
+        if let Some(replacement) = self.diff.pairing.replacements.get(&line) {
+            let new = self.name(Side::After, replacement.line);
+            let fate = match replacement.line.instr() {
+                Some((function, id)) if !replacement.is_twin => {
+                    format!("replaced by {}", self.diff.printer(Side::After).quote(function, id))
+                }
+                _ => format!("merged into {new}, which computes the same"),
+            };
+            let readers = self.users(Side::After, replacement.line);
+            let redirected = surviving.iter().filter(|user| readers.contains(user)).count();
+            let uses = match redirected {
+                0 => "The code that used it is gone too".into(),
+                1 if users.len() == 1 => format!("Its one use now reads {new}"),
+                1 => format!("One of its {} now reads {new}", counted(users.len(), "use")),
+                count if count == users.len() => format!("Its {count} uses now read {new}"),
+                count => format!("{count} of its {} uses now read {new}", users.len()),
+            };
+            return format!("{name} was {fate}. {uses}.");
+        }
+        match (&users[..], &surviving[..]) {
+            _ if !self.has_result(Side::Before, line) => format!("{name} was removed."),
+            ([], _) => format!("{name} was removed. No instruction named it as a source."),
+            (_, []) => {
+                format!(
+                    "{name} was removed, with what used it: {}.",
+                    self.names(Side::Before, &users)
+                )
+            }
+            _ => {
+                let rewritten = self.names(Side::After, &surviving);
+                format!("{name} was removed, and what used it was rewritten: {rewritten}.")
+            }
+        }
+    }
+
+    fn added(&mut self, line: Line) -> String {
+        let name = self.name(Side::After, line);
+        let replacements = self.diff.pairing.replacements.iter();
+        let mut replaced: Vec<_> =
+            replacements.filter(|(_, r)| r.line == line).map(|r| *r.0).collect();
+        replaced.sort_by_key(|line| line.instr());
+        match &self.users(Side::After, line)[..] {
+            _ if !replaced.is_empty() => {
+                format!("{name} is new, and replaces {}.", self.names(Side::Before, &replaced))
+            }
+            [] => format!("{name} is new."),
+            users => format!("{name} is new, and feeds {}.", self.names(Side::After, users)),
+        }
+    }
+
+    fn kept(&mut self, before: Line, after: Line, side: Side) -> String {
+        let [old, new] =
+            [(Side::Before, before), (Side::After, after)].map(|(s, l)| self.name(s, l));
+        self.mentions.clear();
+        let name = match side {
+            _ if old == new => old,
+            Side::Before => format!("{old} (now {new})"),
+            Side::After => format!("{new} (formerly {old})"),
+        };
+        let mut events = Vec::new();
+        if self.diff.moved.contains(&before) {
+            self.mentions.extend([(Side::Before, before), (Side::After, after)]);
+            events.push(self.movement(before, after));
+        }
+        if self.diff.is_changed(Side::Before, before) {
+            events.push(match before.instr().zip(after.instr()) {
+                Some((before, after)) => format!("changed: {}", self.differences(before, after)),
+                None => {
+                    format!("changed. It was `{}`", self.diff.printer(Side::Before).line(before))
+                }
+            });
+        }
+        if events.is_empty() {
+            events.push("is unchanged".into());
+        }
+        format!("{name} {}.", events.join(", and "))
+    }
+
+    fn movement(&self, before: Line, after: Line) -> String {
+        let block = |side, line: Line| {
+            let (id, instr) = line.instr()?;
+            let function = &self.diff.shader(side).functions[id];
+            let block = function.block_of(instr)?;
+            Some((Line::Code(id, Item::Block(block)), function.blocks[block].number))
+        };
+        match (block(Side::Before, before), block(Side::After, after)) {
+            (Some(old), Some(new)) if self.diff.counterpart(Side::Before, old.0) == Some(new.0) => {
+                format!("moved within b{}", new.1)
+            }
+            (Some(old), Some(new)) => format!("moved from b{} to b{}", old.1, new.1),
+            _ => "moved".into(),
+        }
+    }
+
+    fn differences(
+        &mut self,
+        (f, a): (FunctionId, InstrId),
+        (g, b): (FunctionId, InstrId),
+    ) -> String {
+        let diff = self.diff;
+        let (old, new) =
+            (&diff.shader(Side::Before).functions[f], &diff.shader(Side::After).functions[g]);
+        let mut parts = Vec::new();
+        if old[a].opcode() != new[b].opcode() {
+            parts.push(format!("{} became {}", old[a].opcode(), new[b].opcode()));
+        }
+        if old[a].shape() != new[b].shape() {
+            parts.push(format!("its result is {} instead of {}", new[b].shape(), old[a].shape()));
+        }
+        for (was, is) in operand_pairs(old, a, new, b) {
+            let (was, is) = (Line::of_instr(f, was), Line::of_instr(g, is));
+            if diff.counterpart(Side::Before, was) != Some(is) {
+                let (is, was) = (self.name(Side::After, is), self.name(Side::Before, was));
+                parts.push(format!("it reads {is} where it read {was}"));
+            }
+        }
+        parts.dedup();
+        if parts.is_empty() {
+            return format!("it was `{}`", diff.printer(Side::Before).quote(f, a));
+        }
+        listed(parts)
+    }
+}

@@ -1,0 +1,121 @@
+//! A structural diff of two shaders, in which renumbering does not show.
+
+mod account;
+pub(crate) mod align;
+mod keys;
+mod matching;
+mod pairing;
+mod rows;
+
+pub use keys::fingerprint;
+pub use rows::{Change, Row, Stretch};
+
+use crate::ir::Shader;
+use crate::print::{Line, Printer, Side};
+use pairing::{Identity, Pairing};
+use rustc_hash::FxHashSet;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+pub struct Diff {
+    shaders: [Arc<Shader>; 2],
+    printers: [OnceLock<Printer>; 2],
+    pairing: Pairing,
+    rows: Vec<Row>,
+    /// Lines of the earlier shader that have left their place.
+    moved: FxHashSet<Line>,
+}
+
+/// How many instructions differ. An `if` or a loop is one, and one can be both moved and changed.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[non_exhaustive]
+pub struct Counts {
+    pub added: usize,
+    pub removed: usize,
+    pub changed: usize,
+    pub moved: usize,
+    /// Header fields, variables and signatures that differ in any way.
+    pub declarations: usize,
+}
+
+impl Diff {
+    /// Compares two shaders that were read separately.
+    pub fn between(before: &Arc<Shader>, after: &Arc<Shader>) -> Self {
+        Self::new(before, after, Identity::Structure)
+    }
+
+    /// Compares a shader with what passes run here made of it, whose ids are the same.
+    pub fn of_run(before: &Arc<Shader>, after: &Arc<Shader>) -> Self {
+        Self::new(before, after, Identity::Ids)
+    }
+
+    fn new(before: &Arc<Shader>, after: &Arc<Shader>, identity: Identity) -> Self {
+        let pairing = Pairing::of(before, after, identity);
+        let (rows, moved) = rows::aligned(&before.lines(), &after.lines(), &pairing);
+        let shaders = [before.clone(), after.clone()];
+        Self { shaders, printers: Default::default(), pairing, rows, moved }
+    }
+
+    pub fn shader(&self, side: Side) -> &Arc<Shader> {
+        &self.shaders[side as usize]
+    }
+
+    pub fn printer(&self, side: Side) -> &Printer {
+        self.printers[side as usize].get_or_init(|| Printer::new(self.shader(side).clone()))
+    }
+
+    /// Every line of both shaders. A line that moved has a row at each of its places.
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    /// The line on the other side that this one is.
+    pub fn counterpart(&self, side: Side, line: Line) -> Option<Line> {
+        self.pairing.partners[side as usize].get(&line).copied()
+    }
+
+    /// The value that the uses of a removed value now read.
+    pub fn replacement(&self, removed: Line) -> Option<Line> {
+        self.pairing.replacements.get(&removed).map(|replacement| replacement.line)
+    }
+
+    /// Whether a line has a counterpart that differs in opcode, operands or flags.
+    pub fn is_changed(&self, side: Side, line: Line) -> bool {
+        let before = if side == Side::Before { Some(line) } else { self.counterpart(side, line) };
+        before.is_some_and(|line| self.pairing.changed.contains(&line))
+    }
+
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts::default();
+        for row in self.rows.iter().filter(|row| row.change != Change::Same) {
+            let (side, line) = row.line();
+            match (line.instr(), row.change) {
+                (None, _) => counts.declarations += usize::from(row.is_declaration()),
+                (_, Change::Added) => counts.added += 1,
+                (_, Change::Removed) => counts.removed += 1,
+                _ if side == Side::Before => {
+                    counts.moved += usize::from(row.change == Change::Moved);
+                    counts.changed += usize::from(self.is_changed(side, line));
+                }
+                _ => {}
+            }
+        }
+        counts
+    }
+}
+
+impl Counts {
+    pub fn code(self) -> usize {
+        self.added + self.removed + self.changed + self.moved
+    }
+}
+
+/// Such as `+3 −5 ~1`; empty if the code is the same.
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let parts =
+            [('+', self.added), ('−', self.removed), ('~', self.changed), ('↕', self.moved)];
+        let parts = parts.iter().filter(|part| part.1 > 0).map(|(mark, n)| format!("{mark}{n}"));
+        f.pad(&parts.collect::<Vec<_>>().join(" "))
+    }
+}
