@@ -32,6 +32,7 @@ struct Open {
     identity: Identity,
     part: Part,
     has_code: bool,
+    stands_apart: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,7 +81,8 @@ impl Scanner {
         self.take_partial(log);
         self.close(log);
         if let Some(fragment) = self.fragment.filter(|_| log.shaders.is_empty()) {
-            log.add_snapshot(fragment, Identity { stage: Stage::Unknown, hash: None, name: None });
+            let identity = Identity { stage: Stage::Unknown, hash: None, name: None };
+            log.add_snapshot(fragment, identity, true);
         }
         log.finish();
         self.line
@@ -171,6 +173,7 @@ impl Scanner {
             identity: Identity { stage: stage.unwrap_or(Stage::Unknown), hash: None, name: None },
             part: Part::Header,
             has_code: false,
+            stands_apart: !self.previous.is_empty(),
         };
         if stage.is_none() && (!open.continues(line, raw) || open.part == Part::Header) {
             return false;
@@ -206,7 +209,7 @@ impl Scanner {
     fn close(&mut self, log: &mut Log) {
         let is_nir = |open: &Open| open.has_code || open.identity.stage != Stage::Unknown;
         if let Some(open) = self.open.take().filter(is_nir) {
-            log.add_snapshot(open.snapshot, open.identity);
+            log.add_snapshot(open.snapshot, open.identity, open.stands_apart);
         }
     }
 }

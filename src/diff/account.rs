@@ -106,10 +106,7 @@ impl Account<'_> {
 
     fn added(&mut self, line: Line) -> String {
         let name = self.name(Side::After, line);
-        let replacements = self.diff.pairing.replacements.iter();
-        let mut replaced: Vec<_> =
-            replacements.filter(|(_, r)| r.line == line).map(|r| *r.0).collect();
-        replaced.sort_by_key(|line| line.instr());
+        let replaced = self.diff.replaced(line);
         match &self.users(Side::After, line)[..] {
             _ if !replaced.is_empty() => {
                 format!("{name} is new, and replaces {}.", self.names(Side::Before, &replaced))

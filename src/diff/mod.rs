@@ -6,9 +6,11 @@ mod keys;
 mod matching;
 mod pairing;
 mod rows;
+mod sketch;
 
 pub use keys::fingerprint;
 pub use rows::{Change, Row, Stretch};
+pub(crate) use sketch::Sketch;
 
 use crate::ir::Shader;
 use crate::print::{Line, Printer, Side};
@@ -77,6 +79,15 @@ impl Diff {
     /// The value that the uses of a removed value now read.
     pub fn replacement(&self, removed: Line) -> Option<Line> {
         self.pairing.replacements.get(&removed).map(|replacement| replacement.line)
+    }
+
+    /// The removed values that a value of the later shader has replaced.
+    pub fn replaced(&self, line: Line) -> Vec<Line> {
+        let replacements = self.pairing.replacements.iter();
+        let mut removed: Vec<_> =
+            replacements.filter(|(_, r)| r.line == line).map(|r| *r.0).collect();
+        removed.sort_by_key(|line| line.instr());
+        removed
     }
 
     /// Whether a line has a counterpart that differs in opcode, operands or flags.

@@ -116,10 +116,13 @@ impl Log {
         self.add_pass(name, false);
     }
 
-    pub fn add_snapshot(&mut self, snapshot: Snapshot, identity: Identity) {
+    /// A dump that `stands_apart` has other text above it, such as a driver's heading.
+    pub fn add_snapshot(&mut self, snapshot: Snapshot, identity: Identity, stands_apart: bool) {
         let pass = self.pending.pop_if(|step| !step.skipped).and_then(|step| step.pass);
         let is_new = pass.as_ref().is_some_and(|pass| TRANSLATORS.contains(&pass.as_str()));
-        let index = self.owner(&identity).filter(|_| !is_new).unwrap_or_else(|| {
+        // Outside a log of passes, nothing says that one dump was made from another.
+        let is_lone = stands_apart && pass.is_none() && self.names.is_empty();
+        let index = self.owner(&identity).filter(|_| !is_new && !is_lone).unwrap_or_else(|| {
             self.shaders.push(LoggedShader {
                 stage: identity.stage,
                 name: None,

@@ -1,9 +1,13 @@
 //! A `NIR_DEBUG=print` log: which snapshots are one shader, and which step follows which.
 
+mod forks;
 mod index;
+mod origins;
 mod recording;
+pub mod runs;
 mod snapshot;
 
 pub use index::{Identity, Log, LoggedShader, Step};
+pub use origins::Origin;
 pub use recording::Recording;
 pub use snapshot::{Diagnostic, Parsed, Problem, Snapshot, Source};

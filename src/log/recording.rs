@@ -1,17 +1,21 @@
 //! One shader of a log, with the means to read its snapshots.
 
 use super::{LoggedShader, Parsed, Source, Step};
-use std::sync::Arc;
+use crate::diff::Sketch;
+use std::sync::{Arc, OnceLock};
 
 #[derive(Clone)]
 pub struct Recording {
     shader: Arc<LoggedShader>,
     source: Arc<dyn Source>,
+    /// One for each step, made when first needed.
+    sketches: Arc<[OnceLock<Sketch>]>,
 }
 
 impl Recording {
     pub fn new(shader: LoggedShader, source: Arc<dyn Source>) -> Self {
-        Self { shader: Arc::new(shader), source }
+        let sketches = shader.steps.iter().map(|_| OnceLock::new()).collect();
+        Self { shader: Arc::new(shader), source, sketches }
     }
 
     pub fn shader(&self) -> &LoggedShader {
@@ -30,6 +34,15 @@ impl Recording {
 
     /// The step whose snapshot this step's pass started from, if that was printed.
     pub fn predecessor(&self, step: usize) -> Option<usize> {
+        self.fork(step).or_else(|| self.previous(step))
+    }
+
+    /// The last step before this one that has a snapshot.
+    pub(super) fn previous(&self, step: usize) -> Option<usize> {
         self.steps().iter().take(step).rposition(|step| step.snapshot.is_some())
+    }
+
+    pub(super) fn sketch(&self, step: usize) -> &Sketch {
+        self.sketches[step].get_or_init(|| Sketch::of(&self.load(step).shader))
     }
 }

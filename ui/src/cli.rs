@@ -1,7 +1,7 @@
 //! The command line. Help, the man page and completions all come from these definitions.
 
 use crate::Status;
-use crate::commands::{check, list, show};
+use crate::commands::{check, diff, list, record, show};
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
@@ -26,6 +26,10 @@ enum Command {
     Show(show::Args),
     /// Parse and validate every snapshot
     Check(check::Args),
+    /// Show one step's diff, or compare two shaders or two runs
+    Diff(diff::Args),
+    /// Run a program with the settings that make Mesa write a usable log
+    Record(record::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -38,6 +42,8 @@ impl Cli {
             Command::List(args) => list::run(args, out),
             Command::Show(args) => show::run(args, out),
             Command::Check(args) => check::run(args, out),
+            Command::Diff(args) => diff::run(args, out),
+            Command::Record(args) => record::run(args),
             Command::Completions { shell } => {
                 // `generate` panics if it cannot write.
                 let mut script = Vec::new();

@@ -52,7 +52,10 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     } else if let Some(recording) = chosen {
         for (index, step) in recording.steps().iter().enumerate() {
             let pass = step.pass().unwrap_or("(no pass named)");
-            text::line(out, format_args!("{index:>5}  {pass:<44} {}", outcome(step)))?;
+            let fork =
+                recording.fork(index).map(|base| format!(", a new variant from step {base}"));
+            let outcome = outcome(step) + &fork.unwrap_or_default();
+            text::line(out, format_args!("{index:>5}  {pass:<44} {outcome}"))?;
         }
     } else {
         for (id, shader) in shaders {

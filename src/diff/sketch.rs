@@ -1,0 +1,41 @@
+//! A shader as a bag of instructions, to tell cheaply how alike two are.
+
+use super::keys::Outline;
+use crate::ir::Shader;
+
+/// Sorted hashes of the instructions, each with its operands.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Sketch(Vec<u32>);
+
+impl Sketch {
+    pub fn of(shader: &Shader) -> Self {
+        let mut keys = Vec::new();
+        for (_, function) in shader.bodies() {
+            let outline = Outline::of(shader, function);
+            keys.extend(outline.order.iter().map(|&id| outline.keys[id].near as u32));
+        }
+        keys.sort_unstable();
+        Self(keys)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn without(&self, other: &Self) -> Self {
+        let mut other = other.0.iter().peekable();
+        let is_own = |key: &u32| {
+            while other.next_if(|&theirs| theirs < key).is_some() {}
+            other.next_if_eq(&key).is_none()
+        };
+        Self(self.0.iter().copied().filter(is_own).collect())
+    }
+
+    pub fn shared(&self, other: &Self) -> usize {
+        self.len() - self.without(other).len()
+    }
+
+    pub fn distance(&self, other: &Self) -> usize {
+        self.len() + other.len() - 2 * self.shared(other)
+    }
+}
