@@ -44,6 +44,12 @@ impl Dominance {
         self.spans[block].is_empty() || self.spans[dominator].contains(&self.spans[block].start)
     }
 
+    /// A block's place in a walk of the dominator tree, where the blocks that it dominates follow it.
+    /// Nothing for a block that is never reached.
+    pub(crate) fn preorder(&self, block: BlockId) -> Option<u32> {
+        self.spans[block].clone().next()
+    }
+
     /// The blocks that `block` immediately dominates, in layout order.
     pub(crate) fn children(&self, block: BlockId) -> &[BlockId] {
         &self.children[block]

@@ -2,8 +2,10 @@
 
 use super::{
     Access, AluFlags, AluOp, Attribute, Block, BlockId, Def, Deref, Function, Instr, InstrId,
-    Intrinsic, IntrinsicOp, Key, Link, Node, Op, Shape, Src, Swizzle, Users, VarId, Variable, mask,
+    Intrinsic, IntrinsicOp, Key, Link, Node, Op, Role, Shape, Src, Swizzle, Tex, Users, VarId,
+    Variable, mask,
 };
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use smol_str::SmolStr;
 
@@ -16,6 +18,8 @@ pub(crate) struct Edit {
     next_number: u32,
     /// New code goes into this block, ahead of this instruction or else at the end.
     cursor: (BlockId, Option<InstrId>),
+    /// The new ifs that go ahead of each block. The layout takes them all at once, at the end.
+    new_ifs: FxHashMap<BlockId, Vec<Node>>,
 }
 
 impl Edit {
@@ -28,16 +32,13 @@ impl Edit {
             counts: readers.values().map(SmallVec::len).collect(),
             readers,
             cursor,
+            new_ifs: FxHashMap::default(),
             function,
         }
     }
 
     pub fn is_used(&self, value: InstrId) -> bool {
         self.counts[value] > 0
-    }
-
-    pub fn use_count(&self, value: InstrId) -> usize {
-        self.counts[value]
     }
 
     /// The instructions that read a value, each once.
@@ -106,6 +107,12 @@ impl Edit {
         }
     }
 
+    pub fn go_after(&mut self, id: InstrId) {
+        if let Some(block) = self.function.block_of(id) {
+            self.cursor = (block, self.function.next(id));
+        }
+    }
+
     fn create(&mut self, op: Op, srcs: &[Src], shape: Option<Shape>) -> InstrId {
         let def = shape.map(|shape| Def { number: self.next_number, shape, divergence: None });
         self.next_number = self.next_number.saturating_add(def.is_some().into());
@@ -137,17 +144,14 @@ impl Edit {
         }
         let head = self.create(Op::If(SmolStr::default()), &[condition.into()], None);
         self.function.attach_head(head, Some(before));
-        let layout = &mut self.function.layout;
-        let position = layout.iter().rposition(|&node| node == Node::Block(old)).unwrap_or(0);
-        let nodes = [
+        self.new_ifs.entry(old).or_default().extend([
             Node::Block(before),
             Node::If(head),
             Node::Block(then),
             Node::Else(head),
             Node::Block(otherwise),
             Node::End(head),
-        ];
-        layout.splice(position..position, nodes);
+        ]);
         [then, otherwise]
     }
 
@@ -207,6 +211,18 @@ impl Edit {
         self.emit(Op::Intrinsic(Intrinsic::new(op, indices)), &srcs, shape)
     }
 
+    pub fn tex(
+        &mut self,
+        mut tex: Tex,
+        sources: impl IntoIterator<Item = (Role, InstrId)>,
+        shape: Shape,
+    ) -> InstrId {
+        let srcs: super::Srcs;
+        (tex.roles, srcs) =
+            sources.into_iter().map(|(role, value)| (role, Src::from(value))).unzip();
+        self.emit(Op::Tex(Box::new(tex)), &srcs, Some(shape))
+    }
+
     pub fn deref_var(&mut self, id: VarId, variable: &Variable) -> InstrId {
         let deref = Deref {
             link: Link::Var(id),
@@ -237,7 +253,20 @@ impl Edit {
     }
 
     pub fn finish(mut self) -> Function {
-        self.function.renumber_blocks();
+        if !self.new_ifs.is_empty() {
+            let mut waiting: Vec<_> = self.function.layout.drain(..).rev().collect();
+            while let Some(node) = waiting.pop() {
+                let ahead =
+                    if let Node::Block(block) = node { self.new_ifs.remove(&block) } else { None };
+                match ahead {
+                    Some(ahead) => {
+                        waiting.extend([node].into_iter().chain(ahead.into_iter().rev()))
+                    }
+                    None => self.function.layout.push(node),
+                }
+            }
+            self.function.renumber_blocks();
+        }
         self.function
     }
 }

@@ -1,7 +1,7 @@
 //! Texture instructions.
 
 use super::names::names;
-use super::{Function, Instr, InstrId, Mode, Sampler, Shader, Variable};
+use super::{Function, Instr, InstrId, Mode, Op, Sampler, Shader, Variable};
 use bitflags::bitflags;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
@@ -151,6 +151,25 @@ impl Instr {
     pub(crate) fn source(&self, role: Role) -> Option<InstrId> {
         let position = self.tex()?.roles.iter().position(|&found| found == role)?;
         Some(self.srcs.get(position)?.value)
+    }
+
+    /// Removes that source. The others keep their order.
+    pub(crate) fn take_source(&mut self, role: Role) -> Option<InstrId> {
+        let Op::Tex(tex) = &mut self.op else { return None };
+        let position = tex.roles.iter().position(|&found| found == role)?;
+        tex.roles.remove(position);
+        Some(self.srcs.remove(position).value)
+    }
+
+    /// Replaces that source, or adds it as the last.
+    pub(crate) fn set_source(&mut self, role: Role, value: InstrId) {
+        let Op::Tex(tex) = &mut self.op else { return };
+        if let Some(position) = tex.roles.iter().position(|&found| found == role) {
+            self.srcs[position] = value.into();
+        } else {
+            tex.roles.push(role);
+            self.srcs.push(value.into());
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::Words;
 use crate::ir::{FunctionId, InstrId};
+use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -27,7 +28,7 @@ pub struct Decision {
 }
 
 /// Each pass has an enum of these. They hold ids and numbers, and become words only on request.
-pub(super) trait Reason: Debug + Send + Sync + 'static {
+pub(super) trait Reason: Any + Debug + Send + Sync {
     /// The outcome and the code.
     fn label(&self) -> (Outcome, &'static str);
 

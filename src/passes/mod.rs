@@ -1,8 +1,18 @@
 //! The passes. Each one changes a shader as Mesa's would, and records a reason for every instruction.
 
+mod comparison_pre;
+mod constant_folding;
+mod copy_prop;
 mod cse;
+mod dce;
 mod decision;
+mod deref_chain;
+mod hidden_indices;
 mod invocation;
+mod lower_drawpixels;
+mod lower_indirect_derefs;
+mod lower_tex;
+mod lower_var_copies;
 mod options;
 mod pipeline;
 mod preamble;
@@ -23,7 +33,18 @@ use decision::Reason;
 use rewriter::Rewriter;
 use words::Words;
 
-pub static PASSES: &[Pass] = &[cse::PASS];
+pub static PASSES: &[Pass] = &[
+    cse::PASS,
+    lower_tex::PASS,
+    lower_drawpixels::PASS,
+    preamble::PASS,
+    copy_prop::PASS,
+    dce::PASS,
+    constant_folding::PASS,
+    lower_var_copies::PASS,
+    lower_indirect_derefs::PASS,
+    comparison_pre::PASS,
+];
 
 #[derive(Debug)]
 pub struct Pass {

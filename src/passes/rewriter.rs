@@ -18,6 +18,9 @@ pub(super) struct Trace {
     pub stopped: bool,
 }
 
+/// Passes that expand code stop short of this many instructions in a function.
+pub(super) const MAX_INSTRS: u64 = 2_000_000;
+
 pub(super) struct Rewriter<'a> {
     pub input: &'a Shader,
     /// The shader being made, less the function in hand.
@@ -44,15 +47,17 @@ impl<'a> Rewriter<'a> {
         !self.trace.stopped
     }
 
+    pub fn has_room_for(&self, instrs: u64) -> bool {
+        instrs.saturating_add(self.function.arena().len() as u64) <= MAX_INSTRS
+    }
+
     /// Gives an instruction its reason. A later one replaces it, but never hides an action.
     pub fn record(&mut self, id: InstrId, reason: impl Reason) {
-        // Past the limit a pass sees code that a full run would have changed by then.
-        if self.trace.stopped {
-            return;
-        }
         let acted = |reason: &dyn Reason| reason.label().0 == Outcome::Acted;
         let earlier = self.trace.reasons.get(&(self.id, id));
-        if acted(&reason) || !earlier.is_some_and(|earlier| acted(&**earlier)) {
+        // Past the limit a pass sees code that a full run would have changed by then.
+        let is_settled = self.trace.stopped || earlier.is_some_and(|earlier| acted(&**earlier));
+        if acted(&reason) || !is_settled {
             self.trace.reasons.insert((self.id, id), Arc::new(reason));
         }
     }

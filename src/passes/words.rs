@@ -3,6 +3,7 @@
 use super::{Decision, Outcome, Run};
 use crate::ir::{BlockId, Function, FunctionId, Instr, InstrId, Item, Op, Src, Swizzle};
 use crate::print::{Line, Sentence, Side};
+use std::any::Any;
 use std::cell::RefCell;
 
 /// A list names this many things, and counts the rest.
@@ -41,6 +42,11 @@ impl<'a> Words<'a> {
     /// An instruction as the pass found it, or else as the pass made it.
     pub fn instr(&self, id: InstrId) -> &'a Instr {
         self.before.arena().get(id).unwrap_or_else(|| &self.after[id])
+    }
+
+    /// The reason that another instruction got.
+    pub fn reason_of<R: Any>(&self, id: InstrId) -> Option<&'a R> {
+        (&*self.run.decision(self.function, id)?.reason as &dyn Any).downcast_ref()
     }
 
     pub fn it(&self) -> String {

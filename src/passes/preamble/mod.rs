@@ -1,16 +1,176 @@
-use crate::ir::{FunctionId, InstrId};
+//! Moves work that is the same for every invocation into a function that runs once per draw.
+//!
+//! The steps are: what may move, what is worth moving and where it is stored, then the new code.
 
-/// A value that could move to the preamble, with the numbers that decided whether it did.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub struct Candidate {
-    pub function: FunctionId,
-    pub instr: InstrId,
-    /// The work that moving it saves each invocation.
-    pub worth: f32,
-    /// The work that loading it back adds.
-    pub rewrite_cost: f32,
-    /// In the cost model's units of storage.
-    pub size: u32,
-    /// Where it is stored, if it moved.
-    pub slot: Option<u32>,
+mod agx;
+mod cost;
+mod emit;
+mod ir3;
+mod movable;
+mod plan;
+mod reason;
+
+pub use plan::Candidate;
+
+use super::hidden_indices::HiddenIndices;
+use super::{Invocation, Kind, OptionSpec, Pass, Rewriter};
+use crate::ir::{Access, Attribute, Cfg, InstrId, IntrinsicOp, Key, Op, Table};
+use cost::{Code, CostModel, Costs};
+use plan::Plan;
+use reason::Why;
+
+pub(super) const PASS: Pass = Pass {
+    name: "preamble",
+    mesa_names: &["nir_opt_preamble", "agx_nir_opt_preamble", "ir3_nir_opt_preamble"],
+    summary: "Move uniform work into a function that runs once per draw",
+    options: &[
+        MODEL,
+        STORAGE_SIZE,
+        START_OFFSET,
+        ALU_COST,
+        LOAD_COST,
+        TEX_COST,
+        REWRITE_COST,
+        AVOID_BINDLESS_HANDLES,
+    ],
+    changes_meaning: false,
+    scope: "moves values out of the entry point",
+    run,
+};
+
+pub(super) const MODEL: OptionSpec = OptionSpec::new(
+    "model",
+    Kind::Choice(&["agx", "ir3", "none"]),
+    "agx",
+    "Whose costs and storage to use: Apple's or Adreno's. With none, it only says what could move",
+);
+pub(super) const STORAGE_SIZE: OptionSpec = OptionSpec::new(
+    "storage_size",
+    Kind::Number,
+    "auto",
+    "The room for results, in 16-bit units for agx and 32-bit units for ir3",
+);
+pub(super) const START_OFFSET: OptionSpec =
+    OptionSpec::new("start_offset", Kind::Number, "0", "The first free unit of storage");
+const ALU_COST: OptionSpec = OptionSpec::new(
+    "alu_cost",
+    Kind::Number,
+    "auto",
+    "The cost of each ALU instruction that is not free",
+);
+const LOAD_COST: OptionSpec =
+    OptionSpec::new("load_cost", Kind::Number, "auto", "The cost of each load that is not free");
+const TEX_COST: OptionSpec =
+    OptionSpec::new("tex_cost", Kind::Number, "auto", "The cost of a texture instruction");
+const REWRITE_COST: OptionSpec =
+    OptionSpec::new("rewrite_cost", Kind::Number, "auto", "The cost of loading a value back");
+const AVOID_BINDLESS_HANDLES: OptionSpec = OptionSpec::fix(
+    "avoid_bindless_handles",
+    "If false, a bindless handle moves, although AGX needs a vec2 with a constant first component",
+);
+
+fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
+    if rw.input.entry_point() != Some(rw.id) {
+        return Ok(());
+    }
+    let (function, release) = (rw.original(), rw.input.release);
+    let agx = agx::Agx { release, avoid_handles: options.flag(&AVOID_BINDLESS_HANDLES) };
+    let model: Option<&dyn CostModel> = match options.text(&MODEL) {
+        "agx" => Some(&agx),
+        "ir3" => Some(&ir3::Ir3),
+        _ => None,
+    };
+    let code = Code { shader: rw.input, function, users: function.users(), cfg: Cfg::of(function) };
+    let plan = Plan::new(&code, model.map(|model| Costs { model, options }));
+    for id in function.instrs() {
+        plan.reasons[id].iter().for_each(|&why| rw.record(id, why));
+    }
+    if let Some(model) = model {
+        mark_speculatable(rw, model);
+    }
+    let mut slots = function.arena().side(None);
+    for &(id, slot) in &plan.placed {
+        slots[id] = rw.may_rewrite(id).then_some(slot);
+    }
+    // Mesa adds the preamble as soon as anything is worth moving, even if nothing fits.
+    let is_wanted = match (plan.placed.first(), plan.first_unplaced) {
+        (Some(&(first, _)), _) => slots[first].is_some(),
+        (None, unplaced) => unplaced.is_some_and(|id| rw.may_rewrite(id)),
+    };
+    if is_wanted {
+        let carriers = emit::carriers(&code, model, &slots);
+        let preamble = emit::preamble(&code, &rw.function, &carriers, &slots);
+        rw.function.preamble = Some(preamble.name.clone());
+        rw.output.functions.push(preamble);
+        load_back(rw, &slots, &carriers);
+    }
+    for mut candidate in plan.candidates {
+        candidate.slot = slots[candidate.instr];
+        if candidate.slot.is_some() {
+            rw.record(candidate.instr, Why::Moved(candidate));
+        }
+        rw.trace.candidates.push(candidate);
+    }
+    Ok(())
+}
+
+/// A driver whose loads cannot fault says so on each of them before it runs the pass.
+fn mark_speculatable(rw: &mut Rewriter, model: &dyn CostModel) {
+    let function = rw.original();
+    let is_unmarked = |&id: &InstrId| {
+        !movable::can_speculate(&function[id], None)
+            && movable::can_speculate(&function[id], Some(model))
+    };
+    let loads: Vec<_> = function.instrs().filter(is_unmarked).collect();
+    if !loads.first().is_some_and(|&first| rw.may_rewrite(first)) {
+        return;
+    }
+    for id in loads {
+        let Op::Intrinsic(load) = &mut rw.function[id].op else { continue };
+        let marked =
+            Attribute::from(load.access(Key::Access).unwrap_or_default() | Access::SPECULATABLE);
+        load.indices
+            .iter_mut()
+            .filter(|index| index.0 == Key::Access)
+            .for_each(|index| index.1 = marked.clone());
+    }
+}
+
+/// Replaces each stored value with a load, and deletes what only those values needed.
+fn load_back(
+    rw: &mut Rewriter,
+    slots: &Table<InstrId, Option<u32>>,
+    carriers: &Table<InstrId, Option<InstrId>>,
+) {
+    let function = rw.original();
+    let mut orphans = Vec::new();
+    for (id, slot) in function.instrs().filter_map(|id| Some((id, slots[id]?))) {
+        rw.go_before(id);
+        let base = [(Key::Base, i64::from(slot).into())];
+        let load = rw.intrinsic(IntrinsicOp::LoadPreamble, &[], base, Some(function[id].shape()));
+        rw.replace(id, load);
+        orphans.extend(rw[id].operands());
+    }
+    while let Some(id) = orphans.pop() {
+        if !rw.is_used(id) && rw[id].is_eliminable() && rw.function.block_of(id).is_some() {
+            rw.remove(id);
+            orphans.extend(rw[id].operands());
+            if let Some(&Some(carrier)) = carriers.get(id) {
+                rw.record(id, Why::MovedAlong { carrier });
+            }
+        }
+    }
+    let stays = |id| rw.function.block_of(id).is_some();
+    let (kept, gone) =
+        (HiddenIndices::among(function, stays), HiddenIndices::among(function, |id| !stays(id)));
+    for id in function.instrs() {
+        if rw.function.block_of(id).is_some()
+            && !rw.is_used(id)
+            && kept.reader(id).is_none()
+            && let Some(deref) = gone.reader(id)
+        {
+            rw.remove(id);
+            rw.record(id, Why::IndexOfMoved { deref });
+        }
+    }
 }

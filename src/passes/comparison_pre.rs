@@ -1,0 +1,331 @@
+//! Where a branch tests `a < b` and later code computes `a - b`, subtracts once and tests against 0.
+
+use super::{Invocation, OptionSpec, Outcome, Pass, Reason, Rewriter, Words};
+use crate::ir::{AluOp, Cfg, Dominance, Function, InstrId, Src, Swizzle, to_float};
+use rustc_hash::FxHashMap;
+
+pub(super) const PASS: Pass = Pass {
+    name: "comparison_pre",
+    mesa_names: &["nir_opt_comparison_pre"],
+    summary: "Share a subtraction between a branch's comparison and a later fadd",
+    options: &[SWIZZLE_CONSTANTS],
+    changes_meaning: false,
+    scope: "pairs flt, fge, feq and fneu with fadd",
+    run,
+};
+
+const SWIZZLE_CONSTANTS: OptionSpec = OptionSpec::fix(
+    "swizzle_constants",
+    "If false, the negation test compares constant vectors without applying their swizzles",
+);
+
+#[derive(Clone, Copy, Debug)]
+enum Why {
+    Shared { comparison: InstrId, add: InstrId, sum: InstrId, by_fault: bool },
+    Missed { comparison: InstrId, add: InstrId, by: Miss },
+    NotNegated { comparison: InstrId, ours: Src, theirs: Src },
+    Unfit(Miss),
+    NoPartner,
+    Vector,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum Miss {
+    FeedsNoIf,
+    ZeroOperand,
+    UsedUp { by: InstrId },
+    AddComesFirst,
+    NotDominated,
+}
+
+struct Comparison {
+    id: InstrId,
+    /// Its place in the walk.
+    position: usize,
+    unavailable: Option<Miss>,
+}
+
+struct Walk {
+    dominance: Dominance,
+    swizzle_constants: bool,
+    comparisons: Vec<Comparison>,
+    /// Indices into `comparisons`, by operand.
+    readers: FxHashMap<Src, Vec<usize>>,
+}
+
+fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
+    let function = rw.original();
+    let mut walk = Walk {
+        dominance: Dominance::of(function, &Cfg::of(function)),
+        swizzle_constants: options.flag(&SWIZZLE_CONSTANTS),
+        comparisons: Vec::new(),
+        readers: FxHashMap::default(),
+    };
+    let preorder = |block| Some((walk.dominance.preorder(block)?, block));
+    let mut blocks: Vec<_> = function.blocks_in_order().filter_map(preorder).collect();
+    blocks.sort_unstable();
+    let mut unpaired = Vec::new();
+    for (position, id) in
+        blocks.iter().flat_map(|&(_, block)| function.instrs_in(block)).enumerate()
+    {
+        use AluOp::{Fadd, Feq, Fge, Flt, Fneu};
+        match function[id].alu() {
+            Some(Fadd | Flt | Fge | Feq | Fneu) if function[id].shape().width() > 1 => {
+                rw.record(id, Why::Vector);
+            }
+            Some(Flt | Fge | Feq | Fneu) => walk.remember(rw, id, position),
+            Some(Fadd) if !walk.pair(rw, id, position) => unpaired.push((id, position)),
+            _ => {}
+        }
+    }
+    // Only now are the comparisons known that come too late.
+    for (add, position) in unpaired {
+        let why = walk.nearest_miss(rw.original(), &rw.function, add, position);
+        rw.record(add, why);
+        if let Why::Missed { comparison, .. } = why {
+            rw.record(comparison, why);
+        }
+    }
+    Ok(())
+}
+
+impl Walk {
+    fn remember(&mut self, rw: &mut Rewriter, id: InstrId, position: usize) {
+        let branches = |value| rw.users(value).iter().any(|&user| rw[user].is_head());
+        let inverts = |user: InstrId| rw[user].alu() == Some(AluOp::Inot) && branches(user);
+        // Like Mesa, this looks at a constant's first component whatever the swizzle.
+        let is_zero = |value| float(&rw.function, value, 0) == Some(0.0);
+        let unavailable = if !branches(id) && !rw.users(id).into_iter().any(inverts) {
+            Some(Miss::FeedsNoIf)
+        } else {
+            rw[id].operands().any(is_zero).then_some(Miss::ZeroOperand)
+        };
+        for &src in &rw[id].srcs {
+            self.readers.entry(src).or_default().push(self.comparisons.len());
+        }
+        self.comparisons.push(Comparison { id, position, unavailable });
+        rw.record(id, unavailable.map_or(Why::NoPartner, Why::Unfit));
+    }
+
+    /// The comparisons that share an operand with an `fadd`.
+    fn related(&self, function: &Function, add: InstrId) -> impl Iterator<Item = usize> {
+        function[add].srcs.iter().filter_map(|src| self.readers.get(src)).flatten().copied()
+    }
+
+    fn miss(
+        &self,
+        original: &Function,
+        index: usize,
+        add: InstrId,
+        position: usize,
+    ) -> Option<Miss> {
+        let comparison = &self.comparisons[index];
+        let blocks = original.block_of(comparison.id).zip(original.block_of(add));
+        comparison.unavailable.or_else(|| match blocks {
+            _ if comparison.position > position => Some(Miss::AddComesFirst),
+            Some((outer, inner)) if self.dominance.dominates(outer, inner) => None,
+            _ => Some(Miss::NotDominated),
+        })
+    }
+
+    fn pair(&mut self, rw: &mut Rewriter, add: InstrId, position: usize) -> bool {
+        let usable = |&index: &usize| self.miss(rw.original(), index, add, position).is_none();
+        let matches = self.related(&rw.function, add).filter(usable).filter_map(|index| {
+            Some((
+                index,
+                minuend(&rw.function, self.comparisons[index].id, add, self.swizzle_constants)?,
+            ))
+        });
+        let Some((index, kept)) = matches.min().filter(|_| rw.may_rewrite(add)) else {
+            return false;
+        };
+        let comparison = self.comparisons[index].id;
+        self.comparisons[index].unavailable = Some(Miss::UsedUp { by: add });
+        let by_fault = minuend(&rw.function, comparison, add, true) != Some(kept);
+        let sum = share(rw, comparison, add, kept);
+        for id in [comparison, add] {
+            rw.record(id, Why::Shared { comparison, add, sum, by_fault });
+        }
+        true
+    }
+
+    fn nearest_miss(
+        &self,
+        original: &Function,
+        function: &Function,
+        add: InstrId,
+        position: usize,
+    ) -> Why {
+        let missed = self.related(function, add).find_map(|index| {
+            let comparison = self.comparisons[index].id;
+            minuend(function, comparison, add, self.swizzle_constants)?;
+            Some(Why::Missed { comparison, add, by: self.miss(original, index, add, position)? })
+        });
+        let not_negated = || {
+            let usable = |&index: &usize| self.miss(original, index, add, position).is_none();
+            let comparison = self.comparisons[self.related(function, add).find(usable)?].id;
+            let other = |own: InstrId, partner: InstrId| {
+                let srcs = &function[own].srcs;
+                srcs[usize::from(function[partner].srcs.contains(&srcs[0]))]
+            };
+            Some(Why::NotNegated {
+                comparison,
+                ours: other(add, comparison),
+                theirs: other(comparison, add),
+            })
+        };
+        missed.or_else(not_negated).unwrap_or(Why::NoPartner)
+    }
+}
+
+/// Which operand of the comparison the `fadd` takes as it is, while it takes the other negated.
+fn minuend(
+    function: &Function,
+    comparison: InstrId,
+    add: InstrId,
+    swizzle_constants: bool,
+) -> Option<usize> {
+    let (compared, added) = (&function[comparison].srcs, &function[add].srcs);
+    (0..2).find(|&kept| {
+        (0..2).any(|side| {
+            added[side] == compared[kept]
+                && are_negations(function, added[1 - side], compared[1 - kept], swizzle_constants)
+        })
+    })
+}
+
+/// Whether two ALU sources are each other's negation in every lane that is read.
+fn are_negations(function: &Function, a: Src, b: Src, swizzle_constants: bool) -> bool {
+    if function[a.value].constant().is_some() && function[b.value].constant().is_some() {
+        let read = |src: Src| {
+            let lanes =
+                if swizzle_constants { src.swizzle } else { Swizzle::identity(src.swizzle.len()) };
+            lanes.lanes().map(move |lane| float(function, src.value, lane))
+        };
+        return read(a).eq(read(b).map(|value| value.map(|value| -value)));
+    }
+    let negated = |src: Src| {
+        let inner = function[src.value]
+            .srcs
+            .first()
+            .filter(|_| function[src.value].alu() == Some(AluOp::Fneg))?;
+        Some(Src {
+            value: inner.value,
+            swizzle: src.swizzle.lanes().map(|lane| inner.swizzle.lane(lane)).collect(),
+        })
+    };
+    match (negated(a), negated(b)) {
+        (Some(inner), None) => inner == b,
+        (None, Some(inner)) => inner == a,
+        _ => false,
+    }
+}
+
+fn float(function: &Function, value: InstrId, lane: usize) -> Option<f64> {
+    Some(to_float(*function[value].constant()?.get(lane)?, function[value].shape().bits))
+}
+
+/// Puts the subtraction ahead of the comparison, and gives it.
+fn share(rw: &mut Rewriter, comparison: InstrId, add: InstrId, kept: usize) -> InstrId {
+    let old = rw[comparison].clone();
+    rw.go_before(comparison);
+    let operands =
+        [0, 1].map(|side| rw.lanes(old.srcs[side].value, old.srcs[side].swizzle.lanes()));
+    let negated = rw.alu(AluOp::Fneg, &[operands[1 - kept]]);
+    let sum = rw.alu(AluOp::Fadd, &[operands[kept], negated]);
+    let size = rw[sum].shape().bits;
+    let mut sides = [rw.constant(size, &[0]); 2];
+    sides[kept] = sum;
+    let test = rw.alu(old.alu().unwrap_or(AluOp::Flt), &sides);
+    let copies = [sum, test].map(|value| rw.alu(AluOp::Mov, &[value]));
+    rw.replace(add, copies[0]);
+    rw.replace(comparison, copies[1]);
+    sum
+}
+
+impl Reason for Why {
+    fn label(&self) -> (Outcome, &'static str) {
+        let code = |miss| match miss {
+            Miss::FeedsNoIf => "feeds-no-if",
+            Miss::ZeroOperand => "zero-operand",
+            Miss::UsedUp { .. } => "used-up",
+            Miss::AddComesFirst => "add-comes-first",
+            Miss::NotDominated => "no-dominance",
+        };
+        match *self {
+            Self::Shared { .. } => (Outcome::Acted, "shared"),
+            Self::Missed { by, .. } => (Outcome::Refused, code(by)),
+            Self::NotNegated { .. } => (Outcome::Refused, "not-negated"),
+            Self::Unfit(miss) => (Outcome::Untouched, code(miss)),
+            Self::NoPartner => (Outcome::Untouched, "no-partner"),
+            Self::Vector => (Outcome::Untouched, "vector"),
+        }
+    }
+
+    fn explain(&self, w: &Words) -> String {
+        let it = w.it();
+        let operands = |id: InstrId| w.list(&w.instr(id).srcs, |&src| w.source(src));
+        match *self {
+            Self::Shared { comparison, add, sum, by_fault } => format!(
+                "{it} was replaced: {} compares {}, and {} {} their difference. The new {} \
+                 computes that once, and the comparison tests it against 0.{}",
+                w.name(comparison),
+                operands(comparison),
+                w.name(add),
+                if by_fault { "was taken for" } else { "is" },
+                w.name(sum),
+                if by_fault {
+                    " This is the fault that swizzle_constants=false asks for: the lanes that are read are not negations."
+                } else {
+                    ""
+                }
+            ),
+            Self::Missed { comparison, add, by } => format!(
+                "{it} stays: {} is the difference of what {} compares, but {}.",
+                w.name(add),
+                w.name(comparison),
+                by.explain(w, comparison)
+            ),
+            Self::NotNegated { comparison, ours, theirs } => format!(
+                "{it} stays: it shares an operand with {}, but {} is not the negation of {}.",
+                w.quote(comparison),
+                w.source(ours),
+                w.source(theirs)
+            ),
+            Self::Unfit(miss) => format!("{it} stays: {}.", miss.explain(w, w.subject)),
+            Self::NoPartner if w.instr(w.subject).alu() == Some(AluOp::Fadd) => {
+                format!(
+                    "{it} stays: no comparison of a branch that dominates it has the operands to match."
+                )
+            }
+            Self::NoPartner => {
+                format!(
+                    "{it} stays: no fadd that it dominates is left to take the difference of {}.",
+                    operands(w.subject)
+                )
+            }
+            Self::Vector => format!("{it} stays: it is a vector, and only scalars are paired."),
+        }
+    }
+}
+
+impl Miss {
+    fn explain(self, w: &Words, comparison: InstrId) -> String {
+        match self {
+            Self::FeedsNoIf => {
+                "the comparison is no if's condition, directly or through one inot".into()
+            }
+            Self::ZeroOperand => {
+                "the comparison reads a constant whose first component is 0".into()
+            }
+            Self::UsedUp { by } => format!("the comparison was already paired with {}", w.name(by)),
+            Self::AddComesFirst => "the fadd comes before the comparison".into(),
+            Self::NotDominated => {
+                format!(
+                    "the comparison is in {}, which does not dominate the fadd",
+                    w.place(comparison)
+                )
+            }
+        }
+    }
+}

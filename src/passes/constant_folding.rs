@@ -1,0 +1,392 @@
+//! Constant folding: one sweep that computes whatever has only constant operands.
+
+use super::{Outcome, Pass, Reason, Rewriter, Words};
+use crate::arith::{Vector, evaluate};
+use crate::ir::{
+    AluOp, ArrayIndex, Base, Function, InstrId, Intrinsic, IntrinsicOp, Link, Mode, Op, Release,
+    Role, Shader, Src, Swizzle, TexOp, from_float, mask, to_float,
+};
+use crate::print::{counted, number};
+use smallvec::{SmallVec, smallvec};
+
+pub(super) const PASS: Pass = Pass {
+    name: "constant_folding",
+    mesa_names: &["nir_opt_constant_folding"],
+    summary: "Compute instructions whose operands are all constant",
+    options: &[],
+    changes_meaning: false,
+    scope: "folds ALU instructions and a few intrinsics and texture sources",
+    run: |rw, _| {
+        rw.sweep(|rw, id| match &rw[id].op {
+            Op::Alu(op, _) => alu(rw, id, *op),
+            Op::Intrinsic(intrinsic) => self::intrinsic(rw, id, intrinsic.op),
+            Op::Tex(_) => tex(rw, id),
+            Op::Const(_) => Some(Why::IsConstant),
+            Op::Phi(_) => Some(Why::Phi),
+            _ => None,
+        });
+        Ok(())
+    },
+};
+
+type Lanes = SmallVec<[u64; 4]>;
+
+#[derive(Debug)]
+enum Why {
+    Folded { result: InstrId, undefined: bool },
+    SameEverywhere { result: InstrId },
+    Initializer { result: InstrId },
+    Condition { holds: bool },
+    Tex { removed: Vec<Role> },
+    NotConstant { operand: InstrId, others_are: bool },
+    NotModelled,
+    RoundsToZero,
+    HiddenData,
+    IsConstant,
+    Phi,
+}
+
+fn replace(rw: &mut Rewriter, id: InstrId, lanes: &[u64]) -> Option<InstrId> {
+    rw.may_rewrite(id).then_some(())?;
+    rw.go_before(id);
+    let size = rw[id].shape().bits;
+    let result = rw.constant(size, lanes);
+    rw.replace(id, result);
+    Some(result)
+}
+
+fn not_constant(function: &Function, id: InstrId) -> Option<Why> {
+    let is_constant = |value: InstrId| function[value].constant().is_some();
+    let operand = function[id].operands().find(|&value| !is_constant(value))?;
+    Some(Why::NotConstant { operand, others_are: function[id].operands().any(is_constant) })
+}
+
+fn alu(rw: &mut Rewriter, id: InstrId, op: AluOp) -> Option<Why> {
+    if let Some(why) = not_constant(&rw.function, id) {
+        return Some(why);
+    }
+    let operands = rw[id].srcs.iter().map(|src| {
+        let all = rw[src.value].constant().unwrap_or_default();
+        (src.swizzle.lanes().map(|lane| all[lane]).collect(), rw[src.value].shape().bits)
+    });
+    let operands: SmallVec<[(Lanes, u8); 3]> = operands.collect();
+    let inputs: Vec<_> =
+        operands.iter().map(|(lanes, size)| Vector { lanes, size: *size }).collect();
+    let shape = rw[id].shape();
+    let Some(mut computed) = evaluate(op, shape, &inputs) else { return Some(Why::NotModelled) };
+    if op.info().is_some_and(|info| info.output.base == Base::Float) {
+        let FloatControls { flush, round_to_zero } = FloatControls::of(rw.input, shape.bits);
+        if round_to_zero {
+            return Some(Why::RoundsToZero);
+        }
+        if flush {
+            computed.lanes.iter_mut().for_each(|bits| *bits = flushed(*bits, shape.bits));
+        }
+    }
+    let result = replace(rw, id, &computed.lanes)?;
+    Some(Why::Folded { result, undefined: computed.undefined != 0 })
+}
+
+#[derive(Default)]
+struct FloatControls {
+    flush: bool,
+    round_to_zero: bool,
+}
+
+impl FloatControls {
+    /// The header's mask has three bits for each mode: for 16, 32 and 64 bits.
+    fn of(shader: &Shader, size: u8) -> Self {
+        let field = shader.field("float_controls_execution_mode");
+        let modes = field.and_then(super::options::number);
+        let (Some(modes), 16 | 32 | 64) = (modes, size) else { return Self::default() };
+        let (flush, round) = if shader.release == Release::Mesa25 { (12, 18) } else { (3, 12) };
+        let is_set = |first: u32| modes >> (first + u32::from(size / 32)) & 1 != 0;
+        Self { flush: is_set(flush), round_to_zero: is_set(round) }
+    }
+}
+
+fn flushed(bits: u64, size: u8) -> u64 {
+    let exponent = from_float(f64::INFINITY, size);
+    if bits & exponent == 0 { bits & !mask(size - 1) } else { bits }
+}
+
+fn intrinsic(rw: &mut Rewriter, id: InstrId, op: IntrinsicOp) -> Option<Why> {
+    use IntrinsicOp::*;
+    let (first, shape) = (rw[id].operands().next()?, rw[id].shape());
+    let constant = rw[first].constant().map(Lanes::from_slice);
+    let constant = constant.ok_or(Why::NotConstant { operand: first, others_are: false });
+    let unconditional = match op {
+        DiscardIf => Some(Discard),
+        DemoteIf => Some(Demote),
+        TerminateIf => Some(Terminate),
+        _ => None,
+    };
+    let passes_through = matches!(
+        op,
+        VoteAny
+            | VoteAll
+            | ReadInvocation
+            | ReadFirstInvocation
+            | AsUniform
+            | Shuffle
+            | ShuffleXor
+            | ShuffleUp
+            | ShuffleDown
+            | QuadBroadcast
+            | QuadSwapHorizontal
+            | QuadSwapVertical
+            | QuadSwapDiagonal
+            | QuadSwizzleAmd
+            | MaskedSwizzleAmd
+    ) && shape == rw[first].shape();
+    let computes = op.is_derivative() || matches!(op, VoteFeq | VoteIeq | InverseBallot);
+    if op == LoadDeref {
+        return constant_variable(rw, id, first);
+    } else if unconditional.is_none() && !passes_through && !computes && op != LoadConstant {
+        return None;
+    }
+    let lanes = match constant {
+        Ok(lanes) => lanes,
+        Err(why) => return Some(why),
+    };
+    if let Some(op) = unconditional {
+        let holds = lanes[0] != 0;
+        rw.may_rewrite(id).then_some(())?;
+        if holds {
+            rw.update(id, |instr| {
+                (instr.op, instr.srcs) = (Op::Intrinsic(Intrinsic::new(op, [])), smallvec![])
+            });
+        } else {
+            rw.remove(id);
+        }
+        return Some(Why::Condition { holds });
+    }
+    if passes_through {
+        rw.may_rewrite(id).then_some(())?;
+        rw.replace(id, first);
+        return Some(Why::SameEverywhere { result: first });
+    }
+    let all = |bits| lanes.iter().all(|&lane| lane == bits);
+    let slope = |&bits: &u64| {
+        from_float(if to_float(bits, shape.bits).is_finite() { 0.0 } else { f64::NAN }, shape.bits)
+    };
+    let result: Lanes = match op {
+        LoadConstant => return Some(Why::HiddenData),
+        InverseBallot if all(0) => smallvec![0],
+        InverseBallot if !all(mask(rw[first].shape().bits)) => return None,
+        InverseBallot | VoteFeq | VoteIeq => smallvec![u64::MAX],
+        _ => lanes.iter().map(slope).collect(),
+    };
+    (result.len() == shape.width()).then_some(())?;
+    Some(Why::SameEverywhere { result: replace(rw, id, &result)? })
+}
+
+/// A load from an initialised `constant` variable.
+fn constant_variable(rw: &mut Rewriter, id: InstrId, deref: InstrId) -> Option<Why> {
+    rw[deref].deref().filter(|deref| deref.mode == Mode::Constant)?;
+    let variable = &rw.input.variables[rw.function.variable_of(deref)?];
+    let (initializer, width) = (variable.initializer()?, rw[id].shape().width());
+    // Without structs, the initializer is a flat list, and each link is one digit of an offset.
+    let (mut offset, mut stride) = (0usize, width);
+    for link in rw.function.chain(deref) {
+        match (&rw[link].deref()?.link, rw.function.array_index(&rw[link])) {
+            (Link::Var(_) | Link::Member(_), _) => {}
+            (Link::Array(_), Some(ArrayIndex::Literal(index))) => {
+                let length = rw[rw[link].srcs[0].value].deref()?.ty.length()? as usize;
+                let index = usize::try_from(index).ok().filter(|&index| index < length)?;
+                offset = offset.checked_add(index.checked_mul(stride)?)?;
+                stride = stride.checked_mul(length)?;
+            }
+            (Link::Array(_), Some(ArrayIndex::Value)) => {
+                return Some(Why::NotConstant {
+                    operand: rw[link].srcs[1].value,
+                    others_are: false,
+                });
+            }
+            _ => return None,
+        }
+    }
+    let integer = |word: &str| match (word, word.strip_prefix("0x")) {
+        ("true" | "false", _) => Some(u64::from(word == "true")),
+        (_, hex) => u64::from_str_radix(hex?, 16).ok(),
+    };
+    let words = initializer.split(['{', '}', ',', ' ']).filter(|word| !word.is_empty());
+    let lanes = match variable.ty.numeric() {
+        _ if initializer == "null" => Some(smallvec![0; width]),
+        Some(numeric) if numeric.bits < 64 => words.skip(offset).take(width).map(integer).collect(),
+        _ => None::<Lanes>,
+    };
+    match lanes.filter(|lanes| lanes.len() == width) {
+        Some(lanes) => Some(Why::Initializer { result: replace(rw, id, &lanes)? }),
+        None => Some(Why::HiddenData),
+    }
+}
+
+fn tex(rw: &mut Rewriter, id: InstrId) -> Option<Why> {
+    let (function, instr) = (&rw.function, &rw[id]);
+    let mut tex = instr.tex()?.clone();
+    let integer = |role| function.integer(instr.source(role)?);
+    let mut removed = Vec::new();
+    for (role, unit) in
+        [(Role::TextureOffset, &mut tex.texture), (Role::SamplerOffset, &mut tex.sampler)]
+    {
+        if let Some(offset) = integer(role) {
+            *unit = unit.map(|unit| unit.wrapping_add(offset as u32));
+            removed.push(role);
+        }
+    }
+    let bias = instr.source(Role::Bias).map(|bias| &function[bias]);
+    let bias = bias.and_then(|bias| Some(to_float(bias.constant()?[0], bias.shape().bits)));
+    if tex.op == TexOp::Txb && bias == Some(0.0) {
+        tex.op = TexOp::Tex;
+        removed.push(Role::Bias);
+    }
+    if instr.source(Role::Offset).is_some_and(|offset| is_zero(function, offset)) {
+        removed.push(Role::Offset);
+    }
+    (!removed.is_empty() && rw.may_rewrite(id)).then_some(())?;
+    rw.update(id, |instr| {
+        instr.op = Op::Tex(Box::new(tex));
+        for &role in &removed {
+            instr.take_source(role);
+        }
+    });
+    Some(Why::Tex { removed })
+}
+
+/// Whether every lane is a constant 0, looking through copies.
+fn is_zero(function: &Function, value: InstrId) -> bool {
+    let origin = |&(value, lane): &(InstrId, usize)| {
+        let src = match function[value].alu()? {
+            AluOp::Mov => {
+                return Some((
+                    function[value].srcs[0].value,
+                    function[value].srcs[0].swizzle.lane(lane),
+                ));
+            }
+            op => function[value].srcs.get(lane).filter(|_| op.is_vec())?,
+        };
+        Some((src.value, src.swizzle.lane(0)))
+    };
+    (0..function[value].shape().width()).all(|lane| {
+        // Unreachable code can make copies into a circle.
+        let copies =
+            std::iter::successors(Some((value, lane)), origin).take(function.arena().len());
+        copies.last().is_some_and(|(value, lane)| {
+            function[value].constant().is_some_and(|bits| bits[lane] == 0)
+        })
+    })
+}
+
+impl Reason for Why {
+    fn label(&self) -> (Outcome, &'static str) {
+        use Outcome::*;
+        match self {
+            Self::Folded { .. } => (Acted, "folded"),
+            Self::SameEverywhere { .. } => (Acted, "same-everywhere"),
+            Self::Initializer { .. } => (Acted, "initializer"),
+            Self::Condition { .. } => (Acted, "constant-condition"),
+            Self::Tex { .. } => (Acted, "texture-source"),
+            Self::NotConstant { .. } => (Untouched, "not-constant"),
+            Self::NotModelled | Self::RoundsToZero => (Refused, "not-modelled"),
+            Self::HiddenData => (Refused, "hidden-data"),
+            Self::IsConstant => (Untouched, "constant"),
+            Self::Phi => (Untouched, "phi"),
+        }
+    }
+
+    fn explain(&self, w: &Words) -> String {
+        let (it, opcode) = (w.it(), w.opcode(w.subject));
+        let info = w.instr(w.subject).alu().filter(|op| !op.is_copy()).and_then(AluOp::info);
+        let became = |result: InstrId| {
+            let lanes = Swizzle::identity(w.instr(result).shape().width());
+            let value = literal(
+                w,
+                Src { value: result, swizzle: lanes },
+                info.map(|info| info.output.base),
+            );
+            format!("{it} became the constant {} = {value}", w.name(result))
+        };
+        match *self {
+            Self::Folded { result, undefined } => {
+                let srcs: Vec<_> = w.after[w.subject].srcs.iter().enumerate().collect();
+                let operand = |&(index, &src): &(usize, &Src)| {
+                    literal(w, src, info.map(|info| info.inputs[index].base))
+                };
+                let caveat =
+                    " The result is undefined for these operands, so a GPU may give another.";
+                format!(
+                    "{}: it is {opcode} of {}.{}",
+                    became(result),
+                    w.list(&srcs, operand),
+                    if undefined { caveat } else { "" }
+                )
+            }
+            Self::SameEverywhere { result } => {
+                format!(
+                    "{}: its source is constant, so {opcode} sees the same in every invocation.",
+                    became(result)
+                )
+            }
+            Self::Initializer { result } => {
+                format!(
+                    "{}: it reads a fixed part of a constant variable's initializer.",
+                    became(result)
+                )
+            }
+            Self::Condition { holds: true } => {
+                format!(
+                    "{it} became @{}: its condition is always true.",
+                    w.after[w.subject].opcode()
+                )
+            }
+            Self::Condition { holds: false } => {
+                format!("{it} was deleted: its condition is always false.")
+            }
+            Self::Tex { ref removed } => {
+                let change = |role: &Role| match role {
+                    Role::Bias => "its bias is 0, which makes it a plain tex".into(),
+                    Role::Offset => "its offset is all zeros".into(),
+                    _ => format!("its constant {role} was added to the index"),
+                };
+                format!(
+                    "{it} lost {}: {}.",
+                    counted(removed.len(), "source"),
+                    w.list(removed, change)
+                )
+            }
+            Self::NotConstant { operand, others_are } => format!(
+                "{it} stays: {} is not a constant.{}",
+                w.quote(operand),
+                if others_are {
+                    " Folding needs every operand; rules such as x * 0 belong to nir_opt_algebraic."
+                } else {
+                    ""
+                }
+            ),
+            Self::NotModelled => {
+                format!(
+                    "{it} stays here: its operands are constant, but nirscope cannot compute {opcode}. Mesa would fold it."
+                )
+            }
+            Self::RoundsToZero => format!(
+                "{it} stays here: the shader rounds toward zero, which nirscope does not model. Mesa would fold it."
+            ),
+            Self::HiddenData => format!(
+                "{it} stays here: it reads constant data that the dump does not show exactly. Mesa would fold it."
+            ),
+            Self::IsConstant => {
+                format!("{it} is a constant already. If folding leaves it unused, dce deletes it.")
+            }
+            Self::Phi => format!("{it} stays: a phi is never folded, whatever its sources."),
+        }
+    }
+}
+
+fn literal(w: &Words, src: Src, base: Option<Base>) -> String {
+    let instr = w.instr(src.value);
+    let bits = instr.constant().unwrap_or_default();
+    let lanes: Vec<_> =
+        src.swizzle.lanes().map(|lane| number(bits[lane], instr.shape().bits, base)).collect();
+    if let [only] = &lanes[..] { only.clone() } else { format!("({})", lanes.join(", ")) }
+}

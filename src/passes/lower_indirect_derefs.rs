@@ -1,0 +1,269 @@
+//! Turns an access at a computed array index into a binary search over constant indices.
+
+use super::deref_chain::{ChainBuilder, FOLLOW_CASTS, element, length, path};
+use super::{Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Rewriter, Words};
+use crate::ir::{
+    Access, AluOp, ArrayIndex, Edit, Function, Instr, InstrId, IntrinsicOp, Jump, Key, Link, Mode,
+    Op,
+};
+use crate::print::counted;
+use std::ops::Range;
+
+pub(super) const PASS: Pass = Pass {
+    name: "lower_indirect_derefs",
+    mesa_names: &["nir_lower_indirect_derefs", "nir_lower_indirect_derefs_to_if_else_trees"],
+    summary: "Turn a computed array index into a tree of ifs",
+    options: &[MODES, MAX_ARRAY_LEN, FOLLOW_CASTS],
+    changes_meaning: false,
+    scope: "lowers loads, stores and interpolations through derefs",
+    run,
+};
+
+pub(super) const MODES: OptionSpec = OptionSpec::new(
+    "modes",
+    Kind::List(&[
+        "none",
+        "shader_in",
+        "shader_out",
+        "shader_temp",
+        "function_temp",
+        "uniform",
+        "ubo",
+        "ssbo",
+        "shared",
+        "global",
+        "system",
+        "image",
+        "constant",
+        "push_const",
+        "task_payload",
+    ]),
+    "shader_temp+function_temp",
+    "Lower accesses to variables of these modes",
+);
+pub(super) const MAX_ARRAY_LEN: OptionSpec = OptionSpec::new(
+    "max_array_len",
+    Kind::Number,
+    "none",
+    "Leave an access alone if it chooses from more elements than this",
+);
+
+/// Each indirect link adds levels of recursion.
+const MAX_INDIRECT_LINKS: usize = 32;
+
+#[derive(Debug)]
+enum Why {
+    Lowered { link: InstrId, elements: u64, result: Option<InstrId> },
+    Direct,
+    OtherUser { link: InstrId },
+    NoVariable { root: InstrId },
+    OtherMode { link: InstrId, mode: Mode },
+    TooLong { elements: u64, limit: u32 },
+    NoLength { link: InstrId },
+    CooperativeMatrix,
+    Unstructured,
+    TooLarge,
+}
+
+fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
+    let function = rw.original();
+    let is_goto =
+        |id: InstrId| matches!(function[id].op, Op::Jump(Jump::Goto(_) | Jump::GotoIf(..)));
+    let unstructured = function.instrs().any(is_goto);
+    for id in function.instrs() {
+        match plan(rw, id, options) {
+            Ok(_) if unstructured => rw.record(id, Why::Unstructured),
+            Ok(search) if rw.may_rewrite(id) => search.apply(rw, id)?,
+            Ok(_) => break,
+            Err(Some(why)) => rw.record(id, why),
+            Err(None) => {}
+        }
+    }
+    Ok(())
+}
+
+fn is_indirect(function: &Function, link: InstrId) -> bool {
+    function[link].deref().is_some_and(|deref| matches!(deref.link, Link::Array(_)))
+        && function.array_index(&function[link]) == Some(ArrayIndex::Value)
+}
+
+fn plan(rw: &Rewriter, id: InstrId, options: &Invocation) -> Result<Search, Option<Why>> {
+    use IntrinsicOp::*;
+    let (function, access) = (&rw.function, &rw[id]);
+    let leaf = match access.intrinsic_op() {
+        Some(
+            LoadDeref
+            | StoreDeref
+            | InterpDerefAtCentroid
+            | InterpDerefAtSample
+            | InterpDerefAtOffset
+            | InterpDerefAtVertex,
+        ) => access.srcs[0].value,
+        _ if access.deref().is_some() => return Err(None),
+        _ => {
+            let mut links = access.operands().flat_map(|value| function.chain(value));
+            return Err(links
+                .find(|&link| is_indirect(function, link))
+                .map(|link| Why::OtherUser { link }));
+        }
+    };
+    let path = path(function, leaf);
+    let indirect: Vec<_> =
+        path.iter().copied().filter(|&link| is_indirect(function, link)).collect();
+    let &link = indirect.first().ok_or(Why::Direct)?;
+    let variable = function.variable_of(leaf).ok_or(Why::NoVariable { root: path[0] })?;
+    let variable = &rw.input.variables[variable];
+    if !options.lists(&MODES, variable.mode.name()) && !variable.is_compact() {
+        return Err(Some(Why::OtherMode { link, mode: variable.mode }));
+    }
+    if variable.ty.name.starts_with("coopmat") {
+        return Err(Some(Why::CooperativeMatrix));
+    }
+    let elements = indirect.iter().try_fold(1u64, |product, &link| {
+        Ok::<_, Why>(
+            product.saturating_mul(length(function, link).ok_or(Why::NoLength { link })?.into()),
+        )
+    })?;
+    if let Some(limit) = options.number(&MAX_ARRAY_LEN).filter(|&limit| elements > limit.into()) {
+        return Err(Some(Why::TooLong { elements, limit }));
+    }
+    let instrs = elements.saturating_mul(2 * path.len() as u64 + 5);
+    if !rw.has_room_for(instrs) || indirect.len() > MAX_INDIRECT_LINKS {
+        return Err(Some(Why::TooLarge));
+    }
+    let mut access = access.clone();
+    if let Op::Intrinsic(intrinsic) = &mut access.op {
+        let qualifiers = intrinsic.indices.iter_mut().filter(|index| index.0 == Key::Access);
+        qualifiers.for_each(|index| index.1 = Access::empty().into());
+    }
+    Ok(Search { builder: ChainBuilder::new(options), access, path, link, elements })
+}
+
+struct Search {
+    builder: ChainBuilder,
+    /// What each leaf of the search does.
+    access: Instr,
+    path: Vec<InstrId>,
+    /// The outermost indirect link.
+    link: InstrId,
+    elements: u64,
+}
+
+impl Search {
+    fn apply(&self, rw: &mut Rewriter, id: InstrId) -> Result<(), String> {
+        rw.go_before(id);
+        let result = self.descend(rw, self.path[0], &self.path[1..])?;
+        result.iter().for_each(|&result| rw.replace_uses(id, result));
+        rw.remove(id);
+        rw.record(id, Why::Lowered { link: self.link, elements: self.elements, result });
+        Ok(())
+    }
+
+    /// Emits the access at `links` below `parent`, and gives its result if it has one.
+    fn descend(
+        &self,
+        edit: &mut Edit,
+        parent: InstrId,
+        links: &[InstrId],
+    ) -> Result<Option<InstrId>, String> {
+        let direct = links.iter().take_while(|&&link| !is_indirect(&edit.function, link)).count();
+        let parent = self.builder.follow(edit, parent, &links[..direct])?;
+        if let Some(&link) = links.get(direct) {
+            let length = length(&edit.function, link).unwrap_or(1);
+            return self.bisect(edit, parent, &links[direct..], 0..length);
+        }
+        let (mut srcs, shape) = (self.access.srcs.clone(), self.access.def.map(|def| def.shape));
+        srcs[0] = parent.into();
+        let access = edit.emit(self.access.op.clone(), &srcs, shape);
+        Ok(shape.map(|_| access))
+    }
+
+    /// The same, where the first link is indirect and known to select from `range`.
+    fn bisect(
+        &self,
+        edit: &mut Edit,
+        parent: InstrId,
+        links: &[InstrId],
+        range: Range<u32>,
+    ) -> Result<Option<InstrId>, String> {
+        if range.len() == 1 {
+            let chosen = element(edit, parent, links[0], range.start);
+            return self.descend(edit, chosen, &links[1..]);
+        }
+        let (index, middle) = (edit[links[0]].srcs[1].value, range.start.midpoint(range.end));
+        let bound = edit.constant(edit[index].shape().bits, &[middle.into()]);
+        let is_below = edit.alu(AluOp::Ilt, &[index, bound]);
+        let [then, otherwise] = edit.emit_if(is_below);
+        let (block, next) = edit.cursor();
+        edit.go_to(then, None);
+        let low = self.bisect(edit, parent, links, range.start..middle)?;
+        edit.go_to(otherwise, None);
+        let high = self.bisect(edit, parent, links, middle..range.end)?;
+        edit.go_to(block, next);
+        Ok(low.zip(high).map(|(low, high)| edit.phi([(then, low), (otherwise, high)])))
+    }
+}
+
+impl Reason for Why {
+    fn label(&self) -> (Outcome, &'static str) {
+        use Outcome::*;
+        match self {
+            Self::Lowered { .. } => (Acted, "lowered"),
+            Self::Direct => (Untouched, "direct"),
+            Self::OtherUser { .. } => (Refused, "other-access"),
+            Self::NoVariable { .. } => (Refused, "no-variable"),
+            Self::OtherMode { .. } => (Refused, "mode"),
+            Self::TooLong { .. } => (Refused, "too-long"),
+            Self::NoLength { .. } => (Refused, "no-length"),
+            Self::CooperativeMatrix => (Refused, "cooperative-matrix"),
+            Self::Unstructured => (Refused, "unstructured"),
+            Self::TooLarge => (Refused, "too-large"),
+        }
+    }
+
+    fn explain(&self, w: &Words) -> String {
+        let it = w.quote(w.subject);
+        let index = |link: InstrId| w.name(w.instr(link).srcs[1].value);
+        match *self {
+            Self::Lowered { link, elements, result } => format!(
+                "{it} became a binary search over {}, because the index {} of {} is not a constant. \
+                 An index out of range now selects the nearest end.{}",
+                counted(elements as usize, "element"),
+                index(link),
+                w.name(link),
+                result.map(|result| w.uses_now_read(result)).unwrap_or_default()
+            ),
+            Self::Direct => format!("{it} stays: no array index on its way is computed."),
+            Self::OtherUser { link } => format!(
+                "{it} stays: {} has the computed index {}, but only loads, stores and interpolations are lowered.",
+                w.name(link),
+                index(link)
+            ),
+            Self::NoVariable { root } => {
+                format!("{it} stays: its chain starts at {}, not at a variable.", w.quote(root))
+            }
+            Self::OtherMode { link, mode } => format!(
+                "{it} stays: its index {} is computed, but the variable is {mode}, which modes={} leaves out.",
+                index(link),
+                w.run.invocation.text(&MODES)
+            ),
+            Self::TooLong { elements, limit } => {
+                format!(
+                    "{it} stays: it chooses from {elements} elements, more than max_array_len={limit}."
+                )
+            }
+            Self::NoLength { link } => {
+                format!("{it} stays: {} indexes something of no known length.", w.name(link))
+            }
+            Self::CooperativeMatrix => {
+                format!("{it} stays: cooperative matrices are never lowered.")
+            }
+            Self::Unstructured => {
+                format!("{it} stays: a function made of gotos cannot take an if.")
+            }
+            Self::TooLarge => {
+                format!("{it} stays here: it expands to more code than nirscope will make.")
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The code that `lower_tex` puts ahead of a texture instruction.
+
+use crate::ir::{
+    AluOp, Dim, Edit, Instr, InstrId, IntrinsicOp, Op, Release, Role, Sampler, Shape, Tex,
+    TexFlags, TexOp,
+};
+
+/// A texture instruction being rewritten. A step whose sources are missing does nothing.
+pub struct Fetch<'a> {
+    pub edit: &'a mut Edit,
+    pub instr: Instr,
+    /// Known unless the coordinate is in texels.
+    pub sampler: Option<Sampler>,
+    pub release: Release,
+}
+
+impl Fetch<'_> {
+    fn is_rect(&self) -> bool {
+        self.sampler.is_some_and(|sampler| sampler.dim == Dim::Rect)
+    }
+
+    fn width(&self, value: InstrId) -> usize {
+        self.edit[value].shape().width()
+    }
+
+    /// How many components of the coordinate are not an array's layer.
+    fn spatial(&self, coordinate: InstrId) -> usize {
+        self.sampler.map_or(self.width(coordinate), |sampler| sampler.dim.coordinates())
+    }
+
+    /// Makes `new` the coordinate, but keeps the old one's components from `spatial` on.
+    fn set_coordinate(&mut self, old: InstrId, mut new: InstrId, spatial: usize) {
+        if spatial < self.width(old) {
+            let origin = |lane| (if lane < spatial { new } else { old }, lane);
+            new = self.edit.gather(&(0..self.width(old)).map(origin).collect::<Vec<_>>());
+        }
+        self.instr.set_source(Role::Coord, new);
+    }
+
+    /// Divides by the projector, since clamping must come after that.
+    pub fn project(&mut self) {
+        let Some(projector) = self.instr.take_source(Role::Projector) else { return };
+        let inverse = self.edit.alu(AluOp::Frcp, &[projector]);
+        if let Some(coordinate) = self.instr.source(Role::Coord) {
+            let divided = self.edit.alu(AluOp::Fmul, &[coordinate, inverse]);
+            self.set_coordinate(coordinate, divided, self.spatial(coordinate));
+        }
+        if let Some(comparator) = self.instr.source(Role::Comparator) {
+            let divided = self.edit.alu(AluOp::Fmul, &[comparator, inverse]);
+            self.instr.set_source(Role::Comparator, divided);
+        }
+    }
+
+    pub fn add_offset(&mut self, texture_scaling: bool) {
+        let sources = self.instr.source(Role::Coord).zip(self.instr.take_source(Role::Offset));
+        let Some((coordinate, offset)) = sources else { return };
+        let sum = if self.instr.tex().is_some_and(|tex| tex.op.uses_sampler()) {
+            let scale = (!self.is_rect()).then(|| self.texel_size(texture_scaling));
+            let texels = self.edit.alu(AluOp::I2f32, &[offset]);
+            let step = scale.map_or(texels, |scale| self.edit.alu(AluOp::Fmul, &[texels, scale]));
+            self.edit.alu(AluOp::Fadd, &[coordinate, step])
+        } else {
+            self.edit.alu(AluOp::Iadd, &[coordinate, offset])
+        };
+        let spatial = self.sampler.map_or(self.width(offset), |sampler| sampler.dim.coordinates());
+        self.set_coordinate(coordinate, sum, spatial);
+    }
+
+    fn texel_size(&mut self, texture_scaling: bool) -> InstrId {
+        if !texture_scaling {
+            let size = self.size();
+            return self.edit.alu(AluOp::Frcp, &[size]);
+        }
+        let unit = self.instr.tex().and_then(|tex| tex.texture).unwrap_or(0);
+        let unit = self.edit.constant(32, &[unit.into()]);
+        self.edit.intrinsic(IntrinsicOp::LoadTextureScale, &[unit], [], Some(Shape::new(32, 2)))
+    }
+
+    /// The size of level 0, as floats.
+    fn size(&mut self) -> InstrId {
+        let level = self.edit.constant(32, &[0]);
+        let (tex, mut sources) = self.query(TexOp::Txs, "int32");
+        sources.retain(|source| source.0 != Role::Coord);
+        sources.push((Role::Lod, level));
+        let shape = Shape::new(32, self.sampler.map_or(2, Sampler::size_components) as u8);
+        let size = self.edit.tex(Tex { sampler: None, ..tex }, sources, shape);
+        self.edit.alu(AluOp::I2f32, &[size])
+    }
+
+    /// Another op on the same texture, sampler and coordinate.
+    fn query(&self, op: TexOp, result_type: &str) -> (Tex, Vec<(Role, InstrId)>) {
+        use Role::*;
+        let mut query = Tex::new(op, result_type);
+        let Some(tex) = self.instr.tex() else { return (query, Vec::new()) };
+        (query.texture, query.sampler, query.dim) = (tex.texture, tex.sampler, tex.dim);
+        let sources = tex.roles.iter().copied().zip(self.instr.operands()).filter(|(role, _)| {
+            matches!(
+                role,
+                Coord
+                    | TextureDeref
+                    | SamplerDeref
+                    | TextureOffset
+                    | SamplerOffset
+                    | TextureHandle
+                    | SamplerHandle
+            )
+        });
+        (query, sources.collect())
+    }
+
+    /// Takes the mip level from the coordinate as it is now, since clamping flattens its slope.
+    pub fn fix_level(&mut self) {
+        let Some((tex, coordinate)) = self.instr.tex().zip(self.instr.source(Role::Coord)) else {
+            return;
+        };
+        let op = match tex.op {
+            TexOp::Tex => {
+                let spatial = self.edit.lanes(coordinate, 0..self.spatial(coordinate));
+                self.derive(spatial, Role::Ddx, AluOp::Fddx, IntrinsicOp::Ddx);
+                self.derive(spatial, Role::Ddy, AluOp::Fddy, IntrinsicOp::Ddy);
+                TexOp::Txd
+            }
+            TexOp::Txb => {
+                let (query, sources) = self.query(TexOp::Lod, "float32");
+                let levels = self.edit.tex(query, sources, Shape::new(32, 2));
+                let mut level = self.edit.lanes(levels, [1]);
+                if let Some(bias) = self.instr.take_source(Role::Bias) {
+                    level = self.edit.alu(AluOp::Fadd, &[level, bias]);
+                }
+                self.instr.set_source(Role::Lod, level);
+                TexOp::Txl
+            }
+            _ => return,
+        };
+        if let Op::Tex(tex) = &mut self.instr.op {
+            (tex.op, tex.flags) = (op, tex.flags & TexFlags::SPARSE);
+        }
+    }
+
+    fn derive(&mut self, value: InstrId, role: Role, old: AluOp, new: IntrinsicOp) {
+        let slope = match self.release {
+            Release::Mesa23 => self.edit.alu(old, &[value]),
+            Release::Mesa25 => {
+                self.edit.intrinsic(new, &[value], [], Some(self.edit[value].shape()))
+            }
+        };
+        self.instr.set_source(role, slope);
+    }
+
+    pub fn clamp(&mut self, clamps: [bool; 3]) {
+        let Some(coordinate) = self.instr.source(Role::Coord) else { return };
+        let lanes = 0..self.width(coordinate);
+        let mut lanes: Vec<_> = lanes.map(|lane| self.edit.lanes(coordinate, [lane])).collect();
+        for lane in (0..self.spatial(coordinate)).filter(|&lane| clamps[lane]) {
+            lanes[lane] = if self.is_rect() {
+                let (size, zero) = (self.size(), self.edit.constant(32, &[0]));
+                let positive = self.edit.alu(AluOp::Fmax, &[lanes[lane], zero]);
+                let edge = self.edit.lanes(size, [lane]);
+                self.edit.alu(AluOp::Fmin, &[positive, edge])
+            } else {
+                self.edit.alu(AluOp::Fsat, &[lanes[lane]])
+            };
+        }
+        let clamped = self.edit.alu(AluOp::vec(lanes.len()), &lanes);
+        self.instr.set_source(Role::Coord, clamped);
+    }
+}

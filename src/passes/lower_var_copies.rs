@@ -1,0 +1,185 @@
+//! Turns each `copy_deref` into loads and stores, one pair for every element of its wildcards.
+
+use super::deref_chain::{ChainBuilder, FOLLOW_CASTS, element, length, path};
+use super::{Invocation, Outcome, Pass, Reason, Rewriter, Words};
+use crate::ir::{Access, ArrayIndex, Edit, Function, InstrId, IntrinsicOp, Key, Shape, Swizzle};
+use crate::print::counted;
+
+pub(super) const PASS: Pass = Pass {
+    name: "lower_var_copies",
+    mesa_names: &["nir_lower_var_copies"],
+    summary: "Turn copy_deref into loads and stores",
+    options: &[FOLLOW_CASTS],
+    changes_meaning: false,
+    scope: "lowers @copy_deref",
+    run,
+};
+
+/// Each wildcard is one level of recursion.
+const MAX_WILDCARDS: usize = 32;
+
+#[derive(Debug)]
+enum Why {
+    Lowered { pairs: u64, first_store: InstrId, access_lost: bool },
+    ChainUnused { copy: InstrId },
+    NotSplit,
+    Mismatched,
+    TooLarge,
+}
+
+fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
+    for id in rw.original().instrs() {
+        if rw[id].intrinsic_op() == Some(IntrinsicOp::CopyDeref) {
+            match Expansion::plan(rw, id, ChainBuilder::new(options)) {
+                Ok(expansion) if rw.may_rewrite(id) => expansion.apply(rw, id)?,
+                Ok(_) => break,
+                Err(why) => rw.record(id, why),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// One side of a copy: the links down to its first wildcard, then each wildcard and what follows it.
+type Pieces = Vec<Vec<InstrId>>;
+
+fn pieces(function: &Function, leaf: InstrId) -> Pieces {
+    let is_wildcard =
+        |link: InstrId| function.array_index(&function[link]) == Some(ArrayIndex::Wildcard);
+    path(function, leaf).chunk_by(|_, &next| !is_wildcard(next)).map(<[_]>::to_vec).collect()
+}
+
+struct Expansion {
+    builder: ChainBuilder,
+    /// The destination, then the source.
+    sides: [Pieces; 2],
+    /// One for each wildcard.
+    lengths: Vec<u32>,
+    shape: Shape,
+    access: Access,
+}
+
+impl Expansion {
+    fn plan(rw: &Rewriter, copy: InstrId, builder: ChainBuilder) -> Result<Self, Why> {
+        let function = &rw.function;
+        let leaves = [0, 1].map(|side| function[copy].srcs[side].value);
+        let shapes = leaves.map(|leaf| function[leaf].deref()?.ty.shape());
+        let shape = shapes[1].ok_or(Why::NotSplit)?;
+        let sides = leaves.map(|leaf| pieces(function, leaf));
+        let [written, read] = sides.each_ref().map(|pieces| {
+            pieces
+                .iter()
+                .skip(1)
+                .map(|piece| length(function, piece[0]))
+                .collect::<Option<Vec<_>>>()
+        });
+        let lengths = read.filter(|read| written.as_ref() == Some(read) && shapes[0] == shapes[1]);
+        let access = function[copy].intrinsic().and_then(|copy| copy.access(Key::SrcAccess));
+        let (lengths, access) = (lengths.ok_or(Why::Mismatched)?, access.unwrap_or_default());
+        let expansion = Self { builder, sides, lengths, shape, access };
+        let links = expansion.sides.iter().flatten().map(Vec::len).sum::<usize>() as u64;
+        let fits = rw.has_room_for(expansion.pairs().saturating_mul(2 * links));
+        if fits && expansion.lengths.len() <= MAX_WILDCARDS {
+            Ok(expansion)
+        } else {
+            Err(Why::TooLarge)
+        }
+    }
+
+    fn pairs(&self) -> u64 {
+        self.lengths.iter().fold(1, |product, &length| product.saturating_mul(length.into()))
+    }
+
+    fn apply(&self, rw: &mut Rewriter, copy: InstrId) -> Result<(), String> {
+        rw.go_before(copy);
+        let first_store = self.emit(rw, 0, self.sides.each_ref().map(|pieces| pieces[0][0]))?;
+        let written = rw[copy].intrinsic().and_then(|copy| copy.access(Key::DstAccess));
+        let access_lost = written.unwrap_or_default() != self.access;
+        rw.remove(copy);
+        rw.record(copy, Why::Lowered { pairs: self.pairs(), first_store, access_lost });
+        for leaf in rw[copy].srcs.clone() {
+            for link in rw.function.chain(leaf.value).collect::<Vec<_>>() {
+                if rw.is_used(link) || rw.function.block_of(link).is_none() {
+                    break;
+                }
+                rw.remove(link);
+                rw.record(link, Why::ChainUnused { copy });
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies all below two derefs that stand for the first links of piece `level`. Gives the first store.
+    fn emit(&self, edit: &mut Edit, level: usize, heads: [InstrId; 2]) -> Result<InstrId, String> {
+        let [written, read] = self.sides.each_ref().map(|pieces| &pieces[level..]);
+        let target = self.builder.follow(edit, heads[0], &written[0][1..])?;
+        let source = self.builder.follow(edit, heads[1], &read[0][1..])?;
+        let Some(&length) = self.lengths.get(level) else {
+            let value = edit.load_deref(source, self.access, self.shape);
+            let mask = Swizzle::identity(self.shape.width()).letters(self.shape.width());
+            let indices =
+                [(Key::WriteMask, mask.as_str().into()), (Key::Access, self.access.into())];
+            return Ok(edit.intrinsic(IntrinsicOp::StoreDeref, &[target, value], indices, None));
+        };
+        let mut copy_element = |index| {
+            let source = element(edit, source, read[1][0], index);
+            let target = element(edit, target, written[1][0], index);
+            self.emit(edit, level + 1, [target, source])
+        };
+        let first = copy_element(0)?;
+        (1..length).try_for_each(|index| copy_element(index).map(drop))?;
+        Ok(first)
+    }
+}
+
+impl Reason for Why {
+    fn label(&self) -> (Outcome, &'static str) {
+        match self {
+            Self::Lowered { .. } => (Outcome::Acted, "lowered"),
+            Self::ChainUnused { .. } => (Outcome::Acted, "chain-unused"),
+            Self::NotSplit => (Outcome::Refused, "not-split"),
+            Self::Mismatched => (Outcome::Refused, "mismatched"),
+            Self::TooLarge => (Outcome::Refused, "too-large"),
+        }
+    }
+
+    fn explain(&self, w: &Words) -> String {
+        let it = w.it();
+        let side = |side: usize| w.instr(w.subject).srcs[side].value;
+        let named = |deref| w.variable(deref).map_or_else(|| w.name(deref), Into::into);
+        match *self {
+            Self::Lowered { pairs, first_store, access_lost } => {
+                w.name(first_store);
+                format!(
+                    "The copy from {} to {} became {} and {}{}.{}",
+                    named(side(1)),
+                    named(side(0)),
+                    counted(pairs as usize, "load"),
+                    counted(pairs as usize, "store"),
+                    if pairs > 1 { ", one pair for each element that [*] stands for" } else { "" },
+                    if access_lost {
+                        " As in Mesa, the stores get src_access, and dst_access is lost."
+                    } else {
+                        ""
+                    }
+                )
+            }
+            Self::ChainUnused { copy } => {
+                format!("{it} was deleted: once {} was lowered, nothing read it.", w.name(copy))
+            }
+            Self::NotSplit => format!(
+                "{it} stays: it copies a whole {}, and only scalars and vectors can be loaded. \
+                 Mesa needs nir_split_var_copies to run first.",
+                w.instr(side(1)).deref().map_or("value".into(), |deref| deref.ty.to_string())
+            ),
+            Self::Mismatched => format!(
+                "{it} stays: {} and {} do not have the same type and the same known wildcard lengths.",
+                w.name(side(0)),
+                w.name(side(1))
+            ),
+            Self::TooLarge => {
+                format!("{it} stays here: it expands to more code than nirscope will make.")
+            }
+        }
+    }
+}
