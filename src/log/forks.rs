@@ -1,62 +1,53 @@
 //! Finds where a driver compiles another variant from an earlier state of a shader.
 //!
-//! No log marks that. Two things give it away together: code comes back that later passes had
-//! rewritten, and those passes then run again. Either alone also happens in an optimisation loop.
+//! No log marks that. Two things give it away together: the passes that the shader ends with have
+//! just run, and code comes back that they had rewritten. Either alone also happens in a loop.
 
 use super::{Recording, Step};
-use rustc_hash::FxHashSet;
+use std::cmp::Reverse;
 
-/// A driver's back end has at least this many steps, and this many passes of its own.
-const BACK_END_STEPS: usize = 20;
-const BACK_END_PASSES: usize = 4;
+/// How many steps count as the end of a compile.
+const ENDING: usize = 12;
 
-/// How many instructions must come back.
-const RETURNED: usize = 2;
+/// A driver's back end prints at least this many snapshots.
+const BACK_END: usize = 4;
 
 impl Recording {
     /// The earlier step that this one starts from again, if it begins a new variant.
     pub fn fork(&self, step: usize) -> Option<usize> {
         self.steps().get(step)?.snapshot.as_ref()?;
-        let previous =
-            self.previous(step).filter(|&previous| self.may_end_back_end(previous, step))?;
+        let previous = self.previous(step).filter(|&previous| self.ends_compile(previous, step))?;
         let (now, last) = (self.sketch(step), self.sketch(previous));
-        if now.without(last).len() < RETURNED {
+        if now.without(last).len() == 0 {
             return None;
         }
-        // What this same pass made of an earlier variant is its sibling, not its start.
-        let pass = self.steps()[step].pass();
-        let sibling = self.shader().snapshots().find(|&(earlier, _)| {
-            earlier < previous
-                && self.steps()[earlier].pass() == pass
-                && self.sketch(earlier) == now
-        });
-        let limit = sibling.map_or(previous, |(earlier, _)| earlier);
-        let earlier = self.shader().snapshots().map(|(index, _)| index).take_while(|&e| e < limit);
-        let base = earlier.min_by_key(|&e| (self.sketch(e).distance(now), std::cmp::Reverse(e)))?;
+        let earlier = || self.shader().snapshots().map(|(e, _)| e).take_while(|&e| e < previous);
+        let nearest = earlier().min_by_key(|&e| (self.sketch(e).distance(now), Reverse(e)))?;
+        // What this same pass made of an earlier variant is a sibling, not a start.
+        let same_pass = |e: usize| self.steps()[e].pass() == self.steps()[step].pass();
+        let sibling = earlier().find(|&e| same_pass(e) && self.sketch(e) == self.sketch(nearest));
+        let base = sibling.and_then(|sibling| self.predecessor(sibling)).unwrap_or(nearest);
         let start = self.sketch(base);
         let returned = now.without(last).shared(&start.without(last));
         let retained = now.without(start).shared(&last.without(start));
-        (returned >= RETURNED && returned > 3 * retained && self.replays(base, step))
-            .then_some(base)
+        let printed = earlier().filter(|&e| e > base).count();
+        (returned > 2 * retained && printed >= BACK_END).then_some(base)
     }
 
-    /// Every variant ends with the same passes, so some pass that the shader ends with ran here.
-    fn may_end_back_end(&self, previous: usize, step: usize) -> bool {
-        let last = self.shader().snapshots().next_back().map_or(0, |(last, _)| last);
-        let ending = names(&self.steps()[last..]);
-        step + BACK_END_STEPS / 2 < self.steps().len()
-            && !names(&self.steps()[previous..step]).is_disjoint(&ending)
+    /// Whether the passes that the shader ends with, and above all the rarest of them, also ran
+    /// shortly before a snapshot.
+    fn ends_compile(&self, previous: usize, step: usize) -> bool {
+        let steps = self.steps();
+        let last = self.previous(steps.len()).unwrap_or(0);
+        let ending = &steps[last.saturating_sub(ENDING)..=last];
+        let recent = &steps[previous.saturating_sub(2 * ENDING)..step];
+        let runs = |within: &[Step], step: &Step| {
+            within.iter().filter(|other| other.pass == step.pass).count()
+        };
+        let recurring = ending.iter().filter(|step| runs(recent, step) > 0).count();
+        let rarest = || ending.iter().rev().min_by_key(|step| runs(steps, step));
+        step + ENDING < last
+            && recurring * 4 >= ending.len() * 3
+            && rarest().is_some_and(|rarest| runs(recent, rarest) > 0)
     }
-
-    /// Whether most of the passes that first ran between two steps run again after the second.
-    fn replays(&self, base: usize, step: usize) -> bool {
-        let (common, later) = (names(&self.steps()[..=base]), names(&self.steps()[step..]));
-        let own = &names(&self.steps()[base + 1..step]) - &common;
-        let again = own.intersection(&later).count();
-        step - base >= BACK_END_STEPS && again >= BACK_END_PASSES && again * 3 >= own.len() * 2
-    }
-}
-
-fn names(steps: &[Step]) -> FxHashSet<&str> {
-    steps.iter().filter_map(Step::pass).collect()
 }

@@ -27,6 +27,8 @@ pub struct Step {
     pub snapshot: Option<Box<Snapshot>>,
     /// `NIR_SKIP` kept it from running.
     pub skipped: bool,
+    /// Another shader was printed since this one last was, so the two may have been linked.
+    pub resumed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -104,7 +106,7 @@ impl Log {
         let pass = self.names.get(name).cloned().unwrap_or_else(|| {
             self.names.entry(name.into()).or_insert(Arc::new(name.into())).clone()
         });
-        self.pending.push(Step { pass: Some(pass), snapshot: None, skipped });
+        self.pending.push(Step { pass: Some(pass), snapshot: None, skipped, resumed: false });
     }
 
     /// Names again a pass that has been named, because the next snapshot is its own.
@@ -134,14 +136,16 @@ impl Log {
             });
             self.shaders.len() - 1
         });
-        if let Some(previous) = self.current.replace(index).filter(|&previous| previous != index) {
+        let other = self.current.replace(index).filter(|&previous| previous != index);
+        if let Some(previous) = other {
             self.hand_over(previous, is_new);
             self.shaders[index].turn = self.shaders[index].steps.len();
         }
         let shader = &mut self.shaders[index];
         shader.last_line = snapshot.line;
         shader.steps.append(&mut self.pending);
-        shader.steps.push(Step { pass, snapshot: Some(Box::new(snapshot)), skipped: false });
+        let snapshot = Some(Box::new(snapshot));
+        shader.steps.push(Step { pass, snapshot, skipped: false, resumed: other.is_some() });
         shader.named_late |=
             identity.hash.is_some() && shader.name.is_none() && identity.name.is_none();
         shader.name = identity.name.clone().or(shader.name.take());
