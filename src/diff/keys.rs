@@ -4,7 +4,7 @@ use crate::ir::{
     ArrayIndex, Function, Instr, InstrId, Item, Jump, Link, Node, Op, Shader, Src, Srcs, Table,
     without_counter,
 };
-use rustc_hash::FxHasher;
+use rustc_hash::{FxHashSet, FxHasher};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 pub(super) fn hash(value: impl Hash) -> u64 {
@@ -104,6 +104,48 @@ fn label(shader: &Shader, function: &Function, id: InstrId, state: &mut impl Has
         }
         op => op.hash(state),
     }
+}
+
+/// Like [`fingerprint`], but also blind to the order of pure instructions within a block, and to
+/// constants that can only be a hidden array index.
+pub(crate) fn dataflow(shader: &Shader) -> Vec<u64> {
+    let mut rows = Vec::new();
+    for (_, function) in shader.bodies() {
+        let (Outline { keys, order, .. }, mut is_read) =
+            (Outline::of(shader, function), function.arena().side(false));
+        order
+            .iter()
+            .flat_map(|&id| sources(function, id))
+            .for_each(|src| is_read[src.value] = true);
+        let indices: FxHashSet<_> =
+            order.iter().filter_map(|&id| function.array_index(&function[id])).collect();
+        let is_index =
+            |id| function.integer(id).is_some_and(|n| indices.contains(&ArrayIndex::Literal(n)));
+        for (place, block) in function.blocks_in_order().enumerate() {
+            let (mut effects, head) = (0, without_counter(&function.name));
+            for id in function.instrs_in(block).filter(|&id| is_read[id] || !is_index(id)) {
+                let instr = &function[id];
+                effects += usize::from(!instr.is_eliminable());
+                let flags = if let Op::Alu(_, flags) = instr.op { Some(flags) } else { None };
+                // A phi's own key stops short at the sources that come later.
+                let inputs = sources(function, id)
+                    .iter()
+                    .map(|src| keys[src.value].deep)
+                    .fold(0, u64::wrapping_add);
+                rows.push(hash((
+                    head,
+                    place,
+                    instr.intrinsic().map(|_| effects),
+                    keys[id].deep,
+                    inputs,
+                    flags,
+                )));
+            }
+        }
+        rows.extend(order.iter().filter(|&&id| function[id].is_head()).map(|&id| keys[id].deep));
+    }
+    rows.sort_unstable();
+    rows
 }
 
 /// Equal for two shaders whose code differs only in the numbers of values, blocks and variables.

@@ -8,6 +8,7 @@ mod pairing;
 mod rows;
 mod sketch;
 
+pub(crate) use keys::dataflow;
 pub use keys::fingerprint;
 pub use rows::{Change, Row, Stretch};
 pub(crate) use sketch::Sketch;
@@ -94,6 +95,11 @@ impl Diff {
     pub fn is_changed(&self, side: Side, line: Line) -> bool {
         let before = if side == Side::Before { Some(line) } else { self.counterpart(side, line) };
         before.is_some_and(|line| self.pairing.changed.contains(&line))
+    }
+
+    /// Whether a line of the earlier shader is now somewhere else.
+    pub fn has_moved(&self, line: Line) -> bool {
+        self.moved.contains(&line)
     }
 
     pub fn counts(&self) -> Counts {

@@ -6,7 +6,6 @@ use std::ops::Range;
 
 #[derive(Debug)]
 pub struct Dominance {
-    children: Table<BlockId, Blocks>,
     /// The preorder numbers of each block's subtree; empty for a block that is never reached.
     spans: Table<BlockId, Range<u32>>,
 }
@@ -16,7 +15,7 @@ impl Dominance {
         let mut children = function.blocks.side(Blocks::new());
         let mut spans = function.blocks.side(0..0);
         let Some(entry) = function.blocks_in_order().next() else {
-            return Self { children, spans };
+            return Self { spans };
         };
         let parents = immediate_dominators(cfg, entry);
         for block in function.blocks_in_order().skip(1).chain([function.exit]) {
@@ -35,7 +34,7 @@ impl Dominance {
                 stack.extend(children[block].iter().rev().map(|&child| (child, false)));
             }
         }
-        Self { children, spans }
+        Self { spans }
     }
 
     /// Whether every path to `block` passes `dominator`. A block dominates itself, and all blocks
@@ -48,11 +47,6 @@ impl Dominance {
     /// Nothing for a block that is never reached.
     pub(crate) fn preorder(&self, block: BlockId) -> Option<u32> {
         self.spans[block].clone().next()
-    }
-
-    /// The blocks that `block` immediately dominates, in layout order.
-    pub(crate) fn children(&self, block: BlockId) -> &[BlockId] {
-        &self.children[block]
     }
 }
 

@@ -3,7 +3,6 @@
 use super::{
     AluOp, ArrayIndex, Base, Function, Instr, InstrId, IntrinsicOp, Link, Op, Role, Table, TexOp,
 };
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// For each value, the instruction of every source that reads it.
@@ -26,17 +25,6 @@ impl Function {
             }
             _ => None,
         }
-    }
-
-    /// The derefs that print each literal index, in program order.
-    pub(crate) fn hidden_indices(&self) -> FxHashMap<i64, Vec<InstrId>> {
-        let mut derefs: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for id in self.instrs() {
-            if let Some(index) = self.hidden_index(id) {
-                derefs.entry(index).or_default().push(id);
-            }
-        }
-        derefs
     }
 }
 

@@ -82,7 +82,7 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     Ok(())
 }
 
-fn is_indirect(function: &Function, link: InstrId) -> bool {
+pub(super) fn is_indirect(function: &Function, link: InstrId) -> bool {
     function[link].deref().is_some_and(|deref| matches!(deref.link, Link::Array(_)))
         && function.array_index(&function[link]) == Some(ArrayIndex::Value)
 }

@@ -26,7 +26,7 @@ pub use invocation::{Invocation, OffsetFilter};
 pub use options::{Kind, OptionSpec, SyntaxError};
 pub use pipeline::{Entry, MAX_ROUNDS, Pipeline};
 pub use preamble::Candidate;
-pub use replay::{Replay, replay};
+pub use replay::{Claim, Replay, replay};
 pub use run::{Failure, Run};
 
 use decision::Reason;

@@ -2,6 +2,7 @@
 
 use super::decision::Skipped;
 use super::options::LIMIT;
+use super::replay::Recorded;
 use super::rewriter::Trace;
 use super::{Candidate, Decision, Invocation, Reason, Rewriter, Words};
 use crate::ir::{
@@ -29,6 +30,8 @@ pub struct Run {
     pub candidates: Vec<Candidate>,
     /// What is wrong with `after`.
     pub invalid: Vec<Invalid>,
+    /// For a recorded step: Mesa's own result, whose names and lines the sentences then use.
+    pub(super) recorded: Option<Arc<Recorded>>,
     positions: FxHashMap<(FunctionId, InstrId), usize>,
     /// Side tables of `before`, which only sentences need.
     analyses: OnceLock<Arc<Table<FunctionId, (Users, Cfg)>>>,
@@ -73,6 +76,7 @@ impl Invocation {
             last_rewrite: trace.last_rewrite,
             candidates: trace.candidates,
             invalid,
+            recorded: None,
             analyses: OnceLock::new(),
         })
     }

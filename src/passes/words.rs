@@ -1,7 +1,7 @@
 //! The phrases that reasons are made of. Naming an instruction also notes it, as a place to jump to.
 
 use super::{Decision, Outcome, Run};
-use crate::ir::{BlockId, Function, FunctionId, Instr, InstrId, Item, Op, Src, Swizzle};
+use crate::ir::{BlockId, Function, FunctionId, Instr, InstrId, Op, Src, Swizzle};
 use crate::print::{Line, Sentence, Side};
 use std::any::Any;
 use std::cell::RefCell;
@@ -53,7 +53,7 @@ impl<'a> Words<'a> {
         self.instr(self.subject).name()
     }
 
-    pub fn mention(&self, side: Side, line: Line) {
+    fn mention(&self, side: Side, line: Line) {
         let mut mentions = self.mentions.borrow_mut();
         if !mentions.contains(&(side, line)) {
             mentions.push((side, line));
@@ -61,11 +61,19 @@ impl<'a> Words<'a> {
     }
 
     pub fn name(&self, id: InstrId) -> String {
-        let side = [(Side::Before, self.before), (Side::After, self.after)]
-            .into_iter()
-            .find(|(_, function)| function.block_of(id).is_some());
-        if let Some((side, _)) = side.filter(|_| id != self.subject) {
-            self.mention(side, Line::of_instr(self.function, id));
+        let line = Line::of_instr(self.function, id);
+        if self.before.block_of(id).is_some() {
+            if id != self.subject {
+                self.mention(Side::Before, line);
+            }
+        } else if let Some(recorded) = &self.run.recorded {
+            let Some((line, name)) = recorded.counterpart(&self.run.after, line) else {
+                return "a new value".into();
+            };
+            self.mention(Side::After, line);
+            return name;
+        } else if self.after.block_of(id).is_some() {
+            self.mention(Side::After, line);
         }
         self.instr(id).name()
     }
@@ -129,7 +137,7 @@ impl<'a> Words<'a> {
     /// `the if on %4`, or `a loop`.
     pub fn construct(&self, head: InstrId) -> String {
         if head != self.subject {
-            self.mention(Side::Before, Line::Code(self.function, Item::Instr(head)));
+            self.mention(Side::Before, Line::of_instr(self.function, head));
         }
         match self.before[head].operands().next() {
             Some(condition) => format!("the if on {}", self.before[condition].name()),

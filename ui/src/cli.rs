@@ -1,7 +1,8 @@
 //! The command line. Help, the man page and completions all come from these definitions.
 
 use crate::Status;
-use crate::commands::{check, diff, list, record, show};
+use crate::commands::{check, diff, list, passes, record, run, show, why};
+use crate::config::Config;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
@@ -26,6 +27,12 @@ enum Command {
     Show(show::Args),
     /// Parse and validate every snapshot
     Check(check::Args),
+    /// Run passes and print the resulting NIR
+    Run(run::Args),
+    /// Explain the decisions of a pipeline's last pass, or of a recorded step
+    Why(why::Args),
+    /// List the passes and their options
+    Passes(passes::Args),
     /// Show one step's diff, or compare two shaders or two runs
     Diff(diff::Args),
     /// Run a program with the settings that make Mesa write a usable log
@@ -42,6 +49,9 @@ impl Cli {
             Command::List(args) => list::run(args, out),
             Command::Show(args) => show::run(args, out),
             Command::Check(args) => check::run(args, out),
+            Command::Run(args) => run::run(args, &Config::load(self.config.as_deref())?, out),
+            Command::Why(args) => why::run(args, &Config::load(self.config.as_deref())?, out),
+            Command::Passes(args) => passes::run(args, out),
             Command::Diff(args) => diff::run(args, out),
             Command::Record(args) => record::run(args),
             Command::Completions { shell } => {

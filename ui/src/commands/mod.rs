@@ -4,8 +4,11 @@ pub mod check;
 pub mod diff;
 pub mod list;
 mod listing;
+pub mod passes;
 pub mod record;
+pub mod run;
 mod selection;
 pub mod show;
+pub mod why;
 
 pub use selection::Selection;

@@ -1,0 +1,202 @@
+//! The decisions of one step, in the form that both text and JSON show.
+
+use crate::commands::selection::Selected;
+use anyhow::{Context, Result, ensure};
+use nirscope_core::diff::Diff;
+use nirscope_core::ir::{FunctionId, InstrId, Shader};
+use nirscope_core::passes::{Claim, Decision, Outcome, Run, replay};
+use nirscope_core::print::{Line, Side};
+use serde::{Serialize, Serializer};
+
+#[derive(Serialize)]
+pub struct Report {
+    pub pass: String,
+    /// For a recorded step whose pass we have: whether ours gives the same result.
+    pub agrees: Option<bool>,
+    pub assumed: Vec<String>,
+    pub verdict: Option<String>,
+    /// How many instructions were added, removed, changed and moved, as `diff` puts it.
+    #[serde(skip)]
+    pub change: String,
+    #[serde(rename = "decisions")]
+    pub entries: Vec<Entry>,
+    pub candidates: Vec<Weighed>,
+}
+
+#[derive(Serialize)]
+pub struct Entry {
+    pub function: String,
+    pub value: Option<String>,
+    /// In the input, unless an earlier pass of the pipeline made it.
+    pub line: Option<u32>,
+    pub acted: bool,
+    #[serde(serialize_with = "outcome_name")]
+    pub outcome: Outcome,
+    pub reason: &'static str,
+    /// The instruction that the reason goes back to.
+    pub cause: Option<String>,
+    pub text: String,
+    /// For a recorded step: `explained`, `observed` or `disagrees`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claim: Option<String>,
+    /// For a recorded step: what its two snapshots show.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed: Option<String>,
+}
+
+/// One of the preamble's candidates.
+#[derive(Serialize)]
+pub struct Weighed {
+    pub value: String,
+    pub opcode: &'static str,
+    pub worth: f32,
+    pub rewrite_cost: f32,
+    pub size: u32,
+    pub slot: Option<u32>,
+}
+
+fn outcome_name<S: Serializer>(outcome: &Outcome, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(match outcome {
+        Outcome::Acted => "acted",
+        Outcome::Refused => "refused",
+        Outcome::Untouched => "untouched",
+    })
+}
+
+impl Report {
+    pub fn of_run(run: &Run) -> Self {
+        Self {
+            pass: run.invocation.to_string(),
+            agrees: None,
+            assumed: Vec::new(),
+            verdict: None,
+            change: Diff::of_run(&run.before, &run.after).counts().to_string(),
+            entries: run.decisions.iter().map(|decision| Entry::decided(run, decision)).collect(),
+            candidates: candidates(run),
+        }
+    }
+
+    pub fn of_step(selected: &Selected) -> Result<Self> {
+        let (recording, step) = (&selected.recording, selected.step);
+        let earlier = recording.predecessor(step).with_context(|| {
+            format!(
+                "no snapshot comes before step {step}: run a pass with -p, or choose a later --step"
+            )
+        })?;
+        let own = &recording.steps()[step];
+        ensure!(!own.skipped, "NIR_SKIP kept step {step} from running");
+        let before = recording.load(earlier).shader;
+        let after = own.snapshot.as_ref().map(|_| selected.shader());
+        let diff = Diff::between(&before, after.as_ref().unwrap_or(&before));
+        let replay = own.pass().and_then(|name| replay(name, &before, after.as_ref()));
+        let entry = |(function, id)| {
+            let observed = Entry::observed(&diff, function, id);
+            let ours = replay
+                .as_ref()
+                .and_then(|replay| Some((replay, replay.run.decision(function, id)?)));
+            let Some((replay, decision)) = ours else { return observed };
+            observed.with_ours(Entry::decided(&replay.run, decision), replay.claim(decision, &diff))
+        };
+        Ok(Self {
+            pass: own.pass().unwrap_or("(no pass named)").into(),
+            agrees: replay.as_ref().map(|replay| replay.agrees),
+            assumed: replay.iter().flat_map(|replay| replay.assumed.clone()).collect(),
+            verdict: Some(replay.as_ref().map_or_else(
+                || {
+                    "nirscope cannot run this pass here, so it says only what the snapshots show."
+                        .into()
+                },
+                |replay| replay.verdict(),
+            )),
+            change: diff.counts().to_string(),
+            entries: before.lines().into_iter().filter_map(Line::instr).map(entry).collect(),
+            candidates: replay
+                .iter()
+                .filter(|replay| replay.agrees)
+                .flat_map(|replay| candidates(&replay.run))
+                .collect(),
+        })
+    }
+}
+
+fn candidates(run: &Run) -> Vec<Weighed> {
+    let weighed = run.candidates.iter().map(|candidate| {
+        let instr = &run.before.functions[candidate.function][candidate.instr];
+        Weighed {
+            value: instr.name(),
+            opcode: instr.opcode(),
+            worth: candidate.worth,
+            rewrite_cost: candidate.rewrite_cost,
+            size: candidate.size,
+            slot: candidate.slot,
+        }
+    });
+    weighed.collect()
+}
+
+impl Entry {
+    fn new(
+        shader: &Shader,
+        (function, id): (FunctionId, InstrId),
+        outcome: Outcome,
+        reason: &'static str,
+        text: String,
+    ) -> Self {
+        let function = &shader.functions[function];
+        Self {
+            function: function.name.to_string(),
+            value: function[id].def.map(|_| function[id].name()),
+            line: Some(function[id].line).filter(|&line| line > 0),
+            acted: outcome == Outcome::Acted,
+            outcome,
+            reason,
+            cause: None,
+            text,
+            claim: None,
+            observed: None,
+        }
+    }
+
+    fn decided(run: &Run, decision: &Decision) -> Self {
+        let &Decision { function, instr, outcome, code, .. } = decision;
+        let cause = decision.cause.map(|cause| &run.before.functions[function][cause]);
+        let cause = cause.map(|cause| match cause.def {
+            Some(_) => format!("{} = {}", cause.name(), cause.opcode()),
+            None if cause.line > 0 => format!("{} at line {}", cause.name(), cause.line),
+            None => cause.name(),
+        });
+        Self {
+            cause,
+            ..Self::new(&run.before, (function, instr), outcome, code, run.explain(decision).text)
+        }
+    }
+
+    fn observed(diff: &Diff, function: FunctionId, id: InstrId) -> Self {
+        let line = Line::of_instr(function, id);
+        let (outcome, reason) = match diff.counterpart(Side::Before, line) {
+            None if diff.replacement(line).is_some() => (Outcome::Acted, "replaced"),
+            None => (Outcome::Acted, "removed"),
+            Some(_) if diff.is_changed(Side::Before, line) => (Outcome::Acted, "changed"),
+            Some(_) if diff.has_moved(line) => (Outcome::Acted, "moved"),
+            Some(_) => (Outcome::Untouched, "unchanged"),
+        };
+        let text = diff.account(Side::Before, line).text;
+        let (claim, observed) = (Some(Claim::Observed.to_string()), Some(text.clone()));
+        Self {
+            claim,
+            observed,
+            ..Self::new(diff.shader(Side::Before), (function, id), outcome, reason, text)
+        }
+    }
+
+    /// Joins what was observed to our own pass's decision, which leads only if it explains the step.
+    fn with_ours(self, ours: Self, claim: Claim) -> Self {
+        let joined = |link| format!("{} {link}: {}", self.text, ours.text);
+        let entry = match claim {
+            Claim::Explained => Self { observed: self.observed, ..ours },
+            Claim::Observed => Self { text: joined("Our pass says"), ..self },
+            Claim::Disagrees => Self { text: joined("Our pass disagrees"), ..self },
+        };
+        Self { claim: Some(claim.to_string()), ..entry }
+    }
+}
