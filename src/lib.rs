@@ -7,3 +7,4 @@ pub mod log;
 pub mod passes;
 pub mod print;
 pub mod samples;
+pub mod stepper;

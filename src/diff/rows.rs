@@ -104,6 +104,10 @@ pub(super) fn aligned(
 }
 
 impl Diff {
+    pub fn row_of(&self, side: Side, line: Line) -> Option<&Row> {
+        self.rows.iter().find(|row| row.side(side) == Some(line))
+    }
+
     /// Folds the rows that are more than `context` rows from one that `matters`.
     pub fn stretches(&self, context: usize, matters: impl Fn(&Row) -> bool) -> Vec<Stretch> {
         let mut shown = vec![false; self.rows.len()];

@@ -26,6 +26,7 @@ pub use invocation::{Invocation, OffsetFilter};
 pub use options::{Kind, OptionSpec, SyntaxError};
 pub use pipeline::{Entry, MAX_ROUNDS, Pipeline};
 pub use preamble::Candidate;
+pub(crate) use preamble::{Uniformity, uniformity};
 pub use replay::{Claim, Replay, replay};
 pub use run::{Failure, Run};
 

@@ -1,8 +1,9 @@
 //! The command line. Help, the man page and completions all come from these definitions.
 
 use crate::Status;
-use crate::commands::{check, diff, list, passes, record, run, show, why};
+use crate::commands::{check, debug, diff, list, passes, record, run, show, why};
 use crate::config::Config;
+use crate::screen::Request;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
@@ -16,7 +17,9 @@ pub struct Cli {
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    request: Request,
 }
 
 #[derive(Subcommand)]
@@ -45,7 +48,10 @@ enum Command {
 
 impl Cli {
     pub fn run(self, out: &mut dyn Write) -> Result<Status> {
-        match self.command {
+        let Some(command) = self.command else {
+            return debug::run(self.request, Config::load(self.config.as_deref())?);
+        };
+        match command {
             Command::List(args) => list::run(args, out),
             Command::Show(args) => show::run(args, out),
             Command::Check(args) => check::run(args, out),

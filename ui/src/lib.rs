@@ -8,6 +8,8 @@ mod input;
 mod screen;
 mod text;
 
+pub use screen::Headless;
+
 use clap::Parser;
 use std::io::{self, Write};
 use std::process::ExitCode;

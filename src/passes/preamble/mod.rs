@@ -9,8 +9,10 @@ mod ir3;
 mod movable;
 mod plan;
 mod reason;
+mod uniformity;
 
 pub use plan::Candidate;
+pub(crate) use uniformity::{Uniformity, uniformity};
 
 use super::hidden_indices::HiddenIndices;
 use super::{Invocation, Kind, OptionSpec, Pass, Rewriter};

@@ -1,6 +1,7 @@
 //! The subcommands: thin views of the core, as text or JSON.
 
 pub mod check;
+pub mod debug;
 pub mod diff;
 pub mod list;
 mod listing;

@@ -1,0 +1,272 @@
+//! Passes run here on one recorded step: what the user planned, and the steps that came of it.
+
+use crate::diff::Counts;
+use crate::ir::Shader;
+use crate::log::Parsed;
+use crate::passes::{Entry, Failure, Invocation, MAX_ROUNDS, Pipeline, Run};
+use std::sync::{Arc, OnceLock};
+
+/// No repeat starts another round once its branch has this many steps, since each keeps a shader.
+const MAX_STEPS: usize = 1000;
+
+/// A change to the passes around one step.
+#[derive(Clone, Debug)]
+pub enum Revision {
+    /// Runs passes after the step.
+    Run(Pipeline),
+    /// Continues after the step from a shader that was edited by hand.
+    Continue(Parsed),
+    Configure(Invocation),
+    Toggle,
+    Remove,
+    MoveEarlier,
+    MoveLater,
+}
+
+#[derive(Clone, Debug)]
+enum Planned {
+    Pass { invocation: Invocation, enabled: bool },
+    Repeat(Vec<Planned>),
+    Edit(Parsed),
+}
+
+pub(super) enum Effect {
+    Ran(Arc<Run>),
+    Disabled(Invocation),
+    Failed(Invocation, Failure),
+    Edited(Parsed),
+}
+
+pub(super) struct Step {
+    pub effect: Effect,
+    pub before: Arc<Shader>,
+    pub after: Arc<Shader>,
+    /// Counted from 1, inside a repeat.
+    pub round: Option<usize>,
+    /// Its repeat was ended here, before it had reached a fixed point.
+    pub cut_off: bool,
+    pub counts: OnceLock<Counts>,
+    /// The way to its entry in the plan.
+    path: Vec<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Branch {
+    plan: Vec<Planned>,
+    pub steps: Vec<Step>,
+}
+
+impl Step {
+    pub fn invocation(&self) -> Option<&Invocation> {
+        match &self.effect {
+            Effect::Ran(run) => Some(&run.invocation),
+            Effect::Disabled(invocation) | Effect::Failed(invocation, _) => Some(invocation),
+            Effect::Edited(_) => None,
+        }
+    }
+
+    /// It only confirms that a repeat has nothing left to do.
+    pub fn is_quiet(&self) -> bool {
+        self.round > Some(1) && Arc::ptr_eq(&self.before, &self.after) && !self.cut_off
+    }
+
+    fn planned(&self) -> Planned {
+        let pass = |invocation: &Invocation, enabled| Planned::Pass {
+            invocation: invocation.clone(),
+            enabled,
+        };
+        match &self.effect {
+            Effect::Ran(run) => pass(&run.invocation, true),
+            Effect::Failed(invocation, _) => pass(invocation, true),
+            Effect::Disabled(invocation) => pass(invocation, false),
+            Effect::Edited(parsed) => Planned::Edit(parsed.clone()),
+        }
+    }
+}
+
+impl Branch {
+    /// The branch after a revision at its `count`th step, and how many steps lead up to the
+    /// revised one. A count of 0 stands for the recorded step.
+    pub fn revised(
+        &self,
+        start: &Arc<Shader>,
+        count: usize,
+        revision: Revision,
+    ) -> Result<(Self, usize), &'static str> {
+        let mut plan = self.plan.clone();
+        let step = count.checked_sub(1).map(|index| &self.steps[index]);
+        let (path, round) = match (revision, step) {
+            (Revision::Run(pipeline), _) => self.insert(&mut plan, count, planned(pipeline)),
+            (Revision::Continue(parsed), _) => {
+                self.insert(&mut plan, count, vec![Planned::Edit(parsed)])
+            }
+            (_, None) => {
+                return Err("This step was recorded; only passes run here can be changed.");
+            }
+            (revision, Some(step)) => (revise(&mut plan, step.path.clone(), revision)?, step.round),
+        };
+        let mut steps = Vec::new();
+        run(&plan, &[], None, start.clone(), &mut steps);
+        let find = |wanted: &dyn Fn(&Step) -> bool| steps.iter().position(wanted);
+        let found = find(&|step| step.path == path && step.round == round)
+            .or_else(|| find(&|step| step.path >= path));
+        let count = found.map_or(steps.len(), |index| index + 1);
+        Ok((Self { plan, steps }, count))
+    }
+
+    /// Adds entries after `count` steps. A repeat that is under way there is first written out,
+    /// or the entries would run in every round and no longer on the shader in view.
+    fn insert(
+        &self,
+        plan: &mut Vec<Planned>,
+        count: usize,
+        entries: Vec<Planned>,
+    ) -> (Vec<usize>, Option<usize>) {
+        let (done, rest) = self.steps.split_at(count);
+        let mut position = done.last().map_or(0, |step| step.path[0] + 1);
+        let written_out = |steps: &[Step]| -> Vec<_> {
+            let within = |step: &&Step| step.path[0] + 1 == position && !step.is_quiet();
+            steps.iter().filter(within).map(Step::planned).collect()
+        };
+        let (earlier, later) = (written_out(done), written_out(rest));
+        if !later.is_empty() {
+            let repeat = position - 1;
+            position = repeat + earlier.len();
+            plan.splice(repeat..=repeat, earlier.into_iter().chain(later));
+        }
+        plan.splice(position..position, entries);
+        (vec![position], None)
+    }
+
+    /// The pipeline that gives the result of the first `count` steps, unless one was an edit.
+    pub fn pipeline(&self, count: usize) -> Option<Pipeline> {
+        let (done, rest) = self.steps.split_at(count);
+        let unfinished = rest.iter().find(|step| !step.is_quiet()).map(|step| step.path[0]);
+        let entered = done.last().map_or(0, |step| step.path[0] + 1);
+        let whole = entered.min(unfinished.unwrap_or(usize::MAX));
+        let partial = done.iter().filter(|step| step.path[0] >= whole).map(Step::planned);
+        pipeline(&Vec::from_iter(self.plan[..whole].iter().cloned().chain(partial)))
+    }
+}
+
+/// Changes the entry at a path, and returns the path at which to look afterwards.
+fn revise(
+    plan: &mut Vec<Planned>,
+    mut path: Vec<usize>,
+    revision: Revision,
+) -> Result<Vec<usize>, &'static str> {
+    let index = path.pop().unwrap_or_default();
+    let siblings = body(plan, &path);
+    let later = matches!(revision, Revision::MoveLater);
+    let index = match (revision, &mut siblings[index]) {
+        (Revision::Configure(new), Planned::Pass { invocation, .. }) => {
+            *invocation = new;
+            index
+        }
+        (Revision::Toggle, Planned::Pass { enabled, .. }) => {
+            *enabled = !*enabled;
+            index
+        }
+        (Revision::Remove, _) => {
+            siblings.remove(index);
+            index
+        }
+        (Revision::MoveEarlier | Revision::MoveLater, _) => {
+            let entry = siblings.remove(index);
+            let beside = if later { Some(index + 1) } else { index.checked_sub(1) };
+            let index = match beside.filter(|&beside| beside <= siblings.len()) {
+                Some(beside) => beside,
+                // At the edge of a repeat, it moves out.
+                None => path.pop().ok_or("It cannot move further.")? + usize::from(later),
+            };
+            body(plan, &path).insert(index, entry);
+            index
+        }
+        _ => return Err("An edit has no options and cannot be switched off."),
+    };
+    path.push(index);
+    Ok(path)
+}
+
+fn body<'a>(plan: &'a mut Vec<Planned>, path: &[usize]) -> &'a mut Vec<Planned> {
+    path.iter().fold(plan, |plan, &index| match &mut plan[index] {
+        Planned::Repeat(body) => body,
+        _ => unreachable!("a path leads only through repeats"),
+    })
+}
+
+fn run(
+    plan: &[Planned],
+    outer: &[usize],
+    round: Option<usize>,
+    mut shader: Arc<Shader>,
+    steps: &mut Vec<Step>,
+) -> Arc<Shader> {
+    for (index, entry) in plan.iter().enumerate() {
+        let (path, before) = ([outer, &[index]].concat(), shader.clone());
+        let effect = match entry {
+            Planned::Repeat(body) => {
+                shader = repeat(body, &path, shader, steps);
+                continue;
+            }
+            Planned::Edit(parsed) => {
+                shader = parsed.shader.clone();
+                Effect::Edited(parsed.clone())
+            }
+            Planned::Pass { invocation, enabled: false } => Effect::Disabled(invocation.clone()),
+            Planned::Pass { invocation, .. } => match invocation.run(&before) {
+                Ok(run) => {
+                    shader = run.after.clone();
+                    Effect::Ran(Arc::new(run))
+                }
+                Err(failure) => Effect::Failed(invocation.clone(), failure),
+            },
+        };
+        let (after, counts) = (shader.clone(), OnceLock::new());
+        steps.push(Step { effect, before, after, round, cut_off: false, counts, path });
+    }
+    shader
+}
+
+fn repeat(
+    body: &[Planned],
+    path: &[usize],
+    mut shader: Arc<Shader>,
+    steps: &mut Vec<Step>,
+) -> Arc<Shader> {
+    for round in 1..=MAX_ROUNDS {
+        let before = shader.clone();
+        shader = run(body, path, Some(round), shader, steps);
+        if Arc::ptr_eq(&before, &shader) {
+            return shader;
+        } else if steps.len() >= MAX_STEPS {
+            break;
+        }
+    }
+    steps.last_mut().into_iter().for_each(|last| last.cut_off = true);
+    shader
+}
+
+fn planned(pipeline: Pipeline) -> Vec<Planned> {
+    let entry = |entry| match entry {
+        Entry::Pass(invocation) => Planned::Pass { invocation, enabled: true },
+        Entry::Repeat(body) => Planned::Repeat(planned(body)),
+    };
+    pipeline.entries.into_iter().map(entry).collect()
+}
+
+fn pipeline(plan: &[Planned]) -> Option<Pipeline> {
+    let mut entries = Vec::new();
+    for entry in plan {
+        entries.extend(match entry {
+            Planned::Pass { invocation, enabled } => {
+                enabled.then(|| Entry::Pass(invocation.clone()))
+            }
+            Planned::Repeat(body) => {
+                Some(pipeline(body)?).filter(|body| !body.entries.is_empty()).map(Entry::Repeat)
+            }
+            Planned::Edit(_) => return None,
+        });
+    }
+    Some(Pipeline { entries })
+}

@@ -1,0 +1,313 @@
+//! One step ready to be shown: its diff, its errors, and what can be said about each line.
+
+use super::branch::Effect;
+use super::{StepId, Timeline};
+use crate::diff::{Change, Counts, Diff, Row};
+use crate::ir::{FunctionId, Item, Shader, Table, Users};
+use crate::log::Parsed;
+use crate::passes::{Decision, Outcome, Run, replay};
+use crate::print::{Line, Sentence, Side, listed};
+use rustc_hash::FxHashMap;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+/// A step, or a point inside its pass.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Position {
+    pub step: StepId,
+    /// How many rewrites have been made, if not all of them.
+    pub rewrites: Option<usize>,
+}
+
+/// Where the reasons come from.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Basis {
+    /// There is nothing earlier to compare with.
+    Start,
+    /// Our pass made this result.
+    Ran,
+    /// The pass was switched off, here or by `NIR_SKIP`.
+    Skipped,
+    /// Only the two shaders are known.
+    Observed,
+    /// Our pass was run on the earlier snapshot. These options had to be assumed.
+    Replayed { agrees: bool, assumed: Vec<String> },
+    /// The two shaders are not the ends of one step.
+    Apart,
+}
+
+#[derive(Clone, Debug)]
+pub enum Claim {
+    /// The reason that our pass recorded.
+    Decided(Outcome, Sentence),
+    /// What the two shaders show.
+    Observed(Sentence),
+}
+
+/// Something wrong with the step or with its result.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Fault {
+    /// In the later shader.
+    pub line: Option<Line>,
+    /// The input line, or 0.
+    pub input_line: u32,
+    pub message: String,
+}
+
+pub struct Comparison {
+    pub position: Position,
+    pub diff: Diff,
+    pub basis: Basis,
+    /// Our pass on the earlier shader, as far as `position` says.
+    pub run: Option<Arc<Run>>,
+    /// How many rewrites the whole pass makes.
+    pub rewrites: usize,
+    pub faults: Vec<Fault>,
+    pub counts: Counts,
+    pub refusals: usize,
+    /// The step that left the earlier shader, unless the two are `Apart`.
+    pub previous: Option<StepId>,
+    first_fault: FxHashMap<Line, usize>,
+    users: [OnceLock<Table<FunctionId, Users>>; 2],
+}
+
+impl From<StepId> for Position {
+    fn from(step: StepId) -> Self {
+        Self { step, rewrites: None }
+    }
+}
+
+impl Timeline {
+    /// A step against the one before it.
+    pub fn compare(&self, position: Position) -> Comparison {
+        let step = position.step;
+        let (diff, mut faults) = (self.diff(step), faults_of(&self.parsed(step)));
+        self.note(step, &diff);
+        let ran = self.ran(step);
+        let (basis, run) = match ran.map(|ran| &ran.effect) {
+            None => self.replayed(step, &diff),
+            Some(Effect::Ran(run)) => (Basis::Ran, Some(run.clone())),
+            Some(Effect::Edited(_)) => (Basis::Observed, None),
+            Some(Effect::Disabled(_)) => (Basis::Skipped, None),
+            Some(Effect::Failed(_, failure)) => {
+                faults.push(Fault::general(failure.to_string()));
+                (Basis::Ran, None)
+            }
+        };
+        if ran.is_some_and(|ran| ran.cut_off) {
+            faults.push(Fault::general("This repeat was stopped before a fixed point.".into()));
+        }
+        let rewrites = run.as_ref().map_or(0, |run| run.rewrites);
+        let limited = |(run, limit): (&Arc<Run>, usize)| {
+            run.invocation.with_limit(limit.min(rewrites)).run(&run.before).ok()
+        };
+        let comparison = match run.as_ref().zip(position.rewrites).and_then(limited) {
+            Some(part) => {
+                let diff = Diff::of_run(&part.before, &part.after);
+                Comparison::new(position, diff, Basis::Ran, Some(Arc::new(part)), Vec::new())
+            }
+            None => Comparison::new(step.into(), diff, basis, run, faults),
+        };
+        Comparison { rewrites, previous: self.previous(step), ..comparison }
+    }
+
+    /// A step against any other shader.
+    pub fn compare_with(&self, step: StepId, other: &Arc<Shader>) -> Comparison {
+        let parsed = self.parsed(step);
+        let diff = Diff::between(other, &parsed.shader);
+        Comparison::new(step.into(), diff, Basis::Apart, None, faults_of(&parsed))
+    }
+
+    fn replayed(&self, step: StepId, diff: &Diff) -> (Basis, Option<Arc<Run>>) {
+        let recorded = &self.recording().steps()[step.recorded];
+        if recorded.skipped {
+            return (Basis::Skipped, None);
+        } else if self.previous(step).is_none() {
+            return (Basis::Start, None);
+        }
+        let shader = |side| diff.shader(side);
+        let after = self.has_shader(step).then(|| shader(Side::After));
+        match recorded.pass().and_then(|name| replay(name, shader(Side::Before), after)) {
+            Some(replay) => {
+                let basis = Basis::Replayed { agrees: replay.agrees, assumed: replay.assumed };
+                (basis, Some(Arc::new(replay.run)))
+            }
+            None => (Basis::Observed, None),
+        }
+    }
+}
+
+impl Fault {
+    fn general(message: String) -> Self {
+        Self { line: None, input_line: 0, message }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.input_line {
+            0 => f.write_str(&self.message),
+            line => write!(f, "Line {line}: {}", self.message),
+        }
+    }
+}
+
+fn faults_of(parsed: &Parsed) -> Vec<Fault> {
+    if parsed.errors().next().is_none() {
+        return Vec::new();
+    }
+    let mut lines = FxHashMap::default();
+    for (id, function) in parsed.shader.bodies() {
+        lines
+            .extend(function.instrs_and_heads().map(|i| (function[i].line, Line::of_instr(id, i))));
+    }
+    let faults = parsed.errors().map(|error| Fault {
+        line: lines.get(&error.line).copied(),
+        input_line: error.line,
+        message: error.message.clone(),
+    });
+    faults.collect()
+}
+
+impl Comparison {
+    fn new(
+        position: Position,
+        diff: Diff,
+        basis: Basis,
+        run: Option<Arc<Run>>,
+        mut faults: Vec<Fault>,
+    ) -> Self {
+        let invalid = run.iter().filter(|_| basis == Basis::Ran).flat_map(|run| &run.invalid);
+        faults.extend(invalid.map(|invalid| Fault {
+            line: Some(Line::of_instr(invalid.function, invalid.instr)),
+            ..Fault::general(invalid.message.clone())
+        }));
+        let placed = faults.iter().enumerate().rev();
+        let first_fault = placed.filter_map(|(index, fault)| Some((fault.line?, index))).collect();
+        let decisions = run.iter().flat_map(|run| &run.decisions);
+        Self {
+            refusals: decisions.filter(|decision| decision.outcome == Outcome::Refused).count(),
+            counts: diff.counts(),
+            position,
+            diff,
+            basis,
+            run,
+            rewrites: 0,
+            previous: None,
+            faults,
+            first_fault,
+            users: Default::default(),
+        }
+    }
+
+    pub fn shader(&self, side: Side) -> &Arc<Shader> {
+        self.diff.shader(side)
+    }
+
+    pub fn users(&self, side: Side, function: FunctionId) -> &Users {
+        let all = || self.shader(side).functions.values().map(|body| body.users()).collect();
+        &self.users[side as usize].get_or_init(all)[function]
+    }
+
+    fn decision(&self, row: &Row) -> Option<&Decision> {
+        let (function, instr) = row.before?.instr()?;
+        self.run.as_ref()?.decision(function, instr)
+    }
+
+    pub fn is_refused(&self, row: &Row) -> bool {
+        self.decision(row).is_some_and(|decision| decision.outcome == Outcome::Refused)
+    }
+
+    pub fn has_error(&self, row: &Row) -> bool {
+        row.after.is_some_and(|line| self.first_fault.contains_key(&line))
+    }
+
+    /// What there is to say about a row, the most telling first.
+    pub fn claims(&self, row: &Row) -> Vec<Claim> {
+        let decided = self.run.as_ref().zip(self.decision(row)).map(|(run, decision)| {
+            let mut sentence = run.explain(decision);
+            // A replay's result is not the shader in view, so its lines cannot be pointed at.
+            sentence.mentions.retain(|(side, _)| *side == Side::Before || self.basis == Basis::Ran);
+            (decision.outcome, sentence)
+        });
+        let acted = decided.as_ref().is_some_and(|(outcome, _)| *outcome == Outcome::Acted);
+        let is_told = match row.change {
+            Change::Same => decided.is_some() && (self.basis == Basis::Ran || !acted),
+            Change::Changed => decided.is_some() && self.basis == Basis::Ran,
+            _ => acted && self.basis == Basis::Ran,
+        };
+        let observed = Some(row.line()).filter(|_| !is_told && self.basis != Basis::Start);
+        let observed = observed.map(|(side, line)| Claim::Observed(self.diff.account(side, line)));
+        let decided = decided.map(|(outcome, sentence)| Claim::Decided(outcome, sentence));
+        let ordered = if acted { [decided, observed] } else { [observed, decided] };
+        ordered.into_iter().flatten().collect()
+    }
+
+    /// Finds a line of another comparison here, by way of the shaders that lie closest together.
+    pub fn carried(&self, from: &Self, (side, line): (Side, Line)) -> Option<(Side, Line)> {
+        let is_forward = from.position.step <= self.position.step;
+        let (exit, entry) =
+            if is_forward { (Side::After, Side::Before) } else { (Side::Before, Side::After) };
+        let there = if side == exit { Some(line) } else { from.diff.counterpart(side, line) };
+        let (side, line) = there.map_or((side, line), |line| (exit, line));
+        let is_shared = |&own: &Side| Arc::ptr_eq(self.shader(own), from.shader(side));
+        match [entry, exit].into_iter().find(is_shared) {
+            Some(own) => Some((own, line)),
+            None => {
+                let bridge = Diff::between(from.shader(side), self.shader(entry));
+                Some((entry, bridge.counterpart(Side::Before, line)?))
+            }
+        }
+    }
+
+    /// Does the work that the first frame would otherwise do.
+    pub fn prepare(&self) {
+        self.diff.printer(Side::Before);
+        self.diff.printer(Side::After);
+    }
+
+    /// What a sentence calls a line: `%7`, `@store_output`, `if` or `b3`.
+    pub fn name(&self, (side, line): (Side, Line)) -> Option<String> {
+        let shader = self.shader(side);
+        match line {
+            Line::Variable(id) => Some(shader.variables[id].name.to_string()),
+            Line::Code(function, Item::Block(block)) => {
+                Some(format!("b{}", shader.functions[function].blocks[block].number))
+            }
+            Line::Code(function, Item::Instr(id)) => {
+                Some(shader.functions[function][id].name().trim_start_matches("the ").into())
+            }
+            _ => None,
+        }
+    }
+
+    pub fn is_intrinsic(&self, (side, line): (Side, Line)) -> bool {
+        let instr = line.instr().map(|(function, id)| &self.shader(side).functions[function][id]);
+        instr.is_some_and(|instr| instr.intrinsic().is_some())
+    }
+
+    /// Where a line is in the input, unless a pass made it here.
+    pub fn input_line(&self, (side, line): (Side, Line)) -> Option<u32> {
+        let (function, id) = line.instr()?;
+        Some(self.shader(side).functions[function][id].line).filter(|&line| line > 0)
+    }
+
+    /// Where a value is defined and what reads it, whatever the step did.
+    pub fn describe(&self, (side, line): (Side, Line)) -> Option<Sentence> {
+        let (id, value) = line.instr()?;
+        let function = &self.shader(side).functions[id];
+        function[value].def?;
+        let block = function.blocks[function.block_of(value)?].number;
+        let mut users = self.users(side, id)[value].to_vec();
+        users.dedup();
+        let readers = match listed(users.iter().map(|&user| function[user].name())) {
+            none if none.is_empty() => "nothing".into(),
+            some => some,
+        };
+        let (name, opcode) = (function[value].name(), function[value].opcode());
+        Some(Sentence {
+            text: format!("{name} is defined by {opcode} in b{block}, and read by {readers}."),
+            mentions: users.iter().take(4).map(|&user| (side, Line::of_instr(id, user))).collect(),
+        })
+    }
+}

@@ -1,0 +1,269 @@
+//! Ways to look at the code around one line: by control flow, by data flow, and by uniformity.
+
+use super::Comparison;
+use crate::ir::{BlockId, Dominance, Function, FunctionId, InstrId, Item};
+use crate::passes::{Uniformity, uniformity};
+use crate::print::{Line, Sentence, Side, counted, listed};
+use rustc_hash::FxHashMap;
+use std::fmt;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Lens {
+    ControlFlow,
+    DataFlow,
+    Uniformity,
+}
+
+/// What another line is to the one in focus.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Relation {
+    Here,
+    Predecessor,
+    Successor,
+    /// The other end of an edge that closes a loop.
+    BackEdge,
+    Dominator,
+    Dominated,
+    Feeds,
+    Depends,
+    /// It both feeds the value and depends on it, around a loop.
+    Cycle,
+    Uniform,
+    Varies,
+    Unsure,
+}
+
+pub struct Focus {
+    pub lens: Lens,
+    pub sentence: Sentence,
+    relations: FxHashMap<Line, Relation>,
+}
+
+/// One function of one side, and the focus being made on it.
+struct Survey<'a> {
+    comparison: &'a Comparison,
+    side: Side,
+    id: FunctionId,
+    function: &'a Function,
+    focus: Focus,
+}
+
+impl Lens {
+    /// Goes through the lenses, and then back to none.
+    pub fn after(lens: Option<Self>) -> Option<Self> {
+        match lens {
+            None => Some(Self::ControlFlow),
+            Some(Self::ControlFlow) => Some(Self::DataFlow),
+            Some(Self::DataFlow) => Some(Self::Uniformity),
+            Some(Self::Uniformity) => None,
+        }
+    }
+}
+
+impl fmt::Display for Lens {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::ControlFlow => "control-flow",
+            Self::DataFlow => "data-flow",
+            Self::Uniformity => "uniformity",
+        })
+    }
+}
+
+impl Relation {
+    /// At most five letters, for a margin.
+    pub fn tag(self) -> &'static str {
+        match self {
+            Self::Here => "here",
+            Self::Predecessor => "pred",
+            Self::Successor => "succ",
+            Self::BackEdge => "back",
+            Self::Dominator => "dom",
+            Self::Dominated => "under",
+            Self::Feeds => "feeds",
+            Self::Depends => "needs",
+            Self::Cycle => "cycle",
+            Self::Uniform => "same",
+            Self::Varies => "vary",
+            Self::Unsure => "?",
+        }
+    }
+
+    pub fn stands_out(self) -> bool {
+        !matches!(self, Self::Varies | Self::Unsure)
+    }
+}
+
+impl Focus {
+    pub fn new(lens: Lens, comparison: &Comparison, (side, line): (Side, Line)) -> Self {
+        let mut focus =
+            Self { lens, sentence: Sentence::default(), relations: FxHashMap::default() };
+        let Line::Code(id, item) = line else {
+            focus.sentence.text = "The lens needs a line inside a function.".into();
+            return focus;
+        };
+        let function = &comparison.shader(side).functions[id];
+        let mut survey = Survey { comparison, side, id, function, focus };
+        let text = match (lens, item) {
+            (Lens::ControlFlow, _) => survey.control_flow(item),
+            (Lens::DataFlow, Item::Instr(instr)) => survey.data_flow(instr),
+            (Lens::DataFlow, _) => "Put the cursor on an instruction to see its data flow.".into(),
+            (Lens::Uniformity, _) => survey.uniformity(item),
+        };
+        survey.focus.sentence.text = text;
+        survey.focus
+    }
+
+    pub fn relation(&self, line: Line) -> Option<Relation> {
+        self.relations.get(&line).copied()
+    }
+}
+
+impl Survey<'_> {
+    fn relate(&mut self, item: Item, relation: Relation) -> Option<Relation> {
+        self.focus.relations.insert(Line::Code(self.id, item), relation)
+    }
+
+    fn mention(&mut self, item: Item) -> String {
+        let place = (self.side, Line::Code(self.id, item));
+        if self.focus.sentence.mentions.len() < 20 {
+            self.focus.sentence.mentions.push(place);
+        }
+        self.comparison.name(place).unwrap_or_default()
+    }
+
+    /// Such as ` It leads to b2 and b3.`, or nothing if there are no blocks.
+    fn blocks(&mut self, lead: &str, blocks: &[BlockId]) -> String {
+        let names = blocks.iter().map(|&block| match block == self.function.exit {
+            true => "the end".into(),
+            false => self.mention(Item::Block(block)),
+        });
+        if blocks.is_empty() { String::new() } else { format!(" {lead} {}.", listed(names)) }
+    }
+
+    fn control_flow(&mut self, item: Item) -> String {
+        let function = self.function;
+        let block = match item {
+            Item::Block(block) => Some(block),
+            Item::Instr(id) | Item::Else(id) | Item::Continue(id) | Item::End(id) => {
+                function.block_of(id)
+            }
+        };
+        let Some(here) = block else { return "This line is in no block.".into() };
+        let cfg = self.comparison.diff.printer(self.side).cfg(self.id);
+        let dominance = Dominance::of(function, cfg);
+        let others = || function.blocks_in_order().filter(|&block| block != here);
+        let above =
+            Vec::from_iter(others().rev().filter(|&block| dominance.dominates(block, here)));
+        let below = Vec::from_iter(others().filter(|&block| dominance.dominates(here, block)));
+        let (back_in, from): (Vec<_>, Vec<_>) =
+            cfg.predecessors[here].iter().partition(|&&block| dominance.dominates(here, block));
+        let is_back = |block: BlockId| block != function.exit && dominance.dominates(block, here);
+        let (back_out, to): (Vec<_>, Vec<_>) =
+            cfg.successors[here].iter().partition(|&&b| is_back(b));
+
+        // Dominance is told on a block's instructions, and an edge on its first line.
+        let areas = [
+            (&above, Relation::Dominator),
+            (&below, Relation::Dominated),
+            (&vec![here], Relation::Here),
+        ];
+        for (blocks, relation) in areas {
+            for &block in blocks {
+                for item in function.instrs_in(block).map(Item::Instr).chain([Item::Block(block)]) {
+                    self.relate(item, relation);
+                }
+            }
+        }
+        let name = format!("This is b{}.", function.blocks[here].number);
+        let edges = [
+            (&from, Relation::Predecessor, "Control comes from"),
+            (&back_in, Relation::BackEdge, "A back edge comes from"),
+            (&to, Relation::Successor, "It leads to"),
+            (&back_out, Relation::BackEdge, "Its back edge leads to"),
+        ];
+        let text = edges.into_iter().fold(name, |text, (blocks, relation, lead)| {
+            for &block in blocks {
+                self.relate(Item::Block(block), relation);
+            }
+            text + &self.blocks(lead, blocks)
+        });
+        text + &self.blocks("Its dominators (dom), which every path here passes:", &above)
+            + &self.blocks("It dominates (under)", &below)
+    }
+
+    fn data_flow(&mut self, value: InstrId) -> String {
+        let (function, users) = (self.function, self.comparison.users(self.side, self.id));
+        let sources = reached(function, value, |id| function[id].operands().collect());
+        let dependents = reached(function, value, |id| users[id].to_vec());
+        for &source in &sources {
+            self.relate(Item::Instr(source), Relation::Feeds);
+        }
+        for &dependent in &dependents {
+            if self.relate(Item::Instr(dependent), Relation::Depends).is_some() {
+                self.relate(Item::Instr(dependent), Relation::Cycle);
+            }
+        }
+        self.relate(Item::Instr(value), Relation::Here);
+        let [fed, needed] = [sources.len(), dependents.len()].map(|n| counted(n, "instruction"));
+        let name = function[value].name();
+        format!("Directly or through others, {name} is fed by {fed} and needed by {needed}.")
+    }
+
+    fn uniformity(&mut self, item: Item) -> String {
+        let (function, table) =
+            (self.function, uniformity(self.comparison.shader(self.side), self.id));
+        let values = || function.instrs().filter(|&id| function[id].def.is_some());
+        for value in values() {
+            let relation = match table[value] {
+                Uniformity::Uniform => Relation::Uniform,
+                Uniformity::Varies(_) => Relation::Varies,
+                Uniformity::Unsure(_) => Relation::Unsure,
+            };
+            self.relate(Item::Instr(value), relation);
+        }
+        let same = values().filter(|&value| table[value] == Uniformity::Uniform).count();
+        let all =
+            format!("The same for a whole draw: {same} of {}.", counted(values().count(), "value"));
+        let value = match item {
+            Item::Instr(id) if function[id].def.is_some() => id,
+            _ => return all,
+        };
+        let mut cause = |root: InstrId| match root == value {
+            true => format!("it is a {}", function[root].opcode()),
+            false => {
+                let name = self.mention(Item::Instr(root));
+                format!("it depends on {name}, a {}", function[root].opcode())
+            }
+        };
+        let name = function[value].name();
+        match table[value] {
+            Uniformity::Uniform => format!("{name} comes from constants and uniforms alone. {all}"),
+            Uniformity::Varies(root) => {
+                format!("{name} can vary: {} for each invocation's own input. {all}", cause(root))
+            }
+            Uniformity::Unsure(root) => format!(
+                "Whether {name} varies cannot be told: {}, which is not known to be uniform. {all}",
+                cause(root)
+            ),
+        }
+    }
+}
+
+/// Everything that `next` leads to from `start`, in any number of steps.
+fn reached(
+    function: &Function,
+    start: InstrId,
+    next: impl Fn(InstrId) -> Vec<InstrId>,
+) -> Vec<InstrId> {
+    let (mut seen, mut found, mut pending) =
+        (function.arena().side(false), Vec::new(), next(start));
+    seen[start] = true;
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut seen[id], true) {
+            found.push(id);
+            pending.extend(next(id));
+        }
+    }
+    found
+}

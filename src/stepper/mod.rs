@@ -1,0 +1,15 @@
+//! The timeline that the debugger walks: recorded steps, and branches of passes run here.
+
+mod branch;
+mod comparison;
+mod history;
+mod lens;
+mod progress;
+mod timeline;
+
+pub use branch::Revision;
+pub use comparison::{Basis, Claim, Comparison, Fault, Position};
+pub use history::{Event, Happening};
+pub use lens::{Focus, Lens, Relation};
+pub use progress::Progress;
+pub use timeline::{State, StepId, Summary, Timeline};

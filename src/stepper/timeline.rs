@@ -1,0 +1,249 @@
+//! Every step of one shader. A timeline is a value: a revision gives a new one, so undo is keeping
+//! the old one, and a copy is cheap to hand to another thread.
+
+use super::Progress;
+use super::branch::{Branch, Effect, Revision, Step};
+use crate::diff::{Change, Counts, Diff};
+use crate::ir::Shader;
+use crate::log::{Parsed, Recording, Snapshot};
+use crate::passes::{Invocation, Pipeline};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// Steps sort in the order in which they are listed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub struct StepId {
+    pub recorded: usize,
+    /// How many steps were run here since that one.
+    pub ran: usize,
+}
+
+#[derive(Clone)]
+pub struct Timeline {
+    recording: Recording,
+    /// By the recorded step that they fork from.
+    branches: BTreeMap<usize, Arc<Branch>>,
+    surveyed: Arc<Mutex<FxHashMap<usize, Surveyed>>>,
+}
+
+#[derive(Clone, Copy)]
+struct Surveyed {
+    /// Absent if not even a declaration changed.
+    counts: Option<Counts>,
+    has_errors: bool,
+}
+
+/// What a list says about a step. Making one reads no snapshot.
+#[derive(Clone, Debug)]
+pub struct Summary<'a> {
+    pub name: &'a str,
+    pub state: State,
+    /// Counted from 1, inside a repeat.
+    pub round: Option<usize>,
+    pub has_errors: bool,
+    /// A list may leave it out until asked.
+    pub is_quiet: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum State {
+    /// Nothing came before it.
+    Start,
+    /// It has not been compared yet.
+    Unknown,
+    Unchanged,
+    Changed(Counts),
+    Skipped,
+}
+
+impl StepId {
+    pub fn recorded(recorded: usize) -> Self {
+        Self { recorded, ran: 0 }
+    }
+}
+
+impl Timeline {
+    pub fn new(recording: Recording) -> Self {
+        Self { recording, branches: BTreeMap::new(), surveyed: Arc::default() }
+    }
+
+    pub fn recording(&self) -> &Recording {
+        &self.recording
+    }
+
+    /// Takes over the steps that a log still being read has gained.
+    pub fn grow(&mut self, recording: Recording) {
+        self.recording = recording;
+    }
+
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = StepId> {
+        (0..self.recording.steps().len()).flat_map(|recorded| {
+            let length = self.branches.get(&recorded).map_or(0, |branch| branch.steps.len());
+            (0..=length).map(move |ran| StepId { recorded, ran })
+        })
+    }
+
+    pub(super) fn ran(&self, step: StepId) -> Option<&Step> {
+        self.branches.get(&step.recorded)?.steps.get(step.ran.checked_sub(1)?)
+    }
+
+    /// The pass of a step that was run here.
+    pub fn invocation(&self, step: StepId) -> Option<&Invocation> {
+        self.ran(step)?.invocation()
+    }
+
+    /// The passes that lead to a step from its recorded one, unless an edit lies between.
+    pub fn pipeline(&self, step: StepId) -> Option<Pipeline> {
+        let branch = self.branches.get(&step.recorded);
+        branch.map_or(Some(Pipeline::default()), |branch| branch.pipeline(step.ran))
+    }
+
+    /// The timeline after a revision at a step, and the step at which it shows.
+    pub fn revised(
+        &self,
+        step: StepId,
+        revision: Revision,
+    ) -> Result<(Self, StepId), &'static str> {
+        let mut timeline = self.clone();
+        let branch = timeline.branches.entry(step.recorded).or_default();
+        let start = self.shader(StepId::recorded(step.recorded));
+        let (revised, ran) = branch.revised(&start, step.ran, revision)?;
+        *branch = Arc::new(revised);
+        Ok((timeline, StepId { ran, ..step }))
+    }
+
+    /// The step that left the shader which this one started from.
+    pub(super) fn previous(&self, step: StepId) -> Option<StepId> {
+        match step.ran {
+            0 => self.recording.predecessor(step.recorded).map(StepId::recorded),
+            1 => Some(self.maker(StepId::recorded(step.recorded))),
+            ran => Some(StepId { ran: ran - 1, ..step }),
+        }
+    }
+
+    /// Whether a step has a shader of its own, which one that printed nothing has not.
+    pub(super) fn has_shader(&self, step: StepId) -> bool {
+        step.ran > 0 || self.recording.steps()[step.recorded].snapshot.is_some()
+    }
+
+    /// The step whose shader stands for this one's.
+    pub(super) fn maker(&self, step: StepId) -> StepId {
+        let state = self.recording.shader().state_at(step.recorded).filter(|_| step.ran == 0);
+        state.map_or(step, |(recorded, _)| StepId::recorded(recorded))
+    }
+
+    /// Where the input has the shader that a recorded step left.
+    pub fn snapshot(&self, step: StepId) -> Option<&Snapshot> {
+        let (_, snapshot) = self.recording.shader().state_at(step.recorded)?;
+        (step.ran == 0).then_some(snapshot)
+    }
+
+    /// The shader as a step left it.
+    pub fn shader(&self, step: StepId) -> Arc<Shader> {
+        self.parsed(step).shader
+    }
+
+    pub(super) fn parsed(&self, step: StepId) -> Parsed {
+        match self.ran(step) {
+            Some(Step { effect: Effect::Edited(parsed), .. }) => parsed.clone(),
+            Some(ran) => Parsed { shader: ran.after.clone(), diagnostics: Vec::new() },
+            None => self.recording.load(step.recorded),
+        }
+    }
+
+    /// What a step changed.
+    pub(super) fn diff(&self, step: StepId) -> Diff {
+        let (before, after) = match self.ran(step) {
+            Some(Step { effect: Effect::Edited(_), before, after, .. }) => {
+                (before.clone(), after.clone())
+            }
+            Some(ran) => return Diff::of_run(&ran.before, &ran.after),
+            None => (self.shader(self.previous(step).unwrap_or(step)), self.shader(step)),
+        };
+        if Arc::ptr_eq(&before, &after) {
+            Diff::of_run(&before, &after)
+        } else {
+            Diff::between(&before, &after)
+        }
+    }
+
+    pub fn summary(&self, step: StepId) -> Summary<'_> {
+        self.ran(step).map_or_else(|| self.recorded_summary(step.recorded), ran_summary)
+    }
+
+    fn recorded_summary(&self, index: usize) -> Summary<'_> {
+        let step = &self.recording.steps()[index];
+        let surveyed = self.surveyed().get(&index).copied();
+        let is_first = || self.recording.shader().snapshots().next().is_some_and(|s| s.0 == index);
+        let state = match (&step.snapshot, surveyed) {
+            _ if step.skipped => State::Skipped,
+            (None, _) => State::Unchanged,
+            _ if is_first() => State::Start,
+            (_, Some(surveyed)) => surveyed.counts.map_or(State::Unchanged, State::Changed),
+            (_, None) => State::Unknown,
+        };
+        let has_errors = surveyed.is_some_and(|surveyed| surveyed.has_errors)
+            || step.snapshot.as_ref().is_some_and(|snapshot| snapshot.failed_validation);
+        let name = step.pass().unwrap_or(if state == State::Start { "input" } else { "(dump)" });
+        let is_quiet = matches!(state, State::Unchanged | State::Skipped) && !has_errors;
+        Summary { name, state, round: None, has_errors, is_quiet }
+    }
+
+    /// Compares the steps that `summary` knows nothing of yet, from `first` on and then the rest.
+    pub fn survey(&self, first: StepId, progress: &Progress) {
+        let mut steps = Vec::from_iter(self.unsurveyed());
+        steps.sort_by_key(|&step| step < first);
+        for step in progress.track(steps) {
+            self.note(step, &self.diff(step));
+        }
+    }
+
+    pub fn is_surveyed(&self) -> bool {
+        self.unsurveyed().next().is_none()
+    }
+
+    fn unsurveyed(&self) -> impl Iterator<Item = StepId> {
+        self.steps().filter(|&step| match self.ran(step) {
+            Some(ran) => ran.counts.get().is_none(),
+            None => self.has_shader(step) && !self.surveyed().contains_key(&step.recorded),
+        })
+    }
+
+    /// Keeps a step's counts for `summary`.
+    pub(super) fn note(&self, step: StepId, diff: &Diff) {
+        if let Some(ran) = self.ran(step) {
+            ran.counts.get_or_init(|| diff.counts());
+        } else if self.has_shader(step) {
+            let changed = diff.rows().iter().any(|row| row.change != Change::Same);
+            let has_errors = self.parsed(step).errors().next().is_some();
+            let surveyed = Surveyed { counts: changed.then(|| diff.counts()), has_errors };
+            self.surveyed().insert(step.recorded, surveyed);
+        }
+    }
+
+    fn surveyed(&self) -> MutexGuard<'_, FxHashMap<usize, Surveyed>> {
+        self.surveyed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn ran_summary(step: &Step) -> Summary<'_> {
+    let state = match step.effect {
+        Effect::Disabled(_) => State::Skipped,
+        _ if Arc::ptr_eq(&step.before, &step.after) => State::Unchanged,
+        _ => step.counts.get().copied().map_or(State::Unknown, State::Changed),
+    };
+    let has_errors = match &step.effect {
+        Effect::Ran(run) => !run.invalid.is_empty(),
+        Effect::Disabled(_) => false,
+        Effect::Failed(..) => true,
+        Effect::Edited(parsed) => parsed.errors().next().is_some(),
+    };
+    Summary {
+        name: step.invocation().map_or("edit", |invocation| invocation.pass().name),
+        state,
+        round: step.round,
+        has_errors: has_errors || step.cut_off,
+        is_quiet: step.is_quiet(),
+    }
+}

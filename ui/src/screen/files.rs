@@ -1,0 +1,92 @@
+//! Saves and copies the shader, and shows a snapshot as the log has it.
+
+use super::jobs::Lane;
+use super::overlay::{Overlay, Page, Purpose};
+use super::{Action, App, Effect};
+use crate::text;
+use nirscope_core::print::{Side, counted};
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+impl App {
+    pub(super) fn ask_where_to_save(&mut self) {
+        let Some(session) = &self.session else { return };
+        let title = session.title(session.step());
+        let name = title.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+        self.overlays.push(Overlay::prompt("Save as:", name + ".nir", Purpose::Save));
+    }
+
+    pub(super) fn save(&mut self, path: PathBuf, overwrite: bool) {
+        let Some(text) = self.shader_text() else { return };
+        let home = directories::BaseDirs::new().map(|dirs| dirs.home_dir().to_owned());
+        let path =
+            path.strip_prefix("~").ok().and_then(|rest| Some(home?.join(rest))).unwrap_or(path);
+        let name = path.display().to_string();
+        match write(&path, &text, overwrite) {
+            Ok(()) => self.say(format!("Saved {name}.")),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !overwrite => {
+                let label = format!("{name} exists. Overwrite it? (y/n)");
+                self.overlays.push(Overlay::prompt(label, "", Purpose::Overwrite(path)));
+            }
+            Err(error) => self.complain(format!("Cannot save {name}: {error}")),
+        }
+    }
+
+    pub(super) fn copy(&mut self) {
+        let Some(text) = self.shader_text() else { return };
+        let (lines, key) =
+            (counted(text.lines().count(), "line"), self.config.keys.label(Action::Save));
+        self.say(format!(
+            "Sent {lines} to the terminal's clipboard. If none arrive, {key} saves them."
+        ));
+        self.effects.push(Effect::Copy(text));
+    }
+
+    pub(super) fn show_raw_text(&mut self) {
+        let (Some(document), Some(session)) = (&self.document, &self.session) else { return };
+        let Some(snapshot) = session.timeline.snapshot(session.step()).cloned() else {
+            return self.say("This step was run here, so the input has no text for it.");
+        };
+        let at = self.panes().and_then(|panes| {
+            panes.comparison.input_line(panes.place_at(panes.cursor, Side::After)?)
+        });
+        let (input, first_line) = (document.input.clone(), snapshot.line);
+        let title = format!("{}:{first_line}", input.name());
+        let work = move |_: &_| input.raw(&snapshot).map(|bytes| text::decode(&bytes));
+        self.jobs.start(Lane::Question, "reading", work, move |app, text| match text {
+            Ok(text) => {
+                let lines = text.lines().map(|line| line.replace('\t', "    ")).collect();
+                let top = at.map_or(0, |line| line.saturating_sub(first_line + 3) as usize);
+                app.overlays.push(Overlay::pager_at(
+                    title,
+                    Page::Listing { first_line, lines },
+                    top,
+                ));
+            }
+            Err(error) => app.complain(format!("Cannot read {title}: {error}")),
+        });
+    }
+}
+
+/// Writes beside the file and then renames, so that a full disk spoils nothing.
+fn write(path: &Path, text: &str, overwrite: bool) -> io::Result<()> {
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let existing = fs::metadata(&path).ok();
+    match &existing {
+        Some(found) if !found.is_file() => {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        Some(_) if !overwrite => return Err(io::ErrorKind::AlreadyExists.into()),
+        _ => {}
+    }
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.as_file_mut().write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    if overwrite { draft.persist(path) } else { draft.persist_noclobber(path) }?;
+    Ok(())
+}

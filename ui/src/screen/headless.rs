@@ -1,0 +1,121 @@
+//! The debugger without a terminal: keys in, screen out. For tests, benchmarks and pictures.
+
+use super::{App, Effect, Request};
+use crate::config::Config;
+use anyhow::{Error, Result};
+use clap::{Args, Command, FromArgMatches};
+use crossterm::event::{Event, KeyModifiers, MouseEvent, MouseEventKind};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
+use std::time::Duration;
+
+/// Longer than any job, so that what is drawn never depends on the machine's speed.
+const FOREVER: Duration = Duration::from_secs(3600);
+
+pub struct Headless {
+    app: App,
+    terminal: Terminal<TestBackend>,
+    /// Stands in for `$EDITOR`.
+    pub editor: fn(&str) -> String,
+    pub clipboard: Option<String>,
+    pub has_quit: bool,
+}
+
+impl Headless {
+    /// Draws the first frame for the debugger's arguments and a config's text. As on a terminal,
+    /// a large file is still being read by then.
+    pub fn start(arguments: &[&str], config: &str, width: u16, height: u16) -> Result<Self> {
+        let command = Request::augment_args(Command::new("nirscope").no_binary_name(true));
+        let request = Request::from_arg_matches(&command.try_get_matches_from(arguments)?)?;
+        let mut headless = Self {
+            app: App::new(Config::parse(config)?, request)?,
+            terminal: Terminal::new(TestBackend::new(width, height))?,
+            editor: str::to_owned,
+            clipboard: None,
+            has_quit: false,
+        };
+        headless.app.warm_up();
+        headless.frame()?;
+        Ok(headless)
+    }
+
+    /// Waits for the scan and for every job, and draws.
+    pub fn settle(&mut self) -> Result<&mut Self> {
+        while self.app.is_busy() {
+            while self.app.is_busy() {
+                if let Some(outcome) = self.app.jobs.wait(Duration::from_millis(1)) {
+                    outcome(&mut self.app);
+                }
+                self.app.catch_up();
+            }
+            // A frame can start a job for what it has drawn.
+            self.frame()?;
+        }
+        Ok(self)
+    }
+
+    /// Draws as soon as the step in view is ready, while other jobs go on.
+    fn frame(&mut self) -> Result<&mut Self> {
+        self.app.collect(FOREVER);
+        while let Some(effect) = self.app.effects.pop() {
+            match effect {
+                Effect::Quit => self.has_quit = true,
+                Effect::Fail(error) => return Err(error),
+                Effect::Copy(text) => self.clipboard = Some(text),
+                Effect::Edit(text) => self.app.continue_from(&(self.editor)(&text)),
+                Effect::Suspend | Effect::Reset => {}
+            }
+            self.app.collect(FOREVER);
+        }
+        self.terminal.draw(|frame| self.app.draw(frame))?;
+        Ok(self)
+    }
+
+    /// Handles one event and draws the next frame, without waiting for work in the background.
+    pub fn send(&mut self, event: Event) -> Result<&mut Self> {
+        if let Event::Resize(width, height) = event {
+            self.terminal.backend_mut().resize(width, height);
+        }
+        self.app.handle(event);
+        self.frame()
+    }
+
+    /// The same for a key, by its name in the config.
+    pub fn press(&mut self, key: &str) -> Result<&mut Self> {
+        let key: super::action::Key = key.parse().map_err(Error::msg)?;
+        self.send(Event::Key(key.into()))
+    }
+
+    /// Types keys such as `pcse<enter><right>`, and settles after each.
+    pub fn keys(&mut self, mut keys: &str) -> Result<&mut Self> {
+        while let Some(first) = keys.chars().next() {
+            let named = keys.strip_prefix('<').and_then(|rest| rest.split_once('>'));
+            let (key, rest) = named.unwrap_or(keys.split_at(first.len_utf8()));
+            self.press(key)?.settle()?;
+            keys = rest;
+        }
+        Ok(self)
+    }
+
+    pub fn mouse(&mut self, kind: MouseEventKind, (column, row): (u16, u16)) -> Result<&mut Self> {
+        let modifiers = KeyModifiers::NONE;
+        self.send(Event::Mouse(MouseEvent { kind, column, row, modifiers }))?.settle()
+    }
+
+    pub fn buffer(&self) -> &Buffer {
+        self.terminal.backend().buffer()
+    }
+
+    pub fn text(&self) -> String {
+        let rows = self.buffer().content.chunks(self.buffer().area.width.max(1).into());
+        let rows = rows.map(|row| String::from_iter(row.iter().map(|cell| cell.symbol())));
+        rows.map(|row| format!("{}\n", row.trim_end())).collect()
+    }
+
+    /// The column and row at which a text first shows.
+    pub fn find(&self, wanted: &str) -> Option<(u16, u16)> {
+        let column = |line: &str| Some(line[..line.find(wanted)?].chars().count() as u16);
+        self.text().lines().zip(0..).find_map(|(line, row)| Some((column(line)?, row)))
+    }
+}

@@ -1,0 +1,218 @@
+//! What the Why pane says about the line under the pointer or the cursor.
+
+use super::panes::{Panes, Place, Shown};
+use super::session::Session;
+use super::{Action, App, Target};
+use nirscope_core::diff::{Change, Row};
+use nirscope_core::log::Origin;
+use nirscope_core::passes::{Outcome, Pass};
+use nirscope_core::print::{Class, Line, Sentence, Side, Token, counted, listed};
+use nirscope_core::stepper::{Basis, Claim, Comparison, StepId};
+
+pub struct Paragraph {
+    pub tone: Tone,
+    /// Says where the claim comes from.
+    pub label: Option<&'static str>,
+    pub text: String,
+    /// The lines that the text names, each with its name.
+    pub links: Vec<(String, Place)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Refusal,
+    Error,
+    /// Background, which comes last.
+    Aside,
+}
+
+/// What the Why pane and the highlights are about.
+pub struct Subject {
+    pub index: usize,
+    pub side: Side,
+    pub token: Option<Token>,
+}
+
+impl Paragraph {
+    fn new(tone: Tone, text: impl Into<String>) -> Self {
+        Self { tone, label: None, text: text.into(), links: Vec::new() }
+    }
+
+    fn linked(tone: Tone, sentence: Sentence, comparison: &Comparison) -> Self {
+        let name = |place| Some((comparison.name(place)?, place));
+        let links = sentence.mentions.into_iter().filter_map(name).collect();
+        Self { links, ..Self::new(tone, sentence.text) }
+    }
+}
+
+impl Subject {
+    /// The value whose definition and uses are highlighted.
+    pub fn value(&self, panes: &Panes) -> Option<Place> {
+        let (side, line) = panes.place_at(self.index, self.side)?;
+        match (self.token.as_ref().map(|token| token.class), line) {
+            (Some(Class::Use(used)), Line::Code(function, _)) => {
+                Some((side, Line::of_instr(function, used)))
+            }
+            _ => line.instr().map(|_| (side, line)),
+        }
+    }
+}
+
+impl App {
+    pub(super) fn subject(&self) -> Option<Subject> {
+        let panes = self.panes()?;
+        Some(match self.hovered().cloned() {
+            Some(Target::Code { index, side, token }) => Subject { index, side, token },
+            _ => Subject { index: panes.cursor, side: panes.side, token: None },
+        })
+    }
+
+    pub(super) fn reasons(&self) -> Vec<Paragraph> {
+        let (Some(session), Some(panes), Some(subject)) =
+            (&self.session, self.panes(), self.subject())
+        else {
+            return Vec::new();
+        };
+        if let Some(&Target::Step(step)) = self.hovered() {
+            return about_step(session, step);
+        }
+        let (comparison, mut paragraphs) = (&*panes.comparison, Vec::new());
+        let linked = |tone, sentence| Paragraph::linked(tone, sentence, comparison);
+        let row = match panes.shown.get(subject.index) {
+            Some(&Shown::Row(row, _)) => Some(&panes.rows()[row]),
+            _ => None,
+        };
+        let is_here = |line: Option<Line>| line.is_none() || line == row.and_then(|row| row.after);
+        let faults = comparison.faults.iter().filter(|fault| is_here(fault.line)).take(3);
+        paragraphs.extend(faults.map(|fault| Paragraph::new(Tone::Error, fault.to_string())));
+        let (Some(row), Some(place)) = (row, panes.place_at(subject.index, subject.side)) else {
+            let [open, all] = [Action::Follow, Action::Fold].map(|key| self.config.keys.label(key));
+            let text = format!("{open} or a click opens this fold, and {all} opens all of them.");
+            paragraphs.extend((!panes.shown.is_empty()).then(|| Paragraph::new(Tone::Plain, text)));
+            return paragraphs;
+        };
+        if let Some((_, focus)) = session.focus.as_ref().filter(|_| self.view.lens.is_some()) {
+            paragraphs.push(linked(Tone::Plain, focus.sentence.clone()));
+        }
+        let on_token =
+            subject.token.as_ref().and_then(|token| about_token(comparison, place, token));
+        paragraphs.extend(on_token.map(|sentence| linked(Tone::Plain, sentence)));
+        paragraphs.extend(claims(comparison, row));
+        if comparison.basis == Basis::Start {
+            let about = comparison.describe(place).filter(|_| paragraphs.is_empty());
+            paragraphs.extend(about.map(|sentence| linked(Tone::Plain, sentence)));
+            let next = self.config.keys.label(Action::NextStep);
+            let text = format!("This is the shader as it came in. {next} goes to the next pass.");
+            paragraphs.push(Paragraph::new(Tone::Aside, text));
+        }
+        paragraphs.extend(
+            asides(session, comparison, place).map(|text| Paragraph::new(Tone::Aside, text)),
+        );
+        paragraphs
+    }
+
+    /// The link that Enter follows.
+    pub(super) fn chosen_link(&self) -> Option<Place> {
+        chosen(&self.reasons(), self.session.as_ref()?.link).map(|(_, place)| *place)
+    }
+}
+
+pub fn chosen(paragraphs: &[Paragraph], index: usize) -> Option<&(String, Place)> {
+    let mut links: Vec<&(String, Place)> = Vec::new();
+    for link in paragraphs.iter().flat_map(|paragraph| &paragraph.links) {
+        links.extend((!links.contains(&link)).then_some(link));
+    }
+    links.get(index.checked_rem(links.len())?).copied()
+}
+
+fn claims(comparison: &Comparison, row: &Row) -> Vec<Paragraph> {
+    let [decided, observed] = match comparison.basis {
+        Basis::Replayed { agrees: true, .. } => [Some("explained"), Some("observed")],
+        Basis::Replayed { agrees: false, .. } => [Some("nirscope's pass"), Some("observed")],
+        _ => [None, None],
+    };
+    let paragraph = |claim| {
+        let (tone, label, sentence) = match claim {
+            Claim::Decided(Outcome::Refused, sentence) => (Tone::Refusal, decided, sentence),
+            Claim::Decided(_, sentence) => (Tone::Plain, decided, sentence),
+            Claim::Observed(sentence) => (Tone::Plain, observed, sentence),
+        };
+        Paragraph { label, ..Paragraph::linked(tone, sentence, comparison) }
+    };
+    comparison.claims(row).into_iter().map(paragraph).collect()
+}
+
+/// What one part of a line means.
+fn about_token(comparison: &Comparison, (side, line): Place, token: &Token) -> Option<Sentence> {
+    match (token.class, line) {
+        (Class::Use(value), Line::Code(function, _)) => {
+            let definition = (side, Line::of_instr(function, value));
+            let mut sentence = comparison.describe(definition)?;
+            sentence.mentions.insert(0, definition);
+            Some(sentence)
+        }
+        _ => None,
+    }
+}
+
+fn asides(
+    session: &Session,
+    comparison: &Comparison,
+    place: Place,
+) -> impl Iterator<Item = String> {
+    let (side, line) = place;
+    let instr = line.instr().map(|(function, id)| &comparison.shader(side).functions[function][id]);
+    let position = instr.and_then(|instr| instr.notes.as_ref()?.source_position.as_ref());
+    let origin = session.origin.as_ref().filter(|o| o.0 == place).and_then(|o| o.1.as_ref());
+    let assumed = match &comparison.basis {
+        Basis::Replayed { assumed, .. } if !assumed.is_empty() => Some(assumed.join(", ")),
+        _ => None,
+    };
+    let invocation = session.timeline.invocation(comparison.position.step);
+    let faults =
+        listed(invocation.into_iter().flat_map(|i| i.faults()).map(|spec| spec.key.into()));
+    [
+        origin.map(|Origin { variable, lowered_at }| {
+            format!(
+                "This was an access to {variable} until step {}.",
+                session.title(StepId::recorded(*lowered_at))
+            )
+        }),
+        position.map(|position| format!("Source: {position}.")),
+        assumed.map(|options| format!("The log does not show options; assumed: {options}.")),
+        (!faults.is_empty()).then(|| format!("A bug was brought back on purpose, by {faults}.")),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// For the pointer on the pass list.
+fn about_step(session: &Session, step: StepId) -> Vec<Paragraph> {
+    let (timeline, title) = (&session.timeline, session.title(step));
+    let logged = timeline.recording().steps().get(step.recorded).filter(|_| step.ran == 0);
+    let origin = match (logged.map(|logged| &logged.snapshot), timeline.invocation(step)) {
+        (Some(Some(snapshot)), _) => format!("has its snapshot at line {}", snapshot.line),
+        (Some(None), _) => "printed no snapshot".into(),
+        (None, Some(invocation)) => format!("was run here, as {invocation}"),
+        (None, None) => "was made in an editor".into(),
+    };
+    let pass = Pass::named(timeline.summary(step).name);
+    let summary = pass.map(|pass| Paragraph::new(Tone::Plain, pass.summary));
+    [Paragraph::new(Tone::Plain, format!("Step {title} {origin}."))]
+        .into_iter()
+        .chain(summary)
+        .collect()
+}
+
+/// What a fold stands for.
+pub fn fold_label(rows: &[Row]) -> String {
+    let changed = rows.iter().filter(|row| row.change != Change::Same).count();
+    let declarations = rows.iter().filter(|row| row.is_declaration()).count();
+    match (changed, declarations == rows.len()) {
+        (0, true) => counted(declarations, "header line"),
+        (0, false) => counted(rows.len(), "unchanged line"),
+        (_, true) => format!("{}, {changed} changed", counted(declarations, "header line")),
+        _ => format!("{} lines, {} changed", rows.len(), counted(changed, "header line")),
+    }
+}

@@ -1,0 +1,35 @@
+//! Lines the open log up with an earlier run of the same program.
+
+use super::session::Rival;
+use crate::input::Input;
+use nirscope_core::log::runs::{align_steps, diverge, pair_shaders};
+use nirscope_core::stepper::Timeline;
+use rayon::prelude::*;
+
+/// The shader of `input` whose code parts from the baseline's earliest in the log.
+pub fn first_diverging(baseline: &Input, input: &Input) -> Option<usize> {
+    let pairs = pair_shaders(&baseline.log().shaders, &input.log().shaders);
+    let (first, second) = (baseline.recordings(), input.recordings());
+    let parted = pairs.into_par_iter().filter_map(|(there, here)| {
+        let step = diverge(&first[there], &second[here])?.second;
+        Some((second[here].shader().state_at(step)?.1.line, here))
+    });
+    parted.min().map(|(_, shader)| shader)
+}
+
+pub fn of(baseline: &Input, input: &Input, shader: usize) -> Option<Rival> {
+    let pairs = pair_shaders(&baseline.log().shaders, &input.log().shaders);
+    let (there, _) = pairs.into_iter().find(|pair| pair.1 == shader)?;
+    let (first, second) = (baseline.recording(there).ok()?, input.recording(shader).ok()?);
+    // A step that only this run has is set against the state that the other had by then.
+    let mut latest = 0;
+    let steps = align_steps(first.shader(), second.shader()).into_iter();
+    let aligned = steps.filter_map(|step| {
+        latest = step.first.unwrap_or(latest);
+        step.second.map(|_| latest)
+    });
+    let (mut aligned, divergence) = (Vec::from_iter(aligned), diverge(&first, &second));
+    divergence.iter().for_each(|at| aligned[at.second] = at.first);
+    let diverged = divergence.map(|at| at.second);
+    Some(Rival { timeline: Timeline::new(first), aligned, diverged, is_shown: true })
+}

@@ -1,0 +1,148 @@
+//! Takes the terminal over, and gives it back on every way out.
+
+use anyhow::{Context, Result, ensure};
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
+use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{cursor, execute};
+use std::io::{self, Write, stdout};
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::{env, fs, panic, thread};
+
+static TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// The process was stopped from outside, and a shell has had the terminal since.
+static RESUMED: AtomicBool = AtomicBool::new(false);
+
+/// The file that an editor has open, which a signal must not leave behind.
+static DRAFT: Mutex<Option<PathBuf>> = Mutex::new(None);
+
+/// The terminal is restored when this is dropped.
+pub struct Guard {
+    mouse: bool,
+}
+
+impl Guard {
+    pub fn take(mouse: bool) -> Result<Self> {
+        restore_on_panic();
+        #[cfg(unix)]
+        restore_on_signals()?;
+        let guard = Self { mouse };
+        guard.enter().context("cannot read the keyboard: there is no controlling terminal")?;
+        Ok(guard)
+    }
+
+    pub fn enter(&self) -> io::Result<()> {
+        // crossterm believes raw mode to be on even after a shell has reset it.
+        terminal::disable_raw_mode()?;
+        terminal::enable_raw_mode()?;
+        TAKEN.store(true, SeqCst);
+        execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
+        match self.mouse {
+            true => execute!(stdout(), EnableMouseCapture),
+            false => execute!(stdout(), DisableMouseCapture),
+        }
+    }
+
+    pub fn set_mouse(&mut self, mouse: bool) {
+        self.mouse = mouse;
+    }
+
+    pub fn was_resumed(&self) -> bool {
+        RESUMED.swap(false, SeqCst)
+    }
+
+    /// Stops the whole job, as Ctrl-Z would outside raw mode. Call `enter` afterwards.
+    pub fn suspend(&self) {
+        restore();
+        #[cfg(unix)]
+        let _ = rustix::process::kill_current_process_group(rustix::process::Signal::TSTP);
+    }
+
+    /// Lets the user edit a text. Call `enter` afterwards.
+    pub fn edit(&self, text: &str) -> Result<String> {
+        let mut draft = tempfile::Builder::new().prefix("nirscope-").suffix(".nir").tempfile()?;
+        draft.write_all(text.as_bytes())?;
+        let draft = draft.into_temp_path();
+        let _ = DRAFT.lock().map(|mut path| *path = Some(draft.to_path_buf()));
+        let named = ["VISUAL", "EDITOR"].into_iter().flat_map(env::var);
+        let editor = named.into_iter().find(|name| !name.trim().is_empty()).unwrap_or("vi".into());
+        restore();
+        let status = editor_command(&editor).arg(&draft).status();
+        let status = status.with_context(|| format!("cannot start {editor}"))?;
+        ensure!(status.success(), "{editor} ended with {status}, so nothing was changed");
+        Ok(crate::text::decode(&fs::read(&draft)?))
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+/// The variable may hold arguments and quotes, as in `code --wait`.
+fn editor_command(editor: &str) -> Command {
+    let mut command = Command::new(if cfg!(unix) { "sh" } else { editor });
+    if cfg!(unix) {
+        command.arg("-c").arg(format!("{editor} \"$1\"")).arg("sh");
+    }
+    // Standard input may be the log.
+    if let Ok(keyboard) = fs::File::options().read(true).write(true).open("/dev/tty") {
+        command.stdin(keyboard);
+    }
+    command
+}
+
+fn restore() {
+    if TAKEN.swap(false, SeqCst) {
+        let _ = execute!(
+            stdout(),
+            DisableMouseCapture,
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
+        let _ = terminal::disable_raw_mode();
+    }
+}
+
+/// A panic on another thread fails one job, which says so on the screen.
+fn restore_on_panic() {
+    let (screen, report) = (thread::current().id(), panic::take_hook());
+    panic::set_hook(Box::new(move |info| {
+        if thread::current().id() == screen {
+            restore();
+        }
+        if !TAKEN.load(SeqCst) {
+            report(info);
+        }
+    }));
+}
+
+#[cfg(unix)]
+fn restore_on_signals() -> io::Result<()> {
+    use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    let mut signals =
+        signal_hook::iterator::Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGCONT])?;
+    thread::spawn(move || {
+        for signal in &mut signals {
+            match signal {
+                SIGCONT => RESUMED.store(true, SeqCst),
+                // The keyboard sent it to the editor.
+                SIGINT | SIGQUIT if !TAKEN.load(SeqCst) => {}
+                _ => {
+                    let _no_more_frames = stdout().lock();
+                    restore();
+                    let _ = DRAFT.lock().map(|path| path.as_ref().map(fs::remove_file));
+                    let _ = signal_hook::low_level::emulate_default_handler(signal);
+                }
+            }
+        }
+    });
+    Ok(())
+}
