@@ -74,7 +74,8 @@ fn field(x: &Lane) -> Value {
     let inside = offset >= 0 && width >= 0 && offset + width <= x.size().into();
     let bits = match x.family {
         BitfieldInsert if width == 0 => x.bits(0),
-        _ if width == 0 || !inside => 0,
+        // Mesa's folder works on narrower values in 32 bits.
+        _ if width <= 0 || offset < 0 || offset + width > x.size().max(32).into() => 0,
         UbitfieldExtract => x.bits(0) >> offset & mask(width as u8),
         IbitfieldExtract => signed_field(x.bits(0) >> offset, width as u64),
         _ => {

@@ -1,6 +1,6 @@
 //! Conversions, and the packing that works lane by lane.
 
-use super::float::{away_from_zero, toward_zero};
+use super::float::{away_from_zero, max, min, toward_zero};
 use super::integer::{clamp_signed, clamp_unsigned};
 use super::{Lane, Value};
 use crate::ir::{AluOp::*, mask, to_float};
@@ -17,15 +17,19 @@ pub(super) fn lane(x: &Lane) -> Option<Value> {
         I2f32 => to_nearest_float(x.signed(0), x.result),
         U2f32 => to_nearest_float(x.unsigned(0), x.result),
         F2f32 => a().into(),
-        F2f16Ru if a() > 0.0 => away_from_zero(a(), 16).into(),
-        F2f16Rd if a() < 0.0 => away_from_zero(a(), 16).into(),
-        F2f16Rtz | F2f16Ru | F2f16Rd => toward_zero(a(), 16).into(),
+        F2f16Rtz => toward_zero(a(), 16).into(),
+        F2f16Ru | F2f16Rd => {
+            let outward = x.family == F2f16Ru && a() > 0.0 || x.family == F2f16Rd && a() < 0.0;
+            let round = if outward { away_from_zero } else { toward_zero };
+            // Mesa's folder rounds a double to the nearest 32-bit float first.
+            x.disputed(round(a(), 16), round(a() as f32 as f64, 16))
+        }
         F2i32 => to_integer(a(), x.result, true),
         F2u32 => to_integer(a(), x.result, false),
         F2i32Rtne => to_integer(a().round_ties_even(), x.result, true),
         F2u32Rtne => to_integer(a().round_ties_even(), x.result, false),
         F2i32Sat => clamp_signed(a() as i128, x.result).into(),
-        F2u32Sat => clamp_unsigned(a() as i128, x.result).into(),
+        F2u32Sat => clamp_unsigned(min(max(a(), 0.0), f64::MAX) as i128, x.result).into(),
 
         Pack322x16Split | Pack642x32Split | Pack324x8Split => {
             join((0..x.inputs.len()).map(|operand| x.bits(operand)), x.size()).into()

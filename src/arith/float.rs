@@ -2,6 +2,7 @@
 
 use super::{Lane, Value};
 use crate::ir::{AluOp::*, from_float, mask, to_float};
+use std::cmp::Ordering;
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 pub(super) fn lane(x: &Lane) -> Option<Value> {
@@ -21,8 +22,8 @@ pub(super) fn lane(x: &Lane) -> Option<Value> {
         Ffma | FfmaWeak | Ffmaz => a().mul_add(b(), c()),
         Fmad | Fmadz => to_float(from_float(a() * b(), x.size()), x.size()) + c(),
         Flrp => x.round(a() * x.round(1.0 - c())) + x.round(b() * c()),
-        Fmod => a() - x.round(b() * x.round(a() / b()).floor()),
-        Frem => a() - x.round(b() * x.round(a() / b()).trunc()),
+        Fmod => return Some(remainder(x, f64::floor)),
+        Frem => return Some(remainder(x, f64::trunc)),
         Fmin => min(a(), b()),
         Fmax => max(a(), b()),
         Fsat => min(max(a(), 0.0), 1.0),
@@ -52,7 +53,12 @@ pub(super) fn lane(x: &Lane) -> Option<Value> {
         FcosMdg => x.round(a() * PI).cos(),
         FsinAmd | FsinNormalized2Pi => x.round(a() * TAU).sin(),
         FcosAmd | FcosNormalized2Pi => x.round(a() * TAU).cos(),
-        Ldexp => scale(a(), x.signed(1) as i32),
+        Ldexp => {
+            // Mesa's folder flushes all that is not normal, infinities included.
+            let scaled = x.round(scale(a(), x.signed(1) as i32));
+            let is_normal = scaled.is_finite() && scaled.abs() >= smallest_normal(x.size().max(32));
+            return Some(x.disputed(scaled, if is_normal { scaled } else { 0f64.copysign(a()) }));
+        }
         FrexpSig => split(a()).0,
         Slt => f64::from(a() < b()),
         Sge => f64::from(a() >= b()),
@@ -74,6 +80,10 @@ pub(super) fn lane(x: &Lane) -> Option<Value> {
                 Funord => unordered().into(),
                 Ford => (!unordered()).into(),
                 Fisfinite => a().is_finite().into(),
+                // Mesa's folder widens a 16-bit denormal first, which makes it normal.
+                Fisnormal if x.size() == 16 && a() != 0.0 && a().abs() < smallest_normal(16) => {
+                    Value::Undefined(u64::MAX)
+                }
                 Fisnormal => (a().is_finite() && a().abs() >= smallest_normal(x.size())).into(),
                 Fcsel => x.select(a() != 0.0),
                 FcselGt => x.select(a() > 0.0),
@@ -92,13 +102,29 @@ pub(super) fn fused(a: f64, b: f64, c: f64) -> f64 {
     (a as f32).mul_add(b as f32, c as f32).into()
 }
 
-/// Ignores a NaN, and orders -0.0 below 0.0.
-fn min(a: f64, b: f64) -> f64 {
-    if a.is_nan() || !b.is_nan() && b.total_cmp(&a).is_lt() { b } else { a }
+/// Mesa's folder cuts the quotient to 32 bits even for doubles.
+fn remainder(x: &Lane, whole: fn(f64) -> f64) -> Value {
+    let (a, b) = (x.float(0), x.float(1));
+    let left = |quotient| x.round(a - x.round(b * whole(quotient)));
+    x.disputed(left(x.round(a / b)), left((a / b) as f32 as f64))
 }
 
-fn max(a: f64, b: f64) -> f64 {
-    if a.is_nan() || !b.is_nan() && b.total_cmp(&a).is_gt() { b } else { a }
+pub(super) fn min(a: f64, b: f64) -> f64 {
+    extreme(a, b, Ordering::Less)
+}
+
+pub(super) fn max(a: f64, b: f64) -> f64 {
+    extreme(a, b, Ordering::Greater)
+}
+
+/// As in IEEE 754-2008, a quiet NaN is ignored and a signalling one is not. -0.0 is below 0.0.
+fn extreme(a: f64, b: f64, wanted: Ordering) -> f64 {
+    const QUIET: u64 = 1 << 51;
+    match [a, b].into_iter().find(|value| value.is_nan() && value.to_bits() & QUIET == 0) {
+        Some(signalling) => f64::from_bits(signalling.to_bits() | QUIET),
+        None if a.is_nan() || !b.is_nan() && b.total_cmp(&a) == wanted => b,
+        None => a,
+    }
 }
 
 fn smallest_normal(size: u8) -> f64 {

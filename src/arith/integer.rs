@@ -65,6 +65,7 @@ pub(super) fn lane(x: &Lane) -> Option<Value> {
         Umad24 => (low(0, 24) * low(1, 24) + u(2)).into(),
 
         Idiv | Udiv | Irem | Imod | Umod if u(1) == 0 => Value::Undefined(0),
+        Idiv if s(1) == -1 && s(0) == -(1 << (x.size() - 1)) => Value::Undefined(0),
         Idiv => (s(0) / s(1)).into(),
         Udiv => (x.bits(0) / x.bits(1)).into(),
         Irem => (s(0) % s(1)).into(),

@@ -138,6 +138,13 @@ impl Lane<'_> {
         to_float(self.bits(operand), self.inputs[operand].size)
     }
 
+    /// A float that Mesa's folder computes otherwise than the opcode's definition asks, at some
+    /// inputs. There, neither result can be relied on.
+    fn disputed(&self, defined: f64, folded: f64) -> Value {
+        let [defined, folded] = [defined, folded].map(|value| from_float(value, self.result));
+        Value::defined_if(defined == folded, folded)
+    }
+
     /// Rounds an intermediate result. Mesa's folder computes 16-bit floats in 32 bits.
     fn round(&self, value: f64) -> f64 {
         if self.size() == 64 { value } else { (value as f32).into() }

@@ -35,13 +35,15 @@ pub(super) fn lane(x: &Lane, width: usize) -> Option<Value> {
         FallEqual2 => f64::from(floats_equal()).into(),
         FanyNequal2 => f64::from(!floats_equal()).into(),
 
-        Fdot2 => sum(x, 0, width, &product).into(),
-        Fdph => (0..3).map(product).chain([f(1, 3)]).reduce(|a, b| x.round(a + b))?.into(),
-        Fsum2 => sum(x, 0, width, &|lane| f(0, if width == 3 { 2 - lane } else { lane })).into(),
+        Fdot2 => sum(x, (0..width).rev().map(product)).into(),
+        Fdph => sum(x, (0..3).map(product).chain([f(1, 3)])).into(),
+        Fsum2 => sum(x, (0..width).map(|lane| f(0, lane))).into(),
         F16dot2Fadd => accumulate(f(2, 0), &f).into(),
         Bfdot2Fadd => accumulate(f(2, 0), &brain).into(),
         Bfdot2Bfadd => to_bfloat(accumulate(brain(2, 0), &brain)),
-        Bfdot2 => to_bfloat(sum(x, 0, width, &|lane| x.round(brain(0, lane) * brain(1, lane)))),
+        Bfdot2 => {
+            to_bfloat(sum(x, (0..width).rev().map(|lane| x.round(brain(0, lane) * brain(1, lane)))))
+        }
         SadU8x4 => byte_distance(u(0, 0), u(1, 0), false).wrapping_add(u(2, 0)).into(),
         Mqsad4x8 => {
             let window = (u(1, 0) | u(1, 1) << 32) >> (x.index * 8);
@@ -50,10 +52,8 @@ pub(super) fn lane(x: &Lane, width: usize) -> Option<Value> {
         Uadd6432 => word(wide(0, 1).wrapping_add(u(2, 0))),
         Umad6432 => word(u(0, 0).wrapping_mul(u(1, 0)).wrapping_add(wide(2, 3))),
 
-        Pack322x16 | Pack324x8 | Pack642x32 | Pack644x16 | PackDouble2x32Dxil | PackUvec2ToUint => {
-            pack(&|lane| u(0, lane))
-        }
-        PackUvec4ToUint => (0..4).fold(0, |bits, lane| bits | u(0, lane) << (lane * 8)).into(),
+        Pack322x16 | Pack324x8 | Pack642x32 | Pack644x16 | PackDouble2x32Dxil | PackUvec2ToUint
+        | PackUvec4ToUint => pack(&|lane| u(0, lane)),
         PackUint2x16 => pack(&|lane| clamp_unsigned(u(0, lane).into(), 16) as u64),
         PackSint2x16 => pack(&|lane| clamp_signed(sign_extend(u(0, lane), 32).into(), 16) as u64),
         PackUnorm2x16 | PackUnorm4x8 => pack(&|lane| quantize(f(0, lane), 0.0, packed)),
@@ -76,15 +76,9 @@ pub(super) fn lane(x: &Lane, width: usize) -> Option<Value> {
     })
 }
 
-/// Adds terms in the order of Mesa's folder, on which the rounding depends.
-fn sum(x: &Lane, first: usize, count: usize, term: &dyn Fn(usize) -> f64) -> f64 {
-    let lower = match count {
-        1 => return term(first),
-        3 => 1,
-        5 => 4,
-        _ => count / 2,
-    };
-    x.round(sum(x, first, lower, term) + sum(x, first + lower, count - lower, term))
+/// Rounds after each term, so the order matters. Callers give that of Mesa's folder.
+fn sum(x: &Lane, terms: impl Iterator<Item = f64>) -> f64 {
+    terms.reduce(|sum, term| x.round(sum + term)).unwrap_or(0.0)
 }
 
 /// Clamps to `[lowest, 1]`, which takes NaN to `lowest`, and scales 1 to `size` ones.

@@ -33,7 +33,7 @@ type Lanes = SmallVec<[u64; 4]>;
 
 #[derive(Debug)]
 enum Why {
-    Folded { result: InstrId, undefined: bool },
+    Folded { result: InstrId, undefined: bool, wrapped: bool },
     SameEverywhere { result: InstrId },
     Initializer { result: InstrId },
     Condition { holds: bool },
@@ -74,6 +74,11 @@ fn alu(rw: &mut Rewriter, id: InstrId, op: AluOp) -> Option<Why> {
         operands.iter().map(|(lanes, size)| Vector { lanes, size: *size }).collect();
     let shape = rw[id].shape();
     let Some(mut computed) = evaluate(op, shape, &inputs) else { return Some(Why::NotModelled) };
+    let mut wrapped = false;
+    if let Some(plain) = unsaturated(op).filter(|_| rw.input.release == Release::Mesa23) {
+        let lanes = evaluate(plain, shape, &inputs)?.lanes;
+        wrapped = std::mem::replace(&mut computed.lanes, lanes) != computed.lanes;
+    }
     if op.info().is_some_and(|info| info.output.base == Base::Float) {
         let FloatControls { flush, round_to_zero } = FloatControls::of(rw.input, shape.bits);
         if round_to_zero {
@@ -84,7 +89,16 @@ fn alu(rw: &mut Rewriter, id: InstrId, op: AluOp) -> Option<Why> {
         }
     }
     let result = replace(rw, id, &computed.lanes)?;
-    Some(Why::Folded { result, undefined: computed.undefined != 0 })
+    Some(Why::Folded { result, undefined: computed.undefined != 0, wrapped })
+}
+
+/// Mesa 23.3 folds signed saturating arithmetic as if it wrapped.
+fn unsaturated(op: AluOp) -> Option<AluOp> {
+    match op {
+        AluOp::IaddSat => Some(AluOp::Iadd),
+        AluOp::IsubSat => Some(AluOp::Isub),
+        _ => None,
+    }
 }
 
 #[derive(Default)]
@@ -308,18 +322,25 @@ impl Reason for Why {
             format!("{it} became the constant {} = {value}", w.name(result))
         };
         match *self {
-            Self::Folded { result, undefined } => {
+            Self::Folded { result, undefined, wrapped } => {
                 let srcs: Vec<_> = w.after[w.subject].srcs.iter().enumerate().collect();
                 let operand = |&(index, &src): &(usize, &Src)| {
                     literal(w, src, info.map(|info| info.inputs[index].base))
                 };
-                let caveat =
-                    " The result is undefined for these operands, so a GPU may give another.";
+                let caveat = match (wrapped, undefined) {
+                    (true, _) => {
+                        " That is wrong, but it is what Mesa 23.3 does: it wraps where it should saturate."
+                    }
+                    (_, true) => {
+                        " The result is undefined for these operands, so a GPU may give another."
+                    }
+                    _ => "",
+                };
                 format!(
                     "{}: it is {opcode} of {}.{}",
                     became(result),
                     w.list(&srcs, operand),
-                    if undefined { caveat } else { "" }
+                    caveat
                 )
             }
             Self::SameEverywhere { result } => {

@@ -11,8 +11,8 @@ pub(super) struct HiddenIndices<'a> {
     function: &'a Function,
     dominance: Dominance,
     positions: Table<InstrId, Position>,
-    /// The derefs that print each number, by position.
-    derefs: FxHashMap<i64, Vec<InstrId>>,
+    /// The derefs that print each number, by position. An index has its deref's bit size.
+    derefs: FxHashMap<(i64, u8), Vec<InstrId>>,
 }
 
 impl<'a> HiddenIndices<'a> {
@@ -25,7 +25,7 @@ impl<'a> HiddenIndices<'a> {
             let preorder = function.block_of(id).and_then(|block| dominance.preorder(block));
             positions[id] = (preorder.unwrap_or(u32::MAX), place);
             if let Some(index) = function.hidden_index(id).filter(|_| include(id)) {
-                derefs.entry(index).or_default().push(id);
+                derefs.entry((index, function[id].shape().bits)).or_default().push(id);
             }
         }
         derefs.values_mut().for_each(|derefs| derefs.sort_by_key(|&id| positions[id]));
@@ -34,7 +34,9 @@ impl<'a> HiddenIndices<'a> {
 
     /// A deref that prints this constant's value and that the constant dominates.
     pub fn reader(&self, constant: InstrId) -> Option<InstrId> {
-        let derefs = self.derefs.get(&self.function.integer(constant)?)?;
+        let derefs = self
+            .derefs
+            .get(&(self.function.integer(constant)?, self.function[constant].shape().bits))?;
         let home = self.function.block_of(constant)?;
         // What the constant dominates comes right after it, and unreachable code comes last.
         let next = derefs.partition_point(|&id| self.positions[id] < self.positions[constant]);
