@@ -34,7 +34,7 @@ keys:
   all_steps: ["a"]                    # list steps with no change
   mark: ["m"]                         # diff other steps against this
   shaders: ["s"]                      # choose a shader
-  other_run: ["c"]                    # two logs: compare runs or steps
+  other_run: ["c"]                    # two logs: runs or steps
   # Code
   down: ["down", "j"]                 # next line
   up: ["up", "k"]                     # previous line
@@ -58,7 +58,7 @@ keys:
   whole_reason: ["W"]                 # read a long reason whole
   history: ["h"]                      # history of this value
   find: ["f"]                         # find text across all steps
-  lens: ["l"]                         # lens: control, data, uniformity
+  lens: ["l"]                         # flow and uniformity lenses
   candidates: ["C"]                   # the preamble's candidates
   problems: ["!"]                     # errors in this step
   raw_text: ["t"]                     # the snapshot as it was logged
@@ -69,8 +69,8 @@ keys:
   remove: ["x"]                       # remove this pass
   move_earlier: ["K"]                 # run this pass earlier
   move_later: ["J"]                   # run this pass later
-  next_rewrite: ["]"]                 # inside a pass: next rewrite
-  previous_rewrite: ["["]             # inside a pass: previous rewrite
+  next_rewrite: ["]"]                 # next rewrite in a pass
+  previous_rewrite: ["["]             # previous rewrite in a pass
   edit: ["e"]                         # edit the shader in $EDITOR
   undo: ["u"]                         # undo
   redo: ["U"]                         # redo

@@ -5,7 +5,7 @@ use super::{StepId, Timeline};
 use crate::diff::{Change, Counts, Diff, Row};
 use crate::ir::{FunctionId, Item, Shader, Table, Users};
 use crate::log::Parsed;
-use crate::passes::{Decision, Outcome, Run, replay};
+use crate::passes::{Claim, Decision, Outcome, Replay, Run, replay};
 use crate::print::{Line, Sentence, Side, listed};
 use rustc_hash::FxHashMap;
 use std::fmt;
@@ -20,7 +20,7 @@ pub struct Position {
 }
 
 /// Where the reasons come from.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, Debug)]
 pub enum Basis {
     /// There is nothing earlier to compare with.
     Start,
@@ -30,16 +30,16 @@ pub enum Basis {
     Skipped,
     /// Only the two shaders are known.
     Observed,
-    /// Our pass was run on the earlier snapshot. These options had to be assumed.
-    Replayed { agrees: bool, assumed: Vec<String> },
+    /// Our pass was run on the earlier snapshot.
+    Replayed(Box<Replay>),
     /// The two shaders are not the ends of one step.
     Apart,
 }
 
 #[derive(Clone, Debug)]
-pub enum Claim {
-    /// The reason that our pass recorded.
-    Decided(Outcome, Sentence),
+pub enum Statement {
+    /// The reason that our pass recorded, and for a recorded step how far it is Mesa's too.
+    Decided(Outcome, Option<Claim>, Sentence),
     /// What the two shaders show.
     Observed(Sentence),
 }
@@ -128,10 +128,7 @@ impl Timeline {
         let shader = |side| diff.shader(side);
         let after = self.has_shader(step).then(|| shader(Side::After));
         match recorded.pass().and_then(|name| replay(name, shader(Side::Before), after)) {
-            Some(replay) => {
-                let basis = Basis::Replayed { agrees: replay.agrees, assumed: replay.assumed };
-                (basis, Some(Arc::new(replay.run)))
-            }
+            Some(replay) => (Basis::Replayed(Box::new(replay.clone())), Some(Arc::new(replay.run))),
             None => (Basis::Observed, None),
         }
     }
@@ -177,7 +174,8 @@ impl Comparison {
         run: Option<Arc<Run>>,
         mut faults: Vec<Fault>,
     ) -> Self {
-        let invalid = run.iter().filter(|_| basis == Basis::Ran).flat_map(|run| &run.invalid);
+        let invalid =
+            run.iter().filter(|_| matches!(basis, Basis::Ran)).flat_map(|run| &run.invalid);
         faults.extend(invalid.map(|invalid| Fault {
             line: Some(Line::of_instr(invalid.function, invalid.instr)),
             ..Fault::general(invalid.message.clone())
@@ -223,24 +221,24 @@ impl Comparison {
     }
 
     /// What there is to say about a row, the most telling first.
-    pub fn claims(&self, row: &Row) -> Vec<Claim> {
-        let decided = self.run.as_ref().zip(self.decision(row)).map(|(run, decision)| {
-            let mut sentence = run.explain(decision);
-            // A replay's result is not the shader in view, so its lines cannot be pointed at.
-            sentence.mentions.retain(|(side, _)| *side == Side::Before || self.basis == Basis::Ran);
-            (decision.outcome, sentence)
-        });
-        let acted = decided.as_ref().is_some_and(|(outcome, _)| *outcome == Outcome::Acted);
-        let is_told = match row.change {
-            Change::Same => decided.is_some() && (self.basis == Basis::Ran || !acted),
-            Change::Changed => decided.is_some() && self.basis == Basis::Ran,
-            _ => acted && self.basis == Basis::Ran,
+    pub fn statements(&self, row: &Row) -> Vec<Statement> {
+        let (side, line) = row.line();
+        let observed = || Statement::Observed(self.diff.account(side, line));
+        let Some((run, decision)) = self.run.as_ref().zip(self.decision(row)) else {
+            return Vec::from_iter((!matches!(self.basis, Basis::Start)).then(observed));
         };
-        let observed = Some(row.line()).filter(|_| !is_told && self.basis != Basis::Start);
-        let observed = observed.map(|(side, line)| Claim::Observed(self.diff.account(side, line)));
-        let decided = decided.map(|(outcome, sentence)| Claim::Decided(outcome, sentence));
-        let ordered = if acted { [decided, observed] } else { [observed, decided] };
-        ordered.into_iter().flatten().collect()
+        let claim = match &self.basis {
+            Basis::Replayed(replay) => Some(replay.claim(decision, &self.diff)),
+            _ => None,
+        };
+        let decided = Statement::Decided(decision.outcome, claim, run.explain(decision));
+        // A reason tells of new operands, but not of being swept up by another line's rewrite.
+        let is_whole = decision.outcome == Outcome::Acted
+            || matches!(row.change, Change::Same | Change::Changed);
+        match claim {
+            None | Some(Claim::Explained) if is_whole => vec![decided],
+            _ => vec![observed(), decided],
+        }
     }
 
     /// Finds a line of another comparison here, by way of the shaders that lie closest together.

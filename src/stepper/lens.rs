@@ -229,24 +229,20 @@ impl Survey<'_> {
             Item::Instr(id) if function[id].def.is_some() => id,
             _ => return all,
         };
-        let mut cause = |root: InstrId| match root == value {
-            true => format!("it is a {}", function[root].opcode()),
-            false => {
-                let name = self.mention(Item::Instr(root));
-                format!("it depends on {name}, a {}", function[root].opcode())
+        let (verdict, root, trouble) = match table[value] {
+            Uniformity::Uniform => {
+                let name = function[value].name();
+                return format!("{name} comes from constants and uniforms alone. {all}");
             }
+            Uniformity::Varies(root) => ("can vary", root, "is each invocation's own"),
+            Uniformity::Unsure(root) => ("may or may not vary", root, "is not known to be uniform"),
         };
-        let name = function[value].name();
-        match table[value] {
-            Uniformity::Uniform => format!("{name} comes from constants and uniforms alone. {all}"),
-            Uniformity::Varies(root) => {
-                format!("{name} can vary: {} for each invocation's own input. {all}", cause(root))
-            }
-            Uniformity::Unsure(root) => format!(
-                "Whether {name} varies cannot be told: {}, which is not known to be uniform. {all}",
-                cause(root)
-            ),
-        }
+        let (name, opcode) = (function[value].name(), function[root].opcode());
+        let cause = match root == value {
+            true => format!("this {opcode}"),
+            false => format!("it depends on {} = {opcode}, which", self.mention(Item::Instr(root))),
+        };
+        format!("{name} {verdict}: {cause} {trouble}. {all}")
     }
 }
 

@@ -8,7 +8,7 @@ mod progress;
 mod timeline;
 
 pub use branch::Revision;
-pub use comparison::{Basis, Claim, Comparison, Fault, Position};
+pub use comparison::{Basis, Comparison, Fault, Position, Statement};
 pub use history::{Event, Happening};
 pub use lens::{Focus, Lens, Relation};
 pub use progress::Progress;

@@ -140,3 +140,48 @@ fn line_of(text: &str, path: &[&str]) -> usize {
     };
     path.iter().fold(0, descend) + 1
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use nirscope_core::samples::EXAMPLE_CONFIG;
+
+    #[test]
+    fn the_example_gives_every_key_at_its_default() {
+        assert_eq!(Config::parse(EXAMPLE_CONFIG).unwrap(), Config::default());
+        assert_eq!(Config::parse("").unwrap(), Config::default());
+        let file: File = serde_yaml::from_str(EXAMPLE_CONFIG).unwrap();
+        assert!(file.keys.unwrap().into_keys().eq(Action::all()));
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line() {
+        let cases = [
+            ("mouse: true\n\ntheem: dark", "theem", 3),
+            ("theme: pink", "pink", 1),
+            ("keys:\n  quit: [q]\n  qiut: [x]", "qiut", 3),
+            ("keys:\n  quit: [q]\n  help: [ctrl-nope]", "ctrl-nope", 3),
+            ("pipelines:\n  a: cse\n  b: cse,sce", "sce", 3),
+            ("options:\n  cse:\n    limit: 1\n  dce:\n    limit: many", "many", 5),
+            ("bisect:\n  design: []", "design", 2),
+        ];
+        for (text, word, line) in cases {
+            let error = Config::parse(text).unwrap_err().to_string();
+            assert!(error.contains(word) && error.contains(&format!("line {line}")), "{error}");
+        }
+        assert!(Config::parse("keys: {quit: [q], quit: [x]}").is_err());
+    }
+
+    #[test]
+    fn a_mangled_file_reads_the_same() {
+        let plain = "theme: dark\nmouse: false\n";
+        let windows = format!("\u{feff}{}", plain.replace('\n', "\r\n"));
+        let variants = [
+            windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            windows.into_bytes(),
+            plain.replace("dark", "\x1b[31mdark\x1b[0m").into_bytes(),
+            format!("{plain}\0\0\0").into_bytes(),
+        ];
+        variants.iter().for_each(|bytes: &Vec<u8>| assert_eq!(text::decode(bytes), plain));
+    }
+}

@@ -37,6 +37,15 @@ pub type Ties = Table<InstrId, Option<Tie>>;
 
 /// Each instruction's tie; a value that has none is movable.
 pub fn ties(code: &Code, model: Option<&dyn CostModel>) -> Ties {
+    ties_unless(code, model, |instr| can_speculate(instr, model))
+}
+
+/// The same, with a test of one's own for what may run where the shader would skip it.
+pub fn ties_unless(
+    code: &Code,
+    model: Option<&dyn CostModel>,
+    speculates: impl Fn(&Instr) -> bool,
+) -> Ties {
     let function = code.function;
     // Until a value is reached it counts as tied, which only unreachable code can notice.
     let mut ties = function.arena().side(Some(Tie::Own(Anchor::Unknown)));
@@ -55,7 +64,7 @@ pub fn ties(code: &Code, model: Option<&dyn CostModel>) -> Ties {
                         .filter(|_| instr.is_phi())
                         .into_iter()
                         .flat_map(|head| function[head].operands());
-                    let speculation = guard.filter(|_| !can_speculate(instr, model));
+                    let speculation = guard.filter(|_| !speculates(instr));
                     ties[id] = anchor(instr, after_if.is_some(), model)
                         .map(Tie::Own)
                         .or_else(|| inherited(&ties, condition.chain(instr.operands())))

@@ -89,7 +89,7 @@ impl Replay {
         }
     }
 
-    fn lacks_costs(&self) -> bool {
+    pub fn lacks_costs(&self) -> bool {
         self.run.invocation.get(MODEL.key) == Some("none")
     }
 }

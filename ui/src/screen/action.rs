@@ -43,7 +43,7 @@ actions! {
         AllSteps ["a"] "list steps with no change",
         Mark ["m"] "diff other steps against this",
         Shaders ["s"] "choose a shader",
-        OtherRun ["c"] "two logs: compare runs or steps",
+        OtherRun ["c"] "two logs: runs or steps",
     }
     "Code" {
         Down ["down", "j"] "next line",
@@ -69,7 +69,7 @@ actions! {
         WholeReason ["W"] "read a long reason whole",
         History ["h"] "history of this value",
         Find ["f"] "find text across all steps",
-        Lens ["l"] "lens: control, data, uniformity",
+        Lens ["l"] "flow and uniformity lenses",
         Candidates ["C"] "the preamble's candidates",
         Problems ["!"] "errors in this step",
         RawText ["t"] "the snapshot as it was logged",
@@ -81,8 +81,8 @@ actions! {
         Remove ["x"] "remove this pass",
         MoveEarlier ["K"] "run this pass earlier",
         MoveLater ["J"] "run this pass later",
-        NextRewrite ["]"] "inside a pass: next rewrite",
-        PreviousRewrite ["["] "inside a pass: previous rewrite",
+        NextRewrite ["]"] "next rewrite in a pass",
+        PreviousRewrite ["["] "previous rewrite in a pass",
         Edit ["e"] "edit the shader in $EDITOR",
         Undo ["u"] "undo",
         Redo ["U"] "redo",
@@ -102,6 +102,12 @@ actions! {
         Cancel ["esc"] "close, cancel or clear",
         Suspend ["ctrl-z"] "suspend",
         Quit ["q", "ctrl-c"] "quit",
+    }
+}
+
+impl Action {
+    pub fn all() -> impl Iterator<Item = Self> {
+        GROUPS.iter().flat_map(|(_, actions)| actions.iter().copied())
     }
 }
 
@@ -167,9 +173,8 @@ pub struct Keymap(BTreeMap<Action, Vec<Key>>);
 
 impl Default for Keymap {
     fn default() -> Self {
-        let actions = GROUPS.iter().flat_map(|(_, actions)| *actions);
         let keys = |action: Action| action.default_keys().iter().flat_map(|key| key.parse());
-        Self(actions.map(|&action| (action, keys(action).collect())).collect())
+        Self(Action::all().map(|action| (action, keys(action).collect())).collect())
     }
 }
 

@@ -86,7 +86,7 @@ impl App {
             Action::Redraw => self.effects.push(Effect::Reset),
 
             Action::Save => self.ask_where_to_save(),
-            Action::Copy => self.copy(),
+            Action::Copy => self.shader_text().into_iter().for_each(|text| self.copy(text)),
             Action::Help => self.overlays.push(Overlay::pager("Keys", Page::Help)),
             Action::Cancel => self.cancel(),
             Action::Suspend => self.effects.push(Effect::Suspend),

@@ -1,7 +1,9 @@
 //! Hands each key and mouse event to whatever is on top.
 
 use super::jobs::Lane;
-use super::overlay::{Choice, Menu, Overlay, Prompt, Purpose, Subject, moved, shifted};
+use super::overlay::{
+    Choice, Menu, Overlay, Page, Pager, Prompt, Purpose, Subject, moved, shifted,
+};
 use super::stepping::Cursor;
 use super::{Action, App, Effect, Target, menus};
 use crossterm::event::{
@@ -97,6 +99,10 @@ impl App {
             }
             (_, Action::Cancel | Action::Quit) => drop(self.overlays.pop()),
             (Some(Overlay::Pager(_)), Action::Follow | Action::Help) => drop(self.overlays.pop()),
+            (Some(Overlay::Pager(Pager { page: Page::Prose(text), .. })), Action::Copy) => {
+                let text = text.join("\n");
+                self.copy(text);
+            }
             (Some(Overlay::Pager(pager)), _) => {
                 pager.top =
                     moved(action, pager.top, usize::MAX / 2, pager.height).unwrap_or(pager.top);

@@ -2,7 +2,7 @@
 
 use super::jobs::Lane;
 use super::overlay::{Overlay, Page, Purpose};
-use super::{Action, App, Effect};
+use super::{App, Effect};
 use crate::text;
 use nirscope_core::print::{Side, counted};
 use std::fs;
@@ -33,14 +33,13 @@ impl App {
         }
     }
 
-    pub(super) fn copy(&mut self) {
-        let Some(text) = self.shader_text() else { return };
-        let (lines, key) =
-            (counted(text.lines().count(), "line"), self.config.keys.label(Action::Save));
+    /// The terminal does not say whether it took the text.
+    pub(super) fn copy(&mut self, text: String) {
+        let lines = counted(text.lines().count(), "line");
         self.say(format!(
-            "Sent {lines} to the terminal's clipboard. If none arrive, {key} saves them."
+            "Sent {lines} to the terminal's clipboard. tmux needs `set -s set-clipboard on`."
         ));
-        self.effects.push(Effect::Copy(text));
+        self.effects.push(Effect::Copy(text::printable(&text).into()));
     }
 
     pub(super) fn show_raw_text(&mut self) {

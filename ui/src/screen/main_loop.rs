@@ -75,7 +75,10 @@ pub fn run(mut app: App) -> Result<()> {
             match effect {
                 Effect::Quit => return Ok(()),
                 Effect::Fail(error) => return Err(error),
-                Effect::Copy(text) => execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?,
+                Effect::Copy(text) => {
+                    execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?;
+                    continue;
+                }
                 Effect::Suspend => guard.suspend(),
                 Effect::Reset => guard.set_mouse(app.config.mouse),
                 Effect::Edit(text) => match guard.edit(&text) {

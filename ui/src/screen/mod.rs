@@ -30,6 +30,7 @@ pub use theme::Theme;
 use crate::config::Config;
 use draw::{Target, Targets};
 use jobs::Jobs;
+use nirscope_core::stepper::Lens;
 use opening::Document;
 use overlay::Overlay;
 use ratatui::layout::Position;
@@ -39,7 +40,7 @@ pub struct App {
     config: Config,
     document: Option<Document>,
     session: Option<Session>,
-    /// The last is on top. Without a session, the first fills the screen and cannot be closed.
+    /// The last is on top. Without a session, the first cannot be closed.
     overlays: Vec<Overlay>,
     view: View,
     /// Shown until the next key.
@@ -60,7 +61,7 @@ struct View {
     split: Option<bool>,
     hides_pass_list: bool,
     lists_all_steps: bool,
-    lens: Option<nirscope_core::stepper::Lens>,
+    lens: Option<Lens>,
     search: String,
 }
 

@@ -100,7 +100,9 @@ impl Document {
         let shaders = &self.input.log().shaders;
         let asked = self.request.shader.filter(|&id| {
             let steps = shaders.get(id).map_or(0, |shader| shader.steps.len());
-            is_read || self.baseline.is_none() && steps > self.request.step.unwrap_or(1)
+            // Without a step, passes run on the last snapshot.
+            let needed = self.request.step.or(self.pipeline.is_none().then_some(1));
+            is_read || self.baseline.is_none() && needed.is_some_and(|needed| steps > needed)
         });
         if self.request.shader.is_some() || !is_read {
             return asked;

@@ -5,9 +5,9 @@ use super::session::Session;
 use super::{Action, App, Target};
 use nirscope_core::diff::{Change, Row};
 use nirscope_core::log::Origin;
-use nirscope_core::passes::{Outcome, Pass};
+use nirscope_core::passes::{Claim, Outcome, Pass};
 use nirscope_core::print::{Class, Line, Sentence, Side, Token, counted, listed};
-use nirscope_core::stepper::{Basis, Claim, Comparison, StepId};
+use nirscope_core::stepper::{Basis, Comparison, Statement, StepId};
 
 pub struct Paragraph {
     pub tone: Tone,
@@ -63,7 +63,12 @@ impl App {
     pub(super) fn subject(&self) -> Option<Subject> {
         let panes = self.panes()?;
         Some(match self.hovered().cloned() {
-            Some(Target::Code { index, side, token }) => Subject { index, side, token },
+            Some(Target::Code { index, side, token }) => {
+                // The code may have changed under the pointer since it was drawn.
+                let tokens = |(side, line)| panes.comparison.diff.printer(side).tokens(line);
+                let present = panes.place_at(index, side).map(tokens).unwrap_or_default();
+                Subject { index, side, token: token.filter(|token| present.contains(token)) }
+            }
             _ => Subject { index: panes.cursor, side: panes.side, token: None },
         })
     }
@@ -98,8 +103,8 @@ impl App {
         let on_token =
             subject.token.as_ref().and_then(|token| about_token(comparison, place, token));
         paragraphs.extend(on_token.map(|sentence| linked(Tone::Plain, sentence)));
-        paragraphs.extend(claims(comparison, row));
-        if comparison.basis == Basis::Start {
+        paragraphs.extend(comparison.statements(row).into_iter().map(|s| statement(comparison, s)));
+        if matches!(comparison.basis, Basis::Start) {
             let about = comparison.describe(place).filter(|_| paragraphs.is_empty());
             paragraphs.extend(about.map(|sentence| linked(Tone::Plain, sentence)));
             let next = self.config.keys.label(Action::NextStep);
@@ -126,21 +131,22 @@ pub fn chosen(paragraphs: &[Paragraph], index: usize) -> Option<&(String, Place)
     links.get(index.checked_rem(links.len())?).copied()
 }
 
-fn claims(comparison: &Comparison, row: &Row) -> Vec<Paragraph> {
-    let [decided, observed] = match comparison.basis {
-        Basis::Replayed { agrees: true, .. } => [Some("explained"), Some("observed")],
-        Basis::Replayed { agrees: false, .. } => [Some("nirscope's pass"), Some("observed")],
-        _ => [None, None],
+fn statement(comparison: &Comparison, statement: Statement) -> Paragraph {
+    let (tone, label, sentence) = match statement {
+        Statement::Observed(sentence) => {
+            let is_mixed = matches!(comparison.basis, Basis::Replayed(_));
+            (Tone::Plain, is_mixed.then_some("observed"), sentence)
+        }
+        Statement::Decided(outcome, claim, sentence) => {
+            let label = match claim {
+                None | Some(Claim::Explained) => None,
+                Some(Claim::Observed) => Some("in nirscope's pass"),
+                Some(Claim::Disagrees) => Some("unlike Mesa's, in nirscope's pass"),
+            };
+            (if outcome == Outcome::Refused { Tone::Refusal } else { Tone::Plain }, label, sentence)
+        }
     };
-    let paragraph = |claim| {
-        let (tone, label, sentence) = match claim {
-            Claim::Decided(Outcome::Refused, sentence) => (Tone::Refusal, decided, sentence),
-            Claim::Decided(_, sentence) => (Tone::Plain, decided, sentence),
-            Claim::Observed(sentence) => (Tone::Plain, observed, sentence),
-        };
-        Paragraph { label, ..Paragraph::linked(tone, sentence, comparison) }
-    };
-    comparison.claims(row).into_iter().map(paragraph).collect()
+    Paragraph { label, ..Paragraph::linked(tone, sentence, comparison) }
 }
 
 /// What one part of a line means.
@@ -166,7 +172,7 @@ fn asides(
     let position = instr.and_then(|instr| instr.notes.as_ref()?.source_position.as_ref());
     let origin = session.origin.as_ref().filter(|o| o.0 == place).and_then(|o| o.1.as_ref());
     let assumed = match &comparison.basis {
-        Basis::Replayed { assumed, .. } if !assumed.is_empty() => Some(assumed.join(", ")),
+        Basis::Replayed(replay) if !replay.assumed.is_empty() => Some(replay.assumed.join(", ")),
         _ => None,
     };
     let invocation = session.timeline.invocation(comparison.position.step);
@@ -180,7 +186,7 @@ fn asides(
             )
         }),
         position.map(|position| format!("Source: {position}.")),
-        assumed.map(|options| format!("The log does not show options; assumed: {options}.")),
+        assumed.map(|options| format!("Assumed, since no log shows them: {options}.")),
         (!faults.is_empty()).then(|| format!("A bug was brought back on purpose, by {faults}.")),
     ]
     .into_iter()

@@ -37,15 +37,11 @@ impl Guard {
     }
 
     pub fn enter(&self) -> io::Result<()> {
-        // crossterm believes raw mode to be on even after a shell has reset it.
-        terminal::disable_raw_mode()?;
+        restore();
         terminal::enable_raw_mode()?;
         TAKEN.store(true, SeqCst);
         execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
-        match self.mouse {
-            true => execute!(stdout(), EnableMouseCapture),
-            false => execute!(stdout(), DisableMouseCapture),
-        }
+        if self.mouse { execute!(stdout(), EnableMouseCapture) } else { Ok(()) }
     }
 
     pub fn set_mouse(&mut self, mouse: bool) {

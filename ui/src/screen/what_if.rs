@@ -2,10 +2,10 @@
 
 use super::jobs::Lane;
 use super::overlay::{Overlay, Page, Purpose, Subject};
-use super::{App, Effect, menus};
+use super::{Action, App, Effect, menus};
 use nirscope_core::passes::{Invocation, Kind, PASSES};
 use nirscope_core::print::{self, Side};
-use nirscope_core::stepper::Revision;
+use nirscope_core::stepper::{Progress, Revision};
 
 /// Each revision keeps the shaders of its branches.
 const MAX_UNDO: usize = 100;
@@ -54,7 +54,7 @@ impl App {
         self.overlays.push(Overlay::Menu(menus::passes(&self.config, &[])));
         let (timeline, step, config) =
             (session.timeline.clone(), session.step(), self.config.clone());
-        let work = move |progress: &nirscope_core::stepper::Progress| {
+        let work = move |progress: &Progress| {
             let shader = timeline.shader(step);
             let trials = progress.track(PASSES.iter().collect()).map(|pass| {
                 let (runs, failure) = config.pipeline(Some(pass.name)).ok()?.run(&shader);
@@ -88,7 +88,7 @@ impl App {
         match self.invocation().map(|invocation| menus::options(invocation, self.config.theme)) {
             Some(menu) => self.overlays.push(Overlay::Menu(menu)),
             None => {
-                let key = self.config.keys.label(super::Action::RunPass);
+                let key = self.config.keys.label(Action::RunPass);
                 self.say(format!("Only a pass that was run here has options. {key} runs one."));
             }
         }
@@ -174,8 +174,10 @@ impl App {
         if has_passes {
             command += &format!(" -p {}", quoted(&pipeline.to_string()));
         }
-        let sample = document.is_sample.then(|| "FILE stands for this sample.".into());
-        let page = Page::Prose([command].into_iter().chain(sample).collect());
-        self.overlays.push(Overlay::pager("The command that prints this step's result", page));
+        let title = match document.is_sample {
+            true => "The command for this result, with the sample as FILE",
+            false => "The command for this result",
+        };
+        self.overlays.push(Overlay::pager(title, Page::Prose(vec![command])));
     }
 }

@@ -111,6 +111,7 @@ fn hints(app: &App, reasons: &[Paragraph]) -> Vec<(Action, String)> {
         (Some(Overlay::Pager(pager)), ..) => owned(&[
             (Action::Down, "scroll", true),
             (Action::NextStep, "sideways", matches!(pager.page, Page::Listing { .. })),
+            (Action::Copy, "copy", matches!(pager.page, Page::Prose(_))),
             (Action::Cancel, "close", true),
         ]),
         (None, Some(session), Some(panes)) => {

@@ -124,7 +124,9 @@ impl Canvas<'_> {
     pub fn title(&mut self, inside: Rect, name: &str, rest: &[Span]) {
         let border = Rect { y: inside.y.saturating_sub(1), height: 1, ..inside };
         let mut spans = vec![Span::styled(format!(" {name} "), BOLD)];
-        spans.extend(rest.iter().cloned());
+        for note in rest.iter().filter(|note| !note.content.is_empty()) {
+            spans.extend([Span::styled("· ", FAINT), note.clone()]);
+        }
         for span in &mut spans {
             span.style = Style::new().not_dim().patch(span.style);
         }

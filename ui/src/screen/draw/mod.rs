@@ -79,12 +79,11 @@ impl App {
         let (buffer, targets) = (frame.buffer_mut(), Targets::default());
         let mut canvas = Canvas { buffer, theme, keys: &keys, targets, caret: None };
         self.draw_debugger(&mut canvas, &areas, &reasons);
-        for (index, overlay) in self.overlays.iter_mut().enumerate() {
+        for overlay in &mut self.overlays {
             canvas.target(screen, Target::Outside);
             canvas.caret = None;
-            let fills_screen = index == 0 && self.session.is_none();
             match overlay {
-                Overlay::Menu(menu) => overlay::menu(&mut canvas, main, menu, fills_screen),
+                Overlay::Menu(menu) => overlay::menu(&mut canvas, main, menu),
                 Overlay::Pager(pager) => overlay::pager(&mut canvas, main, pager, &reasons),
                 Overlay::Prompt(_) => {}
             }
@@ -104,7 +103,7 @@ impl App {
         let differs = || panes.rows().iter().any(|row| row.change != Change::Same);
         let split = self.view.split.unwrap_or_else(|| area.width >= SPLIT_WIDTH && differs());
         let height = area.height.saturating_sub(2).max(1).into();
-        panes.fit(Shape { split, folded: !self.view.unfolded, height });
+        panes.fit(Shape { split, folded: !self.view.unfolded && self.view.lens.is_none(), height });
 
         let place = self.subject().and_then(|at| self.panes()?.place_at(at.index, at.side));
         place.into_iter().for_each(|place| self.trace_origin(place));

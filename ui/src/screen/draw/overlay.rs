@@ -30,18 +30,29 @@ fn centered(area: Rect, width: usize, height: usize) -> Rect {
     area.centered(Constraint::Length(cells(width)), Constraint::Length(cells(height)))
 }
 
-pub fn menu(canvas: &mut Canvas, area: Rect, menu: &mut Menu, fills_screen: bool) {
+pub fn menu(canvas: &mut Canvas, area: Rect, menu: &mut Menu) {
     let widest = menu.all().iter().map(|item| item.label.width()).max().unwrap_or(0);
-    let width = if fills_screen { usize::MAX } else { (widest + 6).max(72) };
+    let width = (widest + 6).max(80);
     let text_width = width.min(area.width.into()).saturating_sub(4);
     let mut intro = wrap_plain(&menu.intro, text_width);
     intro.extend((!intro.is_empty() || !menu.heading.is_empty()).then(|| menu.heading.into()));
     let intro_height = cells(intro.len());
-    let detail_height = if menu.all().iter().all(|item| item.detail.is_empty()) { 0 } else { 4 };
+    let longest = menu.all().iter().map(|item| item.detail.len()).max().unwrap_or(0);
+    let detail_lines = cells((longest + longest / 8).div_ceil(text_width.max(1)).min(4));
+    let detail_height = detail_lines + detail_lines.min(1);
     let filter_height = u16::from(menu.typing || !menu.filter.value().is_empty());
-    let height =
-        menu.all().len().max(1) + usize::from(intro_height + detail_height + filter_height);
-    let area = if fills_screen { area } else { centered(area, width, height + 2) };
+    let most = if menu.subject == Subject::Options { area.height / 4 + 1 } else { area.height };
+    let height = menu.all().len().min(most.into()).max(1)
+        + usize::from(intro_height + detail_height + filter_height);
+    let middle = centered(area, width, height + 2);
+    // The code stays in view above the options, since it changes with them.
+    let area = match menu.subject {
+        Subject::Options => Rect { y: area.bottom() - middle.height, ..middle },
+        _ => {
+            canvas.buffer.set_style(area, FAINT);
+            middle
+        }
+    };
     let [intro_area, filter, list, detail_area] = Layout::vertical([
         Constraint::Length(intro_height),
         Constraint::Length(filter_height),
@@ -129,6 +140,7 @@ pub fn pager(canvas: &mut Canvas, area: Rect, pager: &mut Pager, reasons: &[Para
         Page::Listing { lines, .. } => lines.len(),
         _ => lines.len(),
     };
+    canvas.buffer.set_style(area, FAINT);
     let area = centered(area, width, count + 2);
     let inside = window(canvas, area, &pager.title);
     pager.height = inside.height.into();

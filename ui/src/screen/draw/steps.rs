@@ -74,18 +74,21 @@ fn step(canvas: &mut Canvas, row: Rect, session: &Session, step: StepId, digits:
         _ if is_log => Span::styled(format!("{:>digits$} ", "└"), theme.accent()),
         ran => Span::styled(format!("{ran:>digits$} "), FAINT),
     };
-    let shortened = ["nir_opt_", "nir_"].iter().find_map(|lead| summary.name.strip_prefix(lead));
-    let name = shortened.filter(|_| row.width < ROOMY).unwrap_or(summary.name);
+    let bare = summary.name.split_once("nir_").map(|(_, rest)| rest.trim_start_matches("opt_"));
+    let name = bare.filter(|_| row.width < ROOMY).unwrap_or(summary.name);
     let style = match summary.state {
         State::Skipped => FAINT.crossed_out(),
         State::Unchanged => FAINT,
         _ => Style::new(),
     };
     let mut state = step_state(&summary, theme);
-    // The name matters more than the last of the counts.
-    let room = usize::from(row.width).saturating_sub(digits + 2 + name.len().min(12));
-    while state.len() > 1 && state.iter().map(Span::width).sum::<usize>() > room {
-        state.pop();
+    let room = usize::from(row.width).saturating_sub(digits + 2 + name.len().min(16));
+    if let State::Changed(changes) = summary.state
+        && state.len() > 1
+        && !summary.has_errors
+        && state.iter().map(Span::width).sum::<usize>() > room
+    {
+        state = vec![Span::styled(format!(" ±{}", changes.code()), theme.warning())];
     }
     let free = canvas.right(row, &[marks(session, step, theme), state].concat());
     let is_current = step == session.step();

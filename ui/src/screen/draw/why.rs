@@ -47,19 +47,20 @@ pub fn draw(
 
 /// Says where this step's reasons come from.
 fn basis(session: &Session, theme: Theme) -> Option<Span<'static>> {
-    let (text, style) = match session.panes.as_ref()?.comparison.basis {
+    let (text, style) = match &session.panes.as_ref()?.comparison.basis {
         Basis::Start => return None,
-        Basis::Ran => ("run here, by nirscope's pass ", FAINT),
-        Basis::Skipped => ("the pass was switched off ", FAINT),
-        Basis::Observed | Basis::Apart => ("observed: read from the two shaders ", FAINT),
-        Basis::Replayed { agrees: true, .. } => {
-            ("explained: nirscope's pass does the same as Mesa's ", theme.good())
+        Basis::Ran => ("run here, by nirscope's pass", FAINT),
+        Basis::Skipped => ("the pass was switched off", FAINT),
+        Basis::Observed | Basis::Apart => ("observed: read from the two shaders", FAINT),
+        Basis::Replayed(replay) if replay.lacks_costs() => {
+            ("observed: what could move is known, this driver's costs are not", FAINT)
         }
-        Basis::Replayed { agrees: false, .. } => {
-            ("disagrees: nirscope's pass gives another result than Mesa's ", theme.warning())
+        Basis::Replayed(replay) if replay.agrees => {
+            ("explained: nirscope's pass gives Mesa's result", theme.good())
         }
+        Basis::Replayed(_) => ("disagrees: nirscope's pass gives another result", theme.warning()),
     };
-    Some(Span::styled(text, style))
+    Some(Span::styled(format!("{text} "), style))
 }
 
 /// The paragraphs without their links, for a pager.
