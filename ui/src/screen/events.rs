@@ -65,6 +65,9 @@ impl App {
             || matches!(key.code, KeyCode::Backspace | KeyCode::Left | KeyCode::Right)
             || matches!(key.code, KeyCode::Home | KeyCode::End);
         match action {
+            // However the keys are bound, typing can be ended.
+            _ if is_typing && key.code == KeyCode::Enter => self.act(Action::Follow),
+            _ if is_typing && key.code == KeyCode::Esc => self.act(Action::Cancel),
             // Unlike a letter, such a key means the same in every overlay.
             Some(Action::Quit) if !is_letter => self.effects.push(Effect::Quit),
             Some(action) if !(is_typing && edits) => self.act(action),

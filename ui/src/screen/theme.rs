@@ -110,7 +110,8 @@ impl Theme {
     pub fn syntax(self, class: Class) -> Style {
         match class {
             Class::Keyword => self.ink(Color::Magenta, 176, 90),
-            Class::Opcode => self.ink(Color::Blue, 111, 25).bold(),
+            // Many palettes have a blue that cannot be read on black.
+            Class::Opcode => self.ink(Color::Reset, 111, 25).bold(),
             Class::Number | Class::Swizzle => self.ink(Color::Magenta, 182, 96),
             Class::Variable | Class::Block(_) | Class::Flag => self.accent(),
             Class::Shape | Class::Divergence | Class::Inline | Class::Comment => FAINT,

@@ -200,7 +200,7 @@ impl Painter<'_> {
                 _ if marks.get(position) == Some(&true) => theme.marked(),
                 _ if is_dimmed => FAINT,
                 Change::Same | Change::Changed => theme.syntax(token.class),
-                change => theme.syntax(token.class).patch(theme.change(change)),
+                change => theme.syntax(token.class).patch(theme.change(change)).not_dim(),
             };
             if let (Class::Def(id) | Class::Use(id), Line::Code(function, _)) = (token.class, line)
                 && self.values[side as usize] == Some(Line::of_instr(function, id))

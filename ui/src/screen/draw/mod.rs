@@ -38,7 +38,7 @@ impl Areas {
     fn new(area: Rect, wants_list: bool, is_log: bool) -> Self {
         let [header, body] =
             Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
-        let why_height = (area.height / 4 + 1).min(9);
+        let why_height = (area.height / 4 + 1).min(if area.width < SPLIT_WIDTH { 9 } else { 7 });
         let [upper, why] = Layout::vertical([Constraint::Fill(1), Constraint::Length(why_height)])
             .spacing(Spacing::Overlap(1))
             .areas(body);
