@@ -34,7 +34,11 @@ fn main() -> std::io::Result<()> {
         scanner.feed(&text.0, &mut log);
         scanner.finish(&mut log);
         for (id, shader) in log.shaders.into_iter().enumerate() {
-            measure(&format!("{path} --shader {id}"), &Recording::new(shader, text.clone()), &mut tallies);
+            measure(
+                &format!("{path} --shader {id}"),
+                &Recording::new(shader, text.clone()),
+                &mut tallies,
+            );
         }
     }
     for ((pass, changed), Tally { reproduced, steps }) in tallies {
@@ -50,7 +54,8 @@ fn measure(place: &str, recording: &Recording, tallies: &mut Tallies) {
         let (Some(name), Some(earlier)) = (name, recording.predecessor(index)) else { continue };
         let before = recording.load(earlier).shader;
         let after = step.snapshot.as_ref().map(|_| recording.load(index).shader);
-        let theirs = after.as_ref().map(|after| Diff::between(&before, after).counts()).unwrap_or_default();
+        let theirs =
+            after.as_ref().map(|after| Diff::between(&before, after).counts()).unwrap_or_default();
         let tally = tallies.entry((name.into(), theirs.code() > 0)).or_default();
         tally.steps += 1;
         match replay(name, &before, after.as_ref()) {

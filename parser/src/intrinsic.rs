@@ -75,6 +75,7 @@ fn index(piece: &str) -> (Key, Attribute) {
         (key, value) if value.starts_with('=') && !key.is_empty() => (Key::named(key), &value[1..]),
         _ => (Key::Bare, piece),
     };
+    let value = if (key, value) == (Key::Access, "0") { "none" } else { value };
     let padded = value.starts_with('+') || value.len() > 1 && value.starts_with('0');
     (key, value.parse().ok().filter(|_| !padded).map_or_else(|| value.into(), Attribute::Number))
 }

@@ -49,8 +49,17 @@ struct Walk {
     dominance: Dominance,
     swizzle_constants: bool,
     comparisons: Vec<Comparison>,
-    /// Indices into `comparisons`, by operand.
-    readers: FxHashMap<Src, Vec<usize>>,
+    /// Indices into `comparisons`, by one operand and the magnitude of the other.
+    by_operands: FxHashMap<(Src, Magnitude), Vec<usize>>,
+    /// The last usable comparison that read each operand.
+    latest: FxHashMap<Src, usize>,
+}
+
+/// The same for a scalar operand and its negation.
+#[derive(PartialEq, Eq, Hash)]
+enum Magnitude {
+    Constant(u64),
+    Value(Src),
 }
 
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
@@ -59,7 +68,8 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
         dominance: Dominance::of(function, &Cfg::of(function)),
         swizzle_constants: options.flag(&SWIZZLE_CONSTANTS),
         comparisons: Vec::new(),
-        readers: FxHashMap::default(),
+        by_operands: FxHashMap::default(),
+        latest: FxHashMap::default(),
     };
     let preorder = |block| Some((walk.dominance.preorder(block)?, block));
     let mut blocks: Vec<_> = function.blocks_in_order().filter_map(preorder).collect();
@@ -74,15 +84,17 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
                 rw.record(id, Why::Vector);
             }
             Some(Flt | Fge | Feq | Fneu) => walk.remember(rw, id, position),
-            Some(Fadd) if !walk.pair(rw, id, position) => unpaired.push((id, position)),
+            Some(Fadd) if !walk.pair(rw, id, position) => {
+                rw.record(id, walk.lookalike(rw, id, position).unwrap_or(Why::NoPartner));
+                unpaired.push((id, position));
+            }
             _ => {}
         }
     }
     // Only now are the comparisons known that come too late.
     for (add, position) in unpaired {
-        let why = walk.nearest_miss(rw.original(), &rw.function, add, position);
-        rw.record(add, why);
-        if let Why::Missed { comparison, .. } = why {
+        if let Some(why @ Why::Missed { comparison, .. }) = walk.missed(rw, add, position) {
+            rw.record(add, why);
             rw.record(comparison, why);
         }
     }
@@ -100,16 +112,33 @@ impl Walk {
         } else {
             rw[id].operands().any(is_zero).then_some(Miss::ZeroOperand)
         };
-        for &src in &rw[id].srcs {
-            self.readers.entry(src).or_default().push(self.comparisons.len());
+        let index = self.comparisons.len();
+        for key in self.keys(&rw.function, id) {
+            self.latest.extend(unavailable.is_none().then_some((key.0, index)));
+            self.by_operands.entry(key).or_default().push(index);
         }
         self.comparisons.push(Comparison { id, position, unavailable });
         rw.record(id, unavailable.map_or(Why::NoPartner, Why::Unfit));
     }
 
-    /// The comparisons that share an operand with an `fadd`.
+    fn keys(&self, function: &Function, id: InstrId) -> [(Src, Magnitude); 2] {
+        let magnitude = |src: Src| {
+            let src = negated(function, src).unwrap_or(src);
+            let lane = if self.swizzle_constants { src.swizzle.lane(0) } else { 0 };
+            let constant = float(function, src.value, lane);
+            constant
+                .map_or(Magnitude::Value(src), |value| Magnitude::Constant(value.abs().to_bits()))
+        };
+        [0, 1].map(|side| (function[id].srcs[side], magnitude(function[id].srcs[1 - side])))
+    }
+
+    /// The comparisons whose operands are those of an `fadd`, but for a sign.
     fn related(&self, function: &Function, add: InstrId) -> impl Iterator<Item = usize> {
-        function[add].srcs.iter().filter_map(|src| self.readers.get(src)).flatten().copied()
+        self.keys(function, add)
+            .into_iter()
+            .filter_map(|key| self.by_operands.get(&key))
+            .flatten()
+            .copied()
     }
 
     fn miss(
@@ -121,11 +150,11 @@ impl Walk {
     ) -> Option<Miss> {
         let comparison = &self.comparisons[index];
         let blocks = original.block_of(comparison.id).zip(original.block_of(add));
-        comparison.unavailable.or_else(|| match blocks {
+        match blocks {
             _ if comparison.position > position => Some(Miss::AddComesFirst),
-            Some((outer, inner)) if self.dominance.dominates(outer, inner) => None,
+            Some((outer, inner)) if self.dominance.dominates(outer, inner) => comparison.unavailable,
             _ => Some(Miss::NotDominated),
-        })
+        }
     }
 
     fn pair(&mut self, rw: &mut Rewriter, add: InstrId, position: usize) -> bool {
@@ -149,32 +178,29 @@ impl Walk {
         true
     }
 
-    fn nearest_miss(
-        &self,
-        original: &Function,
-        function: &Function,
-        add: InstrId,
-        position: usize,
-    ) -> Why {
-        let missed = self.related(function, add).find_map(|index| {
+    /// A comparison with the right operands that could not be used.
+    fn missed(&self, rw: &Rewriter, add: InstrId, position: usize) -> Option<Why> {
+        self.related(&rw.function, add).find_map(|index| {
             let comparison = self.comparisons[index].id;
-            minuend(function, comparison, add, self.swizzle_constants)?;
-            Some(Why::Missed { comparison, add, by: self.miss(original, index, add, position)? })
-        });
-        let not_negated = || {
-            let usable = |&index: &usize| self.miss(original, index, add, position).is_none();
-            let comparison = self.comparisons[self.related(function, add).find(usable)?].id;
-            let other = |own: InstrId, partner: InstrId| {
-                let srcs = &function[own].srcs;
-                srcs[usize::from(function[partner].srcs.contains(&srcs[0]))]
-            };
-            Some(Why::NotNegated {
+            minuend(&rw.function, comparison, add, self.swizzle_constants)?;
+            Some(Why::Missed {
                 comparison,
-                ours: other(add, comparison),
-                theirs: other(comparison, add),
+                add,
+                by: self.miss(rw.original(), index, add, position)?,
             })
-        };
-        missed.or_else(not_negated).unwrap_or(Why::NoPartner)
+        })
+    }
+
+    /// A usable comparison that has one operand right.
+    fn lookalike(&self, rw: &Rewriter, add: InstrId, position: usize) -> Option<Why> {
+        (0..2).find_map(|side| {
+            let (shared, ours) = (rw[add].srcs[side], rw[add].srcs[1 - side]);
+            let index = *self.latest.get(&shared)?;
+            let comparison = self.comparisons[index].id;
+            let theirs = rw[comparison].srcs[usize::from(rw[comparison].srcs[0] == shared)];
+            let is_usable = self.miss(rw.original(), index, add, position).is_none();
+            is_usable.then_some(Why::NotNegated { comparison, ours, theirs })
+        })
     }
 }
 
@@ -204,21 +230,19 @@ fn are_negations(function: &Function, a: Src, b: Src, swizzle_constants: bool) -
         };
         return read(a).eq(read(b).map(|value| value.map(|value| -value)));
     }
-    let negated = |src: Src| {
-        let inner = function[src.value]
-            .srcs
-            .first()
-            .filter(|_| function[src.value].alu() == Some(AluOp::Fneg))?;
-        Some(Src {
-            value: inner.value,
-            swizzle: src.swizzle.lanes().map(|lane| inner.swizzle.lane(lane)).collect(),
-        })
-    };
-    match (negated(a), negated(b)) {
+    match (negated(function, a), negated(function, b)) {
         (Some(inner), None) => inner == b,
         (None, Some(inner)) => inner == a,
         _ => false,
     }
+}
+
+/// If a source reads an `fneg`: the lanes of which it is the negation.
+fn negated(function: &Function, src: Src) -> Option<Src> {
+    let instr = &function[src.value];
+    let inner = instr.srcs.first().filter(|_| instr.alu() == Some(AluOp::Fneg))?;
+    let swizzle = src.swizzle.lanes().map(|lane| inner.swizzle.lane(lane)).collect();
+    Some(Src { value: inner.value, swizzle })
 }
 
 fn float(function: &Function, value: InstrId, lane: usize) -> Option<f64> {
@@ -264,14 +288,15 @@ impl Reason for Why {
 
     fn explain(&self, w: &Words) -> String {
         let it = w.it();
+        let named = |id| if id == w.subject { "it".into() } else { w.name(id) };
         let operands = |id: InstrId| w.list(&w.instr(id).srcs, |&src| w.source(src));
         match *self {
             Self::Shared { comparison, add, sum, by_fault } => format!(
                 "{it} was replaced: {} compares {}, and {} {} their difference. The new {} \
                  computes that once, and the comparison tests it against 0.{}",
-                w.name(comparison),
+                named(comparison),
                 operands(comparison),
-                w.name(add),
+                named(add),
                 if by_fault { "was taken for" } else { "is" },
                 w.name(sum),
                 if by_fault {
@@ -282,8 +307,8 @@ impl Reason for Why {
             ),
             Self::Missed { comparison, add, by } => format!(
                 "{it} stays: {} is the difference of what {} compares, but {}.",
-                w.name(add),
-                w.name(comparison),
+                named(add),
+                named(comparison),
                 by.explain(w, comparison)
             ),
             Self::NotNegated { comparison, ours, theirs } => format!(

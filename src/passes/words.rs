@@ -2,7 +2,7 @@
 
 use super::{Decision, Outcome, Run};
 use crate::ir::{BlockId, Function, FunctionId, Instr, InstrId, Op, Src, Swizzle};
-use crate::print::{Line, Sentence, Side};
+use crate::print::{Line, Sentence, Side, listed};
 use std::any::Any;
 use std::cell::RefCell;
 
@@ -151,10 +151,7 @@ impl<'a> Words<'a> {
         if items.len() > MAX_LISTED {
             phrases.push(format!("{} more", items.len() - MAX_LISTED));
         }
-        match phrases.split_last() {
-            Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-            _ => phrases.concat(),
-        }
+        listed(phrases)
     }
 
     pub fn names(&self, ids: &[InstrId]) -> String {

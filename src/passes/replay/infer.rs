@@ -8,7 +8,8 @@ use crate::passes::lower_indirect_derefs::{MAX_ARRAY_LEN, MODES, is_indirect};
 use crate::passes::lower_tex::{FILTER, RECT_OFFSET, TXF_OFFSET};
 use crate::passes::preamble::{MODEL, START_OFFSET, STORAGE_SIZE};
 use crate::passes::{
-    Invocation, OptionSpec, Pass, lower_drawpixels, lower_indirect_derefs, lower_tex, preamble,
+    Invocation, OptionSpec, Pass, constant_folding, lower_drawpixels, lower_indirect_derefs,
+    lower_tex, preamble,
 };
 use std::collections::BTreeMap;
 
@@ -22,6 +23,9 @@ pub fn guesses(pass: &'static Pass, name: &str, before: &Shader, after: &Shader)
     let plain = Invocation::new(pass);
     if *pass == preamble::PASS {
         for_preamble(plain, name, after)
+    } else if *pass == constant_folding::PASS {
+        let later = plain.clone().with(&constant_folding::DELETE_OPERANDS, true);
+        [plain, later].map(|invocation| Guess { invocation, assumed: Vec::new() }).into()
     } else if *pass == lower_tex::PASS {
         for_lower_tex(&plain)
     } else if *pass == lower_drawpixels::PASS {

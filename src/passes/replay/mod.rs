@@ -80,8 +80,19 @@ impl Replay {
             "This driver's costs are not modelled, so the reasons say only what could move".into()
         } else if self.agrees {
             format!("Our {name} gives the same result")
+        } else if self
+            .run
+            .recorded
+            .as_ref()
+            .is_some_and(|mesa| Arc::ptr_eq(&mesa.shader, &self.run.before))
+        {
+            format!(
+                "Our {name} changes this shader and Mesa's printed nothing. The step may belong to another shader, which a log does not say"
+            )
         } else {
-            format!("Our {name} gives another result, so its reasons may not be Mesa's")
+            format!(
+                "Our {name} gives another result, so its reasons may not be Mesa's. The step may also hold the work of passes that print nothing"
+            )
         };
         match &self.assumed[..] {
             [] => format!("{verdict}."),

@@ -1,49 +1,58 @@
 //! Constant folding: one sweep that computes whatever has only constant operands.
 
-use super::{Outcome, Pass, Reason, Rewriter, Words};
+mod reason;
+
+use super::{Invocation, OptionSpec, Pass, Rewriter};
 use crate::arith::{Vector, evaluate};
 use crate::ir::{
     AluOp, ArrayIndex, Base, Function, InstrId, Intrinsic, IntrinsicOp, Link, Mode, Op, Release,
-    Role, Shader, Src, Swizzle, TexOp, from_float, mask, to_float,
+    Role, Shader, TexOp, from_float, mask, to_float,
 };
-use crate::print::{counted, number};
+use reason::Why;
 use smallvec::{SmallVec, smallvec};
 
 pub(super) const PASS: Pass = Pass {
     name: "constant_folding",
     mesa_names: &["nir_opt_constant_folding"],
     summary: "Compute instructions whose operands are all constant",
-    options: &[],
+    options: &[DELETE_OPERANDS],
     changes_meaning: false,
     scope: "folds ALU instructions and a few intrinsics and texture sources",
-    run: |rw, _| {
-        rw.sweep(|rw, id| match &rw[id].op {
+    run,
+};
+
+pub(super) const DELETE_OPERANDS: OptionSpec = OptionSpec::flag(
+    "delete_operands",
+    "Delete the constants that folding leaves unused, as Mesa 26.2 does",
+);
+
+type Lanes = SmallVec<[u64; 4]>;
+
+fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
+    rw.sweep(|rw, id| {
+        let why = match &rw[id].op {
             Op::Alu(op, _) => alu(rw, id, *op),
             Op::Intrinsic(intrinsic) => self::intrinsic(rw, id, intrinsic.op),
             Op::Tex(_) => tex(rw, id),
             Op::Const(_) => Some(Why::IsConstant),
             Op::Phi(_) => Some(Why::Phi),
             _ => None,
-        });
-        Ok(())
-    },
-};
+        };
+        if matches!(why, Some(Why::Folded { .. })) && options.flag(&DELETE_OPERANDS) {
+            delete_operands(rw, id);
+        }
+        why
+    });
+    Ok(())
+}
 
-type Lanes = SmallVec<[u64; 4]>;
-
-#[derive(Debug)]
-enum Why {
-    Folded { result: InstrId, undefined: bool, wrapped: bool },
-    SameEverywhere { result: InstrId },
-    Initializer { result: InstrId },
-    Condition { holds: bool },
-    Tex { removed: Vec<Role> },
-    NotConstant { operand: InstrId, others_are: bool },
-    NotModelled,
-    RoundsToZero,
-    HiddenData,
-    IsConstant,
-    Phi,
+fn delete_operands(rw: &mut Rewriter, user: InstrId) {
+    for src in rw[user].srcs.clone() {
+        if !rw.is_used(src.value) && rw.function.block_of(src.value).is_some() {
+            rw.remove(src.value);
+            rw.record(src.value, Why::Orphaned { user });
+        }
+    }
 }
 
 fn replace(rw: &mut Rewriter, id: InstrId, lanes: &[u64]) -> Option<InstrId> {
@@ -290,124 +299,4 @@ fn is_zero(function: &Function, value: InstrId) -> bool {
             function[value].constant().is_some_and(|bits| bits[lane] == 0)
         })
     })
-}
-
-impl Reason for Why {
-    fn label(&self) -> (Outcome, &'static str) {
-        use Outcome::*;
-        match self {
-            Self::Folded { .. } => (Acted, "folded"),
-            Self::SameEverywhere { .. } => (Acted, "same-everywhere"),
-            Self::Initializer { .. } => (Acted, "initializer"),
-            Self::Condition { .. } => (Acted, "constant-condition"),
-            Self::Tex { .. } => (Acted, "texture-source"),
-            Self::NotConstant { .. } => (Untouched, "not-constant"),
-            Self::NotModelled | Self::RoundsToZero => (Refused, "not-modelled"),
-            Self::HiddenData => (Refused, "hidden-data"),
-            Self::IsConstant => (Untouched, "constant"),
-            Self::Phi => (Untouched, "phi"),
-        }
-    }
-
-    fn explain(&self, w: &Words) -> String {
-        let (it, opcode) = (w.it(), w.opcode(w.subject));
-        let info = w.instr(w.subject).alu().filter(|op| !op.is_copy()).and_then(AluOp::info);
-        let became = |result: InstrId| {
-            let lanes = Swizzle::identity(w.instr(result).shape().width());
-            let value = literal(
-                w,
-                Src { value: result, swizzle: lanes },
-                info.map(|info| info.output.base),
-            );
-            format!("{it} became the constant {} = {value}", w.name(result))
-        };
-        match *self {
-            Self::Folded { result, undefined, wrapped } => {
-                let srcs: Vec<_> = w.after[w.subject].srcs.iter().enumerate().collect();
-                let operand = |&(index, &src): &(usize, &Src)| {
-                    literal(w, src, info.map(|info| info.inputs[index].base))
-                };
-                let caveat = match (wrapped, undefined) {
-                    (true, _) => {
-                        " That is wrong, but it is what Mesa 23.3 does: it wraps where it should saturate."
-                    }
-                    (_, true) => {
-                        " The result is undefined for these operands, so a GPU may give another."
-                    }
-                    _ => "",
-                };
-                format!(
-                    "{}: it is {opcode} of {}.{}",
-                    became(result),
-                    w.list(&srcs, operand),
-                    caveat
-                )
-            }
-            Self::SameEverywhere { result } => {
-                format!(
-                    "{}: its source is constant, so {opcode} sees the same in every invocation.",
-                    became(result)
-                )
-            }
-            Self::Initializer { result } => {
-                format!(
-                    "{}: it reads a fixed part of a constant variable's initializer.",
-                    became(result)
-                )
-            }
-            Self::Condition { holds: true } => {
-                format!(
-                    "{it} became @{}: its condition is always true.",
-                    w.after[w.subject].opcode()
-                )
-            }
-            Self::Condition { holds: false } => {
-                format!("{it} was deleted: its condition is always false.")
-            }
-            Self::Tex { ref removed } => {
-                let change = |role: &Role| match role {
-                    Role::Bias => "its bias is 0, which makes it a plain tex".into(),
-                    Role::Offset => "its offset is all zeros".into(),
-                    _ => format!("its constant {role} was added to the index"),
-                };
-                format!(
-                    "{it} lost {}: {}.",
-                    counted(removed.len(), "source"),
-                    w.list(removed, change)
-                )
-            }
-            Self::NotConstant { operand, others_are } => format!(
-                "{it} stays: {} is not a constant.{}",
-                w.quote(operand),
-                if others_are {
-                    " Folding needs every operand; rules such as x * 0 belong to nir_opt_algebraic."
-                } else {
-                    ""
-                }
-            ),
-            Self::NotModelled => {
-                format!(
-                    "{it} stays here: its operands are constant, but nirscope cannot compute {opcode}. Mesa would fold it."
-                )
-            }
-            Self::RoundsToZero => format!(
-                "{it} stays here: the shader rounds toward zero, which nirscope does not model. Mesa would fold it."
-            ),
-            Self::HiddenData => format!(
-                "{it} stays here: it reads constant data that the dump does not show exactly. Mesa would fold it."
-            ),
-            Self::IsConstant => {
-                format!("{it} is a constant already. If folding leaves it unused, dce deletes it.")
-            }
-            Self::Phi => format!("{it} stays: a phi is never folded, whatever its sources."),
-        }
-    }
-}
-
-fn literal(w: &Words, src: Src, base: Option<Base>) -> String {
-    let instr = w.instr(src.value);
-    let bits = instr.constant().unwrap_or_default();
-    let lanes: Vec<_> =
-        src.swizzle.lanes().map(|lane| number(bits[lane], instr.shape().bits, base)).collect();
-    if let [only] = &lanes[..] { only.clone() } else { format!("({})", lanes.join(", ")) }
 }
