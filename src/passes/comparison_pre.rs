@@ -152,7 +152,9 @@ impl Walk {
         let blocks = original.block_of(comparison.id).zip(original.block_of(add));
         match blocks {
             _ if comparison.position > position => Some(Miss::AddComesFirst),
-            Some((outer, inner)) if self.dominance.dominates(outer, inner) => comparison.unavailable,
+            Some((outer, inner)) if self.dominance.dominates(outer, inner) => {
+                comparison.unavailable
+            }
             _ => Some(Miss::NotDominated),
         }
     }

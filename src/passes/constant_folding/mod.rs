@@ -3,10 +3,10 @@
 mod reason;
 
 use super::{Invocation, OptionSpec, Pass, Rewriter};
-use crate::arith::{Vector, evaluate};
+use crate::arith::{Computed, Vector, evaluate};
 use crate::ir::{
     AluOp, ArrayIndex, Base, Function, InstrId, Intrinsic, IntrinsicOp, Link, Mode, Op, Release,
-    Role, Shader, TexOp, from_float, mask, to_float,
+    Role, Shader, Shape, TexOp, from_float, mask, to_float,
 };
 use reason::Why;
 use smallvec::{SmallVec, smallvec};
@@ -74,6 +74,10 @@ fn alu(rw: &mut Rewriter, id: InstrId, op: AluOp) -> Option<Why> {
     if let Some(why) = not_constant(&rw.function, id) {
         return Some(why);
     }
+    if op.is_derivative() {
+        let flat = vec![0; rw[id].shape().width()];
+        return Some(Why::SameEverywhere { result: replace(rw, id, &flat)? });
+    }
     let operands = rw[id].srcs.iter().map(|src| {
         let all = rw[src.value].constant().unwrap_or_default();
         (src.swizzle.lanes().map(|lane| all[lane]).collect(), rw[src.value].shape().bits)
@@ -83,6 +87,9 @@ fn alu(rw: &mut Rewriter, id: InstrId, op: AluOp) -> Option<Why> {
         operands.iter().map(|(lanes, size)| Vector { lanes, size: *size }).collect();
     let shape = rw[id].shape();
     let Some(mut computed) = evaluate(op, shape, &inputs) else { return Some(Why::NotModelled) };
+    if op == AluOp::Fdot4 && shape.bits >= 32 && rw.input.release == Release::Mesa23 {
+        computed = dot_by_halves(shape, &inputs)?;
+    }
     let mut wrapped = false;
     if let Some(plain) = unsaturated(op).filter(|_| rw.input.release == Release::Mesa23) {
         let lanes = evaluate(plain, shape, &inputs)?.lanes;
@@ -99,6 +106,21 @@ fn alu(rw: &mut Rewriter, id: InstrId, op: AluOp) -> Option<Why> {
     }
     let result = replace(rw, id, &computed.lanes)?;
     Some(Why::Folded { result, undefined: computed.undefined != 0, wrapped })
+}
+
+/// Mesa 23.3 adds the four products in pairs, which rounds otherwise than adding them in turn.
+fn dot_by_halves(shape: Shape, inputs: &[Vector]) -> Option<Computed> {
+    let [low, high] = [0, 2].map(|first| {
+        let halves =
+            [inputs[0], inputs[1]].map(|input| Vector { lanes: &input.lanes[first..], ..input });
+        evaluate(AluOp::Fdot2, shape, &halves)
+    });
+    let sums = [low?, high?];
+    evaluate(
+        AluOp::Fadd,
+        shape,
+        &sums.each_ref().map(|sum| Vector { lanes: &sum.lanes, size: shape.bits }),
+    )
 }
 
 /// Mesa 23.3 folds signed saturating arithmetic as if it wrapped.
