@@ -1,4 +1,5 @@
-//! Each file in `passes/` starts with `// run: PIPELINE` lines. Its snapshot holds their reasons and results.
+//! Each file in `passes/` starts with `// run: PIPELINE` lines. Its snapshot holds their reasons
+//! and results.
 
 mod common;
 

@@ -117,7 +117,8 @@ fn a_replay_infers_the_options_of_a_step() {
     }
 }
 
-/// Damages a shader line by line. Much of what results is still valid, in ways that Mesa never prints.
+/// Damages a shader line by line. Much of what results is still valid, in ways that Mesa never
+/// prints.
 #[test]
 fn damaged_shaders_are_refused_or_handled() {
     let (mut refused, mut handled) = (0, 0);
@@ -143,8 +144,8 @@ fn damaged_shaders_are_refused_or_handled() {
             assert_eq!(outcome.is_ok(), validate(&damaged, Target::Any).is_empty(), "seed {seed}");
             match outcome {
                 Ok(run) => {
-                    handled +=
-                        run.decisions.iter().map(|decision| run.explain(decision)).count().min(1)
+                    assert!(run.decisions.iter().all(|d| run.explain(d).text.ends_with('.')));
+                    handled += 1;
                 }
                 Err(_) => refused += 1,
             }

@@ -1,4 +1,4 @@
-//! Where a branch tests `a < b` and later code computes `a - b`, subtracts once and tests against 0.
+//! Where a branch tests `a < b` and later code computes `a - b`, subtracts once for both.
 
 use super::{Invocation, OptionSpec, Outcome, Pass, Reason, Rewriter, Words};
 use crate::ir::{AluOp, Cfg, Dominance, Function, InstrId, Src, Swizzle, to_float};
@@ -302,7 +302,8 @@ impl Reason for Why {
                 if by_fault { "was taken for" } else { "is" },
                 w.name(sum),
                 if by_fault {
-                    " This is the fault that swizzle_constants=false asks for: the lanes that are read are not negations."
+                    " This is the fault that swizzle_constants=false asks for: the lanes that \
+                     are read are not negations."
                 } else {
                     ""
                 }
@@ -322,7 +323,8 @@ impl Reason for Why {
             Self::Unfit(miss) => format!("{it} stays: {}.", miss.explain(w, w.subject)),
             Self::NoPartner if w.instr(w.subject).alu() == Some(AluOp::Fadd) => {
                 format!(
-                    "{it} stays: no comparison of a branch that dominates it has the operands to match."
+                    "{it} stays: no comparison of a branch that dominates it has the operands \
+                     to match."
                 )
             }
             Self::NoPartner => {

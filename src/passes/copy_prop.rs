@@ -174,10 +174,12 @@ impl Reason for Why {
                 let user = w.quote(user);
                 let block = match by {
                     Block::SeveralValues => format!(
-                        "{user} reads lanes of it that come from several values, and an operand can name only one"
+                        "{user} reads lanes of it that come from several values, and an \
+                         operand can name only one"
                     ),
                     Block::NoSwizzle => format!(
-                        "{user} is no ALU instruction and takes no swizzle, and a copy of {} is not one whole value in order",
+                        "{user} is no ALU instruction and takes no swizzle, and a copy of {} \
+                         is not one whole value in order",
                         sources()
                     ),
                     Block::DeadMov => format!("{user} was replaced, but reads it until dce runs"),

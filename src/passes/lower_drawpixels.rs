@@ -257,7 +257,8 @@ impl Reason for Why {
             ),
             Self::Interpolation(slot) => {
                 format!(
-                    "{it} stays: it reads {slot}, but the pass does not look at explicit interpolation."
+                    "{it} stays: it reads {slot}, but the pass does not look at explicit \
+                     interpolation."
                 )
             }
             Self::NotFragment => format!(
@@ -265,7 +266,8 @@ impl Reason for Why {
                 w.run.before.stage
             ),
             Self::OddShape => format!(
-                "{it} stays here: it reads {}, which is no part of the {VEC4} that would replace it.",
+                "{it} stays here: it reads {}, which is no part of the {VEC4} that would \
+                 replace it.",
                 w.instr(w.subject).shape()
             ),
         }

@@ -235,7 +235,8 @@ impl Reason for Why {
             ),
             Self::Direct => format!("{it} stays: no array index on its way is computed."),
             Self::OtherUser { link } => format!(
-                "{it} stays: {} has the computed index {}, but only loads, stores and interpolations are lowered.",
+                "{it} stays: {} has the computed index {}, but only loads, stores and \
+                 interpolations are lowered.",
                 w.name(link),
                 index(link)
             ),
@@ -243,13 +244,15 @@ impl Reason for Why {
                 format!("{it} stays: its chain starts at {}, not at a variable.", w.quote(root))
             }
             Self::OtherMode { link, mode } => format!(
-                "{it} stays: its index {} is computed, but the variable is {mode}, which modes={} leaves out.",
+                "{it} stays: its index {} is computed, but the variable is {mode}, which \
+                 modes={} leaves out.",
                 index(link),
                 w.run.invocation.text(&MODES)
             ),
             Self::TooLong { elements, limit } => {
                 format!(
-                    "{it} stays: it chooses from {elements} elements, more than max_array_len={limit}."
+                    "{it} stays: it chooses from {elements} elements, more than \
+                     max_array_len={limit}."
                 )
             }
             Self::NoLength { link } => {

@@ -40,7 +40,7 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     Ok(())
 }
 
-/// One side of a copy: the links down to its first wildcard, then each wildcard and what follows it.
+/// One side of a copy, cut ahead of each wildcard.
 type Pieces = Vec<Vec<InstrId>>;
 
 fn pieces(function: &Function, leaf: InstrId) -> Pieces {
@@ -109,7 +109,7 @@ impl Expansion {
         Ok(())
     }
 
-    /// Copies all below two derefs that stand for the first links of piece `level`. Gives the first store.
+    /// Copies all below the derefs that start piece `level`, and gives the first store.
     fn emit(&self, edit: &mut Edit, level: usize, heads: [InstrId; 2]) -> Result<InstrId, String> {
         let [written, read] = self.sides.each_ref().map(|pieces| &pieces[level..]);
         let target = self.builder.follow(edit, heads[0], &written[0][1..])?;
@@ -173,7 +173,8 @@ impl Reason for Why {
                 w.instr(side(1)).deref().map_or("value".into(), |deref| deref.ty.to_string())
             ),
             Self::Mismatched => format!(
-                "{it} stays: {} and {} do not have the same type and the same known wildcard lengths.",
+                "{it} stays: {} and {} do not have the same type and the same known wildcard \
+                 lengths.",
                 w.name(side(0)),
                 w.name(side(1))
             ),

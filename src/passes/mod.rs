@@ -1,4 +1,4 @@
-//! The passes. Each one changes a shader as Mesa's would, and records a reason for every instruction.
+//! The passes. Each changes a shader as Mesa's would, and gives a reason for every instruction.
 
 mod comparison_pre;
 mod constant_folding;

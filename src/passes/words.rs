@@ -1,4 +1,4 @@
-//! The phrases that reasons are made of. Naming an instruction also notes it, as a place to jump to.
+//! The phrases that reasons are made of. Naming an instruction notes it as a place to jump to.
 
 use super::{Decision, Outcome, Run};
 use crate::ir::{BlockId, Function, FunctionId, Instr, InstrId, Op, Src, Swizzle};

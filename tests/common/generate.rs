@@ -1,6 +1,7 @@
 //! Random valid fragment shaders, as text. Their loops end and their array indices are in range.
 //!
-//! Few opcodes and constants are drawn from, so that repeats and other chances for a pass are common.
+//! Few opcodes and constants are drawn from, so that repeats and other chances for a pass are
+//! common.
 
 use fastrand::Rng;
 use std::fmt::Write;
@@ -251,7 +252,10 @@ impl Generator {
         } else {
             let kind = self.pick(&[Kind::Float, Kind::Int]);
             let (value, address) = (self.value(kind, 2), self.address());
-            self.line(format!("@store_ssbo ({value}, {address}) (wrmask=xy, access=none, align_mul=4, align_offset=0)"));
+            self.line(format!(
+                "@store_ssbo ({value}, {address}) (wrmask=xy, access=none, align_mul=4, \
+             align_offset=0)"
+            ));
         }
     }
 
@@ -316,7 +320,8 @@ impl Generator {
         let counted = self.define("32", format!("iadd {counter}, {one}"));
         let end = self.next_block("}");
         let header = format!(
-            "32 {counter} = phi b{entry}: {zero}, b{end}: {counted}\n{} {carried} = phi b{entry}: {start}, b{end}: {next}\n",
+            "32 {counter} = phi b{entry}: {zero}, b{end}: {counted}\n{} {carried} = phi \
+             b{entry}: {start}, b{end}: {next}\n",
             shape(width)
         );
         self.text.insert_str(phis, &header);

@@ -58,7 +58,8 @@ impl Reason for Why {
                 };
                 let caveat = match (wrapped, undefined) {
                     (true, _) => {
-                        " That is wrong, but it is what Mesa 23.3 does: it wraps where it should saturate."
+                        " That is wrong, but it is what Mesa 23.3 does: it wraps where it \
+                         should saturate."
                     }
                     (_, true) => {
                         " The result is undefined for these operands, so a GPU may give another."
@@ -116,14 +117,17 @@ impl Reason for Why {
             ),
             Self::NotModelled => {
                 format!(
-                    "{it} stays here: its operands are constant, but nirscope cannot compute {opcode}. Mesa would fold it."
+                    "{it} stays here: its operands are constant, but nirscope cannot compute \
+                     {opcode}. Mesa would fold it."
                 )
             }
             Self::RoundsToZero => format!(
-                "{it} stays here: the shader rounds toward zero, which nirscope does not model. Mesa would fold it."
+                "{it} stays here: the shader rounds toward zero, which nirscope does not \
+                 model. Mesa would fold it."
             ),
             Self::HiddenData => format!(
-                "{it} stays here: it reads constant data that the dump does not show exactly. Mesa would fold it."
+                "{it} stays here: it reads constant data that the dump does not show exactly. \
+                 Mesa would fold it."
             ),
             Self::IsConstant => {
                 format!("{it} is a constant already. If folding leaves it unused, dce deletes it.")

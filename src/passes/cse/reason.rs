@@ -150,7 +150,8 @@ fn merged(w: &Words, survivor: InstrId, swapped: bool) -> String {
         match flags(survivor) == flags(w.subject) {
             true => "",
             false =>
-                " This is the fault that compare_non_uniform=false asks for: their non-uniform flags differ.",
+                " This is the fault that compare_non_uniform=false asks for: their \
+                 non-uniform flags differ.",
         }
     )
 }
@@ -178,7 +179,8 @@ impl Obstacle {
         match self {
             Self::Volatile => "the access is volatile, so every one must happen".into(),
             Self::WritableMode(mode) => format!(
-                "it loads {mode} memory and is not marked reorderable, so a store could come between"
+                "it loads {mode} memory and is not marked reorderable, so a store could come \
+                 between"
             ),
             Self::NotMarked { readonly } => format!(
                 "this {opcode} is not marked reorderable{}, so a store could come between",

@@ -73,7 +73,8 @@ impl Reason for Why {
             }
             Self::GatherOffsets => {
                 format!(
-                    "{it} stays: a gather's list of four offsets is no offset source, and these options do not lower it."
+                    "{it} stays: a gather's list of four offsets is no offset source, and \
+                     these options do not lower it."
                 )
             }
             Self::UnknownShape => format!(

@@ -64,13 +64,15 @@ impl Reason for Why {
         let (it, main) = (w.it(), &w.before.name);
         match *self {
             Self::Moved(Candidate { worth, rewrite_cost, slot, .. }) => format!(
-                "{it} moved to preamble slot {}: it saves {} per invocation and loading it back costs {}.",
+                "{it} moved to preamble slot {}: it saves {} per invocation and loading it \
+                 back costs {}.",
                 slot.unwrap_or_default(),
                 amount(worth),
                 amount(rewrite_cost)
             ),
             Self::MovedAlong { carrier } => format!(
-                "{it} moved to the preamble along with {}, which needs it. Nothing in {main} reads it now, so it takes no slot.",
+                "{it} moved to the preamble along with {}, which needs it. Nothing in {main} \
+                 reads it now, so it takes no slot.",
                 w.name(carrier)
             ),
             Self::IndexOfMoved { deref } => format!(
@@ -93,7 +95,8 @@ impl Reason for Why {
                 format!("{it} stays in {main}: it {link} {origin} {}.", anchor.explain(w))
             }
             Self::Pinned { user } if w.instr(w.subject).deref().is_some() => format!(
-                "{it} stays in {main}: it is uniform, but a deref cannot be stored, and {} reads it there.",
+                "{it} stays in {main}: it is uniform, but a deref cannot be stored, and {} \
+                 reads it there.",
                 w.name(user)
             ),
             Self::Pinned { user } => format!(
@@ -102,7 +105,8 @@ impl Reason for Why {
                 w.name(user)
             ),
             Self::NotWorthIt(Candidate { worth, rewrite_cost, .. }) => format!(
-                "{it} stays in {main}: it is uniform, but moving it saves {} per invocation and loading it back costs {}.",
+                "{it} stays in {main}: it is uniform, but moving it saves {} per invocation \
+                 and loading it back costs {}.",
                 amount(worth),
                 amount(rewrite_cost)
             ),
@@ -113,10 +117,12 @@ impl Reason for Why {
                     counted(size as usize, "unit"),
                     match stopped_at == w.subject {
                         true => format!(
-                            "only {free} of {total} are left at its turn, and the best savings per unit go first"
+                            "only {free} of {total} are left at its turn, and the best \
+                             savings per unit go first"
                         ),
                         false => format!(
-                            "placing stopped at {}, which saves at least as much per unit and did not fit",
+                            "placing stopped at {}, which saves at least as much per unit and \
+                             did not fit",
                             w.name(stopped_at)
                         ),
                     }
@@ -127,12 +133,14 @@ impl Reason for Why {
                  up to the driver's costs, which are not modelled here."
             ),
             Self::HasPreamble => format!(
-                "{it} stays in {main}: it is worth moving, but the shader has a preamble already, and nirscope does not extend one."
+                "{it} stays in {main}: it is worth moving, but the shader has a preamble \
+                 already, and nirscope does not extend one."
             ),
             Self::Inner => match &w.users()[..] {
                 [] => format!("{it} stays in {main}: it is uniform, but nothing reads it."),
                 users => format!(
-                    "{it} is uniform, but gets no slot of its own: only movable code reads it ({}), and it leaves {main} only if all of that does.",
+                    "{it} is uniform, but gets no slot of its own: only movable code reads it \
+                     ({}), and it leaves {main} only if all of that does.",
                     w.names(users)
                 ),
             },
@@ -167,7 +175,8 @@ impl Anchor {
                 "is not marked reorderable, so a store could change what it reads".into()
             }
             Self::Speculation { head } => format!(
-                "is inside {}{}, and is not marked speculatable, so it may not run where the shader would have skipped it",
+                "is inside {}{}, and is not marked speculatable, so it may not run where the \
+                 shader would have skipped it",
                 w.construct(head),
                 if matches!(w.instr(head).op, Op::If(_)) {
                     ", whose condition cannot move"

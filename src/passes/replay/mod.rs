@@ -87,11 +87,13 @@ impl Replay {
             .is_some_and(|mesa| Arc::ptr_eq(&mesa.shader, &self.run.before))
         {
             format!(
-                "Our {name} changes this shader and Mesa's printed nothing. The step may belong to another shader, which a log does not say"
+                "Our {name} changes this shader and Mesa's printed nothing. The step may \
+                 belong to another shader, which a log does not say"
             )
         } else {
             format!(
-                "Our {name} gives another result, so its reasons may not be Mesa's. The step may also hold the work of passes that print nothing"
+                "Our {name} gives another result, so its reasons may not be Mesa's. The step \
+                 may also hold the work of passes that print nothing"
             )
         };
         match &self.assumed[..] {

@@ -189,7 +189,8 @@ impl Entry {
         }
     }
 
-    /// Joins what was observed to our own pass's decision, which leads only if it explains the step.
+    /// Joins what was observed to our own pass's decision, which leads only if it explains the
+    /// step.
     fn with_ours(self, ours: Self, claim: Claim) -> Self {
         let joined = |link| format!("{} {link}: {}", self.text, ours.text);
         let entry = match claim {
