@@ -56,6 +56,7 @@ keys:
   next_link: ["tab"]                  # choose the next link
   back: ["backspace"]                 # go back
   whole_reason: ["W"]                 # read a long reason whole
+  explain: ["E"]                      # explain each part of the line
   history: ["h"]                      # history of this value
   find: ["f"]                         # find text across all steps
   lens: ["l"]                         # flow and uniformity lenses
@@ -84,7 +85,7 @@ keys:
   # Program
   save: ["w"]                         # save the shader
   copy: ["y"]                         # copy the shader
-  help: ["?", "f1"]                   # this help
+  help: ["?", "f1"]                   # list the keys
   cancel: ["esc"]                     # close, cancel or clear
   suspend: ["ctrl-z"]                 # suspend
   quit: ["q", "ctrl-c"]               # quit

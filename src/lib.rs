@@ -2,6 +2,7 @@
 
 mod arith;
 pub mod diff;
+pub mod glossary;
 pub mod ir;
 pub mod log;
 pub mod passes;

@@ -1,8 +1,9 @@
-//! Which values are the same for a whole draw, by the rules that decide what may move.
+//! Which values are the same for a whole draw, by the rules that decide what may move. A loop's
+//! phi may not move, but is uniform if it has the same value for everyone in each round.
 
 use super::cost::Code;
 use super::movable::{Anchor, Tie, ties_unless};
-use crate::ir::{Cfg, FunctionId, InstrId, Mode, Shader, Table};
+use crate::ir::{Cfg, Function, FunctionId, InstrId, Jump, Mode, Node, Op, Shader, Table};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Uniformity {
@@ -18,28 +19,63 @@ pub(crate) fn uniformity(shader: &Shader, id: FunctionId) -> Table<InstrId, Unif
     let code = Code { shader, function, users: function.users(), cfg: Cfg::of(function) };
     // A load that must not run early still gives everyone the same value.
     let ties = ties_unless(&code, None, |_| true);
-    let classify = |(id, tie): (InstrId, &Option<Tie>)| {
-        let (root, anchor) = match *tie {
-            None => return Uniformity::Uniform,
-            Some(Tie::Own(anchor)) => (id, anchor),
-            Some(Tie::Inherited { root, anchor, .. }) => (root, anchor),
+    let has_gotos = function
+        .instrs()
+        .any(|id| matches!(function[id].op, Op::Jump(Jump::Goto(_) | Jump::GotoIf(..))));
+    // Everything starts out uniform, so that a cycle with no other cause stays so.
+    let mut table = function.arena().side(Uniformity::Uniform);
+    for id in function.instrs() {
+        table[id] = match ties[id] {
+            Some(Tie::Own(Anchor::LoopPhi | Anchor::JumpPhi)) if !has_gotos => continue,
+            Some(Tie::Own(Anchor::Varies | Anchor::Variable(Mode::ShaderIn))) => {
+                Uniformity::Varies(id)
+            }
+            Some(Tie::Own(_)) => Uniformity::Unsure(id),
+            _ => continue,
         };
-        match anchor {
-            Anchor::Varies | Anchor::Variable(Mode::ShaderIn) => Uniformity::Varies(root),
-            _ => Uniformity::Unsure(root),
-        }
-    };
-    let mut table: Table<_, _> = ties.iter().map(classify).collect();
-    // A tie names only the first cause, and stops at a loop's phis. Any varying source decides.
-    let mut pending: Vec<_> = function.instrs().collect();
+    }
+    let (steered, mut pending) = (steered(function), Vec::from_iter(function.instrs()));
     while let Some(value) = pending.pop() {
-        let Uniformity::Varies(root) = table[value] else { continue };
-        for &user in &code.users[value] {
-            if !matches!(table[user], Uniformity::Varies(_)) {
-                table[user] = Uniformity::Varies(root);
+        for &user in code.users[value].iter().chain(&steered[value]) {
+            if let (Uniformity::Varies(_), Uniformity::Uniform | Uniformity::Unsure(_))
+            | (Uniformity::Unsure(_), Uniformity::Uniform) = (table[value], table[user])
+            {
+                table[user] = table[value];
                 pending.push(user);
             }
         }
     }
     table
+}
+
+/// What each `if` and loop decides: its phis, and for an `if` around a jump, the loop that it leaves.
+fn steered(function: &Function) -> Table<InstrId, Vec<InstrId>> {
+    let mut steered = function.arena().side(Vec::new());
+    let (mut open, mut merging) = (Vec::<InstrId>::new(), None);
+    for node in &function.layout {
+        match *node {
+            Node::If(head) => open.push(head),
+            Node::Loop(head) => {
+                open.push(head);
+                merging = Some(head);
+            }
+            Node::Continue(head) => merging = Some(head),
+            Node::End(head) => (_, merging) = (open.pop(), Some(head)),
+            Node::Else(_) => {}
+            Node::Block(block) => {
+                if let Some(head) = merging.take() {
+                    steered[head]
+                        .extend(function.instrs_in(block).filter(|&id| function[id].is_phi()));
+                }
+                let last = function.last_in(block).map(|id| &function[id].op);
+                let is_loop = |&head: &InstrId| matches!(function[head].op, Op::Loop(..));
+                if let Some(Op::Jump(Jump::Break | Jump::Continue)) = last
+                    && let Some(depth) = open.iter().rposition(is_loop)
+                {
+                    open[depth + 1..].iter().for_each(|&head| steered[head].push(open[depth]));
+                }
+            }
+        }
+    }
+    steered
 }

@@ -67,6 +67,7 @@ actions! {
         NextLink ["tab"] "choose the next link",
         Back ["backspace"] "go back",
         WholeReason ["W"] "read a long reason whole",
+        Explain ["E"] "explain each part of the line",
         History ["h"] "history of this value",
         Find ["f"] "find text across all steps",
         Lens ["l"] "flow and uniformity lenses",
@@ -98,7 +99,7 @@ actions! {
     "Program" {
         Save ["w"] "save the shader",
         Copy ["y"] "copy the shader",
-        Help ["?", "f1"] "this help",
+        Help ["?", "f1"] "list the keys",
         Cancel ["esc"] "close, cancel or clear",
         Suspend ["ctrl-z"] "suspend",
         Quit ["q", "ctrl-c"] "quit",
@@ -196,5 +197,26 @@ impl Keymap {
     /// The key to name in a hint.
     pub fn label(&self, action: Action) -> String {
         self.keys(action).first().map_or("(no key)".into(), Key::to_string)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_docs_list_every_action_with_its_keys() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/keys-and-config.md");
+        let docs = std::fs::read_to_string(path).unwrap().replace("\\|", "|");
+        let rows = docs.lines().skip_while(|line| !line.starts_with("| Keys |")).skip(2);
+        let rows = Vec::from_iter(rows.take_while(|line| !line.is_empty()));
+        assert_eq!(rows.len(), Action::all().count());
+        for (row, action) in rows.into_iter().zip(Action::all()) {
+            let cells = Vec::from_iter(row[2..row.len() - 2].split(" | "));
+            let keys = Vec::from_iter(cells[0].split(' ').map(|key| key.trim_matches('`')));
+            assert_eq!(keys, action.default_keys(), "{row}");
+            assert_eq!(serde_yaml::from_str(cells[1].trim_matches('`')).ok(), Some(action));
+            assert!(cells[2].eq_ignore_ascii_case(action.help()), "{row}");
+        }
     }
 }

@@ -49,6 +49,7 @@ impl App {
             Action::NextLink => self.session.iter_mut().for_each(|session| session.link += 1),
             Action::Back => self.go_back(),
             Action::WholeReason => self.overlays.push(Overlay::pager("Why", Page::Reasons)),
+            Action::Explain => self.explain(),
             Action::History => self.history(),
             Action::Find => {
                 self.overlays.push(Overlay::prompt("Find in all steps:", "", Purpose::Find));

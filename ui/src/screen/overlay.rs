@@ -3,6 +3,7 @@
 use super::action::Action;
 use super::panes::Place;
 use super::session::Destination;
+use nirscope_core::glossary::Definition;
 use nirscope_core::samples::Sample;
 use ratatui::text::{Line, Span};
 use std::path::PathBuf;
@@ -41,6 +42,7 @@ pub enum Page {
     Help,
     /// The Why pane's text.
     Reasons,
+    Glossary(Vec<Definition>),
     /// Paragraphs, which wrap.
     Prose(Vec<String>),
     /// Numbered lines, which scroll sideways.

@@ -1,9 +1,11 @@
 //! What the Why pane says about the line under the pointer or the cursor.
 
+use super::overlay::{Overlay, Page};
 use super::panes::{Panes, Place, Shown};
 use super::session::Session;
 use super::{Action, App, Target};
 use nirscope_core::diff::{Change, Row};
+use nirscope_core::glossary::{self, Definition};
 use nirscope_core::log::Origin;
 use nirscope_core::passes::{Claim, Outcome, Pass};
 use nirscope_core::print::{Class, Line, Sentence, Side, Token, counted, listed};
@@ -31,7 +33,8 @@ pub enum Tone {
 pub struct Subject {
     pub index: usize,
     pub side: Side,
-    pub token: Option<Token>,
+    /// With its position in the line.
+    pub token: Option<(usize, Token)>,
 }
 
 impl Paragraph {
@@ -50,7 +53,7 @@ impl Subject {
     /// The value whose definition and uses are highlighted.
     pub fn value(&self, panes: &Panes) -> Option<Place> {
         let (side, line) = panes.place_at(self.index, self.side)?;
-        match (self.token.as_ref().map(|token| token.class), line) {
+        match (self.token.as_ref().map(|(_, token)| token.class), line) {
             (Some(Class::Use(used)), Line::Code(function, _)) => {
                 Some((side, Line::of_instr(function, used)))
             }
@@ -67,7 +70,11 @@ impl App {
                 // The code may have changed under the pointer since it was drawn.
                 let tokens = |(side, line)| panes.comparison.diff.printer(side).tokens(line);
                 let present = panes.place_at(index, side).map(tokens).unwrap_or_default();
-                Subject { index, side, token: token.filter(|token| present.contains(token)) }
+                Subject {
+                    index,
+                    side,
+                    token: token.and_then(|at| Some((at, present.get(at)?.clone()))),
+                }
             }
             _ => Subject { index: panes.cursor, side: panes.side, token: None },
         })
@@ -117,6 +124,26 @@ impl App {
         paragraphs
     }
 
+    /// Opens what hovering would say about each part of the cursor's line, and about the pass.
+    pub(super) fn explain(&mut self) {
+        let (Some(session), Some(panes)) = (&self.session, self.panes()) else { return };
+        let line = panes.place().map(|(side, line)| (panes.comparison.diff.printer(side), line));
+        let title = line.map_or("Glossary".into(), |(printer, line)| {
+            Vec::from_iter(printer.line(line).split_whitespace()).join(" ")
+        });
+        let mut definitions =
+            line.map_or(Vec::new(), |(printer, line)| glossary::line(printer, line));
+        let pass = session.timeline.summary(session.step()).name;
+        definitions.extend(about_pass(pass).map(|meaning| Definition {
+            term: format!("This step, {pass}"),
+            meaning: meaning.into(),
+        }));
+        if definitions.is_empty() {
+            return self.say("The glossary has nothing on this line.");
+        }
+        self.overlays.push(Overlay::pager(title, Page::Glossary(definitions)));
+    }
+
     /// The link that Enter follows.
     pub(super) fn chosen_link(&self) -> Option<Place> {
         chosen(&self.reasons(), self.session.as_ref()?.link).map(|(_, place)| *place)
@@ -150,7 +177,11 @@ fn statement(comparison: &Comparison, statement: Statement) -> Paragraph {
 }
 
 /// What one part of a line means.
-fn about_token(comparison: &Comparison, (side, line): Place, token: &Token) -> Option<Sentence> {
+fn about_token(
+    comparison: &Comparison,
+    (side, line): Place,
+    (position, token): &(usize, Token),
+) -> Option<Sentence> {
     match (token.class, line) {
         (Class::Use(value), Line::Code(function, _)) => {
             let definition = (side, Line::of_instr(function, value));
@@ -158,7 +189,11 @@ fn about_token(comparison: &Comparison, (side, line): Place, token: &Token) -> O
             sentence.mentions.insert(0, definition);
             Some(sentence)
         }
-        _ => None,
+        (Class::Def(_), _) => comparison.describe((side, line)),
+        _ => {
+            let found = glossary::token(comparison.diff.printer(side), line, *position)?;
+            Some(format!("{}: {}", found.term, found.meaning).into())
+        }
     }
 }
 
@@ -203,12 +238,15 @@ fn about_step(session: &Session, step: StepId) -> Vec<Paragraph> {
         (None, Some(invocation)) => format!("was run here, as {invocation}"),
         (None, None) => "was made in an editor".into(),
     };
-    let pass = Pass::named(timeline.summary(step).name);
-    let summary = pass.map(|pass| Paragraph::new(Tone::Plain, pass.summary));
+    let summary = about_pass(timeline.summary(step).name).map(|s| Paragraph::new(Tone::Plain, s));
     [Paragraph::new(Tone::Plain, format!("Step {title} {origin}."))]
         .into_iter()
         .chain(summary)
         .collect()
+}
+
+fn about_pass(name: &str) -> Option<&'static str> {
+    glossary::pass(name).or_else(|| Some(Pass::named(name)?.summary))
 }
 
 /// What a fold stands for.

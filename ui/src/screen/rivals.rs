@@ -23,13 +23,19 @@ pub fn of(baseline: &Input, input: &Input, shader: usize) -> Option<Rival> {
     let (first, second) = (baseline.recording(there).ok()?, input.recording(shader).ok()?);
     // A step that only this run has is set against the state that the other had by then.
     let mut latest = 0;
-    let steps = align_steps(first.shader(), second.shader()).into_iter();
-    let aligned = steps.filter_map(|step| {
+    let steps = align_steps(first.shader(), second.shader());
+    let aligned = steps.iter().filter_map(|step| {
         latest = step.first.unwrap_or(latest);
         step.second.map(|_| latest)
     });
     let (mut aligned, divergence) = (Vec::from_iter(aligned), diverge(&first, &second));
     divergence.iter().for_each(|at| aligned[at.second] = at.first);
+    let mut follows = 0;
+    let extra = steps.iter().filter_map(|step| {
+        follows = step.second.unwrap_or(follows);
+        Some((follows, step.first.filter(|_| step.second.is_none())?))
+    });
+    let extra = extra.collect();
     let diverged = divergence.map(|at| at.second);
-    Some(Rival { timeline: Timeline::new(first), aligned, diverged, is_shown: true })
+    Some(Rival { timeline: Timeline::new(first), aligned, extra, diverged, is_shown: true })
 }

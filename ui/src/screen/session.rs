@@ -33,6 +33,8 @@ pub struct Rival {
     pub timeline: Timeline,
     /// For each recorded step here, the step there that it lines up with.
     pub aligned: Vec<usize>,
+    /// The steps that only that run has, each after the step here that it follows.
+    pub extra: Vec<(usize, usize)>,
     /// The first step here whose code differs from that run's.
     pub diverged: Option<usize>,
     /// The panes compare the two runs, and not a step with the one before.

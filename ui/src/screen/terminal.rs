@@ -142,3 +142,40 @@ fn restore_on_signals() -> io::Result<()> {
     });
     Ok(())
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+    use std::io::Read;
+
+    /// Runs itself again on a terminal of its own, and panics there.
+    #[test]
+    fn a_panic_restores_the_terminal_before_it_is_reported() {
+        const INSIDE: &str = "NIRSCOPE_TEST_PANICS";
+        if env::var_os(INSIDE).is_some() {
+            // Without the guard's `drop`, only the hook can do it.
+            std::mem::forget(Guard::take(true).unwrap());
+            panic!("on purpose");
+        }
+        let pty = native_pty_system().openpty(PtySize::default()).unwrap();
+        let settings = format!("{:?}", pty.master.get_termios());
+        let mut command = CommandBuilder::new(env::current_exe().unwrap());
+        command.args(["a_panic_restores_the_terminal", "--nocapture"]);
+        command.env(INSIDE, "1");
+        command.env("RUST_BACKTRACE", "0");
+        let mut child = pty.slave.spawn_command(command).unwrap();
+        drop(pty.slave);
+        let mut output = Vec::new();
+        let _ = pty.master.try_clone_reader().unwrap().read_to_end(&mut output);
+        assert!(!child.wait().unwrap().success());
+        assert!(String::from_utf8_lossy(&output).contains("\x1b[?1049h"));
+        let [rows, cols] = [60, 100].map(|size| std::num::NonZeroU16::new(size).unwrap());
+        let mut parser = vt100::Parser::new(rows, cols, 0);
+        parser.process(&output);
+        let screen = parser.screen();
+        assert!(!screen.alternate_screen() && screen.contents().contains("on purpose"));
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+        assert_eq!(format!("{:?}", pty.master.get_termios()), settings);
+    }
+}

@@ -120,3 +120,14 @@ fn saving_asks_before_it_overwrites() {
     screen.keys(&format!("w<ctrl-u>{}/no/folder<enter>", name(&folder))).shows("Cannot save");
     assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
 }
+
+#[test]
+fn a_loop_counter_is_uniform_unless_a_varying_test_ends_the_loop() {
+    let mut screen = Screen::wide(&[&sample("dce.nir"), "-p", "dce"]);
+    screen.keys("/%7 = phi<enter>lll").shows("%7 comes from constants and uniforms alone");
+    screen.keys("j").shows("%8 can vary");
+    let varying =
+        crate::file(crate::sample_text("dce.nir").replace("ige %7, %4 (0x4)", "ige %7, %1"));
+    let mut screen = Screen::wide(&[crate::name(&varying), "-p", "dce"]);
+    screen.keys("/%7 = phi<enter>lll").shows("%7 can vary");
+}

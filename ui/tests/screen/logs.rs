@@ -107,6 +107,13 @@ fn two_runs_open_where_they_part() {
 }
 
 #[test]
+fn a_pass_that_only_the_first_run_has_is_listed() {
+    let last = ("nir_two", "flt", "fge");
+    let (good, bad) = (file(log(&[("nir_extra", "fsqrt", "frsq"), last])), file(log(&[last])));
+    Screen::wide(&[name(&good), name(&bad)]).shows("nir_extra").shows("1st run");
+}
+
+#[test]
 fn a_validation_failure_opens_on_the_guilty_pass() {
     let broken =
         sample_text("cse.nir").replacen("%5, %6\n", "%5, %6\nerror: too wide (x.c:1)\n", 1);

@@ -2,6 +2,7 @@
 
 mod code;
 mod config;
+mod glossary;
 mod logs;
 #[cfg(unix)]
 mod pty;

@@ -142,6 +142,7 @@ fn hints(app: &App, reasons: &[Paragraph]) -> Vec<(Action, String)> {
                 (Action::RunPass, "run a pass", true),
                 (Action::Options, "options", is_ours),
                 (Action::NextRewrite, "inside the pass", !is_inside && shown.rewrites > 1),
+                (Action::Explain, "explain", true),
                 (Action::Undo, "undo", !session.undo.is_empty()),
                 (Action::Search, "search", true),
                 (Action::Lens, "lens", app.view.lens.is_none()),

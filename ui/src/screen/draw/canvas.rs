@@ -4,7 +4,7 @@ use crate::screen::action::{Action, Keymap};
 use crate::screen::theme::{BOLD, FAINT, Theme};
 use crate::text::printable;
 use nirscope_core::diff::{Change, Counts};
-use nirscope_core::print::{self, Side, Token};
+use nirscope_core::print::{self, Side};
 use nirscope_core::stepper::StepId;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -21,7 +21,8 @@ pub enum Target {
     Code {
         index: usize,
         side: Side,
-        token: Option<Token>,
+        /// By its position in the line.
+        token: Option<usize>,
     },
     Step(StepId),
     Link(Side, print::Line),

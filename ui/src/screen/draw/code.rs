@@ -212,7 +212,7 @@ impl Painter<'_> {
             }
             let cells = canvas.write(pen, &token.text, style);
             if token.class != Class::Plain && !cells.is_empty() {
-                canvas.target(cells, Target::Code { index, side, token: Some(token) });
+                canvas.target(cells, Target::Code { index, side, token: Some(position) });
             }
         }
         canvas.finish(pen);

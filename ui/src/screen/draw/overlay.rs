@@ -1,6 +1,6 @@
 //! Draws menus, prompts and pagers.
 
-use super::canvas::{Canvas, Pen, Target, cells, wrap_plain};
+use super::canvas::{Canvas, Pen, Target, cells, wrap, wrap_plain};
 use super::code::{ERROR, REFUSAL};
 use super::why;
 use crate::screen::action::{Action, GROUPS, Key};
@@ -8,6 +8,7 @@ use crate::screen::overlay::{Menu, Page, Pager, Prompt, Subject, scrolled};
 use crate::screen::reasons::Paragraph;
 use crate::screen::theme::{BOLD, FAINT};
 use nirscope_core::diff::Change;
+use nirscope_core::glossary::Definition;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -124,12 +125,13 @@ pub fn pager(canvas: &mut Canvas, area: Rect, pager: &mut Pager, reasons: &[Para
     let width = match pager.page {
         Page::Help => 3 * HELP_COLUMN + 4,
         Page::Listing { .. } => usize::MAX,
-        Page::Prose(_) | Page::Reasons => 100,
+        Page::Prose(_) | Page::Reasons | Page::Glossary(_) => 100,
     };
     let text_width = width.min(area.width.into()).saturating_sub(4);
     let lines: Vec<Vec<Span>> = match &pager.page {
         Page::Help => help(canvas, text_width),
         Page::Reasons => why::spans(canvas, reasons, text_width),
+        Page::Glossary(definitions) => glossary(canvas, definitions, text_width),
         Page::Prose(paragraphs) => {
             let lines = wrap_plain(&paragraphs.join("\n\n"), text_width);
             lines.into_iter().map(|line| vec![line.into()]).collect()
@@ -160,6 +162,18 @@ pub fn pager(canvas: &mut Canvas, area: Rect, pager: &mut Pager, reasons: &[Para
     if count > pager.height {
         position(canvas, area, pager.top + pager.height, count);
     }
+}
+
+fn glossary(canvas: &Canvas, definitions: &[Definition], width: usize) -> Vec<Vec<Span<'static>>> {
+    let entry = |Definition { term, meaning }: &Definition| {
+        let pieces = [(&**term, canvas.theme.key()), (": ", FAINT), (meaning, Style::new())];
+        wrap(&pieces, width.saturating_sub(2)).into_iter().enumerate().map(|(index, line)| {
+            let indent = Span::raw(if index == 0 { "" } else { "  " });
+            let words = line.into_iter().map(|(word, style)| Span::styled(word, style));
+            [indent].into_iter().chain(words).collect()
+        })
+    };
+    definitions.iter().flat_map(entry).collect()
 }
 
 /// The action table and the markers, in as many columns as fit.

@@ -19,6 +19,8 @@ enum Entry {
     Step(StepId),
     Hidden(usize),
     Round(usize),
+    /// A step that only the first of two runs has.
+    Theirs(StepId),
 }
 
 fn entries(session: &Session, all: bool, is_roomy: bool) -> Vec<Entry> {
@@ -33,6 +35,13 @@ fn entries(session: &Session, all: bool, is_roomy: bool) -> Vec<Entry> {
             *count += 1;
         } else if is_roomy {
             entries.push(Entry::Hidden(1));
+        }
+        if let Some(rival) = session.rival.as_ref().filter(|_| step.ran == 0) {
+            let start = rival.extra.partition_point(|&(here, _)| here < step.recorded);
+            let extra = rival.extra[start..].iter().take_while(|(here, _)| *here == step.recorded);
+            let extra = extra.map(|&(_, there)| StepId::recorded(there));
+            let listed = extra.filter(|&there| all || !rival.timeline.summary(there).is_quiet);
+            entries.extend(listed.map(Entry::Theirs));
         }
     }
     entries
@@ -58,6 +67,11 @@ pub fn draw(canvas: &mut Canvas, area: Rect, session: &mut Session, all: bool) {
         match *entry {
             Entry::Step(id) => step(canvas, row, session, id, digits),
             Entry::Round(round) => canvas.line(row, &note(format!("↻ round {round}"))),
+            Entry::Theirs(there) => {
+                let name = session.rival.as_ref().map_or("", |r| r.timeline.summary(there).name);
+                let free = canvas.right(row, &[Span::styled(" 1st run", canvas.theme.bad())]);
+                canvas.line(free, &note(shortened(name, row).into()));
+            }
             Entry::Hidden(count) => {
                 canvas.line(row, &note(format!("⋯ {count} with no change")));
                 canvas.target(row, Target::Action(Action::AllSteps));
@@ -74,8 +88,7 @@ fn step(canvas: &mut Canvas, row: Rect, session: &Session, step: StepId, digits:
         _ if is_log => Span::styled(format!("{:>digits$} ", "└"), theme.accent()),
         ran => Span::styled(format!("{ran:>digits$} "), FAINT),
     };
-    let bare = summary.name.split_once("nir_").map(|(_, rest)| rest.trim_start_matches("opt_"));
-    let name = bare.filter(|_| row.width < ROOMY).unwrap_or(summary.name);
+    let name = shortened(summary.name, row);
     let style = match summary.state {
         State::Skipped => FAINT.crossed_out(),
         State::Unchanged => FAINT,
@@ -98,6 +111,11 @@ fn step(canvas: &mut Canvas, row: Rect, session: &Session, step: StepId, digits:
         canvas.buffer.set_style(row, theme.selected().not_dim());
     }
     canvas.target(row, Target::Step(step));
+}
+
+fn shortened(name: &str, row: Rect) -> &str {
+    let bare = name.split_once("nir_").map(|(_, rest)| rest.trim_start_matches("opt_"));
+    bare.filter(|_| row.width < ROOMY).unwrap_or(name)
 }
 
 /// What sets a step apart from the others.

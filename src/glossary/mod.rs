@@ -1,0 +1,206 @@
+//! Plain words for each part of a line of NIR, and for Mesa's passes.
+//!
+//! A row of `opcodes.tsv` or `passes.tsv` is some names with spaces between, a tab, and their text.
+//! A row of `words.tsv` starts with one more column, the kind of word, and has commas between names.
+
+use crate::ir::{AluInfo, Instr, IntrinsicInfo, Key, Op, Operand, Shape};
+use crate::print::{Class, Line, Printer, Token, counted, listed};
+use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
+
+type Entries = LazyLock<FxHashMap<&'static str, &'static str>>;
+
+static OPCODES: Entries = LazyLock::new(|| entries(include_str!("opcodes.tsv")));
+static PASSES: Entries = LazyLock::new(|| entries(include_str!("passes.tsv")));
+
+fn entries(table: &'static str) -> FxHashMap<&'static str, &'static str> {
+    let rows = table.lines().filter_map(|row| row.split_once('\t'));
+    rows.flat_map(|(names, text)| names.split(' ').map(move |name| (name, text))).collect()
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Keyword,
+    Flag,
+    Mode,
+    Role,
+    Key,
+    Access,
+    Qualifier,
+}
+
+impl Kind {
+    fn meaning(self, word: &str) -> Option<&'static str> {
+        let kind = match self {
+            Self::Keyword => "keyword\t",
+            Self::Flag => "flag\t",
+            Self::Mode => "mode\t",
+            Self::Role => "role\t",
+            Self::Key => "key\t",
+            Self::Access => "access\t",
+            Self::Qualifier => "qualifier\t",
+        };
+        let rows = include_str!("words.tsv").lines();
+        let mut rows = rows.filter_map(|row| row.strip_prefix(kind)?.split_once('\t'));
+        rows.find(|(names, _)| names.split(',').any(|name| name == word)).map(|(_, text)| text)
+    }
+}
+
+/// What one part of a line means.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Definition {
+    /// The part as it is printed.
+    pub term: String,
+    pub meaning: String,
+}
+
+/// What a pass does, by the name that a log gives it.
+pub fn pass(name: &str) -> Option<&'static str> {
+    PASSES.get(name).copied()
+}
+
+/// What an instruction does, if the glossary has words for its opcode.
+pub fn opcode(instr: &Instr) -> Option<&'static str> {
+    let name = match &instr.op {
+        Op::Intrinsic(intrinsic) => &format!("@{}", intrinsic.op),
+        _ => instr.opcode(),
+    };
+    let family = || OPCODES.get(instr.alu()?.family().name());
+    OPCODES.get(name).or_else(family).copied()
+}
+
+/// Defines one of a line's tokens, by its position among them.
+pub fn token(printer: &Printer, line: Line, position: usize) -> Option<Definition> {
+    define(instr_at(printer, line), printer.tokens(line).get(..=position)?)
+}
+
+/// Defines every part of a line, each once.
+pub fn line(printer: &Printer, line: Line) -> Vec<Definition> {
+    let (instr, tokens) = (instr_at(printer, line), printer.tokens(line));
+    let mut definitions: Vec<Definition> = Vec::new();
+    for found in (0..tokens.len()).filter_map(|position| define(instr, &tokens[..=position])) {
+        // An index is defined once for its key and again, more fully, for its value.
+        definitions.pop_if(|last| found.term.starts_with(&format!("{}=", last.term)));
+        definitions.extend((!definitions.contains(&found)).then_some(found));
+    }
+    definitions
+}
+
+fn instr_at(printer: &Printer, line: Line) -> Option<&Instr> {
+    line.instr().map(|(function, id)| &printer.shader().functions[function][id])
+}
+
+/// Defines the last of some tokens.
+fn define(instr: Option<&Instr>, tokens: &[Token]) -> Option<Definition> {
+    let (token, earlier) = tokens.split_last()?;
+    let term = token.text.trim();
+    let meaning = match token.class {
+        Class::Keyword | Class::Divergence => Kind::Keyword.meaning(term)?.into(),
+        Class::Opcode => opcode(instr?).map_or_else(|| instr.map(signature), |s| Some(s.into()))?,
+        Class::Shape => shape(instr?.shape()),
+        Class::Def(_) => "An SSA value: it is set here and nowhere else.".into(),
+        Class::Swizzle => swizzle(term.trim_start_matches('.')),
+        Class::Inline if instr?.constant().is_some() => "The same bits, read as a number.".into(),
+        Class::Inline => "The value of the constant before it, repeated for the reader.".into(),
+        Class::Flag => match term.strip_prefix("preserve:") {
+            Some(kept) => joined(Kind::Flag, kept.split(',')),
+            None => Kind::Flag.meaning(term)?.into(),
+        },
+        Class::Mode => Kind::Mode.meaning(term)?.into(),
+        Class::Role => Kind::Role.meaning(term)?.into(),
+        Class::Key => Kind::Key.meaning(term)?.into(),
+        Class::Type if instr?.tex().is_some() => "The type of the result's components.".into(),
+        Class::Attribute => match earlier {
+            [.., key, _] if key.class == Class::Key => return index(instr?, &key.text, term),
+            _ => Kind::Qualifier.meaning(term).or_else(|| Kind::Access.meaning(term))?.into(),
+        },
+        _ => return None,
+    };
+    Some(Definition { term: term.into(), meaning })
+}
+
+fn joined<'a>(kind: Kind, words: impl Iterator<Item = &'a str>) -> String {
+    Vec::from_iter(words.filter_map(|word| kind.meaning(word))).join(" ")
+}
+
+fn index(instr: &Instr, key: &str, value: &str) -> Option<Definition> {
+    let mut meaning = Kind::Key.meaning(key)?.to_owned();
+    let keys = [Key::Access, Key::SrcAccess, Key::DstAccess];
+    if let Some(access) = keys.into_iter().find(|access| access.name() == key) {
+        // Some dumps print the flags as a number.
+        let spelled = crate::ir::Attribute::from(instr.intrinsic()?.access(access)?).to_string();
+        let words = if value.parse::<u32>().is_ok() { &spelled } else { value };
+        meaning = format!("{meaning} {}", joined(Kind::Access, words.split('|')));
+    }
+    Some(Definition { term: format!("{key}={value}"), meaning })
+}
+
+fn shape(shape: Shape) -> String {
+    match (shape.bits, shape.width()) {
+        (1, 1) => "The result is one bit: a boolean.".into(),
+        (1, width) => format!("The result is a vector of {width} booleans."),
+        (bits, 1) => format!("The result is one component of {bits} bits."),
+        (bits, width) => format!("The result is a vector of {width} components, {bits} bits each."),
+    }
+}
+
+fn swizzle(letters: &str) -> String {
+    let lane = |letter| "xyzw".find(letter).or_else(|| "abcdefghijklmnop".find(letter));
+    let lanes = Vec::from_iter(letters.chars().filter_map(lane).map(|lane| lane.to_string()));
+    match &lanes[..] {
+        [lane] => format!("A swizzle: reads only component {lane}, counted from 0."),
+        _ => format!("A swizzle: reads components {}, in that order.", lanes.join(", ")),
+    }
+}
+
+/// What the opcode tables know of an instruction that has no entry.
+fn signature(instr: &Instr) -> String {
+    let alu = instr.alu().and_then(|op| op.info()).map(alu_signature);
+    let intrinsic = || Some(intrinsic_signature(instr, instr.intrinsic()?.op.info()?));
+    alu.or_else(intrinsic).unwrap_or_else(|| "nirscope has no description of this opcode.".into())
+}
+
+fn alu_signature(info: &AluInfo) -> String {
+    let spelled = |&Operand { base, bits, components }: &Operand| {
+        let bits = if bits == 0 { String::new() } else { bits.to_string() };
+        let width = if components > 1 { format!("x{components}") } else { String::new() };
+        format!("{base:?}{bits}{width}").to_lowercase()
+    };
+    let (inputs, output) = (listed(info.inputs.iter().map(spelled)), spelled(&info.output));
+    format!("Arithmetic that takes {inputs}, and gives {output}.")
+}
+
+fn intrinsic_signature(instr: &Instr, info: &IntrinsicInfo) -> String {
+    let operands = counted(instr.srcs.len(), "operand");
+    let result = if info.result.is_some() { "a result" } else { "no result" };
+    let effect = if info.eliminable { "can go if it is unused" } else { "has side effects" };
+    format!("An intrinsic with {operands} and {result}, which {effect}.")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{AluOp, IntrinsicOp};
+
+    #[test]
+    fn every_opcode_entry_names_a_real_opcode_once() {
+        let table = include_str!("opcodes.tsv");
+        let names = Vec::from_iter(table.lines().flat_map(|row| row.split('\t').next()));
+        assert_eq!(names.iter().flat_map(|names| names.split(' ')).count(), OPCODES.len());
+        let unknown = OPCODES.keys().filter_map(|name| name.strip_prefix('@'));
+        let unknown = unknown.filter(|name| IntrinsicOp::named(name).info().is_none());
+        assert_eq!(Vec::from_iter(unknown), [""; 0]);
+        let arithmetic = table.lines().skip_while(|row| !row.starts_with("mov\t"));
+        let arithmetic = arithmetic.take_while(|row| !row.starts_with("tex\t"));
+        let names = arithmetic.flat_map(|row| row.split('\t').next()).flat_map(|n| n.split(' '));
+        let unknown = names.filter(|n| !n.starts_with('@') && AluOp::named(n).info().is_none());
+        assert_eq!(Vec::from_iter(unknown), [""; 0]);
+    }
+
+    #[test]
+    fn our_own_passes_have_entries() {
+        let has_entry =
+            |ours: &crate::passes::Pass| ours.mesa_names.iter().any(|n| pass(n).is_some());
+        assert!(crate::passes::PASSES.iter().all(has_entry));
+    }
+}
