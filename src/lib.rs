@@ -1,8 +1,10 @@
 //! The core of nirscope. It knows no file, terminal or config.
 
 mod arith;
+pub mod bisect;
 pub mod diff;
 pub mod glossary;
+pub mod interp;
 pub mod ir;
 pub mod log;
 pub mod passes;

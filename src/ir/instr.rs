@@ -243,6 +243,10 @@ impl Instr {
         matches!(self.op, Op::Phi(_))
     }
 
+    pub(crate) fn is_loop(&self) -> bool {
+        matches!(self.op, Op::Loop(..))
+    }
+
     /// The head of an `if` or loop.
     pub fn is_head(&self) -> bool {
         matches!(self.op, Op::If(_) | Op::Loop(..))

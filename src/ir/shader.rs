@@ -129,6 +129,11 @@ impl Shader {
         self.functions.iter().filter(|(_, function)| !function.layout.is_empty())
     }
 
+    /// How many instructions, ifs and loops it has.
+    pub fn size(&self) -> usize {
+        self.bodies().map(|(_, function)| function.instrs_and_heads().count()).sum()
+    }
+
     /// Older dumps do not mark the entry point, so it is then `main` or else the first body.
     pub fn entry_point(&self) -> Option<FunctionId> {
         let rank = |f: &Function| (!f.signature.contains("(entrypoint)"), f.name != "main");

@@ -1,7 +1,9 @@
 //! The command line. Help, the man page and completions all come from these definitions.
 
 use crate::Status;
-use crate::commands::{check, debug, diff, list, passes, record, run, show, why};
+use crate::commands::{
+    bisect, check, debug, diff, eval, list, passes, record, reduce, run, show, why,
+};
 use crate::config::Config;
 use crate::screen::Request;
 use anyhow::Result;
@@ -38,6 +40,12 @@ enum Command {
     Passes(passes::Args),
     /// Show one step's diff, or compare two shaders or two runs
     Diff(diff::Args),
+    /// Interpret one snapshot and print its outputs
+    Eval(eval::Args),
+    /// Find the steps that change results, in a log or in a pipeline run here
+    Bisect(bisect::Args),
+    /// Cut a finding down to what shows it
+    Reduce(reduce::Args),
     /// Run a program with the settings that make Mesa write a usable log
     Record(record::Args),
     /// Print a shell's completion script
@@ -48,17 +56,21 @@ enum Command {
 
 impl Cli {
     pub fn run(self, out: &mut dyn Write) -> Result<Status> {
+        let config = || Config::load(self.config.as_deref());
         let Some(command) = self.command else {
-            return debug::run(self.request, Config::load(self.config.as_deref())?);
+            return debug::run(self.request, config()?);
         };
         match command {
             Command::List(args) => list::run(args, out),
             Command::Show(args) => show::run(args, out),
             Command::Check(args) => check::run(args, out),
-            Command::Run(args) => run::run(args, &Config::load(self.config.as_deref())?, out),
-            Command::Why(args) => why::run(args, &Config::load(self.config.as_deref())?, out),
+            Command::Run(args) => run::run(args, &config()?, out),
+            Command::Why(args) => why::run(args, &config()?, out),
             Command::Passes(args) => passes::run(args, out),
             Command::Diff(args) => diff::run(args, out),
+            Command::Eval(args) => eval::run(args, out),
+            Command::Bisect(args) => bisect::run(args, &config()?, out),
+            Command::Reduce(args) => reduce::run(args, &config()?, out),
             Command::Record(args) => record::run(args),
             Command::Completions { shell } => {
                 // `generate` panics if it cannot write.

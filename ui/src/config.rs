@@ -1,14 +1,13 @@
 //! The settings file.
 
+use crate::disk;
 use crate::screen::{Action, Keymap, Theme};
-use crate::text;
 use anyhow::{Context, Result, anyhow};
 use directories::ProjectDirs;
 use nirscope_core::passes::{Invocation, Pass, Pipeline};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::{fs, io};
 
 const DEFAULT: &str = "default";
 
@@ -65,17 +64,11 @@ impl Config {
     pub fn load(given: Option<&Path>) -> Result<Self> {
         let usual =
             || Some(ProjectDirs::from("", "", "nirscope")?.config_dir().join("config.yaml"));
-        let Some(path) = given.map(Path::to_owned).or_else(usual) else {
-            return Ok(Self::default());
-        };
-        match fs::read(&path) {
-            Err(error) if given.is_none() && error.kind() == io::ErrorKind::NotFound => {
-                Ok(Self::default())
+        match given.map(Path::to_owned).or_else(|| usual().filter(|path| path.exists())) {
+            Some(path) => {
+                Self::parse(&disk::read(&path)?).with_context(|| path.display().to_string())
             }
-            bytes => {
-                let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
-                Self::parse(&text::decode(&bytes)).with_context(|| path.display().to_string())
-            }
+            None => Ok(Self::default()),
         }
     }
 
@@ -182,6 +175,6 @@ mod tests {
             plain.replace("dark", "\x1b[31mdark\x1b[0m").into_bytes(),
             format!("{plain}\0\0\0").into_bytes(),
         ];
-        variants.iter().for_each(|bytes: &Vec<u8>| assert_eq!(text::decode(bytes), plain));
+        variants.iter().for_each(|bytes: &Vec<u8>| assert_eq!(crate::text::decode(bytes), plain));
     }
 }

@@ -4,7 +4,10 @@
 mod cli;
 mod commands;
 mod config;
+mod disk;
 mod input;
+mod inputs;
+mod report;
 mod screen;
 mod text;
 

@@ -1,12 +1,16 @@
 //! The subcommands: thin views of the core, as text or JSON.
 
+pub mod bisect;
 pub mod check;
 pub mod debug;
 pub mod diff;
+pub mod eval;
+mod inquiry;
 pub mod list;
 mod listing;
 pub mod passes;
 pub mod record;
+pub mod reduce;
 pub mod run;
 mod selection;
 pub mod show;

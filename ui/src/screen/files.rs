@@ -3,11 +3,10 @@
 use super::jobs::Lane;
 use super::overlay::{Overlay, Page, Purpose};
 use super::{App, Effect};
-use crate::text;
+use crate::{disk, text};
 use nirscope_core::print::{Side, counted};
-use std::fs;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
 impl App {
     pub(super) fn ask_where_to_save(&mut self) {
@@ -23,7 +22,7 @@ impl App {
         let path =
             path.strip_prefix("~").ok().and_then(|rest| Some(home?.join(rest))).unwrap_or(path);
         let name = path.display().to_string();
-        match write(&path, &text, overwrite) {
+        match disk::write(&path, &text, overwrite) {
             Ok(()) => self.say(format!("Saved {name}.")),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !overwrite => {
                 let label = format!("{name} exists. Overwrite it? (y/n)");
@@ -66,26 +65,4 @@ impl App {
             Err(error) => app.complain(format!("Cannot read {title}: {error}")),
         });
     }
-}
-
-/// Writes beside the file and then renames, so that a full disk spoils nothing.
-fn write(path: &Path, text: &str, overwrite: bool) -> io::Result<()> {
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let existing = fs::metadata(&path).ok();
-    match &existing {
-        Some(found) if !found.is_file() => {
-            return Err(io::Error::other("it is not a regular file"));
-        }
-        Some(_) if !overwrite => return Err(io::ErrorKind::AlreadyExists.into()),
-        _ => {}
-    }
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    if let Some(existing) = existing {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
-    draft.as_file_mut().write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    if overwrite { draft.persist(path) } else { draft.persist_noclobber(path) }?;
-    Ok(())
 }

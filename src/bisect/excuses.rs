@@ -1,0 +1,130 @@
+//! Why a difference in results may be no fault of the pass.
+
+use super::agreement::{Difference, Judge};
+use crate::diff::Diff;
+use crate::interp::{Area, Bench, Footprint, Form, Touch};
+use crate::ir::{Function, InstrId, Item, Mode, Shader, Stage, Table, without_counter};
+use crate::print::{Line, Side};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Passes that change what a shader computes without changing its interface, and what for.
+pub const BY_DESIGN: &[(&str, &str)] = &[
+    ("nir_lower_drawpixels", "it draws an image in place of the colour"),
+    ("nir_lower_bitmap", "it discards where a bitmap is clear"),
+    ("nir_lower_alpha_test", "it applies the alpha test"),
+    ("nir_lower_blend", "it applies blending"),
+    ("nir_lower_clamp_color_outputs", "it clamps colours"),
+    ("nir_lower_point_size", "it clamps the point size"),
+    ("nir_lower_clip_halfz", "it changes the depth range"),
+    ("nir_lower_clip_disable", "it switches clip planes off"),
+    ("nir_lower_texcoord_replace", "it makes point sprites"),
+    ("nir_lower_robust_access", "it clamps accesses to their buffers"),
+    ("ir3_nir_lower_array_sampler", "the GPU truncates a layer, where NIR rounds it"),
+    ("agx_nir_lower_texture", "it packs sources as the GPU wants them"),
+];
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Circumstances<'a> {
+    /// The pass's name, if it changes meaning on purpose.
+    pub by_design: Option<&'a str>,
+    /// The predecessor was inferred.
+    pub is_fork: bool,
+    /// Another shader was compiled between the two snapshots.
+    pub may_be_linked: bool,
+    pub same_ids: bool,
+}
+
+pub(super) fn excuse(
+    bench: &Bench,
+    diff: &Diff,
+    difference: &Difference,
+    circumstances: Circumstances,
+) -> Option<String> {
+    if let Some(pass) = circumstances.by_design {
+        let purpose = BY_DESIGN.iter().find(|row| row.0 == pass).map(|row| format!(" ({})", row.1));
+        return Some(format!("{pass} changes meaning by design{}", purpose.unwrap_or_default()));
+    } else if circumstances.is_fork {
+        return Some(
+            "a new variant starts here, from a state that may not have been printed".into(),
+        );
+    }
+    let [before, after] = [Side::Before, Side::After].map(|side| Footprint::of(bench, side));
+    let stage = bench.shader(Side::After).stage;
+    let area = difference.wrong.map(|wrong| bench.place(wrong.sink.place).area);
+    let feeds_next_stage = area == Some(Area::Output) && stage != Stage::Fragment;
+    let has_previous_stage =
+        stage != Stage::Vertex && before.touches.iter().any(|touch| touch.area == Area::Input);
+    let moves_varyings = feeds_next_stage && Judge::of(bench).drops_outputs()
+        || (feeds_next_stage || has_previous_stage)
+            && circumstances.may_be_linked
+            && before.is_lowered()
+            && after.is_lowered();
+    let approximated = difference.before.approximated.or(difference.after.approximated);
+    gained(diff, &before, &after)
+        .or_else(|| lost(diff, &before, &after))
+        .or_else(|| {
+            moves_varyings
+                .then(|| "linking, which is not logged, may have moved work between stages".into())
+        })
+        .or_else(|| approximated.map(|name| format!("{name} is not fully modelled")))
+}
+
+fn gained(diff: &Diff, before: &Footprint, after: &Footprint) -> Option<String> {
+    let uniforms = |shader: &'_ Shader| {
+        let uniforms = shader.variables.values().filter(|variable| variable.mode == Mode::Uniform);
+        Vec::from_iter(uniforms.map(|variable| without_counter(&variable.name).to_owned()))
+    };
+    let old: FxHashSet<_> = uniforms(diff.shader(Side::Before)).into_iter().collect();
+    let declared = uniforms(diff.shader(Side::After)).into_iter().find(|name| !old.contains(name));
+    // Offsets into the default block are taken back to its variables.
+    let is_new = |touch: &&Touch| touch.name != "uniforms" || touch.form != Form::Lowered;
+    let touched = after.beyond(before).find(is_new).map(|touch| touch.name.to_string());
+    touched.or(declared).map(|name| format!("the interface has changed: {name} is new"))
+}
+
+/// Linking replaces an input where it stands, which is unlike removing code that was dead or that
+/// could not be reached.
+fn lost(diff: &Diff, before: &Footprint, after: &Footprint) -> Option<String> {
+    let shader = diff.shader(Side::Before);
+    let mut liveness = FxHashMap::default();
+    let mut was_replaced = |touch: &Touch| {
+        let function = &shader.functions[touch.site.function];
+        let block = function
+            .block_of(touch.site.instr)
+            .map(|block| Line::Code(touch.site.function, Item::Block(block)));
+        liveness.entry(touch.site.function).or_insert_with(|| live(function))[touch.site.instr]
+            && block.is_some_and(|block| diff.counterpart(Side::Before, block).is_some())
+    };
+    let lowered = |footprint: &Footprint| {
+        footprint.touches.iter().filter(|touch| touch.form == Form::Lowered).count()
+    };
+    let unmapped = |footprint: &Footprint| {
+        footprint.touches.iter().filter(|touch| touch.form == Form::Unmapped).count()
+    };
+    if lowered(after) > lowered(before) && unmapped(after) < unmapped(before) {
+        let touch = before
+            .beyond(after)
+            .chain(&before.touches)
+            .find(|touch| touch.form == Form::Unmapped)?;
+        return Some(format!("{} has become offsets, and its layout is not printed", touch.name));
+    }
+    let from_outside = |touch: &&Touch| match touch.area {
+        Area::Input => shader.stage != Stage::Vertex || touch.form == Form::Unmapped,
+        area => matches!(area, Area::System | Area::Event),
+    };
+    let touch = before.beyond(after).filter(from_outside).find(|touch| was_replaced(touch))?;
+    Some(format!("the interface has changed: {} is gone", touch.name))
+}
+
+/// The instructions that an effect or a branch depends on.
+pub(super) fn live(function: &Function) -> Table<InstrId, bool> {
+    let mut live = function.arena().side(false);
+    let mut pending: Vec<_> =
+        function.instrs_and_heads().filter(|&id| !function[id].is_eliminable()).collect();
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut live[id], true) {
+            pending.extend(function[id].operands());
+        }
+    }
+    live
+}

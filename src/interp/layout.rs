@@ -1,0 +1,125 @@
+//! Where a variable's components lie once accesses to it have been lowered.
+
+use super::place::Name;
+use crate::ir::{Mode, Numeric, Slot, SlotKind, Stage, Variable, without_counter};
+use std::fmt::Write;
+
+/// A variable of scalars, vectors or matrices, laid out in 32-bit words.
+#[derive(Clone, Debug)]
+pub(super) struct Layout {
+    pub variable: Variable,
+    pub numeric: Numeric,
+    /// The lengths of its arrays, without that over vertices, and then its columns.
+    lengths: Vec<u32>,
+    pub per_vertex: bool,
+    pub first: u64,
+    /// From one vector to the next.
+    stride: u64,
+}
+
+/// One component of a variable.
+pub(super) struct Component {
+    pub name: Name,
+    /// Its position among all of the variable's components.
+    pub index: usize,
+    pub shift: u8,
+}
+
+/// What the offset of a default uniform counts. It is the driver's choice, and is not printed.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Unit {
+    Word = 1,
+    Vec4 = 4,
+}
+
+pub(super) fn is_per_vertex(stage: Stage, variable: &Variable) -> bool {
+    let arrayed = match stage {
+        Stage::TessCtrl => true,
+        Stage::TessEval | Stage::Geometry => variable.mode == Mode::ShaderIn,
+        Stage::Mesh => variable.mode == Mode::ShaderOut,
+        _ => variable.has("per_vertex"),
+    };
+    arrayed && !variable.has("patch") && !variable.ty.lengths.is_empty()
+}
+
+impl Layout {
+    fn new(variable: &Variable, per_vertex: bool, first: u64, packed: bool) -> Option<Self> {
+        let numeric = variable.ty.numeric()?;
+        let mut lengths = variable.ty.lengths[usize::from(per_vertex)..].to_vec();
+        lengths.extend((numeric.columns > 1).then_some(u32::from(numeric.columns)));
+        let words = u64::from(numeric.rows) * if numeric.bits == 64 { 2 } else { 1 };
+        let stride = if packed { words } else { words.next_multiple_of(4) };
+        let layout =
+            Self { variable: variable.clone(), numeric, lengths, per_vertex, first, stride };
+        (1..1 << 24).contains(&layout.vectors()).then_some(layout)
+    }
+
+    /// An input or output. Words are counted from slot 0.
+    pub fn of_varying(stage: Stage, variable: &Variable) -> Option<Self> {
+        let kind = SlotKind::of(stage, variable.mode == Mode::ShaderOut);
+        let location = variable.location()?;
+        let slot = Slot::parse(kind, location)?;
+        let letter = location.split_once('.').and_then(|(_, letters)| letters.chars().next());
+        let component = letter.and_then(|letter| "xyzw".find(letter)).unwrap_or(0);
+        let first = u64::from(slot.number) * 4 + component as u64;
+        let layout =
+            Self::new(variable, is_per_vertex(stage, variable), first, variable.is_compact())?;
+        // A wide vertex input takes one location or two, depending on the driver.
+        (kind != SlotKind::Attribute || layout.stride <= 4).then_some(layout)
+    }
+
+    pub fn of_uniform(variable: &Variable, unit: Unit) -> Option<Self> {
+        variable.location().filter(|location| location.parse::<u16>().is_ok())?;
+        let first = u64::try_from(variable.driver_location()?).ok()?.checked_mul(unit as u64)?;
+        let layout = Self::new(variable, false, first, unit == Unit::Word)?;
+        (layout.numeric.bits != 16).then_some(layout)
+    }
+
+    fn vectors(&self) -> u64 {
+        self.lengths.iter().fold(1, |product, &length| product.saturating_mul(length.into()))
+    }
+
+    fn words_per_lane(&self) -> u64 {
+        if self.numeric.bits == 64 { 2 } else { 1 }
+    }
+
+    /// The word after its last.
+    pub fn end(&self) -> u64 {
+        let last = u64::from(self.numeric.rows) * self.words_per_lane();
+        self.first.saturating_add((self.vectors() - 1) * self.stride + last)
+    }
+
+    /// The first word of a component, given the indices after any vertex index.
+    pub fn word(&self, indices: &[u32], lane: usize) -> u64 {
+        let steps = indices.iter().zip(&self.lengths);
+        let vector =
+            steps.fold(0, |flat, (&index, &length)| flat * u64::from(length) + u64::from(index));
+        self.first + vector * self.stride + lane as u64 * self.words_per_lane()
+    }
+
+    pub fn covers(&self, word: u64) -> bool {
+        let lanes = u64::from(self.numeric.rows) * self.words_per_lane();
+        (self.first..self.end()).contains(&word) && (word - self.first) % self.stride < lanes
+    }
+
+    /// The component at a word that it covers.
+    pub fn component(&self, vertex: Option<u32>, word: u64) -> Component {
+        let (vector, within) =
+            ((word - self.first) / self.stride, (word - self.first) % self.stride);
+        let mut name = without_counter(&self.variable.name).to_owned();
+        let mut inner = self.vectors();
+        let indices = self.lengths.iter().map(|&length| {
+            inner /= u64::from(length);
+            vector / inner % u64::from(length)
+        });
+        for index in vertex.filter(|_| self.per_vertex).map(u64::from).into_iter().chain(indices) {
+            let _ = write!(name, "[{index}]");
+        }
+        let lane = (within / self.words_per_lane()) as usize;
+        Component {
+            name: Name::new(name, lane),
+            index: vector as usize * usize::from(self.numeric.rows) + lane,
+            shift: (within % self.words_per_lane() * 32) as u8,
+        }
+    }
+}

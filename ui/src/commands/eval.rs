@@ -1,0 +1,131 @@
+//! `eval`: one snapshot's outputs for one input.
+
+use super::Selection;
+use crate::{Status, inputs, text};
+use anyhow::{Context, Result, anyhow, bail};
+use nirscope_core::interp::{Component, Evaluation, Inputs, Site, evaluate};
+use nirscope_core::ir::Shader;
+use nirscope_core::print::Printer;
+use serde_json::{Value, json};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Inputs: a YAML file, or a piglit .shader_test for its `uniform` lines
+    #[arg(short, long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    /// Which of a .shader_test's sets of uniforms to take, counted from 1
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    draw: usize,
+    /// Give one input, such as `tint=[1,0,0,1]`
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// Make the inputs that are not given from this seed [default: the file's, or 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Also print each instruction with what it first computed
+    #[arg(long)]
+    trace: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
+    let given = given(&args)?;
+    let selected = args.selection.open()?;
+    let shader = selected.shader();
+    anyhow::ensure!(
+        selected.recording.load(selected.step).errors().next().is_none(),
+        "a snapshot with errors cannot run"
+    );
+    let evaluation = evaluate(&[&shader], &given).map_err(|error| anyhow!(error))?.remove(0);
+    if let Some(cause) = &evaluation.stopped {
+        bail!("the shader cannot be evaluated: {cause}");
+    }
+    if !evaluation.unread.is_empty() {
+        text::remark(format_args!(
+            "given, but not read in this run: {}",
+            evaluation.unread.join(", ")
+        ));
+    }
+    let undefined =
+        evaluation.undefined.map(|site| shader.functions[site.function][site.instr].line);
+    if args.json {
+        let outputs = evaluation
+            .outputs
+            .iter()
+            .map(|o| (o.name.clone(), Value::from_iter(o.lanes.iter().map(lane_json))));
+        let (input, outputs) = (inputs::to_json(&evaluation.inputs), Value::from_iter(outputs));
+        text::json(
+            out,
+            &json!({"seed": given.seed, "input": input, "outputs": outputs, "undefined_from_line": undefined}),
+        )?;
+        return Ok(Status::Done);
+    }
+    if args.trace {
+        write_trace(out, &shader, &evaluation)?;
+    }
+    writeln!(out, "Inputs:")?;
+    inputs::lines(&evaluation.inputs)
+        .iter()
+        .try_for_each(|line| text::line(out, format_args!("  {line}")))?;
+    writeln!(out, "Outputs:")?;
+    for output in &evaluation.outputs {
+        text::line(out, format_args!("  {} = {}", output.name, Component::list(&output.lanes)))?;
+    }
+    if let Some(line) = undefined {
+        writeln!(
+            out,
+            "A GPU may give anything: line {line} depends on an undefined value or stores out of bounds."
+        )?;
+    }
+    Ok(Status::Done)
+}
+
+fn given(args: &Args) -> Result<Inputs> {
+    let draws =
+        args.input.as_deref().map(inputs::read).transpose()?.unwrap_or(vec![Inputs::default()]);
+    let missing = || format!("there is no draw {}: the file has {}", args.draw, draws.len());
+    let mut given = draws.get(args.draw.wrapping_sub(1)).with_context(missing)?.clone();
+    for assignment in &args.set {
+        let parsed = inputs::of_yaml(&assignment.replacen('=', ": ", 1));
+        given.values.extend(parsed.with_context(|| format!("--set {assignment}"))?.values);
+    }
+    Ok(Inputs { seed: args.seed.unwrap_or(given.seed), ..given })
+}
+
+/// JSON has no infinity, so that is a string.
+fn lane_json(lane: &Component) -> Value {
+    let text = lane.to_string();
+    if lane.is_defined { serde_json::from_str(&text).unwrap_or(text.into()) } else { Value::Null }
+}
+
+fn write_trace(
+    out: &mut dyn Write,
+    shader: &Arc<Shader>,
+    evaluation: &Evaluation,
+) -> io::Result<()> {
+    let printer = Printer::new(shader.clone());
+    for line in shader.lines().into_iter().filter(|&line| printer.depth(line) > 0) {
+        let site = line.instr().map(|(function, instr)| Site { function, instr });
+        let first = site
+            .and_then(|site| Some((evaluation.execution(site, 0)?.lanes, evaluation.count(site))));
+        let note = match first.filter(|(lanes, _)| !lanes.is_empty()) {
+            Some((lanes, 1)) => format!("  → {}", Component::list(&lanes)),
+            Some((lanes, count)) => {
+                format!("  → {}, the first of {count}", Component::list(&lanes))
+            }
+            None => String::new(),
+        };
+        text::line(
+            out,
+            format_args!("{}{}{note}", "  ".repeat(printer.depth(line)), printer.line(line)),
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,37 @@
+//! `reduce`: a finding as a small log of two snapshots.
+
+use super::inquiry::Inquiry;
+use crate::config::Config;
+use crate::{Status, report, text};
+use anyhow::{Context, Result};
+use nirscope_core::bisect::reduce;
+use std::io::Write;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    inquiry: Inquiry,
+}
+
+pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
+    let judged = args.inquiry.judge(config)?;
+    let (at, finding) = args.inquiry.chosen(&judged)?;
+    let reduced = reduce(finding).with_context(|| {
+        format!("only differing results can be reduced, but {}", finding.symptom)
+    })?;
+    let log = report::reduced_log(at, &reduced);
+    write!(out, "{}", text::printable(&log))?;
+    let [a, b, c, d] =
+        [&finding.before, &finding.after, &reduced.before, &reduced.after].map(|s| s.size());
+    let pass = at.pass_or_not();
+    text::remark(format_args!(
+        "{pass}: from {a} and {b} instructions to {c} and {d}; {}",
+        reduced.symptom
+    ));
+    if !report::still_differs(&log) {
+        text::remark(
+            "`bisect` does not find this by itself: pin the input that the log starts with",
+        );
+    }
+    Ok(Status::Done)
+}

@@ -1,0 +1,184 @@
+//! A finding in words: where it is, and a Markdown report for a Mesa issue.
+
+use crate::input::Input;
+use crate::{inputs, text};
+use nirscope_core::bisect::{Finding, Reduced, Settings, Symptom, check_step, reduce};
+use nirscope_core::ir::Stage;
+use nirscope_core::log::Recording;
+use nirscope_core::passes::Run;
+use nirscope_core::print::{self, Side};
+use std::path::Path;
+
+/// Which step a verdict is about.
+#[derive(Clone)]
+pub struct Whereabouts {
+    file: String,
+    pub shader: usize,
+    title: String,
+    pub stage: Stage,
+    /// Its number in the log, or else in the pipeline, counted from 1.
+    pub step: usize,
+    pub pass: Option<String>,
+    /// Where the two snapshots start. A pass run here has neither.
+    pub line: Option<u32>,
+    pub from_line: Option<u32>,
+    /// For a pass run here: the recorded step that the pipeline starts from, and the pipeline.
+    pipeline: Option<(usize, String)>,
+}
+
+impl Whereabouts {
+    pub fn of_step(file: &str, shader: usize, recording: &Recording, step: usize) -> Self {
+        let line = |step: usize| Some(recording.steps()[step].snapshot.as_ref()?.line);
+        Self {
+            file: file.into(),
+            shader,
+            title: recording.shader().title(),
+            stage: recording.shader().stage,
+            step,
+            pass: recording.steps()[step].pass().map(String::from),
+            line: line(step),
+            from_line: recording.predecessor(step).and_then(line),
+            pipeline: None,
+        }
+    }
+
+    /// One of the runs of a pipeline that starts from this step.
+    pub fn of_run(&self, pipeline: &str, index: usize, run: &Run) -> Self {
+        let (pass, pipeline) =
+            (Some(run.invocation.pass().name.into()), Some((self.step, pipeline.into())));
+        Self { step: index + 1, pass, line: None, from_line: None, pipeline, ..self.clone() }
+    }
+
+    pub fn pass_or_not(&self) -> &str {
+        self.pass.as_deref().unwrap_or("an unnamed pass")
+    }
+
+    pub fn place(&self, finding: &Finding) -> String {
+        let step = self.step;
+        match (self.from_line, self.line, finding.rewrite) {
+            (Some(from), Some(line), _) => {
+                format!("step {step}, between the snapshots at lines {from} and {line}")
+            }
+            (None, Some(line), _) => format!("step {step}, in the snapshot at line {line}"),
+            (.., Some(rewrite)) => format!("pass {step} of the pipeline, at its rewrite {rewrite}"),
+            _ => format!("pass {step} of the pipeline"),
+        }
+    }
+
+    /// The command that finds it again, next to the log.
+    fn command(&self, has_input: bool) -> String {
+        let file = Path::new(&self.file).file_name().unwrap_or_default().to_string_lossy();
+        let (step, pipeline) = match &self.pipeline {
+            Some((start, pipeline)) => (*start, format!(" -p {}", quoted(pipeline))),
+            None => (self.step, String::new()),
+        };
+        let input = if has_input { " --input input.yaml" } else { "" };
+        format!(
+            "nirscope bisect {} --shader {} --step {step}{pipeline}{input}",
+            quoted(&file),
+            self.shader
+        )
+    }
+}
+
+/// A word for a POSIX shell.
+fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "_.,=+-".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+pub fn headline(at: &Whereabouts, finding: &Finding) -> String {
+    format!("{} {} of shader {} ({})", at.pass_or_not(), deed(finding), at.shader, at.title)
+}
+
+fn deed(finding: &Finding) -> &'static str {
+    if matches!(finding.symptom, Symptom::Invalid(_)) {
+        "breaks the IR"
+    } else {
+        "changes the results"
+    }
+}
+
+/// The input line of the first wrong value, unless a pass made that instruction here.
+pub fn culprit_line(finding: &Finding) -> Option<u32> {
+    let culprit = finding.culprit.as_ref()?;
+    let shader = if culprit.side == Side::Before { &finding.before } else { &finding.after };
+    let (function, id) = culprit.line.instr()?;
+    Some(shader.functions[function][id].line).filter(|&line| line > 0)
+}
+
+pub fn cause(finding: &Finding) -> Option<String> {
+    let line = culprit_line(finding).map(|line| format!("line {line}: ")).unwrap_or_default();
+    Some(line + &finding.culprit.as_ref()?.sentence.text)
+}
+
+/// Two snapshots as Mesa would log them, under comments that give the input.
+pub fn reduced_log(at: &Whereabouts, reduced: &Reduced) -> String {
+    let input: String =
+        inputs::lines(&reduced.inputs).iter().map(|line| format!("#   {line}\n")).collect();
+    let condition = if input.is_empty() { "Whatever the input" } else { "With the input below" };
+    let [before, after] = [&reduced.before, &reduced.after].map(print::text);
+    let pass = at.pass.as_deref().unwrap_or("unnamed_pass");
+    format!("# {condition}, {}.\n{input}{before}{pass}\n{after}", reduced.symptom)
+}
+
+/// Whether `bisect` finds the difference in a reduced log without being given the input.
+pub fn still_differs(log: &str) -> bool {
+    let recordings = Input::of_text("reduced", log).recordings();
+    let verdict =
+        recordings.first().and_then(|recording| check_step(recording, 1, &Settings::default()));
+    verdict.is_some_and(|verdict| verdict.finding().is_some())
+}
+
+/// All text from the log stands in fences, where Markdown leaves it alone.
+pub fn markdown(at: &Whereabouts, finding: &Finding) -> String {
+    let is_word = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let pass = at.pass.as_deref().filter(is_word).map(|pass| format!("`{pass}`"));
+    let stage = Some(at.stage.name()).filter(is_word).unwrap_or("unknown");
+    let mut parts = vec![format!(
+        "# {} {} of a {stage} shader",
+        pass.unwrap_or("A pass".into()),
+        deed(finding)
+    )];
+    let mut section = |title: &str, words: &str, code: &str| {
+        let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        let fence = "`".repeat(longest.max(2) + 1);
+        let words = if words.is_empty() { String::new() } else { format!("{words}\n\n") };
+        parts.push(format!(
+            "## {title}\n\n{words}{fence}text\n{}\n{fence}",
+            text::printable(code.trim_end())
+        ));
+    };
+    let unlogged =
+        "Mesa runs some passes without logging them, so one of those may have run in between.";
+    let place = format!("{}\nat {}", headline(at, finding), at.place(finding));
+    section(
+        "Pass",
+        if at.pipeline.is_none() { unlogged } else { "The pass is nirscope's own." },
+        &place,
+    );
+    let has_input = !matches!(finding.symptom, Symptom::Invalid(_));
+    if has_input {
+        section("Input", "Save this as `input.yaml`.", &inputs::to_yaml(&finding.inputs));
+    }
+    let result = match &finding.symptom {
+        Symptom::Output { name, expected, actual } => {
+            format!("{name}\nexpected: {expected}\nactual:   {actual}")
+        }
+        other => other.to_string(),
+    };
+    section("Result", "", &result);
+    if let Some(cause) = cause(finding) {
+        section("First wrong value", "", &cause);
+    }
+    if let Some(reduced) = reduce(finding) {
+        let words = "Both snapshots, cut down in the same way. They still differ.";
+        section("Reduced pair", words, &reduced_log(at, &reduced));
+    }
+    let version = format!(
+        "With nirscope {}, which interprets the NIR without a GPU:",
+        env!("CARGO_PKG_VERSION")
+    );
+    section("To reproduce", &version, &at.command(has_input));
+    parts.join("\n\n") + "\n"
+}
