@@ -2,10 +2,10 @@
 
 use super::agreement::{Difference, Judge};
 use crate::diff::Diff;
-use crate::interp::{Area, Bench, Footprint, Form, Touch};
-use crate::ir::{Function, InstrId, Item, Mode, Shader, Stage, Table, without_counter};
+use crate::interp::{Area, Bench, Footprint, Form, Site, Touch};
+use crate::ir::{Function, FunctionId, InstrId, Item, Mode, Shader, Stage, Table, without_counter};
 use crate::print::{Line, Side};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 /// Passes that change what a shader computes without changing its interface, and what for.
 pub const BY_DESIGN: &[(&str, &str)] = &[
@@ -61,7 +61,7 @@ pub(super) fn excuse(
             && after.is_lowered();
     let approximated = difference.before.approximated.or(difference.after.approximated);
     gained(diff, &before, &after)
-        .or_else(|| lost(diff, &before, &after))
+        .or_else(|| lost(diff, &before, &after, circumstances.may_be_linked))
         .or_else(|| {
             moves_varyings
                 .then(|| "linking, which is not logged, may have moved work between stages".into())
@@ -70,12 +70,18 @@ pub(super) fn excuse(
 }
 
 fn gained(diff: &Diff, before: &Footprint, after: &Footprint) -> Option<String> {
-    let uniforms = |shader: &'_ Shader| {
-        let uniforms = shader.variables.values().filter(|variable| variable.mode == Mode::Uniform);
-        Vec::from_iter(uniforms.map(|variable| without_counter(&variable.name).to_owned()))
+    let variables = |side| {
+        let is_interface = |mode| matches!(mode, Mode::Uniform | Mode::ShaderIn | Mode::ShaderOut);
+        let variables = diff.shader(side).variables.values().filter(move |v| is_interface(v.mode));
+        variables.map(|variable| (variable.mode, without_counter(&variable.name)))
     };
-    let old: FxHashSet<_> = uniforms(diff.shader(Side::Before)).into_iter().collect();
-    let declared = uniforms(diff.shader(Side::After)).into_iter().find(|name| !old.contains(name));
+    let old: FxHashSet<_> = variables(Side::Before).collect();
+    // Slots say what a new input or output stands for, unless it packs others in a new way.
+    let is_unknown =
+        |&(mode, name): &(Mode, &str)| mode == Mode::Uniform || name.starts_with("packed:");
+    let declared =
+        variables(Side::After).filter(is_unknown).find(|variable| !old.contains(variable));
+    let declared = declared.map(|(_, name)| name.to_owned());
     // Offsets into the default block are taken back to its variables.
     let is_new = |touch: &&Touch| touch.name != "uniforms" || touch.form != Form::Lowered;
     let touched = after.beyond(before).find(is_new).map(|touch| touch.name.to_string());
@@ -84,15 +90,19 @@ fn gained(diff: &Diff, before: &Footprint, after: &Footprint) -> Option<String> 
 
 /// Linking replaces an input where it stands, which is unlike removing code that was dead or that
 /// could not be reached.
-fn lost(diff: &Diff, before: &Footprint, after: &Footprint) -> Option<String> {
+fn lost(diff: &Diff, before: &Footprint, after: &Footprint, may_be_linked: bool) -> Option<String> {
     let shader = diff.shader(Side::Before);
-    let mut liveness = FxHashMap::default();
-    let mut was_replaced = |touch: &Touch| {
-        let function = &shader.functions[touch.site.function];
-        let block = function
-            .block_of(touch.site.instr)
-            .map(|block| Line::Code(touch.site.function, Item::Block(block)));
-        liveness.entry(touch.site.function).or_insert_with(|| live(function))[touch.site.instr]
+    let liveness = [Side::Before, Side::After].map(|side| {
+        Table::<FunctionId, _>::from_iter(diff.shader(side).functions.values().map(live))
+    });
+    let is_live =
+        |side: Side, touch: &Touch| liveness[side as usize][touch.site.function][touch.site.instr];
+    let was_replaced = |touch: &&Touch| {
+        let Site { function, instr } = touch.site;
+        let block = shader.functions[function]
+            .block_of(instr)
+            .map(|block| Line::Code(function, Item::Block(block)));
+        is_live(Side::Before, touch)
             && block.is_some_and(|block| diff.counterpart(Side::Before, block).is_some())
     };
     let lowered = |footprint: &Footprint| {
@@ -110,9 +120,13 @@ fn lost(diff: &Diff, before: &Footprint, after: &Footprint) -> Option<String> {
     }
     let from_outside = |touch: &&Touch| match touch.area {
         Area::Input => shader.stage != Stage::Vertex || touch.form == Form::Unmapped,
+        Area::Memory => touch.name.starts_with("counters"),
         area => matches!(area, Area::System | Area::Event),
     };
-    let touch = before.beyond(after).filter(from_outside).find(|touch| was_replaced(touch))?;
+    // The linker can leave the old load behind, unused.
+    let used = after.touches.iter().filter(|touch| !may_be_linked || is_live(Side::After, touch));
+    let used: Footprint = used.cloned().collect();
+    let touch = before.beyond(&used).filter(from_outside).find(was_replaced)?;
     Some(format!("the interface has changed: {} is gone", touch.name))
 }
 

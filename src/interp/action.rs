@@ -120,7 +120,7 @@ impl Action {
             BeginInvocationInterlock | EndInvocationInterlock => Self::Nothing,
             CopyDeref => Self::Copy,
             DerefTextureSrc | AsUniform => Self::Forward,
-            Elect | PreambleStartIr3 => Self::Constant(u64::MAX),
+            Elect | ElectAnyIr3 | PreambleStartIr3 => Self::Constant(u64::MAX),
             LoadParam => Self::Parameter(intrinsic.number(Key::ParamIdx).unwrap_or(0) as usize),
             LoadBarycentricPixel | LoadBarycentricCentroid | LoadBarycentricSample => {
                 Self::Barycentric
@@ -196,8 +196,8 @@ fn access(shader: &Shader, instr: &Instr, intrinsic: &Intrinsic) -> Option<Actio
             slots(shader, intrinsic, Some(first))?
         }
         LoadPerPrimitiveOutput | StorePerPrimitiveOutput => slots(shader, intrinsic, Some(first))?,
-        // Once uniforms have become a UBO, ir3 uses this name for its constant registers.
-        LoadUniform if has_default_ubo(shader) => outside(Space::ConstFile, 4),
+        // Older ir3 uses this name, without a range, for its constant registers.
+        LoadUniform if intrinsic.number(Key::Range) == Some(0) => outside(Space::ConstFile, 4),
         LoadUniform => outside(Space::Uniforms, 0),
         LoadConstIr3 => outside(Space::ConstFile, 4),
         StoreConstIr3 | StoreUniformIr3 => at(Memory::Outside(Space::ConstFile), None, None, 4),
@@ -239,14 +239,6 @@ fn access(shader: &Shader, instr: &Instr, intrinsic: &Intrinsic) -> Option<Actio
     };
     let is_shifted = intrinsic.number(Key::OffsetShift).is_some_and(|shift| shift != 0);
     Some(Action::Access(target, by_name().filter(|_| !is_shifted)?))
-}
-
-pub(super) fn has_default_ubo(shader: &Shader) -> bool {
-    // Older headers lack the field, but declare the block.
-    shader.field("first_ubo_is_default_ubo").is_some_and(|value| value != "false" && value != "0")
-        || shader.variables.values().any(|variable| {
-            variable.mode == crate::ir::Mode::Ubo && variable.name.starts_with("uniform_0")
-        })
 }
 
 fn slots(shader: &Shader, intrinsic: &Intrinsic, vertex: Option<usize>) -> Option<Target> {

@@ -54,11 +54,7 @@ impl Footprint {
             surveyor.instr(&program.shader.functions[function], instr);
             surveyor.touches
         });
-        let mut footprint = Self { touches: surveyed.collect(), parts: FxHashMap::default() };
-        for Touch { area, name, part, .. } in &footprint.touches {
-            footprint.parts.entry((*area, name.clone())).or_default().insert(*part);
-        }
-        footprint
+        surveyed.collect()
     }
 
     /// What this one touches and the other does not.
@@ -78,6 +74,16 @@ impl Footprint {
     /// Whether some input or output goes by slot rather than through a variable.
     pub fn is_lowered(&self) -> bool {
         self.touches.iter().any(|touch| touch.form == Form::Lowered && touch.part.is_some())
+    }
+}
+
+impl FromIterator<Touch> for Footprint {
+    fn from_iter<Touches: IntoIterator<Item = Touch>>(touches: Touches) -> Self {
+        let mut footprint = Self { touches: Vec::from_iter(touches), parts: FxHashMap::default() };
+        for Touch { area, name, part, .. } in &footprint.touches {
+            footprint.parts.entry((*area, name.clone())).or_default().insert(*part);
+        }
+        footprint
     }
 }
 

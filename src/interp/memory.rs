@@ -368,7 +368,7 @@ impl Machine<'_> {
         let value = Scalar { made: stamp.unwrap_or(value.made), ..value };
         match *spot {
             Spot::Nowhere | Spot::System(..) => {
-                drop(self.outcome.undefined.get_or_insert(current.site))
+                self.outcome.undefined.get_or_insert(current.site);
             }
             Spot::Own(address, _) => drop(self.cells.insert(address, value)),
             // A demoted pixel goes on only to help its neighbours.

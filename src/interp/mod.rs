@@ -97,8 +97,8 @@ struct Group {
 impl Bench {
     pub fn new(shaders: &[&Arc<Shader>], pinned: &Inputs, assumptions: Assumptions) -> Self {
         let programs: Vec<_> = shaders.iter().map(|shader| Program::new(shader)).collect();
-        let has_vec4s = programs.iter().any(Program::has_vec4_uniforms);
-        let unit = if has_vec4s != assumptions.other_unit { Unit::Vec4 } else { Unit::Word };
+        let in_words = programs.iter().any(Program::counts_uniforms_in_words);
+        let unit = if in_words != assumptions.other_unit { Unit::Word } else { Unit::Vec4 };
         Self {
             spellings: programs.iter().map(|_| Spellings::default()).collect(),
             interface: Interface::new(&programs, unit),
@@ -141,7 +141,7 @@ impl Bench {
         let samples = any(|program| program.instrs().any(|(.., instr)| instr.tex().is_some()));
         let clamps = samples
             && self.programs.first().map(saturations) < self.programs.last().map(saturations);
-        let other_unit = any(Program::reads_uniforms_by_unit) && !any(Program::has_vec4_uniforms);
+        let other_unit = any(Program::reads_uniforms_by_unit);
         let alternatives =
             [Assumptions { other_unit, clamps: false }, Assumptions { other_unit: false, clamps }];
         alternatives.into_iter().filter(|&other| other != Assumptions::default()).collect()

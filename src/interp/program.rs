@@ -4,8 +4,8 @@ use super::action::{Action, Memory, Offset, Operation, Target};
 use super::interface::Space;
 use super::layout::{Layout, Unit};
 use crate::ir::{
-    Base, BlockId, Cfg, Function, FunctionId, Instr, InstrId, Link, Mode, Node, Op, Shader, Table,
-    Type, Usage, Variable, without_counter,
+    Base, BlockId, Cfg, Function, FunctionId, Instr, InstrId, IntrinsicOp, Key, Link, Mode, Node,
+    Op, Shader, Table, Type, Usage, Variable, without_counter,
 };
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
@@ -77,7 +77,7 @@ impl Program {
         let mut program = Self {
             preamble_slots: FxHashSet::default(),
             bodies: shader.functions.values().map(|function| Body::of(shader, function)).collect(),
-            has_default_ubo: super::action::has_default_ubo(shader),
+            has_default_ubo: has_default_ubo(shader),
             shader: shader.clone(),
         };
         let stored = program.actions().filter_map(|action| match action {
@@ -152,17 +152,16 @@ impl Program {
         self.has_default_ubo || self.reads_uniforms_by_unit()
     }
 
-    /// Uniforms that would overlap if their offsets counted words show that they count vec4s.
-    pub(super) fn has_vec4_uniforms(&self) -> bool {
-        let uniforms = self.variables().filter(|variable| variable.mode == Mode::Uniform);
-        let mut layouts: Vec<_> =
-            uniforms.filter_map(|v| Layout::of_uniform(v, Unit::Word)).collect();
-        layouts.sort_by_key(|layout| (layout.first, layout.end()));
-        layouts.dedup_by_key(|layout| layout.first);
+    /// The header counts uniforms in vec4s, so an offset or a range past that count is in words.
+    pub(super) fn counts_uniforms_in_words(&self) -> bool {
         let total = self.shader.count("uniforms").map_or(u64::MAX, u64::from);
-        let nexts = layouts.iter().skip(1).map(|layout| layout.first).chain([total]);
-        self.has_lowered_uniforms()
-            && layouts.iter().zip(nexts).any(|(layout, next)| layout.end() > next)
+        let uniforms = self.variables().filter(|variable| variable.mode == Mode::Uniform);
+        let ends =
+            uniforms.filter_map(|v| Some(Layout::of_uniform(v, Unit::Vec4)?.end().div_ceil(4)));
+        let loads = self.instrs().filter_map(|(.., instr)| instr.intrinsic());
+        let loads = loads.filter(|load| load.op == IntrinsicOp::LoadUniform);
+        let ranges = loads.filter_map(|load| load.number(Key::Range).map(|range| range as u64));
+        self.has_lowered_uniforms() && ends.chain(ranges).any(|end| end > total)
     }
 
     /// Each lane of each constant, with its size and the type that its uses suggest.
@@ -173,4 +172,13 @@ impl Program {
             lanes.map(move |(lane, &bits)| (bits, instr.shape().bits, usage.of_lane(id, lane)))
         })
     }
+}
+
+fn has_default_ubo(shader: &Shader) -> bool {
+    // Older headers lack the field, but declare the block.
+    shader.field("first_ubo_is_default_ubo").is_some_and(|value| value != "false" && value != "0")
+        || shader
+            .variables
+            .values()
+            .any(|variable| variable.mode == Mode::Ubo && variable.name.starts_with("uniform_0"))
 }

@@ -138,7 +138,7 @@ impl Log {
         });
         let other = self.current.replace(index).filter(|&previous| previous != index);
         if let Some(previous) = other {
-            self.hand_over(previous, is_new);
+            self.hand_over(previous, pass.as_deref().map(String::as_str).filter(|_| !is_new));
             self.shaders[index].turn = self.shaders[index].steps.len();
         }
         let shader = &mut self.shaders[index];
@@ -159,15 +159,16 @@ impl Log {
     /// Gives the last shader the passes named after its last snapshot.
     pub fn finish(&mut self) {
         if let Some(current) = self.current {
-            self.hand_over(current, true);
+            self.hand_over(current, None);
         }
     }
 
     /// Splits the silent passes between two shaders' snapshots. Linked stages go through the same
     /// passes in turn, so the second one's share starts as the first one's turn did.
-    fn hand_over(&mut self, previous: usize, all: bool) {
+    fn hand_over(&mut self, previous: usize, next: Option<&str>) {
         let shader = &mut self.shaders[previous];
-        let opening = shader.steps.get(shader.turn).and_then(Step::pass).filter(|_| !all);
+        let opening = shader.steps.get(shader.turn).and_then(Step::pass);
+        let opening = opening.filter(|_| next.is_some() && next != opening);
         let again = self.pending.iter().rposition(|step| step.pass() == opening);
         shader.steps.extend(self.pending.drain(..again.unwrap_or(self.pending.len())));
     }
