@@ -63,6 +63,13 @@ keys:
   candidates: ["C"]                   # the preamble's candidates
   problems: ["!"]                     # errors in this step
   raw_text: ["t"]                     # the snapshot as it was logged
+  # Results
+  bisect: ["b"]                       # find the step that miscompiles
+  report: ["B"]                       # save a report of the finding
+  values: ["v"]                       # show or hide values
+  inputs: ["i"]                       # edit or save the inputs
+  next_round: ["}"]                   # next loop round or invocation
+  previous_round: ["{"]               # previous round or invocation
   # What if
   run_pass: ["p"]                     # run a pass here
   options: ["o"]                      # edit this pass's options

@@ -56,4 +56,10 @@ pub const SAMPLES: &[Sample] = &[
         pipeline: None,
         bytes: include_bytes!("../samples/escape_loop.asahi.log.zst"),
     },
+    Sample {
+        name: "miscompile.log",
+        summary: "A compile by softpipe with a bug planted in one pass",
+        pipeline: None,
+        bytes: include_bytes!("../samples/miscompile.softpipe.log.zst"),
+    },
 ];

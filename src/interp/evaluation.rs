@@ -40,6 +40,13 @@ pub struct Execution {
     pub lanes: Vec<Component>,
 }
 
+/// When an instruction ran: how many others had run before it, and in which invocation.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Moment {
+    pub time: usize,
+    pub invocation: usize,
+}
+
 pub struct Evaluation {
     /// What it read.
     pub inputs: Inputs,
@@ -123,6 +130,16 @@ impl Evaluation {
     /// How often an instruction ran.
     pub fn count(&self, site: Site) -> usize {
         self.trace.by_site.get(&site).map_or(0, Vec::len)
+    }
+
+    pub fn moments(&self, site: Site) -> impl Iterator<Item = Moment> {
+        let times = self.trace.by_site.get(&site).into_iter().flatten();
+        times.map(|&time| Moment { time, invocation: self.trace.steps[time].invocation })
+    }
+
+    /// How many invocations ran together.
+    pub fn invocations(&self) -> usize {
+        self.trace.steps.iter().map(|step| step.invocation + 1).max().unwrap_or(0)
     }
 
     /// What it computed one of those times, counted from 0.

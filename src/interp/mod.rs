@@ -21,7 +21,7 @@ mod program;
 mod scalar;
 mod texture;
 
-pub use evaluation::{Component, Evaluation, Execution, Output, evaluate};
+pub use evaluation::{Component, Evaluation, Execution, Moment, Output, evaluate};
 pub use inputs::{Inputs, Number};
 pub use outcome::Site;
 

@@ -1,5 +1,6 @@
 //! Passes run here on one recorded step: what the user planned, and the steps that came of it.
 
+use crate::bisect::Verdict;
 use crate::diff::Counts;
 use crate::ir::Shader;
 use crate::log::Parsed;
@@ -46,6 +47,7 @@ pub(super) struct Step {
     /// Its repeat was ended here, before it had reached a fixed point.
     pub cut_off: bool,
     pub counts: OnceLock<Counts>,
+    pub verdict: OnceLock<Arc<Verdict>>,
     /// The way to its entry in the plan.
     path: Vec<usize>,
 }
@@ -222,8 +224,8 @@ fn run(
                 Err(failure) => Effect::Failed(invocation.clone(), failure),
             },
         };
-        let (after, counts) = (shader.clone(), OnceLock::new());
-        steps.push(Step { effect, before, after, round, cut_off: false, counts, path });
+        let (after, counts, verdict) = (shader.clone(), OnceLock::new(), OnceLock::new());
+        steps.push(Step { effect, before, after, round, cut_off: false, counts, verdict, path });
     }
     shader
 }

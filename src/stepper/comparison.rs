@@ -3,7 +3,7 @@
 use super::branch::Effect;
 use super::{StepId, Timeline};
 use crate::diff::{Change, Counts, Diff, Row};
-use crate::ir::{FunctionId, Item, Shader, Table, Users};
+use crate::ir::{FunctionId, Invalid, Item, Shader, Table, Target, Users, validate};
 use crate::log::Parsed;
 use crate::passes::{Claim, Decision, Outcome, Replay, Run, replay};
 use crate::print::{Line, Sentence, Side, listed};
@@ -166,6 +166,15 @@ fn faults_of(parsed: &Parsed) -> Vec<Fault> {
     faults.collect()
 }
 
+/// What is wrong with a pass's result, also by the rules of the GPU that the pass was set up for.
+fn broken_by(run: &Run) -> Vec<Invalid> {
+    let is_for_agx = run.made_progress() && run.invocation.get("model") == Some("agx");
+    match is_for_agx && validate(&run.before, Target::Agx).is_empty() {
+        true => validate(&run.after, Target::Agx),
+        false => run.invalid.clone(),
+    }
+}
+
 impl Comparison {
     fn new(
         position: Position,
@@ -175,10 +184,10 @@ impl Comparison {
         mut faults: Vec<Fault>,
     ) -> Self {
         let invalid =
-            run.iter().filter(|_| matches!(basis, Basis::Ran)).flat_map(|run| &run.invalid);
+            run.iter().filter(|_| matches!(basis, Basis::Ran)).flat_map(|run| broken_by(run));
         faults.extend(invalid.map(|invalid| Fault {
             line: Some(Line::of_instr(invalid.function, invalid.instr)),
-            ..Fault::general(invalid.message.clone())
+            ..Fault::general(invalid.message)
         }));
         let placed = faults.iter().enumerate().rev();
         let first_fault = placed.filter_map(|(index, fault)| Some((fault.line?, index))).collect();

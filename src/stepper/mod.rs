@@ -6,6 +6,8 @@ mod history;
 mod lens;
 mod progress;
 mod timeline;
+mod values;
+mod verdicts;
 
 pub use branch::Revision;
 pub use comparison::{Basis, Comparison, Fault, Position, Statement};
@@ -13,3 +15,4 @@ pub use history::{Event, Happening};
 pub use lens::{Focus, Lens, Relation};
 pub use progress::Progress;
 pub use timeline::{State, StepId, Summary, Timeline};
+pub use values::{Reading, Turn, Values};

@@ -3,10 +3,11 @@
 
 use super::Progress;
 use super::branch::{Branch, Effect, Revision, Step};
+use crate::bisect::Verdict;
 use crate::diff::{Change, Counts, Diff};
 use crate::ir::Shader;
 use crate::log::{Parsed, Recording, Snapshot};
-use crate::passes::{Invocation, Pipeline};
+use crate::passes::{Invocation, Pipeline, Run};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -25,6 +26,8 @@ pub struct Timeline {
     /// By the recorded step that they fork from.
     branches: BTreeMap<usize, Arc<Branch>>,
     surveyed: Arc<Mutex<FxHashMap<usize, Surveyed>>>,
+    /// Of recorded steps.
+    verdicts: Arc<Mutex<FxHashMap<usize, Arc<Verdict>>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -65,7 +68,12 @@ impl StepId {
 
 impl Timeline {
     pub fn new(recording: Recording) -> Self {
-        Self { recording, branches: BTreeMap::new(), surveyed: Arc::default() }
+        Self {
+            recording,
+            branches: BTreeMap::new(),
+            surveyed: Arc::default(),
+            verdicts: Arc::default(),
+        }
     }
 
     pub fn recording(&self) -> &Recording {
@@ -91,6 +99,11 @@ impl Timeline {
     /// The pass of a step that was run here.
     pub fn invocation(&self, step: StepId) -> Option<&Invocation> {
         self.ran(step)?.invocation()
+    }
+
+    /// What a pass that was run here did.
+    pub fn run(&self, step: StepId) -> Option<&Run> {
+        if let Effect::Ran(run) = &self.ran(step)?.effect { Some(run) } else { None }
     }
 
     /// The passes that lead to a step from its recorded one, unless an edit lies between.
@@ -220,6 +233,10 @@ impl Timeline {
             let surveyed = Surveyed { counts: changed.then(|| diff.counts()), has_errors };
             self.surveyed().insert(step.recorded, surveyed);
         }
+    }
+
+    pub(super) fn verdicts(&self) -> MutexGuard<'_, FxHashMap<usize, Arc<Verdict>>> {
+        self.verdicts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn surveyed(&self) -> MutexGuard<'_, FxHashMap<usize, Surveyed>> {

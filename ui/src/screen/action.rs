@@ -75,6 +75,14 @@ actions! {
         Problems ["!"] "errors in this step",
         RawText ["t"] "the snapshot as it was logged",
     }
+    "Results" {
+        Bisect ["b"] "find the step that miscompiles",
+        Report ["B"] "save a report of the finding",
+        Values ["v"] "show or hide values",
+        Inputs ["i"] "edit or save the inputs",
+        NextRound ["}"] "next loop round or invocation",
+        PreviousRound ["{"] "previous round or invocation",
+    }
     "What if" {
         RunPass ["p"] "run a pass here",
         Options ["o"] "edit this pass's options",

@@ -59,6 +59,12 @@ impl App {
             Action::Problems => self.show_problems(),
             Action::RawText => self.show_raw_text(),
 
+            Action::Bisect => self.bisect(),
+            Action::Report => self.report(),
+            Action::Values => self.toggle_values(),
+            Action::Inputs => self.open_inputs(),
+            Action::NextRound | Action::PreviousRound => self.turn(action == Action::NextRound),
+
             Action::RunPass => self.pick_pass(),
             Action::Options => self.open_options(),
             Action::Disable => self.revise(Revision::Toggle),
@@ -168,6 +174,9 @@ impl App {
         let Some(session) = &mut self.session else { return };
         if self.jobs.is_busy(Lane::Question) {
             self.jobs.cancel(Lane::Question);
+        } else if self.jobs.is_busy(Lane::Bisect) {
+            self.jobs.cancel(Lane::Bisect);
+            self.say("Bisecting was stopped. It keeps its verdicts for the next time.");
         } else if !self.view.search.is_empty() || self.view.lens.is_some() {
             (self.view.search, self.view.lens) = Default::default();
         } else if session.position.rewrites.take().is_some() || session.mark.take().is_some() {

@@ -47,13 +47,13 @@ impl App {
         let is_letter = matches!(key.code, KeyCode::Char(_))
             && !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT);
         let is_typing = match self.overlays.last() {
-            Some(Overlay::Prompt(Prompt { purpose: Purpose::Overwrite(path), .. }))
+            Some(Overlay::Prompt(Prompt { purpose: Purpose::Overwrite(path, text), .. }))
                 if is_letter =>
             {
-                let path = path.clone();
+                let (path, text) = (path.clone(), text.clone());
                 self.overlays.pop();
                 return match key.code {
-                    KeyCode::Char('y' | 'Y') => self.save(path, true),
+                    KeyCode::Char('y' | 'Y') => self.save(path, text, true),
                     _ => self.say("Nothing was saved."),
                 };
             }
@@ -144,14 +144,15 @@ impl App {
         let text = prompt.input.value().trim().to_owned();
         match prompt.purpose {
             Purpose::Option(key) => self.set_option(key, &text),
+            Purpose::Input(name) => self.set_input(name, &text),
             _ if text.is_empty() => {}
             Purpose::Search => {
                 self.view.search = text;
                 self.search(true);
             }
             Purpose::Find => self.find(text),
-            Purpose::Save => self.save(text.into(), false),
-            Purpose::Overwrite(_) => {}
+            Purpose::Save(content) => self.save(text.into(), content, false),
+            Purpose::Overwrite(..) => {}
         }
     }
 
@@ -162,6 +163,7 @@ impl App {
             Choice::Shader(shader) => self.open_shader(shader),
             Choice::Run(text) => self.run_passes(&text),
             Choice::Option(key) => self.change_option(key),
+            Choice::Input(choice) => self.choose_input(choice),
             Choice::Go(destination) => {
                 self.overlays.clear();
                 self.jump(destination);

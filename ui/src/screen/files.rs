@@ -7,17 +7,17 @@ use crate::{disk, text};
 use nirscope_core::print::{Side, counted};
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 impl App {
     pub(super) fn ask_where_to_save(&mut self) {
-        let Some(session) = &self.session else { return };
+        let (Some(session), Some(text)) = (&self.session, self.shader_text()) else { return };
         let title = session.title(session.step());
         let name = title.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-        self.overlays.push(Overlay::prompt("Save as:", name + ".nir", Purpose::Save));
+        self.overlays.push(Overlay::prompt("Save as:", name + ".nir", Purpose::Save(text.into())));
     }
 
-    pub(super) fn save(&mut self, path: PathBuf, overwrite: bool) {
-        let Some(text) = self.shader_text() else { return };
+    pub(super) fn save(&mut self, path: PathBuf, text: Arc<str>, overwrite: bool) {
         let home = directories::BaseDirs::new().map(|dirs| dirs.home_dir().to_owned());
         let path =
             path.strip_prefix("~").ok().and_then(|rest| Some(home?.join(rest))).unwrap_or(path);
@@ -26,7 +26,7 @@ impl App {
             Ok(()) => self.say(format!("Saved {name}.")),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !overwrite => {
                 let label = format!("{name} exists. Overwrite it? (y/n)");
-                self.overlays.push(Overlay::prompt(label, "", Purpose::Overwrite(path)));
+                self.overlays.push(Overlay::prompt(label, "", Purpose::Overwrite(path, text)));
             }
             Err(error) => self.complain(format!("Cannot save {name}: {error}")),
         }

@@ -20,6 +20,9 @@ pub enum Lane {
     Scene,
     /// A history, a search, or the picker's trial runs.
     Question,
+    /// What the step in view computes.
+    Values,
+    Bisect,
     /// The variable that a lowered load or store came from.
     Origin,
     /// The change counts of the pass list.

@@ -43,7 +43,9 @@ impl App {
     pub(super) fn collect(&mut self, patience: Duration) -> bool {
         let (start, mut any) = (Instant::now(), false);
         loop {
-            let is_awaited = self.jobs.is_busy(Lane::Timeline) || self.jobs.is_busy(Lane::Scene);
+            let is_awaited = [Lane::Timeline, Lane::Scene, Lane::Values]
+                .map(|lane| self.jobs.is_busy(lane))
+                .contains(&true);
             let left = patience.saturating_sub(start.elapsed());
             match self.jobs.wait(if is_awaited { left } else { Duration::ZERO }) {
                 Some(outcome) => outcome(self),

@@ -2,6 +2,7 @@
 //! shows the result. Only `main_loop` and `terminal` touch the terminal.
 
 mod action;
+mod bisecting;
 mod commands;
 mod draw;
 mod events;
@@ -19,6 +20,7 @@ mod session;
 mod stepping;
 mod terminal;
 mod theme;
+mod values;
 mod what_if;
 
 pub use action::{Action, Keymap};
@@ -30,6 +32,7 @@ pub use theme::Theme;
 use crate::config::Config;
 use draw::{Target, Targets};
 use jobs::Jobs;
+use nirscope_core::interp::Inputs;
 use nirscope_core::stepper::Lens;
 use opening::Document;
 use overlay::Overlay;
@@ -38,6 +41,8 @@ use session::Session;
 
 pub struct App {
     config: Config,
+    /// The inputs that `--input` gave: one set, or one for each draw of a test.
+    pinned: Vec<Inputs>,
     document: Option<Document>,
     session: Option<Session>,
     /// The last is on top. Without a session, the first cannot be closed.
@@ -61,6 +66,7 @@ struct View {
     split: Option<bool>,
     hides_pass_list: bool,
     lists_all_steps: bool,
+    shows_values: bool,
     lens: Option<Lens>,
     search: String,
 }

@@ -7,6 +7,7 @@ use super::stepping::Cursor;
 use super::{App, Effect, Targets, View, menus, rivals};
 use crate::config::Config;
 use crate::input::{GARBLED, Input};
+use crate::inputs;
 use anyhow::{Error, Result, anyhow, ensure};
 use nirscope_core::log::Recording;
 use nirscope_core::passes::Pipeline;
@@ -35,6 +36,9 @@ pub struct Request {
     /// Open at this step, by its number in `list --shader`
     #[arg(long, value_name = "N", requires = "files")]
     pub step: Option<usize>,
+    /// Pin inputs for values and bisecting, from a YAML file or a .shader_test
+    #[arg(long, value_name = "FILE", requires = "files")]
+    pub input: Option<PathBuf>,
 }
 
 pub struct Document {
@@ -116,16 +120,18 @@ impl App {
     pub fn new(config: Config, request: Request) -> Result<Self> {
         let stdins = request.files.iter().filter(|path| path.as_os_str() == "-").count();
         ensure!(stdins < 2, "only one of the two logs can come from stdin");
+        let pinned = request.input.as_deref().map(inputs::read).transpose()?;
         let mut inputs =
             request.files.iter().map(|path| Input::open(path)).collect::<Result<Vec<_>>>()?;
         let document =
             inputs.pop().map(|input| Document::new(input, inputs.pop(), request, &config));
         let mut app = Self {
             document: None,
+            view: View { shows_values: pinned.is_some(), ..View::default() },
+            pinned: pinned.unwrap_or_default(),
             config,
             session: None,
             overlays: vec![Overlay::Menu(menus::samples())],
-            view: View::default(),
             message: None,
             jobs: Jobs::new(),
             targets: Targets::default(),
@@ -247,7 +253,9 @@ impl App {
         let Some(document) = &mut self.document else { return };
         let is_unpaired = document.baseline.is_some() && session.rival.is_none();
         if let Some(left) = self.session.replace(session) {
-            document.parked.insert(left.shader, Session { panes: None, focus: None, ..left });
+            document
+                .parked
+                .insert(left.shader, Session { panes: None, focus: None, values: None, ..left });
         } else if document.input.log().shaders.len() == 1 {
             // Otherwise the list of shaders has said it.
             document.notices().into_iter().for_each(|notice| self.complain(notice));

@@ -3,10 +3,12 @@
 use super::action::Action;
 use super::panes::Place;
 use super::session::Destination;
+use super::values::InputChoice;
 use nirscope_core::glossary::Definition;
 use nirscope_core::samples::Sample;
 use ratatui::text::{Line, Span};
 use std::path::PathBuf;
+use std::sync::Arc;
 use tui_input::Input;
 
 pub enum Overlay {
@@ -24,8 +26,10 @@ pub struct Prompt {
 pub enum Purpose {
     Search,
     Find,
-    Save,
-    Overwrite(PathBuf),
+    /// With the text to write.
+    Save(Arc<str>),
+    Overwrite(PathBuf, Arc<str>),
+    Input(String),
     Option(&'static str),
 }
 
@@ -58,6 +62,7 @@ pub enum Subject {
     Shaders,
     Passes,
     Options,
+    Inputs,
     Other,
 }
 
@@ -98,6 +103,7 @@ pub enum Choice {
     Point(Place),
     Run(String),
     Option(&'static str),
+    Input(InputChoice),
 }
 
 impl Overlay {

@@ -1,9 +1,12 @@
 //! What the Why pane says about the line under the pointer or the cursor.
 
+use super::bisecting::spelled_out;
 use super::overlay::{Overlay, Page};
 use super::panes::{Panes, Place, Shown};
 use super::session::Session;
+use super::values::{about_line, caveats};
 use super::{Action, App, Target};
+use nirscope_core::bisect::Verdict;
 use nirscope_core::diff::{Change, Row};
 use nirscope_core::glossary::{self, Definition};
 use nirscope_core::log::Origin;
@@ -110,6 +113,7 @@ impl App {
         let on_token =
             subject.token.as_ref().and_then(|token| about_token(comparison, place, token));
         paragraphs.extend(on_token.map(|sentence| linked(Tone::Plain, sentence)));
+        paragraphs.extend(self.about_results(row, subject.value(panes)));
         paragraphs.extend(comparison.statements(row).into_iter().map(|s| statement(comparison, s)));
         if matches!(comparison.basis, Basis::Start) {
             let about = comparison.describe(place).filter(|_| paragraphs.is_empty());
@@ -118,9 +122,55 @@ impl App {
             let text = format!("This is the shader as it came in. {next} goes to the next pass.");
             paragraphs.push(Paragraph::new(Tone::Aside, text));
         }
+        let verdict = session.timeline.verdict(comparison.position.step);
+        let agreed = verdict
+            .filter(|verdict| matches!(**verdict, Verdict::Same(_)) && !is_apart(comparison));
+        paragraphs.extend(agreed.map(|verdict| Paragraph::new(Tone::Aside, spelled_out(&verdict))));
         paragraphs.extend(
             asides(session, comparison, place).map(|text| Paragraph::new(Tone::Aside, text)),
         );
+        paragraphs
+    }
+
+    /// What bisecting found and what the line computed, where that is known.
+    fn about_results(&self, row: &Row, value: Option<Place>) -> Vec<Paragraph> {
+        let (Some(session), Some(panes)) = (&self.session, self.panes()) else { return Vec::new() };
+        let (shown, mut paragraphs) = (&*panes.comparison, Vec::new());
+        let verdict = session.timeline.verdict(shown.position.step).filter(|_| !is_apart(shown));
+        match (verdict.as_deref(), session.culprit()) {
+            (Some(verdict), Some(((side, line), sentence))) if row.side(side) == Some(line) => {
+                let first = Paragraph::linked(Tone::Plain, sentence, shown);
+                paragraphs.push(Paragraph { label: Some("first wrong value"), ..first });
+                paragraphs.push(Paragraph::new(Tone::Error, spelled_out(verdict)));
+            }
+            (Some(verdict), Some((place, _))) => {
+                let name = shown.name(place).unwrap_or("another line".into());
+                let text = format!("{} It starts at {name}.", spelled_out(verdict));
+                paragraphs.push(Paragraph::linked(
+                    Tone::Error,
+                    Sentence { text, mentions: vec![place] },
+                    shown,
+                ));
+            }
+            (Some(verdict @ Verdict::Differs(_)), _) => {
+                paragraphs.push(Paragraph::new(Tone::Error, spelled_out(verdict)))
+            }
+            (Some(verdict @ Verdict::Unknown(_)), _) => {
+                paragraphs.push(Paragraph::new(Tone::Plain, spelled_out(verdict)))
+            }
+            _ => {}
+        }
+        let texts = match session.values.as_ref().filter(|_| self.view.shows_values) {
+            Some(Ok(values)) => {
+                let line = value.and_then(|place| about_line(values, shown, place));
+                line.into_iter().chain(caveats(values, shown)).collect()
+            }
+            Some(Err(cause)) => vec![format!("There are no values: {cause}.")],
+            None => Vec::new(),
+        };
+        // What is under the pointer must not be pushed out of sight.
+        let at = if self.hovered().is_some() { 0 } else { paragraphs.len() };
+        paragraphs.splice(at..at, texts.into_iter().map(|text| Paragraph::new(Tone::Plain, text)));
         paragraphs
     }
 
@@ -148,6 +198,10 @@ impl App {
     pub(super) fn chosen_link(&self) -> Option<Place> {
         chosen(&self.reasons(), self.session.as_ref()?.link).map(|(_, place)| *place)
     }
+}
+
+fn is_apart(comparison: &Comparison) -> bool {
+    matches!(comparison.basis, Basis::Apart)
 }
 
 pub fn chosen(paragraphs: &[Paragraph], index: usize) -> Option<&(String, Place)> {
@@ -241,6 +295,7 @@ fn about_step(session: &Session, step: StepId) -> Vec<Paragraph> {
     let summary = about_pass(timeline.summary(step).name).map(|s| Paragraph::new(Tone::Plain, s));
     [Paragraph::new(Tone::Plain, format!("Step {title} {origin}."))]
         .into_iter()
+        .chain(timeline.verdict(step).map(|v| Paragraph::new(Tone::Plain, spelled_out(&v))))
         .chain(summary)
         .collect()
 }

@@ -1,8 +1,11 @@
 //! One shader in the debugger: its timeline, and where in it the user is.
 
+use super::bisecting;
 use super::panes::{Panes, Place};
+use nirscope_core::interp::Inputs;
 use nirscope_core::log::Origin;
-use nirscope_core::stepper::{Focus, Position, StepId, Timeline};
+use nirscope_core::print::Sentence;
+use nirscope_core::stepper::{Focus, Position, StepId, Timeline, Values};
 
 pub struct Session {
     /// Its number in the log.
@@ -26,6 +29,14 @@ pub struct Session {
     pub focus: Option<(Place, Focus)>,
     /// The last line whose variable was looked for, and what was found.
     pub origin: Option<(Place, Option<Origin>)>,
+    /// The finding that was last gone to.
+    pub finding: Option<StepId>,
+    /// What the user or a finding has set, in place of the pinned inputs.
+    pub inputs: Option<Inputs>,
+    /// What the panes' two shaders compute, or why they cannot run.
+    pub values: Option<Result<Values, String>>,
+    /// The next values are to show the round in which this line goes wrong.
+    pub seeks: Option<Place>,
 }
 
 /// The same shader in the first of two logs.
@@ -70,6 +81,10 @@ impl Session {
             list_top: 0,
             focus: None,
             origin: None,
+            finding: None,
+            inputs: None,
+            values: None,
+            seeks: None,
         }
     }
 
@@ -91,6 +106,18 @@ impl Session {
         })
     }
 
+    /// Goes back to comparing each step with the one before.
+    pub fn leave_base(&mut self) {
+        self.mark = None;
+        self.rival.iter_mut().for_each(|rival| rival.is_shown = false);
+    }
+
+    /// The first wrong value in the panes, and what is wrong with it.
+    pub fn culprit(&self) -> Option<(Place, Sentence)> {
+        let shown = &self.panes.as_ref()?.comparison;
+        bisecting::culprit(self.timeline.verdict(shown.position.step)?.finding()?, shown)
+    }
+
     pub fn is_divergence(&self, step: StepId) -> bool {
         self.rival.as_ref().and_then(|rival| rival.diverged).map(StepId::recorded) == Some(step)
     }
@@ -101,6 +128,7 @@ impl Session {
         !self.timeline.summary(step).is_quiet
             || [Some(self.step()), self.mark].contains(&Some(step))
             || self.is_divergence(step)
+            || self.timeline.verdict(step).is_some_and(|verdict| verdict.finding().is_some())
             || step.ran == 0 && is_fork()
     }
 

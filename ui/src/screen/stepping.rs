@@ -34,11 +34,14 @@ impl App {
             };
             let inside = comparison.run.as_ref().filter(|_| position.rewrites.is_some());
             let rewritten = inside.and_then(|run| run.last_rewrite);
+            let has = |(side, line): Place| {
+                comparison.diff.rows().iter().any(|row| row.side(side) == Some(line))
+            };
             let place = match (cursor, rewritten) {
-                (Cursor::At(place), _) => Some(place),
+                (Cursor::At(place), _) if has(place) => Some(place),
                 (_, Some((function, instr))) => Some((Before, Line::of_instr(function, instr))),
                 (Cursor::Carried, _) => followed.and_then(|(old, at)| comparison.carried(&old, at)),
-                (Cursor::Free, _) => None,
+                (Cursor::Free | Cursor::At(_), _) => None,
             };
             comparison.prepare();
             (comparison, place)
@@ -49,7 +52,10 @@ impl App {
             session.follows_cursor = place.is_some() && position.rewrites.is_none();
             session.panes = Some(Panes::new(Arc::new(comparison), session.panes.take(), place));
             (session.link, session.focus, session.origin) = (0, None, None);
+            session.values = None;
+            session.seeks = session.seeks.filter(|&wanted| place == Some(wanted));
             app.jobs.cancel(Lane::Origin);
+            app.evaluate();
             app.survey();
         });
     }
@@ -103,8 +109,7 @@ impl App {
         let Some(session) = &mut self.session else { return };
         // The place is one in that step's own diff.
         if place.is_some() && session.base().is_some() {
-            session.mark = None;
-            session.rival.iter_mut().for_each(|rival| rival.is_shown = false);
+            session.leave_base();
         }
         self.go(step.into(), place.map_or(Cursor::Carried, Cursor::At));
     }
@@ -219,7 +224,9 @@ impl App {
         timeline.grow(session.timeline.recording().clone());
         session.mark = session.mark.filter(|mark| mark.ran == 0);
         session.trail.retain(|from| from.step.ran == 0);
+        session.finding = session.finding.filter(|step| step.ran == 0);
         session.timeline = timeline;
+        self.jobs.cancel(Lane::Bisect);
         self.jobs.cancel(Lane::Question);
         self.overlays.retain(|o| matches!(o, Overlay::Menu(menu) if menu.outlives_revision()));
         self.go(step.into(), Cursor::Carried);

@@ -7,6 +7,7 @@ mod logs;
 #[cfg(unix)]
 mod pty;
 mod random;
+mod results;
 mod what_if;
 
 use nirscope::Headless;

@@ -2,6 +2,7 @@
 
 use super::canvas::{Canvas, Target, cells, counts, wrap_plain};
 use super::code::{ERROR, REFUSAL};
+use crate::screen::jobs::Lane;
 use crate::screen::opening::Document;
 use crate::screen::overlay::{Overlay, Page, Subject};
 use crate::screen::reasons::{Paragraph, chosen};
@@ -94,7 +95,7 @@ fn hints(app: &App, reasons: &[Paragraph]) -> Vec<(Action, String)> {
         (Some(Overlay::Menu(menu)), ..) => {
             let verb = match menu.subject {
                 Subject::Passes => "run",
-                Subject::Options => "change",
+                Subject::Options | Subject::Inputs => "change",
                 _ => "open",
             };
             owned(&[
@@ -121,6 +122,8 @@ fn hints(app: &App, reasons: &[Paragraph]) -> Vec<(Action, String)> {
             let has_candidates = shown.run.as_ref().is_some_and(|run| !run.candidates.is_empty());
             let runs =
                 session.rival.as_ref().map(|r| if r.is_shown { "this step" } else { "both runs" });
+            let is_in_loop =
+                app.values().zip(panes.place()).is_some_and(|(v, at)| v.round(at).is_some());
             let follow = link.map(|(name, _)| format!("go to {name}")).unwrap_or_default();
             owned(&[
                 (Action::Help, "help", true),
@@ -131,6 +134,10 @@ fn hints(app: &App, reasons: &[Paragraph]) -> Vec<(Action, String)> {
                 (Action::Mark, "unmark", session.mark.is_some()),
                 (Action::Lens, "next lens", app.view.lens.is_some()),
                 (Action::NextMatch, "next match", !app.view.search.is_empty()),
+                (Action::Cancel, "stop", app.jobs.is_busy(Lane::Bisect)),
+                (Action::Report, "report", session.finding == Some(session.step())),
+                (Action::NextRound, "round", is_in_loop),
+                (Action::Inputs, "inputs", app.view.shows_values),
                 (Action::Down, "line", shown.counts.code() == 0),
                 (Action::NextChange, "change", shown.counts.code() > 0),
                 (Action::NextRefusal, "refusal", shown.refusals > 0),
@@ -138,10 +145,16 @@ fn hints(app: &App, reasons: &[Paragraph]) -> Vec<(Action, String)> {
                 (Action::Follow, &follow, link.is_some()),
                 (Action::Back, "back", !session.trail.is_empty()),
                 (Action::Candidates, "candidates", has_candidates),
+                (Action::Bisect, "bisect", true),
                 (Action::History, "history", true),
                 (Action::RunPass, "run a pass", true),
                 (Action::Options, "options", is_ours),
                 (Action::NextRewrite, "inside the pass", !is_inside && shown.rewrites > 1),
+                (
+                    Action::Values,
+                    if app.view.shows_values { "hide values" } else { "values" },
+                    true,
+                ),
                 (Action::Explain, "explain", true),
                 (Action::Undo, "undo", !session.undo.is_empty()),
                 (Action::Search, "search", true),

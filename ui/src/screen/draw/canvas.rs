@@ -146,6 +146,7 @@ impl Canvas<'_> {
             let key = match action {
                 Action::NextStep => self.keys.label(Action::PreviousStep),
                 Action::NextRewrite => self.keys.label(Action::PreviousRewrite),
+                Action::NextRound => self.keys.label(Action::PreviousRound),
                 Action::Down => self.keys.label(Action::Up),
                 _ => String::new(),
             } + &self.keys.label(*action);

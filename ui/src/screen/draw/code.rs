@@ -1,16 +1,19 @@
 //! The code panes: before and after side by side, or one above the other.
 
 use super::bars::file_name;
-use super::canvas::{Canvas, Pen, Target};
+use super::canvas::{Canvas, Pen, Target, cells};
+use super::steps::DIFFERS;
 use crate::screen::View;
 use crate::screen::opening::Document;
 use crate::screen::panes::{Panes, Place, Shown};
 use crate::screen::reasons::{Subject, fold_label};
 use crate::screen::session::{Session, title};
 use crate::screen::theme::{FAINT, REVERSED};
+use crate::screen::values::rival_lanes;
 use nirscope_core::diff::{Change, Row};
+use nirscope_core::interp::Component;
 use nirscope_core::print::{Class, Line, Side};
-use nirscope_core::stepper::{Basis, Focus, Timeline};
+use nirscope_core::stepper::{Basis, Focus, Reading, Timeline, Values};
 use ratatui::layout::{Constraint, Layout, Rect, Spacing};
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -18,12 +21,18 @@ use ratatui::text::Span;
 pub const REFUSAL: &str = "◇";
 pub const ERROR: &str = "✗";
 
+/// Where values line up, if their code leaves room.
+const VALUE_COLUMN: u16 = 56;
+
 /// What is the same for every line of a frame.
 struct Painter<'a> {
     panes: &'a Panes,
     /// The highlighted value on each side.
     values: [Option<Line>; 2],
     focus: Option<&'a (Place, Focus)>,
+    results: Option<&'a Values>,
+    /// The first wrong value.
+    culprit: Option<Place>,
     /// In lower case.
     search: String,
 }
@@ -53,7 +62,10 @@ pub fn draw(
         values[side.other() as usize] = panes.comparison.diff.counterpart(side, line);
     }
     let (focus, search) = (session.focus.as_ref(), view.search.to_ascii_lowercase());
-    let painter = Painter { panes, values, focus, search };
+    let results =
+        session.values.as_ref().filter(|_| view.shows_values).and_then(|v| v.as_ref().ok());
+    let culprit = session.culprit().map(|(place, _)| place);
+    let painter = Painter { panes, values, focus, results, culprit, search };
     let [before, after] = titles(document, session);
     if panes.shape.split {
         let halves = Layout::horizontal([Constraint::Fill(1); 2]).spacing(Spacing::Overlap(1));
@@ -132,6 +144,8 @@ impl Painter<'_> {
                     canvas.buffer.set_style(cells, theme.row(row.change));
                     self.gutter(canvas, &mut pen, row, place, half);
                     self.code(canvas, &mut pen, index, row, place);
+                    let is_alone = only.is_none() && half.is_none();
+                    self.result(canvas, cells, pen.area.x, place, is_alone);
                 }
                 _ => {}
             }
@@ -161,6 +175,7 @@ impl Painter<'_> {
             () if place.0 == Side::After && comparison.has_error(row) => {
                 (ERROR, theme.bad().bold())
             }
+            () if self.culprit == Some(place) => (DIFFERS, theme.bad().bold()),
             () if comparison.is_refused(row) => (REFUSAL, theme.refusal().bold()),
             () => (" ", Style::new()),
         };
@@ -182,6 +197,8 @@ impl Painter<'_> {
     fn code(&self, canvas: &mut Canvas, pen: &mut Pen, index: usize, row: &Row, place: Place) {
         let ((side, line), diff, theme) = (place, &self.panes.comparison.diff, canvas.theme);
         let Decoration { tag, is_dimmed } = self.decoration(canvas, place);
+        let is_dimmed = is_dimmed
+            || self.results.and_then(|results| results.reading(place)) == Some(Reading::NotRun);
         canvas.spans(pen, tag.as_slice());
         pen.skip = self.panes.column;
         let printer = diff.printer(side);
@@ -216,6 +233,37 @@ impl Painter<'_> {
             }
         }
         canvas.finish(pen);
+    }
+
+    /// Writes what a line computed after its code, and over the code's end if there is no room.
+    fn result(&self, canvas: &mut Canvas, row: Rect, code_end: u16, place: Place, is_alone: bool) {
+        let (Some(results), theme) = (self.results, canvas.theme) else { return };
+        let rival = rival_lanes(results, &self.panes.comparison, place);
+        let (text, style) = match (results.reading(place), rival) {
+            (Some(Reading::Ran(lanes)), _) if lanes.is_empty() => return,
+            (Some(Reading::Ran(lanes)), None) => {
+                (format!("▹ {}", Component::list(&lanes)), theme.good())
+            }
+            (Some(Reading::Ran(lanes)), Some(old)) if is_alone && lanes.len() == 1 => {
+                (format!("≠ {} → {}", Component::list(&old), lanes[0]), theme.bad().bold())
+            }
+            (Some(Reading::Ran(lanes)), Some(_)) => {
+                (format!("≠ {}", Component::list(&lanes)), theme.bad().bold())
+            }
+            (Some(Reading::NotRun), _) => ("▹ not run".into(), FAINT),
+            (Some(Reading::Unknown), _) => ("▹ ?".into(), FAINT),
+            (None, _) => return,
+        };
+        let needed = cells(text.chars().count() + 1);
+        let leftmost = (row.x + row.width / 2).min(code_end);
+        let aligned = (row.x + VALUE_COLUMN.min(row.width / 8 * 5)).max(code_end);
+        let x = aligned.min(row.right().saturating_sub(needed)).max(leftmost);
+        let area = Rect { x, width: row.right() - x, ..row };
+        let style = Style::new().not_dim().not_bold().not_underlined().not_reversed().patch(style);
+        canvas.line(
+            area,
+            &[Span::styled(if x < code_end { "…" } else { " " }, FAINT), Span::styled(text, style)],
+        );
     }
 
     /// Thickens the right border beside the part that is in view.

@@ -126,6 +126,9 @@ impl App {
             steps::draw(canvas, list, session, self.view.lists_all_steps);
         }
         why::draw(canvas, why, session, self.view.lens, reasons);
+        if let Some(Ok(values)) = session.values.as_ref().filter(|_| self.view.shows_values) {
+            why::results(canvas, why, values, session.here().place);
+        }
         bars::header(canvas, areas.header, document, session);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::canvas::{Canvas, Pen, Target, cells, wrap, wrap_plain};
 use super::code::{ERROR, REFUSAL};
+use super::steps::{DIFFERS, SAME, UNKNOWN};
 use super::why;
 use crate::screen::action::{Action, GROUPS, Key};
 use crate::screen::overlay::{Menu, Page, Pager, Prompt, Subject, scrolled};
@@ -42,14 +43,15 @@ pub fn menu(canvas: &mut Canvas, area: Rect, menu: &mut Menu) {
     let detail_lines = cells((longest + longest / 8).div_ceil(text_width.max(1)).min(4));
     let detail_height = detail_lines + detail_lines.min(1);
     let filter_height = u16::from(menu.typing || !menu.filter.value().is_empty());
-    let most = if menu.subject == Subject::Options { area.height / 4 + 1 } else { area.height };
+    let is_low = matches!(menu.subject, Subject::Options | Subject::Inputs);
+    let most = if is_low { area.height / 4 + 1 } else { area.height };
     let height = menu.all().len().min(most.into()).max(1)
         + usize::from(intro_height + detail_height + filter_height);
     let middle = centered(area, width, height + 2);
-    // The code stays in view above the options, since it changes with them.
-    let area = match menu.subject {
-        Subject::Options => Rect { y: area.bottom() - middle.height, ..middle },
-        _ => {
+    // The code stays in view above options and inputs, since it changes with them.
+    let area = match is_low {
+        true => Rect { y: area.bottom() - middle.height, ..middle },
+        false => {
             canvas.buffer.set_style(area, FAINT);
             middle
         }
@@ -204,6 +206,9 @@ fn help(canvas: &Canvas, width: usize) -> Vec<Vec<Span<'static>>> {
         change(Change::Moved, "moved"),
         entry(REFUSAL.into(), theme.refusal(), "refused: it nearly changed"),
         entry(ERROR.into(), theme.bad(), "an error"),
+        entry(SAME.into(), theme.good(), "bisect: the same results"),
+        entry(DIFFERS.into(), theme.bad(), "bisect: other results"),
+        entry(UNKNOWN.into(), theme.warning(), "bisect: cannot tell"),
     ]);
     let mut columns = vec![Vec::new(); (width / HELP_COLUMN).max(1)];
     for group in groups {

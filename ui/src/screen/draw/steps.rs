@@ -6,6 +6,7 @@ use crate::screen::Action;
 use crate::screen::overlay::scrolled;
 use crate::screen::session::Session;
 use crate::screen::theme::{FAINT, Theme};
+use nirscope_core::bisect::Verdict;
 use nirscope_core::stepper::{State, StepId, Summary};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -13,6 +14,10 @@ use ratatui::text::Span;
 
 /// Below this width, `nir_opt_` and the like give way to the rest of a name.
 const ROOMY: u16 = 40;
+
+pub const SAME: &str = "✓";
+pub const DIFFERS: &str = "‼";
+pub const UNKNOWN: &str = "?";
 
 #[derive(PartialEq)]
 enum Entry {
@@ -95,7 +100,9 @@ fn step(canvas: &mut Canvas, row: Rect, session: &Session, step: StepId, digits:
         _ => Style::new(),
     };
     let mut state = step_state(&summary, theme);
-    let room = usize::from(row.width).saturating_sub(digits + 2 + name.len().min(16));
+    let verdict = verdict(session, step, theme);
+    let room =
+        usize::from(row.width).saturating_sub(digits + 2 + verdict.len() + name.len().min(16));
     if let State::Changed(changes) = summary.state
         && state.len() > 1
         && !summary.has_errors
@@ -103,7 +110,7 @@ fn step(canvas: &mut Canvas, row: Rect, session: &Session, step: StepId, digits:
     {
         state = vec![Span::styled(format!(" ±{}", changes.code()), theme.warning())];
     }
-    let free = canvas.right(row, &[marks(session, step, theme), state].concat());
+    let free = canvas.right(row, &[marks(session, step, theme), state, verdict].concat());
     let is_current = step == session.step();
     let pointer = Span::styled(if is_current { "▶" } else { " " }, theme.key());
     canvas.line(free, &[pointer, number, Span::styled(name, style)]);
@@ -116,6 +123,16 @@ fn step(canvas: &mut Canvas, row: Rect, session: &Session, step: StepId, digits:
 fn shortened(name: &str, row: Rect) -> &str {
     let bare = name.split_once("nir_").map(|(_, rest)| rest.trim_start_matches("opt_"));
     bare.filter(|_| row.width < ROOMY).unwrap_or(name)
+}
+
+fn verdict(session: &Session, step: StepId, theme: Theme) -> Vec<Span<'static>> {
+    let mark = match session.timeline.verdict(step).as_deref() {
+        None => return Vec::new(),
+        Some(Verdict::SameCode | Verdict::Same(_)) => Span::styled(SAME, theme.good()),
+        Some(Verdict::Differs(_)) => Span::styled(DIFFERS, theme.bad().bold().reversed()),
+        Some(Verdict::Unknown(_)) => Span::styled(UNKNOWN, theme.warning()),
+    };
+    vec![" ".into(), mark]
 }
 
 /// What sets a step apart from the others.

@@ -7,7 +7,8 @@ use crate::screen::panes::Place;
 use crate::screen::reasons::{Paragraph, Tone, chosen};
 use crate::screen::session::Session;
 use crate::screen::theme::{FAINT, Theme};
-use nirscope_core::stepper::{Basis, Lens};
+use crate::screen::values::outputs;
+use nirscope_core::stepper::{Basis, Lens, Turn, Values};
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -43,6 +44,27 @@ pub fn draw(
         canvas.right(border, &[Span::styled(more, theme.key().not_dim())]);
         canvas.target(border, Target::Action(Action::WholeReason));
     }
+}
+
+/// Writes the outputs, and which round and invocation are shown, on the pane's lower border.
+pub fn results(canvas: &mut Canvas, area: Rect, values: &Values, cursor: Option<Place>) {
+    /// Keeps clear of the hint that there is more to read.
+    const MARGIN: u16 = 9;
+    let (theme, width) = (canvas.theme, area.width.saturating_sub(MARGIN));
+    let invocation = Some(values.invocation()).filter(|turn| turn.count > 1);
+    let round = cursor.and_then(|place| values.round(place));
+    let turns = [
+        invocation.map(|Turn { index, count }| format!("invocation {index} (of {count})")),
+        round.map(|Turn { index, count }| format!("round {}/{count}", index + 1)),
+    ];
+    let turns = turns.into_iter().flatten().map(|text| (text, theme.key()));
+    let style = |differs| if differs { theme.bad().bold() } else { theme.good() };
+    let outputs = outputs(values).into_iter().map(|(text, differs)| (text, style(differs)));
+    let spans = turns
+        .chain(outputs)
+        .map(|(text, style)| Span::styled(format!(" {text} "), style.not_dim()));
+    let border = Rect { y: area.bottom(), height: 1, width, ..area };
+    canvas.line(border, &Vec::from_iter(spans));
 }
 
 /// Says where this step's reasons come from.

@@ -1,0 +1,243 @@
+//! What each line of a step computed on one input, in one invocation and one round of each loop.
+
+use super::Comparison;
+use crate::interp::{Component, Evaluation, Inputs, Moment, Site, evaluate};
+use crate::ir::{Item, Op, Shader};
+use crate::print::{Line, Side};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// How many executions of a line are searched for one that differs between the two sides.
+const MAX_COMPARED: usize = 10_000;
+
+const SIDES: [Side; 2] = [Side::Before, Side::After];
+
+pub struct Values {
+    comparison: Arc<Comparison>,
+    sides: [Traced; 2],
+    invocation: usize,
+    invocations: usize,
+}
+
+/// What can be said of one line.
+#[derive(Clone, PartialEq, Debug)]
+pub enum Reading {
+    /// It has no lanes if it computes no data, as a deref does not.
+    Ran(Vec<Component>),
+    NotRun,
+    /// The trace ends before it is clear whether it ran.
+    Unknown,
+}
+
+/// One of several rounds or invocations.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Turn {
+    /// Counted from 0.
+    pub index: usize,
+    pub count: usize,
+}
+
+/// The run of one side.
+struct Traced {
+    evaluation: Evaluation,
+    /// Outer loops come before those inside them.
+    loops: Vec<Loop>,
+    /// The innermost loop around each instruction that is in one.
+    nesting: FxHashMap<Site, usize>,
+}
+
+struct Loop {
+    head: Line,
+    outer: Option<usize>,
+    /// Its first instruction, which runs once in every round.
+    first: Option<Site>,
+    wanted: usize,
+    /// When each round starts, within the chosen round of the outer loop.
+    starts: Vec<usize>,
+    /// The time that the chosen round takes.
+    window: Range<usize>,
+}
+
+fn site(line: Line) -> Option<Site> {
+    line.instr().map(|(function, instr)| Site { function, instr })
+}
+
+impl Values {
+    /// Fails for invalid IR.
+    pub fn new(comparison: Arc<Comparison>, inputs: &Inputs) -> Result<Self, String> {
+        let shaders = SIDES.map(|side| comparison.shader(side));
+        let runs = evaluate(&shaders, inputs)?.into_iter().zip(shaders);
+        let sides =
+            Vec::from_iter(runs.map(|(evaluation, shader)| Traced::new(evaluation, shader)));
+        let sides: [Traced; 2] = sides.try_into().map_err(|_| "one side did not run")?;
+        let invocations = sides[0].evaluation.invocations().max(1);
+        let mut values = Self { comparison, sides, invocation: 0, invocations };
+        values.refocus(None);
+        Ok(values)
+    }
+
+    pub fn evaluation(&self, side: Side) -> &Evaluation {
+        &self.sides[side as usize].evaluation
+    }
+
+    pub fn reading(&self, (side, line): (Side, Line)) -> Option<Reading> {
+        let (traced, site) = (&self.sides[side as usize], site(line)?);
+        if matches!(
+            self.comparison.shader(side).functions[site.function][site.instr].op,
+            Op::Loop(..)
+        ) {
+            return None;
+        }
+        let window = traced.window(traced.nesting.get(&site).copied());
+        let execution = traced.within(site, window.clone(), self.invocation).next();
+        Some(match execution.and_then(|(nth, _)| traced.evaluation.execution(site, nth)) {
+            Some(execution) => Reading::Ran(execution.lanes),
+            None if traced.evaluation.is_cut_short() && window.end == usize::MAX => {
+                Reading::Unknown
+            }
+            None => Reading::NotRun,
+        })
+    }
+
+    /// The chosen round of the innermost loop around a line, if that loop ran.
+    pub fn round(&self, (side, line): (Side, Line)) -> Option<Turn> {
+        let traced = &self.sides[side as usize];
+        let Loop { wanted, starts, .. } = &traced.loops[*traced.nesting.get(&site(line)?)?];
+        (!starts.is_empty()).then_some(Turn { index: *wanted, count: starts.len() })
+    }
+
+    pub fn invocation(&self) -> Turn {
+        Turn { index: self.invocation, count: self.invocations }
+    }
+
+    pub fn choose_invocation(&mut self, invocation: usize) {
+        self.invocation = invocation.min(self.invocations - 1);
+        self.refocus(None);
+    }
+
+    /// Chooses a round of the innermost loop around a line, and of its counterpart.
+    pub fn choose_round(&mut self, (side, line): (Side, Line), round: usize) {
+        let traced = &mut self.sides[side as usize];
+        if let Some(&index) = site(line).and_then(|site| traced.nesting.get(&site)) {
+            traced.loops[index].wanted = round;
+            self.mirror(side);
+        }
+    }
+
+    /// Chooses the rounds in which a line first differs from its counterpart, or else first runs.
+    pub fn seek(&mut self, (side, line): (Side, Line)) {
+        let Some(here) = site(line) else { return };
+        let there = self.comparison.diff.counterpart(side, line).and_then(site);
+        let bits = |side, site: Option<Site>, nth| {
+            let lanes = self.evaluation(side).execution(site?, nth)?.lanes;
+            Some(Vec::from_iter(lanes.iter().map(|lane| lane.bits)))
+        };
+        let count = self.evaluation(side).count(here).min(MAX_COMPARED);
+        let differs = |&nth: &usize| bits(side, Some(here), nth) != bits(side.other(), there, nth);
+        let nth = (0..count).find(differs).unwrap_or(0);
+        let Some(moment) = self.evaluation(side).moments(here).nth(nth) else { return };
+        self.invocation = moment.invocation;
+        self.refocus(Some((side, moment.time)));
+        self.mirror(side);
+    }
+
+    /// Takes over the choices made for an earlier run of the same step.
+    pub fn resume(&mut self, earlier: &Self) {
+        if Arc::ptr_eq(&self.comparison, &earlier.comparison) {
+            for (new, old) in self.sides.iter_mut().zip(&earlier.sides) {
+                new.loops.iter_mut().zip(&old.loops).for_each(|(new, old)| new.wanted = old.wanted);
+            }
+            self.choose_invocation(earlier.invocation);
+        }
+    }
+
+    /// Gives the other side's loops the rounds of this side's.
+    fn mirror(&mut self, side: Side) {
+        let counterpart =
+            |own: &Loop| Some((self.comparison.diff.counterpart(side, own.head)?, own.wanted));
+        let wanted =
+            FxHashMap::from_iter(self.sides[side as usize].loops.iter().filter_map(counterpart));
+        for other in &mut self.sides[side.other() as usize].loops {
+            other.wanted = wanted.get(&other.head).copied().unwrap_or(other.wanted);
+        }
+        self.refocus(None);
+    }
+
+    fn refocus(&mut self, at: Option<(Side, usize)>) {
+        for (traced, side) in self.sides.iter_mut().zip(SIDES) {
+            traced.refocus(self.invocation, at.filter(|at| at.0 == side).map(|at| at.1));
+        }
+    }
+}
+
+impl Traced {
+    fn new(evaluation: Evaluation, shader: &Shader) -> Self {
+        let (mut loops, mut nesting) = (Vec::<Loop>::new(), FxHashMap::default());
+        for (function, body) in shader.bodies() {
+            let mut inner = None;
+            for item in body.items() {
+                match item {
+                    Item::Instr(instr) if matches!(body[instr].op, Op::Loop(..)) => {
+                        let (head, outer) =
+                            (Line::of_instr(function, instr), inner.replace(loops.len()));
+                        nesting.insert(Site { function, instr }, loops.len());
+                        loops.push(Loop {
+                            head,
+                            outer,
+                            first: None,
+                            wanted: 0,
+                            starts: Vec::new(),
+                            window: 0..0,
+                        });
+                    }
+                    Item::End(head) if matches!(body[head].op, Op::Loop(..)) => {
+                        inner = inner.and_then(|index| loops[index].outer);
+                    }
+                    Item::Instr(instr) if let Some(index) = inner => {
+                        nesting.insert(Site { function, instr }, index);
+                        loops[index].first.get_or_insert(Site { function, instr });
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Self { evaluation, loops, nesting }
+    }
+
+    fn window(&self, index: Option<usize>) -> Range<usize> {
+        index.map_or(0..usize::MAX, |index| self.loops[index].window.clone())
+    }
+
+    /// Which executions of an instruction fall into a stretch of time, and when.
+    fn within(
+        &self,
+        site: Site,
+        window: Range<usize>,
+        invocation: usize,
+    ) -> impl Iterator<Item = (usize, usize)> {
+        let moments = self.evaluation.moments(site).enumerate();
+        let moments = moments.take_while(move |(_, moment)| moment.time < window.end);
+        let is_own =
+            move |moment: &Moment| moment.time >= window.start && moment.invocation == invocation;
+        moments.filter(move |(_, moment)| is_own(moment)).map(|(nth, moment)| (nth, moment.time))
+    }
+
+    /// Finds each loop's chosen round in the trace. With a time, that chooses the rounds.
+    fn refocus(&mut self, invocation: usize, time: Option<usize>) {
+        for index in 0..self.loops.len() {
+            let (outer, first) = (self.window(self.loops[index].outer), self.loops[index].first);
+            let rounds =
+                first.into_iter().flat_map(|first| self.within(first, outer.clone(), invocation));
+            let starts = Vec::from_iter(rounds.map(|(_, time)| time));
+            let own = &mut self.loops[index];
+            if let Some(time) = time {
+                own.wanted = starts.partition_point(|&start| start <= time).saturating_sub(1);
+            }
+            // A round that this side does not have is empty, so its lines did not run.
+            let end = starts.get(own.wanted + 1).copied().unwrap_or(outer.end);
+            own.window = starts.get(own.wanted).map_or(0..0, |&start| start..end);
+            own.starts = starts;
+        }
+    }
+}

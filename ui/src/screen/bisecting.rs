@@ -1,0 +1,133 @@
+//! Bisects the open shader, goes to what was found, and says what a verdict means.
+
+use super::jobs::Lane;
+use super::overlay::{Overlay, Purpose};
+use super::panes::Place;
+use super::stepping::Cursor;
+use super::{Action, App};
+use crate::report::{self, Whereabouts};
+use nirscope_core::bisect::{Evidence, Finding, Settings, Verdict};
+use nirscope_core::print::{Sentence, counted};
+use nirscope_core::stepper::{Basis, Comparison, Position, StepId};
+use std::sync::Arc;
+
+impl App {
+    pub(super) fn bisect(&mut self) {
+        let Some(session) = &self.session else { return };
+        let timeline = session.timeline.clone();
+        let by_design = self.config.bisect.by_design.clone();
+        let settings = Settings { pinned: self.pinned.clone(), by_design };
+        let work = move |progress: &_| timeline.bisect(&settings, progress);
+        self.jobs.start(Lane::Bisect, "bisecting", work, |app, ()| app.conclude());
+    }
+
+    /// Goes to the first finding, or from a finding to the next.
+    fn conclude(&mut self) {
+        let Some(session) = &mut self.session else { return };
+        let culprits = Vec::from_iter(session.timeline.culprits());
+        let visited = session.finding.filter(|&step| step == session.step());
+        let next = culprits.iter().position(|&step| Some(step) > visited).unwrap_or(0);
+        let verdicts = session.timeline.steps().filter_map(|step| session.timeline.verdict(step));
+        let (mut same, mut unknown) = (0, 0);
+        for verdict in verdicts {
+            same += usize::from(matches!(*verdict, Verdict::Same(_)));
+            unknown += usize::from(matches!(*verdict, Verdict::Unknown(_)));
+        }
+        let tally =
+            format!("{} gave the same results; cannot tell for {unknown}.", counted(same, "step"));
+        let text = match culprits.get(next) {
+            None if same + unknown == 0 => {
+                "No step changes the code, so there is nothing to compare.".into()
+            }
+            None => format!("No difference found. {tally}"),
+            Some(&step) if culprits.len() == 1 => {
+                format!("Step {} changes the results.", session.title(step))
+            }
+            Some(&step) => {
+                let (title, key) = (session.title(step), self.config.keys.label(Action::Bisect));
+                format!(
+                    "Finding {} of {}: step {title}. {key} goes to the next.",
+                    next + 1,
+                    culprits.len()
+                )
+            }
+        };
+        culprits.get(next).into_iter().for_each(|&step| self.show_finding(step));
+        self.say(text);
+    }
+
+    fn show_finding(&mut self, step: StepId) {
+        let Some(session) = &mut self.session else { return };
+        let Some(verdict) = session.timeline.verdict(step) else { return };
+        let Some(finding) = verdict.finding() else { return };
+        session.trail.push(session.here());
+        session.leave_base();
+        let place = finding.culprit.as_ref().map(|culprit| (culprit.side, culprit.line));
+        (session.finding, session.seeks) = (Some(step), place);
+        if !finding.inputs.values.is_empty() || place.is_some() {
+            (session.inputs, self.view.shows_values) = (Some(finding.inputs.clone()), true);
+        }
+        let is_only_rewrite = session.timeline.run(step).is_some_and(|run| run.rewrites == 1);
+        let position = Position { step, rewrites: finding.rewrite.filter(|_| !is_only_rewrite) };
+        self.go(position, place.map_or(Cursor::Free, Cursor::At));
+    }
+
+    /// Reduces the finding in view, or else the first, and asks where its report should go.
+    pub(super) fn report(&mut self) {
+        let (Some(document), Some(session)) = (&self.document, &self.session) else { return };
+        let culprits = Vec::from_iter(session.timeline.culprits());
+        let here = culprits.iter().find(|&&step| step == session.step());
+        let Some(&step) = here.or(culprits.first()) else {
+            let key = self.config.keys.label(Action::Bisect);
+            return self.say(format!("A report needs a finding. {key} looks for one."));
+        };
+        let (timeline, file) = (&session.timeline, document.input.name());
+        let start = Whereabouts::of_step(file, session.shader, timeline.recording(), step.recorded);
+        let at = match (timeline.run(step), timeline.pipeline(step)) {
+            _ if step.ran == 0 => start,
+            (Some(run), Some(pipeline)) => {
+                let earlier = (1..step.ran).filter_map(|ran| timeline.run(StepId { ran, ..step }));
+                start.of_run(&pipeline.to_string(), earlier.count(), run)
+            }
+            _ => return self.say("No command repeats an edit, so there is nothing to report."),
+        };
+        let verdict = timeline.verdict(step);
+        let work = move |_: &_| Some(Arc::from(report::markdown(&at, verdict?.finding()?)));
+        self.jobs.start(Lane::Question, "reducing", work, |app, text| {
+            let ask =
+                |text| Overlay::prompt("Save the report as:", "report.md", Purpose::Save(text));
+            app.overlays.extend(text.map(ask));
+        });
+    }
+}
+
+/// A verdict in a sentence.
+pub fn spelled_out(verdict: &Verdict) -> String {
+    match verdict {
+        Verdict::SameCode => "The code is the same, apart from numbers and declarations.".into(),
+        Verdict::Same(Evidence { inputs, reached, instructions }) => format!(
+            "The results are the same on {}, which ran {reached} of the {instructions} instructions.",
+            counted(*inputs, "input")
+        ),
+        Verdict::Unknown(cause) => format!("Cannot tell: {cause}."),
+        Verdict::Differs(finding) => match finding.rewrite {
+            Some(rewrite) => format!("Rewrite {rewrite} changes the results: {}.", finding.symptom),
+            None => format!("This step changes the results: {}.", finding.symptom),
+        },
+    }
+}
+
+/// The first wrong value and its sentence, if the panes show what the finding is about.
+pub fn culprit(finding: &Finding, shown: &Comparison) -> Option<(Place, Sentence)> {
+    let made = shown.position.rewrites.unwrap_or(shown.rewrites);
+    let is_shown = !matches!(shown.basis, Basis::Apart)
+        && finding.rewrite.is_none_or(|n| n == made)
+        && (finding.rewrite.is_some() || shown.position.rewrites.is_none());
+    let culprit = finding.culprit.as_ref().filter(|_| is_shown)?;
+    // A rewrite is compared with the one before it, whose new lines the left pane lacks.
+    let mut sentence = culprit.sentence.clone();
+    sentence
+        .mentions
+        .retain(|&(side, line)| shown.diff.rows().iter().any(|row| row.side(side) == Some(line)));
+    Some(((culprit.side, culprit.line), sentence))
+}

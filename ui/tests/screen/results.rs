@@ -1,0 +1,76 @@
+//! Bisecting, values and inputs.
+
+use crate::{Screen, file, name, sample, sample_text};
+
+fn miscompile() -> Screen {
+    Screen::wide(&[&sample("miscompile.softpipe.log.zst"), "--shader", "1"])
+}
+
+fn with_inputs(shader: &str, pipeline: &str, inputs: &str) -> Screen {
+    let (shader, inputs) = (file(shader), file(inputs));
+    Screen::wide(&[name(&shader), "-p", pipeline, "--input", name(&inputs)])
+}
+
+#[test]
+fn bisecting_lands_on_the_first_wrong_value_and_saves_a_report() {
+    let (mut screen, folder) = (miscompile(), tempfile::tempdir().unwrap());
+    screen.keys("B").shows("needs a finding");
+    screen.keys("b").shows("step 59 nir_opt_cse").shows("✓").cursor_is_on("‼");
+    screen.shows("first wrong value").shows("color.w = ").shows("≠");
+    let path = folder.path().join("report.md");
+    screen.keys("B<ctrl-u>").keys(name(&path)).keys("<enter>").shows("Saved");
+    let report = std::fs::read_to_string(&path).unwrap();
+    assert!(report.contains("`nir_opt_cse` changes the results") && report.contains("Reduced"));
+    screen.keys("B<ctrl-u>").keys(name(&path)).keys("<enter>").shows("Overwrite it?");
+    screen.keys("n<left>").shows("The results are the same on").lacks("first wrong value");
+}
+
+#[test]
+fn a_pass_run_here_is_judged_again_after_each_change() {
+    let mut screen = Screen::running("comparison_pre.nir", "comparison_pre,dce");
+    screen.keys("b").shows("No difference found").shows("✓");
+    screen.keys("o<enter><esc>").lacks("✓").keys("b").shows("Rewrite 1 changes the results");
+    screen.keys("u").lacks("‼").shows("✓");
+}
+
+#[test]
+fn a_step_that_cannot_be_judged_says_why() {
+    let mut screen = Screen::running("lower_drawpixels.nir", "lower_drawpixels");
+    screen.keys("b").shows("cannot tell for 1").shows("Cannot tell:");
+}
+
+#[test]
+fn values_follow_the_round_of_a_loop() {
+    let mut screen = with_inputs(&sample_text("dce.nir"), "dce", "start: 8");
+    screen.shows("level = 0.5").keys("/%11 = <enter>").cursor_is_on("▹ 4.0").shows("round 1/5");
+    screen.shows("4.0 = 0x40800000").keys("}}").cursor_is_on("▹ 1.0").shows("round 3/5");
+    screen.keys("}}").cursor_is_on("not run").keys("}").shows("round 1/5");
+    screen.hover("%7 = phi").shows("%7: 0 = 0x00000000");
+    screen.keys("v").lacks("▹");
+}
+
+#[test]
+fn inputs_can_be_edited_and_saved() {
+    let mut screen = with_inputs(&sample_text("comparison_pre.nir"), "dce", "depth: 0");
+    screen.keys("/%7 = <enter>").cursor_is_on("not run");
+    screen.keys("i<enter>one<enter>").shows("`one` is not a number");
+    screen.keys("<enter>1<enter>").cursor_is_on("▹ 0.75");
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("inputs.yaml");
+    screen.keys("G<enter><ctrl-u>").keys(name(&path)).keys("<enter>").shows("Saved");
+    let arguments = [&*sample("comparison_pre.nir"), "--input", name(&path)];
+    Screen::wide(&arguments).shows("fog = (0.75, 0.25)");
+}
+
+#[test]
+fn invalid_ir_has_no_values() {
+    let mut screen =
+        Screen::running("lower_drawpixels.nir", "lower_drawpixels(trim_coordinate=false)");
+    screen.keys("v").shows("There are no values");
+}
+
+#[test]
+fn a_handle_that_agx_cannot_take_is_an_error() {
+    let mut screen = Screen::running("preamble.nir", "preamble(avoid_bindless_handles=false)");
+    screen.cursor_is_on("✗").shows("AGX needs a vec2");
+}
