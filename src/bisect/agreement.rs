@@ -2,10 +2,10 @@
 
 use super::Symptom;
 use crate::interp::{
-    Area, Bench, Component, End, Footprint, Form, Marks, Observer, Outcome, Scalar, Sink, Touch,
-    Trial,
+    Area, Bench, Component, End, Footprint, Form, Kind, Marks, Observer, Outcome, Scalar, Sink,
+    Touch, Trial,
 };
-use crate::ir::{Base, Mode, Stage, Variable, from_float, mask, to_float};
+use crate::ir::{Base, Mode, Stage, Variable, from_float, mask, sign_extend, to_float};
 use crate::print::Side;
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
@@ -185,29 +185,33 @@ impl Difference {
         }
     }
 
-    /// Sets to 0 or 1 each input that need not be anything else, so that the rest stand out.
+    /// Sets to a plain number each input that need not be anything else, so that the rest stand out.
     pub fn simplified(mut self, bench: &mut Bench) -> Self {
-        const BUDGET: u32 = 4 << 20;
+        const BUDGET: u32 = 1 << 20;
+        const PLAIN: [i64; 6] = [1, 0, -1, 2, -2, 3];
         let judge = Judge::of(bench);
         let mut places: Vec<_> = self.before.reads.keys().copied().collect();
         places.retain(|&id| bench.is_free(id) && bench.place(id).area != Area::System);
         places.sort_by_key(|&id| &bench.place(id).name);
         let limit = self.before.work.saturating_mul(2);
         for id in places.into_iter().take((BUDGET / (limit + self.after.work + 1)) as usize) {
-            let kind = bench.place(id).kind;
-            let one = match kind.base {
-                Base::Float => from_float(1.0, kind.size),
-                Base::Bool => mask(kind.size),
-                _ => 1,
-            };
-            for bits in [0, one] {
-                if bench.input(id, &self.trial).bits == bits {
-                    break;
-                }
-                let mut trial = self.trial.clone();
-                trial.chosen.insert(id, bits);
-                self = judge.difference(bench, trial, limit).unwrap_or(self);
-            }
+            let Kind { base, size, .. } = bench.place(id).kind;
+            let plain = PLAIN.map(|number| match base {
+                Base::Float => from_float(number as f64, size),
+                Base::Bool => Scalar::truth(number != 0, size).bits,
+                _ => number as u64 & mask(size),
+            });
+            let now = bench.input(id, &self.trial).bits;
+            let smaller =
+                [16, 1024].map(|limit| (sign_extend(now, size) % limit) as u64 & mask(size));
+            let smaller = smaller.into_iter().filter(|_| matches!(base, Base::Int | Base::Uint));
+            let simpler =
+                plain.into_iter().chain(smaller).take_while(|&bits| bits != now).find_map(|bits| {
+                    let mut trial = self.trial.clone();
+                    trial.chosen.insert(id, bits);
+                    judge.difference(bench, trial, limit)
+                });
+            self = simpler.unwrap_or(self);
         }
         self
     }

@@ -1,17 +1,18 @@
 //! Follows a wrong output back to the earliest change that explains it.
 //!
-//! Both runs are traced. The suspects are what the wrong output was computed from in the earlier
-//! run, and the first branch that went another way. The culprit is the first suspect whose
-//! counterpart or replacement gave something else; failing that, the change of control flow; and
-//! failing that, the store of the output itself.
+//! The suspects are what the wrong output, and the first branch that went another way, were computed
+//! from. A value that both runs agree on clears all that lies behind it. The culprit is the first
+//! suspect whose counterpart or replacement gave something else; failing that, the change of control
+//! flow; and failing that, the store of the output itself.
 
-use super::agreement::{Agreement, Difference, Judge, agreement};
+use super::agreement::{Agreement, Difference, Judge};
+use super::traces::{Lane, Parting, Traces, maker};
 use crate::diff::Diff;
-use crate::interp::{Bench, Component, MAX_STEPS, Marks, Scalar, Site, Trace, Traced};
-use crate::ir::{AluOp, Base, Instr, InstrId, Op};
+use crate::interp::{Bench, Component, MAX_STEPS, Scalar, Site, Trace, Traced};
+use crate::ir::{InstrId, Op};
+use crate::print::Side::{After, Before};
 use crate::print::{Line, Sentence, Side, counted};
 use rustc_hash::FxHashSet;
-use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
 pub struct Culprit {
@@ -22,408 +23,267 @@ pub struct Culprit {
     pub(super) values: Option<[Site; 2]>,
 }
 
-/// A step's index in its trace, and a lane of its result.
-type Lane = (usize, usize);
-
-struct Inquiry<'a> {
-    diff: &'a Diff,
-    traces: [Trace; 2],
-}
-
-/// The steps at which the two runs first do different things, where each has one.
-#[derive(Clone, Copy)]
-struct Parting {
-    steps: [Option<usize>; 2],
-    /// The step after the last thing that they both did.
-    since: [usize; 2],
-}
-
-fn line(site: Site) -> Line {
-    Line::of_instr(site.function, site.instr)
-}
-
-fn site(line: Line) -> Option<Site> {
-    line.instr().map(|(function, instr)| Site { function, instr })
-}
-
-fn maker(scalar: Scalar) -> Option<Lane> {
-    Some(((scalar.made.0 as usize).checked_sub(1)?, scalar.made.1.into()))
+impl Culprit {
+    /// Blames the site on one side, and mentions that on the other.
+    fn at(side: Side, sites: [Option<Site>; 2], text: String) -> Option<Self> {
+        let line = |side: Side| sites[side as usize].map(Site::line);
+        let mentions = Vec::from_iter(line(side.other()).map(|line| (side.other(), line)));
+        Some(Self { side, line: line(side)?, sentence: Sentence { text, mentions }, values: None })
+    }
 }
 
 pub(super) fn find(bench: &mut Bench, diff: &Diff, difference: &Difference) -> Option<Culprit> {
     let mut traces = [Trace::default(), Trace::default()];
-    let before = bench.run(Side::Before, &difference.trial, MAX_STEPS, &mut traces[0]);
+    let before = bench.run(Before, &difference.trial, MAX_STEPS, &mut traces[0]);
     Judge::run_after(bench, &difference.trial, &before, &mut traces[1]);
-    let inquiry = Inquiry { diff, traces };
-    let parting = inquiry.parting();
+    let traces = Traces { diff, traces };
+    let parting = traces.parting();
     let outputs = difference.wrong.map_or([None; 2], |wrong| [Some(wrong.expected), wrong.actual]);
-    let [suspects, witnesses] = [Side::Before, Side::After].map(|side| {
-        let branch = parting.and_then(|parting| inquiry.step(side, parting.steps[side as usize]?));
-        let condition = branch
-            .filter(|step| inquiry.instr(side, step.site).is_head())
-            .map(|step| step.operands[0][0]);
-        inquiry.slice(side, outputs[side as usize].into_iter().chain(condition))
-    });
-    let horizon = parting.and_then(|parting| parting.steps[0]).unwrap_or(usize::MAX);
-    let mut early = suspects.iter().take_while(|lane| lane.0 < horizon);
-    early
-        .find_map(|&lane| inquiry.wrong_value(lane, &witnesses))
-        .or_else(|| inquiry.wrong_way(parting?))
-        .or_else(|| inquiry.wrong_store(outputs))
+    let branch = parting.and_then(|parting| traces.branch(parting));
+    let roots = |side: Side| {
+        let step = branch.and_then(|steps| traces.step(side, steps[side as usize]));
+        outputs[side as usize].into_iter().chain(step.map(|step| step.operands[0][0]))
+    };
+    // After the runs have parted, their steps no longer correspond.
+    let horizon =
+        branch.or(parting.map(|parting| parting.since)).map_or(usize::MAX, |steps| steps[0]);
+    let image = |lane: Lane| traces.image(lane).filter(|_| lane.0 < horizon);
+    let suspects = traces
+        .slice(Before, roots(Before), |lane| matches!(image(lane), Some((_, Agreement::Agrees))));
+    let witnesses = traces.slice(After, roots(After), |_| false);
+    let wrong_value = |&lane: &Lane| match image(lane)? {
+        (other, Agreement::Differs) if witnesses.contains(&(other, lane.1)) => {
+            traces.wrong_value(lane, other)
+        }
+        _ => None,
+    };
+    (suspects.iter().find_map(wrong_value))
+        .or_else(|| traces.wrong_branch(branch?))
+        .or_else(|| traces.wrong_way(parting?))
+        .or_else(|| traces.wrong_store(outputs))
 }
 
-impl Inquiry<'_> {
-    fn step(&self, side: Side, index: usize) -> Option<&Traced> {
-        self.traces[side as usize].steps.get(index)
-    }
-
-    fn instr(&self, side: Side, site: Site) -> &Instr {
-        &self.diff.shader(side).functions[site.function][site.instr]
-    }
-
-    fn counterpart(&self, side: Side, of: Site) -> Option<Site> {
-        site(self.diff.counterpart(side, line(of))?)
-    }
-
-    fn runs(&self, side: Side, site: Site) -> &[usize] {
-        self.traces[side as usize].by_site.get(&site).map_or(&[], Vec::as_slice)
+impl Traces<'_> {
+    /// The two steps of one `if`, if that is where the runs part.
+    fn branch(&self, parting: Parting) -> Option<[usize; 2]> {
+        let steps = [parting.steps[0]?, parting.steps[1]?];
+        let (old, new) = (self.step(Before, steps[0])?.site, self.step(After, steps[1])?.site);
+        (self.counterpart(Before, old) == Some(new) && self.instr(Before, old).is_head())
+            .then_some(steps)
     }
 
     fn quote(&self, side: Side, site: Site) -> String {
         let quote = self.diff.printer(side).quote(site.function, site.instr);
         let code = quote.split(" //").next().unwrap_or_default().trim_end_matches(" {");
-        format!(
-            "`{}`",
-            code.find('%')
-                .filter(|_| self.instr(side, site).def.is_some())
-                .map_or(code, |start| &code[start..])
-        )
-    }
-
-    /// Everything that some scalars were computed from, in the order of the run.
-    fn slice(&self, side: Side, roots: impl Iterator<Item = Scalar>) -> BTreeSet<Lane> {
-        let (mut slice, mut pending) = (BTreeSet::new(), Vec::from_iter(roots.filter_map(maker)));
-        while let Some((index, lane)) = pending.pop() {
-            let Some(step) = self.step(side, index).filter(|_| slice.insert((index, lane))) else {
-                continue;
-            };
-            let instr = self.instr(side, step.site);
-            let info = instr.alu().and_then(AluOp::info);
-            pending.extend(step.results.get(lane).copied().and_then(maker));
-            let read = match info.map(|info| info.family) {
-                Some(AluOp::Mov | AluOp::Vec2) => 0,
-                Some(AluOp::Bcsel) => 1,
-                None if instr.def.is_none() => 0,
-                _ => step.operands.len(),
-            };
-            for (source, lanes) in step.operands.iter().enumerate().take(read) {
-                let is_lane_wise =
-                    instr.is_phi() || info.is_some_and(|info| info.inputs[source].components == 0);
-                let feeding =
-                    lanes.iter().enumerate().filter(|(own, _)| !is_lane_wise || *own == lane);
-                pending.extend(feeding.filter_map(|(_, &scalar)| maker(scalar)));
-            }
-        }
-        slice
-    }
-
-    /// Compares the runs by their branches, jumps and effects, as far as both snapshots have them.
-    fn parting(&self) -> Option<Parting> {
-        let [before, after] = [Side::Before, Side::After].map(|side| {
-            let steps = self.traces[side as usize].steps.iter().enumerate();
-            steps.filter_map(move |(index, step)| {
-                let instr = self.instr(side, step.site);
-                let other = self.counterpart(side, step.site).filter(|_| instr.def.is_none())?;
-                let is_in_place = instr.is_head()
-                    || !self.diff.has_moved(if side == Side::Before {
-                        line(step.site)
-                    } else {
-                        line(other)
-                    });
-                let way = instr.is_head().then(|| step.operands[0][0].bits != 0);
-                is_in_place
-                    .then_some((index, (if side == Side::Before { other } else { step.site }, way)))
-            })
-        });
-        let (mut before, mut after, mut since) = (before.fuse(), after.fuse(), [0; 2]);
-        loop {
-            match (before.next(), after.next()) {
-                (None, None) => return None,
-                (Some(a), Some(b))
-                    if a.1.0 == b.1.0 && (a.1.1 == b.1.1) != self.is_inverted(a.0) =>
-                {
-                    since = [a.0 + 1, b.0 + 1]
-                }
-                (a, b) => return Some(Parting { steps: [a, b].map(|step| Some(step?.0)), since }),
-            }
-        }
-    }
-
-    /// Whether an `if` has lost an `inot` and swapped its branches.
-    fn is_inverted(&self, index: usize) -> bool {
-        let inverted = || {
-            let old = self.step(Side::Before, index)?.site;
-            let source = |side, at: Site| {
-                Some(Site { instr: self.instr(side, at).operands().next()?, ..at })
-            };
-            let condition = source(Side::Before, old).filter(|&c| {
-                self.instr(Side::Before, old).is_head()
-                    && self.instr(Side::Before, c).alu() == Some(AluOp::Inot)
-            })?;
-            let new = source(Side::After, self.counterpart(Side::Before, old)?);
-            Some(self.counterpart(Side::Before, source(Side::Before, condition)?) == new)
-        };
-        inverted().unwrap_or(false)
+        let start = code.find('%').filter(|_| self.instr(side, site).def.is_some());
+        format!("`{}`", &code[start.unwrap_or(0)..])
     }
 
     fn shown(&self, side: Side, index: usize) -> String {
         let step = &self.traces[side as usize].steps[index];
-        let lanes = step
-            .components(self.diff.shader(side), self.diff.printer(side).usage(step.site.function));
-        Component::list(&lanes)
+        let usage = self.diff.printer(side).usage(step.site.function);
+        Component::list(&step.components(self.diff.shader(side), usage))
     }
 
-    /// Such as ` the 3rd time`, where it runs more than once.
+    /// Such as ` on run 3 of 4`, where an instruction ran more than once.
     fn time(&self, site: Site, index: usize) -> String {
-        let runs = self.runs(Side::Before, site);
+        let runs = self.runs(Before, site);
         let time = runs.binary_search(&index).ok().filter(|_| runs.len() > 1);
         time.map(|time| format!(" on run {} of {}", time + 1, runs.len())).unwrap_or_default()
     }
 
-    fn wrong_value(&self, (index, lane): Lane, witnesses: &BTreeSet<Lane>) -> Option<Culprit> {
-        let old = self.step(Side::Before, index)?;
-        let counterpart = self.counterpart(Side::Before, old.site);
-        let new = counterpart.or_else(|| site(self.diff.replacement(line(old.site))?))?;
-        let (a, b) = (self.instr(Side::Before, old.site), self.instr(Side::After, new));
-        let (own, theirs) = (self.runs(Side::Before, old.site), self.runs(Side::After, new));
-        // The same time round, or else the only time.
-        let other = *theirs
-            .get(own.binary_search(&index).ok()?)
-            .or(theirs.first().filter(|_| theirs.len() == 1 && counterpart.is_none()))?;
-        let (expected, actual) =
-            (*old.results.get(lane)?, *self.step(Side::After, other)?.results.get(lane)?);
-        let is_float =
-            self.diff.printer(Side::Before).usage(old.site.function).of_lane(old.site.instr, lane)
-                == Some(Base::Float);
-        let is_wrong = a.def.is_some()
-            && a.shape() == b.shape()
-            && witnesses.contains(&(other, lane))
-            && !expected.marks.contains(Marks::POINTER)
-            && agreement(expected, actual, a.shape().bits, is_float) == Agreement::Differs;
-        if !is_wrong {
-            return None;
-        } else if let Some(lost) =
-            self.lost_store(expected, Some(old.site).filter(|_| counterpart.is_some()))
-        {
-            return Some(lost);
-        } else if let Some(unrolled) = self.unrolled(old.site) {
-            return Some(unrolled);
+    fn wrong_value(&self, (index, lane): Lane, other: usize) -> Option<Culprit> {
+        let (old, new) = (self.step(Before, index)?, self.step(After, other)?);
+        let is_kept = self.counterpart(Before, old.site).is_some();
+        let deeper = (self.lost_store(old.results[lane], new.site).filter(|_| is_kept))
+            .or_else(|| self.unrolled(old.site))
+            .or_else(|| self.misfolded((index, lane), new.site));
+        if deeper.is_some() {
+            return deeper;
         }
-        let (was, is, time) = (
-            self.shown(Side::Before, index),
-            self.shown(Side::After, other),
-            self.time(old.site, index),
-        );
-        let (old_code, new_code) =
-            (self.quote(Side::Before, old.site), self.quote(Side::After, new));
-        let (side, text) = match counterpart {
-            None if self.counterpart(Side::After, new).is_some() => (
-                Side::Before,
-                format!(
-                    "{old_code} gave {was}{time}. Its uses now read {new_code}, which gives {is}."
-                ),
+        let (was, is) =
+            (self.shown(Before, index) + &self.time(old.site, index), self.shown(After, other));
+        let (earlier, later) = (self.quote(Before, old.site), self.quote(After, new.site));
+        let (side, text) = match (is_kept, self.counterpart(After, new.site)) {
+            (false, Some(_)) => (
+                Before,
+                format!("{earlier} gave {was}. Its uses now read {later}, which gives {is}."),
             ),
-            None => (
-                Side::After,
-                format!("{new_code} replaces {old_code}, but gives {is} instead of {was}{time}."),
-            ),
-            Some(_) if self.diff.is_changed(Side::After, line(new)) => (
-                Side::After,
-                format!(
-                    "{old_code} has become {new_code}, which gives {is} instead of {was}{time}."
-                ),
-            ),
-            Some(_) => {
+            (false, None) => {
+                (After, format!("{later} replaces {earlier}, but gives {is} instead of {was}."))
+            }
+            _ if self.diff.is_changed(After, new.site.line()) => {
+                (After, format!("{earlier} has become {later}, which gives {is} instead of {was}."))
+            }
+            _ => {
                 return self.wrong_source(
-                    actual,
                     new,
-                    format!("{new_code} gives {is} instead of {was}{time}"),
+                    lane,
+                    format!("{later} gives {is} instead of {was}"),
                 );
             }
         };
-        Some(self.blame(side, [Some(old.site), Some(new)], text, Some([old.site, new])))
+        let culprit = Culprit::at(side, [Some(old.site), Some(new.site)], text)?;
+        Some(Culprit { values: Some([old.site, new.site]), ..culprit })
     }
 
-    /// An instruction that has not changed gives something else: a load, after a new store.
-    fn wrong_source(&self, actual: Scalar, load: Site, fact: String) -> Option<Culprit> {
-        let store = maker(actual)
-            .and_then(|(index, _)| self.step(Side::After, index))
-            .map(|step| step.site);
-        let is_new = |&store: &Site| self.instr(Side::After, store).def.is_none();
-        let (blamed, text) = match store.filter(is_new) {
-            Some(store) => (
-                store,
-                format!("{fact}: it now reads what {} stored.", self.quote(Side::After, store)),
-            ),
-            None => (load, format!("{fact}, although it has not changed.")),
+    /// A chain of instructions has become a wrong constant. Folding leaves the constants of the
+    /// earlier links behind, unused, so the first link whose value is not among them went wrong.
+    fn misfolded(&self, (index, lane): Lane, constant: Site) -> Option<Culprit> {
+        let is_new_constant = |site: &&Site| {
+            self.instr(After, **site).constant().is_some()
+                && self.counterpart(After, **site).is_none()
         };
-        Some(self.blame(
-            Side::After,
-            [self.counterpart(Side::After, load), Some(blamed)],
-            text,
-            None,
-        ))
-    }
-
-    fn lost_store(&self, expected: Scalar, reader: Option<Site>) -> Option<Culprit> {
-        let (index, _) = maker(expected)?;
-        let store = self.step(Side::Before, index)?.site;
-        let reader = self.counterpart(Side::Before, reader?)?;
-        if self.instr(Side::Before, store).def.is_some()
-            || self.counterpart(Side::Before, store).is_some()
-        {
+        let new = Vec::from_iter(self.traces[1].by_site.keys().filter(is_new_constant).copied());
+        let is_unused =
+            |site: &Site| self.diff.printer(After).users(site.function)[site.instr].is_empty();
+        if !new.contains(&constant) || !new.iter().any(is_unused) {
             return None;
         }
-        let (store_code, value) =
-            (self.quote(Side::Before, store), self.shown(Side::Before, index));
+        let folded: FxHashSet<_> =
+            new.iter().flat_map(|&site| self.instr(After, site).constant()).flatten().collect();
+        let is_kept = |step: &Traced| self.counterpart(Before, step.site).is_some();
+        let root = Scalar { made: (index as u32 + 1, lane as u8), ..Scalar::ZERO };
+        let chain = self.slice(Before, [root].into_iter(), |(index, _)| {
+            self.step(Before, index).is_none_or(is_kept)
+        });
+        let (first, step) = chain.into_iter().find_map(|(index, lane)| {
+            let step = self.step(Before, index)?;
+            let is_lost = self.instr(Before, step.site).alu().is_some()
+                && !folded.contains(&step.results.get(lane)?.bits);
+            is_lost.then_some((index, step))
+        })?;
+        let (link, was, result) =
+            (self.quote(Before, step.site), self.shown(Before, first), self.quote(After, constant));
         let text = format!(
-            "{store_code} is gone, but {} still needs the {value} that it stored.",
-            self.quote(Side::After, reader)
+            "{link} gave {was}, but no constant that folding made has that value. The error ends up in {result}."
         );
-        Some(self.blame(Side::Before, [Some(store), Some(reader)], text, None))
+        Culprit::at(Before, [Some(step.site), Some(constant)], text).filter(|_| first != index)
     }
 
-    /// Blames the loop that a wrong value came out of, if that loop is gone.
-    fn unrolled(&self, value: Site) -> Option<Culprit> {
-        let function = &self.diff.shader(Side::Before).functions[value.function];
-        let cfg = self.diff.printer(Side::Before).cfg(value.function);
+    /// An instruction that has not changed gives something else: a load, after another store.
+    fn wrong_source(&self, load: &Traced, lane: usize, fact: String) -> Option<Culprit> {
+        let writer = maker(load.results[lane]).and_then(|(index, _)| self.step(After, index));
+        let (blamed, text) = match writer
+            .map(|step| step.site)
+            .filter(|&site| self.instr(After, site).def.is_none())
+        {
+            Some(store) => {
+                (store, format!("{fact}: it now reads what {} stored.", self.quote(After, store)))
+            }
+            None => (load.site, format!("{fact}, although it has not changed.")),
+        };
+        Culprit::at(After, [self.counterpart(After, load.site), Some(blamed)], text)
+    }
+
+    fn lost_store(&self, expected: Scalar, reader: Site) -> Option<Culprit> {
+        let (index, _) = maker(expected)?;
+        let store = self.step(Before, index)?.site;
+        if self.instr(Before, store).def.is_some() || self.counterpart(Before, store).is_some() {
+            return None;
+        }
+        let (gone, value, load) =
+            (self.quote(Before, store), self.shown(Before, index), self.quote(After, reader));
+        let text = format!("{gone} is gone, but {load} still needs the {value} that it stored.");
+        Culprit::at(Before, [Some(store), Some(reader)], text)
+    }
+
+    /// Blames the loop that an instruction is in, or that a phi comes out of, if that loop is gone.
+    fn unrolled(&self, site: Site) -> Option<Culprit> {
+        let function = &self.diff.shader(Before).functions[site.function];
+        let cfg = self.diff.printer(Before).cfg(site.function);
+        let at = |instr| Site { instr, ..site };
         let around = |id: &InstrId| Some(cfg.scopes[function.block_of(*id)?]?.head);
-        let sources = function[value.instr].operands().filter(|_| function[value.instr].is_phi());
-        let mut heads = [value.instr]
+        let sources = function[site.instr].operands().filter(|_| function[site.instr].is_phi());
+        let mut heads = [site.instr]
             .into_iter()
             .chain(sources)
             .flat_map(|id| std::iter::successors(around(&id), around));
-        let at = |instr| Site { instr, ..value };
         let head = heads.find(|&head| {
-            function[head].is_loop() && self.counterpart(Side::Before, at(head)).is_none()
+            function[head].is_loop() && self.counterpart(Before, at(head)).is_none()
         })?;
         let first = function.instrs_in(cfg.constructs[&head].first).next();
-        let rounds = counted(first.map_or(0, |id| self.runs(Side::Before, at(id)).len()), "time");
+        let rounds = counted(first.map_or(0, |id| self.runs(Before, at(id)).len()), "time");
+        let value = self.quote(Before, site);
         let text = format!(
-            "This loop is gone. It reached its start {rounds}, and the code in its place gives another result for {}.",
-            self.quote(Side::Before, value)
+            "This loop is gone. It started its body {rounds}, and the code in its place has another result for {value}."
         );
-        Some(self.blame(Side::Before, [Some(at(head)), None], text, None))
+        Culprit::at(Before, [Some(at(head)), None], text)
     }
 
+    fn wrong_branch(&self, steps: [usize; 2]) -> Option<Culprit> {
+        let (old, new) = (self.step(Before, steps[0])?.site, self.step(After, steps[1])?.site);
+        let condition = |side, site: Site| {
+            Some(
+                self.quote(side, Site { instr: self.instr(side, site).operands().next()?, ..site }),
+            )
+        };
+        let (test, time, was) =
+            (self.quote(After, new), self.time(old, steps[0]), self.shown(Before, steps[0]));
+        let (earlier, later) = (condition(Before, old)?, condition(After, new)?);
+        let text = format!(
+            "{test} now goes the other way{time}. It tests {later}, in place of {earlier}, which was {was}."
+        );
+        self.unrolled(old).or(Culprit::at(After, [Some(old), Some(new)], text))
+    }
+
+    /// Of the branches and jumps that only one snapshot has, the last to run sent it its own way.
     fn wrong_way(&self, Parting { steps, since }: Parting) -> Option<Culprit> {
-        let sites = [Side::Before, Side::After]
-            .map(|side| Some(self.step(side, steps[side as usize]?)?.site));
-        if let [Some(old), Some(new)] = sites
-            && self.counterpart(Side::Before, old) == Some(new)
-        {
-            let (index, test) = (steps[0]?, self.quote(Side::After, new));
-            let text = format!(
-                "{test} now goes the other way{}: its condition was {}.",
-                self.time(old, index),
-                self.shown(Side::Before, index)
-            );
-            return Some(
-                self.unrolled(old).unwrap_or_else(|| self.blame(Side::After, sites, text, None)),
-            );
-        }
+        let next = [Before, After].map(|side| Some(self.step(side, steps[side as usize]?)?.site));
         let doing = |side: Side| {
-            sites[side as usize]
+            next[side as usize]
                 .map_or("ends".into(), |site| format!("goes on to {}", self.quote(side, site)))
         };
-        let outcome = format!(
-            "the earlier snapshot {}, and the later one {}",
-            doing(Side::Before),
-            doing(Side::After)
-        );
-        // Of what only one snapshot has, the last thing to run sent it its own way.
-        let mut seen = FxHashSet::default();
-        let culprit = [Side::Before, Side::After].into_iter().find_map(|side| {
+        let outcome =
+            format!("the earlier snapshot {}, and the later one {}", doing(Before), doing(After));
+        let steering = [Before, After].into_iter().find_map(|side| {
             let trace = &self.traces[side as usize].steps;
-            let steps =
+            let own =
                 trace.get(since[side as usize]..steps[side as usize].unwrap_or(trace.len()))?;
-            let steers = |step: &&Traced| {
-                matches!(self.instr(side, step.site).op, Op::If(_) | Op::Jump(_))
-                    && seen.insert((side, step.site))
-            };
-            Some((side, steps.iter().rev().find(steers)?.site))
+            let steers =
+                |step: &&Traced| matches!(self.instr(side, step.site).op, Op::If(_) | Op::Jump(_));
+            Some((side, own.iter().rev().find(steers)?.site))
         });
-        let Some((side, site)) = culprit else {
-            let side = if sites[1].is_some() { Side::After } else { Side::Before };
-            return Some(self.blame(side, sites, format!("The runs part here: {outcome}."), None));
+        let Some((side, site)) = steering else {
+            let side = if next[1].is_some() { After } else { Before };
+            return Culprit::at(side, next, format!("The runs part here: {outcome}."));
         };
-        let fate = if side == Side::Before { "gone" } else { "new" };
-        let text =
-            format!("{} is {fate}, and the runs part after it: {outcome}.", self.quote(side, site));
-        let blamed =
-            if side == Side::Before { [Some(site), sites[1]] } else { [sites[0], Some(site)] };
-        let unrolled = self.unrolled(site).filter(|_| side == Side::Before);
-        Some(unrolled.unwrap_or_else(|| self.blame(side, blamed, text, None)))
+        let text = |fate| {
+            format!("{} is {fate}, and the runs part after it: {outcome}.", self.quote(side, site))
+        };
+        match side {
+            Before => {
+                self.unrolled(site).or(Culprit::at(side, [Some(site), next[1]], text("gone")))
+            }
+            After => Culprit::at(side, [next[0], Some(site)], text("new")),
+        }
     }
 
     fn wrong_store(&self, outputs: [Option<Scalar>; 2]) -> Option<Culprit> {
-        let [old, new] = [Side::Before, Side::After].map(|side| {
-            let (index, _) = maker(
-                outputs[side as usize]
-                    .filter(|scalar| scalar.is_defined() || side == Side::After)?,
-            )?;
-            Some((self.step(side, index)?.site, self.shown(side, index)))
+        let [old, new] = [Before, After].map(|side| {
+            let (index, _) = maker(outputs[side as usize]?)?;
+            let site = self.step(side, index)?.site;
+            Some((site, self.quote(side, site), self.shown(side, index)))
         });
         let sites = [&old, &new].map(|store| store.as_ref().map(|store| store.0));
+        let is_kept = |side: Side| {
+            sites[side as usize].is_none_or(|site| self.counterpart(side, site).is_some())
+        };
         let (side, text) = match (old, new) {
-            (Some((old, was)), new)
-                if self.counterpart(Side::Before, old).is_none()
-                    && new
-                        .as_ref()
-                        .is_none_or(|new| self.counterpart(Side::After, new.0).is_some()) =>
-            {
-                (
-                    Side::Before,
-                    format!(
-                        "{} is gone, and with it the {was} that it stored.",
-                        self.quote(Side::Before, old)
-                    ),
-                )
+            (Some((_, store, was)), _) if !is_kept(Before) && is_kept(After) => {
+                (Before, format!("{store} is gone, and with it the {was} that it stored."))
             }
-            (Some((_, was)), Some((new, is))) => (
-                Side::After,
-                format!("{} stores {is} instead of {was}.", self.quote(Side::After, new)),
-            ),
-            (Some((old, was)), None) => (
-                Side::Before,
-                format!(
-                    "The {was} that {} stored no longer reaches the output.",
-                    self.quote(Side::Before, old)
-                ),
-            ),
-            (None, Some((new, is))) => (
-                Side::After,
-                format!("{} stores {is} where nothing was stored.", self.quote(Side::After, new)),
-            ),
+            (Some((.., was)), Some((_, store, is))) => {
+                (After, format!("{store} stores {is} instead of {was}."))
+            }
+            (Some((_, store, was)), None) => {
+                (Before, format!("The {was} that {store} stored no longer reaches the output."))
+            }
+            (None, Some((_, store, is))) => {
+                (After, format!("{store} stores {is} where nothing was stored."))
+            }
             (None, None) => return None,
         };
-        Some(self.blame(side, sites, text, None))
-    }
-
-    fn blame(
-        &self,
-        side: Side,
-        sites: [Option<Site>; 2],
-        text: String,
-        values: Option<[Site; 2]>,
-    ) -> Culprit {
-        let at = |side: Side| sites[side as usize].map(line);
-        let mentions = Vec::from_iter(at(side.other()).map(|line| (side.other(), line)));
-        Culprit {
-            side,
-            line: at(side).unwrap_or(Line::Stage),
-            sentence: Sentence { text, mentions },
-            values,
-        }
+        Culprit::at(side, sites, text)
     }
 }

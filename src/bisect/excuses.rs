@@ -123,10 +123,18 @@ fn lost(diff: &Diff, before: &Footprint, after: &Footprint, may_be_linked: bool)
         Area::Memory => touch.name.starts_with("counters"),
         area => matches!(area, Area::System | Area::Event),
     };
-    // The linker can leave the old load behind, unused.
-    let used = after.touches.iter().filter(|touch| !may_be_linked || is_live(Side::After, touch));
-    let used: Footprint = used.cloned().collect();
-    let touch = before.beyond(&used).filter(from_outside).find(was_replaced)?;
+    // The linker can leave the old load behind, unused, and its users as they were.
+    let has_lost_users = |touch: &&Touch| {
+        let users = &diff.printer(Side::Before).users(touch.site.function)[touch.site.instr];
+        let survives = |&user| {
+            diff.counterpart(Side::Before, Line::of_instr(touch.site.function, user)).is_some()
+        };
+        may_be_linked || users.iter().all(survives)
+    };
+    let used: Footprint =
+        after.touches.iter().filter(|touch| is_live(Side::After, touch)).cloned().collect();
+    let gone = before.beyond(after).chain(before.beyond(&used).filter(has_lost_users));
+    let touch = gone.filter(from_outside).find(was_replaced)?;
     Some(format!("the interface has changed: {} is gone", touch.name))
 }
 

@@ -7,6 +7,7 @@ mod excuses;
 mod probe;
 mod reduce;
 mod search;
+mod traces;
 
 pub use culprit::Culprit;
 pub use excuses::BY_DESIGN;

@@ -9,7 +9,7 @@ use super::{Finding, Symptom};
 use crate::diff::Diff;
 use crate::interp::{Assumptions, Bench, Inputs, MAX_STEPS, Marks, Site, Trace, Trial};
 use crate::ir::{Instr, Op, Shader, Src, Target, validate};
-use crate::print::{Line, Side};
+use crate::print::Side;
 use std::sync::Arc;
 
 /// Trying a cut costs about the size of the shaders. This bounds the sum.
@@ -114,11 +114,10 @@ impl Reducer<'_> {
     /// Each earlier instruction with its counterpart or replacement. Cuts do not change ids.
     fn pairs(&self) -> Vec<[Site; 2]> {
         let lines = self.finding.before.lines().into_iter();
-        let site = |line: Line| line.instr().map(|(function, instr)| Site { function, instr });
         let image = |line| {
             self.diff.counterpart(Side::Before, line).or_else(|| self.diff.replacement(line))
         };
-        lines.filter_map(|line| Some([site(line)?, site(image(line)?)?])).collect()
+        lines.filter_map(|line| Some([Site::of(line)?, Site::of(image(line)?)?])).collect()
     }
 
     fn is_present(&self, pair: [Site; 2]) -> bool {

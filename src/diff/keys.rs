@@ -71,7 +71,7 @@ impl<'a> Outline<'a> {
     }
 }
 
-fn commutes(instr: &Instr) -> bool {
+pub(super) fn commutes(instr: &Instr) -> bool {
     instr.alu().and_then(|op| op.info()).is_some_and(|info| info.commutative)
 }
 

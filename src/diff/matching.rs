@@ -5,7 +5,7 @@
 //! two values, those values belong together too.
 
 use super::align::{common, heaviest_rising};
-use super::keys::{Keys, Outline, hash, sources};
+use super::keys::{Keys, Outline, commutes, hash, sources};
 use crate::ir::{Function, Instr, InstrId, Op, Table};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -226,6 +226,17 @@ pub(super) fn operand_pairs(
     let family = |instr: &Instr| instr.alu().map_or(instr.opcode(), |op| op.family().name());
     let alike = family(a) == family(b);
     let (old, new) = (sources(old_function, old), sources(new_function, new));
-    let pairs = old.iter().zip(&new).map(|(old, new)| (old.value, new.value));
-    pairs.filter(|_| alike && old.len() == new.len()).collect()
+    let mut pairs: SmallVec<[_; 4]> =
+        old.iter().zip(&new).map(|(old, new)| (old.value, new.value)).collect();
+    // A rewrite often swaps the operands that commute.
+    if let [first, second, ..] = &mut pairs[..] {
+        let likeness =
+            |old, new| usize::from(old_function[old].opcode() == new_function[new].opcode());
+        let straight = likeness(first.0, first.1) + likeness(second.0, second.1);
+        if commutes(a) && likeness(first.0, second.1) + likeness(second.0, first.1) > straight {
+            std::mem::swap(&mut first.1, &mut second.1);
+        }
+    }
+    pairs.retain(|_| alike && old.len() == new.len());
+    pairs
 }

@@ -30,7 +30,7 @@ pub(crate) use footprint::{Footprint, Form, Touch};
 pub(crate) use inputs::Trial;
 pub(crate) use machine::{Executed, Observer};
 pub(crate) use outcome::{End, Outcome, Sink};
-pub(crate) use place::{Area, Place, PlaceId};
+pub(crate) use place::{Area, Kind, Place, PlaceId};
 pub(crate) use scalar::{Marks, Scalar};
 
 use crate::ir::{Mode, Shader, Stage};

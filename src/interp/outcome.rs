@@ -4,6 +4,7 @@ use super::machine::{Address, Invocation, Machine};
 use super::place::{Area, Kind, PlaceId};
 use super::scalar::Scalar;
 use crate::ir::{Base, FunctionId, InstrId};
+use crate::print::Line;
 use rustc_hash::FxHashMap;
 use std::fmt;
 
@@ -12,6 +13,16 @@ use std::fmt;
 pub struct Site {
     pub function: FunctionId,
     pub instr: InstrId,
+}
+
+impl Site {
+    pub fn of(line: Line) -> Option<Self> {
+        line.instr().map(|(function, instr)| Self { function, instr })
+    }
+
+    pub fn line(self) -> Line {
+        Line::of_instr(self.function, self.instr)
+    }
 }
 
 /// One output component.

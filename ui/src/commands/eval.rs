@@ -112,7 +112,7 @@ fn write_trace(
 ) -> io::Result<()> {
     let printer = Printer::new(shader.clone());
     for line in shader.lines().into_iter().filter(|&line| printer.depth(line) > 0) {
-        let site = line.instr().map(|(function, instr)| Site { function, instr });
+        let site = Site::of(line);
         let first = site
             .and_then(|site| Some((evaluation.execution(site, 0)?.lanes, evaluation.count(site))));
         let note = match first.filter(|(lanes, _)| !lanes.is_empty()) {
