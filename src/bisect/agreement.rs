@@ -78,7 +78,9 @@ impl Judge {
         let shader = bench.shader(Side::After);
         // A variable that is still an output has lost its store, which no linker does.
         let is_declared = |touch: &Touch| {
-            let is_it = |v: &Variable| v.mode == Mode::ShaderOut && v.name == touch.name;
+            let is_it = |v: &Variable| {
+                v.mode == Mode::ShaderOut && v.name == touch.name && v.declaration.is_some()
+            };
             touch.form != Form::Lowered
                 && !after.is_lowered()
                 && shader.variables.values().any(is_it)

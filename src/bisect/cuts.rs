@@ -3,8 +3,8 @@
 use super::excuses::live;
 use crate::interp::Site;
 use crate::ir::{
-    AluFlags, AluOp, BlockId, Cfg, Edit, Function, InstrId, IntrinsicOp, Jump, Link, Mode, Node,
-    Op, Shader, Src,
+    AluFlags, AluOp, BlockId, Cfg, Edit, Function, InstrId, IntrinsicOp, Item, Jump, Link, Mode,
+    Node, Op, Shader, Src, Swizzle,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -32,7 +32,7 @@ impl Cut {
         let replacement = match self {
             Self::Constant(bits) => Some(edit.constant(shape.bits, bits)),
             Self::Bypass(src)
-                if src.swizzle == crate::ir::Swizzle::identity(edit[src.value].shape().width()) =>
+                if src.swizzle == Swizzle::identity(edit[src.value].shape().width()) =>
             {
                 Some(src.value)
             }
@@ -129,19 +129,19 @@ fn prune_phis(function: &mut Function) {
     }
 }
 
-/// Removes what cannot matter on any input.
-pub(super) fn tidy(shader: &mut Shader) {
+/// Removes what cannot matter on any input, unless it is to be kept.
+pub(super) fn tidy(shader: &mut Shader, keeps: &dyn Fn(Site) -> bool) {
     loop {
         let size = shader.size();
         drop_uncalled(shader);
-        drop_unread_stores(shader);
+        drop_unread_stores(shader, keeps);
         for id in shader.functions.ids() {
             let function = &mut shader.functions[id];
-            let live = live(function);
-            Vec::from_iter(function.instrs().filter(|&id| !live[id]))
-                .into_iter()
-                .for_each(|id| function.remove(id));
-            if let Some((head, branch)) = needless_construct(function) {
+            let keeps = |instr| keeps(Site { function: id, instr });
+            let live = live(function, keeps);
+            let dead = Vec::from_iter(function.instrs().filter(|&id| !live[id]));
+            dead.into_iter().for_each(|id| function.remove(id));
+            if let Some((head, branch)) = needless_construct(function, keeps) {
                 dissolve(function, head, branch);
             }
         }
@@ -177,7 +177,7 @@ fn drop_uncalled(shader: &mut Shader) {
 }
 
 /// Stores to a temporary or a register that nothing else uses.
-fn drop_unread_stores(shader: &mut Shader) {
+fn drop_unread_stores(shader: &mut Shader, keeps: &dyn Fn(Site) -> bool) {
     let target = |function: &Function, id: InstrId| match function[id].intrinsic_op()? {
         IntrinsicOp::StoreDeref | IntrinsicOp::CopyDeref => Some(0),
         IntrinsicOp::StoreReg | IntrinsicOp::StoreRegIndirect => Some(1),
@@ -203,72 +203,72 @@ fn drop_unread_stores(shader: &mut Shader) {
             }
         }
     }
-    for (site, _) in stores.into_iter().filter(|(_, storage)| !read.contains(storage)) {
+    for (site, _) in
+        stores.into_iter().filter(|(site, storage)| !read.contains(storage) && !keeps(*site))
+    {
         shader.functions[site.function].remove(site.instr);
     }
 }
 
 /// The first `if` whose condition is constant, or `if` or loop that has no effect and no result.
-fn needless_construct(function: &Function) -> Option<(InstrId, Option<bool>)> {
-    let users = function.users();
-    let mut position = function.arena().side(0);
-    let order = Vec::from_iter(function.items());
-    for (index, item) in order.iter().enumerate() {
-        if let crate::ir::Item::Instr(id) = item {
-            position[*id] = index;
-        }
-    }
-    let cfg = Cfg::of(function);
+fn needless_construct(
+    function: &Function,
+    keeps: impl Fn(InstrId) -> bool,
+) -> Option<(InstrId, Option<bool>)> {
+    let (users, cfg) = (function.users(), Cfg::of(function));
+    let (order, mut position) = (Vec::from_iter(function.items()), function.arena().side(0));
+    let instr = |item: &Item| if let Item::Instr(id) = item { Some(*id) } else { None };
+    (0..)
+        .zip(&order)
+        .for_each(|(index, item)| instr(item).into_iter().for_each(|id| position[id] = index));
+    let ends_in_jump = |block: Option<BlockId>| {
+        let last = block.and_then(|block| function.last_in(block));
+        last.is_some_and(|id| matches!(function[id].op, Op::Jump(_)))
+    };
     order.iter().enumerate().find_map(|(end, item)| {
-        let &crate::ir::Item::End(head) = item else { return None };
-        let inside = order[position[head]..end].iter().filter_map(|item| match item {
-            crate::ir::Item::Instr(id) => Some(*id),
-            _ => None,
-        });
+        let &Item::End(head) = item else { return None };
+        let (construct, inside) = (cfg.constructs[&head], position[head]..end);
         let is_idle = |id: InstrId| match function[id].op {
+            _ if keeps(id) => false,
             Op::Jump(Jump::Break | Jump::Continue) => function[head].is_loop(),
-            _ => {
-                (function[id].is_eliminable() || function[id].is_head())
-                    && users[id].iter().all(|&user| (position[head]..end).contains(&position[user]))
-            }
+            _ if !function[id].is_eliminable() => function[id].is_head(),
+            _ => users[id].iter().all(|&user| inside.contains(&position[user])),
         };
-        let has_phis =
-            function.instrs_in(cfg.constructs[&head].after).any(|id| function[id].is_phi());
-        let constant =
-            function[head].operands().next().and_then(|condition| function.integer(condition));
-        let construct = cfg.constructs[&head];
-        let jumps = |block: Option<BlockId>| {
-            block
-                .and_then(|block| function.last_in(block))
-                .is_some_and(|id| matches!(function[id].op, Op::Jump(_)))
-        };
-        match constant.map(|constant| constant != 0) {
-            Some(then) if !jumps(if then { Some(construct.first) } else { construct.second }) => {
+        let has_phis = function.instrs_in(construct.after).any(|id| function[id].is_phi());
+        let constant = function[head].operands().next().and_then(|value| function.integer(value));
+        match constant.map(|constant| constant != 0).filter(|_| !keeps(head)) {
+            Some(then)
+                if !ends_in_jump(if then { Some(construct.first) } else { construct.second }) =>
+            {
                 Some((head, Some(then)))
             }
-            _ => (!has_phis && inside.into_iter().all(is_idle)).then_some((head, None)),
+            _ => (!has_phis && order[inside.clone()].iter().filter_map(instr).all(is_idle))
+                .then_some((head, None)),
         }
     })
 }
 
-/// Stops printing the variables that no deref names, unless a lowered access may mean them.
+/// Stops printing the variables that neither shader names, unless a lowered access may mean them.
 pub(super) fn drop_declarations(shaders: &mut [Shader; 2]) {
-    let named = |shader: &Shader| {
-        Vec::from_iter(instrs(shader).filter_map(|(site, f)| f.variable_of(site.instr)))
-    };
+    let (mut named, mut is_lowered) = (FxHashSet::default(), false);
+    for shader in &*shaders {
+        for (Site { instr: id, .. }, function) in instrs(shader) {
+            named.extend(
+                function.variable_of(id).map(|variable| shader.variables[variable].name.clone()),
+            );
+            let is_direct = function[id].operands().all(|value| function[value].deref().is_none());
+            let is_access = ["_ubo", "_uniform", "_input", "_output"]
+                .iter()
+                .any(|word| function[id].opcode().contains(word));
+            is_lowered |= is_access || is_direct && function[id].tex().is_some();
+        }
+    }
     for shader in shaders {
-        let named: FxHashSet<_> = named(shader).into_iter().collect();
-        let is_access = |(site, f): (Site, &Function)| {
-            f[site.instr].opcode().starts_with("load_u") || f[site.instr].tex().is_some()
-        };
-        let has_lowered = instrs(shader).any(is_access);
-        for id in shader.variables.ids().filter(|id| !named.contains(id)) {
+        for id in shader.variables.ids() {
             let variable = &mut shader.variables[id];
-            if matches!(variable.mode, Mode::FunctionTemp | Mode::ShaderTemp)
-                || variable.mode == Mode::Uniform && !has_lowered
-            {
-                variable.declaration = None;
-            }
+            let may_be_meant =
+                is_lowered && !matches!(variable.mode, Mode::FunctionTemp | Mode::ShaderTemp);
+            variable.declaration.take_if(|_| !may_be_meant && !named.contains(&variable.name));
         }
     }
 }

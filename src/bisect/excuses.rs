@@ -93,7 +93,9 @@ fn gained(diff: &Diff, before: &Footprint, after: &Footprint) -> Option<String> 
 fn lost(diff: &Diff, before: &Footprint, after: &Footprint, may_be_linked: bool) -> Option<String> {
     let shader = diff.shader(Side::Before);
     let liveness = [Side::Before, Side::After].map(|side| {
-        Table::<FunctionId, _>::from_iter(diff.shader(side).functions.values().map(live))
+        Table::<FunctionId, _>::from_iter(
+            diff.shader(side).functions.values().map(|f| live(f, |_| false)),
+        )
     });
     let is_live =
         |side: Side, touch: &Touch| liveness[side as usize][touch.site.function][touch.site.instr];
@@ -126,10 +128,13 @@ fn lost(diff: &Diff, before: &Footprint, after: &Footprint, may_be_linked: bool)
     // The linker can leave the old load behind, unused, and its users as they were.
     let has_lost_users = |touch: &&Touch| {
         let users = &diff.printer(Side::Before).users(touch.site.function)[touch.site.instr];
-        let survives = |&user| {
-            diff.counterpart(Side::Before, Line::of_instr(touch.site.function, user)).is_some()
-        };
-        may_be_linked || users.iter().all(survives)
+        let kept = diff.counterpart(Side::Before, touch.site.line()).and_then(Site::of);
+        let is_unused = kept.is_none_or(|kept| {
+            diff.printer(Side::After).users(kept.function)[kept.instr].is_empty()
+        });
+        let survives =
+            |&instr| diff.counterpart(Side::Before, Site { instr, ..touch.site }.line()).is_some();
+        may_be_linked || is_unused && users.iter().all(survives)
     };
     let used: Footprint =
         after.touches.iter().filter(|touch| is_live(Side::After, touch)).cloned().collect();
@@ -138,11 +143,13 @@ fn lost(diff: &Diff, before: &Footprint, after: &Footprint, may_be_linked: bool)
     Some(format!("the interface has changed: {} is gone", touch.name))
 }
 
-/// The instructions that an effect or a branch depends on.
-pub(super) fn live(function: &Function) -> Table<InstrId, bool> {
+/// The instructions that an effect, a branch or another root depends on.
+pub(super) fn live(function: &Function, is_root: impl Fn(InstrId) -> bool) -> Table<InstrId, bool> {
     let mut live = function.arena().side(false);
-    let mut pending: Vec<_> =
-        function.instrs_and_heads().filter(|&id| !function[id].is_eliminable()).collect();
+    let mut pending: Vec<_> = function
+        .instrs_and_heads()
+        .filter(|&id| !function[id].is_eliminable() || is_root(id))
+        .collect();
     while let Some(id) = pending.pop() {
         if !std::mem::replace(&mut live[id], true) {
             pending.extend(function[id].operands());

@@ -5,15 +5,18 @@
 
 use super::agreement::{Difference, Judge};
 use super::cuts::{Cut, drop_declarations, tidy};
+use super::excuses::{Circumstances, excuse};
 use super::{Finding, Symptom};
 use crate::diff::Diff;
 use crate::interp::{Assumptions, Bench, Inputs, MAX_STEPS, Marks, Site, Trace, Trial};
-use crate::ir::{Instr, Op, Shader, Src, Target, validate};
+use crate::ir::{Instr, Op, Shader, Src, Swizzle, Target, validate};
 use crate::print::Side;
+use smallvec::{SmallVec, smallvec};
+use std::mem::discriminant;
 use std::sync::Arc;
 
-/// Trying a cut costs about the size of the shaders. This bounds the sum.
-const BUDGET: usize = 6_000_000;
+/// Trying a cut costs about the size of the shaders and of their runs. This bounds the sum.
+const BUDGET: usize = 3_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Reduced {
@@ -25,6 +28,7 @@ pub struct Reduced {
 
 struct Reducer<'a> {
     finding: &'a Finding,
+    /// Of the whole snapshots. Cuts do not change ids, so it stays true.
     diff: Diff,
     state: State,
     work: usize,
@@ -33,57 +37,47 @@ struct Reducer<'a> {
 struct State {
     reduced: Reduced,
     traces: [Trace; 2],
+    /// What the earlier snapshot's run cost.
+    work: u32,
 }
 
 /// Gives nothing for invalid IR, which has no results to differ.
 pub fn reduce(finding: &Finding) -> Option<Reduced> {
     let shaders = [&finding.before, &finding.after].map(|shader| Shader::clone(shader));
-    let state = State::of(shaders, &finding.inputs)?;
+    let state = State::of(shaders, &finding.inputs, MAX_STEPS)?;
     let mut reducer = Reducer { finding, diff: finding.diff(), state, work: 0 };
-    reducer.attempt(&[], true);
-    let pairs = reducer.pairs();
-    loop {
-        let size = reducer.state.size();
-        // Later instructions go first, since each takes along what only it needed.
-        for propose in [Reducer::removal, Reducer::shortcut, Reducer::constant, Reducer::bypasses] {
-            for &pair in pairs.iter().rev() {
-                let cuts =
-                    if reducer.is_present(pair) { propose(&reducer, pair) } else { Vec::new() };
-                cuts.into_iter().any(|cuts| {
-                    let keeps_symptom = !matches!(cuts[0], Cut::Bypass(_));
-                    reducer.attempt(&Vec::from_iter(pair.into_iter().zip(cuts)), keeps_symptom)
-                });
-            }
-        }
-        if reducer.state.size() == size {
-            break;
-        }
-    }
+    reducer.attempt(&[]);
+    while reducer.round() {}
     let mut shaders = reducer.state.shaders();
     drop_declarations(&mut shaders);
-    Some(State::of(shaders, &finding.inputs).unwrap_or(reducer.state).reduced)
+    Some(State::of(shaders, &finding.inputs, MAX_STEPS).unwrap_or(reducer.state).reduced)
+}
+
+fn is_present(shader: &Shader, site: Site) -> bool {
+    shader.functions[site.function].block_of(site.instr).is_some()
+}
+
+fn is_valid(shader: &Shader) -> bool {
+    validate(shader, Target::Any).is_empty()
 }
 
 impl State {
-    fn of(shaders: [Shader; 2], inputs: &Inputs) -> Option<Self> {
-        let [before, after] = shaders.map(Arc::new);
-        if [&before, &after].iter().any(|shader| !validate(shader, Target::Any).is_empty()) {
-            return None;
-        }
+    /// Gives nothing unless `bisect` would still report the pair.
+    fn of(shaders: [Shader; 2], inputs: &Inputs, limit: u32) -> Option<Self> {
+        let [before, after] = Some(shaders).filter(|pair| pair.iter().all(is_valid))?.map(Arc::new);
         let mut bench = Bench::new(&[&before, &after], inputs, Assumptions::default());
         let trial = Trial { seed: inputs.seed, ..Trial::default() };
-        let difference = Judge::of(&bench).difference(&mut bench, trial, MAX_STEPS)?;
+        let difference = Judge::of(&bench).difference(&mut bench, trial, limit)?;
+        let diff = Diff::between(&before, &after);
+        if excuse(&bench, &diff, &difference, Circumstances::default()).is_some() {
+            return None;
+        }
         let Difference { trial, before: first, after: second, .. } = &difference;
         let mut traces = [Trace::default(), Trace::default()];
-        bench.run(Side::Before, trial, MAX_STEPS, &mut traces[0]);
-        bench.run(
-            Side::After,
-            trial,
-            second.work.min(first.work.saturating_mul(40)),
-            &mut traces[1],
-        );
+        bench.run(Side::Before, trial, limit, &mut traces[0]);
+        bench.run(Side::After, trial, first.work.saturating_mul(4), &mut traces[1]);
         let (symptom, inputs) = (difference.symptom(&bench), bench.inputs(trial, &[first, second]));
-        Some(Self { reduced: Reduced { before, after, symptom, inputs }, traces })
+        Some(Self { reduced: Reduced { before, after, symptom, inputs }, traces, work: first.work })
     }
 
     fn shaders(&self) -> [Shader; 2] {
@@ -99,7 +93,7 @@ impl State {
     }
 
     /// The bits that an instruction gave, or an `if` tested, the first time that it ran.
-    fn first(&self, side: usize, site: Site) -> Option<smallvec::SmallVec<[u64; 4]>> {
+    fn first(&self, side: usize, site: Site) -> Option<SmallVec<[u64; 4]>> {
         let step = &self.traces[side].steps[*self.traces[side].by_site.get(&site)?.first()?];
         let lanes =
             if self.instr(side, site).is_head() { &step.operands[0] } else { &step.results };
@@ -111,46 +105,76 @@ impl State {
 }
 
 impl Reducer<'_> {
-    /// Each earlier instruction with its counterpart or replacement. Cuts do not change ids.
-    fn pairs(&self) -> Vec<[Site; 2]> {
-        let lines = self.finding.before.lines().into_iter();
-        let image = |line| {
-            self.diff.counterpart(Side::Before, line).or_else(|| self.diff.replacement(line))
-        };
-        lines.filter_map(|line| Some([Site::of(line)?, Site::of(image(line)?)?])).collect()
+    /// Tries every cut once, and tells whether any stood.
+    fn round(&mut self) -> bool {
+        let size = self.state.size();
+        // Later instructions go first, since each takes along what only it needed.
+        let lines = self.state.reduced.before.lines();
+        for propose in [Self::removal, Self::shortcut, Self::constant, Self::bypasses] {
+            for site in lines.iter().rev().filter_map(|&line| Site::of(line)) {
+                let line = site.line();
+                let image =
+                    self.diff.counterpart(Side::Before, line).or(self.diff.replacement(line));
+                if let Some(pair) = image.and_then(Site::of).map(|image| [site, image]) {
+                    let cuts = if self.is_present(pair) { propose(self, pair) } else { Vec::new() };
+                    cuts.into_iter().any(|[a, b]| self.attempt(&[(pair[0], a), (pair[1], b)]));
+                }
+            }
+        }
+        // A store that the pass has removed, and that is not at fault, can go from before it too.
+        for site in lines.iter().rev().filter_map(|&line| Site::of(line)) {
+            let instr = self.state.instr(0, site);
+            if instr.def.is_none()
+                && instr.intrinsic().is_some()
+                && self.diff.counterpart(Side::Before, site.line()).is_none()
+                && is_present(&self.state.reduced.before, site)
+            {
+                self.attempt(&[(site, Cut::Remove)]);
+            }
+        }
+        self.state.size() < size
     }
 
-    fn is_present(&self, pair: [Site; 2]) -> bool {
-        let shaders = [&self.state.reduced.before, &self.state.reduced.after];
-        let is_there = |(shader, site): (&Arc<Shader>, Site)| {
-            shader.functions[site.function].block_of(site.instr).is_some()
-        };
-        self.work < BUDGET && shaders.into_iter().zip(pair).all(is_there)
+    fn is_present(&self, [a, b]: [Site; 2]) -> bool {
+        is_present(&self.state.reduced.before, a) && is_present(&self.state.reduced.after, b)
     }
 
-    fn attempt(&mut self, cuts: &[(Site, Cut)], keeps_symptom: bool) -> bool {
-        self.work += self.state.size() + self.state.traces[0].steps.len();
+    /// Takes a cut for the earlier snapshot, and then one for the later.
+    fn attempt(&mut self, cuts: &[(Site, Cut)]) -> bool {
+        self.work += self.state.size() + self.state.work as usize;
+        let state = if self.work < BUDGET { self.cut(cuts) } else { None };
+        // A bypass shows the wrong value elsewhere. Any other cut changes nothing in this run.
+        let is_alike =
+            |state: &State| match (cuts, &state.reduced.symptom, &self.state.reduced.symptom) {
+                ([(_, Cut::Bypass(_)), ..], new, old) => discriminant(new) == discriminant(old),
+                (_, new, old) => new == old,
+            };
+        state.filter(is_alike).map(|state| self.state = state).is_some()
+    }
+
+    fn cut(&self, cuts: &[(Site, Cut)]) -> Option<State> {
         let mut shaders = self.state.shaders();
         shaders.iter_mut().zip(cuts).for_each(|(shader, (site, cut))| cut.apply(shader, *site));
-        if shaders.iter().any(|shader| !validate(shader, Target::Any).is_empty()) {
-            return false;
+        let mut needed = Some(shaders.clone()).filter(|pair| pair.iter().all(is_valid))?;
+        needed.iter_mut().for_each(|shader| tidy(shader, &|_| false));
+        // What one side needs stays in both, so that their diff shows only the pass's work.
+        for side in [Side::Before, Side::After] {
+            let counterpart = |site: Site| Site::of(self.diff.counterpart(side, site.line())?);
+            let other = &needed[side.other() as usize];
+            tidy(&mut shaders[side as usize], &|site| {
+                counterpart(site).is_some_and(|site| is_present(other, site))
+            });
         }
-        shaders.iter_mut().for_each(tidy);
-        let culprit = self
-            .finding
-            .culprit
-            .as_ref()
-            .and_then(|culprit| Some((culprit.side, culprit.line.instr()?)));
-        let keeps_culprit = culprit.is_none_or(|(side, (f, id))| {
-            shaders[side as usize].functions[f].block_of(id).is_some()
-        });
+        let culprit = self.finding.culprit.as_ref().and_then(|c| Some((c.side, Site::of(c.line)?)));
+        let keeps_culprit =
+            culprit.is_none_or(|(side, site)| is_present(&needed[side as usize], site));
         let is_smaller = shaders.iter().map(Shader::size).sum::<usize>() < self.state.size();
-        let state = (keeps_culprit && is_smaller)
-            .then(|| State::of(shaders, &self.finding.inputs))
-            .flatten();
-        let state = state
-            .filter(|state| !keeps_symptom || state.reduced.symptom == self.state.reduced.symptom);
-        state.map(|state| self.state = state).is_some()
+        let limit = self.state.work.saturating_mul(4);
+        State::of(
+            Some(shaders).filter(|_| keeps_culprit && is_smaller)?,
+            &self.finding.inputs,
+            limit,
+        )
     }
 
     /// Drops an effect, or the branch that an `if` did not take.
@@ -166,7 +190,7 @@ impl Reducer<'_> {
     /// Puts a value's bits in place of its computation. A plain read of an input stays.
     fn constant(&self, pair: [Site; 2]) -> Vec<[Cut; 2]> {
         let [a, b] = [0, 1].map(|side| self.state.instr(side, pair[side]));
-        let zeros = || Some(smallvec::smallvec![0; a.shape().width()]);
+        let zeros = || Some(smallvec![0; a.shape().width()]);
         let is_computed = |instr: &Instr| {
             instr.def.is_some() && instr.deref().is_none() && !instr.srcs.is_empty()
         };
@@ -220,7 +244,7 @@ impl Reducer<'_> {
         if !fits || own.bits != theirs.bits || own.components == 0 {
             return Vec::new();
         }
-        let whole = (own == theirs).then(|| crate::ir::Swizzle::identity(own.width()));
+        let whole = (own == theirs).then(|| Swizzle::identity(own.width()));
         let splats =
             (0..theirs.width()).map(|lane| std::iter::repeat_n(lane, own.width()).collect());
         let cut = |swizzle| source.map(|site| Cut::Bypass(Src { value: site.instr, swizzle }));

@@ -95,6 +95,11 @@ fn write_finding(out: &mut dyn Write, at: &Whereabouts, finding: &Finding) -> io
     };
     let mut inputs = inputs::lines(&finding.inputs);
     if inputs.len() > SHOWN {
+        // An input that does not matter has been set to 1.
+        let is_one = |word: &str| {
+            ["", "1", "1.0", "true", "~"].contains(&word.trim_matches(['[', ']', ',']))
+        };
+        inputs.sort_by_key(|line| line.split(' ').skip(1).all(is_one));
         let more = inputs.split_off(SHOWN - 1).len();
         inputs.push(format!("and {more} more, which --save-input writes"));
     }
