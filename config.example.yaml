@@ -83,6 +83,13 @@ keys:
   undo: ["u"]                         # undo
   redo: ["U"]                         # redo
   command_line: ["="]                 # the equivalent command
+  # Lessons
+  next_page: ["+"]                    # next page of the lesson
+  previous_page: ["-"]                # previous page of the lesson
+  first_choice: ["1"]                 # answer with the first choice
+  second_choice: ["2"]                # answer with the second choice
+  third_choice: ["3"]                 # answer with the third choice
+  fourth_choice: ["4"]                # answer with the fourth choice
   # View
   fold: ["z"]                         # fold or unfold unchanged code
   layout: ["|"]                       # side by side, or unified

@@ -63,3 +63,23 @@ pub const SAMPLES: &[Sample] = &[
         bytes: include_bytes!("../samples/miscompile.softpipe.log.zst"),
     },
 ];
+
+macro_rules! lessons {
+    ($($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../samples/lessons/", $name, ".yaml")))),*]
+    };
+}
+
+/// Each lesson's name and text, in the order in which they are taken.
+pub const LESSONS: &[(&str, &str)] = lessons!(
+    "reading",
+    "control-flow",
+    "cse",
+    "cleanup",
+    "derefs",
+    "lowering",
+    "drawpixels",
+    "preamble",
+    "one-rewrite",
+    "real-log"
+);

@@ -5,7 +5,10 @@ use crate::ir::{BlockId, Dominance, Function, FunctionId, InstrId, Item};
 use crate::passes::{Uniformity, uniformity};
 use crate::print::{Line, Sentence, Side, counted, listed};
 use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
 use std::fmt;
+use std::iter::successors;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Lens {
@@ -116,6 +119,38 @@ impl Focus {
 
     pub fn relation(&self, line: Line) -> Option<Relation> {
         self.relations.get(&line).copied()
+    }
+}
+
+impl Comparison {
+    /// Whether one block dominates another. If not, the reason gives a path that goes around it.
+    pub fn dominates(&self, side: Side, above: Line, below: Line) -> Option<(bool, String)> {
+        let (Line::Code(id, Item::Block(above)), Line::Code(other, Item::Block(below))) =
+            (above, below)
+        else {
+            return None;
+        };
+        let (function, cfg) = (&self.shader(side).functions[id], self.diff.printer(side).cfg(id));
+        let entry = function.blocks_in_order().next().filter(|_| id == other)?;
+        let (mut came_from, mut pending) = (FxHashMap::default(), VecDeque::from([(entry, None)]));
+        while let Some((block, from)) = pending.pop_front() {
+            if block != above
+                && let Entry::Vacant(unseen) = came_from.entry(block)
+            {
+                unseen.insert(from);
+                pending.extend(cfg.successors[block].iter().map(|&next| (next, Some(block))));
+            }
+        }
+        let name = |block: BlockId| format!("b{}", function.blocks[block].number);
+        if !came_from.contains_key(&below) {
+            return Some((
+                true,
+                format!("Every path to {} goes through {}.", name(below), name(above)),
+            ));
+        }
+        let mut path = Vec::from_iter(successors(Some(below), |block| came_from[block]).map(name));
+        path.reverse();
+        Some((false, format!("The path {} never goes through {}.", path.join(" → "), name(above))))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What each line of a step computed on one input, in one invocation and one round of each loop.
 
 use super::Comparison;
-use crate::interp::{Component, Evaluation, Inputs, Moment, Site, evaluate};
+use crate::interp::{Component, Evaluation, Execution, Inputs, Moment, Site, evaluate};
 use crate::ir::{Item, Op, Shader};
 use crate::print::{Line, Side};
 use rustc_hash::FxHashMap;
@@ -92,7 +92,12 @@ impl Values {
         let window = traced.window(traced.nesting.get(&site).copied());
         let execution = traced.within(site, window.clone(), self.invocation).next();
         Some(match execution.and_then(|(nth, _)| traced.evaluation.execution(site, nth)) {
-            Some(execution) => Reading::Ran(execution.lanes),
+            Some(Execution { lanes, .. }) => {
+                // A lane that nothing reads is taken to be like the others.
+                let usual = lanes.iter().find_map(|lane| lane.base);
+                let typed = |lane: Component| Component { base: lane.base.or(usual), ..lane };
+                Reading::Ran(lanes.into_iter().map(typed).collect())
+            }
             None if traced.evaluation.is_cut_short() && window.end == usize::MAX => {
                 Reading::Unknown
             }

@@ -2,7 +2,7 @@
 
 use crate::Status;
 use crate::commands::{
-    bisect, check, debug, diff, eval, list, passes, record, reduce, run, show, why,
+    bisect, check, debug, diff, eval, learn, list, passes, record, reduce, run, show, why,
 };
 use crate::config::Config;
 use crate::screen::Request;
@@ -48,6 +48,8 @@ enum Command {
     Reduce(reduce::Args),
     /// Run a program with the settings that make Mesa write a usable log
     Record(record::Args),
+    /// Learn to read NIR and to find a miscompile, in ten lessons
+    Learn(learn::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -71,6 +73,7 @@ impl Cli {
             Command::Eval(args) => eval::run(args, out),
             Command::Bisect(args) => bisect::run(args, &config()?, out),
             Command::Reduce(args) => reduce::run(args, &config()?, out),
+            Command::Learn(args) => learn::run(args, Config::load(self.config.as_deref())?, out),
             Command::Record(args) => record::run(args),
             Command::Completions { shell } => {
                 // `generate` panics if it cannot write.

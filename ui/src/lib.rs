@@ -7,6 +7,7 @@ mod config;
 mod disk;
 mod input;
 mod inputs;
+mod lessons;
 mod report;
 mod screen;
 mod text;

@@ -6,6 +6,7 @@ pub mod debug;
 pub mod diff;
 pub mod eval;
 mod inquiry;
+pub mod learn;
 pub mod list;
 mod listing;
 pub mod passes;

@@ -8,6 +8,7 @@ use crate::text;
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use nirscope_core::log::{Diagnostic, Log, Problem, Recording, Snapshot};
+use nirscope_core::samples::Sample;
 use nirscope_parser::{MAX_SNAPSHOT, Scanner};
 use std::fs::File;
 use std::io::{self, Read};
@@ -72,6 +73,12 @@ impl Input {
         let input = Self::start(name.into(), Store::of_text(text), move || Ok(Box::new(bytes)));
         input.wait(|_| ());
         input
+    }
+
+    pub fn of_sample(sample: &Sample) -> Result<Self> {
+        let mut text = String::new();
+        niffler::get_reader(Box::new(sample.bytes))?.0.read_to_string(&mut text)?;
+        Ok(Self::of_text(sample.name, &text))
     }
 
     fn of_stream(name: &str, stream: impl Read + Send + 'static) -> Result<Self> {

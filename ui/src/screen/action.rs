@@ -1,5 +1,6 @@
 //! The one table of actions, from which come the key bindings, the help, the footer and the config.
 
+use crate::lessons::MAX_CHOICES;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -97,6 +98,14 @@ actions! {
         Redo ["U"] "redo",
         CommandLine ["="] "the equivalent command",
     }
+    "Lessons" {
+        NextPage ["+"] "next page of the lesson",
+        PreviousPage ["-"] "previous page of the lesson",
+        FirstChoice ["1"] "answer with the first choice",
+        SecondChoice ["2"] "answer with the second choice",
+        ThirdChoice ["3"] "answer with the third choice",
+        FourthChoice ["4"] "answer with the fourth choice",
+    }
     "View" {
         Fold ["z"] "fold or unfold unchanged code",
         Layout ["|"] "side by side, or unified",
@@ -115,6 +124,9 @@ actions! {
 }
 
 impl Action {
+    pub const ANSWERS: [Self; MAX_CHOICES] =
+        [Self::FirstChoice, Self::SecondChoice, Self::ThirdChoice, Self::FourthChoice];
+
     pub fn all() -> impl Iterator<Item = Self> {
         GROUPS.iter().flat_map(|(_, actions)| actions.iter().copied())
     }

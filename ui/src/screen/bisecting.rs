@@ -1,7 +1,7 @@
 //! Bisects the open shader, goes to what was found, and says what a verdict means.
 
 use super::jobs::Lane;
-use super::overlay::{Overlay, Purpose};
+use super::overlay::{Draft, Overlay, Purpose};
 use super::panes::Place;
 use super::stepping::Cursor;
 use super::{Action, App};
@@ -9,7 +9,6 @@ use crate::report::{self, Whereabouts};
 use nirscope_core::bisect::{Evidence, Finding, Settings, Verdict};
 use nirscope_core::print::{Sentence, counted};
 use nirscope_core::stepper::{Basis, Comparison, Position, StepId};
-use std::sync::Arc;
 
 impl App {
     pub(super) fn bisect(&mut self) {
@@ -33,8 +32,9 @@ impl App {
             same += usize::from(matches!(*verdict, Verdict::Same(_)));
             unknown += usize::from(matches!(*verdict, Verdict::Unknown(_)));
         }
-        let tally =
-            format!("{} gave the same results; cannot tell for {unknown}.", counted(same, "step"));
+        let doubt =
+            if unknown > 0 { format!("; cannot tell for {unknown}") } else { String::new() };
+        let tally = format!("{} gave the same results{doubt}.", counted(same, "step"));
         let text = match culprits.get(next) {
             None if same + unknown == 0 => {
                 "No step changes the code, so there is nothing to compare.".into()
@@ -92,7 +92,9 @@ impl App {
             _ => return self.say("No command repeats an edit, so there is nothing to report."),
         };
         let verdict = timeline.verdict(step);
-        let work = move |_: &_| Some(Arc::from(report::markdown(&at, verdict?.finding()?)));
+        let work = move |_: &_| {
+            Some(Draft { text: report::markdown(&at, verdict?.finding()?), is_report: true })
+        };
         self.jobs.start(Lane::Question, "reducing", work, |app, text| {
             let ask =
                 |text| Overlay::prompt("Save the report as:", "report.md", Purpose::Save(text));

@@ -78,6 +78,10 @@ impl App {
             Action::Undo | Action::Redo => self.undo(action == Action::Redo),
             Action::CommandLine => self.show_command_line(),
 
+            Action::NextPage | Action::PreviousPage => self.turn_page(action == Action::NextPage),
+            Action::FirstChoice | Action::SecondChoice => self.answer(action),
+            Action::ThirdChoice | Action::FourthChoice => self.answer(action),
+
             Action::Fold => self.view.unfolded ^= true,
             Action::Layout => self.view.split = self.panes().map(|panes| !panes.shape.split),
             Action::PassList => self.view.hides_pass_list ^= true,
@@ -107,6 +111,8 @@ impl App {
 
     /// Moves the cursor for the user, after which it follows its instruction.
     pub(super) fn steer<T>(&mut self, movement: impl FnOnce(&mut Panes) -> T) -> Option<T> {
+        // The Why pane goes back from a lesson's answer to the cursor.
+        self.study.iter_mut().for_each(|study| study.chosen = None);
         let session = self.session.as_mut()?;
         (session.follows_cursor, session.link) = (true, 0);
         session.panes.as_mut().map(movement)
@@ -189,7 +195,7 @@ impl App {
     fn choose_shader(&mut self) {
         let (Some(document), Some(session)) = (&self.document, &self.session) else { return };
         let menu = match document.is_sample && document.input.log().shaders.len() == 1 {
-            true => menus::samples(),
+            true => menus::home(&self.bookmarks, self.config.theme),
             false => menus::shaders(document, self.config.theme).selecting(session.shader),
         };
         self.overlays.push(Overlay::Menu(menu));

@@ -94,6 +94,9 @@ impl App {
                 self.command(action)
             }
             (Some(Overlay::Menu(_)), Action::Help) => self.command(action),
+            (Some(Overlay::Menu(_)), Action::NextPage | Action::PreviousPage) => {
+                self.command(action)
+            }
             (_, Action::Quit) if is_home => self.effects.push(Effect::Quit),
             (Some(Overlay::Menu(menu)), Action::Cancel) if is_home => {
                 menu.typing = false;
@@ -159,7 +162,10 @@ impl App {
     fn choose(&mut self, choice: Choice) {
         match choice {
             Choice::Sample(sample) => self.open_sample(sample),
-            Choice::Samples => self.overlays.push(Overlay::Menu(menus::samples())),
+            Choice::Home => {
+                self.overlays.push(Overlay::Menu(menus::home(&self.bookmarks, self.config.theme)))
+            }
+            Choice::Lesson(number) => self.open_lesson(number),
             Choice::Shader(shader) => self.open_shader(shader),
             Choice::Run(text) => self.run_passes(&text),
             Choice::Option(key) => self.change_option(key),

@@ -1,32 +1,38 @@
 //! Saves and copies the shader, and shows a snapshot as the log has it.
 
 use super::jobs::Lane;
-use super::overlay::{Overlay, Page, Purpose};
+use super::overlay::{Draft, Overlay, Page, Purpose};
 use super::{App, Effect};
 use crate::{disk, text};
 use nirscope_core::print::{Side, counted};
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 impl App {
     pub(super) fn ask_where_to_save(&mut self) {
         let (Some(session), Some(text)) = (&self.session, self.shader_text()) else { return };
         let title = session.title(session.step());
         let name = title.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-        self.overlays.push(Overlay::prompt("Save as:", name + ".nir", Purpose::Save(text.into())));
+        self.overlays.push(Overlay::prompt(
+            "Save as:",
+            name + ".nir",
+            Purpose::Save(Draft { text, is_report: false }),
+        ));
     }
 
-    pub(super) fn save(&mut self, path: PathBuf, text: Arc<str>, overwrite: bool) {
+    pub(super) fn save(&mut self, path: PathBuf, draft: Draft, overwrite: bool) {
         let home = directories::BaseDirs::new().map(|dirs| dirs.home_dir().to_owned());
         let path =
             path.strip_prefix("~").ok().and_then(|rest| Some(home?.join(rest))).unwrap_or(path);
         let name = path.display().to_string();
-        match disk::write(&path, &text, overwrite) {
-            Ok(()) => self.say(format!("Saved {name}.")),
+        match disk::write(&path, &draft.text, overwrite) {
+            Ok(()) => {
+                self.study.iter_mut().for_each(|study| study.has_saved_report |= draft.is_report);
+                self.say(format!("Saved {name}."));
+            }
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !overwrite => {
                 let label = format!("{name} exists. Overwrite it? (y/n)");
-                self.overlays.push(Overlay::prompt(label, "", Purpose::Overwrite(path, text)));
+                self.overlays.push(Overlay::prompt(label, "", Purpose::Overwrite(path, draft)));
             }
             Err(error) => self.complain(format!("Cannot save {name}: {error}")),
         }

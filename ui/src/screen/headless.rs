@@ -2,12 +2,14 @@
 
 use super::{App, Effect, Request};
 use crate::config::Config;
+use crate::lessons::{Bookmarks, Lesson};
 use anyhow::{Error, Result};
 use clap::{Args, Command, FromArgMatches};
 use crossterm::event::{Event, KeyModifiers, MouseEvent, MouseEventKind};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
+use std::path::Path;
 use std::time::Duration;
 
 /// Longer than any job, so that what is drawn never depends on the machine's speed.
@@ -28,8 +30,20 @@ impl Headless {
     pub fn start(arguments: &[&str], config: &str, width: u16, height: u16) -> Result<Self> {
         let command = Request::augment_args(Command::new("nirscope").no_binary_name(true));
         let request = Request::from_arg_matches(&command.try_get_matches_from(arguments)?)?;
+        Self::of(App::new(Config::parse(config)?, request, Bookmarks::default())?, width, height)
+    }
+
+    /// The same for `nirscope learn`, with the progress kept in the given file.
+    pub fn learn(lesson: Option<&str>, progress: &Path, width: u16, height: u16) -> Result<Self> {
+        let mut app =
+            App::new(Config::default(), Request::default(), Bookmarks(Some(progress.into())))?;
+        app.learn(lesson.map(Lesson::named).transpose()?);
+        Self::of(app, width, height)
+    }
+
+    fn of(app: App, width: u16, height: u16) -> Result<Self> {
         let mut headless = Self {
-            app: App::new(Config::parse(config)?, request)?,
+            app,
             terminal: Terminal::new(TestBackend::new(width, height))?,
             editor: str::to_owned,
             clipboard: None,

@@ -6,17 +6,20 @@ use super::overlay::{Choice, Item, Menu, Subject};
 use super::session::{Destination, Session, title};
 use super::theme::{BOLD, FAINT, Theme};
 use crate::config::Config;
+use crate::lessons::{Bookmark, Bookmarks, Listing, listings};
 use nirscope_core::log::LoggedShader;
 use nirscope_core::passes::{Candidate, Invocation, OptionSpec, PASSES};
 use nirscope_core::print::{Line, Side, counted};
-use nirscope_core::samples::SAMPLES;
+use nirscope_core::samples::{LESSONS, SAMPLES};
 use nirscope_core::stepper::{Comparison, Event, Happening, StepId, Timeline};
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-const WELCOME: &str = "A pass debugger for NIR, the shader IR of Mesa's GPU drivers. Open a sample, \
-    step through its passes, and point at any instruction to read why it changed or stayed. To open \
-    a dump or a log of your own, run `nirscope FILE`.";
+const WELCOME: &str = "A pass debugger for NIR, the shader IR of Mesa's GPU drivers. Start with a \
+    lesson or open a sample. For a dump or a log of your own, run `nirscope FILE`.";
+
+const COURSE: &str = "From reading NIR to finding a miscompile, inside the real debugger. You need \
+    to know some C, and nothing about compilers. Your place is remembered.";
 
 fn column(text: &str, width: usize, style: Style) -> Span<'static> {
     Span::styled(format!("{text:width$}  "), style)
@@ -26,11 +29,41 @@ fn widest<'a>(texts: impl Iterator<Item = &'a str>) -> usize {
     texts.map(|text| text.chars().count()).max().unwrap_or(0).min(40)
 }
 
-pub fn samples() -> Menu {
+fn lesson_items(bookmarks: &Bookmarks, theme: Theme) -> Vec<Item> {
+    let listings = Vec::from_iter(listings());
+    let width = widest(listings.iter().map(|listing| &*listing.title));
+    let item = |(number, listing): (usize, &Listing)| {
+        let state = match bookmarks.get(listing.name) {
+            Some(Bookmark { page: page @ 1.., .. }) => Span::styled(
+                format!("at page {} of {}", page.saturating_add(1), listing.pages),
+                theme.warning(),
+            ),
+            Some(Bookmark { finished: true, .. }) => Span::styled("✓ finished", theme.good()),
+            _ => Span::styled(counted(listing.pages, "page"), FAINT),
+        };
+        let spans = [
+            format!("lesson {:<3}", number + 1).into(),
+            column(&listing.title, width, BOLD),
+            state,
+        ];
+        Item::new(spans, Choice::Lesson(number)).detailed(&listing.summary)
+    };
+    listings.iter().enumerate().map(item).collect()
+}
+
+/// The first lesson that is not finished is selected.
+pub fn lessons(bookmarks: &Bookmarks, theme: Theme) -> Menu {
+    let is_open = |(name, _): &(&str, _)| bookmarks.get(name).is_none_or(|mark| !mark.finished);
+    let menu = Menu::new(Subject::Other, "Lessons", lesson_items(bookmarks, theme));
+    menu.introduced(COURSE).selecting(LESSONS.iter().position(is_open).unwrap_or(0))
+}
+
+pub fn home(bookmarks: &Bookmarks, theme: Theme) -> Menu {
     let width = widest(SAMPLES.iter().map(|sample| sample.name));
-    let items = SAMPLES.iter().map(|sample| {
+    let samples = SAMPLES.iter().map(|sample| {
         Item::new([column(sample.name, width, BOLD), sample.summary.into()], Choice::Sample(sample))
     });
+    let items = lesson_items(bookmarks, theme).into_iter().chain(samples);
     Menu::new(Subject::Other, "nirscope", items.collect()).introduced(WELCOME)
 }
 
@@ -52,7 +85,7 @@ pub fn shaders(document: &Document, theme: Theme) -> Menu {
     let title = format!("{} in {}", counted(items.len(), "shader"), document.input.name());
     let waiting = items.is_empty().then(|| "No NIR has been read yet.".into());
     if document.is_sample {
-        items.push(Item::new(["     the other samples".into()], Choice::Samples));
+        items.push(Item::new(["     the lessons and the other samples".into()], Choice::Home));
     }
     let intro = Vec::from_iter(document.notices().into_iter().chain(waiting)).join("\n");
     Menu::new(Subject::Shaders, title, items).introduced(intro)

@@ -9,6 +9,7 @@ mod events;
 mod files;
 mod headless;
 mod jobs;
+mod learning;
 mod main_loop;
 mod menus;
 mod opening;
@@ -24,14 +25,17 @@ mod values;
 mod what_if;
 
 pub use action::{Action, Keymap};
+pub use draw::wrap_plain;
 pub use headless::Headless;
 pub use main_loop::run;
 pub use opening::Request;
 pub use theme::Theme;
 
 use crate::config::Config;
+use crate::lessons::Bookmarks;
 use draw::{Target, Targets};
 use jobs::Jobs;
+use learning::Study;
 use nirscope_core::interp::Inputs;
 use nirscope_core::stepper::Lens;
 use opening::Document;
@@ -45,6 +49,8 @@ pub struct App {
     pinned: Vec<Inputs>,
     document: Option<Document>,
     session: Option<Session>,
+    study: Option<Study>,
+    bookmarks: Bookmarks,
     /// The last is on top. Without a session, the first cannot be closed.
     overlays: Vec<Overlay>,
     view: View,

@@ -8,13 +8,13 @@ use super::{App, Effect, Targets, View, menus, rivals};
 use crate::config::Config;
 use crate::input::{GARBLED, Input};
 use crate::inputs;
+use crate::lessons::Bookmarks;
 use anyhow::{Error, Result, anyhow, ensure};
 use nirscope_core::log::Recording;
 use nirscope_core::passes::Pipeline;
 use nirscope_core::samples::Sample;
 use nirscope_core::stepper::{Revision, StepId, Timeline};
 use rustc_hash::FxHashMap;
-use std::io::Read;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -117,7 +117,7 @@ impl Document {
 }
 
 impl App {
-    pub fn new(config: Config, request: Request) -> Result<Self> {
+    pub fn new(config: Config, request: Request, bookmarks: Bookmarks) -> Result<Self> {
         let stdins = request.files.iter().filter(|path| path.as_os_str() == "-").count();
         ensure!(stdins < 2, "only one of the two logs can come from stdin");
         let pinned = request.input.as_deref().map(inputs::read).transpose()?;
@@ -129,9 +129,11 @@ impl App {
             document: None,
             view: View { shows_values: pinned.is_some(), ..View::default() },
             pinned: pinned.unwrap_or_default(),
-            config,
             session: None,
-            overlays: vec![Overlay::Menu(menus::samples())],
+            study: None,
+            overlays: vec![Overlay::Menu(menus::home(&bookmarks, config.theme))],
+            config,
+            bookmarks,
             message: None,
             jobs: Jobs::new(),
             targets: Targets::default(),
@@ -147,17 +149,31 @@ impl App {
     fn open(&mut self, document: Document) {
         self.jobs.cancel_all();
         self.overlays = vec![Overlay::Menu(menus::shaders(&document, self.config.theme))];
+        if self.study.take().is_some() {
+            self.view = View::default();
+        }
         (self.document, self.session) = (Some(document), None);
         self.catch_up();
     }
 
+    /// Opens a session that has been made already, on an input that has been read to its end.
+    pub(super) fn open_staged(&mut self, input: Input, session: Session, cursor: Cursor) {
+        let Ok(document) = Document::new(input, None, Request::default(), &self.config) else {
+            return;
+        };
+        self.document =
+            Some(Document { is_sample: true, is_chosen: true, refreshed: None, ..document });
+        self.session = Some(session);
+        self.jobs.cancel_all();
+        self.overlays.clear();
+        self.show(cursor);
+    }
+
     pub(super) fn open_sample(&mut self, sample: &'static Sample) {
         let document = || {
-            let mut text = String::new();
-            niffler::get_reader(Box::new(sample.bytes))?.0.read_to_string(&mut text)?;
             let request =
                 Request { pipeline: sample.pipeline.map(Into::into), ..Request::default() };
-            Document::new(Input::of_text(sample.name, &text), None, request, &self.config)
+            Document::new(Input::of_sample(sample)?, None, request, &self.config)
         };
         match document() {
             Ok(document) => self.open(Document { is_sample: true, ..document }),

@@ -8,7 +8,6 @@ use nirscope_core::glossary::Definition;
 use nirscope_core::samples::Sample;
 use ratatui::text::{Line, Span};
 use std::path::PathBuf;
-use std::sync::Arc;
 use tui_input::Input;
 
 pub enum Overlay {
@@ -26,11 +25,17 @@ pub struct Prompt {
 pub enum Purpose {
     Search,
     Find,
-    /// With the text to write.
-    Save(Arc<str>),
-    Overwrite(PathBuf, Arc<str>),
+    Save(Draft),
+    Overwrite(PathBuf, Draft),
     Input(String),
     Option(&'static str),
+}
+
+/// A text on its way to a file.
+#[derive(Clone)]
+pub struct Draft {
+    pub text: String,
+    pub is_report: bool,
 }
 
 pub struct Pager {
@@ -96,7 +101,9 @@ pub struct Item {
 #[derive(Clone)]
 pub enum Choice {
     Sample(&'static Sample),
-    Samples,
+    /// The start screen.
+    Home,
+    Lesson(usize),
     Shader(usize),
     Go(Destination),
     /// A line of the step in view.

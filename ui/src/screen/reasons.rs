@@ -1,6 +1,7 @@
 //! What the Why pane says about the line under the pointer or the cursor.
 
 use super::bisecting::spelled_out;
+use super::learning::Study;
 use super::overlay::{Overlay, Page};
 use super::panes::{Panes, Place, Shown};
 use super::session::Session;
@@ -28,6 +29,9 @@ pub enum Tone {
     Plain,
     Refusal,
     Error,
+    /// A learner's answer or attempt, right and wrong.
+    Success,
+    Miss,
     /// Background, which comes last.
     Aside,
 }
@@ -84,6 +88,17 @@ impl App {
     }
 
     pub(super) fn reasons(&self) -> Vec<Paragraph> {
+        let is_pointing = matches!(self.hovered(), Some(Target::Code { .. } | Target::Step(_)));
+        let feedback = self.study.as_ref().filter(|_| !is_pointing).and_then(Study::feedback);
+        let Some(feedback) = feedback else { return self.about_subject() };
+        let is_answer = self.study.as_ref().is_some_and(|study| study.chosen.is_some());
+        let mut paragraphs = self.about_subject();
+        paragraphs.retain(|paragraph| !is_answer && paragraph.text != feedback.text);
+        paragraphs.insert(0, feedback);
+        paragraphs
+    }
+
+    fn about_subject(&self) -> Vec<Paragraph> {
         let (Some(session), Some(panes), Some(subject)) =
             (&self.session, self.panes(), self.subject())
         else {
@@ -116,11 +131,17 @@ impl App {
         paragraphs.extend(self.about_results(row, subject.value(panes)));
         paragraphs.extend(comparison.statements(row).into_iter().map(|s| statement(comparison, s)));
         if matches!(comparison.basis, Basis::Start) {
-            let about = comparison.describe(place).filter(|_| paragraphs.is_empty());
+            let defined = || {
+                let first =
+                    glossary::line(comparison.diff.printer(place.0), place.1).into_iter().next()?;
+                Some(format!("{}: {}", first.term, first.meaning).into())
+            };
+            let about =
+                comparison.describe(place).or_else(defined).filter(|_| paragraphs.is_empty());
             paragraphs.extend(about.map(|sentence| linked(Tone::Plain, sentence)));
             let next = self.config.keys.label(Action::NextStep);
             let text = format!("This is the shader as it came in. {next} goes to the next pass.");
-            paragraphs.push(Paragraph::new(Tone::Aside, text));
+            paragraphs.extend(self.study.is_none().then(|| Paragraph::new(Tone::Aside, text)));
         }
         let verdict = session.timeline.verdict(comparison.position.step);
         let agreed = verdict

@@ -93,6 +93,7 @@ impl App {
     pub(super) fn go(&mut self, position: Position, cursor: Cursor) {
         if let Some(session) = &mut self.session {
             session.position = position;
+            self.study.iter_mut().for_each(|study| study.chosen = None);
             self.show(cursor);
         }
     }

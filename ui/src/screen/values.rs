@@ -1,7 +1,7 @@
 //! Runs the step in view on some inputs, lets the user change them, and puts the results in words.
 
 use super::jobs::Lane;
-use super::overlay::{Choice, Item, Menu, Overlay, Purpose, Subject};
+use super::overlay::{Choice, Draft, Item, Menu, Overlay, Purpose, Subject};
 use super::panes::Place;
 use super::theme::{BOLD, FAINT};
 use super::{Action, App};
@@ -129,7 +129,8 @@ impl App {
                 self.change_inputs(|inputs| inputs.seed = inputs.seed.wrapping_add(1))
             }
             InputChoice::Save => {
-                let purpose = Purpose::Save(crate::inputs::to_yaml(&self.read_inputs()).into());
+                let text = crate::inputs::to_yaml(&self.read_inputs());
+                let purpose = Purpose::Save(Draft { text, is_report: false });
                 self.overlays.push(Overlay::prompt("Save the inputs as:", "inputs.yaml", purpose));
             }
         }
@@ -159,6 +160,24 @@ impl App {
 fn spelled(lanes: &[Option<Number>]) -> String {
     let words = lanes.iter().map(|lane| lane.map_or("_".into(), |number| number.to_string()));
     Vec::from_iter(words).join(", ")
+}
+
+/// Some lanes in full, or else marked with `≈` and their fractions rounded, to come near a width.
+pub fn abridged(lanes: &[Component], width: usize) -> String {
+    let whole = Component::list(lanes);
+    let rounded = |lane: &Component| match lane.to_string() {
+        text if text.contains('.')
+            && let Ok(value) = text.parse::<f64>() =>
+        {
+            let short =
+                if value.abs() < 0.01 { format!("{value:.0e}") } else { format!("{value:.2}") };
+            if short.len() < text.len() && value != 0.0 { short } else { text }
+        }
+        text => text,
+    };
+    let short = format!("≈({})", Vec::from_iter(lanes.iter().map(rounded)).join(" "));
+    let is_shorter = lanes.iter().any(|lane| rounded(lane) != lane.to_string());
+    if whole.len() > width && is_shorter { short } else { whole }
 }
 
 fn bits(lanes: &[Component]) -> impl Iterator<Item = Option<u64>> {

@@ -2,7 +2,7 @@
 
 use crate::{Screen, file, name, sample, sample_text};
 use crossterm::event::{MouseButton, MouseEventKind};
-use nirscope_core::samples::SAMPLES;
+use nirscope_core::samples::{LESSONS, SAMPLES};
 use ratatui::style::{Color, Modifier};
 
 const CLICK: MouseEventKind = MouseEventKind::Down(MouseButton::Left);
@@ -10,20 +10,20 @@ const CLICK: MouseEventKind = MouseEventKind::Down(MouseButton::Left);
 #[test]
 fn a_small_terminal_gets_one_pane() {
     let mut screen = Screen::open(&[], "", (80, 24));
-    insta::assert_snapshot!(screen.keys("<enter><right>").0.text());
+    insta::assert_snapshot!(screen.keys("/repeats<enter><right>").0.text());
 }
 
 #[test]
 fn a_wide_terminal_gets_two() {
     let mut screen = Screen::open(&[], "", (160, 40));
-    insta::assert_snapshot!(screen.keys("<enter><right>r").0.text());
+    insta::assert_snapshot!(screen.keys("/repeats<enter><right>r").0.text());
 }
 
 #[test]
 fn every_sample_is_valid_and_changed_by_its_first_step() {
     for (index, sample) in SAMPLES.iter().enumerate() {
         let mut screen = Screen::wide(&[]);
-        screen.keys(&"j".repeat(index)).keys("<enter>");
+        screen.keys(&"j".repeat(LESSONS.len() + index)).keys("<enter>");
         if sample.pipeline.is_none() {
             screen.shows("2 shaders").keys("<enter>");
         }
@@ -90,7 +90,7 @@ fn lenses_tell_control_flow_data_flow_and_uniformity() {
 #[test]
 fn the_plain_theme_has_no_colour() {
     let mut screen = Screen::open(&[], "theme: plain", (80, 24));
-    let cells = &screen.keys("<enter><right>").0.buffer().content;
+    let cells = &screen.keys("/repeats<enter><right>").0.buffer().content;
     assert!(cells.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
 }
 

@@ -3,6 +3,7 @@
 mod code;
 mod config;
 mod glossary;
+mod lessons;
 mod logs;
 #[cfg(unix)]
 mod pty;

@@ -35,7 +35,9 @@ impl Terminal {
             native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new("sh");
         command.args(["-c", script, NIRSCOPE].iter().chain(arguments));
-        ["HOME", "XDG_CONFIG_HOME", "TMPDIR"].iter().for_each(|key| command.env(key, home.path()));
+        ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "TMPDIR"]
+            .iter()
+            .for_each(|key| command.env(key, home.path()));
         let (mut reader, (sender, output)) = (pty.master.try_clone_reader().unwrap(), channel());
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
@@ -111,6 +113,14 @@ fn keys_and_hover_work_and_quitting_restores_the_terminal() {
     let row = screen.rows(0, 100).position(|row| row.contains("%12 = fsqrt")).unwrap();
     terminal.send(&format!("\x1b[<35;90;{}M", row + 1)).shows("%12 stays");
     assert!(terminal.send("q").is_restored());
+}
+
+#[test]
+fn a_lesson_keeps_its_place_in_the_data_folder() {
+    let mut terminal =
+        Terminal::run(r#""$0" learn 2 && echo again && read line && exec "$0" learn 2"#, &[]);
+    terminal.shows("page 1/").send("+").shows("page 2/").send("q").shows("again");
+    terminal.send("\n").shows("page 2/");
 }
 
 #[test]

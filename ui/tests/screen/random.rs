@@ -5,7 +5,7 @@ use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventK
 use fastrand::Rng;
 
 /// Without `w`, which would write files.
-const LETTERS: &str = "<>:amscjkgGLHnNrR/.,WEbvi{}hflC!tpodxKJ][euU=z|PMy?qpp]]1(%é漢";
+const LETTERS: &str = "<>:amscjkgGLHnNrR/.,+++-123WEbvi{}hflC!tpodxKJ][euU=z|PMy?qpp]]1(%é漢";
 const NAMED: &str = "right right right left up down down enter enter enter esc esc esc tab backspace \
     pageup pagedown home end space ctrl-l";
 

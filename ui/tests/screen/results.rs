@@ -15,7 +15,7 @@ fn with_inputs(shader: &str, pipeline: &str, inputs: &str) -> Screen {
 fn bisecting_lands_on_the_first_wrong_value_and_saves_a_report() {
     let (mut screen, folder) = (miscompile(), tempfile::tempdir().unwrap());
     screen.keys("B").shows("needs a finding");
-    screen.keys("b").shows("step 59 nir_opt_cse").shows("✓").cursor_is_on("‼");
+    screen.keys("b").shows("nir_opt_cse changes the results").shows("✓").cursor_is_on("‼");
     screen.shows("first wrong value").shows("color.w = ").shows("≠");
     let path = folder.path().join("report.md");
     screen.keys("B<ctrl-u>").keys(name(&path)).keys("<enter>").shows("Saved");

@@ -124,10 +124,22 @@ fn hints(app: &App, reasons: &[Paragraph]) -> Vec<(Action, String)> {
                 session.rival.as_ref().map(|r| if r.is_shown { "this step" } else { "both runs" });
             let is_in_loop =
                 app.values().zip(panes.place()).is_some_and(|(v, at)| v.round(at).is_some());
+            let next_page = app.study.as_ref().map(|study| match study.page().ask() {
+                Some(_) if !study.is_settled => "skip",
+                _ if study.index + 1 == study.lesson.pages.len() => "finish",
+                _ => "next page",
+            });
             let follow = link.map(|(name, _)| format!("go to {name}")).unwrap_or_default();
             owned(&[
+                (Action::NextPage, next_page.unwrap_or_default(), next_page.is_some()),
+                (
+                    Action::PreviousPage,
+                    "back",
+                    app.study.as_ref().is_some_and(|study| study.index > 0),
+                ),
                 (Action::Help, "help", true),
-                (Action::NextStep, "step", !is_inside),
+                (Action::Quit, "quit", next_page.is_some()),
+                (Action::NextStep, "step", !is_inside && session.timeline.steps().nth(1).is_some()),
                 (Action::NextRewrite, "rewrite", is_inside),
                 (Action::Cancel, "whole pass", is_inside),
                 (Action::OtherRun, runs.unwrap_or_default(), runs.is_some()),
@@ -160,7 +172,7 @@ fn hints(app: &App, reasons: &[Paragraph]) -> Vec<(Action, String)> {
                 (Action::Search, "search", true),
                 (Action::Lens, "lens", app.view.lens.is_none()),
                 (Action::Shaders, "shaders", true),
-                (Action::Quit, "quit", true),
+                (Action::Quit, "quit", next_page.is_none()),
             ])
         }
         _ => owned(&[(Action::Quit, "quit", true)]),

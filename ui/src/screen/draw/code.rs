@@ -9,7 +9,7 @@ use crate::screen::panes::{Panes, Place, Shown};
 use crate::screen::reasons::{Subject, fold_label};
 use crate::screen::session::{Session, title};
 use crate::screen::theme::{FAINT, REVERSED};
-use crate::screen::values::rival_lanes;
+use crate::screen::values::{abridged, rival_lanes};
 use nirscope_core::diff::{Change, Row};
 use nirscope_core::interp::Component;
 use nirscope_core::print::{Class, Line, Side};
@@ -33,6 +33,8 @@ struct Painter<'a> {
     results: Option<&'a Values>,
     /// The first wrong value.
     culprit: Option<Place>,
+    /// The names of the lines that a lesson points at, each with its sign.
+    signs: &'a [(&'a str, String)],
     /// In lower case.
     search: String,
 }
@@ -51,6 +53,7 @@ pub fn draw(
     session: &Session,
     view: &View,
     subject: Option<&Subject>,
+    signs: &[(&str, String)],
 ) {
     let Some(panes) = &session.panes else {
         canvas.frame(area);
@@ -65,7 +68,7 @@ pub fn draw(
     let results =
         session.values.as_ref().filter(|_| view.shows_values).and_then(|v| v.as_ref().ok());
     let culprit = session.culprit().map(|(place, _)| place);
-    let painter = Painter { panes, values, focus, results, culprit, search };
+    let painter = Painter { panes, values, focus, results, culprit, signs, search };
     let [before, after] = titles(document, session);
     if panes.shape.split {
         let halves = Layout::horizontal([Constraint::Fill(1); 2]).spacing(Spacing::Overlap(1));
@@ -180,6 +183,11 @@ impl Painter<'_> {
             () => (" ", Style::new()),
         };
         canvas.write(pen, sign, style);
+        if !self.signs.is_empty() {
+            let name = comparison.name(place);
+            let sign = self.signs.iter().find(|sign| Some(sign.0) == name.as_deref());
+            canvas.write(pen, &format!("{:2}", sign.map_or("", |sign| &sign.1)), theme.key());
+        }
     }
 
     fn decoration(&self, canvas: &Canvas, (side, line): Place) -> Decoration {
@@ -239,16 +247,16 @@ impl Painter<'_> {
     fn result(&self, canvas: &mut Canvas, row: Rect, code_end: u16, place: Place, is_alone: bool) {
         let (Some(results), theme) = (self.results, canvas.theme) else { return };
         let rival = rival_lanes(results, &self.panes.comparison, place);
+        let list =
+            |lanes: &[Component]| abridged(lanes, usize::from(row.width / 2).saturating_sub(3));
         let (text, style) = match (results.reading(place), rival) {
             (Some(Reading::Ran(lanes)), _) if lanes.is_empty() => return,
-            (Some(Reading::Ran(lanes)), None) => {
-                (format!("▹ {}", Component::list(&lanes)), theme.good())
-            }
+            (Some(Reading::Ran(lanes)), None) => (format!("▹ {}", list(&lanes)), theme.good()),
             (Some(Reading::Ran(lanes)), Some(old)) if is_alone && lanes.len() == 1 => {
-                (format!("≠ {} → {}", Component::list(&old), lanes[0]), theme.bad().bold())
+                (format!("≠ {} → {}", list(&old), lanes[0]), theme.bad().bold())
             }
             (Some(Reading::Ran(lanes)), Some(_)) => {
-                (format!("≠ {}", Component::list(&lanes)), theme.bad().bold())
+                (format!("≠ {}", list(&lanes)), theme.bad().bold())
             }
             (Some(Reading::NotRun), _) => ("▹ not run".into(), FAINT),
             (Some(Reading::Unknown), _) => ("▹ ?".into(), FAINT),

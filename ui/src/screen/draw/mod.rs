@@ -3,18 +3,20 @@
 mod bars;
 mod canvas;
 mod code;
+mod lesson;
 mod overlay;
 mod steps;
 mod why;
 
-pub use canvas::{Target, Targets};
+pub use canvas::{Target, Targets, wrap_plain};
 pub use steps::step_state;
 
 use super::App;
+use super::learning::Study;
 use super::overlay::Overlay;
 use super::panes::Shape;
 use super::reasons::Paragraph;
-use canvas::Canvas;
+use canvas::{Canvas, cells};
 use nirscope_core::diff::Change;
 use nirscope_core::stepper::Focus;
 use ratatui::Frame;
@@ -26,30 +28,44 @@ const SPLIT_WIDTH: u16 = 110;
 /// The narrowest screen that has a pass list.
 const LIST_WIDTH: u16 = 60;
 
+/// The narrowest screen that has a lesson beside the panes and not above them, and that pane's width.
+const BESIDE_WIDTH: u16 = 150;
+const LESSON_WIDTH: u16 = 60;
+
 /// The frames of the debugger, whose borders overlap.
 struct Areas {
     header: Rect,
+    lesson: Option<Rect>,
     steps: Option<Rect>,
     code: Rect,
     why: Rect,
 }
 
 impl Areas {
-    fn new(area: Rect, wants_list: bool, is_log: bool) -> Self {
+    /// `page` is the number of lines that a lesson has to show.
+    fn new(area: Rect, wants_list: bool, is_log: bool, page: Option<usize>) -> Self {
         let [header, body] =
             Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
-        let why_height = (area.height / 4 + 1).min(if area.width < SPLIT_WIDTH { 9 } else { 7 });
+        let parts = page.map(|lines| match area.width < BESIDE_WIDTH {
+            true => Layout::vertical([Constraint::Length(cells(lines + 2)), Constraint::Fill(1)]),
+            false => Layout::horizontal([Constraint::Length(LESSON_WIDTH), Constraint::Fill(1)]),
+        });
+        let parts = parts.map(|layout| layout.spacing(Spacing::Overlap(1)).areas::<2>(body));
+        let (lesson, body) = parts.map_or((None, body), |[lesson, rest]| (Some(lesson), rest));
+        let most = if body.width < SPLIT_WIDTH { 9 } else { 7 };
+        let why_height =
+            ((body.height + 1) / 4 + 1).clamp(if lesson.is_some() { 5 } else { 0 }, most);
         let [upper, why] = Layout::vertical([Constraint::Fill(1), Constraint::Length(why_height)])
             .spacing(Spacing::Overlap(1))
             .areas(body);
         if !wants_list || area.width < LIST_WIDTH {
-            return Self { header, steps: None, code: upper, why };
+            return Self { header, lesson, steps: None, code: upper, why };
         }
-        let width = (area.width / 5 + 8).min(if is_log { 44 } else { 32 });
+        let width = (body.width / 5 + 8).min(if is_log { 44 } else { 32 });
         let [steps, code] = Layout::horizontal([Constraint::Length(width), Constraint::Fill(1)])
             .spacing(Spacing::Overlap(1))
             .areas(upper);
-        Self { header, steps: Some(steps), code, why }
+        Self { header, lesson, steps: Some(steps), code, why }
     }
 }
 
@@ -72,18 +88,27 @@ impl App {
             Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(screen);
         let is_log =
             self.session.as_ref().is_some_and(|s| s.timeline.recording().steps().len() > 1);
-        let areas = Areas::new(main, !self.view.hides_pass_list, is_log);
+        let (theme, keys) = (self.config.theme, self.config.keys.clone());
+        self.check_task();
+        let page_width = if main.width < BESIDE_WIDTH { main.width } else { LESSON_WIDTH };
+        let page = self.study.as_ref().map(|study| lesson::lines(study, page_width, theme, &keys));
+        // Under a lesson, the code needs the room more than a list of one pass does.
+        let has_passes = self.session.as_ref().is_some_and(|s| s.timeline.steps().nth(2).is_some());
+        let wants_list = !self.view.hides_pass_list && (page.is_none() || has_passes);
+        let areas = Areas::new(main, wants_list, is_log, page.as_ref().map(Vec::len));
         self.fit(areas.code);
         let reasons = self.reasons();
-        let (theme, keys) = (self.config.theme, self.config.keys.clone());
         let (buffer, targets) = (frame.buffer_mut(), Targets::default());
         let mut canvas = Canvas { buffer, theme, keys: &keys, targets, caret: None };
-        self.draw_debugger(&mut canvas, &areas, &reasons);
+        self.draw_debugger(&mut canvas, &areas, &reasons, page.as_ref());
+        // A list leaves the page in view, since that says what to choose.
+        let beside_page = areas.steps.unwrap_or(areas.code).union(areas.why);
+        let for_menus = if page.is_some() { beside_page } else { main };
         for overlay in &mut self.overlays {
             canvas.target(screen, Target::Outside);
             canvas.caret = None;
             match overlay {
-                Overlay::Menu(menu) => overlay::menu(&mut canvas, main, menu),
+                Overlay::Menu(menu) => overlay::menu(&mut canvas, for_menus, menu),
                 Overlay::Pager(pager) => overlay::pager(&mut canvas, main, pager, &reasons),
                 Overlay::Prompt(_) => {}
             }
@@ -104,6 +129,7 @@ impl App {
         let split = self.view.split.unwrap_or_else(|| area.width >= SPLIT_WIDTH && differs());
         let height = area.height.saturating_sub(2).max(1).into();
         panes.fit(Shape { split, folded: !self.view.unfolded && self.view.lens.is_none(), height });
+        self.study.iter_mut().for_each(|study| study.frame(panes));
 
         let place = self.subject().and_then(|at| self.panes()?.place_at(at.index, at.side));
         place.into_iter().for_each(|place| self.trace_origin(place));
@@ -116,18 +142,29 @@ impl App {
         }
     }
 
-    fn draw_debugger(&mut self, canvas: &mut Canvas, areas: &Areas, reasons: &[Paragraph]) {
+    fn draw_debugger(
+        &mut self,
+        canvas: &mut Canvas,
+        areas: &Areas,
+        reasons: &[Paragraph],
+        page: Option<&lesson::Lines>,
+    ) {
         let subject = self.subject();
         let (Some(document), Some(session)) = (&self.document, &mut self.session) else { return };
+        let lesson = areas.lesson.map(|area| canvas.frame(area));
+        let signs = self.study.as_ref().map(Study::signs).unwrap_or_default();
         let list = areas.steps.map(|area| canvas.frame(area));
         let why = canvas.frame(areas.why);
-        code::draw(canvas, areas.code, document, session, &self.view, subject.as_ref());
+        code::draw(canvas, areas.code, document, session, &self.view, subject.as_ref(), &signs);
         if let Some(list) = list {
             steps::draw(canvas, list, session, self.view.lists_all_steps);
         }
         why::draw(canvas, why, session, self.view.lens, reasons);
         if let Some(Ok(values)) = session.values.as_ref().filter(|_| self.view.shows_values) {
             why::results(canvas, why, values, session.here().place);
+        }
+        if let (Some(area), Some(study), Some(page)) = (lesson, &self.study, page) {
+            lesson::draw(canvas, area, study, page);
         }
         bars::header(canvas, areas.header, document, session);
     }

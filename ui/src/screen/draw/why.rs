@@ -99,13 +99,22 @@ fn lines(paragraphs: &[Paragraph], width: usize, theme: Theme) -> Vec<Vec<(Strin
             Tone::Plain => (None, Style::new()),
             Tone::Refusal => (Some((REFUSAL, theme.refusal())), Style::new()),
             Tone::Error => (Some((ERROR, theme.bad())), theme.bad()),
+            Tone::Success | Tone::Miss => (None, Style::new()),
             Tone::Aside => (None, FAINT),
+        };
+        let label_style = match paragraph.tone {
+            Tone::Success => theme.good().bold().reversed(),
+            Tone::Miss => theme.warning().bold().reversed(),
+            _ => FAINT,
         };
         let mut pieces: Vec<(&str, Tag)> = Vec::new();
         pieces
             .extend(sign.iter().flat_map(|&(sign, style)| [sign, " "].map(|s| (s, (style, None)))));
         pieces.extend(
-            paragraph.label.iter().flat_map(|label| [label, ": "].map(|s| (s, (FAINT, None)))),
+            paragraph
+                .label
+                .iter()
+                .flat_map(|label| [label, ": "].map(|s| (s, (label_style, None)))),
         );
         for word in paragraph.text.split_inclusive(|c| !is_in_name(c)) {
             let (name, rest) = word.split_at(word.trim_end_matches(|c| !is_in_name(c)).len());
