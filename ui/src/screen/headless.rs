@@ -1,5 +1,6 @@
 //! The debugger without a terminal: keys in, screen out. For tests, benchmarks and pictures.
 
+use super::overlay::{Overlay, Prompt, Purpose};
 use super::{App, Effect, Request};
 use crate::config::Config;
 use crate::lessons::{Bookmarks, Lesson};
@@ -115,6 +116,14 @@ impl Headless {
     pub fn mouse(&mut self, kind: MouseEventKind, (column, row): (u16, u16)) -> Result<&mut Self> {
         let modifiers = KeyModifiers::NONE;
         self.send(Event::Mouse(MouseEvent { kind, column, row, modifiers }))?.settle()
+    }
+
+    /// Whether Enter would write a file.
+    pub fn is_about_to_save(&self) -> bool {
+        matches!(
+            self.app.overlays.last(),
+            Some(Overlay::Prompt(Prompt { purpose: Purpose::Save(_), .. }))
+        )
     }
 
     pub fn buffer(&self) -> &Buffer {

@@ -95,7 +95,7 @@ const PLAYS: [&[Turn]; 10] = [
         Try("j", "page 3/", "b"),
         Try("b", "found no difference", "o<enter><esc>b"),
         Try("i<enter>4<enter><esc>", "result = (3.0, 4.0)", "i<enter>6<enter>"),
-        Try("b", "fault", "o<enter><esc>b"),
+        Try("b", "result.y was", "o<enter><esc>b"),
     ],
     &[
         Read,
@@ -124,7 +124,10 @@ fn every_lesson_can_be_played_with_wrong_and_right_answers() {
             screen.shows(&format!("page {page}/{} ", turns.len())).lacks("well done");
             if let Try(wrong, reason, right) = *turn {
                 let save = format!("B<ctrl-u>{}<enter>", name(&folder.path().join("report.md")));
-                screen.keys(wrong).shows(reason).lacks("well done");
+                let text = screen.keys(wrong).lacks("well done").0.text();
+                let unwrapped =
+                    Vec::from_iter(text.split([' ', '\n', '│']).filter(|w| !w.is_empty()));
+                assert!(unwrapped.join(" ").contains(reason), "no `{reason}` in\n{text}");
                 screen.keys(if right == PATH { &save } else { right }).shows("well done");
             }
             screen.lacks("+ skip").keys("+");

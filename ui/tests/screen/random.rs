@@ -4,8 +4,7 @@ use crate::{LOG, Screen, sample};
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use fastrand::Rng;
 
-/// Without `w`, which would write files.
-const LETTERS: &str = "<>:amscjkgGLHnNrR/.,+++-123WEbvi{}hflC!tpodxKJ][euU=z|PMy?qpp]]1(%é漢";
+const LETTERS: &str = "<>:amscjkgGLHnNrR/.,+++-123wBWEbvi{}hflC!tpodxKJ][euU=z|PMy?qpp]]1(%é漢";
 const NAMED: &str = "right right right left up down down enter enter enter esc esc esc tab backspace \
     pageup pagedown home end space ctrl-l";
 
@@ -29,7 +28,9 @@ fn event(random: &mut Rng, (width, height): (u16, u16)) -> Event {
 fn random_events_never_panic() {
     let seeds = std::env::var("NIRSCOPE_SEEDS").map_or(12, |seeds| seeds.parse().unwrap());
     let (log, dump) = (sample(LOG), sample("preamble.nir"));
-    let starts = [&[][..], &[&*log, "--shader", "1"], &[&*dump], &[&*log, &*log]];
+    let bad = sample("miscompile.softpipe.log.zst");
+    let starts =
+        [&[][..], &[&*log, "--shader", "1"], &[&*dump], &[&*log, &*log], &[&*bad, "--shader", "1"]];
     for seed in 0..seeds {
         println!("seed {seed}");
         let mut random = Rng::with_seed(seed);
@@ -49,6 +50,9 @@ fn random_events_never_panic() {
                 "{}",
                 screen.text()
             );
+            if screen.is_about_to_save() {
+                screen.press("esc").unwrap();
+            }
         }
     }
 }
