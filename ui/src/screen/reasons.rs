@@ -5,7 +5,7 @@ use super::learning::Study;
 use super::overlay::{Overlay, Page};
 use super::panes::{Panes, Place, Shown};
 use super::session::Session;
-use super::values::{about_line, caveats};
+use super::values::{about_line, caveats, footnotes};
 use super::{Action, App, Target};
 use nirscope_core::bisect::Verdict;
 use nirscope_core::diff::{Change, Row};
@@ -147,6 +147,8 @@ impl App {
         let agreed = verdict
             .filter(|verdict| matches!(**verdict, Verdict::Same(_)) && !is_apart(comparison));
         paragraphs.extend(agreed.map(|verdict| Paragraph::new(Tone::Aside, spelled_out(&verdict))));
+        let footnotes = self.values().into_iter().flat_map(footnotes);
+        paragraphs.extend(footnotes.map(|text| Paragraph::new(Tone::Aside, text)));
         paragraphs.extend(
             asides(session, comparison, place).map(|text| Paragraph::new(Tone::Aside, text)),
         );

@@ -7,8 +7,12 @@ use super::theme::{BOLD, FAINT};
 use super::{Action, App};
 use nirscope_core::interp::{Component, Inputs, Number, Output};
 use nirscope_core::print::Side::{After, Before};
+use nirscope_core::print::listed;
 use nirscope_core::stepper::{Comparison, Reading, Turn, Values};
 use ratatui::text::Span;
+
+/// A shader that fills a buffer has more outputs than anyone would read.
+const MAX_OUTPUTS: usize = 256;
 
 /// A row of the list of inputs.
 #[derive(Clone)]
@@ -169,8 +173,11 @@ pub fn abridged(lanes: &[Component], width: usize) -> String {
         text if text.contains('.')
             && let Ok(value) = text.parse::<f64>() =>
         {
-            let short =
-                if value.abs() < 0.01 { format!("{value:.0e}") } else { format!("{value:.2}") };
+            let short = if value.abs() < 0.01 {
+                format!("{value:.0e}")
+            } else {
+                format!("{:?}", (value * 100.0).round() / 100.0)
+            };
             if short.len() < text.len() && value != 0.0 { short } else { text }
         }
         text => text,
@@ -208,7 +215,8 @@ pub fn about_line(values: &Values, shown: &Comparison, place: Place) -> Option<S
             (Component::list(lanes), Vec::from_iter(lanes.iter().map(hex)).join(" "));
         if lanes.iter().all(|lane| lane.size == 1) { plain } else { format!("{plain} = {hex}") }
     };
-    let name = shown.name(place)?;
+    let name =
+        shown.name(place).map(|name| if name == "if" { "The condition".into() } else { name })?;
     let text = match (values.reading(place)?, rival_lanes(values, shown, place)) {
         (Reading::Ran(lanes), _) if lanes.is_empty() => return None,
         (Reading::Ran(own), Some(other)) => {
@@ -241,6 +249,17 @@ pub fn caveats(values: &Values, shown: &Comparison) -> Vec<String> {
     caveats
 }
 
+/// The outputs where the border may not hold them all, and the given inputs that nothing read.
+pub fn footnotes(values: &Values) -> impl Iterator<Item = String> {
+    let outputs = Vec::from_iter(outputs(values).into_iter().map(|(text, _)| text));
+    let [before, after] = [Before, After].map(|side| &values.evaluation(side).unread);
+    let unread = listed(before.iter().filter(|name| after.contains(name)).cloned());
+    let outputs = (outputs.len() > 1).then(|| format!("Outputs: {}.", outputs.join("; ")));
+    outputs
+        .into_iter()
+        .chain((!unread.is_empty()).then(|| format!("Given, but not read here: {unread}.")))
+}
+
 /// Each output, and whether it differs between the sides. Those that do come first, lane by lane.
 pub fn outputs(values: &Values) -> Vec<(String, bool)> {
     let [before, after] = [Before, After].map(|side| &values.evaluation(side).outputs);
@@ -249,7 +268,7 @@ pub fn outputs(values: &Values) -> Vec<(String, bool)> {
     };
     let lost = before.iter().filter(|output| lanes(after, &output.name).is_none());
     let mut outputs = Vec::new();
-    for Output { name, .. } in after.iter().chain(lost).take(64) {
+    for Output { name, .. } in after.iter().chain(lost).take(MAX_OUTPUTS) {
         let spelled =
             |lanes: Option<Vec<_>>| lanes.map_or("not written".into(), |l| Component::list(&l));
         match (lanes(before, name), lanes(after, name)) {

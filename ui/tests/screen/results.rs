@@ -74,3 +74,60 @@ fn a_handle_that_agx_cannot_take_is_an_error() {
     let mut screen = Screen::running("preamble.nir", "preamble(avoid_bindless_handles=false)");
     screen.cursor_is_on("✗").shows("AGX needs a vec2");
 }
+
+#[test]
+fn an_input_that_nothing_reads_is_pointed_out() {
+    with_inputs(&sample_text("dce.nir"), "dce", "strat: 8").shows("not read here: strat");
+}
+
+#[test]
+fn an_inner_loop_shows_the_rounds_of_the_chosen_outer_one() {
+    let shader = "shader: MESA_SHADER_FRAGMENT
+        decl_function main (0 params)
+        impl main {
+            block b0:
+            32 %0 = load_const (0x0)
+            32 %1 = load_const (0x1)
+            32 %2 = load_const (0x3)
+            loop {
+                block b1:
+                32 %3 = phi b0: %0, b9: %8
+                1 %4 = ige %3, %2
+                if %4 {
+                    block b2:
+                    break
+                } else {
+                    block b3:
+                }
+                block b4:
+                loop {
+                    block b5:
+                    32 %5 = phi b4: %0, b8: %7
+                    1 %6 = ige %5, %3
+                    if %6 {
+                        block b6:
+                        break
+                    } else {
+                        block b7:
+                    }
+                    block b8:
+                    32 %7 = iadd %5, %1
+                }
+                block b9:
+                32 %8 = iadd %3, %1
+            }
+            block b10:
+            block b11:
+        }";
+    let mut screen = with_inputs(shader, "cse", "");
+    screen.keys("/%7 = <enter>").shows("round 1/1").cursor_is_on("not run");
+    screen.keys("/%3 = <enter>}}").shows("round 3/4").cursor_is_on("▹ 2");
+    screen.keys("/%7 = <enter>").shows("round 1/3").keys("}").cursor_is_on("▹ 2");
+}
+
+#[test]
+fn the_pixels_of_a_quad_can_be_chosen() {
+    let shader = sample_text("constant_folding.nir").replace("fsin %7", "fddx %7");
+    let mut screen = with_inputs(&shader, "cse", "");
+    screen.shows("invocation 0 (of 4)").keys("{").shows("invocation 3 (of 4)");
+}
