@@ -90,7 +90,7 @@ impl Reader {
         }
         let outcome = match line.len() {
             0 => Ok(("", ())),
-            ..=MAX_LINE => self.read(line),
+            1..=MAX_LINE => self.read(line),
             _ => {
                 return self
                     .report(Problem::Unreadable, "the line is longer than the limit of 4 MiB");

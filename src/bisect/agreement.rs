@@ -79,9 +79,9 @@ impl Judge {
         // A variable that is still an output has lost its store, which no linker does.
         let is_declared = |touch: &Touch| {
             let is_it = |v: &Variable| {
-                v.mode == Mode::ShaderOut && v.name == touch.name && v.declaration.is_some()
+                v.mode == Mode::ShaderOut && v.name == touch.name && v.location().is_some()
             };
-            touch.form != Form::Lowered
+            touch.form == Form::Variable
                 && !after.is_lowered()
                 && shader.variables.values().any(is_it)
         };

@@ -3,7 +3,7 @@
 use super::agreement::{Difference, Judge};
 use crate::diff::Diff;
 use crate::interp::{Area, Bench, Footprint, Form, Site, Touch};
-use crate::ir::{Function, FunctionId, InstrId, Item, Mode, Shader, Stage, Table, without_counter};
+use crate::ir::{Function, FunctionId, InstrId, Item, Mode, Stage, Table, without_counter};
 use crate::print::{Line, Side};
 use rustc_hash::FxHashSet;
 

@@ -134,7 +134,12 @@ impl Machine<'_> {
         let variable =
             if let Root::Variable(id) = path.root { Some(&shader.variables[id]) } else { None };
         let index = path.position.wrapping_mul(numeric.rows.into()).wrapping_add(lane);
-        let name = Name::new(paths.name(shader, id), lane);
+        let mut name = paths.name(shader, id);
+        // Only its counter tells such a variable from the others that were split off with it.
+        if let Some(variable) = variable.filter(|variable| self.interface.is_unshared(variable)) {
+            name.replace_range(..without_counter(&variable.name).len(), &variable.name);
+        }
+        let name = Name::new(name, lane);
         let area = match path.mode {
             Mode::FunctionTemp | Mode::ShaderTemp | Mode::Shared | Mode::TaskPayload => {
                 let initializer =
@@ -192,7 +197,8 @@ impl Machine<'_> {
         let (Some(target), Some(source)) = (Pointer::of(to), Pointer::of(from)) else {
             return Err(End::Unmodelled("a copy through a plain address is not modelled".into()));
         };
-        let mut pending = vec![[target, source]];
+        let (mut pending, point) =
+            (vec![[target, source]], self.group.is_quad().then(|| self.point(invocation, current)));
         while let Some(pair) = pending.pop() {
             self.spend(1)?;
             let paths = &mut self.spellings.paths;
@@ -208,7 +214,7 @@ impl Machine<'_> {
             };
             for lane in 0..numeric.rows.into() {
                 let spot = self.spot_of(pair[1], lane);
-                let value = self.read(invocation, &spot, numeric.bits, None).depending_on(from);
+                let value = self.read(invocation, &spot, numeric.bits, point).depending_on(from);
                 let spot = self.spot_of(pair[0], lane);
                 self.write(invocation, &spot, numeric.bits, value, current);
             }

@@ -174,9 +174,12 @@ impl Surveyor<'_> {
         };
         match self.interface.unshared_layout(variable) {
             Some(layout) => {
-                let words =
-                    (layout.first..layout.end()).take(512).filter(|&word| layout.covers(word));
-                words.for_each(|word| self.touch_word(area == Area::Output, word, Form::Variable));
+                layout
+                    .words()
+                    .for_each(|word| self.touch_word(area == Area::Output, word, Form::Variable));
+            }
+            None if self.interface.is_unshared(variable) => {
+                self.touch(area, variable.name.clone(), Form::Unmapped)
             }
             None => {
                 let form = if self.interface.can_follow(variable) {

@@ -48,6 +48,8 @@ pub(crate) struct Interface {
     pub(super) unit: Unit,
     /// The names of the inputs and outputs that both snapshots have.
     shared: FxHashSet<(Mode, SmolStr)>,
+    /// Those whose printed location another has too, as before linking or in dual-source blending.
+    clashing: FxHashSet<(Mode, SmolStr)>,
     varyings: Vec<Layout>,
     uniforms: Vec<Layout>,
     pub(super) members: Members,
@@ -64,7 +66,9 @@ impl Interface {
         let newest_first = || programs.iter().rev();
         let shared = shared_varyings(programs);
         let is_shared = |v: &&Variable| shared.contains(&(v.mode, without_counter(&v.name).into()));
+        let clashing: FxHashSet<_> = programs.iter().flat_map(clashing_varyings).collect();
         let varyings = newest_first().flat_map(|program| program.variables()).filter(is_shared);
+        let varyings = varyings.filter(|v| !clashing.contains(&(v.mode, v.name.clone())));
         let varyings =
             varyings.filter_map(|variable| Layout::of_varying(stage, variable)).collect();
         // Offsets are assigned just before they are used, and unused uniforms keep stale ones.
@@ -94,6 +98,7 @@ impl Interface {
             unit,
             varyings,
             shared,
+            clashing,
             uniforms,
             members,
             same_initializers,
@@ -102,12 +107,20 @@ impl Interface {
         }
     }
 
+    /// An input or output whose name does not tell which of the other snapshot's it is.
+    pub(super) fn is_unshared(&self, variable: &Variable) -> bool {
+        let key = (variable.mode, without_counter(&variable.name).into());
+        matches!(variable.mode, Mode::ShaderIn | Mode::ShaderOut) && !self.shared.contains(&key)
+    }
+
+    fn layout(&self, variable: &Variable) -> Option<Layout> {
+        let clashes = self.clashing.contains(&(variable.mode, variable.name.clone()));
+        Layout::of_varying(self.stage, variable).filter(|_| !clashes)
+    }
+
     /// The layout through which a deref of this variable has to go, unless its name will do.
     pub(super) fn unshared_layout(&self, variable: &Variable) -> Option<Layout> {
-        let key = (variable.mode, without_counter(&variable.name).into());
-        let is_varying = matches!(variable.mode, Mode::ShaderIn | Mode::ShaderOut);
-        Layout::of_varying(self.stage, variable)
-            .filter(|_| is_varying && !self.shared.contains(&key))
+        self.layout(variable).filter(|_| self.is_unshared(variable))
     }
 
     /// Whether a lowered access to this variable would be taken back to it.
@@ -118,7 +131,7 @@ impl Interface {
         match variable.mode {
             _ if variable.ty.sampler().is_some() => true,
             Mode::Uniform => self.uniforms.iter().any(same),
-            Mode::ShaderIn | Mode::ShaderOut => Layout::of_varying(self.stage, variable).is_some(),
+            Mode::ShaderIn | Mode::ShaderOut => self.layout(variable).is_some(),
             _ => false,
         }
     }
@@ -236,6 +249,21 @@ fn shared_varyings(programs: &[Program]) -> FxHashSet<(Mode, SmolStr)> {
     let is_shared =
         |key: &_, form: &Option<_>| form.is_some() && all.iter().all(|f| f.get(key) == Some(form));
     all[0].iter().filter(|(key, form)| is_shared(key, form)).map(|(key, _)| key.clone()).collect()
+}
+
+fn clashing_varyings(program: &Program) -> Vec<(Mode, SmolStr)> {
+    let (mut owners, mut clashing) = (FxHashMap::default(), Vec::new());
+    for variable in
+        program.variables().filter(|v| matches!(v.mode, Mode::ShaderIn | Mode::ShaderOut))
+    {
+        let Some(layout) = Layout::of_varying(program.shader.stage, variable) else { continue };
+        for word in layout.words() {
+            if let Some(other) = owners.insert((variable.mode, word), &variable.name) {
+                clashing.extend([other, &variable.name].map(|name| (variable.mode, name.clone())));
+            }
+        }
+    }
+    clashing
 }
 
 impl Space {

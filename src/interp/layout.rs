@@ -102,6 +102,11 @@ impl Layout {
         (self.first..self.end()).contains(&word) && (word - self.first) % self.stride < lanes
     }
 
+    /// The words that it covers, as far as any stage has slots.
+    pub fn words(&self) -> impl Iterator<Item = u64> {
+        (self.first..self.end()).take(512).filter(|&word| self.covers(word))
+    }
+
     /// The component at a word that it covers.
     pub fn component(&self, vertex: Option<u32>, word: u64) -> Component {
         let (vector, within) =

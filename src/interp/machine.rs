@@ -387,9 +387,7 @@ impl Machine<'_> {
             }
             Op::Tex(tex) => self.sample(invocation, tex, current),
             Op::Call(call) => {
-                let named = |(_, f): &(_, &crate::ir::Function)| f.name == call.callee;
-                let missing = || End::Unmodelled(format!("{} has no body here", call.callee));
-                return Ok(Flow::Call(program.shader.bodies().find(named).ok_or_else(missing)?.0));
+                return program.callee(&call.callee, instr.srcs.len()).map(Flow::Call);
             }
             Op::If(_) | Op::Jump(Jump::GotoIf(..)) => {
                 return Ok(Flow::Branch(usize::from(self.decide(current, current.scalar(0)) == 0)));

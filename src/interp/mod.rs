@@ -92,6 +92,8 @@ struct Group {
     shares_outputs: bool,
     discards: bool,
     emits: bool,
+    /// A GPU drops the vertices past the header's count, which early snapshots give as 0.
+    most_vertices: u32,
 }
 
 impl Bench {
@@ -201,6 +203,7 @@ impl Group {
             .flat_map(Program::variables)
             .any(|variable| variable.mode == Mode::Shared);
         let shares_outputs = matches!(stage, Stage::TessCtrl | Stage::Mesh);
+        let counts = programs.iter().filter_map(|program| program.shader.count("vertices_out"));
         let has_workgroup = matches!(stage, Stage::Compute | Stage::Kernel | Stage::Task);
         Self {
             extent: programs.iter().rev().find_map(declared).unwrap_or([2, 1, 1]),
@@ -208,6 +211,7 @@ impl Group {
             has_derivatives: stage == Stage::Fragment
                 && any(|action| matches!(action, Action::Derivative)),
             shares_outputs,
+            most_vertices: counts.filter(|&count| count > 0).max().unwrap_or(u32::MAX),
             discards: any(|action| matches!(action, Action::Discard { .. })),
             emits: any(|action| matches!(action, Action::EmitVertex)),
         }

@@ -117,8 +117,7 @@ impl Machine<'_> {
 
     /// Outputs are undefined afterwards, but keep their bits, as they would on most GPUs.
     pub(super) fn emit_vertex(&mut self, invocation: &mut Invocation) {
-        let most = self.program.shader.count("vertices_out").filter(|&most| most > 0);
-        if most.is_some_and(|most| invocation.emitted >= most) {
+        if invocation.emitted >= self.group.most_vertices {
             return;
         }
         for (address, scalar) in &mut self.cells {

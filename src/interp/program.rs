@@ -3,6 +3,7 @@
 use super::action::{Action, Memory, Offset, Operation, Target};
 use super::interface::Space;
 use super::layout::{Layout, Unit};
+use super::outcome::End;
 use crate::ir::{
     Base, BlockId, Cfg, Function, FunctionId, Instr, InstrId, IntrinsicOp, Key, Link, Mode, Node,
     Op, Shader, Table, Type, Usage, Variable, without_counter,
@@ -27,6 +28,8 @@ pub(super) struct Body {
     /// Where each value starts among a frame's scalars, and how many there are in all.
     pub offsets: Table<InstrId, usize>,
     pub scalars: usize,
+    /// One more than the last parameter that it reads.
+    parameters: usize,
 }
 
 #[derive(Clone, Default)]
@@ -60,12 +63,17 @@ impl Body {
             Op::Alu(op, _) if op.is_derivative() => Action::Derivative,
             _ => Action::Nothing,
         };
+        let actions: Table<_, _> = function.arena().values().map(action).collect();
+        let parameter = |action: &Action| {
+            if let Action::Parameter(index) = action { index.saturating_add(1) } else { 0 }
+        };
         Self {
+            parameters: actions.values().map(parameter).max().unwrap_or(0),
             offsets: offsets.collect(),
             scalars,
             cfg: Cfg::of(function),
             usage: Usage::of(function),
-            actions: function.arena().values().map(action).collect(),
+            actions,
             blocks,
         }
     }
@@ -134,6 +142,18 @@ impl Program {
                 )
             )
         })
+    }
+
+    /// A call prints only a name, which overloads share.
+    pub(super) fn callee(&self, name: &str, arguments: usize) -> Result<FunctionId, End> {
+        let named = self.shader.bodies().filter(|(_, function)| function.name == name);
+        let mut fitting =
+            named.map(|(id, _)| id).filter(|&id| self.bodies[id].parameters <= arguments);
+        match (fitting.next(), fitting.next()) {
+            (Some(only), None) => Ok(only),
+            (None, _) => Err(End::Unmodelled(format!("{name} has no body here"))),
+            _ => Err(End::Unmodelled(format!("several functions are called {name}"))),
+        }
     }
 
     /// The block behind a UBO index.
