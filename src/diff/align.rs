@@ -8,11 +8,6 @@ use std::hash::Hash;
 /// Pairs of equal elements, in order. If one sequence lies within the other, it is matched whole
 /// and as early as possible, since a pass that merges keeps the first of two.
 pub(crate) fn common<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<(usize, usize)> {
-    let within = |short: &[T], long: &[T]| {
-        let mut rest = long.iter().enumerate();
-        let found = short.iter().map(|wanted| Some(rest.find(|(_, item)| *item == wanted)?.0));
-        found.collect::<Option<Vec<_>>>()
-    };
     if let Some(positions) = within(new, old) {
         return positions.into_iter().zip(0..).collect();
     } else if let Some(positions) = within(old, new) {
@@ -25,6 +20,12 @@ pub(crate) fn common<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<(usize, usize)>
         _ => (0..0).zip(0..),
     });
     runs.flatten().collect()
+}
+
+/// The earliest positions at which one sequence lies within another, if it does.
+pub(super) fn within<T: Eq>(short: &[T], long: &[T]) -> Option<Vec<usize>> {
+    let mut rest = long.iter().enumerate();
+    short.iter().map(|wanted| Some(rest.find(|(_, item)| *item == wanted)?.0)).collect()
 }
 
 /// Pairs the first of each key with the first, the second with the second, wherever they stand.

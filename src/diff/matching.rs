@@ -4,7 +4,7 @@
 //! are aligned as sequences. Then data flow has the last word: if two matched instructions read
 //! two values, those values belong together too.
 
-use super::align::{common, heaviest_rising};
+use super::align::{common, heaviest_rising, within};
 use super::keys::{Keys, Outline, commutes, hash, sources};
 use crate::ir::{Function, Instr, InstrId, Op, Table};
 use rustc_hash::FxHashMap;
@@ -57,6 +57,7 @@ impl<'a> Matcher<'a> {
         self.align_gaps(|outline, id| Some(outline.keys[id].label));
         self.follow_uses(Likeness::Label);
         self.settle();
+        self.prefer_deletions();
         self.match_rewritten();
     }
 
@@ -186,6 +187,17 @@ impl<'a> Matcher<'a> {
     fn is_doubtful(&self, old: InstrId, holder: InstrId, claimant: InstrId) -> bool {
         let is_twin = |new| self.new.keys[new].deep == self.old.keys[old].deep;
         (is_twin(claimant) || !is_twin(holder)) && !self.is_supported(old, holder)
+    }
+
+    /// Where merging twins alone explains the new order, nothing has moved.
+    fn prefer_deletions(&mut self) {
+        let [old, new] = [&self.old, &self.new]
+            .map(|side| Vec::from_iter(side.order.iter().map(|&id| side.keys[id].deep)));
+        let positions =
+            within(&new, &old).filter(|_| new.len() < old.len() && !self.displaced().is_empty());
+        for (new, old) in positions.into_iter().flatten().enumerate() {
+            self.pair(self.old.order[old], self.new.order[new]);
+        }
     }
 
     /// Prefers a twin that stayed in place to one that would have had to move.

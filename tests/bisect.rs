@@ -1,0 +1,122 @@
+//! Two snapshots in, a verdict out.
+
+mod common;
+
+use common::{cases, generate, mutate, recordings, shader};
+use nirscope_core::bisect::{Settings, Verdict, check_pair, check_run, check_step, reduce};
+use nirscope_core::interp::{Component, evaluate};
+use nirscope_core::passes::Pipeline;
+use nirscope_core::print::text;
+
+fn described(verdict: &Verdict) -> String {
+    match verdict {
+        Verdict::SameCode => "same code".into(),
+        Verdict::Same(_) => "same results".into(),
+        Verdict::Unknown(cause) => format!("unknown: {cause}"),
+        Verdict::Differs(finding) => {
+            let cause = finding.culprit.as_ref().map(|culprit| culprit.sentence.text.as_str());
+            format!("differs: {}. {}", finding.symptom, cause.unwrap_or_default())
+        }
+    }
+}
+
+/// A title that starts with a pass's name is logged under it.
+fn verdict_of(title: &str, [before, after]: &[String; 2]) -> Verdict {
+    let pass = title.split(' ').next().filter(|word| word.contains('_')).unwrap_or("nir_opt_test");
+    let recordings = recordings(format!("{before}{pass}\n{after}"));
+    check_step(&recordings[0], 1, &Settings::default()).unwrap()
+}
+
+#[test]
+fn verdicts() {
+    insta::glob!("verdicts/*.txt", |path| {
+        for case in cases(&std::fs::read_to_string(path).unwrap()) {
+            case.check(&described(&verdict_of(&case.title, &case.sides)));
+        }
+    });
+}
+
+#[test]
+fn every_finding_replays_and_reduces() {
+    for case in cases(include_str!("verdicts/faults.txt")) {
+        let verdict = verdict_of(&case.title, &case.sides);
+        let finding = verdict.finding().unwrap();
+        let Some(reduced) = reduce(finding) else {
+            assert!(finding.symptom.to_string().contains("invalid"), "{}", case.title);
+            continue;
+        };
+        let [before, after] = [&finding.before, &finding.after].map(|shader| {
+            let run = evaluate(&[shader], &finding.inputs).unwrap().remove(0);
+            (run.stopped, Vec::from_iter(run.outputs.iter().map(|o| Component::list(&o.lanes))))
+        });
+        assert_ne!(before, after, "{}", case.title);
+        assert!(reduced.before.size() <= finding.before.size(), "{}", case.title);
+        let again = verdict_of(&case.title, &[&reduced.before, &reduced.after].map(text));
+        assert!(again.finding().is_some(), "{}: {}", case.title, described(&again));
+    }
+}
+
+#[test]
+fn our_passes_keep_results() {
+    let passes = "lower_var_copies,lower_indirect_derefs(modes=uniform+function_temp),copy_prop,\
+        constant_folding,cse,comparison_pre,lower_tex(txf_offset),dce,preamble";
+    let (pipeline, mut compared): (Pipeline, _) = (passes.parse().unwrap(), 0);
+    for seed in 0..25 {
+        for run in pipeline.run(&shader(&generate(seed, 30))).0 {
+            let verdict = check_run(&run, &Settings::default());
+            assert!(
+                verdict.finding().is_none(),
+                "{}, seed {seed}: {}",
+                run.invocation,
+                described(&verdict)
+            );
+            compared += usize::from(matches!(verdict, Verdict::Same(_)));
+        }
+    }
+    assert!(compared > 100, "only {compared} steps were compared");
+}
+
+#[test]
+fn most_mutations_are_caught_and_reduce() {
+    let cleanup: Pipeline = "repeat(copy_prop,cse,dce)".parse().unwrap();
+    let samples = [
+        include_str!("../samples/cse.nir"),
+        include_str!("../samples/copy_prop.nir"),
+        include_str!("../samples/dce.nir"),
+        include_str!("../samples/preamble.nir"),
+        include_str!("../samples/comparison_pre.nir"),
+    ];
+    let mut caught = 0;
+    for (seed, sample) in (0..60).zip(samples.iter().cycle()) {
+        let before = cleanup.run_each(&recordings(*sample)[0].load(0).shader, &mut drop).unwrap();
+        let Some(after) = mutate(&before, &mut fastrand::Rng::with_seed(seed)) else { continue };
+        if let Some(finding) = check_pair(&before, &after, &Settings::default()).finding() {
+            let reduced = reduce(finding).unwrap();
+            let [before, after] = [&reduced.before, &reduced.after].map(|side| shader(&text(side)));
+            let settings = Settings { pinned: vec![reduced.inputs], ..Settings::default() };
+            assert!(check_pair(&before, &after, &settings).finding().is_some(), "seed {seed}");
+            caught += 1;
+        }
+    }
+    assert!(caught >= 48, "only {caught} were caught");
+}
+
+/// Mesa adds the offset before it divides by the projector, and so does our pass.
+#[test]
+fn a_quirk_that_changes_results_is_narrowed_to_its_rewrite() {
+    let case = cases(
+        "\n== offsets
+        decl_var uniform INTERP_MODE_NONE none sampler2D image (0, 0, 0)
+        32 %0 = load_const (0x00000000)
+        32x2 %1 = load_const (0x00000001, 0x00000002)
+        32x2 %2 = @load_ubo (%0, %0) (access=none)
+        32 %3 = load_const (0x40000000)
+        32x4 %4 = (float32)tex %2 (coord), %1 (offset), 0 (texture), 0 (sampler)
+        32x4 %5 = (float32)tex %2 (coord), %3 (projector), %1 (offset), 0 (texture), 0 (sampler)
+        32x4 %6 = fadd %4, %5
+        @store_ssbo (%6, %0, %0) (wrmask=xyzw, access=none)",
+    );
+    let pipeline: Pipeline = "lower_tex(filter=all)".parse().unwrap();
+    let verdict = check_run(&pipeline.run(&shader(&case[0].sides[0])).0[0], &Settings::default());
+    assert_eq!(verdict.finding().unwrap().rewrite, Some(2));
+}

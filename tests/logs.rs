@@ -1,0 +1,120 @@
+//! A log in, its shaders and steps out.
+
+mod common;
+
+use common::recordings;
+use nirscope_core::log::runs::diverge;
+use nirscope_core::log::{Problem, Recording};
+use nirscope_core::print::text;
+
+/// Makes a log of words such as `a_pass`, or `F:fsin+fcos` for a snapshot that applies two opcodes.
+fn log(words: &str) -> String {
+    let line = |word: &str| {
+        let Some((stage, opcodes)) = word.split_once(':') else { return format!("{word}\n") };
+        let stage = if stage == "V" { "VERTEX" } else { "FRAGMENT" };
+        let steps =
+            (0..).zip(opcodes.split('+')).map(|(n, op)| format!("    32 %{} = {op} %{n}\n", n + 1));
+        format!(
+            "shader: MESA_SHADER_{stage}\nname: GLSL3\ndecl_function main (0 params)\n\nimpl main {{\n    \
+             block b0:\n    32 %0 = undefined\n{}    block b1:\n}}\n\n",
+            steps.collect::<String>()
+        )
+    };
+    words.split_whitespace().map(line).collect()
+}
+
+/// Each shader's passes, with `*` on those that printed.
+fn outline(text: &str) -> Vec<String> {
+    let steps = |recording: &Recording| {
+        let steps = recording.steps().iter();
+        let words = steps.map(|s| {
+            s.pass().unwrap_or("?").to_owned() + if s.snapshot.is_some() { "*" } else { "" }
+        });
+        format!("{}: {}", recording.shader().stage, Vec::from_iter(words).join(" "))
+    };
+    recordings(text).iter().map(steps).collect()
+}
+
+#[test]
+fn silent_passes_go_to_the_stage_whose_turn_it_is() {
+    let turns = log("a_1 V:fsin a_2 a_3 a_1 a_2 F:fsin a_3");
+    assert_eq!(outline(&turns), ["vertex: a_1* a_2 a_3", "fragment: a_1 a_2* a_3"]);
+    let last_round = log("a_1 V:fsin a_2 a_1 a_2 a_1 F:fsin");
+    assert_eq!(outline(&last_round), ["vertex: a_1* a_2 a_1 a_2", "fragment: a_1*"]);
+}
+
+#[test]
+fn nested_and_skipped_passes() {
+    let nested = log("a_outer a_inner F:fsin F:fcos") + "skipping a_last\n";
+    assert_eq!(outline(&nested), ["fragment: a_outer a_inner* ?* a_last"]);
+    let finished = log("a_outer a_inner") + "a_outer (finished)\n" + &log("F:fsin");
+    assert_eq!(outline(&finished), ["fragment: a_inner a_outer*"]);
+}
+
+#[test]
+fn dumps_under_headings_are_separate_shaders() {
+    let dump = log("V:fsin");
+    assert_eq!(outline(&format!("NIR for position:\n{dump}NIR for varyings:\n{dump}")).len(), 2);
+    assert_eq!(outline(&format!("{dump}{dump}")), ["vertex: ?* ?*"]);
+}
+
+#[test]
+fn a_logger_prefix_and_indentation_change_nothing() {
+    let plain = log("a_1 F:fsin a_2 F:fcos");
+    let last = |log: &str| text(&recordings(log)[0].load(1).shader);
+    let prefixed =
+        (10..).zip(plain.lines()).map(|(n, line)| format!("12-25 10:00:{n} I MESA: {line}\r\n"));
+    for variant in [prefixed.collect(), plain.replace("    ", ""), plain.replace("    ", "\t")] {
+        assert_eq!((outline(&variant), last(&variant)), (outline(&plain), last(&plain)));
+    }
+}
+
+#[test]
+fn a_bad_line_costs_only_itself() {
+    let parsed = recordings(log("F:fsin+fcos").replace("fsin %0", "fsin ??"))[0].load(0);
+    let errors: Vec<_> = parsed.errors().map(|error| (error.problem, error.line)).collect();
+    assert_eq!(errors, [(Problem::Unreadable, 8)]);
+    assert!(text(&parsed.shader).contains("fcos %1"));
+    let cut = recordings(&log("F:fsin")[..110])[0].load(0);
+    assert_eq!(cut.errors().map(|error| error.problem).collect::<Vec<_>>(), [Problem::CutShort]);
+}
+
+#[test]
+fn old_registers_and_modifiers_become_instructions() {
+    let old = "shader: MESA_SHADER_VERTEX\ndecl_function main (0 params)\n\nimpl main {\n\
+        \tdecl_reg vec1 32 r0\n\tblock block_0:\n\tvec1 32 ssa_0 = load_const (0x3f800000 /* 1.0 */)\n\
+        \tr0 = fadd.sat -ssa_0, abs(ssa_0)\n\tblock block_1:\n}\n";
+    let shader = common::shader(old);
+    let (_, main) = shader.bodies().next().unwrap();
+    let opcodes: Vec<_> = main.instrs().map(|id| main[id].opcode()).collect();
+    assert_eq!(opcodes, ["decl_reg", "load_const", "fneg", "fabs", "fadd", "fsat", "store_reg"]);
+}
+
+#[test]
+fn a_variant_starts_from_an_earlier_snapshot() {
+    let silent = "b_1 b_2 b_3 b_4 b_5 b_6 b_7 b_8 b_9";
+    let back_end =
+        format!("c_1 F:fneg+fcos c_2 F:fneg+fabs c_3 F:fsat+fabs c_4 F:fsat {silent} c_5 F:frcp");
+    let variants =
+        recordings(log(&format!("a_1 F:fsin+fcos {back_end} a_clip F:fsin+fcos+fsat {back_end}")));
+    let forks = variants[0]
+        .shader()
+        .snapshots()
+        .filter_map(|(step, _)| Some((step, variants[0].fork(step)?)));
+    assert_eq!(forks.collect::<Vec<_>>(), [(15, 0)]);
+    // Two passes that undo each other also bring code back.
+    let round = format!("a_1 F:fsin+fcos {silent} a_2 F:fneg ");
+    let looping = recordings(log(&(round.repeat(5) + "a_end F:frcp")));
+    assert!((0..looping[0].steps().len()).all(|step| looping[0].fork(step).is_none()));
+}
+
+#[test]
+fn two_runs_part_at_the_first_different_code() {
+    let first = &recordings(log("a_1 F:fsin a_2 a_3 F:fcos a_4 F:fneg"))[0];
+    let parting =
+        |words| diverge(first, &recordings(log(words))[0]).map(|at| (at.first, at.second));
+    assert_eq!(parting("a_1 F:fsin a_2 F:fsin a_3 F:fcos a_4 F:fneg"), None);
+    assert_eq!(parting("a_1 F:fsin a_3 F:fcos a_4 F:fabs"), Some((3, 2)));
+    assert_eq!(parting("a_1 F:fsin a_2 F:fabs a_3 F:fcos"), Some((0, 1)));
+    assert_eq!(parting("a_1 F:fsin"), None);
+}
