@@ -23,7 +23,8 @@ static FAMILIES: LazyLock<Vec<Vec<&str>>> = LazyLock::new(|| {
         include_str!("../../src/ir/tables/alu.tsv"),
         include_str!("../../src/ir/tables/intrinsics.tsv"),
     ];
-    let opcodes = tables.map(|table| table.lines().flat_map(|row| row.split('\t').next()).collect());
+    let opcodes =
+        tables.map(|table| table.lines().flat_map(|row| row.split('\t').next()).collect());
     let others = [SHAPES, TYPES, MODES, NUMBERS].map(|words| words.split(' ').collect());
     opcodes.into_iter().chain(others).collect()
 });

@@ -49,7 +49,8 @@ use std::sync::Arc;
 use texture::{Binding, Resource};
 
 /// The most work that one run may do: about one for each instruction that it runs.
-pub const MAX_STEPS: u32 = 4 << 20;
+/// A fuzzer gets less, or it would spend its time in endless loops.
+pub const MAX_STEPS: u32 = if cfg!(fuzzing) { 1 << 14 } else { 4 << 20 };
 
 /// The largest workgroup that runs.
 const MAX_INVOCATIONS: u64 = 1024;
