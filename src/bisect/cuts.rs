@@ -6,8 +6,11 @@ use crate::ir::{
     AluFlags, AluOp, BlockId, Cfg, Edit, Function, InstrId, IntrinsicOp, Item, Jump, Link, Mode,
     Node, Op, Shader, Src, Swizzle,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+
+/// A round of tidying can expose more to remove, in the worst case one `if` at a time.
+const MAX_ROUNDS: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(super) enum Cut {
@@ -24,7 +27,7 @@ impl Cut {
     pub fn apply(&self, shader: &mut Shader, Site { function, instr: id }: Site) {
         let function = &mut shader.functions[function];
         if let Self::Fold(then) = self {
-            return dissolve(function, id, Some(*then));
+            return dissolve(function, &FxHashMap::from_iter([(id, Some(*then))]));
         }
         let mut edit = Edit::new(function.clone());
         let shape = edit[id].shape();
@@ -47,71 +50,70 @@ impl Cut {
     }
 }
 
-/// Takes an `if` or loop out of the layout, and keeps one branch or nothing.
-fn dissolve(function: &mut Function, head: InstrId, branch: Option<bool>) {
-    let find = |nodes: [Node; 2]| function.layout.iter().position(|node| nodes.contains(node));
-    let (Some(start), Some(end)) =
-        (find([Node::If(head), Node::Loop(head)]), find([Node::End(head); 2]))
-    else {
-        return;
-    };
-    let kept = match (branch, find([Node::Else(head); 2])) {
-        (Some(true), Some(middle)) => start + 1..middle,
-        (Some(false), Some(middle)) => middle + 1..end,
-        _ => end..end,
-    };
-    let old = std::mem::take(&mut function.layout);
-    for (position, &node) in old.iter().enumerate() {
-        match (node, function.layout.last()) {
-            (Node::Block(block), _)
-                if (start..=end).contains(&position) && !kept.contains(&position) =>
-            {
+/// Takes ifs and loops out of the layout, and keeps one branch of each or nothing.
+fn dissolve(function: &mut Function, branches: &FxHashMap<InstrId, Option<bool>>) {
+    // The construct whose part in hand is dropped.
+    let mut dropping = None;
+    let mut layout = Vec::new();
+    for node in std::mem::take(&mut function.layout) {
+        let (head, part) = match node {
+            Node::Block(block) if dropping.is_some() => {
                 Vec::from_iter(function.instrs_in(block))
                     .into_iter()
                     .for_each(|id| function.remove(id));
+                continue;
             }
-            (Node::If(head) | Node::Loop(head), _)
-                if (start..=end).contains(&position) && !kept.contains(&position) =>
-            {
-                function.attach_head(head, None);
+            Node::Block(_) => {
+                layout.push(node);
+                continue;
             }
-            _ if (start..=end).contains(&position) && !kept.contains(&position) => {}
-            (Node::Block(block), Some(&Node::Block(earlier))) => {
-                function.layout.pop();
-                function.layout.push(node);
-                join(function, earlier, block);
+            Node::If(head) | Node::Loop(head) => (head, Some(true)),
+            Node::Else(head) | Node::Continue(head) => (head, Some(false)),
+            Node::End(head) => (head, None),
+        };
+        match branches.get(&head) {
+            _ if dropping.is_some_and(|outer| outer != head) => {}
+            Some(&kept) => dropping = (part.is_some() && part != kept).then_some(head),
+            None => {
+                layout.push(node);
+                continue;
             }
-            _ => function.layout.push(node),
+        }
+        function.attach_head(head, None);
+    }
+    let mut sources = FxHashMap::default();
+    for run in layout.chunk_by(|a, b| matches!((a, b), (Node::Block(_), Node::Block(_)))) {
+        let blocks =
+            run.iter().filter_map(|n| if let Node::Block(b) = n { Some(*b) } else { None });
+        join(function, &Vec::from_iter(blocks), &mut sources);
+        function.layout.extend(run.last());
+    }
+    for id in function.arena().ids() {
+        for src in &mut function[id].srcs {
+            src.value = *sources.get(&src.value).unwrap_or(&src.value);
         }
     }
     prune_phis(function);
     function.renumber_blocks();
 }
 
-/// Moves a block's instructions to the start of the next, whose phis take what came from it.
-fn join(function: &mut Function, earlier: BlockId, later: BlockId) {
-    let phis = Vec::from_iter(function.instrs_in(later).filter(|&id| function[id].is_phi()));
-    if !phis.is_empty() {
-        let users = Vec::from_iter(function.arena().ids());
-        for phi in phis {
-            let Op::Phi(blocks) = &function[phi].op else { continue };
-            let source =
-                blocks.iter().zip(function[phi].operands()).find(|(block, _)| **block == earlier);
-            let Some((_, value)) = source else { continue };
-            for &user in &users {
-                function[user]
-                    .srcs
-                    .iter_mut()
-                    .filter(|src| src.value == phi)
-                    .for_each(|src| src.value = value);
-            }
+/// Moves the instructions of adjacent blocks into the last. A phi between two of them goes, and
+/// `sources` gets the value that it stood for.
+fn join(function: &mut Function, blocks: &[BlockId], sources: &mut FxHashMap<InstrId, InstrId>) {
+    let [earlier @ .., last] = blocks else { return };
+    for (from, &block) in earlier.iter().zip(&blocks[1..]) {
+        for phi in Vec::from_iter(function.instrs_in(block)) {
+            let Op::Phi(predecessors) = &function[phi].op else { break };
+            let Some(position) = predecessors.iter().position(|b| b == from) else { continue };
+            let value = function[phi].srcs[position].value;
+            sources.insert(phi, *sources.get(&value).unwrap_or(&value));
             function.remove(phi);
         }
     }
-    let next = function.instrs_in(later).next();
-    for id in Vec::from_iter(function.instrs_in(earlier)) {
+    let next = function.instrs_in(*last).next();
+    for id in Vec::from_iter(earlier.iter().flat_map(|&block| function.instrs_in(block))) {
         function.remove(id);
-        function.insert(id, later, next);
+        function.insert(id, *last, next);
     }
 }
 
@@ -131,7 +133,7 @@ fn prune_phis(function: &mut Function) {
 
 /// Removes what cannot matter on any input, unless it is to be kept.
 pub(super) fn tidy(shader: &mut Shader, keeps: &dyn Fn(Site) -> bool) {
-    loop {
+    for _ in 0..MAX_ROUNDS {
         let size = shader.size();
         drop_uncalled(shader);
         drop_unread_stores(shader, keeps);
@@ -141,8 +143,9 @@ pub(super) fn tidy(shader: &mut Shader, keeps: &dyn Fn(Site) -> bool) {
             let live = live(function, keeps);
             let dead = Vec::from_iter(function.instrs().filter(|&id| !live[id]));
             dead.into_iter().for_each(|id| function.remove(id));
-            if let Some((head, branch)) = needless_construct(function, keeps) {
-                dissolve(function, head, branch);
+            let needless = needless_constructs(function, keeps);
+            if !needless.is_empty() {
+                dissolve(function, &needless);
             }
         }
         if shader.size() == size {
@@ -210,42 +213,69 @@ fn drop_unread_stores(shader: &mut Shader, keeps: &dyn Fn(Site) -> bool) {
     }
 }
 
-/// The first `if` whose condition is constant, or `if` or loop that has no effect and no result.
-fn needless_construct(
+/// What the instructions of an `if` or loop do that could matter outside it.
+#[derive(Clone, Copy, Default)]
+struct Reach {
+    has_effect: bool,
+    leaves_round: bool,
+    /// The first and the last position at which one of their values is used.
+    uses: Option<(usize, usize)>,
+}
+
+impl Reach {
+    fn add(&mut self, other: Self) {
+        self.has_effect |= other.has_effect;
+        self.leaves_round |= other.leaves_round;
+        let uses = self.uses.into_iter().chain(other.uses);
+        self.uses = uses.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+    }
+}
+
+/// Each `if` whose condition is constant, with the branch that it takes, and each `if` or loop that
+/// has no effect and no result.
+fn needless_constructs(
     function: &Function,
     keeps: impl Fn(InstrId) -> bool,
-) -> Option<(InstrId, Option<bool>)> {
+) -> FxHashMap<InstrId, Option<bool>> {
     let (users, cfg) = (function.users(), Cfg::of(function));
-    let (order, mut position) = (Vec::from_iter(function.items()), function.arena().side(0));
-    let instr = |item: &Item| if let Item::Instr(id) = item { Some(*id) } else { None };
-    (0..)
-        .zip(&order)
-        .for_each(|(index, item)| instr(item).into_iter().for_each(|id| position[id] = index));
+    let mut position = function.arena().side(0);
+    function.instrs_and_heads().zip(0..).for_each(|(id, index)| position[id] = index);
     let ends_in_jump = |block: Option<BlockId>| {
         let last = block.and_then(|block| function.last_in(block));
         last.is_some_and(|id| matches!(function[id].op, Op::Jump(_)))
     };
-    order.iter().enumerate().find_map(|(end, item)| {
-        let &Item::End(head) = item else { return None };
-        let (construct, inside) = (cfg.constructs[&head], position[head]..end);
-        let is_idle = |id: InstrId| match function[id].op {
-            _ if keeps(id) => false,
-            Op::Jump(Jump::Break | Jump::Continue) => function[head].is_loop(),
-            _ if !function[id].is_eliminable() => function[id].is_head(),
-            _ => users[id].iter().all(|&user| inside.contains(&position[user])),
-        };
-        let has_phis = function.instrs_in(construct.after).any(|id| function[id].is_phi());
-        let constant = function[head].operands().next().and_then(|value| function.integer(value));
-        match constant.map(|constant| constant != 0).filter(|_| !keeps(head)) {
-            Some(then)
-                if !ends_in_jump(if then { Some(construct.first) } else { construct.second }) =>
-            {
-                Some((head, Some(then)))
+    let (mut needless, mut outer) = (FxHashMap::default(), Vec::new());
+    let (mut reach, mut last) = (Reach::default(), 0);
+    for item in function.items() {
+        if let Item::Instr(id) = item {
+            let instr = &function[id];
+            outer.extend(instr.is_head().then(|| std::mem::take(&mut reach)));
+            let leaves_round = matches!(instr.op, Op::Jump(Jump::Break | Jump::Continue));
+            let has_effect =
+                keeps(id) || !(instr.is_eliminable() || instr.is_head() || leaves_round);
+            reach.add(Reach { has_effect, leaves_round, uses: None });
+            for &user in &users[id] {
+                reach.add(Reach { uses: Some((position[user], position[user])), ..reach });
             }
-            _ => (!has_phis && order[inside.clone()].iter().filter_map(instr).all(is_idle))
-                .then_some((head, None)),
+            last = position[id];
+        } else if let Item::End(head) = item {
+            let construct = cfg.constructs[&head];
+            reach.leaves_round &= !function[head].is_loop();
+            let is_idle = !reach.has_effect
+                && !reach.leaves_round
+                && reach.uses.is_none_or(|uses| position[head] <= uses.0 && uses.1 <= last)
+                && !function.instrs_in(construct.after).any(|id| function[id].is_phi());
+            let constant =
+                function[head].operands().next().and_then(|value| function.integer(value));
+            let taken = constant.map(|constant| constant != 0).filter(|&then| {
+                let branch = if then { Some(construct.first) } else { construct.second };
+                !keeps(head) && !ends_in_jump(branch)
+            });
+            needless.extend((is_idle || taken.is_some()).then_some((head, taken)));
+            reach.add(outer.pop().unwrap_or_default());
         }
-    })
+    }
+    needless
 }
 
 /// Stops printing the variables that neither shader names, unless a lowered access may mean them.

@@ -141,8 +141,11 @@ impl Reducer<'_> {
 
     /// Takes a cut for the earlier snapshot, and then one for the later.
     fn attempt(&mut self, cuts: &[(Site, Cut)]) -> bool {
+        if self.work >= BUDGET {
+            return false;
+        }
         self.work += self.state.size() + self.state.work as usize;
-        let state = if self.work < BUDGET { self.cut(cuts) } else { None };
+        let state = self.cut(cuts);
         // A bypass shows the wrong value elsewhere. Any other cut changes nothing in this run.
         let is_alike =
             |state: &State| match (cuts, &state.reduced.symptom, &self.state.reduced.symptom) {
@@ -218,8 +221,9 @@ impl Reducer<'_> {
     /// Skips all that lies between the first wrong value and a later one.
     fn shortcut(&self, pair: [Site; 2]) -> Vec<[Cut; 2]> {
         let wrong = self.finding.culprit.as_ref().and_then(|culprit| culprit.values);
+        let time = |[site, _]: [Site; 2]| self.state.traces[0].by_site.get(&site).map(|s| s[0]);
         wrong
-            .filter(|&wrong| self.is_present(wrong) && wrong != pair)
+            .filter(|&wrong| self.is_present(wrong) && time(wrong) < time(pair))
             .map_or(Vec::new(), |wrong| self.bypass(pair, wrong))
     }
 

@@ -84,9 +84,7 @@ impl Diff {
 
     /// The removed values that a value of the later shader has replaced.
     pub fn replaced(&self, line: Line) -> Vec<Line> {
-        let replacements = self.pairing.replacements.iter();
-        let mut removed: Vec<_> =
-            replacements.filter(|(_, r)| r.line == line).map(|r| *r.0).collect();
+        let mut removed = self.pairing.replaced.get(&line).cloned().unwrap_or_default();
         removed.sort_by_key(|line| line.instr());
         removed
     }

@@ -24,6 +24,8 @@ pub(super) struct Pairing {
     /// Lines of the earlier shader.
     pub changed: FxHashSet<Line>,
     pub replacements: FxHashMap<Line, Replacement>,
+    /// The same the other way round.
+    pub replaced: FxHashMap<Line, Vec<Line>>,
 }
 
 #[derive(Clone, Copy)]
@@ -193,6 +195,7 @@ impl Pairing {
         for (a, b) in read.into_iter().filter_map(|(a, b)| Some((a, b?))) {
             let replacement =
                 Replacement { line: Line::of_instr(ids.1, b), is_twin: is_twin(a, b) };
+            self.replaced.entry(replacement.line).or_default().push(Line::of_instr(ids.0, a));
             self.replacements.insert(Line::of_instr(ids.0, a), replacement);
         }
     }

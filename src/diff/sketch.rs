@@ -23,16 +23,19 @@ impl Sketch {
     }
 
     pub fn without(&self, other: &Self) -> Self {
+        Self(self.own(other).collect())
+    }
+
+    fn own(&self, other: &Self) -> impl Iterator<Item = u32> {
         let mut other = other.0.iter().peekable();
-        let is_own = |key: &u32| {
+        self.0.iter().copied().filter(move |key| {
             while other.next_if(|&theirs| theirs < key).is_some() {}
             other.next_if_eq(&key).is_none()
-        };
-        Self(self.0.iter().copied().filter(is_own).collect())
+        })
     }
 
     pub fn shared(&self, other: &Self) -> usize {
-        self.len() - self.without(other).len()
+        self.len() - self.own(other).count()
     }
 
     pub fn distance(&self, other: &Self) -> usize {

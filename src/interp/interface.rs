@@ -75,7 +75,9 @@ impl Interface {
         let lowered = newest_first().filter(|program| program.has_lowered_uniforms());
         let declared = lowered.flat_map(Program::variables).filter(|v| v.mode == Mode::Uniform);
         let mut uniforms: Vec<_> = declared.filter_map(|v| Layout::of_uniform(v, unit)).collect();
-        uniforms.sort_by_key(|layout| !programs.iter().any(|p| p.derefs(&layout.variable.name)));
+        let mentioned = programs.iter().flat_map(Program::mentioned);
+        let mentioned: FxHashSet<_> = mentioned.map(|v| without_counter(&v.name)).collect();
+        uniforms.sort_by_key(|layout| !mentioned.contains(without_counter(&layout.variable.name)));
         let mut members = Members::default();
         for (owner, name, ty) in programs.iter().flat_map(Program::members) {
             let known = members.entry(owner.clone()).or_default();

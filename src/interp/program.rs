@@ -6,7 +6,7 @@ use super::layout::{Layout, Unit};
 use super::outcome::End;
 use crate::ir::{
     Base, BlockId, Cfg, Function, FunctionId, Instr, InstrId, IntrinsicOp, Key, Link, Mode, Node,
-    Op, Shader, Table, Type, Usage, Variable, without_counter,
+    Op, Shader, Table, Type, Usage, Variable,
 };
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
@@ -117,10 +117,6 @@ impl Program {
             Link::Var(id) => Some(&self.shader.variables[id]),
             _ => None,
         })
-    }
-
-    pub(super) fn derefs(&self, name: &str) -> bool {
-        self.mentioned().any(|variable| without_counter(&variable.name) == without_counter(name))
     }
 
     /// Each struct member that a deref shows: the struct's name, its own and its type.

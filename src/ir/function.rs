@@ -66,6 +66,9 @@ pub struct Function {
     places: Table<InstrId, Place>,
 }
 
+/// The most links of a valid deref chain.
+pub(super) const MAX_CHAIN: usize = 256;
+
 impl Function {
     pub fn new(name: &str, signature: &str) -> Self {
         Self {
@@ -215,7 +218,7 @@ impl Function {
         let is_deref = |id: &InstrId| self[*id].deref().is_some();
         let parent = move |&id: &InstrId| self[id].operands().next().filter(is_deref);
         // Invalid input can make a chain into a circle.
-        successors(Some(leaf).filter(is_deref), parent).take(self.instrs.len())
+        successors(Some(leaf).filter(is_deref), parent).take(MAX_CHAIN + 1)
     }
 
     /// The variable that a deref leads back to.

@@ -7,6 +7,7 @@
 //! - deref chains are well typed, and loads and stores fit what they point to;
 //! - a texture's coordinate is as wide as its sampler needs.
 
+use super::function::MAX_CHAIN;
 use super::{
     AluOp, ArrayIndex, BlockId, Cfg, Deref, Dim, Dominance, Function, FunctionId, Instr, InstrId,
     Intrinsic, IntrinsicOp, Jump, Key, Link, Node, Op, Role, Shader, Shape, Table, TexOp,
@@ -149,7 +150,11 @@ impl Checker<'_> {
                 require!(previous.is_none_or(Instr::is_phi), "is a phi after other instructions");
                 self.phi(instr, predecessors, block)
             }
-            Op::Deref(deref) => self.deref(instr, deref),
+            Op::Deref(deref) => {
+                let links = self.function.chain(id).count();
+                require!(links <= MAX_CHAIN, "ends a chain over the limit of {MAX_CHAIN} derefs");
+                self.deref(instr, deref)
+            }
             Op::Tex(tex) => self.tex(instr, tex.op),
             Op::Intrinsic(intrinsic) => self.intrinsic(instr, intrinsic),
             Op::Jump(Jump::Break | Jump::Continue) if self.loops == 0 => {

@@ -12,6 +12,9 @@ const ENDING: usize = 12;
 /// A driver's back end prints at least this many snapshots.
 const BACK_END: usize = 4;
 
+/// How many steps back a variant's start, or else an earlier variant, is looked for.
+const LOOK_BACK: usize = 4000;
+
 impl Recording {
     /// The earlier step that this one starts from again, if it begins a new variant.
     pub fn fork(&self, step: usize) -> Option<usize> {
@@ -21,7 +24,8 @@ impl Recording {
         if now.without(last).len() == 0 {
             return None;
         }
-        let earlier = || self.shader().snapshots().map(|(e, _)| e).take_while(|&e| e < previous);
+        let has_snapshot = |e: &usize| self.steps()[*e].snapshot.is_some();
+        let earlier = || (previous.saturating_sub(LOOK_BACK)..previous).filter(has_snapshot);
         let nearest = earlier().min_by_key(|&e| (self.sketch(e).distance(now), Reverse(e)))?;
         // What this same pass made of an earlier variant is a sibling, not a start.
         let same_pass = |e: usize| self.steps()[e].pass() == self.steps()[step].pass();
@@ -38,16 +42,19 @@ impl Recording {
     /// shortly before a snapshot.
     fn ends_compile(&self, previous: usize, step: usize) -> bool {
         let steps = self.steps();
-        let last = self.previous(steps.len()).unwrap_or(0);
-        let ending = &steps[last.saturating_sub(ENDING)..=last];
-        let recent = &steps[previous.saturating_sub(2 * ENDING)..step];
         let runs = |within: &[Step], step: &Step| {
             within.iter().filter(|other| other.pass == step.pass).count()
         };
+        let &(last, rarest) = self.ending.get_or_init(|| {
+            let last = self.previous(steps.len()).unwrap_or(0);
+            let ending = (last.saturating_sub(ENDING)..=last).rev();
+            (last, ending.min_by_key(|&step| runs(steps, &steps[step])).unwrap_or(last))
+        });
+        let ending = &steps[last.saturating_sub(ENDING)..=last];
+        let recent = &steps[previous.saturating_sub(2 * ENDING)..step];
         let recurring = ending.iter().filter(|step| runs(recent, step) > 0).count();
-        let rarest = || ending.iter().rev().min_by_key(|step| runs(steps, step));
         step + ENDING < last
             && recurring * 4 >= ending.len() * 3
-            && rarest().is_some_and(|rarest| runs(recent, rarest) > 0)
+            && runs(recent, &steps[rarest]) > 0
     }
 }

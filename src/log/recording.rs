@@ -10,12 +10,14 @@ pub struct Recording {
     source: Arc<dyn Source>,
     /// One for each step, made when first needed.
     sketches: Arc<[OnceLock<Sketch>]>,
+    /// The last step with a snapshot, and the one near it whose pass runs least often.
+    pub(super) ending: OnceLock<(usize, usize)>,
 }
 
 impl Recording {
     pub fn new(shader: LoggedShader, source: Arc<dyn Source>) -> Self {
         let sketches = shader.steps.iter().map(|_| OnceLock::new()).collect();
-        Self { shader: Arc::new(shader), source, sketches }
+        Self { shader: Arc::new(shader), source, sketches, ending: OnceLock::new() }
     }
 
     pub fn shader(&self) -> &LoggedShader {
