@@ -2,7 +2,7 @@
 
 use crate::Status;
 use crate::commands::{
-    bisect, check, debug, diff, eval, learn, list, passes, record, reduce, run, show, why,
+    bisect, check, debug, diff, eval, learn, list, man, passes, record, reduce, run, show, why,
 };
 use crate::config::Config;
 use crate::screen::Request;
@@ -82,10 +82,7 @@ impl Cli {
                 out.write_all(&script)?;
                 Ok(Status::Done)
             }
-            Command::Man => {
-                clap_mangen::Man::new(Self::command()).render(out)?;
-                Ok(Status::Done)
-            }
+            Command::Man => man::run(Self::command(), out),
         }
     }
 }

@@ -9,6 +9,7 @@ mod inquiry;
 pub mod learn;
 pub mod list;
 mod listing;
+pub mod man;
 pub mod passes;
 pub mod record;
 pub mod reduce;
