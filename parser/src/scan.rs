@@ -8,6 +8,9 @@ use crate::syntax::{block_number, divergence};
 use nirscope_core::ir::Stage;
 use nirscope_core::log::{Identity, Log, Snapshot};
 
+/// How many bytes of a shader's name the index keeps.
+const MAX_NAME: usize = 256;
+
 /// Takes a log in pieces of any size.
 #[derive(Default)]
 pub struct Scanner {
@@ -247,6 +250,7 @@ impl Open {
                 self.note_hash(line, b"source_blake3: {0x", |word| word);
                 self.note_hash(line, b"source_sha1: {0x", |word| word);
                 if let Some(name) = line.strip_prefix(b"name: ") {
+                    let name = name.get(..MAX_NAME).unwrap_or(name);
                     self.identity.name = Some(String::from_utf8_lossy(name).into());
                 }
                 Part::Header

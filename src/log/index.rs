@@ -56,7 +56,21 @@ pub struct Log {
     /// The latest shader to have had each identity.
     seen: FxHashMap<Identity, usize>,
     current: Option<usize>,
+    size: Size,
 }
+
+/// How much has been indexed, so that a reader can stop in time.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Size {
+    pub steps: usize,
+    /// Of shaders and of distinct passes.
+    pub names: usize,
+    /// Where the last snapshot ends.
+    pub bytes: u64,
+}
+
+/// How many passes a pass is taken to run, at most, between its start and its end.
+const MAX_INNER_PASSES: usize = 1000;
 
 /// The passes that make a shader from another language.
 const TRANSLATORS: [&str; 4] = ["glsl_to_nir", "spirv_to_nir", "prog_to_nir", "tgsi_to_nir"];
@@ -98,6 +112,10 @@ impl Log {
         self.interruptions > 1
     }
 
+    pub fn size(&self) -> Size {
+        Size { names: self.shaders.len() + self.names.len(), ..self.size }
+    }
+
     pub fn note_interruption(&mut self) {
         self.interruptions += 1;
     }
@@ -106,14 +124,15 @@ impl Log {
         let pass = self.names.get(name).cloned().unwrap_or_else(|| {
             self.names.entry(name.into()).or_insert(Arc::new(name.into())).clone()
         });
+        self.size.steps += 1;
         self.pending.push(Step { pass: Some(pass), snapshot: None, skipped, resumed: false });
     }
 
     /// Names again a pass that has been named, because the next snapshot is its own.
     pub fn resume_pass(&mut self, name: &str) {
         let is_start = |step: &Step| step.snapshot.is_none() && step.pass() == Some(name);
-        if let Some(start) = self.pending.iter().rposition(is_start) {
-            self.pending.remove(start);
+        if let Some(back) = self.pending.iter().rev().take(MAX_INNER_PASSES).position(is_start) {
+            self.pending.remove(self.pending.len() - 1 - back);
         }
         self.add_pass(name, false);
     }
@@ -121,6 +140,8 @@ impl Log {
     /// A dump that `stands_apart` has other text above it, such as a driver's heading.
     pub fn add_snapshot(&mut self, snapshot: Snapshot, identity: Identity, stands_apart: bool) {
         let pass = self.pending.pop_if(|step| !step.skipped).and_then(|step| step.pass);
+        self.size.steps += usize::from(pass.is_none());
+        self.size.bytes = snapshot.bytes.end;
         let is_new = pass.as_ref().is_some_and(|pass| TRANSLATORS.contains(&pass.as_str()));
         // Outside a log of passes, nothing says that one dump was made from another.
         let is_lone = stands_apart && pass.is_none() && self.names.is_empty();

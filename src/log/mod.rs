@@ -7,7 +7,7 @@ mod recording;
 pub mod runs;
 mod snapshot;
 
-pub use index::{Identity, Log, LoggedShader, Step};
+pub use index::{Identity, Log, LoggedShader, Size, Step};
 pub use origins::Origin;
 pub use recording::Recording;
 pub use snapshot::{Diagnostic, Parsed, Problem, Snapshot, Source};

@@ -1,7 +1,7 @@
 //! The settings file.
 
-use crate::disk;
 use crate::screen::{Action, Keymap, Theme};
+use crate::{disk, yaml};
 use anyhow::{Context, Result, anyhow};
 use directories::ProjectDirs;
 use nirscope_core::passes::{Invocation, Pass, Pipeline};
@@ -73,9 +73,10 @@ impl Config {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
+        let text = &indented(text);
         // Only this reading notices a key that is given twice.
-        serde_yaml::from_str::<serde_yaml::Value>(text)?;
-        let file = serde_yaml::from_str::<Option<File>>(text)?.unwrap_or_default();
+        yaml::parse::<serde_yaml::Value>(text)?;
+        let file = yaml::parse::<Option<File>>(text)?.unwrap_or_default();
         let fault = |path: &[&str], error: String| {
             anyhow!("{}: {error} at line {}", path[0], line_of(text, path))
         };
@@ -121,6 +122,28 @@ impl Config {
         }
         Ok(pipeline)
     }
+}
+
+/// Gives a file that has lost all of its indentation that back. A key that is not the file's own
+/// belongs to the section above it.
+fn indented(text: &str) -> String {
+    let code = |line: &'_ str| line.split('#').next().unwrap_or_default().trim_end().to_owned();
+    if text.lines().any(|line| code(line).starts_with([' ', '\t'])) {
+        return text.into();
+    }
+    let mut section = None;
+    let mut depth = |line: &str| match line.split_once(':').unwrap_or(("", line)) {
+        // Some actions share a name with a section, but their values are lists.
+        (key @ ("theme" | "mouse" | "keys" | "pipelines" | "options" | "bisect"), value)
+            if !value.contains('[') || value.contains('{') =>
+        {
+            section = value.is_empty().then(|| key.to_owned());
+            0
+        }
+        (key, _) if section.as_deref() == Some("options") && Pass::named(key).is_none() => 2,
+        _ => usize::from(section.is_some()),
+    };
+    text.lines().map(|line| format!("{}{line}\n", "  ".repeat(depth(&code(line))))).collect()
 }
 
 /// The line of a nested key. serde_yaml keeps no positions once it has read a value.

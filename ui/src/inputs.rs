@@ -1,6 +1,6 @@
 //! Files of shader inputs: our own YAML, and the `uniform` lines of a piglit test.
 
-use crate::disk;
+use crate::{disk, yaml};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use nirscope_core::interp::{Inputs, Number};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -29,7 +29,7 @@ enum Tree {
 
 pub fn of_yaml(text: &str) -> Result<Inputs> {
     let mut inputs = Inputs::default();
-    let members = match serde_yaml::from_str(text)? {
+    let members = match yaml::parse(text)? {
         Tree::Members(members) => members,
         Tree::Lane(None) => Vec::new(),
         _ => bail!("expected lines such as `tint: [1, 0.5, 0, 1]` at line 1"),
@@ -40,6 +40,7 @@ pub fn of_yaml(text: &str) -> Result<Inputs> {
             (VERSION_KEY, _) => bail!("this release reads only `{VERSION_KEY}: {VERSION}`"),
             (SEED_KEY, Tree::Lane(Some(Number::Int(seed @ 0..)))) => inputs.seed = seed as u64,
             (SEED_KEY, _) => bail!("`{SEED_KEY}` has to be a whole number"),
+            (_, Tree::Lane(None)) => bail!("`{name}` has no value: are its members indented?"),
             (_, tree) => tree.flatten(name, &mut inputs),
         }
     }

@@ -11,6 +11,7 @@ mod lessons;
 mod report;
 mod screen;
 mod text;
+mod yaml;
 
 pub use screen::Headless;
 
@@ -36,7 +37,17 @@ impl Status {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let cli = cli::Cli::parse();
+    let cli = match cli::Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(help) if !help.use_stderr() => help.exit(),
+        // The complaint quotes an argument, which can be a file's name.
+        Err(complaint) => {
+            text::remark(complaint.to_string().trim_end());
+            return ExitCode::from(Status::Failed as u8);
+        }
+    };
+    #[cfg(unix)]
+    fit_threads_to_memory();
     let mut out = io::BufWriter::new(anstream::stdout());
     let outcome = cli.run(&mut out).and_then(|status| Ok(out.flush().map(|()| status)?));
     let status = outcome.unwrap_or_else(|error| {
@@ -48,4 +59,15 @@ pub fn main() -> ExitCode {
         Status::Failed
     });
     ExitCode::from(status as u8)
+}
+
+/// The allocator reserves address space for each thread, which counts against `ulimit -v`.
+#[cfg(unix)]
+fn fit_threads_to_memory() {
+    const PER_THREAD: u64 = 256 << 20;
+    if let Some(limit) = rustix::process::getrlimit(rustix::process::Resource::As).current {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = ((limit / PER_THREAD) as usize).clamp(1, cores);
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
+    }
 }

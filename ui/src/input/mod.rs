@@ -5,7 +5,7 @@ mod store;
 pub use store::parse;
 
 use crate::text;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use nirscope_core::log::{Diagnostic, Log, Problem, Recording, Snapshot};
 use nirscope_core::samples::Sample;
@@ -27,6 +27,13 @@ pub const GARBLED: &str = "compiler threads have mixed their output. Intact snap
 
 /// The most that is read of one input, after decompression.
 const MAX_INPUT: u64 = 16 << 30;
+
+/// How much of a stream is copied to disk while no snapshot turns up.
+const MAX_GAP: u64 = 256 << 20;
+
+/// The index stays in memory. A name costs far more than a step.
+const MAX_STEPS: usize = 4_000_000;
+const MAX_NAMES: usize = 250_000;
 
 #[derive(Clone)]
 pub struct Input(Arc<Shared>);
@@ -60,6 +67,7 @@ impl Input {
             return Self::of_stream("stdin", io::stdin());
         }
         let name = path.display().to_string();
+        ensure!(!path.is_dir(), "{name} is a folder, not a file");
         let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
         match Store::in_place(&file).with_context(|| format!("cannot read {name}"))? {
             Some(store) => Ok(Self::start(name, store, move || Ok(Box::new(file)))),
@@ -193,6 +201,7 @@ impl Input {
 impl Shared {
     fn scan(self: &Arc<Self>, mut reader: impl Read, scanner: &mut Scanner) -> io::Result<()> {
         let (mut buffer, mut offset) = (vec![0; 256 << 10], 0);
+        let is_stream = self.store.size().is_none();
         // The scan is of no use once its `Input` has been dropped.
         while Arc::strong_count(self) > 1 {
             let chunk = match reader.read(&mut buffer) {
@@ -201,13 +210,32 @@ impl Shared {
                 length => &buffer[..length?],
             };
             self.store.note(offset, chunk)?;
-            scanner.feed(chunk, &mut lock(&self.log));
+            let size = {
+                let mut log = lock(&self.log);
+                scanner.feed(chunk, &mut log);
+                log.size()
+            };
             offset += chunk.len() as u64;
             lock(&self.progress).bytes = offset;
-            if offset > MAX_INPUT {
-                return Err(io::Error::other("the input is larger than the limit of 16 GiB"));
-            } else if scanner.unfinished_line() > MAX_SNAPSHOT as u64 {
-                return Err(io::Error::other("the line is longer than the limit of 4 MiB"));
+            let limits = [
+                (offset > MAX_INPUT, "the input is larger than the limit of 16 GiB"),
+                (
+                    scanner.unfinished_line() > MAX_SNAPSHOT as u64,
+                    "the line is longer than the limit of 4 MiB",
+                ),
+                (
+                    is_stream && offset - size.bytes > MAX_GAP,
+                    "256 MiB have passed without a whole snapshot, which is the limit for a pipe \
+                    or a compressed file",
+                ),
+                (size.steps > MAX_STEPS, "the log has more than the limit of 4,000,000 steps"),
+                (
+                    size.names > MAX_NAMES,
+                    "the log has more than the limit of 250,000 shaders and distinct passes",
+                ),
+            ];
+            if let Some((_, limit)) = limits.into_iter().find(|(is_passed, _)| *is_passed) {
+                return Err(io::Error::other(limit));
             }
         }
         Ok(())

@@ -5,10 +5,10 @@ use nirscope_core::log::{Diagnostic, Parsed, Problem, Snapshot, Source};
 use nirscope_parser::{MAX_SNAPSHOT, parse_at};
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
+use std::{env, io};
 
 /// How much text the cached snapshots may come from, and how many there may be.
 const CACHED_BYTES: u64 = 16 << 20;
@@ -68,7 +68,9 @@ impl Store {
                 let start = chunk.len().saturating_sub(WITNESS);
                 *lock(witness) = (offset + start as u64, chunk[start..].into());
             }
-            Place::Spool(file) => Write::write_all(&mut &*file, chunk)?,
+            Place::Spool(file) => file.write_all_at(chunk, offset).map_err(|error| {
+                io::Error::other(format!("its copy in {}: {error}", env::temp_dir().display()))
+            })?,
             Place::Memory(_) => {}
         }
         Ok(())

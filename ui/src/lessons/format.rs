@@ -82,9 +82,9 @@ impl File {
             version: u32,
         }
         // A later format may have keys that this one would only call unknown.
-        let Head { version } = serde_yaml::from_str(text)?;
+        let Head { version } = crate::yaml::parse(text)?;
         ensure!(version == VERSION, "this release reads only lessons with `version: {VERSION}`");
-        let file: Self = serde_yaml::from_str(text)?;
+        let file: Self = crate::yaml::parse(text)?;
         ensure!(!file.pages.is_empty(), "a lesson needs at least one page");
         Ok(file)
     }

@@ -39,7 +39,7 @@ impl Bookmarks {
         let Some(path) = self.0.as_ref().filter(|path| path.exists()) else {
             return Ok(File { version: VERSION, lessons: BTreeMap::new() });
         };
-        let file: File = serde_yaml::from_str(&disk::read(path)?)
+        let file: File = crate::yaml::parse(&disk::read(path)?)
             .with_context(|| format!("{} cannot be understood", path.display()))?;
         ensure!(file.version == VERSION, "{} is from another release", path.display());
         Ok(file)
