@@ -51,6 +51,10 @@ fn every_finding_replays_and_reduces() {
         });
         assert_ne!(before, after, "{}", case.title);
         assert!(reduced.before.size() <= finding.before.size(), "{}", case.title);
+        let products = |shader| text(shader).matches("fmul").count();
+        if case.title.contains("merged") {
+            assert_eq!([&reduced.before, &reduced.after].map(products), [2, 1]);
+        }
         let again = verdict_of(&case.title, &[&reduced.before, &reduced.after].map(text));
         assert!(again.finding().is_some(), "{}: {}", case.title, described(&again));
     }

@@ -245,7 +245,14 @@ impl Reducer<'_> {
                 && self.state.instr(side, pair[side]).deref().is_none()
                 && self.state.instr(side, source[side]).deref().is_none()
         });
-        if !fits || own.bits != theirs.bits || own.components == 0 {
+        // A value that another was merged into stands for both, so a cut there is no cut in both.
+        let is_shared =
+            self.diff.replaced(pair[1].line()).iter().any(|&line| line != pair[0].line())
+                || self
+                    .diff
+                    .counterpart(Side::After, pair[1].line())
+                    .is_some_and(|line| line != pair[0].line());
+        if !fits || is_shared || own.bits != theirs.bits || own.components == 0 {
             return Vec::new();
         }
         let whole = (own == theirs).then(|| Swizzle::identity(own.width()));

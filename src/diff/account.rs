@@ -141,7 +141,9 @@ impl Account<'_> {
         if events.is_empty() {
             events.push("is unchanged".into());
         }
-        format!("{name} {}.", events.join(", and "))
+        let successor = self.diff.replacement(before).map(|line| self.name(Side::After, line));
+        let uses = successor.map(|successor| format!(" Its uses now read {successor}."));
+        format!("{name} {}.{}", events.join(", and "), uses.unwrap_or_default())
     }
 
     fn movement(&self, before: Line, after: Line) -> String {

@@ -77,12 +77,12 @@ impl Diff {
         self.pairing.partners[side as usize].get(&line).copied()
     }
 
-    /// The value that the uses of a removed value now read.
+    /// The value that the uses of a removed, or now unused, value read instead.
     pub fn replacement(&self, removed: Line) -> Option<Line> {
         self.pairing.replacements.get(&removed).map(|replacement| replacement.line)
     }
 
-    /// The removed values that a value of the later shader has replaced.
+    /// The earlier values that a value of the later shader has replaced.
     pub fn replaced(&self, line: Line) -> Vec<Line> {
         let mut removed = self.pairing.replaced.get(&line).cloned().unwrap_or_default();
         removed.sort_by_key(|line| line.instr());

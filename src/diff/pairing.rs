@@ -175,6 +175,13 @@ impl Pairing {
         // A value whose uses now read different things has no one replacement.
         let mut read: FxHashMap<InstrId, Option<InstrId>> = FxHashMap::default();
         let is_twin = |a, b| matcher.backward[b].is_some() && old.keys[a].deep == new.keys[b].deep;
+        // Many passes redirect a value's uses and leave it for dead code elimination.
+        let mut is_read = new.position.side(false);
+        new.order
+            .iter()
+            .flat_map(|&id| new.function[id].operands())
+            .for_each(|id| is_read[id] = true);
+        let is_abandoned = |a| matcher.forward[a].is_none_or(|b| !is_read[b]);
         for &user in old.order.iter().rev() {
             let twin = read.get(&user).copied().flatten().filter(|&b| is_twin(user, b));
             images[user] = images[user].or(twin);
@@ -186,7 +193,7 @@ impl Pairing {
             {
                 std::mem::swap(&mut first.1, &mut second.1);
             }
-            for (a, b) in pairs.into_iter().filter(|pair| matcher.forward[pair.0].is_none()) {
+            for (a, b) in pairs.into_iter().filter(|pair| is_abandoned(pair.0)) {
                 read.entry(a)
                     .and_modify(|known| *known = known.filter(|&k| k == b))
                     .or_insert(Some(b));

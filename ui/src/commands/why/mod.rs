@@ -17,7 +17,7 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     /// Explain only this value, by its name before the pass
-    #[arg(value_name = "%VALUE")]
+    #[arg(value_name = "%VALUE", value_parser = value_name)]
     value: Option<String>,
     /// Run these passes and explain the last one [default: explain the recorded step]
     #[arg(short, long)]
@@ -37,7 +37,7 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     let pipeline = args.pipeline.as_deref().map(|text| config.pipeline(Some(text))).transpose()?;
     let selected = args.selection.open()?;
     let (mut report, failure) = match pipeline.map(announced) {
-        None => (Report::of_step(&selected)?, None),
+        None => (Report::of_step(&selected, args.value.as_deref())?, None),
         Some(pipeline) => {
             let mut last = None;
             let failure = pipeline.run_each(&selected.shader(), &mut |run| last = Some(run)).err();
@@ -60,10 +60,14 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     failure.map_or(Ok(Status::Done), |failure| Err(failure.into()))
 }
 
+/// `%7`, `7` and `ssa_7` are one name.
+fn value_name(text: &str) -> Result<String> {
+    Ok(format!("%{}", text.trim_start_matches('%').trim_start_matches("ssa_")))
+}
+
 fn select(entries: &mut Vec<Entry>, args: &Args) -> Result<()> {
-    if let Some(value) = &args.value {
-        let name = format!("%{}", value.trim_start_matches('%').trim_start_matches("ssa_"));
-        entries.retain(|entry| entry.value.as_ref() == Some(&name));
+    if let Some(name) = &args.value {
+        entries.retain(|entry| entry.value.as_ref() == Some(name));
         ensure!(!entries.is_empty(), "the shader has no value {name} before this pass");
     }
     if let Some(code) = &args.reason {

@@ -76,7 +76,8 @@ impl Report {
         }
     }
 
-    pub fn of_step(selected: &Selected) -> Result<Self> {
+    /// Only the value that is asked about is traced back to its variable, since that reads the log.
+    pub fn of_step(selected: &Selected, asked: Option<&str>) -> Result<Self> {
         let (recording, step) = (&selected.recording, selected.step);
         let earlier = recording.predecessor(step).with_context(|| {
             format!(
@@ -97,6 +98,19 @@ impl Report {
             let Some((replay, decision)) = ours else { return observed };
             observed.with_ours(Entry::decided(&replay.run, decision), replay.claim(decision, &diff))
         };
+        let traced = |(function, id)| {
+            let mut entry: Entry = entry((function, id));
+            let is_asked = asked.is_some() && entry.value.as_deref() == asked;
+            if let Some(origin) =
+                is_asked.then(|| recording.origin(earlier, function, id)).flatten()
+            {
+                entry.text += &format!(
+                    " It was an access to {} until step {}.",
+                    origin.variable, origin.lowered_at
+                );
+            }
+            entry
+        };
         Ok(Self {
             pass: own.pass().unwrap_or("(no pass named)").into(),
             agrees: replay.as_ref().map(|replay| replay.agrees),
@@ -109,7 +123,7 @@ impl Report {
                 |replay| replay.verdict(),
             )),
             change: diff.counts().to_string(),
-            entries: before.lines().into_iter().filter_map(Line::instr).map(entry).collect(),
+            entries: before.lines().into_iter().filter_map(Line::instr).map(traced).collect(),
             candidates: replay
                 .iter()
                 .filter(|replay| replay.agrees)
@@ -174,7 +188,7 @@ impl Entry {
     fn observed(diff: &Diff, function: FunctionId, id: InstrId) -> Self {
         let line = Line::of_instr(function, id);
         let (outcome, reason) = match diff.counterpart(Side::Before, line) {
-            None if diff.replacement(line).is_some() => (Outcome::Acted, "replaced"),
+            _ if diff.replacement(line).is_some() => (Outcome::Acted, "replaced"),
             None => (Outcome::Acted, "removed"),
             Some(_) if diff.is_changed(Side::Before, line) => (Outcome::Acted, "changed"),
             Some(_) if diff.has_moved(line) => (Outcome::Acted, "moved"),
