@@ -2,7 +2,7 @@
 
 use crate::body::{Body, Read};
 use crate::declaration::{field, stage, variable};
-use crate::prefix::{Prefix, uncoloured};
+use crate::prefix::{Prefix, unstyled};
 use crate::syntax::{Error, Reading, fail, split_at};
 use crate::{MAX_LINE, MAX_SNAPSHOT};
 use memchr::memmem::find;
@@ -13,6 +13,9 @@ use nirscope_core::log::{Diagnostic, Parsed, Problem};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 use std::sync::Arc;
+
+/// Memory goes with the number of lines, however short they are.
+const MAX_LINES: usize = 500_000;
 
 /// After this many unreadable lines, a snapshot is given up.
 const MAX_UNREADABLE: usize = 100;
@@ -34,8 +37,9 @@ pub fn parse_at(bytes: &[u8], first_line: u32) -> Parsed {
         unreadable: 0,
         annotated: find(bytes, b"error: ").is_some() || find(bytes, b"(pass_flags").is_some(),
     };
-    if bytes.len() > MAX_SNAPSHOT {
-        reader.report(Problem::Unreadable, "the snapshot is larger than the limit of 64 MiB");
+    if bytes.len() > MAX_SNAPSHOT || memchr::memchr_iter(b'\n', bytes).count() > MAX_LINES {
+        let message = "the snapshot is larger than the limit of 64 MiB or 500,000 lines";
+        reader.report(Problem::Unreadable, message);
         return reader.finish();
     }
     let cleaned = cleaned(bytes);
@@ -54,12 +58,12 @@ pub fn parse_at(bytes: &[u8], first_line: u32) -> Parsed {
     reader.finish()
 }
 
-/// The text without prefixes, colour codes and NULs, if it has any.
+/// The text without prefixes, colour codes, no-break spaces and NULs, if it has any.
 fn cleaned(bytes: &[u8]) -> Option<Vec<u8>> {
-    let lines = || bytes.split(|&byte| byte == b'\n').map(uncoloured);
+    let lines = || bytes.split(|&byte| byte == b'\n').map(unstyled);
     let first = lines().find(|line| !line.trim_ascii().is_empty())?;
     let prefix = Prefix::of(first.trim_ascii()).unwrap_or_default();
-    let dirty = !prefix.is_empty() || memchr::memchr2(0x1b, 0, bytes).is_some();
+    let dirty = !prefix.is_empty() || memchr::memchr3(0x1b, 0, 0xa0, bytes).is_some();
     dirty.then(|| lines().flat_map(|line| [prefix.strip(&line), b"\n"].concat()).collect())
 }
 
@@ -156,7 +160,8 @@ impl Reader {
         if id.index() == functions.len() {
             functions.push(Function::new(name, "(0 params)"));
         }
-        let expected_lines = (self.remaining / 64).min(256);
+        // Where there are many functions, most are small.
+        let expected_lines = (self.remaining / 64).min(256) / (1 + id.index() / 8);
         self.body = Some((id, Body::new(functions[id].clone(), expected_lines)));
     }
 

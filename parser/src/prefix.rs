@@ -52,10 +52,11 @@ fn trim(mut line: &[u8]) -> &[u8] {
     line
 }
 
-/// A line without colour codes.
-pub fn uncoloured(line: &[u8]) -> Cow<'_, [u8]> {
-    match memchr::memchr(0x1b, line) {
-        Some(_) => anstream::adapter::strip_bytes(line).into_vec().into(),
-        None => line.into(),
+/// A line without colour codes, and with plain spaces for the no-break ones of a web page.
+pub fn unstyled(line: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memchr2(0x1b, 0xa0, line).is_none() {
+        return line.into();
     }
+    let text = String::from_utf8_lossy(line).replace('\u{a0}', " ");
+    anstream::adapter::strip_bytes(text.as_bytes()).into_vec().into()
 }

@@ -3,7 +3,7 @@
 use crate::MAX_LINE;
 use crate::declaration::stage;
 use crate::instruction::{Target, target};
-use crate::prefix::{Prefix, uncoloured};
+use crate::prefix::{Prefix, unstyled};
 use crate::syntax::{block_number, divergence};
 use nirscope_core::ir::Stage;
 use nirscope_core::log::{Identity, Log, Snapshot};
@@ -59,13 +59,13 @@ impl Scanner {
             self.take_partial(log);
             bytes = &bytes[newline + 1..];
         }
-        let coloured = memchr::memchr(0x1b, bytes).is_some();
+        let is_styled = memchr::memchr2(0x1b, 0xa0, bytes).is_some();
         let mut start = 0;
         for newline in memchr::memchr_iter(b'\n', bytes) {
             let line = &bytes[start..newline];
             self.advance(line.len() as u64 + 1);
-            if coloured {
-                self.take(&uncoloured(line), log);
+            if is_styled {
+                self.take(&unstyled(line), log);
             } else if !self.skips(line) {
                 self.take(line, log);
             }
@@ -100,7 +100,7 @@ impl Scanner {
     fn take_partial(&mut self, log: &mut Log) {
         let (line, length) = std::mem::take(&mut self.partial);
         self.advance(length);
-        self.take(&uncoloured(&line), log);
+        self.take(&unstyled(&line), log);
     }
 
     fn advance(&mut self, length: u64) {

@@ -1,4 +1,4 @@
-//! Mangled, hostile and vanishing files, through the binary.
+//! Mangled, oversized and vanishing files, through the binary.
 
 use nirscope::Headless;
 use nirscope_core::samples::{EXAMPLE_CONFIG, SAMPLES};
@@ -120,7 +120,9 @@ fn a_mangled_log_gives_the_same_results() {
     let results = |folder: Folder| COMMANDS.map(|command| folder.run(command));
     let plain = results(Folder::with(log()));
     assert_eq!(plain.each_ref().map(|result| result.0), [0, 0, 0, 0, 0, 0, 1, 0, 1, 1, 0]);
-    for (name, bytes) in variants(&log()).into_iter().chain([("gzip", gzip(log().as_bytes()))]) {
+    let pasted = log().replace(' ', "\u{a0}").into_bytes();
+    let others = [("gzip", gzip(log().as_bytes())), ("no-break spaces", pasted)];
+    for (name, bytes) in variants(&log()).into_iter().chain(others) {
         assert_eq!(results(Folder::with(bytes)), plain, "{name}");
     }
 }
