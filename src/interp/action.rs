@@ -162,7 +162,8 @@ fn access(shader: &Shader, instr: &Instr, intrinsic: &Intrinsic) -> Option<Actio
     let data = instr.srcs.len().saturating_sub(if name.contains("_swap") { 2 } else { 1 });
     let by_name = || match name {
         _ if name.contains("atomic") => Some(Operation::Atomic { op: atomic(intrinsic)?, data }),
-        _ if name.starts_with("store") => Some(store(0)),
+        // The validator does not count the sources of a driver's own intrinsics.
+        _ if name.starts_with("store") => instr.srcs.first().map(|_| store(0)),
         _ => Some(Operation::Load),
     };
     let first = usize::from(name.starts_with("store"));

@@ -207,7 +207,9 @@ impl Interface {
         if let Some(&cell) = self.word_cells.get(&(space, word)) {
             return cell;
         }
-        let name = Name::new(format_smolstr!("{space}+{}", word / 4 * 16), (word % 4) as usize);
+        // An access at the very end of the address space wraps round.
+        let start = (word / 4).wrapping_mul(16);
+        let name = Name::new(format_smolstr!("{space}+{start}"), (word % 4) as usize);
         let layout =
             self.uniforms.iter().find(|layout| space == Space::Uniforms && layout.covers(word));
         let cell = match layout.cloned() {

@@ -17,7 +17,8 @@ use smallvec::SmallVec;
 /// NIR has no recursion, so only invalid input gets deeper.
 const MAX_CALLS: usize = 256;
 
-/// The most scalars that a run may hold, in values and memory together.
+/// The most that a run may hold, counted in values. A cell of memory takes about four times the
+/// room of one, and a path or a place eight times.
 const MAX_SCALARS: usize = 4 << 20;
 
 pub(crate) struct Executed<'a> {
@@ -225,7 +226,9 @@ impl Machine<'_> {
 
     pub fn spend(&mut self, work: usize) -> Result<(), End> {
         self.outcome.work = self.outcome.work.saturating_add(work as u32);
-        match self.held + self.cells.len() + self.outcome.outputs.len() + self.outcome.reads.len() {
+        let cells = self.cells.len() + self.outcome.outputs.len() + self.outcome.reads.len();
+        let names = self.spellings.paths.len() + self.interface.places.table.len();
+        match self.held + 4 * cells + 8 * names {
             _ if self.outcome.work > self.limit => Err(End::OutOfSteps),
             MAX_SCALARS.. => Err(End::OutOfMemory),
             _ => Ok(()),

@@ -11,6 +11,9 @@ pub(super) type Members = FxHashMap<SmolStr, Vec<(SmolStr, Type)>>;
 const MAX_LENGTH: u32 = 1 << 20;
 const MAX_DEPTH: usize = 32;
 
+/// A copy of this many elements has already used up a run's memory.
+const MAX_PARTS: u32 = 1 << 19;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(super) struct PathId(u32);
 
@@ -62,6 +65,10 @@ pub(super) struct Paths {
 }
 
 impl Paths {
+    pub fn len(&self) -> usize {
+        self.table.len()
+    }
+
     pub fn root(&mut self, root: Root, mode: Mode, ty: &Type) -> PathId {
         *self.roots.entry(root).or_insert_with(|| {
             let (ty, numeric) = (ty.clone(), ty.numeric());
@@ -110,7 +117,7 @@ impl Paths {
             Some((array, Step::Wildcard)) => self[array].length(),
             _ => None,
         });
-        let indices = |length: u32| 0..length.min(MAX_LENGTH);
+        let indices = |length: u32| 0..length.min(MAX_PARTS);
         match (wildcard, end.length(), members.get(&end.ty.name)) {
             (Some(length), ..) => {
                 indices(length).map(|i| ends.map(|end| self.filled(end, i))).collect()
