@@ -116,7 +116,8 @@ impl Reducer<'_> {
                 let image =
                     self.diff.counterpart(Side::Before, line).or(self.diff.replacement(line));
                 if let Some(pair) = image.and_then(Site::of).map(|image| [site, image]) {
-                    let cuts = if self.is_present(pair) { propose(self, pair) } else { Vec::new() };
+                    let is_open = self.is_present(pair) && !self.is_shared(pair);
+                    let cuts = if is_open { propose(self, pair) } else { Vec::new() };
                     cuts.into_iter().any(|[a, b]| self.attempt(&[(pair[0], a), (pair[1], b)]));
                 }
             }
@@ -137,6 +138,13 @@ impl Reducer<'_> {
 
     fn is_present(&self, [a, b]: [Site; 2]) -> bool {
         is_present(&self.state.reduced.before, a) && is_present(&self.state.reduced.after, b)
+    }
+
+    /// A value that another was merged into stands for both, so a cut there is no cut in both.
+    fn is_shared(&self, [a, b]: [Site; 2]) -> bool {
+        let own = self.diff.counterpart(Side::After, b.line());
+        let mut earlier = self.diff.replaced(b.line()).into_iter().chain(own).filter_map(Site::of);
+        earlier.any(|site| site != a && is_present(&self.state.reduced.before, site))
     }
 
     /// Takes a cut for the earlier snapshot, and then one for the later.
@@ -245,14 +253,7 @@ impl Reducer<'_> {
                 && self.state.instr(side, pair[side]).deref().is_none()
                 && self.state.instr(side, source[side]).deref().is_none()
         });
-        // A value that another was merged into stands for both, so a cut there is no cut in both.
-        let is_shared =
-            self.diff.replaced(pair[1].line()).iter().any(|&line| line != pair[0].line())
-                || self
-                    .diff
-                    .counterpart(Side::After, pair[1].line())
-                    .is_some_and(|line| line != pair[0].line());
-        if !fits || is_shared || own.bits != theirs.bits || own.components == 0 {
+        if !fits || own.bits != theirs.bits || own.components == 0 {
             return Vec::new();
         }
         let whole = (own == theirs).then(|| Swizzle::identity(own.width()));
