@@ -108,15 +108,22 @@ impl Scanner {
         self.line = self.line.saturating_add(1);
     }
 
-    /// The fast path: a declaration among others, or an indented line of a body that has no brace.
+    /// The fast path: a header field that says nothing of whose the snapshot is, a declaration among
+    /// others, or an indented line of a body that has no brace.
     fn skips(&mut self, line: &[u8]) -> bool {
         let Some(open) = &mut self.open else { return false };
         let plain = match open.part {
             Part::Body { indent, .. } => {
                 matches!(line.get(indent), Some(b' ' | b'\t'))
-                    && matches!(line.last(), Some(b'!'..=b'z'))
+                    && matches!(line.trim_ascii_end().last(), Some(b'!'..=b'z'))
                     && open.has_code
                     && self.prefix.is_empty()
+            }
+            Part::Header => {
+                let telling = [b"sh", b"so", b"na", b"de", b"im"];
+                matches!(line, [first @ b'a'..=b'z', second, ..] if !telling.contains(&&[*first, *second]))
+                    && self.prefix.is_empty()
+                    && memchr::memchr(b':', line).is_some()
             }
             Part::Variables => line.starts_with(b"decl_var "),
             _ => false,
@@ -268,9 +275,10 @@ impl Open {
 }
 
 fn identifier(line: &[u8]) -> Option<&str> {
-    let plain = line.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
-    (plain && line.first()?.is_ascii_alphabetic() && line.len() < 128)
-        .then(|| str::from_utf8(line).ok())?
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() | (*byte == b'_');
+    // Without a branch for each byte, the compiler checks many at once.
+    let plain = line.len() < 128 && line.iter().fold(true, |plain, byte| plain & is_plain(byte));
+    (plain && line.first()?.is_ascii_alphabetic()).then(|| str::from_utf8(line).ok())?
 }
 
 /// A pass's name is the C function's. A lone word of the program's own output is not like that.
