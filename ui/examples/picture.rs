@@ -70,7 +70,7 @@ fn colour(colour: Color, default: &str) -> String {
         Color::Rgb(..) => colour.to_string(),
         // The colour cube and the greys of a 256-colour terminal.
         Color::Indexed(index @ 16..232) => {
-            let level = |n: u8| if n % 6 == 0 { 0 } else { 55 + 40 * (n % 6) };
+            let level = |n: u8| if n.is_multiple_of(6) { 0 } else { 55 + 40 * (n % 6) };
             let index = index - 16;
             Color::Rgb(level(index / 36), level(index / 6), level(index)).to_string()
         }
