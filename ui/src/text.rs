@@ -49,9 +49,10 @@ pub fn diagnostic(file: &str, diagnostic: &Diagnostic) -> String {
 }
 
 /// The text of a small file, whatever an editor or a shell has done to it: UTF-16, a byte order
-/// mark, CRLF, colour codes or trailing NULs.
+/// mark, CRLF, colour codes, no-break spaces or trailing NULs.
 pub fn decode(bytes: &[u8]) -> String {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let text = text.replace('\u{a0}', " ");
     let lines = text.trim_end_matches(['\0', char::REPLACEMENT_CHARACTER]).lines();
     lines.map(|line| format!("{}\n", anstream::adapter::strip_str(line))).collect()
 }

@@ -1,6 +1,6 @@
 //! YAML, without the forms that cost its parser far more than their size.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 use rustc_hash::FxHashSet;
 use serde::de::DeserializeOwned;
 
@@ -29,5 +29,15 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
             }
         }
     }
-    Ok(serde_yaml::from_str(text)?)
+    serde_yaml::from_str(text).map_err(|error| match error.location() {
+        Some(place) if place.index() == 0 => placed(&error.to_string(), text),
+        _ => error.into(),
+    })
+}
+
+/// The parser names no line for a fault at the very start, where it also puts a repeated key.
+fn placed(message: &str, text: &str) -> Error {
+    let key = message.strip_prefix("duplicate entry with key ").map(|key| key.trim_matches('"'));
+    let mut uses = (1..).zip(text.lines()).filter(|(_, line)| line.split(':').next() == key);
+    anyhow!("{message} at line {}", uses.nth(1).map_or(1, |(number, _)| number))
 }

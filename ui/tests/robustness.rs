@@ -99,7 +99,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-fn variants(text: &str) -> [(&'static str, Vec<u8>); 9] {
+fn variants(text: &str) -> [(&'static str, Vec<u8>); 10] {
     let lines = |edit: fn(&str) -> String| text.lines().map(edit).collect::<String>().into_bytes();
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     [
@@ -112,6 +112,7 @@ fn variants(text: &str) -> [(&'static str, Vec<u8>); 9] {
         ("NULs for the newline", format!("{}\0\0\0\0", text.trim_end()).into()),
         ("no indentation", lines(|line| format!("{}\n", line.trim_start()))),
         ("more indentation", lines(|line| format!("    {line}\n"))),
+        ("no-break spaces", text.replace(' ', "\u{a0}").into()),
     ]
 }
 
@@ -120,9 +121,7 @@ fn a_mangled_log_gives_the_same_results() {
     let results = |folder: Folder| COMMANDS.map(|command| folder.run(command));
     let plain = results(Folder::with(log()));
     assert_eq!(plain.each_ref().map(|result| result.0), [0, 0, 0, 0, 0, 0, 1, 0, 1, 1, 0]);
-    let pasted = log().replace(' ', "\u{a0}").into_bytes();
-    let others = [("gzip", gzip(log().as_bytes())), ("no-break spaces", pasted)];
-    for (name, bytes) in variants(&log()).into_iter().chain(others) {
+    for (name, bytes) in variants(&log()).into_iter().chain([("gzip", gzip(log().as_bytes()))]) {
         assert_eq!(results(Folder::with(bytes)), plain, "{name}");
     }
 }
@@ -148,6 +147,20 @@ fn mangled_inputs_and_settings_give_the_same_results() {
     }
     folder.put("file", "light:\ncolour: [1, 0, 0]\n");
     folder.refuses("eval in -i file", "`light` has no value");
+}
+
+#[test]
+fn a_fault_at_the_top_of_the_settings_has_its_line() {
+    let folder = Folder::with(log());
+    let cases = [
+        ("them: dark\n", "`bisect` at line 1"),
+        ("```yaml\ntheme: dark\n```\n", "next token at line 1"),
+        ("mouse: true\ntheme: dark\ntheme: light\n", "key \"theme\" at line 3"),
+    ];
+    for (text, cause) in cases {
+        folder.put("file.yaml", text);
+        folder.refuses("run in -p cse --config file.yaml", cause);
+    }
 }
 
 #[test]
