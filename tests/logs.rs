@@ -4,7 +4,7 @@ mod common;
 
 use common::recordings;
 use nirscope_core::log::runs::diverge;
-use nirscope_core::log::{Problem, Recording};
+use nirscope_core::log::{Log, Problem, Recording};
 use nirscope_core::print::text;
 
 /// Makes a log of words such as `a_pass`, or `F:fsin+fcos` for a snapshot that applies two opcodes.
@@ -117,4 +117,16 @@ fn two_runs_part_at_the_first_different_code() {
     assert_eq!(parting("a_1 F:fsin a_3 F:fcos a_4 F:fabs"), Some((3, 2)));
     assert_eq!(parting("a_1 F:fsin a_2 F:fabs a_3 F:fcos"), Some((0, 1)));
     assert_eq!(parting("a_1 F:fsin"), None);
+}
+
+#[test]
+fn a_garbled_log_is_indexed_the_same_in_pieces_of_any_size() {
+    let text = log("a_1 F:fsin a_2 F:fcos").replacen("    block b1", "    }torn\n    block b1", 1);
+    for size in [1, 7, text.len()] {
+        let (mut scanner, mut index) = (nirscope_parser::Scanner::default(), Log::default());
+        text.as_bytes().chunks(size).for_each(|piece| scanner.feed(piece, &mut index));
+        scanner.finish(&mut index);
+        let (_, first) = index.shaders[0].snapshots().next().unwrap();
+        assert_eq!(first.bytes.end as usize, text.find("\na_2").unwrap(), "{size}");
+    }
 }

@@ -66,7 +66,7 @@ impl Scanner {
             self.advance(line.len() as u64 + 1);
             if is_styled {
                 self.take(&unstyled(line), log);
-            } else if !self.skips(line) {
+            } else {
                 self.take(line, log);
             }
             start = newline + 1;
@@ -134,7 +134,14 @@ impl Scanner {
         plain
     }
 
-    fn take(&mut self, raw: &[u8], log: &mut Log) {
+    fn take(&mut self, line: &[u8], log: &mut Log) {
+        if !self.skips(line) {
+            self.examine(line, log);
+        }
+    }
+
+    #[inline(never)]
+    fn examine(&mut self, raw: &[u8], log: &mut Log) {
         let line = self.prefix.strip(raw);
         if line.is_empty() {
             return;
