@@ -39,6 +39,16 @@ fn each_limit_on_a_snapshot_is_named() {
 }
 
 #[test]
+fn a_name_is_not_declared_again_amid_the_code() {
+    let declaration = "decl_var INTERP_MODE_NONE none float a\n";
+    let code = format!("32 %0 = deref_var &a (function_temp float)\n{declaration}");
+    assert_eq!(
+        first_error(&shader("", &format!("{declaration}{code}"))),
+        "expected a new name, or the declaration before the code"
+    );
+}
+
+#[test]
 fn a_copy_of_a_huge_array_runs_out_of_memory_in_good_order() {
     let ty = "vec4[65536][1048576]";
     let declarations =

@@ -113,6 +113,10 @@ impl Reader {
             let owner = self.body.as_ref().map(|(id, _)| *id);
             let (_, variable) = variable(rest, owner.is_some())?;
             let name = variable.name.clone();
+            // The name would mean one variable above this line and another below it.
+            if self.variables.contains_key(&name) && self.follows_code() {
+                return fail(rest, "a new name, or the declaration before the code");
+            }
             self.variables.insert(name, self.shader.variables.push(Variable { owner, ..variable }));
         } else if let Some((_, body)) = &mut self.body {
             match line.strip_prefix("preamble ") {
@@ -150,6 +154,13 @@ impl Reader {
             self.shader.header.push(field(line));
         }
         Ok(("", ()))
+    }
+
+    fn follows_code(&self) -> bool {
+        match &self.body {
+            Some((_, body)) => !body.function.arena().is_empty(),
+            None => !self.shader.functions.is_empty(),
+        }
     }
 
     fn open(&mut self, name: &str) {
