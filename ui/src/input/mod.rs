@@ -56,6 +56,10 @@ pub struct Progress {
     trouble: Option<Diagnostic>,
 }
 
+/// `malloc` starts a large buffer 16 bytes into a page, where AMD's Zen 3 fills it five times slower.
+#[repr(align(4096))]
+struct ReadBuffer([u8; 256 << 10]);
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -200,14 +204,14 @@ impl Input {
 
 impl Shared {
     fn scan(self: &Arc<Self>, mut reader: impl Read, scanner: &mut Scanner) -> io::Result<()> {
-        let (mut buffer, mut offset) = (vec![0; 256 << 10], 0);
+        let (mut buffer, mut offset) = (Box::new(ReadBuffer([0; _])), 0);
         let is_stream = self.store.size().is_none();
         // The scan is of no use once its `Input` has been dropped.
         while Arc::strong_count(self) > 1 {
-            let chunk = match reader.read(&mut buffer) {
+            let chunk = match reader.read(&mut buffer.0) {
                 Ok(0) => break,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                length => &buffer[..length?],
+                length => &buffer.0[..length?],
             };
             self.store.note(offset, chunk)?;
             let size = {
