@@ -5,6 +5,7 @@ mod declaration;
 mod dump;
 mod instruction;
 mod intrinsic;
+mod newlines;
 mod prefix;
 mod registers;
 mod scan;

@@ -3,6 +3,7 @@
 use crate::MAX_LINE;
 use crate::declaration::stage;
 use crate::instruction::{Target, target};
+use crate::newlines::for_each_newline;
 use crate::prefix::{Prefix, unstyled};
 use crate::syntax::{block_number, divergence};
 use nirscope_core::ir::Stage;
@@ -61,7 +62,7 @@ impl Scanner {
         }
         let is_styled = memchr::memchr2(0x1b, 0xa0, bytes).is_some();
         let mut start = 0;
-        for newline in memchr::memchr_iter(b'\n', bytes) {
+        for_each_newline(bytes, |newline| {
             let line = &bytes[start..newline];
             self.advance(line.len() as u64 + 1);
             if is_styled {
@@ -70,7 +71,7 @@ impl Scanner {
                 self.take(line, log);
             }
             start = newline + 1;
-        }
+        });
         self.hold(&bytes[start..]);
     }
 
