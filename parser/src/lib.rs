@@ -5,7 +5,6 @@ mod declaration;
 mod dump;
 mod instruction;
 mod intrinsic;
-mod newlines;
 mod prefix;
 mod registers;
 mod scan;

@@ -3,7 +3,6 @@
 use crate::MAX_LINE;
 use crate::declaration::stage;
 use crate::instruction::{Target, target};
-use crate::newlines::for_each_newline;
 use crate::prefix::{Prefix, unstyled};
 use crate::syntax::{block_number, divergence};
 use nirscope_core::ir::Stage;
@@ -62,7 +61,7 @@ impl Scanner {
         }
         let is_styled = memchr::memchr2(0x1b, 0xa0, bytes).is_some();
         let mut start = 0;
-        for_each_newline(bytes, |newline| {
+        for newline in memchr::memchr_iter(b'\n', bytes) {
             let line = &bytes[start..newline];
             self.advance(line.len() as u64 + 1);
             if is_styled {
@@ -71,7 +70,7 @@ impl Scanner {
                 self.take(line, log);
             }
             start = newline + 1;
-        });
+        }
         self.hold(&bytes[start..]);
     }
 
@@ -141,6 +140,7 @@ impl Scanner {
         }
     }
 
+    /// The slow path, kept out of line so that the loop over lines stays small.
     #[inline(never)]
     fn examine(&mut self, raw: &[u8], log: &mut Log) {
         let line = self.prefix.strip(raw);
