@@ -34,12 +34,12 @@ impl App {
         }
         let doubt =
             if unknown > 0 { format!("; cannot tell for {unknown}") } else { String::new() };
-        let tally = format!("{} gave the same results{doubt}.", counted(same, "step"));
+        let tally = format!("{} agreed{doubt}.", counted(same, "step"));
         let text = match culprits.get(next) {
             None if same + unknown == 0 => {
-                "No step changes the code, so there is nothing to compare.".into()
+                "No step changes this shader, so there is nothing to compare.".into()
             }
-            None => format!("No difference found. {tally}"),
+            None => format!("No difference found in this shader: {tally}"),
             Some(&step) if culprits.len() == 1 => {
                 format!("Step {} changes the results.", session.title(step))
             }

@@ -26,6 +26,13 @@ fn bisecting_lands_on_the_first_wrong_value_and_saves_a_report() {
 }
 
 #[test]
+fn a_clean_result_speaks_only_for_the_open_shader() {
+    let log = sample("miscompile.softpipe.log.zst");
+    let mut screen = Screen::open(&[&log, "--shader", "0"], "", (80, 24));
+    screen.keys("b").shows("No difference found in this shader").shows("steps agreed.");
+}
+
+#[test]
 fn a_pass_run_here_is_judged_again_after_each_change() {
     let mut screen = Screen::running("comparison_pre.nir", "comparison_pre,dce");
     screen.keys("b").shows("No difference found").shows("✓");
