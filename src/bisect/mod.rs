@@ -4,6 +4,7 @@ mod agreement;
 mod culprit;
 mod cuts;
 mod excuses;
+mod judgement;
 mod probe;
 mod reduce;
 mod search;
@@ -11,6 +12,7 @@ mod traces;
 
 pub use culprit::Culprit;
 pub use excuses::BY_DESIGN;
+pub use judgement::{Assumption, Cause, Convention, Judgement};
 pub use reduce::{Reduced, reduce};
 
 use crate::diff::{Diff, fingerprint};
@@ -252,4 +254,31 @@ fn compare_on(
     finding.inputs = bench.inputs(&difference.trial, &[&difference.before, &difference.after]);
     finding.culprit = culprit::find(&mut bench, &diff, &difference);
     Verdict::Differs(finding.into())
+}
+
+fn judged(verdict: Verdict) -> Judgement {
+    match verdict {
+        Verdict::SameCode => Judgement::same_code(),
+        Verdict::Same(evidence) => Judgement::same(evidence),
+        Verdict::Differs(finding) => Judgement::differs(*finding),
+        Verdict::Unknown(text) => match text.split_once("; ") {
+            Some((cause, _)) => Judgement::suspect(Cause::Broken(cause.into()), Symptom::Endless),
+            None => Judgement::unknown(Cause::Broken(text)),
+        },
+    }
+}
+
+#[doc(hidden)]
+pub fn judge_step(recording: &Recording, step: usize, settings: &Settings) -> Option<Judgement> {
+    check_step(recording, step, settings).map(judged)
+}
+
+#[doc(hidden)]
+pub fn judge_run(run: &Run, settings: &Settings) -> Judgement {
+    judged(check_run(run, settings))
+}
+
+#[doc(hidden)]
+pub fn judge_pair(before: &Arc<Shader>, after: &Arc<Shader>, settings: &Settings) -> Judgement {
+    judged(check_pair(before, after, settings))
 }

@@ -1,0 +1,165 @@
+//! A verdict together with what it rests on.
+
+use super::{Evidence, Finding, Symptom, Verdict};
+use std::fmt;
+
+/// All that a comparison of two snapshots has to say.
+#[doc(hidden)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// What the verdict takes for granted, because the text does not say.
+    pub assumed: Vec<Assumption>,
+    /// The outputs that a verdict of `Same` says nothing about.
+    pub uncompared: Vec<String>,
+    /// Why the verdict is `Unknown`.
+    pub cause: Option<Cause>,
+    /// A difference that was seen, but that cannot be blamed on the step.
+    pub suspect: Option<Symptom>,
+}
+
+#[doc(hidden)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Assumption {
+    /// An instruction of the later snapshot means what one of the earlier meant, by their opcodes.
+    CutPoint { before: &'static str, after: &'static str },
+    /// An output that is gone is now this other one, which holds the same values.
+    MovedOutput { before: String, after: String },
+    /// An operation that is not modelled depends on nothing but its operands.
+    Function(&'static str),
+    Convention(Convention),
+    /// The stages that are linked to this one ran with it, and their results were compared.
+    Linked,
+}
+
+/// Something about the driver or the GPU that a pass relies on, and that no snapshot prints.
+#[doc(hidden)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Convention {
+    OtherUniformUnit,
+    ClampingSampler,
+    CubeFacesAsLayers,
+    NormalisedRectangles,
+    BroadcomGatherOrder,
+    SingleSample,
+    SubgroupSize(u8),
+}
+
+#[doc(hidden)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Cause {
+    /// A snapshot is unreadable or invalid, or a pass failed, with the complaint.
+    Broken(String),
+    /// A snapshot does not run to its end, with what stops it.
+    Stopped { is_later: bool, obstacle: String },
+    /// The earlier snapshot's behaviour is undefined on every input that was tried.
+    Undefined,
+    NoOutput,
+    Rounding,
+    ByDesign { pass: String, purpose: Option<&'static str> },
+    NewVariant,
+    /// The difference depends on something that only one snapshot reads, by name.
+    Unpaired { is_later: bool, name: String },
+    LostOutput(String),
+    NewOutput(String),
+    Linking,
+    /// It would be legal under this convention, which the pass has no business relying on.
+    Convention(Convention),
+}
+
+impl Judgement {
+    fn of(verdict: Verdict) -> Self {
+        Self { verdict, assumed: Vec::new(), uncompared: Vec::new(), cause: None, suspect: None }
+    }
+
+    pub fn same_code() -> Self {
+        Self::of(Verdict::SameCode)
+    }
+
+    pub fn same(evidence: Evidence) -> Self {
+        Self::of(Verdict::Same(evidence))
+    }
+
+    pub fn differs(finding: Finding) -> Self {
+        Self::of(Verdict::Differs(finding.into()))
+    }
+
+    pub fn unknown(cause: Cause) -> Self {
+        let verdict = Verdict::Unknown(cause.to_string());
+        Self { cause: Some(cause), ..Self::of(verdict) }
+    }
+
+    pub fn suspect(cause: Cause, symptom: Symptom) -> Self {
+        let verdict = Verdict::Unknown(format!("{cause}; {symptom}"));
+        Self { cause: Some(cause), suspect: Some(symptom), ..Self::of(verdict) }
+    }
+}
+
+impl fmt::Display for Assumption {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::CutPoint { before, after } if before == after => {
+                write!(f, "each {before} reaches what it reached before")
+            }
+            Self::CutPoint { before, after } => write!(f, "{after} stands for {before}"),
+            Self::MovedOutput { before, after } => write!(f, "{before} is now {after}"),
+            Self::Function(name) => write!(f, "{name} depends only on its operands"),
+            Self::Convention(convention) => convention.fmt(f),
+            Self::Linked => f.write_str("varyings matter only to the linked stages, which ran too"),
+        }
+    }
+}
+
+impl fmt::Display for Convention {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::OtherUniformUnit => "uniforms are not packed as their declarations suggest",
+            Self::ClampingSampler => "the sampler clamps its coordinates",
+            Self::CubeFacesAsLayers => "the GPU counts each face of a cube array as a layer",
+            Self::NormalisedRectangles => "the GPU samples rectangles from 0 to 1",
+            Self::BroadcomGatherOrder => "the GPU gathers texels in Broadcom's order",
+            Self::SingleSample => "a pixel's centre, centroid and sample are one point",
+            Self::SubgroupSize(size) => return write!(f, "a subgroup has {size} invocations"),
+        })
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let side = |is_later: &bool| if *is_later { "later" } else { "earlier" };
+        match self {
+            Self::Broken(complaint) => f.write_str(complaint),
+            Self::Stopped { is_later, obstacle } => {
+                write!(f, "in the {} snapshot, {obstacle}", side(is_later))
+            }
+            Self::Undefined => f.write_str(
+                "on every input tried, the earlier snapshot branches on an undefined value or \
+                 stores out of bounds",
+            ),
+            Self::NoOutput => f.write_str("no defined output is left to compare"),
+            Self::Rounding => {
+                f.write_str("the results differ, but rounding or a race could explain it")
+            }
+            Self::ByDesign { pass, purpose: Some(purpose) } => {
+                write!(f, "{pass} changes meaning by design ({purpose})")
+            }
+            Self::ByDesign { pass, .. } => write!(f, "{pass} changes meaning by design"),
+            Self::NewVariant => {
+                f.write_str("a new variant starts here, from a state that may not have been printed")
+            }
+            Self::Unpaired { is_later, name } => {
+                write!(f, "only the {} snapshot reads {name}", side(is_later))
+            }
+            Self::LostOutput(name) => write!(f, "{name} is gone, and its replacement is not known"),
+            Self::NewOutput(name) => write!(f, "{name} is a new output"),
+            Self::Linking => {
+                f.write_str("linking, which is not logged, may have moved work between stages")
+            }
+            Self::Convention(convention) => write!(f, "the step is right only if {convention}"),
+        }
+    }
+}
