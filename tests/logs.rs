@@ -3,9 +3,11 @@
 mod common;
 
 use common::recordings;
+use nirscope_core::ir::{Op, Shader};
 use nirscope_core::log::runs::diverge;
 use nirscope_core::log::{Log, Problem, Recording};
 use nirscope_core::print::text;
+use std::sync::Arc;
 
 /// Makes a log of words such as `a_pass`, or `F:fsin+fcos` for a snapshot that applies two opcodes.
 fn log(words: &str) -> String {
@@ -129,4 +131,80 @@ fn a_garbled_log_is_indexed_the_same_in_pieces_of_any_size() {
         let (_, first) = index.shaders[0].snapshots().next().unwrap();
         assert_eq!(first.bytes.end as usize, text.find("\na_2").unwrap(), "{size}");
     }
+}
+
+#[test]
+fn a_pass_may_have_a_namespace() {
+    let text = log("a_1 F:fsin a_2") + "r600::a_3\nr600::a_4\n" + &log("F:fcos") + "not_a_pass:\n";
+    assert_eq!(outline(&text), ["fragment: a_1* a_2 r600::a_3 r600::a_4*"]);
+}
+
+#[test]
+fn a_dump_under_a_heading_belongs_to_no_pass() {
+    let after = |line: &str| outline(&(log("a_1 F:fsin a_2") + line + &log("F:fcos")));
+    assert_eq!(after("NIR before handing off to driver:\n"), ["fragment: a_1* a_2 ?*"]);
+    assert_eq!(after("----------------------\n"), ["fragment: a_1* a_2 ?*"]);
+    assert_eq!(after("MESA: warning: this will be slow\n"), ["fragment: a_1* a_2*"]);
+    assert_eq!(after("NIR validation failed after a_2\nbad block\n"), ["fragment: a_1* a_2*"]);
+}
+
+/// Reads a shader, and checks that each of the lines is printed as it was written.
+fn reprinted(head: &str, code: &[&str], tail: &str) -> Arc<Shader> {
+    let shader = common::shader(&format!(
+        "shader: MESA_SHADER_VERTEX\n{head}\ndecl_function main () (entrypoint)\nimpl main {{\n\
+         block b0:\n64 %0 = undefined\n{}\nblock b1:\n}}\n{tail}",
+        code.join("\n")
+    ));
+    let printed = text(&shader);
+    for line in head.lines().chain(code.iter().copied()).chain(tail.lines()) {
+        assert!(printed.contains(line.trim_start_matches("32 ")), "{line}\n{printed}");
+    }
+    shader
+}
+
+#[test]
+fn the_names_of_variables_and_members_may_hold_spaces() {
+    let head = "decl_var shader_out INTERP_MODE_NONE none int layer ID (VARYING_SLOT_LAYER.x, 0, 0)
+decl_var image INTERP_MODE_NONE restrict novel r32_uint highp uimage2D a b c (0, 0, 0)
+decl_var shared INTERP_MODE_NONE none coopmat<float16_t, SCOPE_SUBGROUP, 16, 16, A>[2] a tile
+decl_var shared INTERP_MODE_NONE novel block myBlock";
+    let code = [
+        "32 %1 = deref_var &layer ID (shader_out int)",
+        "32 %2 = deref_var &myBlock (shared block)",
+        "32 %3 = deref_struct &%2->tess outer (shared vec4)  // &myBlock.tess outer",
+    ];
+    let shader = reprinted(head, &code, "");
+    let names = Vec::from_iter(shader.variables.values().map(|variable| variable.name.as_str()));
+    assert_eq!(names, ["layer ID", "a b c", "a tile", "myBlock"]);
+}
+
+#[test]
+fn calls_of_every_kind_are_read() {
+    let code = [
+        "call any hit",
+        "call any hit %0, ray flags %0",
+        "call any hit r1 %0",
+        "call any thing %0",
+        "call any hit (indirect %0) %0",
+        "call any (indirect %0)",
+        "cmat_call_reduce any hit %0, %0",
+    ];
+    let shader = reprinted("", &code, "decl_function any (64)\ndecl_function any hit (64, 64)");
+    let (_, main) = shader.bodies().next().unwrap();
+    let calls = main.instrs().filter_map(|id| match &main[id].op {
+        Op::Call(call) => {
+            Some((call.keyword_and_name().1, call.is_indirect(), main[id].srcs.len()))
+        }
+        _ => None,
+    });
+    let expected = [
+        ("any hit", false, 0),
+        ("any hit", false, 2),
+        ("any hit", false, 1),
+        ("any", false, 1),
+        ("any hit", true, 2),
+        ("any", true, 1),
+        ("any hit", false, 2),
+    ];
+    assert_eq!(Vec::from_iter(calls), expected);
 }

@@ -2,7 +2,7 @@
 
 use crate::syntax::{Reading, fail, glsl_type, split_at};
 use memchr::memmem::find;
-use nirscope_core::ir::{Declaration, Field, Mode, Stage, Variable};
+use nirscope_core::ir::{Declaration, Field, Mode, Stage, Type, Variable};
 
 pub const STAGE_MARK: &str = "shader: MESA_SHADER_";
 
@@ -61,19 +61,48 @@ pub fn variable(input: &str, is_local: bool) -> Reading<'_, Variable> {
         (text, declaration.compact) = (rest, true);
     }
     text = location(text, mode, &mut declaration).unwrap_or(text);
-    let (rest, name) = last_word(text);
-    // A few variables have an empty name, which leaves the type last.
-    let nameless = matches!(last_word(rest).1, "" | "none" | "highp" | "mediump" | "lowp");
-    let (rest, name) = if nameless { (text.trim_ascii(), "") } else { (rest, name) };
-    let start = rest.find('<').filter(|_| rest.contains('>')).unwrap_or(rest.len());
-    let (qualifiers, _) = last_word(&rest[..start]);
-    let ty = rest[qualifiers.len()..].trim_ascii();
+    let (qualifiers, ty, name) = type_and_name(text.trim_ascii());
     if ty.is_empty() {
         return fail(&input[input.len()..], "a type and a name");
     }
     declaration.qualifiers = qualifiers.into();
     let (name, ty, declaration) = (name.into(), glsl_type(ty), Some(declaration));
     Ok(("", Variable { name, mode, ty, owner: None, declaration }))
+}
+
+/// Splits `readonly highp vec4 tess outer` into qualifiers, a type and a name.
+fn type_and_name(text: &str) -> (&str, &str, &str) {
+    let (mut rest, mut name) = last_word(text);
+    // A few variables have an empty name, which leaves the type last.
+    if matches!(last_word(rest).1, "" | "none" | "highp" | "mediump" | "lowp") {
+        (rest, name) = (text, "");
+    }
+    let mut start = 0;
+    for word in rest.split(' ') {
+        if is_surely_type(word) {
+            // The parameters of a cooperative matrix have spaces between them.
+            let closing = rest[start..].find('>').filter(|_| word.contains('<'));
+            let middle = start + closing.unwrap_or(0);
+            let end = middle + split_at(&rest[middle..], |byte| byte == b' ').0.len();
+            return (rest[..start].trim_ascii(), &rest[start..end], text[end..].trim_ascii());
+        }
+        start += word.len() + 1;
+    }
+    // A struct in lower case looks like a qualifier that is new, so the name is taken as one word.
+    let (qualifiers, ty) = last_word(rest);
+    (qualifiers, ty, name)
+}
+
+/// Access qualifiers, image formats and precisions are all in lower case.
+fn is_surely_type(word: &str) -> bool {
+    let fits_qualifier = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-');
+    !word.bytes().all(fits_qualifier) || Type::named(word).is_numeric()
+}
+
+/// Splits what follows `decl_function` into a name, which may hold spaces, and a signature.
+pub fn function(text: &str) -> (&str, &str) {
+    let end = text.find(" returning ").or_else(|| text.find(" (")).unwrap_or(text.len());
+    (&text[..end], text[end..].trim_ascii())
 }
 
 /// Takes the parenthesis off the end, unless it is a name such as `(in@w-temp[0])`.

@@ -1,9 +1,9 @@
 //! Reads one dump line by line, so that a bad line costs only itself.
 
 use crate::body::{Body, Read};
-use crate::declaration::{field, stage, variable};
+use crate::declaration::{field, function, stage, variable};
 use crate::prefix::{Prefix, unstyled};
-use crate::syntax::{Error, Reading, fail, split_at};
+use crate::syntax::{Error, Reading, fail};
 use crate::{MAX_LINE, MAX_SNAPSHOT};
 use memchr::memmem::find;
 use nirscope_core::ir::{
@@ -124,11 +124,11 @@ impl Reader {
                 None => self.code(line)?.1,
             }
         } else if let Some(rest) = line.strip_prefix("decl_function ") {
-            let (name, signature) = split_at(rest, |byte| byte == b' ');
+            let (name, signature) = function(rest);
             if !signature.contains(" params)") && !signature.contains("returning") {
                 self.shader.release = Release::Mesa25;
             }
-            self.shader.functions.push(Function::new(name, signature.trim_ascii()));
+            self.shader.functions.push(Function::new(name, signature));
         } else if let Some(rest) = line.strip_prefix("impl ") {
             let Some(name) = rest.strip_suffix('{') else {
                 return fail(&rest[rest.len()..], "`{`");
@@ -240,6 +240,7 @@ impl Reader {
     fn finish(mut self) -> Parsed {
         let cut_short = self.body.is_some() || self.shader.functions.is_empty();
         self.close();
+        crate::call::restore_spaced_callees(&mut self.shader);
         if cut_short {
             // The last line is then most likely torn, which needs no error of its own.
             self.diagnostics.pop_if(|last| last.line == self.line && last.excerpt.is_some());

@@ -1,5 +1,6 @@
 //! The grammar of one instruction. Names are looked up later, by the body that it joins.
 
+use crate::call::call;
 use crate::intrinsic::intrinsic;
 use crate::syntax::{
     Operand, Reading, Register, blank, block_number, comment, divergence, dotted, end, expect,
@@ -14,7 +15,7 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_until};
 use nom::character::complete::{char, hex_digit1, i8, i64, u32};
-use nom::combinator::{cut, opt, value};
+use nom::combinator::{opt, peek, value};
 use nom::sequence::{delimited, preceded, separated_pair, terminated};
 use smallvec::SmallVec;
 
@@ -102,7 +103,8 @@ pub fn operation<'a>(input: &'a str, has_result: bool, names: &mut Names<'a>) ->
         (false, "halt") => (rest, Op::Jump(Jump::Halt)),
         (false, "abort") => (rest, Op::Jump(Jump::Abort)),
         (false, "goto") => goto(rest, names)?,
-        (false, "call") => call(rest, names)?,
+        (false, "call") => call(rest, "", names)?,
+        (false, _) if opcode.starts_with(Call::MATRIX_PREFIX) => call(rest, opcode, names)?,
         (false, _) => return fail(input, "an instruction"),
     };
     Ok((end(rest)?.0, op))
@@ -180,35 +182,27 @@ fn goto<'a>(input: &'a str, names: &mut Names<'a>) -> Reading<'a, Op> {
     Ok((rest, Op::Jump(Jump::Halt)))
 }
 
-fn call<'a>(input: &'a str, names: &mut Names<'a>) -> Reading<'a, Op> {
-    let (mut rest, callee) = expect("a function's name", preceded(blank, word))(input)?;
-    let mut labels = Vec::new();
-    if !rest.is_empty() {
-        (rest, ()) = list(rest, |input| {
-            let labelled = (terminated(word, blank), operand);
-            let (rest, (label, operand)) =
-                cut(alt((operand.map(|o| ("", o)), labelled))).parse(input)?;
-            labels.push(label.into());
-            names.operands.push(operand);
-            Ok((rest, ()))
-        })?;
-    }
-    Ok((rest, Op::Call(Box::new(Call { callee: callee.into(), labels }))))
+/// The name of a variable or a member. It may hold spaces, so it runs up to the deref's mode.
+fn name_before_mode(input: &str) -> (&str, &str) {
+    let comment = [" //", " /*"].iter().filter_map(|mark| input.find(mark)).min();
+    let code = &input[..comment.unwrap_or(input.len())];
+    input.split_at(code.rfind(" (").unwrap_or(code.len()))
 }
 
 fn deref<'a>(input: &'a str, opcode: &str, names: &mut Names<'a>) -> Reading<'a, Op> {
     let (rest, mut link) = match opcode {
         "deref_var" => {
             let (rest, _) = expect("`&`", char('&'))(input)?;
-            let (name, rest) = split_at(rest, |byte| byte == b' ');
-            names.variable = name;
+            let (name, rest) = name_before_mode(rest);
+            names.variable = name.trim_ascii_end();
             (rest, Link::Var(VarId::new(0)))
         }
         "deref_struct" => {
             let (rest, _) = expect("`&`", char('&'))(input)?;
             let (rest, ()) = names.operand(rest)?;
-            let (rest, member) = expect("`->` and a member", preceded(tag("->"), word))(rest)?;
-            (rest, Link::Member(member.into()))
+            let (rest, _) = expect("`->` and a member", (tag("->"), peek(word)))(rest)?;
+            let (member, rest) = name_before_mode(rest);
+            (rest, Link::Member(member.trim_ascii_end().into()))
         }
         "deref_cast" => {
             let (rest, _) = expect("a type in parentheses", parenthesised)(input)?;

@@ -1,6 +1,7 @@
 //! Reads NIR's text: one dump into the IR, or a whole log into an index of its snapshots.
 
 mod body;
+mod call;
 mod declaration;
 mod dump;
 mod instruction;

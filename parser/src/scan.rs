@@ -196,10 +196,13 @@ impl Scanner {
         if stage.is_none() && (!open.continues(line, raw) || open.part == Part::Header) {
             return false;
         }
-        identifier(prefix.strip(&self.previous))
-            .into_iter()
-            .for_each(|name| log.add_pass(name, false));
         open.snapshot.failed_validation = std::mem::take(&mut self.failed_validation);
+        let previous = prefix.strip(&self.previous);
+        if let Some(name) = identifier(previous) {
+            log.add_pass(name, false);
+        } else if is_heading(previous) && !open.snapshot.failed_validation {
+            log.note_heading();
+        }
         (self.open, self.prefix) = (Some(open), prefix);
         true
     }
@@ -282,16 +285,30 @@ impl Open {
     }
 }
 
+/// A C identifier, or a C++ one with its namespaces.
 fn identifier(line: &[u8]) -> Option<&str> {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() | (*byte == b'_');
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() | (*byte == b'_') | (*byte == b':');
     // Without a branch for each byte, the compiler checks many at once.
-    let plain = line.len() < 128 && line.iter().fold(true, |plain, byte| plain & is_plain(byte));
-    (plain && line.first()?.is_ascii_alphabetic()).then(|| str::from_utf8(line).ok())?
+    if line.len() >= 128 || !line.iter().fold(true, |plain, byte| plain & is_plain(byte)) {
+        return None;
+    }
+    let name = str::from_utf8(line).ok()?;
+    let is_word = |word: &str| word.starts_with(char::is_alphabetic) && !word.contains(':');
+    (is_word(name) || name.split("::").all(is_word)).then_some(name)
 }
 
-/// A pass's name is the C function's. A lone word of the program's own output is not like that.
+/// A pass's name is its function's. A lone word of the program's own output is not like that.
 fn pass_name(line: &[u8]) -> Option<&str> {
-    identifier(line).filter(|name| name.starts_with(char::is_lowercase) && name.contains('_'))
+    identifier(line).filter(|name| {
+        name.starts_with(char::is_lowercase) && name.contains('_') || name.contains("::")
+    })
+}
+
+/// Mesa prints a pass's snapshot right under its name, so other text above a dump is a driver's
+/// heading, unless it is a complaint that the pass made while it ran.
+fn is_heading(line: &[u8]) -> bool {
+    let line = String::from_utf8_lossy(line).to_ascii_lowercase();
+    !line.is_empty() && !["warning", "error", "finishme"].iter().any(|word| line.contains(word))
 }
 
 /// Whether a line is surely from a body: a block's label, or the definition of a value.

@@ -24,9 +24,15 @@ pub struct Judgement {
 #[non_exhaustive]
 pub enum Assumption {
     /// An instruction of the later snapshot means what one of the earlier meant, by their opcodes.
-    CutPoint { before: &'static str, after: &'static str },
+    CutPoint {
+        before: &'static str,
+        after: &'static str,
+    },
     /// An output that is gone is now this other one, which holds the same values.
-    MovedOutput { before: String, after: String },
+    MovedOutput {
+        before: String,
+        after: String,
+    },
     /// An operation that is not modelled depends on nothing but its operands.
     Function(&'static str),
     Convention(Convention),
@@ -55,15 +61,24 @@ pub enum Cause {
     /// A snapshot is unreadable or invalid, or a pass failed, with the complaint.
     Broken(String),
     /// A snapshot does not run to its end, with what stops it.
-    Stopped { is_later: bool, obstacle: String },
+    Stopped {
+        is_later: bool,
+        obstacle: String,
+    },
     /// The earlier snapshot's behaviour is undefined on every input that was tried.
     Undefined,
     NoOutput,
     Rounding,
-    ByDesign { pass: String, purpose: Option<&'static str> },
+    ByDesign {
+        pass: String,
+        purpose: Option<&'static str>,
+    },
     NewVariant,
     /// The difference depends on something that only one snapshot reads, by name.
-    Unpaired { is_later: bool, name: String },
+    Unpaired {
+        is_later: bool,
+        name: String,
+    },
     LostOutput(String),
     NewOutput(String),
     Linking,
@@ -148,9 +163,9 @@ impl fmt::Display for Cause {
                 write!(f, "{pass} changes meaning by design ({purpose})")
             }
             Self::ByDesign { pass, .. } => write!(f, "{pass} changes meaning by design"),
-            Self::NewVariant => {
-                f.write_str("a new variant starts here, from a state that may not have been printed")
-            }
+            Self::NewVariant => f.write_str(
+                "a new variant starts here, from a state that may not have been printed",
+            ),
             Self::Unpaired { is_later, name } => {
                 write!(f, "only the {} snapshot reads {name}", side(is_later))
             }

@@ -129,6 +129,28 @@ pub struct Call {
     pub labels: Vec<SmolStr>,
 }
 
+#[doc(hidden)]
+impl Call {
+    /// The label of source 0 in an indirect call. That source is the pointer, and no argument.
+    pub const INDIRECT: &str = "(indirect)";
+
+    /// How the keyword of a cooperative matrix's call starts. Such a call runs its function for
+    /// many elements, so its keyword is part of `callee`, which then matches no function.
+    pub const MATRIX_PREFIX: &str = "cmat_call_";
+
+    /// Whether it goes through a pointer. `callee` then gives only the signature.
+    pub fn is_indirect(&self) -> bool {
+        self.labels.first().is_some_and(|label| label == Self::INDIRECT)
+    }
+
+    pub fn keyword_and_name(&self) -> (&str, &str) {
+        match self.callee.split_once(' ') {
+            Some((keyword, name)) if keyword.starts_with(Self::MATRIX_PREFIX) => (keyword, name),
+            _ => ("call", &self.callee),
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Jump {
     Break,

@@ -98,6 +98,11 @@ impl Type {
         Self { name: name.into(), lengths: SmallVec::new() }
     }
 
+    #[doc(hidden)]
+    pub fn is_numeric(&self) -> bool {
+        self.numeric().is_some()
+    }
+
     /// The type inside all arrays, if it is a scalar, vector or matrix.
     pub(crate) fn numeric(&self) -> Option<Numeric> {
         let name = without_explicit_layout(&self.name);

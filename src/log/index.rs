@@ -53,6 +53,8 @@ pub struct Log {
     names: FxHashMap<SmolStr, Arc<String>>,
     /// The passes named since the last snapshot.
     pending: Vec<Step>,
+    /// The next snapshot is a driver's own dump, so none of those passes printed it.
+    follows_heading: bool,
     /// The latest shader to have had each identity.
     seen: FxHashMap<Identity, usize>,
     current: Option<usize>,
@@ -120,11 +122,18 @@ impl Log {
         self.interruptions += 1;
     }
 
+    /// Says that the next snapshot belongs to no pass.
+    #[doc(hidden)]
+    pub fn note_heading(&mut self) {
+        self.follows_heading = true;
+    }
+
     pub fn add_pass(&mut self, name: &str, skipped: bool) {
         let pass = self.names.get(name).cloned().unwrap_or_else(|| {
             self.names.entry(name.into()).or_insert(Arc::new(name.into())).clone()
         });
         self.size.steps += 1;
+        self.follows_heading = false;
         self.pending.push(Step { pass: Some(pass), snapshot: None, skipped, resumed: false });
     }
 
@@ -139,7 +148,9 @@ impl Log {
 
     /// A dump that `stands_apart` has other text above it, such as a driver's heading.
     pub fn add_snapshot(&mut self, snapshot: Snapshot, identity: Identity, stands_apart: bool) {
-        let pass = self.pending.pop_if(|step| !step.skipped).and_then(|step| step.pass);
+        let is_own_dump = std::mem::take(&mut self.follows_heading);
+        let pass =
+            self.pending.pop_if(|step| !step.skipped && !is_own_dump).and_then(|step| step.pass);
         self.size.steps += usize::from(pass.is_none());
         self.size.bytes = snapshot.bytes.end;
         let is_new = pass.as_ref().is_some_and(|pass| TRANSLATORS.contains(&pass.as_str()));

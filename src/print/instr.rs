@@ -3,8 +3,8 @@
 use super::number::{number, padded_hex, rounded_float};
 use super::{Body, Class, Tokens};
 use crate::ir::{
-    AluFlags, AluOp, ArrayIndex, Base, BlockId, Deref, Function, Instr, InstrId, Intrinsic, Jump,
-    Key, Link, Op, Shader, Src, Swizzle, Tex, TexFlags, tex_source_type,
+    AluFlags, AluOp, ArrayIndex, Base, BlockId, Call, Deref, Function, Instr, InstrId, Intrinsic,
+    Jump, Key, Link, Op, Shader, Src, Swizzle, Tex, TexFlags, tex_source_type,
 };
 
 /// A deref's comment spells out at most this many links.
@@ -37,14 +37,7 @@ impl Writer<'_> {
             Op::Deref(deref) => self.deref(id, deref),
             Op::Tex(tex) => self.tex(instr, tex),
             Op::Intrinsic(intrinsic) => self.intrinsic(instr, intrinsic),
-            Op::Call(call) => {
-                self.out.word(Class::Keyword, "call").add(Class::Variable, &call.callee);
-                for (index, (value, label)) in instr.operands().zip(&call.labels).enumerate() {
-                    self.separate(index);
-                    self.out.word(Class::Key, label);
-                    self.source(value, None);
-                }
-            }
+            Op::Call(call) => self.call(instr, call),
             Op::Jump(jump) => self.jump(instr, *jump),
             Op::If(hint) => {
                 self.out.word(Class::Keyword, "if");
@@ -113,6 +106,24 @@ impl Writer<'_> {
 
     fn opcode(&mut self, instr: &Instr) {
         self.out.add(Class::Opcode, instr.opcode());
+    }
+
+    fn call(&mut self, instr: &Instr, call: &Call) {
+        let (keyword, name) = call.keyword_and_name();
+        self.out.word(Class::Keyword, keyword).add(Class::Variable, name);
+        let mut sources = instr.operands().zip(&call.labels);
+        if call.is_indirect()
+            && let Some((pointer, _)) = sources.next()
+        {
+            self.out.plain(" (").word(Class::Key, "indirect");
+            self.source(pointer, None);
+            self.out.plain(')');
+        }
+        for (index, (value, label)) in sources.enumerate() {
+            self.separate(index);
+            self.out.word(Class::Key, label);
+            self.source(value, None);
+        }
     }
 
     fn separate(&mut self, index: usize) {
