@@ -181,18 +181,7 @@ fn of_shader_test(text: &str) -> Result<Vec<Inputs>> {
 fn set_uniform(inputs: &mut Inputs, ty: &str, name: &str, words: &[&str]) -> Result<()> {
     let is_float =
         ["float", "double", "vec", "dvec", "mat", "dmat"].iter().any(|t| ty.starts_with(t));
-    let number = |word: &&str| match word
-        .trim_end_matches([',', ';'])
-        .parse()
-        .map_err(|e| anyhow!("{e}"))?
-    {
-        // Piglit takes hex digits as a float's bits.
-        Number::Int(bits) if is_float && word.starts_with("0x") => {
-            Ok(Some(Number::Bits(bits as u64)))
-        }
-        Number::Int(whole) if is_float => Ok(Some(Number::Float(whole as f64))),
-        number => Ok(Some(number)),
-    };
+    let number = |word: &&str| piglit_number(word, is_float).map(Some);
     let lanes: Vec<_> = words.iter().map(number).collect::<Result<_>>()?;
     ensure!(!lanes.is_empty(), "{name} has no value");
     match ty.contains("mat").then(|| ty.chars().next_back()?.to_digit(10)).flatten() {
@@ -202,4 +191,27 @@ fn set_uniform(inputs: &mut Inputs, ty: &str, name: &str, words: &[&str]) -> Res
         _ => drop(inputs.values.insert(name.into(), lanes)),
     }
     Ok(())
+}
+
+/// A number as piglit reads it, which allows a sign before hex digits and ignores C's suffixes.
+fn piglit_number(word: &str, is_float: bool) -> Result<Number> {
+    let word = word.trim_end_matches([',', ';']).to_ascii_lowercase();
+    let magnitude = word.trim_start_matches(['-', '+']);
+    let is_hex = magnitude.starts_with("0x");
+    let suffixes: &[char] = match magnitude.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+        true if is_hex => &['u', 'l'],
+        true => &['u', 'l', 'f'],
+        false => &[],
+    };
+    let digits = if is_hex { magnitude } else { &word }.trim_end_matches(suffixes);
+    Ok(match digits.parse().map_err(|error| anyhow!("{error}"))? {
+        Number::Int(whole) if is_hex && word.starts_with('-') && is_float => {
+            Number::Float(-whole as f64)
+        }
+        Number::Int(whole) if is_hex && word.starts_with('-') => Number::Int(-whole),
+        // Piglit takes hex digits as a float's bits.
+        Number::Int(bits) if is_hex && is_float => Number::Bits(bits as u64),
+        Number::Int(whole) if is_float => Number::Float(whole as f64),
+        number => number,
+    })
 }

@@ -150,6 +150,18 @@ fn mangled_inputs_and_settings_give_the_same_results() {
 }
 
 #[test]
+fn piglit_uniforms_may_be_written_as_in_c() {
+    let folder = Folder::with(log());
+    for (literal, value) in [("7u", "7"), ("-0x10", "-16"), ("0X1Ful", "31"), ("-3l", "-3")] {
+        folder.put("file", format!("[test]\nuniform int gain {literal}\n"));
+        let (code, text) = folder.run("eval in -i file");
+        assert!(code == 0 && text.contains(&format!("gain: {value}\n")), "{literal}: {text}");
+    }
+    folder.put("file", "[test]\nuniform int gain u\n");
+    folder.refuses("eval in -i file", "line 2: `u` is not a number");
+}
+
+#[test]
 fn a_fault_at_the_top_of_the_settings_has_its_line() {
     let folder = Folder::with(log());
     let cases = [
