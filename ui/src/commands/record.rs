@@ -4,6 +4,7 @@ use crate::input::Input;
 use crate::{Status, text};
 use anyhow::{Context, Result, bail};
 use nirscope_core::print::counted;
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::fs::File;
@@ -27,14 +28,23 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-/// The shader cache would hide compiles, and threads would mix their output.
-const SWITCHES: [(&str, &str); 6] = [
+/// Caches would hide compiles, and threads would mix their output. Drivers that are not named here
+/// compile on the thread that calls them.
+const SWITCHES: [(&str, &str); 12] = [
+    ("NIR_PRINT", "1"),
     ("MESA_SHADER_CACHE_DISABLE", "true"),
     ("MESA_GLSL_CACHE_DISABLE", "true"),
+    ("VK_ENABLE_PIPELINE_CACHE", "false"),
+    ("RADV_DEBUG", "nocache"),
     ("GALLIUM_THREAD", "0"),
     ("mesa_glthread", "false"),
-    ("NIR_PRINT", "1"),
+    ("radeonsi_sync_compile", "true"),
+    // This one is iris's.
+    ("sync_compile", "true"),
     ("FD_MESA_DEBUG", "serialc"),
+    ("ZINK_DEBUG", "nobgc"),
+    // Etnaviv has no switch for its threads, but does without them when it gathers statistics.
+    ("ETNA_MESA_DEBUG", "shaderdb"),
 ];
 
 const FINAL_SHADERS: [(&str, &str); 3] =
@@ -59,11 +69,8 @@ pub fn run(args: Args) -> Result<Status> {
     let launcher = ["stdbuf", "-oL"].map(OsString::from).into_iter().filter(|_| unbuffered);
     let words: Vec<_> = launcher.chain(args.command.iter().cloned()).collect();
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).envs(SWITCHES.map(with_own)).stdout(log.try_clone()?).stderr(log);
-    if !env::var("NIR_DEBUG").is_ok_and(|flags| flags.split(',').any(selects_stages)) {
-        command.envs([with_own(("NIR_DEBUG", "print"))]);
-    }
-    command.envs(FINAL_SHADERS.map(with_own).into_iter().filter(|_| args.final_shaders));
+    command.args(&words[1..]).envs(switches(args.final_shaders));
+    command.stdout(log.try_clone()?).stderr(log);
     let program = args.command[0].display();
     let ended = command.status().with_context(|| format!("cannot run {program}"))?;
     if !ended.success() {
@@ -90,10 +97,20 @@ fn selects_stages(flag: &str) -> bool {
     flag == "print" || flag.strip_prefix("print_").is_some_and(|stage| stage.len() <= 3)
 }
 
-/// Adds to the user's own list of debug flags, instead of replacing it.
-fn with_own((key, value): (&'static str, &str)) -> (&'static str, String) {
-    match env::var(key) {
-        Ok(own) if key.ends_with("_DEBUG") && !own.is_empty() => (key, format!("{own},{value}")),
-        _ => (key, value.into()),
+/// The variables to set. Debug flags are added to the user's own, instead of replacing them.
+fn switches(final_shaders: bool) -> BTreeMap<&'static str, String> {
+    let mut wanted = Vec::from(SWITCHES);
+    if !env::var("NIR_DEBUG").is_ok_and(|flags| flags.split(',').any(selects_stages)) {
+        wanted.push(("NIR_DEBUG", "print"));
     }
+    if final_shaders {
+        wanted.extend(FINAL_SHADERS);
+    }
+    let mut variables = BTreeMap::new();
+    for (key, value) in wanted {
+        let earlier = variables.remove(key).or_else(|| env::var(key).ok()).unwrap_or_default();
+        let is_list = key.ends_with("_DEBUG") && !earlier.is_empty();
+        variables.insert(key, if is_list { format!("{earlier},{value}") } else { value.into() });
+    }
+    variables
 }

@@ -22,8 +22,8 @@ pub const NO_NIR: &str = "To capture some, run `nirscope record -o run.log -- PR
     ST_DEBUG=nir, and save stderr.";
 
 pub const GARBLED: &str = "compiler threads have mixed their output. Intact snapshots can be opened, \
-    but their order is unsure. `nirscope record` prevents this, as do GALLIUM_THREAD=0 and, for \
-    freedreno, FD_MESA_DEBUG=serialc.";
+    but their order is unsure. `nirscope record` turns Mesa's threads off, with GALLIUM_THREAD=0 \
+    and each driver's own switch.";
 
 /// The most that is read of one input, after decompression.
 const MAX_INPUT: u64 = 16 << 30;
