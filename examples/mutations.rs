@@ -5,7 +5,7 @@
 #[path = "../tests/common/mod.rs"]
 mod common;
 
-use nirscope_core::bisect::{Settings, Verdict, check_pair};
+use nirscope_core::bisect::{Cause, Settings, Verdict, judge_pair};
 use nirscope_core::passes::Pipeline;
 use std::collections::BTreeMap;
 
@@ -22,13 +22,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         for (recording, step) in rng.choose_multiple(steps, MUTANTS_PER_LOG) {
             let shader = cleanup.run_each(&recording.load(step).shader, &mut drop)?;
             let Some(mutant) = common::mutate(&shader, &mut rng) else { continue };
-            let verdict = check_pair(&shader, &mutant, &Settings::default());
-            let outcome = match &verdict {
-                Verdict::SameCode => continue,
-                Verdict::Unknown(cause) if cause.contains("interface") => "unknown: interface",
-                Verdict::Unknown(cause) if cause.contains("modelled") => "unknown: not modelled",
-                Verdict::Unknown(cause) if cause.contains("rounding") => "unknown: rounding",
-                other => other.word(),
+            let judgement = judge_pair(&shader, &mutant, &Settings::default());
+            let outcome = match (&judgement.verdict, &judgement.cause) {
+                (Verdict::SameCode, _) => continue,
+                (_, Some(Cause::Rounding)) => "unknown: rounding",
+                _ if judgement.suspect.is_some() => "unknown: suspect",
+                (verdict, _) => verdict.word(),
             };
             *tally.entry(outcome).or_insert(0) += 1;
         }

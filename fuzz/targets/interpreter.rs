@@ -4,7 +4,7 @@
 
 use fastrand::Rng;
 use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
-use nirscope_core::bisect::{Settings, check_pair, reduce};
+use nirscope_core::bisect::{Settings, judge_pair, reduce};
 use nirscope_core::interp::{Inputs, evaluate};
 use nirscope_fuzz::{edited, valid};
 
@@ -21,7 +21,7 @@ fuzz_target!(|text: &str| -> Corpus {
     if rng.u8(..4) == 0
         && let Some(after) = (0..4).find_map(|_| valid(&edited(text, &mut rng)?))
     {
-        check_pair(&before, &after, &Settings::default()).finding().and_then(reduce);
+        judge_pair(&before, &after, &Settings::default()).verdict.finding().and_then(reduce);
     }
     Corpus::Keep
 });

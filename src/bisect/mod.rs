@@ -7,13 +7,17 @@ mod excuses;
 mod judgement;
 mod probe;
 mod reduce;
+mod schedule;
 mod search;
 mod traces;
+mod unlogged;
 
 pub use culprit::Culprit;
 pub use excuses::BY_DESIGN;
 pub use judgement::{Assumption, Cause, Convention, Judgement};
 pub use reduce::{Reduced, reduce};
+pub use schedule::schedule;
+pub use unlogged::Unlogged;
 
 use crate::diff::{Diff, fingerprint};
 use crate::interp::{Assumptions, Bench, Inputs};

@@ -1,6 +1,6 @@
 //! Passes run here on one recorded step: what the user planned, and the steps that came of it.
 
-use crate::bisect::Verdict;
+use super::Judged;
 use crate::diff::Counts;
 use crate::ir::Shader;
 use crate::log::Parsed;
@@ -47,7 +47,7 @@ pub(super) struct Step {
     /// Its repeat was ended here, before it had reached a fixed point.
     pub cut_off: bool,
     pub counts: OnceLock<Counts>,
-    pub verdict: OnceLock<Arc<Verdict>>,
+    pub verdict: OnceLock<Arc<Judged>>,
     /// The way to its entry in the plan.
     path: Vec<usize>,
 }

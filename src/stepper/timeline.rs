@@ -1,9 +1,8 @@
 //! Every step of one shader. A timeline is a value: a revision gives a new one, so undo is keeping
 //! the old one, and a copy is cheap to hand to another thread.
 
-use super::Progress;
 use super::branch::{Branch, Effect, Revision, Step};
-use crate::bisect::Verdict;
+use super::{Judged, Progress};
 use crate::diff::{Change, Counts, Diff};
 use crate::ir::Shader;
 use crate::log::{Parsed, Recording, Snapshot};
@@ -27,7 +26,7 @@ pub struct Timeline {
     branches: BTreeMap<usize, Arc<Branch>>,
     surveyed: Arc<Mutex<FxHashMap<usize, Surveyed>>>,
     /// Of recorded steps.
-    verdicts: Arc<Mutex<FxHashMap<usize, Arc<Verdict>>>>,
+    verdicts: Arc<Mutex<FxHashMap<usize, Arc<Judged>>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -235,7 +234,7 @@ impl Timeline {
         }
     }
 
-    pub(super) fn verdicts(&self) -> MutexGuard<'_, FxHashMap<usize, Arc<Verdict>>> {
+    pub(super) fn verdicts(&self) -> MutexGuard<'_, FxHashMap<usize, Arc<Judged>>> {
         self.verdicts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

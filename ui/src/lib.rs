@@ -7,7 +7,9 @@ mod config;
 mod disk;
 mod input;
 mod inputs;
+mod interrupt;
 mod lessons;
+mod output;
 mod report;
 mod screen;
 mod text;
@@ -16,7 +18,7 @@ mod yaml;
 pub use screen::Headless;
 
 use clap::Parser;
-use std::io::{self, Write};
+use std::io::Write;
 use std::process::ExitCode;
 
 /// How a command that did its job ended.
@@ -27,6 +29,8 @@ enum Status {
     Failed = 2,
     /// What `git bisect run` takes as "skip this commit".
     Undecided = 125,
+    /// What a shell reports for Ctrl-C. It makes `git bisect run` stop.
+    Interrupted = 130,
 }
 
 impl Status {
@@ -48,13 +52,9 @@ pub fn main() -> ExitCode {
     };
     #[cfg(unix)]
     fit_threads_to_memory();
-    let mut out = io::BufWriter::new(anstream::stdout());
+    let mut out = output::stdout();
     let outcome = cli.run(&mut out).and_then(|status| Ok(out.flush().map(|()| status)?));
     let status = outcome.unwrap_or_else(|error| {
-        let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
-        if kind == Some(io::ErrorKind::BrokenPipe) {
-            return Status::Done;
-        }
         text::remark(format_args!("nirscope: {error:#}"));
         Status::Failed
     });

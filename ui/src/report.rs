@@ -2,7 +2,7 @@
 
 use crate::input::Input;
 use crate::{inputs, text};
-use nirscope_core::bisect::{Finding, Reduced, Settings, Symptom, check_step, reduce};
+use nirscope_core::bisect::{Finding, Reduced, Settings, Symptom, Unlogged, judge_step, reduce};
 use nirscope_core::ir::Stage;
 use nirscope_core::log::Recording;
 use nirscope_core::passes::Run;
@@ -53,9 +53,14 @@ impl Whereabouts {
         self.pass.as_deref().unwrap_or("an unnamed pass")
     }
 
-    pub fn place(&self, finding: &Finding) -> String {
+    /// Such as `shader 1 (fragment GLSL3)`.
+    pub fn subject(&self) -> String {
+        format!("shader {} ({})", self.shader, self.title)
+    }
+
+    pub fn place(&self, rewrite: Option<usize>) -> String {
         let step = self.step;
-        match (self.from_line, self.line, finding.rewrite) {
+        match (self.from_line, self.line, rewrite) {
             (Some(from), Some(line), _) => {
                 format!("step {step}, between the snapshots at lines {from} and {line}")
             }
@@ -88,7 +93,7 @@ fn quoted(word: &str) -> String {
 }
 
 pub fn headline(at: &Whereabouts, finding: &Finding) -> String {
-    format!("{} {} of shader {} ({})", at.pass_or_not(), deed(finding), at.shader, at.title)
+    format!("{} {} of {}", at.pass_or_not(), deed(finding), at.subject())
 }
 
 fn deed(finding: &Finding) -> &'static str {
@@ -125,21 +130,21 @@ pub fn reduced_log(at: &Whereabouts, reduced: &Reduced) -> String {
 /// Whether `bisect` finds the difference in a reduced log without being given the input.
 pub fn still_differs(log: &str) -> bool {
     let recordings = Input::of_text("reduced", log).recordings();
-    let verdict =
-        recordings.first().and_then(|recording| check_step(recording, 1, &Settings::default()));
-    verdict.is_some_and(|verdict| verdict.finding().is_some())
+    let judgement =
+        recordings.first().and_then(|recording| judge_step(recording, 1, &Settings::default()));
+    judgement.is_some_and(|judgement| judgement.verdict.finding().is_some())
 }
 
 /// All text from the log stands in fences, where Markdown leaves it alone.
-pub fn markdown(at: &Whereabouts, finding: &Finding) -> String {
+pub fn markdown(at: &Whereabouts, finding: &Finding, unlogged: Option<&Unlogged>) -> String {
     let is_word = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let pass = at.pass.as_deref().filter(is_word).map(|pass| format!("`{pass}`"));
     let stage = Some(at.stage.name()).filter(is_word).unwrap_or("unknown");
-    let mut parts = vec![format!(
-        "# {} {} of a {stage} shader",
-        pass.unwrap_or("A pass".into()),
-        deed(finding)
-    )];
+    let pass = match (pass, unlogged) {
+        (Some(pass), Some(_)) => format!("{pass}, or an unlogged pass before it,"),
+        (pass, _) => pass.unwrap_or("A pass".into()),
+    };
+    let mut parts = vec![format!("# {pass} {} of a {stage} shader", deed(finding))];
     let mut section = |title: &str, words: &str, code: &str| {
         let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
         let fence = "`".repeat(longest.max(2) + 1);
@@ -149,14 +154,16 @@ pub fn markdown(at: &Whereabouts, finding: &Finding) -> String {
             text::printable(code.trim_end())
         ));
     };
-    let unlogged =
-        "Mesa runs some passes without logging them, so one of those may have run in between.";
-    let place = format!("{}\nat {}", headline(at, finding), at.place(finding));
-    section(
-        "Pass",
-        if at.pipeline.is_none() { unlogged } else { "The pass is nirscope's own." },
-        &place,
-    );
+    let place = format!("{}\nat {}", headline(at, finding), at.place(finding.rewrite));
+    match unlogged {
+        Some(unlogged) => section("Pass", "", &format!("{place}\n{unlogged}")),
+        None if at.pipeline.is_some() => section("Pass", "The pass is nirscope's own.", &place),
+        None => section(
+            "Pass",
+            "Mesa runs some passes without logging them, so one of those may have run in between.",
+            &place,
+        ),
+    }
     let has_input = !matches!(finding.symptom, Symptom::Invalid(_));
     if has_input {
         section("Input", "Save this as `input.yaml`.", &inputs::to_yaml(&finding.inputs));

@@ -3,13 +3,18 @@
 use super::Selection;
 use crate::config::Config;
 use crate::input::Input;
-use crate::inputs;
+use crate::interrupt::Interrupt;
 use crate::report::Whereabouts;
+use crate::{inputs, output};
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
-use nirscope_core::bisect::{Finding, Settings, Verdict, check_run, check_step};
+use nirscope_core::bisect::{
+    Finding, Judgement, Settings, Unlogged, judge_run, judge_step, schedule,
+};
+use nirscope_core::log::Recording;
 use nirscope_core::passes::Run;
-use rayon::prelude::*;
+use std::io::{self, Write};
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -29,58 +34,112 @@ pub struct Inquiry {
 
 pub struct Judged {
     pub at: Whereabouts,
-    pub verdict: Verdict,
+    pub judgement: Judgement,
+    pub unlogged: Option<Unlogged>,
+}
+
+/// How a scan ended.
+pub struct Scan {
+    /// How many snapshots or passes it did not get to.
+    pub remaining: usize,
+    pub is_interrupted: bool,
+    pub findings: usize,
+    /// The number that `--finding` gives, and that finding if it was reached.
+    wanted: usize,
+    chosen: Option<Judged>,
+}
+
+/// How far a scan goes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Whole,
+    UpToChosenFinding,
+}
+
+/// One comparison to make.
+enum Task {
+    Step { shader: usize, step: usize },
+    Run(Box<(Whereabouts, Run)>),
+}
+
+/// The comparisons in the order of the log, or of the pipeline.
+#[derive(Default)]
+struct Plan {
+    tasks: Vec<Task>,
+    file: String,
+    recordings: Vec<Recording>,
 }
 
 impl Inquiry {
-    /// The verdicts in the order of the log, or of the pipeline.
-    pub fn judge(&self, config: &Config) -> Result<Vec<Judged>> {
-        let pinned = self.input.as_deref().map(inputs::read).transpose()?.unwrap_or_default();
-        let settings = Settings { pinned, by_design: config.bisect.by_design.clone() };
-        let style = ProgressStyle::with_template("comparing steps {wide_bar} {pos}/{len}")?;
-        let bar = ProgressBar::no_length().with_style(style);
-        let judged = match &self.pipeline {
-            Some(pipeline) => self.runs(config, pipeline, &settings, &bar),
-            None => self.steps(&settings, &bar),
-        };
-        bar.finish_and_clear();
-        judged
-    }
-
-    fn steps(&self, settings: &Settings, bar: &ProgressBar) -> Result<Vec<Judged>> {
-        let Selection { file, shader, step } = &self.selection;
-        let input = Input::read(file)?;
-        if shader.is_some() || step.is_some() {
-            self.selection.within(input.clone())?;
-        }
-        let recordings = input.recordings();
-        let chosen =
-            recordings.iter().enumerate().filter(|(id, _)| shader.is_none_or(|only| only == *id));
-        let steps = chosen.flat_map(|(id, recording)| {
-            recording.shader().snapshots().map(move |(step, _)| (id, step))
-        });
-        let steps: Vec<_> = steps.filter(|(_, own)| step.is_none_or(|only| only == *own)).collect();
-        bar.set_length(steps.len() as u64);
-        let judge = |(id, step): (usize, usize)| {
-            let verdict = check_step(&recordings[id], step, settings);
-            bar.inc(1);
-            Some(Judged {
-                verdict: verdict?,
-                at: Whereabouts::of_step(input.name(), id, &recordings[id], step),
-            })
-        };
-        let mut judged: Vec<_> = steps.into_par_iter().with_max_len(16).filter_map(judge).collect();
-        judged.sort_by_key(|judged| judged.at.line);
-        Ok(judged)
-    }
-
-    fn runs(
+    /// Gives `describe` each verdict in order, and prints at once whatever that writes.
+    pub fn scan(
         &self,
         config: &Config,
-        pipeline: &str,
-        settings: &Settings,
-        bar: &ProgressBar,
-    ) -> Result<Vec<Judged>> {
+        extent: Extent,
+        out: &mut dyn Write,
+        mut describe: impl FnMut(&Judged, &mut dyn Write) -> io::Result<()>,
+    ) -> Result<Scan> {
+        let pinned = self.input.as_deref().map(inputs::read).transpose()?.unwrap_or_default();
+        let settings = Settings { pinned, by_design: config.bisect.by_design.clone() };
+        let plan = match &self.pipeline {
+            Some(pipeline) => self.runs(config, pipeline)?,
+            None => self.steps()?,
+        };
+        let style = ProgressStyle::with_template("comparing steps {wide_bar} {pos}/{len}")?;
+        let bar = ProgressBar::new(plan.tasks.len() as u64).with_style(style);
+        let mut show = |judged: &Judged| {
+            let mut text = Vec::new();
+            describe(judged, &mut text)?;
+            if text.is_empty() {
+                return Ok(());
+            }
+            bar.suspend(|| out.write_all(&text).and_then(|()| out.flush()))
+        };
+        let (mut scan, mut written) = (Scan::new(plan.tasks.len(), self.finding), Ok(()));
+        let deliver = |_: &Task, judged: Option<Judged>| {
+            bar.inc(1);
+            scan.remaining -= 1;
+            if let Some(judged) = judged {
+                written = show(&judged);
+                scan.note(judged);
+            }
+            let wants_more = extent == Extent::Whole && !output::is_closed();
+            if written.is_err() || scan.chosen.is_some() && !wants_more {
+                return ControlFlow::Break(());
+            }
+            ControlFlow::Continue(())
+        };
+        let interrupt = Interrupt::catch()?;
+        let judge = |task: &Task| plan.judge(task, &settings);
+        schedule(&plan.tasks, judge, || interrupt.is_raised(), deliver);
+        bar.finish_and_clear();
+        written?;
+        scan.is_interrupted = interrupt.is_raised() && scan.remaining > 0;
+        Ok(scan)
+    }
+
+    fn steps(&self) -> Result<Plan> {
+        let Selection { file, shader: only_shader, step: only_step } = &self.selection;
+        let input = Input::read(file)?;
+        if only_shader.is_some() || only_step.is_some() {
+            self.selection.within(input.clone())?;
+        }
+        let (recordings, mut tasks) = (input.recordings(), Vec::new());
+        for (shader, recording) in recordings.iter().enumerate() {
+            for (step, snapshot) in recording.shader().snapshots() {
+                if only_shader.is_none_or(|only| only == shader)
+                    && only_step.is_none_or(|only| only == step)
+                {
+                    tasks.push((snapshot.line, Task::Step { shader, step }));
+                }
+            }
+        }
+        tasks.sort_by_key(|(line, _)| *line);
+        let tasks = tasks.into_iter().map(|(_, task)| task).collect();
+        Ok(Plan { tasks, file: input.name().into(), recordings })
+    }
+
+    fn runs(&self, config: &Config, pipeline: &str) -> Result<Plan> {
         let pipeline = super::run::announced(config.pipeline(Some(pipeline))?);
         let selected = self.selection.open()?;
         let (runs, failure) = pipeline.run(&selected.shader());
@@ -93,26 +152,54 @@ impl Inquiry {
         let id = self.selection.shader.unwrap_or(0);
         let start =
             Whereabouts::of_step(selected.input.name(), id, &selected.recording, selected.step);
-        bar.set_length(runs.len() as u64);
-        let judge = |(index, run): (usize, &Run)| {
-            let verdict = check_run(run, settings);
-            bar.inc(1);
-            Judged { at: start.of_run(&pipeline.to_string(), index, run), verdict }
+        let task = |(index, run)| {
+            Task::Run(Box::new((start.of_run(&pipeline.to_string(), index, &run), run)))
         };
-        Ok(runs.par_iter().enumerate().map(judge).collect())
+        Ok(Plan { tasks: runs.into_iter().enumerate().map(task).collect(), ..Plan::default() })
     }
+}
 
-    /// The finding that `--finding` means.
-    pub fn chosen<'a>(&self, judged: &'a [Judged]) -> Result<(&'a Whereabouts, &'a Finding)> {
-        let count = findings(judged).count();
-        let chosen = findings(judged).nth(self.finding.wrapping_sub(1));
-        chosen.with_context(|| match count {
-            0 => "no step was found to change the results".into(),
-            _ => format!("there is no finding {}: there are {count}", self.finding),
+impl Plan {
+    fn judge(&self, task: &Task, settings: &Settings) -> Option<Judged> {
+        Some(match task {
+            &Task::Step { shader, step } => {
+                let recording = &self.recordings[shader];
+                let judgement = judge_step(recording, step, settings)?;
+                let unlogged = Unlogged::behind(recording, step, &judgement);
+                let at = Whereabouts::of_step(&self.file, shader, recording, step);
+                Judged { at, judgement, unlogged }
+            }
+            Task::Run(task) => {
+                let (at, run) = &**task;
+                Judged { at: at.clone(), judgement: judge_run(run, settings), unlogged: None }
+            }
         })
     }
 }
 
-pub fn findings(judged: &[Judged]) -> impl Iterator<Item = (&Whereabouts, &Finding)> {
-    judged.iter().filter_map(|judged| Some((&judged.at, judged.verdict.finding()?)))
+impl Scan {
+    fn new(remaining: usize, wanted: usize) -> Self {
+        Self { remaining, is_interrupted: false, findings: 0, wanted, chosen: None }
+    }
+
+    /// A finding holds two shaders, so only the chosen one is kept.
+    fn note(&mut self, judged: Judged) {
+        if judged.judgement.verdict.finding().is_some() {
+            self.findings += 1;
+            if self.findings == self.wanted {
+                self.chosen = Some(judged);
+            }
+        }
+    }
+
+    /// The finding that `--finding` means.
+    pub fn chosen(&self) -> Result<(&Judged, &Finding)> {
+        let chosen = self.chosen.as_ref();
+        let chosen = chosen.and_then(|judged| Some((judged, judged.judgement.verdict.finding()?)));
+        chosen.with_context(|| match (self.findings, self.wanted) {
+            (_, wanted) if self.is_interrupted => format!("interrupted before finding {wanted}"),
+            (0, _) => "no step was found to change the results".into(),
+            (count, wanted) => format!("there is no finding {wanted}: there are {count}"),
+        })
+    }
 }

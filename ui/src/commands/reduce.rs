@@ -1,6 +1,6 @@
 //! `reduce`: a finding as a small log of two snapshots.
 
-use super::inquiry::Inquiry;
+use super::inquiry::{Extent, Inquiry, Judged};
 use crate::config::Config;
 use crate::{Status, report, text};
 use anyhow::{Context, Result};
@@ -14,8 +14,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
-    let judged = args.inquiry.judge(config)?;
-    let (at, finding) = args.inquiry.chosen(&judged)?;
+    let scan = args.inquiry.scan(config, Extent::UpToChosenFinding, out, |_, _| Ok(()))?;
+    let (Judged { at, .. }, finding) = match scan.chosen() {
+        Err(error) if scan.is_interrupted => {
+            text::remark(error);
+            return Ok(Status::Interrupted);
+        }
+        chosen => chosen?,
+    };
     let reduced = reduce(finding).with_context(|| {
         format!("only differing results can be reduced, but {}", finding.symptom)
     })?;

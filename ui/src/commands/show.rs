@@ -1,7 +1,7 @@
 //! `show`: one snapshot.
 
 use super::Selection;
-use crate::{Status, text};
+use crate::{Status, output, text};
 use anyhow::{Context, Result};
 use nirscope_core::print;
 use std::io::{self, IsTerminal, Write};
@@ -27,7 +27,7 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
         String::from_utf8_lossy(&bytes).lines().try_for_each(|line| text::line(out, line))?;
     } else {
         // `out` would strip the input's own colour codes.
-        io::stdout().write_all(&bytes)?;
+        output::unless_closed(|| io::stdout().write_all(&bytes))?;
     }
     Ok(Status::Done)
 }

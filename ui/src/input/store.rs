@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::{env, io};
 
 /// How much text the cached snapshots may come from, and how many there may be.
@@ -20,8 +20,11 @@ const WITNESS: usize = 512;
 pub struct Store {
     place: Place,
     /// The most recently used come first.
-    cache: Mutex<VecDeque<(Range<u64>, Parsed)>>,
+    cache: Mutex<VecDeque<(Range<u64>, Slot)>>,
 }
+
+/// It is cached before it is filled, so that two threads never parse the same snapshot.
+type Slot = Arc<OnceLock<Parsed>>;
 
 enum Place {
     /// With the offset and the bytes at which the scan last was.
@@ -95,26 +98,32 @@ impl Store {
         }
         Ok(bytes)
     }
-}
 
-impl Source for Store {
-    fn load(&self, snapshot: &Snapshot) -> Parsed {
-        let cached = {
-            let mut cache = lock(&self.cache);
-            let position = cache.iter().position(|(bytes, _)| *bytes == snapshot.bytes);
-            position.and_then(|position| cache.remove(position)).map(|(_, parsed)| parsed)
-        };
-        let parsed = cached.unwrap_or_else(|| parse(snapshot, self.read(snapshot.bytes.clone())));
+    /// Makes a snapshot's slot the most recently used, and evicts what no longer fits.
+    fn slot(&self, snapshot: &Snapshot) -> Slot {
         let mut cache = lock(&self.cache);
-        cache.push_front((snapshot.bytes.clone(), parsed.clone()));
+        let position = cache.iter().position(|(bytes, _)| *bytes == snapshot.bytes);
+        let cached = position.and_then(|position| cache.remove(position));
+        let slot = cached.map(|(_, slot)| slot).unwrap_or_default();
+        cache.push_front((snapshot.bytes.clone(), slot.clone()));
         let mut size = 0;
         let fitting = cache.iter().take_while(|(bytes, _)| {
             size += bytes.end - bytes.start;
             size <= CACHED_BYTES
         });
-        let kept = fitting.count().clamp(3, CACHED_SNAPSHOTS);
-        cache.truncate(kept);
-        parsed
+        let kept = fitting.count().clamp(3, CACHED_SNAPSHOTS).min(cache.len());
+        let evicted = cache.split_off(kept);
+        // Freeing a shader takes long enough to hold up other threads.
+        drop(cache);
+        drop(evicted);
+        slot
+    }
+}
+
+impl Source for Store {
+    fn load(&self, snapshot: &Snapshot) -> Parsed {
+        let read = || parse(snapshot, self.read(snapshot.bytes.clone()));
+        self.slot(snapshot).get_or_init(read).clone()
     }
 }
 

@@ -7,8 +7,8 @@ use super::stepping::Cursor;
 use super::{Action, App};
 use crate::report::{self, Whereabouts};
 use nirscope_core::bisect::{Evidence, Finding, Settings, Verdict};
-use nirscope_core::print::{Sentence, counted};
-use nirscope_core::stepper::{Basis, Comparison, Position, StepId};
+use nirscope_core::print::{Sentence, counted, listed};
+use nirscope_core::stepper::{Basis, Comparison, Judged, Position, StepId};
 
 impl App {
     pub(super) fn bisect(&mut self) {
@@ -26,20 +26,31 @@ impl App {
         let culprits = Vec::from_iter(session.timeline.culprits());
         let visited = session.finding.filter(|&step| step == session.step());
         let next = culprits.iter().position(|&step| Some(step) > visited).unwrap_or(0);
-        let verdicts = session.timeline.steps().filter_map(|step| session.timeline.verdict(step));
-        let (mut same, mut unknown) = (0, 0);
-        for verdict in verdicts {
-            same += usize::from(matches!(*verdict, Verdict::Same(_)));
-            unknown += usize::from(matches!(*verdict, Verdict::Unknown(_)));
+        let (mut same, mut unknown, mut suspects) = (0, 0, Vec::new());
+        for step in session.timeline.steps() {
+            let Some(judged) = session.timeline.judged(step) else { continue };
+            same += usize::from(matches!(judged.judgement.verdict, Verdict::Same(_)));
+            unknown += usize::from(matches!(judged.judgement.verdict, Verdict::Unknown(_)));
+            if judged.judgement.suspect.is_some() {
+                suspects.push(step);
+            }
         }
         let doubt =
             if unknown > 0 { format!("; cannot tell for {unknown}") } else { String::new() };
         let tally = format!("{} agreed{doubt}.", counted(same, "step"));
+        let suspicion = match suspects[..] {
+            [] => String::new(),
+            [only] => format!("1 suspect: step {}.", session.title(only)),
+            [first, ..] => {
+                format!("{} suspects, from step {}.", suspects.len(), session.title(first))
+            }
+        };
         let text = match culprits.get(next) {
             None if same + unknown == 0 => {
                 "No step changes this shader, so there is nothing to compare.".into()
             }
-            None => format!("No difference found in this shader: {tally}"),
+            None if suspects.is_empty() => format!("No difference found in this shader: {tally}"),
+            None => format!("No finding in this shader: {tally}"),
             Some(&step) if culprits.len() == 1 => {
                 format!("Step {} changes the results.", session.title(step))
             }
@@ -53,7 +64,7 @@ impl App {
             }
         };
         culprits.get(next).into_iter().for_each(|&step| self.show_finding(step));
-        self.say(text);
+        self.say(if suspects.is_empty() { text } else { format!("{text} {suspicion}") });
     }
 
     fn show_finding(&mut self, step: StepId) {
@@ -91,9 +102,11 @@ impl App {
             }
             _ => return self.say("No command repeats an edit, so there is nothing to report."),
         };
-        let verdict = timeline.verdict(step);
+        let Some(judged) = timeline.judged(step) else { return };
         let work = move |_: &_| {
-            Some(Draft { text: report::markdown(&at, verdict?.finding()?), is_report: true })
+            let finding = judged.judgement.verdict.finding()?;
+            let text = report::markdown(&at, finding, judged.unlogged.as_ref());
+            Some(Draft { text, is_report: true })
         };
         self.jobs.start(Lane::Question, "reducing", work, |app, text| {
             let ask =
@@ -103,8 +116,26 @@ impl App {
     }
 }
 
-/// A verdict in a sentence.
-pub fn spelled_out(verdict: &Verdict) -> String {
+/// A verdict, and what it rests on.
+pub fn spelled_out(Judged { judgement, unlogged, .. }: &Judged) -> String {
+    let mut sentences = vec![match (&judgement.suspect, &judgement.cause) {
+        (Some(symptom), Some(cause)) => {
+            format!("This step is a suspect: {symptom}. It cannot be blamed, because {cause}.")
+        }
+        _ => in_a_sentence(&judgement.verdict),
+    }];
+    if !judgement.assumed.is_empty() {
+        let assumed = judgement.assumed.iter().map(|assumption| format!("that {assumption}"));
+        sentences.push(format!("It is assumed {}.", listed(assumed)));
+    }
+    if !judgement.uncompared.is_empty() {
+        sentences.push(format!("Not compared: {}.", listed(judgement.uncompared.iter().cloned())));
+    }
+    sentences.extend(unlogged.as_ref().map(ToString::to_string));
+    sentences.join(" ")
+}
+
+fn in_a_sentence(verdict: &Verdict) -> String {
     match verdict {
         Verdict::SameCode => "The code is the same, apart from numbers and declarations.".into(),
         Verdict::Same(Evidence { inputs, reached, instructions }) => format!(

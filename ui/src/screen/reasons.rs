@@ -143,10 +143,11 @@ impl App {
             let text = format!("This is the shader as it came in. {next} goes to the next pass.");
             paragraphs.extend(self.study.is_none().then(|| Paragraph::new(Tone::Aside, text)));
         }
-        let verdict = session.timeline.verdict(comparison.position.step);
-        let agreed = verdict
-            .filter(|verdict| matches!(**verdict, Verdict::Same(_)) && !is_apart(comparison));
-        paragraphs.extend(agreed.map(|verdict| Paragraph::new(Tone::Aside, spelled_out(&verdict))));
+        let judged = session.timeline.judged(comparison.position.step);
+        let agreed = judged.filter(|judged| {
+            matches!(judged.judgement.verdict, Verdict::Same(_)) && !is_apart(comparison)
+        });
+        paragraphs.extend(agreed.map(|judged| Paragraph::new(Tone::Aside, spelled_out(&judged))));
         let footnotes = self.values().into_iter().flat_map(footnotes);
         paragraphs.extend(footnotes.map(|text| Paragraph::new(Tone::Aside, text)));
         paragraphs.extend(
@@ -159,27 +160,27 @@ impl App {
     fn about_results(&self, row: &Row, value: Option<Place>) -> Vec<Paragraph> {
         let (Some(session), Some(panes)) = (&self.session, self.panes()) else { return Vec::new() };
         let (shown, mut paragraphs) = (&*panes.comparison, Vec::new());
-        let verdict = session.timeline.verdict(shown.position.step).filter(|_| !is_apart(shown));
-        match (verdict.as_deref(), session.culprit()) {
-            (Some(verdict), Some(((side, line), sentence))) if row.side(side) == Some(line) => {
+        let judged = session.timeline.judged(shown.position.step).filter(|_| !is_apart(shown));
+        match (judged.as_deref(), session.culprit()) {
+            (Some(judged), Some(((side, line), sentence))) if row.side(side) == Some(line) => {
                 let first = Paragraph::linked(Tone::Plain, sentence, shown);
                 paragraphs.push(Paragraph { label: Some("first wrong value"), ..first });
-                paragraphs.push(Paragraph::new(Tone::Error, spelled_out(verdict)));
+                paragraphs.push(Paragraph::new(Tone::Error, spelled_out(judged)));
             }
-            (Some(verdict), Some((place, _))) => {
+            (Some(judged), Some((place, _))) => {
                 let name = shown.name(place).unwrap_or("another line".into());
-                let text = format!("{} It starts at {name}.", spelled_out(verdict));
+                let text = format!("{} It starts at {name}.", spelled_out(judged));
                 paragraphs.push(Paragraph::linked(
                     Tone::Error,
                     Sentence { text, mentions: vec![place] },
                     shown,
                 ));
             }
-            (Some(verdict @ Verdict::Differs(_)), _) => {
-                paragraphs.push(Paragraph::new(Tone::Error, spelled_out(verdict)))
+            (Some(judged), _) if judged.judgement.verdict.finding().is_some() => {
+                paragraphs.push(Paragraph::new(Tone::Error, spelled_out(judged)))
             }
-            (Some(verdict @ Verdict::Unknown(_)), _) => {
-                paragraphs.push(Paragraph::new(Tone::Plain, spelled_out(verdict)))
+            (Some(judged), _) if matches!(judged.judgement.verdict, Verdict::Unknown(_)) => {
+                paragraphs.push(Paragraph::new(Tone::Plain, spelled_out(judged)))
             }
             _ => {}
         }
@@ -318,7 +319,9 @@ fn about_step(session: &Session, step: StepId) -> Vec<Paragraph> {
     let summary = about_pass(timeline.summary(step).name).map(|s| Paragraph::new(Tone::Plain, s));
     [Paragraph::new(Tone::Plain, format!("Step {title} {origin}."))]
         .into_iter()
-        .chain(timeline.verdict(step).map(|v| Paragraph::new(Tone::Plain, spelled_out(&v))))
+        .chain(
+            timeline.judged(step).map(|judged| Paragraph::new(Tone::Plain, spelled_out(&judged))),
+        )
         .chain(summary)
         .collect()
 }

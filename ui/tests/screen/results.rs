@@ -43,7 +43,28 @@ fn a_pass_run_here_is_judged_again_after_each_change() {
 #[test]
 fn a_step_that_cannot_be_judged_says_why() {
     let mut screen = Screen::running("lower_drawpixels.nir", "lower_drawpixels");
-    screen.keys("b").shows("cannot tell for 1").shows("Cannot tell:");
+    screen.keys("b").shows("cannot tell for 1");
+    screen.shows("changes meaning");
+}
+
+/// A log whose one pass clamps a colour.
+fn clamped_by(pass: &str) -> tempfile::NamedTempFile {
+    let shader = include_str!("../data/copy.nir");
+    file(format!("{shader}{pass}\n{}", shader.replace("mov", "fsat")))
+}
+
+#[test]
+fn a_suspect_is_counted_and_explained() {
+    let log = clamped_by("nir_lower_clamp_color_outputs");
+    let mut screen = Screen::wide(&[name(&log)]);
+    screen.keys("<right>b").shows("No finding in this shader").shows("1 suspect: step 1");
+    screen.shows("This step is a suspect");
+}
+
+#[test]
+fn work_that_the_named_pass_cannot_have_done_is_pointed_out() {
+    let log = clamped_by("nir_opt_dce");
+    Screen::wide(&[name(&log)]).keys("b").shows("An unlogged pass");
 }
 
 #[test]

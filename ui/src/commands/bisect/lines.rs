@@ -1,0 +1,78 @@
+//! The text that is printed about one step.
+
+use crate::commands::inquiry::Judged;
+use crate::{inputs, report, text};
+use nirscope_core::bisect::{Evidence, Finding, Verdict};
+use nirscope_core::print::counted;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// How many of a finding's inputs are shown.
+const SHOWN: usize = 12;
+
+/// A line with the verdict, and under it what the verdict rests on.
+pub fn step(out: &mut dyn Write, Judged { at, judgement, .. }: &Judged) -> io::Result<()> {
+    let verdict = &judgement.verdict;
+    let detail = match verdict {
+        Verdict::SameCode => "the code is the same".into(),
+        Verdict::Same(Evidence { inputs, reached, instructions }) => {
+            format!(
+                "{}, which reach {reached} of {instructions} instructions",
+                counted(*inputs, "input")
+            )
+        }
+        Verdict::Differs(finding) => finding.symptom.to_string(),
+        Verdict::Unknown(cause) => cause.clone(),
+    };
+    let (word, pass) = (verdict.word(), at.pass_or_not());
+    text::line(
+        out,
+        format_args!("shader {} step {:<4} {pass:<36} {word:<8} {detail}", at.shader, at.step),
+    )?;
+    for assumption in &judgement.assumed {
+        text::line(out, format_args!("    assuming that {assumption}"))?;
+    }
+    if !judgement.uncompared.is_empty() {
+        text::line(out, format_args!("    not compared: {}", judgement.uncompared.join(", ")))?;
+    }
+    Ok(())
+}
+
+/// Writes nothing unless the step is a finding.
+pub fn finding(out: &mut dyn Write, Judged { at, judgement, unlogged }: &Judged) -> io::Result<()> {
+    let Some(finding) = judgement.verdict.finding() else { return Ok(()) };
+    text::line(out, report::headline(at, finding))?;
+    section(out, "where", [at.place(finding.rewrite)])?;
+    section(out, "input", shown_inputs(finding))?;
+    section(out, "result", [&finding.symptom])?;
+    section(out, "cause", report::cause(finding))?;
+    section(out, "note", unlogged)?;
+    writeln!(out)
+}
+
+/// Indented lines, of which the first has the label.
+pub fn section(
+    out: &mut dyn Write,
+    mut label: &str,
+    lines: impl IntoIterator<Item = impl Display>,
+) -> io::Result<()> {
+    for line in lines {
+        text::line(out, format_args!("  {label:<8}{line}"))?;
+        label = "";
+    }
+    Ok(())
+}
+
+fn shown_inputs(finding: &Finding) -> Vec<String> {
+    let mut inputs = inputs::lines(&finding.inputs);
+    if inputs.len() > SHOWN {
+        // An input that does not matter has been set to 1.
+        let is_one = |word: &str| {
+            ["", "1", "1.0", "true", "~"].contains(&word.trim_matches(['[', ']', ',']))
+        };
+        inputs.sort_by_key(|line| line.split(' ').skip(1).all(is_one));
+        let more = inputs.split_off(SHOWN - 1).len();
+        inputs.push(format!("and {more} more, which --save-input writes"));
+    }
+    inputs
+}

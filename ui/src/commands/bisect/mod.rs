@@ -1,0 +1,96 @@
+//! `bisect`: the steps that change results.
+
+mod json;
+mod lines;
+mod summary;
+
+use super::inquiry::{Extent, Inquiry, Scan};
+use crate::config::Config;
+use crate::{Status, disk, inputs, report, text};
+use anyhow::Result;
+use json::Json;
+use std::io::Write;
+use std::path::PathBuf;
+use summary::Summary;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    inquiry: Inquiry,
+    /// Stop at the first finding
+    #[arg(long, conflicts_with = "finding")]
+    first: bool,
+    /// Exit with 125 if there is no finding but a suspect: a difference that cannot be blamed
+    #[arg(long)]
+    strict: bool,
+    /// Stop at the finding, and write a Markdown report of it for a Mesa issue
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Stop at the finding, and write its input as YAML for `eval --input`
+    #[arg(long, value_name = "FILE")]
+    save_input: Option<PathBuf>,
+    /// Overwrite those files if they exist
+    #[arg(short, long)]
+    force: bool,
+    /// List every step's verdict with what it rests on, and every suspect
+    #[arg(short, long)]
+    verbose: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
+    let files = Vec::from_iter([&args.report, &args.save_input].into_iter().flatten());
+    files.iter().try_for_each(|path| disk::ensure_writable(path, args.force))?;
+    let needs_one = args.first || !files.is_empty();
+    let extent = if needs_one { Extent::UpToChosenFinding } else { Extent::Whole };
+    let (mut summary, mut json) = (Summary::default(), Json::default());
+    let scan = args.inquiry.scan(config, extent, out, |judged, out| {
+        summary.add(judged);
+        if args.json {
+            json.add(judged);
+            return Ok(());
+        }
+        if args.verbose {
+            lines::step(out, judged)?;
+        }
+        lines::finding(out, judged)
+    })?;
+    if args.json {
+        json.write(out, &scan)?;
+    } else {
+        summary.write(out, &scan, args.verbose)?;
+    }
+    out.flush()?;
+    if scan.findings > 0 && !files.is_empty() {
+        save(&args, &scan)?;
+    }
+    Ok(if scan.findings > 0 {
+        Status::Found
+    } else if scan.is_interrupted {
+        Status::Interrupted
+    } else if summary.is_undecided() || args.strict && summary.has_suspects() {
+        Status::Undecided
+    } else {
+        Status::Done
+    })
+}
+
+fn save(args: &Args, scan: &Scan) -> Result<()> {
+    let (judged, finding) = match scan.chosen() {
+        Err(error) if scan.is_interrupted => {
+            text::remark(error);
+            return Ok(());
+        }
+        chosen => chosen?,
+    };
+    if let Some(path) = &args.report {
+        let report = report::markdown(&judged.at, finding, judged.unlogged.as_ref());
+        disk::save(path, &report, args.force)?;
+    }
+    if let Some(path) = &args.save_input {
+        disk::save(path, &inputs::to_yaml(&finding.inputs), args.force)?;
+    }
+    Ok(())
+}
