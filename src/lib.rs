@@ -2,6 +2,7 @@
 
 mod arith;
 pub mod bisect;
+mod compat;
 pub mod diff;
 pub mod glossary;
 pub mod interp;

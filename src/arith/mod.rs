@@ -66,6 +66,14 @@ pub(crate) fn evaluate(op: AluOp, result: Shape, inputs: &[Vector]) -> Option<Co
     Some(computed)
 }
 
+pub(crate) fn is_modelled(op: AluOp) -> bool {
+    let Some(info) = op.info() else { return false };
+    let size = |bits| if bits == 0 { 32 } else { bits };
+    let inputs = info.inputs.iter().map(|input| Vector { lanes: &[0; 16], size: size(input.bits) });
+    let result = Shape::new(size(info.output.bits), info.output.components.max(1));
+    evaluate(op, result, &SmallVec::<[_; 4]>::from_iter(inputs)).is_some()
+}
+
 /// One lane of a result, before it is cut or rounded to the result's size.
 #[derive(Clone, Copy)]
 enum Value {

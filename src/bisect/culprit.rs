@@ -5,10 +5,11 @@
 //! suspect whose counterpart or replacement gave something else; failing that, the change of control
 //! flow; and failing that, the store of the output itself.
 
-use super::agreement::{Agreement, Difference, Judge};
-use super::traces::{Lane, Parting, Traces, maker};
+use super::agreement::Agreement;
+use super::replay::Replay;
+use super::traces::{Parting, Traces};
 use crate::diff::Diff;
-use crate::interp::{Bench, Component, MAX_STEPS, Scalar, Site, Trace, Traced};
+use crate::interp::{Component, Harness, MAX_STEPS, Origin, Scalar, Site, Step, Trace};
 use crate::ir::{InstrId, Op};
 use crate::print::Side::{After, Before};
 use crate::print::{Line, Sentence, Side, counted};
@@ -32,26 +33,30 @@ impl Culprit {
     }
 }
 
-pub(super) fn find(bench: &mut Bench, diff: &Diff, difference: &Difference) -> Option<Culprit> {
-    let mut traces = [Trace::default(), Trace::default()];
-    let before = bench.run(Before, &difference.trial, MAX_STEPS, &mut traces[0]);
-    Judge::run_after(bench, &difference.trial, &before, &mut traces[1]);
-    let traces = Traces { diff, traces };
+pub(super) fn find(harness: &mut Harness, diff: &Diff, replay: &Replay) -> Option<Culprit> {
+    let (trial, output) = (&replay.difference.trial, replay.output(harness));
+    let writer = replay.difference.wrong.map_or(0, |wrong| {
+        replay.outcomes.iter().find_map(|outcome| outcome.writer_of(wrong.sink)).unwrap_or(0)
+    });
+    let steps = replay.outcomes[0].steps as usize;
+    let mut traces = [(); 2].map(|()| Trace::around(writer, harness.group().size, steps));
+    let traced = Replay::of(harness, trial.clone(), MAX_STEPS, Some(&mut traces), output)?;
+    let traces = Traces { diff, traces, invocation: writer.into() };
     let parting = traces.parting();
-    let outputs = difference.wrong.map_or([None; 2], |wrong| [Some(wrong.expected), wrong.actual]);
+    let outputs = traced.difference.wrong.map_or([None; 2], |wrong| [wrong.expected, wrong.actual]);
     let branch = parting.and_then(|parting| traces.branch(parting));
     let roots = |side: Side| {
-        let step = branch.and_then(|steps| traces.step(side, steps[side as usize]));
-        outputs[side as usize].into_iter().chain(step.map(|step| step.operands[0][0]))
+        let output = outputs[side as usize].and_then(Scalar::writer);
+        output.into_iter().chain(branch.map(|steps| (steps[side as usize], 0)))
     };
     // After the runs have parted, their steps no longer correspond.
     let horizon =
         branch.or(parting.map(|parting| parting.since)).map_or(usize::MAX, |steps| steps[0]);
-    let image = |lane: Lane| traces.image(lane).filter(|_| lane.0 < horizon);
+    let image = |lane: Origin| traces.image(lane).filter(|_| lane.0 < horizon);
     let suspects = traces
         .slice(Before, roots(Before), |lane| matches!(image(lane), Some((_, Agreement::Agrees))));
     let witnesses = traces.slice(After, roots(After), |_| false);
-    let wrong_value = |&lane: &Lane| match image(lane)? {
+    let wrong_value = |&lane: &Origin| match image(lane)? {
         (other, Agreement::Differs) if witnesses.contains(&(other, lane.1)) => {
             traces.wrong_value(lane, other)
         }
@@ -87,12 +92,12 @@ impl Traces<'_> {
 
     /// Such as ` on run 3 of 4`, where an instruction ran more than once.
     fn time(&self, site: Site, index: usize) -> String {
-        let runs = self.runs(Before, site);
+        let runs = self.runs(Before, site, self.traces[0].steps[index].invocation);
         let time = runs.binary_search(&index).ok().filter(|_| runs.len() > 1);
         time.map(|time| format!(" on run {} of {}", time + 1, runs.len())).unwrap_or_default()
     }
 
-    fn wrong_value(&self, (index, lane): Lane, other: usize) -> Option<Culprit> {
+    fn wrong_value(&self, (index, lane): Origin, other: usize) -> Option<Culprit> {
         let (old, new) = (self.step(Before, index)?, self.step(After, other)?);
         let is_kept = self.counterpart(Before, old.site).is_some();
         let deeper = (self.lost_store(old.results[lane], new.site).filter(|_| is_kept))
@@ -129,7 +134,7 @@ impl Traces<'_> {
 
     /// A chain of instructions has become a wrong constant. Folding leaves the constants of the
     /// earlier links behind, unused, so the first link whose value is not among them went wrong.
-    fn misfolded(&self, (index, lane): Lane, constant: Site) -> Option<Culprit> {
+    fn misfolded(&self, (index, lane): Origin, constant: Site) -> Option<Culprit> {
         let is_new_constant = |site: &&Site| {
             self.instr(After, **site).constant().is_some()
                 && self.counterpart(After, **site).is_none()
@@ -142,9 +147,8 @@ impl Traces<'_> {
         }
         let folded: FxHashSet<_> =
             new.iter().flat_map(|&site| self.instr(After, site).constant()).flatten().collect();
-        let is_kept = |step: &Traced| self.counterpart(Before, step.site).is_some();
-        let root = Scalar { made: (index as u32 + 1, lane as u8), ..Scalar::ZERO };
-        let chain = self.slice(Before, [root].into_iter(), |(index, _)| {
+        let is_kept = |step: &Step| self.counterpart(Before, step.site).is_some();
+        let chain = self.slice(Before, [(index, lane)].into_iter(), |(index, _)| {
             self.step(Before, index).is_none_or(is_kept)
         });
         let (first, step) = chain.into_iter().find_map(|(index, lane)| {
@@ -162,8 +166,8 @@ impl Traces<'_> {
     }
 
     /// An instruction that has not changed gives something else: a load, after another store.
-    fn wrong_source(&self, load: &Traced, lane: usize, fact: String) -> Option<Culprit> {
-        let writer = maker(load.results[lane]).and_then(|(index, _)| self.step(After, index));
+    fn wrong_source(&self, load: &Step, lane: usize, fact: String) -> Option<Culprit> {
+        let writer = load.results[lane].writer().and_then(|(index, _)| self.step(After, index));
         let (blamed, text) = match writer
             .map(|step| step.site)
             .filter(|&site| self.instr(After, site).def.is_none())
@@ -177,7 +181,7 @@ impl Traces<'_> {
     }
 
     fn lost_store(&self, expected: Scalar, reader: Site) -> Option<Culprit> {
-        let (index, _) = maker(expected)?;
+        let (index, _) = expected.writer()?;
         let store = self.step(Before, index)?.site;
         if self.instr(Before, store).def.is_some() || self.counterpart(Before, store).is_some() {
             return None;
@@ -203,7 +207,8 @@ impl Traces<'_> {
             function[head].is_loop() && self.counterpart(Before, at(head)).is_none()
         })?;
         let first = function.instrs_in(cfg.constructs[&head].first).next();
-        let rounds = counted(first.map_or(0, |id| self.runs(Before, at(id)).len()), "time");
+        let rounds =
+            counted(first.map_or(0, |id| self.runs(Before, at(id), self.invocation).len()), "time");
         let value = self.quote(Before, site);
         let text = format!(
             "This loop is gone. It started its body {rounds}, and the code in its place has another result for {value}."
@@ -240,8 +245,10 @@ impl Traces<'_> {
             let trace = &self.traces[side as usize].steps;
             let own =
                 trace.get(since[side as usize]..steps[side as usize].unwrap_or(trace.len()))?;
-            let steers =
-                |step: &&Traced| matches!(self.instr(side, step.site).op, Op::If(_) | Op::Jump(_));
+            let steers = |step: &&Step| {
+                step.invocation == self.invocation
+                    && matches!(self.instr(side, step.site).op, Op::If(_) | Op::Jump(_))
+            };
             Some((side, own.iter().rev().find(steers)?.site))
         });
         let Some((side, site)) = steering else {
@@ -261,7 +268,7 @@ impl Traces<'_> {
 
     fn wrong_store(&self, outputs: [Option<Scalar>; 2]) -> Option<Culprit> {
         let [old, new] = [Before, After].map(|side| {
-            let (index, _) = maker(outputs[side as usize]?)?;
+            let (index, _) = outputs[side as usize]?.writer()?;
             let site = self.step(side, index)?.site;
             Some((site, self.quote(side, site), self.shown(side, index)))
         });

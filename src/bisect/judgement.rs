@@ -79,6 +79,8 @@ pub enum Cause {
         is_later: bool,
         name: String,
     },
+    /// The step has changed how it reaches its data, and too much else to say what became what.
+    Respelled,
     LostOutput(String),
     NewOutput(String),
     Linking,
@@ -169,6 +171,7 @@ impl fmt::Display for Cause {
             Self::Unpaired { is_later, name } => {
                 write!(f, "only the {} snapshot reads {name}", side(is_later))
             }
+            Self::Respelled => f.write_str("its accesses have changed, and could not be paired"),
             Self::LostOutput(name) => write!(f, "{name} is gone, and its replacement is not known"),
             Self::NewOutput(name) => write!(f, "{name} is a new output"),
             Self::Linking => {

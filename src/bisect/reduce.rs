@@ -3,13 +3,12 @@
 //! Every cut is made in both, at instructions that correspond, so that they stay the same program
 //! but for the pass's work. A cut stands if both are still valid and go wrong as they did.
 
-use super::agreement::{Difference, Judge};
-use super::cuts::{Cut, drop_declarations, tidy};
-use super::excuses::{Circumstances, excuse};
+use super::edits::{Cut, drop_declarations, tidy};
+use super::replay::Replay;
 use super::{Finding, Symptom};
 use crate::diff::Diff;
-use crate::interp::{Assumptions, Bench, Inputs, MAX_STEPS, Marks, Site, Trace, Trial};
-use crate::ir::{Instr, Op, Shader, Src, Swizzle, Target, validate};
+use crate::interp::{Harness, Inputs, MAX_STEPS, Marks, Setup, Site, Trace, Trial};
+use crate::ir::{Instr, Op, Shader, Src, Stage, Swizzle, Target, validate};
 use crate::print::Side;
 use smallvec::{SmallVec, smallvec};
 use std::mem::discriminant;
@@ -65,19 +64,20 @@ impl State {
     /// Gives nothing unless `bisect` would still report the pair.
     fn of(shaders: [Shader; 2], inputs: &Inputs, limit: u32) -> Option<Self> {
         let [before, after] = Some(shaders).filter(|pair| pair.iter().all(is_valid))?.map(Arc::new);
-        let mut bench = Bench::new(&[&before, &after], inputs, Assumptions::default());
+        let mut harness = Harness::new(
+            &[&[&before, &after]],
+            inputs,
+            Setup { inputs_may_move: before.stage != Stage::Vertex, ..Setup::default() },
+        );
         let trial = Trial { seed: inputs.seed, ..Trial::default() };
-        let difference = Judge::of(&bench).difference(&mut bench, trial, limit)?;
-        let diff = Diff::between(&before, &after);
-        if excuse(&bench, &diff, &difference, Circumstances::default()).is_some() {
-            return None;
-        }
-        let Difference { trial, before: first, after: second, .. } = &difference;
         let mut traces = [Trace::default(), Trace::default()];
-        bench.run(Side::Before, trial, limit, &mut traces[0]);
-        bench.run(Side::After, trial, first.work.saturating_mul(4), &mut traces[1]);
-        let (symptom, inputs) = (difference.symptom(&bench), bench.inputs(trial, &[first, second]));
-        Some(Self { reduced: Reduced { before, after, symptom, inputs }, traces, work: first.work })
+        let replay = Replay::first(&mut harness, trial, limit, &mut traces)?;
+        let (symptom, inputs) = (replay.difference.symptom(&harness), replay.inputs(&harness));
+        Some(Self {
+            reduced: Reduced { before, after, symptom, inputs },
+            traces,
+            work: replay.outcomes[0].steps,
+        })
     }
 
     fn shaders(&self) -> [Shader; 2] {
@@ -95,9 +95,7 @@ impl State {
     /// The bits that an instruction gave, or an `if` tested, the first time that it ran.
     fn first(&self, side: usize, site: Site) -> Option<SmallVec<[u64; 4]>> {
         let step = &self.traces[side].steps[*self.traces[side].by_site.get(&site)?.first()?];
-        let lanes =
-            if self.instr(side, site).is_head() { &step.operands[0] } else { &step.results };
-        lanes
+        step.results
             .iter()
             .map(|lane| (!lane.marks.contains(Marks::POINTER)).then_some(lane.bits))
             .collect()
@@ -222,7 +220,7 @@ impl Reducer<'_> {
         let trace = &self.state.traces[0];
         let first = trace.by_site.get(&site).map(|steps| &trace.steps[steps[0]]);
         first.is_some_and(|step| {
-            step.results.iter().all(|lane| lane.input.is_some() && lane.made.0 == 0)
+            step.results.iter().all(|scalar| scalar.writer().is_none() && scalar.is_defined())
         })
     }
 

@@ -2,17 +2,16 @@
 
 use super::agreement::{Agreement, agreement};
 use crate::diff::Diff;
-use crate::interp::{Marks, Scalar, Site, Trace, Traced};
+use crate::interp::{Marks, Origin, Site, Step, Trace};
 use crate::ir::{AluOp, Base, Instr};
 use crate::print::Side;
 use std::collections::BTreeSet;
 
-/// A step's index in its trace, and a lane of its result.
-pub(super) type Lane = (usize, usize);
-
 pub(super) struct Traces<'a> {
     pub diff: &'a Diff,
     pub traces: [Trace; 2],
+    /// The invocation whose output is wrong.
+    pub invocation: usize,
 }
 
 /// The steps at which the two runs first do different things, where each has one.
@@ -23,12 +22,8 @@ pub(super) struct Parting {
     pub since: [usize; 2],
 }
 
-pub(super) fn maker(scalar: Scalar) -> Option<Lane> {
-    Some(((scalar.made.0 as usize).checked_sub(1)?, scalar.made.1.into()))
-}
-
 impl Traces<'_> {
-    pub fn step(&self, side: Side, index: usize) -> Option<&Traced> {
+    pub fn step(&self, side: Side, index: usize) -> Option<&Step> {
         self.traces[side as usize].steps.get(index)
     }
 
@@ -40,18 +35,21 @@ impl Traces<'_> {
         Site::of(self.diff.counterpart(side, of.line())?)
     }
 
-    /// The steps at which an instruction ran.
-    pub fn runs(&self, side: Side, site: Site) -> &[usize] {
-        self.traces[side as usize].by_site.get(&site).map_or(&[], Vec::as_slice)
+    /// The steps at which an instruction ran in one invocation.
+    pub fn runs(&self, side: Side, site: Site, invocation: usize) -> &[usize] {
+        self.traces[side as usize].runs(site, invocation)
     }
 
     /// The later run's step that stands for one of the earlier run, and whether a lane agrees.
-    pub fn image(&self, (index, lane): Lane) -> Option<(usize, Agreement)> {
+    pub fn image(&self, (index, lane): Origin) -> Option<(usize, Agreement)> {
         let old = self.step(Side::Before, index)?;
         let counterpart = self.counterpart(Side::Before, old.site);
         let new = counterpart.or_else(|| Site::of(self.diff.replacement(old.site.line())?))?;
         let (a, b) = (self.instr(Side::Before, old.site), self.instr(Side::After, new));
-        let (own, theirs) = (self.runs(Side::Before, old.site), self.runs(Side::After, new));
+        let (own, theirs) = (
+            self.runs(Side::Before, old.site, old.invocation),
+            self.runs(Side::After, new, old.invocation),
+        );
         // The same time round, or else the only time.
         let only = theirs.first().filter(|_| theirs.len() == 1 && counterpart.is_none());
         let other = *theirs.get(own.binary_search(&index).ok()?).or(only)?;
@@ -66,37 +64,21 @@ impl Traces<'_> {
         })
     }
 
-    /// Everything that some scalars were computed from, in the order of the run, short of
-    /// what `is_end`.
+    /// Everything that some results were computed from, in the order of the run, short of what
+    /// `is_end`.
     pub fn slice(
         &self,
         side: Side,
-        roots: impl Iterator<Item = Scalar>,
-        is_end: impl Fn(Lane) -> bool,
-    ) -> BTreeSet<Lane> {
-        let (mut slice, mut pending) = (BTreeSet::new(), Vec::from_iter(roots.filter_map(maker)));
-        while let Some((index, lane)) = pending.pop() {
-            let Some(step) = self
-                .step(side, index)
-                .filter(|_| !is_end((index, lane)) && slice.insert((index, lane)))
-            else {
-                continue;
-            };
-            let instr = self.instr(side, step.site);
-            let info = instr.alu().and_then(AluOp::info);
-            pending.extend(step.results.get(lane).copied().and_then(maker));
-            let read = match info.map(|info| info.family) {
-                Some(AluOp::Mov | AluOp::Vec2) => 0,
-                Some(AluOp::Bcsel) => 1,
-                None if instr.def.is_none() => 0,
-                _ => step.operands.len(),
-            };
-            for (source, lanes) in step.operands.iter().enumerate().take(read) {
-                let is_lane_wise =
-                    instr.is_phi() || info.is_some_and(|info| info.inputs[source].components == 0);
-                let feeding =
-                    lanes.iter().enumerate().filter(|(own, _)| !is_lane_wise || *own == lane);
-                pending.extend(feeding.filter_map(|(_, &scalar)| maker(scalar)));
+        roots: impl Iterator<Item = Origin>,
+        is_end: impl Fn(Origin) -> bool,
+    ) -> BTreeSet<Origin> {
+        let (mut slice, mut pending) = (BTreeSet::new(), Vec::from_iter(roots));
+        while let Some(origin) = pending.pop() {
+            if let Some(step) = self.step(side, origin.0)
+                && !is_end(origin)
+                && slice.insert(origin)
+            {
+                pending.extend(step.sources_of(origin.1));
             }
         }
         slice
@@ -106,6 +88,7 @@ impl Traces<'_> {
     pub fn parting(&self) -> Option<Parting> {
         let [before, after] = [Side::Before, Side::After].map(|side| {
             let steps = self.traces[side as usize].steps.iter().enumerate();
+            let steps = steps.filter(|(_, step)| step.invocation == self.invocation);
             steps.filter_map(move |(index, step)| {
                 let instr = self.instr(side, step.site);
                 let other = self.counterpart(side, step.site).filter(|_| instr.def.is_none())?;
@@ -115,7 +98,7 @@ impl Traces<'_> {
                     } else {
                         other.line()
                     });
-                let way = instr.is_head().then(|| step.operands[0][0].bits != 0);
+                let way = instr.is_head().then(|| step.results[0].bits != 0);
                 is_in_place
                     .then_some((index, (if side == Side::Before { other } else { step.site }, way)))
             })

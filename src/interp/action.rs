@@ -1,24 +1,43 @@
-//! What each intrinsic does, worked out once before a shader runs.
+//! What each instruction does, worked out once before a shader runs.
 
-use super::interface::Space;
+use super::drivers;
+use super::rows::{self, Addressing, Meaning};
+use super::subgroup::Collective;
+use super::system::SystemValue;
 use crate::ir::{
-    Attribute, Base, Instr, Intrinsic, IntrinsicOp, IntrinsicOp::*, Key, Shader, SlotKind,
+    AluFlags, AluOp, Attribute, Base, Dim, FunctionId, Instr, Intrinsic, IntrinsicOp, Key, Shader,
+    SlotKind, Stage,
 };
-use smol_str::SmolStr;
+use std::mem::discriminant;
 
 #[derive(Clone, Debug)]
 pub(super) enum Action {
     Nothing,
-    Access(Target, Operation),
+    /// Its results are other values' registers.
+    Rename,
+    /// Its predecessors write its registers.
+    Phi,
+    Undefined,
+    /// Gives this source, which the driver has annotated.
+    Forward(usize),
+    Alu(AluOp, AluFlags),
+    Deref,
+    Access(Access),
     Copy,
-    /// Gives its first source.
-    Forward,
-    Constant(u64),
-    Parameter(usize),
-    System(SmolStr),
-    /// Gives the point in the quad at which inputs are interpolated.
-    Barycentric,
-    Derivative,
+    /// Makes a Vulkan descriptor, or moves one along its array.
+    Descriptor,
+    /// Gives the address of a storage buffer.
+    BufferAddress,
+    Texture,
+    ImageSize,
+    System(SystemValue),
+    Barycentric(Interpolation),
+    Derivative {
+        along_y: bool,
+        /// Absent where the GPU may choose.
+        is_fine: Option<bool>,
+    },
+    Collective(Collective),
     Barrier,
     Discard {
         demotes: bool,
@@ -26,34 +45,43 @@ pub(super) enum Action {
     IsHelper,
     EmitVertex,
     EndPrimitive,
-    ImageSize,
-    /// Acts on a subgroup, which here has one invocation.
-    Subgroup,
-    /// Not modelled, but it has no effect: its result is an input, keyed by its sources.
-    Opaque,
-    /// Not modelled, but it has no result: its sources are an output.
-    Event,
-    Unmodelled,
+    /// Not modelled, but without effects: its result is a function of its indices and operands.
+    Function {
+        per_invocation: bool,
+    },
+    /// Not modelled: its operands are outputs, and its result is an input.
+    Effect,
+    Call(FunctionId),
+    Parameter(usize),
+    Branch,
+    /// It cannot run, for this reason.
+    Obstacle(String),
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Operation {
+#[derive(Clone, Debug)]
+pub(super) struct Access {
+    pub target: Target,
+    pub kind: AccessKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(super) enum AccessKind {
     Load,
-    /// The source that holds the value, and the lanes to write.
+    /// The source that holds the value, and the components to write.
     Store {
-        value: usize,
+        data: usize,
         mask: u16,
     },
     /// The position of its first data source.
     Atomic {
-        op: Atomic,
         data: usize,
+        op: Atomic,
     },
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(super) enum Atomic {
-    Alu(crate::ir::AluOp),
+    Alu(AluOp),
     Exchange,
     CompareExchange,
     /// Adds a number, and gives the new value if `gives_new`.
@@ -67,11 +95,17 @@ pub(super) enum Atomic {
 #[derive(Clone, Debug)]
 pub(super) enum Target {
     Deref,
-    Register { handle: usize, base: u32 },
-    Varying(Slots),
-    Offset(Offset),
+    Register {
+        handle: usize,
+    },
+    Slots(Slots),
+    /// A row's sources count from `first`, since a store's value comes before them.
+    Offset {
+        row: Addressing,
+        first: usize,
+    },
     Image,
-    Preamble(u32),
+    Preamble,
 }
 
 #[derive(Clone, Debug)]
@@ -81,190 +115,264 @@ pub(super) struct Slots {
     /// The first word, four to a slot, and how many slots an offset may reach.
     pub word: u64,
     pub count: u64,
-    pub variant: u8,
+    pub variant: Variant,
     pub base: Option<Base>,
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Offset {
-    pub memory: Memory,
-    /// The source that names the buffer, or holds the address that the offset is added to.
-    pub buffer: Option<usize>,
-    pub offset: Option<usize>,
-    /// The address is `(offset + base) * scale + bytes`. A scale of 0 is the uniforms' unit.
-    pub base: i64,
-    pub scale: u64,
-    pub bytes: u64,
+/// Which of the things that can share a slot's component is meant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+pub(crate) enum Variant {
+    Usual,
+    /// The upper 16 bits, or the second colour for blending.
+    Second,
+    /// The upper half of a wide vertex input.
+    Upper,
+}
+
+/// Where and how a fragment's input is interpolated.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(super) struct Interpolation {
+    pub position: Position,
+    pub is_perspective: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(super) enum Memory {
-    Outside(Space),
-    /// Which one, its `buffer` source says.
-    Ubo,
-    Ssbo,
-    Shared,
-    Scratch,
-    Payload,
+pub(super) enum Position {
+    Centre,
+    Centroid,
+    Sample,
+    /// The last source says which sample, or how far from the centre.
+    AtSample,
+    AtOffset,
+}
+
+impl Position {
+    pub fn of(op: IntrinsicOp) -> Option<Self> {
+        use IntrinsicOp::*;
+        Some(match op {
+            LoadBarycentricPixel => Self::Centre,
+            LoadBarycentricCentroid | InterpDerefAtCentroid => Self::Centroid,
+            LoadBarycentricSample => Self::Sample,
+            LoadBarycentricAtSample | InterpDerefAtSample => Self::AtSample,
+            LoadBarycentricAtOffset | InterpDerefAtOffset => Self::AtOffset,
+            _ => return None,
+        })
+    }
 }
 
 impl Action {
-    pub fn of(shader: &Shader, instr: &Instr, intrinsic: &Intrinsic) -> Self {
-        let Some(info) = intrinsic.op.info() else { return Self::Unmodelled };
-        let name = intrinsic.op.name();
-        if let Some(access) = access(shader, instr, intrinsic) {
-            return access;
+    pub fn of_intrinsic(shader: &Shader, instr: &Instr, intrinsic: &Intrinsic) -> Self {
+        use IntrinsicOp::*;
+        let (op, name) = (intrinsic.op, intrinsic.op.name());
+        if let Some(meaning) = rows::meaning(op).or_else(|| drivers::meaning(op)) {
+            return Self::of_row(meaning, instr, intrinsic).unwrap_or(Self::unknown(instr));
+        } else if let Some(access) = Access::of(shader, instr, intrinsic) {
+            return Self::Access(access);
+        } else if let Some(collective) = Collective::of(intrinsic) {
+            return Self::Collective(collective);
+        } else if let Some(position) = Position::of(op) {
+            let mode = intrinsic.index(Key::InterpMode).map(Attribute::to_string);
+            let is_linear = mode.is_some_and(|mode| mode.ends_with("NOPERSPECTIVE") || mode == "3");
+            return Self::Barycentric(Interpolation { position, is_perspective: !is_linear });
         }
-        match intrinsic.op {
-            DeclReg | Nop | Use | PreambleEndIr3 | EndPatchIr3 => Self::Nothing,
-            BeginInvocationInterlock | EndInvocationInterlock => Self::Nothing,
-            CopyDeref => Self::Copy,
-            DerefTextureSrc | AsUniform => Self::Forward,
-            Elect | ElectAnyIr3 | PreambleStartIr3 => Self::Constant(u64::MAX),
-            LoadParam => Self::Parameter(intrinsic.number(Key::ParamIdx).unwrap_or(0) as usize),
-            LoadBarycentricPixel | LoadBarycentricCentroid | LoadBarycentricSample => {
-                Self::Barycentric
-            }
-            LoadBarycentricAtOffset | LoadBarycentricAtSample => Self::Barycentric,
-            op if op.is_derivative() => Self::Derivative,
-            Barrier | ScopedBarrier if intrinsic.text(Key::ExecutionScope) == Some("NONE") => {
+        match op {
+            DeclReg | Nop | Use | BeginInvocationInterlock | EndInvocationInterlock => {
                 Self::Nothing
             }
+            SetVertexAndPrimitiveCount if shader.stage == Stage::Geometry => Self::Nothing,
+            CopyDeref => Self::Copy,
+            DerefTextureSrc | AsUniform | LoadVulkanDescriptor => Self::Forward(0),
+            VulkanResourceIndex | VulkanResourceReindex => Self::Descriptor,
+            LoadSsboAddress => Self::BufferAddress,
+            LoadParam => Self::Parameter(intrinsic.number(Key::ParamIdx).unwrap_or(0) as usize),
+            _ if op.is_derivative() => Self::derivative(name),
             Barrier | ScopedBarrier | ControlBarrier => Self::Barrier,
-            _ if name.contains("memory_barrier") => Self::Nothing,
+            _ if name.contains("memory_barrier") => Self::Barrier,
             Discard | DiscardIf | Terminate | TerminateIf => Self::Discard { demotes: false },
             Demote | DemoteIf => Self::Discard { demotes: true },
             IsHelperInvocation => Self::IsHelper,
             EmitVertex | EmitVertexWithCounter => Self::EmitVertex,
             EndPrimitive | EndPrimitiveWithCounter => Self::EndPrimitive,
             ImageSize | ImageDerefSize | BindlessImageSize => Self::ImageSize,
-            ReadFirstInvocation | ReadInvocation | Shuffle | Reduce | InclusiveScan => {
-                Self::Subgroup
-            }
-            VoteAny | VoteAll | VoteFeq | VoteIeq | Ballot => Self::Subgroup,
-            _ if instr.def.is_none() => Self::Event,
             _ if instr.srcs.is_empty()
+                && instr.def.is_some()
                 && intrinsic.indices.is_empty()
-                && name.starts_with("load_") =>
+                && let Some(value) = name.strip_prefix("load_") =>
             {
-                Self::System(name["load_".len()..].into())
+                Self::System(SystemValue::of(value))
             }
-            _ if info.eliminable => Self::Opaque,
-            _ => Self::Unmodelled,
+            _ => Self::unknown(instr),
+        }
+    }
+
+    pub fn derivative(name: &str) -> Self {
+        let is_fine = name.ends_with("fine");
+        let is_fine = (is_fine || name.ends_with("coarse")).then_some(is_fine);
+        Self::Derivative { along_y: name.contains("ddy"), is_fine }
+    }
+
+    /// An intrinsic that is in no table is taken to have no effect only if it is named a load.
+    pub fn unknown(instr: &Instr) -> Self {
+        let is_unlisted_load = instr.intrinsic_op().is_some_and(|op| op.info().is_none())
+            && instr.opcode().starts_with("load_");
+        match instr.def.is_some() && (instr.is_eliminable() || is_unlisted_load) {
+            true => Self::Function { per_invocation: false },
+            false => Self::Effect,
+        }
+    }
+
+    /// Gives nothing if the instruction lacks a source, which the validator allows a driver's own.
+    fn of_row(meaning: Meaning, instr: &Instr, intrinsic: &Intrinsic) -> Option<Self> {
+        let has = |sources: usize| instr.srcs.len() >= sources;
+        Some(match meaning {
+            Meaning::Nothing => Self::Nothing,
+            Meaning::System(value) => Self::System(value),
+            Meaning::PerInvocation => Self::Function { per_invocation: true },
+            Meaning::Forward(source) if has(source + 1) && instr.def.is_some() => {
+                Self::Forward(source)
+            }
+            Meaning::Collective(collective)
+                if has(collective.operands()) && instr.def.is_some() =>
+            {
+                Self::Collective(collective)
+            }
+            Meaning::Memory(row) => {
+                let kind = AccessKind::of(instr, intrinsic, 0, row.atomic_data)?;
+                let first = usize::from(matches!(kind, AccessKind::Store { .. }));
+                let target = Target::Offset { row, first };
+                return has(first + row.sources()).then_some(Self::Access(Access { target, kind }));
+            }
+            _ => return None,
+        })
+    }
+
+    /// Whether it has to run even if nothing reads its result.
+    pub fn has_effect(&self) -> bool {
+        match self {
+            Self::Access(access) => access.kind != AccessKind::Load,
+            Self::Copy | Self::Barrier | Self::Discard { .. } | Self::Effect => true,
+            Self::EmitVertex | Self::EndPrimitive | Self::Call(_) | Self::Branch => true,
+            Self::Obstacle(_) => true,
+            _ => false,
         }
     }
 }
 
-fn access(shader: &Shader, instr: &Instr, intrinsic: &Intrinsic) -> Option<Action> {
-    let (op, name) = (intrinsic.op, intrinsic.op.name());
-    let base = intrinsic.number(Key::Base).unwrap_or(0);
-    let store = |value| Operation::Store { value, mask: intrinsic.write_mask() };
-    let data = instr.srcs.len().saturating_sub(if name.contains("_swap") { 2 } else { 1 });
-    let by_name = || match name {
-        _ if name.contains("atomic") => Some(Operation::Atomic { op: atomic(intrinsic)?, data }),
-        // The validator does not count the sources of a driver's own intrinsics.
-        _ if name.starts_with("store") => instr.srcs.first().map(|_| store(0)),
-        _ => Some(Operation::Load),
-    };
-    let first = usize::from(name.starts_with("store"));
-    let at = |memory, buffer: Option<usize>, offset: Option<usize>, scale| {
-        let [buffer, offset] = [buffer, offset].map(|source| source.map(|source| source + first));
-        Target::Offset(Offset { memory, buffer, offset, base, scale, bytes: 0 })
-    };
-    let outside = |space, scale| at(Memory::Outside(space), None, Some(0), scale);
-    let target = match op {
-        StoreDeref => return Some(Action::Access(Target::Deref, store(1))),
-        LoadDeref | DerefAtomic | DerefAtomicSwap => Target::Deref,
-        InterpDerefAtCentroid | InterpDerefAtSample | InterpDerefAtOffset => Target::Deref,
-        _ if name.starts_with("atomic_counter") && name.ends_with("_deref") => Target::Deref,
-        _ if name.starts_with("atomic_counter") => Target::Offset(Offset {
-            memory: Memory::Outside(Space::Counters(base as u64)),
-            buffer: None,
-            offset: Some(0),
-            base: intrinsic.number(Key::RangeBase).unwrap_or(0),
-            scale: 1,
-            bytes: 0,
-        }),
-        LoadReg | LoadRegIndirect | StoreReg | StoreRegIndirect => {
-            Target::Register { handle: first, base: base as u32 }
+impl Access {
+    /// The accesses that are not by offset, and so have no row.
+    fn of(shader: &Shader, instr: &Instr, intrinsic: &Intrinsic) -> Option<Self> {
+        use IntrinsicOp::*;
+        let name = intrinsic.op.name();
+        let first = usize::from(instr.def.is_none());
+        let (target, stored, atomic_data) = match intrinsic.op {
+            LoadDeref | StoreDeref | DerefAtomic | DerefAtomicSwap => (Target::Deref, 1, 1),
+            InterpDerefAtCentroid | InterpDerefAtSample | InterpDerefAtOffset => {
+                (Target::Deref, 0, 0)
+            }
+            _ if name.starts_with("atomic_counter") && name.ends_with("_deref") => {
+                (Target::Deref, 0, 1)
+            }
+            LoadReg | LoadRegIndirect | StoreReg | StoreRegIndirect => {
+                (Target::Register { handle: first }, 0, 0)
+            }
+            LoadPreamble | StorePreamble => (Target::Preamble, 0, 0),
+            LoadInput | LoadInterpolatedInput | LoadPerPrimitiveInput | LoadFsInputInterpDeltas => {
+                (slots(shader, intrinsic, false, None)?, 0, 0)
+            }
+            LoadPerVertexInput | LoadInputVertex => {
+                (slots(shader, intrinsic, false, Some(0))?, 0, 0)
+            }
+            LoadOutput | StoreOutput => (slots(shader, intrinsic, true, None)?, 0, 0),
+            LoadPerVertexOutput
+            | StorePerVertexOutput
+            | LoadPerPrimitiveOutput
+            | StorePerPrimitiveOutput
+            | LoadPerViewOutput
+            | StorePerViewOutput => (slots(shader, intrinsic, true, Some(first))?, 0, 0),
+            ImageLoad
+            | ImageDerefLoad
+            | BindlessImageLoad
+            | ImageStore
+            | ImageDerefStore
+            | BindlessImageStore
+            | ImageAtomic
+            | ImageDerefAtomic
+            | BindlessImageAtomic
+            | ImageAtomicSwap
+            | ImageDerefAtomicSwap
+            | BindlessImageAtomicSwap => (Target::Image, 3, 3),
+            _ => return None,
+        };
+        Some(Self { target, kind: AccessKind::of(instr, intrinsic, stored, atomic_data)? })
+    }
+
+    /// The sources that hold what it stores, or what an atomic works with.
+    pub fn data(&self, sources: usize) -> std::ops::Range<usize> {
+        match self.kind {
+            AccessKind::Load | AccessKind::Atomic { op: Atomic::Count { .. }, .. } => 0..0,
+            AccessKind::Atomic { data, op: Atomic::CompareExchange } => data..sources.min(data + 2),
+            AccessKind::Store { data, .. } | AccessKind::Atomic { data, .. } => data..data + 1,
         }
-        LoadPreamble | StorePreamble => Target::Preamble(base as u32),
-        LoadInput | LoadInterpolatedInput | LoadPerPrimitiveInput => {
-            slots(shader, intrinsic, None)?
+    }
+
+    pub fn shares_memory_with(&self, other: &Self) -> bool {
+        match (&self.target, &other.target) {
+            (Target::Offset { row: a, .. }, Target::Offset { row: b, .. }) => a.memory == b.memory,
+            (Target::Slots(a), Target::Slots(b)) => a.output == b.output,
+            (a, b) => discriminant(a) == discriminant(b),
         }
-        LoadOutput | StoreOutput => slots(shader, intrinsic, None)?,
-        LoadPerVertexInput | LoadInputVertex | LoadPerVertexOutput | StorePerVertexOutput => {
-            slots(shader, intrinsic, Some(first))?
+    }
+
+    /// Whether the two address their memory in the same way, so that their sources correspond.
+    pub fn has_form_of(&self, other: &Self) -> bool {
+        match (&self.target, &other.target) {
+            (Target::Offset { row: a, .. }, Target::Offset { row: b, .. }) => a == b,
+            (a, b) => discriminant(a) == discriminant(b),
         }
-        LoadPerPrimitiveOutput | StorePerPrimitiveOutput => slots(shader, intrinsic, Some(first))?,
-        // Older ir3 uses this name, without a range, for its constant registers.
-        LoadUniform if intrinsic.number(Key::Range) == Some(0) => outside(Space::ConstFile, 4),
-        LoadUniform => outside(Space::Uniforms, 0),
-        LoadConstIr3 => outside(Space::ConstFile, 4),
-        StoreConstIr3 | StoreUniformIr3 => at(Memory::Outside(Space::ConstFile), None, None, 4),
-        LoadUbo => at(Memory::Ubo, Some(0), Some(1), 1),
-        LoadUboVec4 => {
-            let lane = instr.shape().bits / 8;
-            let bytes =
-                intrinsic.number(Key::Component).unwrap_or(0) as u8 as u64 * u64::from(lane);
-            let (buffer, offset) = (Some(0), Some(1));
-            Target::Offset(Offset { memory: Memory::Ubo, buffer, offset, base, scale: 16, bytes })
-        }
-        LoadSsbo | StoreSsbo | SsboAtomic | SsboAtomicSwap | LoadSsboIr3 | StoreSsboIr3 => {
-            at(Memory::Ssbo, Some(0), Some(1), 1)
-        }
-        // Its last source repeats the offset, in words.
-        SsboAtomicIr3 | SsboAtomicSwapIr3 => {
-            let operation = Operation::Atomic { op: atomic(intrinsic)?, data: 2 };
-            return Some(Action::Access(at(Memory::Ssbo, Some(0), Some(1), 1), operation));
-        }
-        LoadShared | StoreShared | SharedAtomic | SharedAtomicSwap => {
-            at(Memory::Shared, None, Some(0), 1)
-        }
-        LoadScratch | StoreScratch => at(Memory::Scratch, None, Some(0), 1),
-        LoadTaskPayload | StoreTaskPayload => at(Memory::Payload, None, Some(0), 1),
-        LoadSharedIr3 | StoreSharedIr3 => outside(Space::Linked, 1),
-        LoadPushConstant => outside(Space::PushConstants, 1),
-        LoadConstant => outside(Space::Constants, 1),
-        LoadGlobal | LoadGlobalConstant | StoreGlobal | GlobalAtomic | GlobalAtomicSwap => {
-            at(Memory::Outside(Space::Global), Some(0), None, 1)
-        }
-        LoadGlobalIr3 | StoreGlobalIr3 => at(Memory::Outside(Space::Global), Some(0), Some(1), 4),
-        ImageStore | ImageDerefStore | BindlessImageStore => {
-            return Some(Action::Access(Target::Image, store(3)));
-        }
-        ImageLoad | ImageDerefLoad | BindlessImageLoad => Target::Image,
-        ImageAtomic | ImageDerefAtomic | BindlessImageAtomic => Target::Image,
-        ImageAtomicSwap | ImageDerefAtomicSwap | BindlessImageAtomicSwap => Target::Image,
-        _ => return None,
-    };
-    let is_shifted = intrinsic.number(Key::OffsetShift).is_some_and(|shift| shift != 0);
-    Some(Action::Access(target, by_name().filter(|_| !is_shifted)?))
+    }
 }
 
-fn slots(shader: &Shader, intrinsic: &Intrinsic, vertex: Option<usize>) -> Option<Target> {
-    let output = intrinsic.op.name().ends_with("output");
+impl AccessKind {
+    fn of(instr: &Instr, intrinsic: &Intrinsic, stored: usize, atomic_data: usize) -> Option<Self> {
+        let has = |source| source < instr.srcs.len();
+        if intrinsic.op.name().contains("atomic") {
+            let op = atomic(intrinsic).filter(|_| instr.def.is_some())?;
+            let last = atomic_data + usize::from(op == Atomic::CompareExchange);
+            let is_whole = matches!(op, Atomic::Count { .. }) || has(last);
+            is_whole.then_some(Self::Atomic { data: atomic_data, op })
+        } else if instr.def.is_some() {
+            Some(Self::Load)
+        } else {
+            has(stored).then_some(Self::Store { data: stored, mask: intrinsic.write_mask() })
+        }
+    }
+}
+
+fn slots(
+    shader: &Shader,
+    intrinsic: &Intrinsic,
+    output: bool,
+    vertex: Option<usize>,
+) -> Option<Target> {
     let slot = intrinsic.slot(SlotKind::of(shader.stage, output))?;
-    let has = |wanted: &[&str]| intrinsic.io_words().any(|word| wanted.contains(&word));
+    let has = |wanted: &str| intrinsic.io_words().any(|word| word == wanted);
     let count = intrinsic.io_words().find_map(|word| word.strip_prefix("slots=")?.parse().ok());
     let component = intrinsic.number(Key::Component).unwrap_or(0) as u8;
-    Some(Target::Varying(Slots {
-        output,
-        vertex,
-        word: u64::from(slot.number) * 4 + u64::from(component),
-        count: count.unwrap_or(1),
-        variant: u8::from(has(&["high_16bits", "dualsrc"])) + 2 * u8::from(has(&["high_dvec2"])),
-        base: intrinsic.data_type(),
-    }))
+    let variant = match (has("high_dvec2"), has("high_16bits") || has("dualsrc")) {
+        (true, _) => Variant::Upper,
+        (_, true) => Variant::Second,
+        _ => Variant::Usual,
+    };
+    let word = u64::from(slot.number) * 4 + u64::from(component);
+    let (count, base) = (count.unwrap_or(1), intrinsic.data_type());
+    Some(Target::Slots(Slots { output, vertex, word, count, variant, base }))
 }
 
 fn atomic(intrinsic: &Intrinsic) -> Option<Atomic> {
-    use crate::ir::AluOp;
     let of_counter = intrinsic.op.name().strip_prefix("atomic_counter_");
-    let name = match (of_counter, intrinsic.index(Key::AtomicOp)) {
-        (Some(name), _) => name.trim_end_matches("_deref"),
-        (_, Some(Attribute::Text(name))) => name,
-        _ => return None,
+    let name = match of_counter {
+        Some(name) => name.trim_end_matches("_deref"),
+        None => intrinsic.text(Key::AtomicOp)?,
     };
     Some(match name {
         "xchg" | "exchange" => Atomic::Exchange,
@@ -279,14 +387,10 @@ fn atomic(intrinsic: &Intrinsic) -> Option<Atomic> {
     })
 }
 
-/// Whether a derivative is along y, and whether it is `fine`, `coarse` or either.
-pub(super) fn derivative_form(name: &str) -> (bool, Option<bool>) {
-    let fine = name.ends_with("fine");
-    (name.contains("ddy"), (fine || name.ends_with("coarse")).then_some(fine))
-}
-
-impl IntrinsicOp {
-    pub(super) fn interpolates_at_offset(self) -> bool {
-        matches!(self, InterpDerefAtOffset | LoadBarycentricAtOffset)
-    }
+/// How many coordinates an image access uses, and whether a sample's number comes with them.
+pub(super) fn image_coordinates(intrinsic: &Intrinsic) -> (usize, bool) {
+    let dim = intrinsic.text(Key::ImageDim).and_then(Dim::known).unwrap_or(Dim::Two);
+    let is_array = intrinsic.text(Key::ImageArray) == Some("true");
+    let is_multisample = matches!(dim, Dim::Multisample | Dim::SubpassMultisample);
+    ((dim.coordinates() + usize::from(is_array)).min(3), is_multisample)
 }

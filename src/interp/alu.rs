@@ -3,6 +3,7 @@
 //! A float carries a bound on its distance from the value that exact arithmetic would give. Legal
 //! rewrites keep that exact value, so two results may differ by the sum of their bounds.
 
+use super::rounding::{Bounded, epsilon, is_erratic, own_error, sum_error};
 use super::scalar::{Marks, Scalar};
 use crate::arith::{Vector, evaluate};
 use crate::ir::{
@@ -10,11 +11,11 @@ use crate::ir::{
 };
 use smallvec::SmallVec;
 
-pub(super) type Lanes = SmallVec<[Scalar; 4]>;
+pub(crate) type Components = SmallVec<[Scalar; 4]>;
 
 /// One source, after its swizzle.
 #[derive(Clone, Copy)]
-pub(crate) struct Operand<'a> {
+pub(super) struct Operand<'a> {
     pub lanes: &'a [Scalar],
     pub size: u8,
 }
@@ -32,7 +33,7 @@ pub(super) fn compute(
     (op, flags): (AluOp, AluFlags),
     shape: Shape,
     operands: &[Operand],
-    results: &mut Lanes,
+    results: &mut Components,
 ) -> Option<()> {
     let alu = Alu { op, info: op.info()?, flags, shape, operands };
     match alu.info.family {
@@ -40,6 +41,7 @@ pub(super) fn compute(
             operands.iter().for_each(|operand| results.extend(operand.lanes.iter().copied()))
         }
         Bcsel => results.extend((0..shape.width()).map(|lane| alu.select(lane))),
+        _ if let Some(halves) = alu.halves() => results.extend(halves),
         _ => {
             let (bits, undefined) = alu.evaluate(|_, scalar| scalar.bits)?;
             let lanes = bits.into_iter().enumerate();
@@ -50,24 +52,14 @@ pub(super) fn compute(
     Some(())
 }
 
-/// The distance between two neighbouring floats near 1.
-fn epsilon(size: u8) -> f64 {
-    match size {
-        16 => 1.0 / 1024.0,
-        64 => f64::EPSILON,
-        _ => f32::EPSILON.into(),
-    }
+/// One operation on scalars of one size, as an atomic or a reduction applies it.
+pub(super) fn apply(op: AluOp, scalars: &[Scalar], size: u8) -> Scalar {
+    let operands: SmallVec<[_; 3]> =
+        scalars.chunks(1).map(|lanes| Operand { lanes, size }).collect();
+    let mut results = Components::new();
+    compute((op, AluFlags::empty()), Shape::new(size, 1), &operands, &mut results);
+    results.first().copied().unwrap_or(Scalar::ZERO.as_unstable())
 }
-
-/// Whether a term of a sum of this magnitude has bits to spare, so that no order of adding rounds.
-fn is_short(term: f64, magnitude: f64, size: u8) -> bool {
-    let power_of_two = f64::from_bits(magnitude.abs().to_bits() & 0x7ff << 52);
-    let spare = if size == 16 { 4.0 } else { 16.0 };
-    term == 0.0 || (term / (power_of_two * epsilon(size) * spare)).fract() == 0.0
-}
-
-/// A float and its error.
-type Bounded = (f64, f64);
 
 impl Alu<'_> {
     fn evaluate(&self, bits: impl Fn(usize, Scalar) -> u64) -> Option<(SmallVec<[u64; 4]>, u16)> {
@@ -83,12 +75,53 @@ impl Alu<'_> {
         evaluate(self.op, self.shape, &vectors).map(|computed| (computed.lanes, computed.undefined))
     }
 
+    /// Packing and unpacking 16-bit floats keeps their errors, where other work on bits loses them.
+    fn halves(&self) -> Option<Components> {
+        let lanes = 0..self.shape.width();
+        let at = |operand: usize, lane: usize| self.operands[operand].lanes[lane];
+        let pair = |low, high| Scalar::ZERO.with_part(32, 0, 16, low).with_part(32, 16, 16, high);
+        // The rounding mode is the GPU's choice.
+        let narrowed = |operand, lane| {
+            let (value, error) = at(operand, lane).float(self.operands[operand].size);
+            let half = Scalar::rounded(value, 16, error) | at(operand, lane).inherited();
+            let rounded = to_float(half.bits, 16);
+            match rounded == value {
+                _ if !rounded.is_finite() => half.as_unstable(),
+                true => half,
+                false => half.with_error(error + (value.abs() * epsilon(16)).max(1.0 / 16384.0)),
+            }
+        };
+        let half = |lane, shift| at(0, lane).part(32, shift, 16).with_origin(None);
+        let widened = |lane, shift| {
+            let half = half(lane, shift);
+            let wide = half.resized(Base::Float, 16, 32).with_error(float(half, 16).1);
+            if to_float(wide.bits, 32).is_finite() { wide } else { wide.as_undefined() }
+        };
+        let each = |lane: &dyn Fn(usize) -> Scalar| Some(lanes.clone().map(lane).collect());
+        match self.info.family {
+            Pack322x16 => each(&|_| pair(at(0, 0), at(0, 1)).with_origin(None)),
+            Pack322x16Split => each(&|lane| pair(at(0, lane), at(1, lane)).with_origin(None)),
+            PackHalf2x16 => each(&|_| pair(narrowed(0, 0), narrowed(0, 1))),
+            PackHalf2x16Split | PackHalf2x16RtzSplit => {
+                each(&|lane| pair(narrowed(0, lane), narrowed(1, lane)))
+            }
+            _ if !self.operands[0].lanes.iter().any(|scalar| scalar.has(Marks::HALVES)) => None,
+            Unpack322x16 => each(&|lane| half(0, lane as u8 * 16)),
+            Unpack322x16SplitX => each(&|lane| half(lane, 0)),
+            Unpack322x16SplitY => each(&|lane| half(lane, 16)),
+            UnpackHalf2x16 => each(&|lane| widened(0, lane as u8 * 16)),
+            UnpackHalf2x16SplitX => each(&|lane| widened(lane, 0)),
+            UnpackHalf2x16SplitY => each(&|lane| widened(lane, 16)),
+            _ => None,
+        }
+    }
+
     fn select(&self, lane: usize) -> Scalar {
         let [condition, a, b] = [0, 1, 2].map(|index| self.operands[index].lanes[lane]);
         let chosen = if condition.bits != 0 { a } else { b };
         let is_boolean = [0, mask(self.operands[0].size)].contains(&condition.bits);
         if a.bits == b.bits && a.is_exact() && b.is_exact() && a.is_defined() && b.is_defined() {
-            return chosen;
+            return chosen | a.inherited() | b.inherited();
         }
         chosen.depending_on(if is_boolean { condition } else { condition.as_undefined() })
     }
@@ -101,12 +134,7 @@ impl Alu<'_> {
 
     fn float(&self, operand: usize, lane: usize) -> Bounded {
         let Operand { lanes, size } = self.operands[operand];
-        let value = to_float(lanes[lane].bits, size);
-        // A GPU may flush a denormal to zero.
-        let is_denormal = value.abs() < to_float((1.0 / epsilon(size)) as u64, size);
-        let flushed =
-            if is_denormal { value.abs().max(1e-44) * f64::from(value != 0.0) } else { 0.0 };
-        (value, f64::from(lanes[lane].error) + flushed)
+        float(lanes[lane], size)
     }
 
     fn lane(&self, lane: usize, bits: u64, out_of_domain: bool) -> Scalar {
@@ -117,18 +145,18 @@ impl Alu<'_> {
             let size = self.operands[index].size;
             for &scalar in self.feeding(index, lane) {
                 if self.is_absorbing(scalar, size) {
-                    return result;
+                    return Scalar::new(bits) | scalar.inherited();
                 }
                 match input.base {
                     Base::Float => {
                         (has_floats, is_defined) = (true, is_defined && scalar.is_defined());
                         is_finite &= to_float(scalar.bits, size).is_finite();
-                        result.error =
-                            if scalar.is_unstable() { f32::INFINITY } else { result.error };
+                        result = result | scalar.inherited();
+                        if scalar.float(size).1.is_infinite() {
+                            result = result.as_unstable();
+                        }
                     }
-                    _ if scalar.marks.contains(Marks::FLOAT)
-                        && scalar.bits & mask(size - 1) == 0 =>
-                    {
+                    _ if self.hangs_on_sign_of_zero(index, scalar, (lane, bits)) => {
                         result = result.depending_on(scalar).as_unstable();
                     }
                     Base::Bool if ![0, mask(size)].contains(&scalar.bits) => is_defined = false,
@@ -149,20 +177,32 @@ impl Alu<'_> {
                 None if self.is_decided(lane, bits) => 0.0,
                 None => f64::INFINITY,
             };
-            let is_arithmetic = value.is_some() && self.info.inputs[0].base == Base::Float;
+            let is_arithmetic =
+                value.is_some() && self.info.inputs[0].base == Base::Float && self.op != Fabs;
             result.marks.set(Marks::FLOAT, is_arithmetic);
             result = result.with_error(error);
         }
         let first = self.feeding(0, lane)[0];
         if matches!(self.op, Fneg | Ineg) {
-            result.input = first.input;
-            result.marks |= !first.marks & Marks::NEGATED;
+            result = result.with_origin(first.origin()) | (!first.marks & Marks::NEGATED);
         }
         // A `mediump` integer may be kept at either size.
         if self.op == I2imp && sign_extend(bits, 16) != sign_extend(first.bits, 32) {
             result = result.as_unstable();
         }
         if is_defined { result } else { result.as_undefined() }
+    }
+
+    /// Whether an operand is a float's zero, whose sign is the GPU's choice, and that sign matters.
+    fn hangs_on_sign_of_zero(&self, operand: usize, scalar: Scalar, result: (usize, u64)) -> bool {
+        let size = self.operands[operand].size;
+        if !scalar.has(Marks::FLOAT) || size < 16 || scalar.bits & mask(size - 1) != 0 {
+            return false;
+        }
+        let flipped = self.evaluate(|index, other| {
+            other.bits ^ u64::from(index == operand && other == scalar) << (size - 1)
+        });
+        flipped.is_none_or(|(lanes, _)| lanes[result.0] != result.1)
     }
 
     /// Whether one operand settles the result, whatever the other is.
@@ -191,7 +231,13 @@ impl Alu<'_> {
             };
             read(exact as u64 & mask(size)) != exact
         };
-        self.flags.contains(AluFlags::NO_SIGNED_WRAP) && overflows(true)
+        // An address multiply promises that 24 bits hold its operands.
+        let is_wide = |operand: &Operand| {
+            let number = sign_extend(operand.lanes[lane].bits, operand.size);
+            number != sign_extend(number as u64, 24)
+        };
+        self.op == Amul && self.operands.iter().any(is_wide)
+            || self.flags.contains(AluFlags::NO_SIGNED_WRAP) && overflows(true)
             || self.flags.contains(AluFlags::NO_UNSIGNED_WRAP) && overflows(false)
     }
 
@@ -217,13 +263,6 @@ impl Alu<'_> {
                 let mut lanes = if width == 0 { lane..lane + 1 } else { 0..width.into() };
                 lanes.all(|lane| self.is_apart(lane))
             }
-            _ if self.op.name().starts_with("pack_half") => (0..self.operands.len()).all(|index| {
-                // The rounding mode is the GPU's choice.
-                let value = |scalar: &Scalar| to_float(scalar.bits, 32);
-                let fits =
-                    |s: &Scalar| s.is_exact() && to_float(from_float(value(s), 16), 16) == value(s);
-                self.feeding(index, lane).iter().all(fits)
-            }),
             _ => self.extremes(lane).flatten().all(|other| other == bits),
         }
     }
@@ -255,103 +294,49 @@ impl Alu<'_> {
 
     fn float_error(&self, lane: usize, value: f64) -> f64 {
         const ONE: Bounded = (1.0, 0.0);
-        let x = |index| self.float(index, lane);
+        let (x, size) = (|index| self.float(index, lane), self.shape.bits);
         let width = self.operands[0].lanes.len();
         let products = |width| (0..width).map(|lane| (self.float(0, lane), self.float(1, lane)));
+        let pair = || [x(0), x(self.operands.len().min(2) - 1)];
         match self.info.family {
             Fneg | Fabs => x(0).1,
-            Fadd | Fsub => self.sum_error([(x(0), ONE), (x(1), ONE)]),
-            Fmul | Fmulz => self.sum_error([(x(0), x(1))]),
-            Ffma | FfmaWeak | Ffmaz | Fmad => self.sum_error([(x(0), x(1)), (x(2), ONE)]),
-            Flrp => self.sum_error([(x(0), ONE), (x(0), x(2)), (x(1), x(2))]),
-            _ if self.op.name().starts_with("fdot") && self.operands.len() == 2 => {
-                self.sum_error(products(width))
-            }
-            _ if self.op.name().starts_with("fdph") => {
-                self.sum_error(products(3).chain([(self.float(1, 3), ONE)]))
-            }
-            _ if self.op.name().starts_with("fsum") => {
-                self.sum_error((0..width).map(|lane| (self.float(0, lane), ONE)))
-            }
+            Fadd | Fsub => sum_error([(x(0), ONE), (x(1), ONE)], size),
+            Fmul | Fmulz => sum_error([(x(0), x(1))], size),
+            Ffma | FfmaWeak | Ffmaz | Fmad => sum_error([(x(0), x(1)), (x(2), ONE)], size),
+            Flrp => sum_error([(x(0), ONE), (x(0), x(2)), (x(1), x(2))], size),
+            Fdot2 => sum_error(products(width), size),
+            Fdph => sum_error(products(3).chain([(self.float(1, 3), ONE)]), size),
+            Fsum2 => sum_error((0..width).map(|lane| (self.float(0, lane), ONE)), size),
             Seq | Sne if !self.is_apart(lane) => f64::INFINITY,
-            _ if self.is_erratic(lane) => f64::INFINITY,
-            _ => {
-                let distance = |bits| (to_float(bits, self.shape.bits) - value).abs();
-                // `max` would drop a NaN, which here means that the range leaves the domain.
-                let larger = |[a, b]: [f64; 2]| if a > b || a.is_nan() { a } else { b };
-                let moved: f64 = self.extremes(lane).map(|ends| larger(ends.map(distance))).sum();
-                moved + self.rounding(lane, value)
+            _ if self.info.inputs[0].components != 0 => {
+                let is_exact = self.operands.iter().flat_map(|o| o.lanes).all(|s| s.is_exact());
+                let unit = if value == 0.0 { 0.0 } else { value.abs().max(1.0 / 256.0) };
+                if is_exact { 3.0 * unit * epsilon(size) } else { self.spread(lane, value) }
+            }
+            family if is_erratic(family, pair(), size) => f64::INFINITY,
+            family => {
+                self.spread(lane, value) + own_error(family, pair().map(|x| x.0), value, size)
             }
         }
     }
 
-    /// The error of a sum of products.
-    fn sum_error(&self, products: impl IntoIterator<Item = (Bounded, Bounded)>) -> f64 {
-        let size = self.shape.bits;
-        let products: SmallVec<[_; 4]> = products.into_iter().collect();
-        let (mut inherited, mut magnitude) = (0.0, 0.0);
-        for &((a, error_a), (b, error_b)) in &products {
-            inherited += a.abs() * error_b + b.abs() * error_a + error_a * error_b;
-            magnitude += (a * b).abs();
-        }
-        let is_exact = inherited == 0.0
-            && products.iter().all(|&((a, _), (b, _))| {
-                is_short(a * b, magnitude, size)
-                    && (a * b == 0.0 || is_short(a, a, size) && is_short(b, b, size))
-            });
-        inherited + if is_exact { 0.0 } else { magnitude * epsilon(size) * products.len() as f64 }
-    }
-
-    /// Whether the operands' range may hide a pole or a whole period, which its ends do not show.
-    fn is_erratic(&self, lane: usize) -> bool {
-        let x = |index| self.float(index, lane);
-        let spans_zero = |(value, error): Bounded| error > 0.0 && error * 2.0 >= value.abs();
-        match self.info.family {
-            Frcp | Frsq | Flog2 | Fpow | FrexpSig => spans_zero(x(0)),
-            Fdiv => spans_zero(x(1)),
-            Ffract | Fsin | Fcos | FsinAgx | FsinAmd | FcosAmd => x(0).1 > 0.25,
-            // The quotient is rounded before it is cut to a whole number.
-            Fmod | Frem => {
-                let (quotient, error) = (x(0).0 / x(1).0, (x(0).1 + x(1).1) / x(1).0.abs());
-                let margin = (quotient.abs() + 1.0) * (error + 4.0 * epsilon(self.shape.bits));
-                let is_exact = error == 0.0 && (quotient == 0.0 || is_power_of_two(x(1).0));
-                !is_exact && (quotient - quotient.round()).abs() <= margin
-            }
-            _ => false,
-        }
-    }
-
-    /// What the operation itself may add. The limits are near those that Vulkan sets.
-    fn rounding(&self, lane: usize, value: f64) -> f64 {
-        let size = self.shape.bits;
-        let unit = value.abs() * epsilon(size);
-        let x = |index| self.float(index, lane).0;
-        match self.info.family {
-            Fmin | Fmax | Fsat | FsatSigned | FclampPos | Fsign | Fcsel | FcselGt | FcselGe => 0.0,
-            Ffloor | Fceil | Ftrunc | FroundEven | Slt | Sge | Seq | Sne | B2f32 | FrexpSig => 0.0,
-            Ldexp | UnpackHalf2x16 | UnpackHalf2x16SplitX | UnpackHalf2x16SplitY => 0.0,
-            F2f32 if value == x(0) => 0.0,
-            F2f32 => unit.max((value - x(0)).abs()),
-            I2f32 | U2f32 if value.abs() * epsilon(size) < 1.0 => 0.0,
-            Ffract if is_short(x(0), 1.0, size) => 0.0,
-            Ffract => epsilon(size),
-            Frcp if is_power_of_two(value) && is_power_of_two(x(0)) => 0.0,
-            Fdiv if is_power_of_two(x(1)) => 0.0,
-            Fmod | Frem
-                if is_power_of_two(x(1)) && is_short(x(0), x(0).abs() + x(1).abs(), size) =>
-            {
-                0.0
-            }
-            Fmod | Frem => 4.0 * (x(0).abs() + x(1).abs()) * epsilon(size),
-            Fsin | Fcos | FsinAgx | FsinAmd | FcosAmd => epsilon(size).max(1.0 / 4096.0),
-            Flog2 => 4.0 * (unit + epsilon(size)),
-            Fexp2 => (3.0 + 2.0 * x(0).abs()) * unit,
-            Fpow => (8.0 + 4.0 * x(1).abs() * (1.0 + x(0).max(1e-30).log2().abs())) * unit,
-            _ => 3.0 * unit,
-        }
+    /// How far the operands' errors can move a result.
+    fn spread(&self, lane: usize, value: f64) -> f64 {
+        let distance = |bits| (to_float(bits, self.shape.bits) - value).abs();
+        // `max` would drop a NaN, which here means that the range leaves the domain.
+        let larger = |[a, b]: [f64; 2]| if a > b || a.is_nan() { a } else { b };
+        self.extremes(lane).map(|ends| larger(ends.map(distance))).sum()
     }
 }
 
-fn is_power_of_two(value: f64) -> bool {
-    value.is_normal() && value.to_bits() << 12 == 0
+/// A float's value and error, given that a GPU may flush a denormal to zero.
+fn float(scalar: Scalar, size: u8) -> Bounded {
+    let (value, error) = scalar.float(size);
+    let smallest_normal = match size {
+        16 => 1.0 / 16384.0,
+        64 => f64::MIN_POSITIVE,
+        _ => f32::MIN_POSITIVE.into(),
+    };
+    let is_denormal = value != 0.0 && value.abs() < smallest_normal;
+    (value, error + if is_denormal { value.abs().max(1e-44) } else { 0.0 })
 }

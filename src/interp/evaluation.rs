@@ -1,18 +1,11 @@
 //! One run as a user sees it: its inputs, its outputs and what each instruction computed.
 
-use super::alu::Lanes;
-use super::{
-    Assumptions, Bench, End, Executed, Inputs, MAX_STEPS, Number, Observer, Outcome, Scalar, Sink,
-    Site, Trial,
-};
-use crate::ir::{Base, Shader, Target, validate};
+use super::trace::{MAX_TRACED, Step, Trace};
+use super::{Area, End, Harness, Inputs, Marks, Outcome, Scalar, Setup, Sink, Site, Trial};
+use crate::ir::{Base, Shader, Target, Usage, validate};
 use crate::print::{Side, number};
-use rustc_hash::FxHashMap;
 use std::fmt;
 use std::sync::Arc;
-
-/// A longer run is traced only this far.
-const MAX_TRACED: usize = 400_000;
 
 /// One lane of a result.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -58,38 +51,8 @@ pub struct Evaluation {
     /// The given names that it did not read.
     pub unread: Vec<String>,
     shader: Arc<Shader>,
-    usages: Vec<crate::ir::Usage>,
+    usages: Vec<Usage>,
     trace: Trace,
-}
-
-/// Every step of a run, in order: step `n` is at index `n - 1`.
-#[derive(Default)]
-pub(crate) struct Trace {
-    pub steps: Vec<Traced>,
-    pub by_site: FxHashMap<Site, Vec<usize>>,
-}
-
-pub(crate) struct Traced {
-    pub site: Site,
-    pub invocation: usize,
-    pub operands: Vec<Lanes>,
-    pub results: Lanes,
-}
-
-impl Observer for Trace {
-    fn executed(&mut self, executed: &Executed) {
-        if executed.step as usize <= MAX_TRACED {
-            let &Executed { site, invocation, .. } = executed;
-            let operands = executed.operands.iter().map(|operand| operand.lanes.into()).collect();
-            self.by_site.entry(site).or_default().push(self.steps.len());
-            self.steps.push(Traced {
-                site,
-                invocation,
-                operands,
-                results: executed.results.into(),
-            });
-        }
-    }
 }
 
 /// Runs each of one or two snapshots on the same inputs. Invalid IR does not run.
@@ -99,26 +62,27 @@ pub fn evaluate(shaders: &[&Arc<Shader>], inputs: &Inputs) -> Result<Vec<Evaluat
     {
         return Err(format!("invalid IR cannot run: {}", fault.message));
     }
-    let mut bench = Bench::new(shaders, inputs, Assumptions::default());
+    let mut harness = Harness::new(&[shaders], inputs, Setup::default());
     let trial = Trial { seed: inputs.seed, ..Trial::default() };
     let evaluations =
         [Side::Before, Side::After].into_iter().zip(shaders).map(|(side, &shader)| {
             let mut trace = Trace::default();
-            let outcome = bench.run(side, &trial, MAX_STEPS, &mut trace);
-            let read: Vec<_> =
-                outcome.reads.keys().filter_map(|&id| inputs.get(bench.place(id))).collect();
+            let outcome = harness.run_alone(side, &trial, &mut trace);
+            let read = harness.inputs(&trial, &[&outcome]);
+            let names = outcome.reads.iter().flat_map(|&place| harness.world.names(place));
+            let mut unread =
+                std::collections::BTreeSet::from_iter(inputs.values.keys().map(String::as_str));
+            for name in names.filter(|_| !inputs.values.is_empty()) {
+                inputs.get(&name).map(|(key, _)| unread.remove(key));
+            }
+            unread.retain(|key| *key != "subgroup_size" || !read.values.contains_key(*key));
             Evaluation {
-                inputs: bench.inputs(&trial, &[&outcome]),
-                outputs: bench.outputs(&outcome),
+                inputs: read,
+                outputs: harness.outputs(&outcome),
                 stopped: (outcome.end != End::Finished).then(|| outcome.end.to_string()),
                 undefined: outcome.undefined,
-                unread: inputs
-                    .values
-                    .keys()
-                    .filter(|name| read.iter().all(|read| read.0 != *name))
-                    .cloned()
-                    .collect(),
-                usages: shader.functions.values().map(crate::ir::Usage::of).collect(),
+                unread: unread.into_iter().map(String::from).collect(),
+                usages: shader.functions.values().map(Usage::of).collect(),
                 shader: shader.clone(),
                 trace,
             }
@@ -155,30 +119,27 @@ impl Evaluation {
     }
 }
 
-impl Traced {
-    pub fn components(&self, shader: &Shader, usage: &crate::ir::Usage) -> Vec<Component> {
+impl Step {
+    /// Its results, typed as the value that they are.
+    pub fn components(&self, shader: &Shader, usage: &Usage) -> Vec<Component> {
         let (function, id) = (&shader.functions[self.site.function], self.site.instr);
-        let (value, lanes) = match (function[id].def, self.results.first()) {
-            (Some(_), _) => (Some(id), &self.results[..]),
-            // A store's value is the source that its first lane came from.
-            (None, Some(first)) => {
-                let holds = |lanes: &Lanes| lanes.iter().any(|lane| lane.made == first.made);
-                let source = self.operands.iter().position(holds);
-                (source.map(|source| function[id].srcs[source].value), &self.results[..])
-            }
-            (None, None) if function[id].is_head() => {
-                (function[id].operands().next(), &self.operands[0][..])
-            }
-            (None, None) => (None, &[][..]),
+        let instr = &function[id];
+        let position = match instr.opcode() {
+            "store_deref" => 1,
+            opcode if opcode.contains("image") => 3,
+            _ => 0,
+        };
+        let is_shown = instr.is_head() || instr.opcode().contains("store");
+        let value = match instr.def {
+            Some(_) => Some(id),
+            None => instr.operands().nth(position).filter(|_| is_shown),
         };
         let Some(value) = value.filter(|&value| function[value].deref().is_none()) else {
             return Vec::new();
         };
         let size = function[value].shape().bits;
-        let data = lanes
-            .iter()
-            .enumerate()
-            .filter(|(_, scalar)| !scalar.marks.contains(super::Marks::POINTER));
+        let data =
+            self.results.iter().enumerate().filter(|(_, scalar)| !scalar.has(Marks::POINTER));
         data.map(|(lane, &scalar)| Component::of(scalar, size, usage.of_lane(value, lane)))
             .collect()
     }
@@ -206,44 +167,41 @@ impl fmt::Display for Component {
     }
 }
 
-impl Bench {
-    /// What some runs of one trial read, by name.
-    pub fn inputs(&self, trial: &Trial, outcomes: &[&Outcome]) -> Inputs {
-        let mut inputs = Inputs { seed: trial.seed, ..Inputs::default() };
-        for (&id, scalar) in outcomes.iter().flat_map(|outcome| &outcome.reads) {
-            let place = self.place(id);
-            if place.fixed.is_none_or(|fixed| fixed.bits != scalar.bits) {
-                let names = std::iter::once(&place.name).chain(&place.aliases);
-                names.for_each(|name| inputs.set(name, Number::of(scalar.bits, place.kind)));
-            }
-        }
-        inputs
-    }
-
-    /// The name of the vector that an output is part of.
-    pub fn vector_name(&self, sink: Sink) -> String {
-        let place = self.place(sink.place);
+impl Harness {
+    /// Which vertex and invocation an output belongs to, as in ` of vertex 2`.
+    pub fn owner(&self, sink: Sink) -> String {
+        let group = self.group();
         let vertex = sink.vertex.map(|vertex| format!(" of vertex {vertex}")).unwrap_or_default();
-        let is_own = self.group.size() > 1
-            && place.area != super::Area::Memory
-            && !self.group.shares_outputs;
-        let kind = if self.group.is_quad() { "pixel" } else { "invocation" };
-        let invocation =
-            if is_own { format!(" of {kind} {}", sink.invocation) } else { String::new() };
-        format!("{}{vertex}{invocation}", place.name.vector)
+        if group.size == 1
+            || group.shares_outputs
+            || self.world.places[sink.place].area == Area::Memory
+        {
+            return vertex;
+        }
+        format!(
+            "{vertex} of {} {}",
+            if group.is_quad { "pixel" } else { "invocation" },
+            sink.invocation
+        )
     }
 
-    pub fn outputs(&self, outcome: &Outcome) -> Vec<Output> {
-        let mut sinks: Vec<_> = outcome.outputs.iter().collect();
-        sinks.sort_by_key(|(sink, _)| (sink.invocation, sink.vertex, &self.place(sink.place).name));
+    fn outputs(&self, outcome: &Outcome) -> Vec<Output> {
+        let sinks = outcome
+            .outputs
+            .iter()
+            .map(|(&sink, &scalar)| (sink, self.world.name(sink.place), scalar));
+        let mut sinks = Vec::from_iter(sinks);
+        sinks.sort_by(|a, b| {
+            (a.0.invocation, a.0.vertex, &a.1).cmp(&(b.0.invocation, b.0.vertex, &b.1))
+        });
         let mut outputs: Vec<Output> = Vec::new();
-        for (&sink, &scalar) in sinks {
-            let (name, place) = (self.vector_name(sink), self.place(sink.place));
+        for (sink, own, scalar) in sinks {
+            let (name, kind) = (own.vector + &self.owner(sink), self.world.places[sink.place].kind);
             let mut output = outputs
                 .pop_if(|last| last.name == name)
                 .unwrap_or(Output { name, lanes: Vec::new() });
-            let component = |scalar| Component::of(scalar, place.kind.size, Some(place.kind.base));
-            output.lanes.resize(place.name.lane.into(), component(Scalar::ZERO.as_undefined()));
+            let component = |scalar| Component::of(scalar, kind.size, Some(kind.base));
+            output.lanes.resize(own.component, component(Scalar::ZERO.as_undefined()));
             output.lanes.push(component(scalar));
             outputs.push(output);
         }

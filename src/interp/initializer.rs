@@ -6,6 +6,7 @@ use crate::ir::{Base, Variable, mask};
 /// Mesa prints an initializer's floats with six decimals.
 const PRINTED_ERROR: f64 = 5e-7;
 
+#[derive(Debug)]
 pub(super) enum Initializer {
     /// Every component in order.
     Values(Vec<Scalar>),

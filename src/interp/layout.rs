@@ -1,8 +1,6 @@
 //! Where a variable's components lie once accesses to it have been lowered.
 
-use super::place::Name;
-use crate::ir::{Mode, Numeric, Slot, SlotKind, Stage, Variable, without_counter};
-use std::fmt::Write;
+use crate::ir::{Mode, Numeric, Slot, SlotKind, Stage, Variable};
 
 /// A variable of scalars, vectors or matrices, laid out in 32-bit words.
 #[derive(Clone, Debug)]
@@ -19,15 +17,15 @@ pub(super) struct Layout {
 
 /// One component of a variable.
 pub(super) struct Component {
-    pub name: Name,
-    /// Its position among all of the variable's components.
-    pub index: usize,
+    pub vector: u64,
+    pub component: u64,
+    /// The word is the upper half of a 64-bit component, or else this is 0.
     pub shift: u8,
 }
 
 /// What the offset of a default uniform counts. It is the driver's choice, and is not printed.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Unit {
+pub(super) enum UniformUnit {
     Word = 1,
     Vec4 = 4,
 }
@@ -68,10 +66,10 @@ impl Layout {
         (kind != SlotKind::Attribute || layout.stride <= 4).then_some(layout)
     }
 
-    pub fn of_uniform(variable: &Variable, unit: Unit) -> Option<Self> {
+    pub fn of_uniform(variable: &Variable, unit: UniformUnit) -> Option<Self> {
         variable.location().filter(|location| location.parse::<u16>().is_ok())?;
         let first = u64::try_from(variable.driver_location()?).ok()?.checked_mul(unit as u64)?;
-        let layout = Self::new(variable, false, first, unit == Unit::Word)?;
+        let layout = Self::new(variable, false, first, unit == UniformUnit::Word)?;
         (layout.numeric.bits != 16).then_some(layout)
     }
 
@@ -89,12 +87,11 @@ impl Layout {
         self.first.saturating_add((self.vectors() - 1) * self.stride + last)
     }
 
-    /// The first word of a component, given the indices after any vertex index.
-    pub fn word(&self, indices: &[u32], lane: usize) -> u64 {
-        let steps = indices.iter().zip(&self.lengths);
-        let vector =
-            steps.fold(0, |flat, (&index, &length)| flat * u64::from(length) + u64::from(index));
-        self.first + vector * self.stride + lane as u64 * self.words_per_lane()
+    /// The vertex and the first word of a component. Vectors are counted over all vertices.
+    pub fn word(&self, vector: u64, component: u64) -> (Option<u32>, u64) {
+        let vertex = self.per_vertex.then_some((vector / self.vectors()) as u32);
+        let start = self.first + vector % self.vectors() * self.stride;
+        (vertex, start + component * self.words_per_lane())
     }
 
     pub fn covers(&self, word: u64) -> bool {
@@ -107,23 +104,14 @@ impl Layout {
         (self.first..self.end()).take(512).filter(|&word| self.covers(word))
     }
 
-    /// The component at a word that it covers.
+    /// Which vector a word that it covers is in, counted over all vertices, and where in that.
     pub fn component(&self, vertex: Option<u32>, word: u64) -> Component {
         let (vector, within) =
             ((word - self.first) / self.stride, (word - self.first) % self.stride);
-        let mut name = without_counter(&self.variable.name).to_owned();
-        let mut inner = self.vectors();
-        let indices = self.lengths.iter().map(|&length| {
-            inner /= u64::from(length);
-            vector / inner % u64::from(length)
-        });
-        for index in vertex.filter(|_| self.per_vertex).map(u64::from).into_iter().chain(indices) {
-            let _ = write!(name, "[{index}]");
-        }
-        let lane = (within / self.words_per_lane()) as usize;
+        let earlier = vertex.filter(|_| self.per_vertex).map_or(0, u64::from) * self.vectors();
         Component {
-            name: Name::new(name, lane),
-            index: vector as usize * usize::from(self.numeric.rows) + lane,
+            vector: earlier + vector,
+            component: within / self.words_per_lane(),
             shift: (within % self.words_per_lane() * 32) as u8,
         }
     }

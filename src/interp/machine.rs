@@ -1,420 +1,466 @@
-//! Runs a shader's invocations: control flow, calls, and the points at which they wait for each other.
+//! Runs one snapshot on a batch of trials, with all of their invocations in lockstep.
+//!
+//! Each block has a list of the lanes that wait at it. Blocks run in the order of the text, and a
+//! loop is left only when no lane waits at its header, so lanes meet again where a GPU's would.
 
-use super::action::{Action, Memory};
-use super::alu::{Lanes, Operand, compute};
-use super::inputs::{Generator, Trial};
-use super::interface::Interface;
+use super::action::Action;
+use super::alu::{Components, Operand, compute};
+use super::binding::Binding;
+use super::coverage::Coverage;
+use super::cuts::Cuts;
+use super::generator::{Generator, Trial};
+use super::group::Group;
+use super::harness::Setup;
+use super::kernels::Kernel;
+use super::linking::Upstream;
+use super::memory::Storage;
 use super::outcome::{End, Outcome, Site};
-use super::paths::PathId;
-use super::place::{PlaceId, hash};
-use super::program::Program;
-use super::scalar::Scalar;
-use super::{Group, Spellings};
-use crate::ir::{BlockId, FunctionId, Instr, InstrId, Jump, Op, from_float, mask};
-use rustc_hash::FxHashMap;
+use super::pointers::Paths;
+use super::program::{Block, Exit, Operation, OperationId, Program, Register, Source, Vector};
+use super::registers::{Lane, Registers};
+use super::scalar::{Marks, Scalar};
+use super::trace::Trace;
+use super::world::{ObjectId, World, hash};
+use crate::ir::{AluFlags, AluOp, FunctionId, Id, Shape, Table, mask};
+use crate::print::Side;
 use smallvec::SmallVec;
+use std::collections::BTreeSet;
 
-/// NIR has no recursion, so only invalid input gets deeper.
-const MAX_CALLS: usize = 256;
+/// Shaders cannot recurse, so calls that nest deeper are taken to go on for ever.
+const MAX_CALL_DEPTH: usize = 64;
 
-/// The most that a run may hold, counted in values. A cell of memory takes about four times the
-/// room of one, and a path or a place eight times.
-const MAX_SCALARS: usize = 4 << 20;
-
-pub(crate) struct Executed<'a> {
-    /// Counted from 1 over the whole run.
-    pub step: u32,
-    pub invocation: usize,
-    pub site: Site,
-    pub instr: &'a Instr,
-    pub operands: &'a [Operand<'a>],
-    /// What it gave, or what it stored.
-    pub results: &'a [Scalar],
-}
-
-pub(crate) trait Observer {
-    fn executed(&mut self, executed: &Executed);
-}
-
-impl Observer for () {
-    fn executed(&mut self, _: &Executed) {}
-}
-
-/// One scalar of memory.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(super) enum Address {
-    Variable { scope: u32, path: PathId, lane: u8 },
-    Register { frame: u32, register: InstrId, element: u32, lane: u8 },
-    Word { memory: Memory, owner: u32, word: u64 },
-    Preamble { base: u32, lane: u8 },
-    Place { owner: u32, place: PlaceId },
-}
-
-#[derive(Default)]
-pub(super) struct Invocation {
-    pub index: usize,
-    frames: Vec<Frame>,
-    /// It may go past the instruction at which it has been waiting.
-    released: bool,
-    /// How many back edges it has taken.
-    laps: u32,
-    pub discarded: bool,
-    pub emitted: u32,
-    /// How many vertices it had emitted when it last ended a primitive.
-    pub ended_at: Option<u32>,
-}
-
-pub(super) struct Frame {
-    function: FunctionId,
-    /// Tells its variables and registers from those of any other call.
-    pub id: u32,
-    pub arguments: Vec<Lanes>,
-    values: Vec<Scalar>,
-    block: BlockId,
-    position: usize,
-}
-
-/// What an instruction leaves the invocation to do.
-pub(super) enum Flow {
-    Next,
-    Wait,
-    Branch(usize),
-    Call(FunctionId),
-    Halt,
-}
+/// The most places that the world may hold.
+const MAX_PLACES: usize = 1 << 20;
 
 pub(super) struct Machine<'a> {
-    pub programs: &'a [Program],
     pub program: &'a Program,
-    pub interface: &'a mut Interface,
-    pub spellings: &'a mut Spellings,
-    pub generator: &'a Generator,
-    pub trial: &'a Trial,
+    pub side: Side,
+    pub binding: &'a Binding,
     pub group: Group,
-    /// It runs the snapshot that the other is measured against.
-    pub is_reference: bool,
-    /// Samplers clamp their coordinates, which makes a shader's own clamp change nothing.
-    pub clamps: bool,
-    pub limit: u32,
-    pub observer: &'a mut dyn Observer,
-    pub cells: FxHashMap<Address, Scalar>,
-    pub outcome: Outcome,
-    /// What the four pixels brought to a derivative, unless they did not all arrive together.
-    pub quad: Option<[Lanes; 4]>,
-    pub frames_made: u32,
-    pub held: usize,
+    pub setup: &'a Setup,
+    pub generator: &'a Generator,
+    pub world: &'a mut World,
+    pub state: &'a mut State,
+    pub cuts: &'a mut Cuts,
+    pub trials: &'a [Trial],
+    pub outcomes: &'a mut [Outcome],
+    pub upstream: Option<&'a Upstream>,
+    pub trace: Option<&'a mut Trace>,
+    /// The later snapshot has run, so what it has not reached can be taken to be gone from it.
+    pub is_warm: bool,
+    pub lanes: Vec<Invocation>,
+    /// The functions in progress, each with the call that holds its arguments.
+    pub calls: Vec<(FunctionId, Option<&'a Operation>)>,
+    /// The operation in hand.
+    pub operation: OperationId,
+    /// How many operations have run.
+    pub time: u32,
 }
 
-/// The instruction in hand.
-pub(super) struct Current<'a> {
-    pub site: Site,
-    pub instr: &'a Instr,
-    pub operands: &'a [Operand<'a>],
-    pub results: &'a mut Lanes,
+/// What one snapshot keeps from batch to batch.
+pub(super) struct State {
+    pub registers: Registers,
+    pub coverage: Table<OperationId, Coverage>,
+    pub paths: Paths,
+    pub storage: Storage,
+    /// The objects that it has reached while the other snapshot had not.
+    pub unpaired: BTreeSet<ObjectId>,
+    /// How often it has read from the stage before it, and how often that had written nothing.
+    pub read_varyings: usize,
+    pub missed_varyings: usize,
 }
 
-impl Current<'_> {
-    /// The first lane of a source. A valid instruction has all that its opcode needs.
-    pub fn scalar(&self, source: usize) -> Scalar {
-        self.lane(source, 0)
-    }
-
-    pub fn lane(&self, source: usize, lane: usize) -> Scalar {
-        let found = self.operands.get(source).and_then(|operand| operand.lanes.get(lane));
-        found.copied().unwrap_or(Scalar::ZERO.as_undefined())
-    }
-
-    pub fn size(&self, source: usize) -> u8 {
-        self.operands.get(source).map_or(32, |operand| operand.size)
-    }
+#[derive(Clone, Default)]
+pub(super) struct Invocation {
+    pub trial: u16,
+    /// Its number within the trial.
+    pub number: Lane,
+    pub is_discarded: bool,
+    /// The block that it came from, which a trace needs to read a phi.
+    pub came_from: usize,
+    pub emitted: u32,
+    /// For each stream, whether a primitive is open. Absent until the stream's first vertex.
+    pub is_open: [Option<bool>; 4],
 }
 
-impl Invocation {
-    pub fn frame(&self) -> &Frame {
-        self.frames.last().expect("a running invocation is in a function")
-    }
-}
-
-impl Machine<'_> {
-    pub fn run(mut self) -> Outcome {
-        self.outcome.end = self.run_all().err().unwrap_or(End::Finished);
-        self.outcome
-    }
-
-    fn run_all(&mut self) -> Result<(), End> {
-        let shader = &self.program.shader;
-        let entry = shader.entry_point().filter(|&entry| {
-            let function = &shader.functions[entry];
-            function.name == "main"
-                || function.signature.contains("(entrypoint)")
-                || shader.bodies().count() == 1
-        });
-        let entry = entry.ok_or_else(|| End::Unmodelled("it has no entry point".into()))?;
-        let preamble = shader.functions[entry].preamble.as_ref();
-        if let Some(preamble) = preamble.and_then(|name| shader.function_named(name)) {
-            self.run_together(preamble, 1)?;
-        }
-        let invocations = self.run_together(entry, self.group.size())?;
-        self.collect_outputs(&invocations);
-        Ok(())
-    }
-
-    /// Runs each invocation until it has to wait, then lets those that are furthest behind go on.
-    fn run_together(&mut self, function: FunctionId, count: usize) -> Result<Vec<Invocation>, End> {
-        let mut invocations = Vec::with_capacity(count);
-        for index in 0..count {
-            let mut invocation = Invocation { index, ..Invocation::default() };
-            self.call(&mut invocation, function, Vec::new())?;
-            self.resume(&mut invocation)?;
-            invocations.push(invocation);
-        }
-        let program = self.program;
-        let waits_at = |invocation: &Invocation| {
-            let frame = invocation.frames.last()?;
-            let code = &program.bodies[frame.function].blocks[frame.block];
-            Some((code.position, frame.position, frame.function, code.instrs[frame.position]))
-        };
-        while let Some(first) = invocations.iter().filter_map(waits_at).min() {
-            let is_due = |i: &Invocation| !self.group.is_quad() || waits_at(i) == Some(first);
-            let mut due: Vec<_> =
-                invocations.iter_mut().filter(|i| !i.frames.is_empty() && is_due(i)).collect();
-            let together = <&[_; 4]>::try_from(&due[..])
-                .ok()
-                .filter(|due| due.iter().all(|i| i.laps == due[0].laps));
-            self.quad =
-                together.map(|due| due.each_ref().map(|i| self.brought(i.frame(), first.3)));
-            for invocation in &mut due {
-                invocation.released = true;
-                self.resume(invocation)?;
-            }
-        }
-        Ok(invocations)
-    }
-
-    /// The value whose derivative an instruction takes.
-    fn brought(&self, frame: &Frame, id: InstrId) -> Lanes {
-        let instr = &self.program.shader.functions[frame.function][id];
-        let position = instr.tex().map_or(Some(0), super::texture::coordinate_source);
-        let mut lanes = Vec::new();
-        position
-            .and_then(|p| instr.srcs.get(p))
-            .into_iter()
-            .for_each(|src| self.gather(frame, src, &mut lanes));
-        lanes.into()
-    }
-
-    fn call(
-        &mut self,
-        invocation: &mut Invocation,
-        function: FunctionId,
-        arguments: Vec<Lanes>,
-    ) -> Result<(), End> {
-        let callee = &self.program.shader.functions[function];
-        let missing = || End::Unmodelled(format!("{} has no body here", callee.name));
-        let block = callee.blocks_in_order().next().ok_or_else(missing)?;
-        let scalars = self.program.bodies[function].scalars;
-        self.spend(scalars / 16)?;
-        self.held += scalars;
-        if invocation.frames.len() >= MAX_CALLS {
-            return Err(End::OutOfMemory);
-        }
-        self.frames_made += 1;
-        let (id, values) = (self.frames_made, vec![Scalar::ZERO.as_undefined(); scalars]);
-        invocation.frames.push(Frame { function, id, arguments, values, block, position: 0 });
-        Ok(())
-    }
-
-    pub fn spend(&mut self, work: usize) -> Result<(), End> {
-        self.outcome.work = self.outcome.work.saturating_add(work as u32);
-        let cells = self.cells.len() + self.outcome.outputs.len() + self.outcome.reads.len();
-        let names = self.spellings.paths.len() + self.interface.places.table.len();
-        match self.held + 4 * cells + 8 * names {
-            _ if self.outcome.work > self.limit => Err(End::OutOfSteps),
-            MAX_SCALARS.. => Err(End::OutOfMemory),
-            _ => Ok(()),
+impl State {
+    pub fn new(program: &Program) -> Self {
+        Self {
+            registers: Registers::default(),
+            coverage: program.operations.side(Coverage::default()),
+            paths: Paths::default(),
+            storage: Storage::default(),
+            unpaired: BTreeSet::new(),
+            read_varyings: 0,
+            missed_varyings: 0,
         }
     }
 
-    fn gather(&self, frame: &Frame, src: &crate::ir::Src, lanes: &mut Vec<Scalar>) {
-        let width = self.program.shader.functions[frame.function][src.value].shape().width();
-        let value =
-            &frame.values[self.program.bodies[frame.function].offsets[src.value]..][..width];
-        match src.swizzle.is_empty() {
-            true => lanes.extend(value),
-            false => lanes.extend(src.swizzle.lanes().map(|lane| value[lane])),
-        }
-    }
-
-    fn resume(&mut self, invocation: &mut Invocation) -> Result<(), End> {
-        let program = self.program;
-        let (mut scalars, mut results) = (Vec::new(), Lanes::new());
-        while let Some(frame) = invocation.frames.last() {
-            self.spend(1)?;
-            let (function, body) =
-                (&program.shader.functions[frame.function], &program.bodies[frame.function]);
-            let Some(&id) = body.blocks[frame.block].instrs.get(frame.position) else {
-                self.leave_block(invocation, 0);
-                continue;
-            };
-            let (site, instr) = (Site { function: frame.function, instr: id }, &function[id]);
-            scalars.clear();
-            results.clear();
-            instr.srcs.iter().for_each(|src| self.gather(frame, src, &mut scalars));
-            let mut rest = &scalars[..];
-            let operands = instr.srcs.iter().map(|src| {
-                let shape = function[src.value].shape();
-                let lanes;
-                (lanes, rest) = rest.split_at(if src.swizzle.is_empty() {
-                    shape.width()
-                } else {
-                    src.swizzle.len()
-                });
-                Operand { lanes, size: shape.bits }
-            });
-            let operands: SmallVec<[_; 4]> = operands.collect();
-            let mut current = Current { site, instr, operands: &operands, results: &mut results };
-            let flow = self.execute(invocation, &mut current)?;
-            if matches!(flow, Flow::Wait) {
-                return Ok(());
-            }
-            invocation.released = false;
-            self.finish(invocation, site, &operands, &results);
-            invocation.frames.last_mut().into_iter().for_each(|frame| frame.position += 1);
-            match flow {
-                Flow::Next | Flow::Wait => {}
-                Flow::Branch(successor) => self.leave_block(invocation, successor),
-                Flow::Call(callee) => self.call(
-                    invocation,
-                    callee,
-                    operands.iter().map(|o| o.lanes.into()).collect(),
-                )?,
-                Flow::Halt => {
-                    self.held -= invocation.frames.drain(..).map(|f| f.values.len()).sum::<usize>()
+    fn prepare(&mut self, program: &Program, lanes: usize) {
+        if self.registers.lanes < lanes {
+            self.registers = Registers::new(program.registers.len(), lanes);
+            for (register, definition) in program.registers.iter() {
+                if let Source::Constant(bits) = definition.source {
+                    self.registers.fill(register, Scalar::new(bits));
                 }
             }
         }
-        Ok(())
+        self.storage.clear(lanes);
     }
+}
 
-    /// Tells the observer, and keeps the result.
-    fn finish(
-        &mut self,
-        invocation: &mut Invocation,
-        site: Site,
-        operands: &[Operand],
-        results: &[Scalar],
-    ) {
-        let instr = &self.program.shader.functions[site.function][site.instr];
-        self.outcome.steps += 1;
-        let step = self.outcome.steps;
-        self.observer.executed(&Executed {
-            step,
-            invocation: invocation.index,
-            site,
-            instr,
-            operands,
-            results,
-        });
-        let Some(frame) = invocation.frames.last_mut() else { return };
-        let values = &mut frame.values[self.program.bodies[site.function].offsets[site.instr]..];
-        for (lane, (value, result)) in
-            values.iter_mut().zip(results).take(instr.shape().width()).enumerate()
-        {
-            *value = Scalar { made: (step, lane as u8), ..*result };
+impl<'a> Machine<'a> {
+    pub fn run(mut self) {
+        let size = self.group.size;
+        self.lanes = Vec::from_iter((0..self.trials.len() * size).map(|lane| Invocation {
+            trial: (lane / size) as u16,
+            number: (lane % size) as Lane,
+            ..Invocation::default()
+        }));
+        self.state.prepare(self.program, self.lanes.len());
+        let mut active = Vec::from_iter(0..self.lanes.len() as Lane);
+        if self.program.entries.is_empty() {
+            self.stop(&mut active, End::Obstacle("it has no entry point".into()));
         }
+        for &entry in &self.program.entries {
+            self.call(entry, None, &mut active);
+        }
+        self.collect_outputs();
     }
 
-    /// Goes to one of the block's successors, whose phis all read before any of them writes.
-    fn leave_block(&mut self, invocation: &mut Invocation, successor: usize) {
-        let frame = invocation.frame();
-        let (id, from) = (frame.function, frame.block);
-        let (function, body) = (&self.program.shader.functions[id], &self.program.bodies[id]);
-        let to = body.cfg.successors[from].get(successor).copied().unwrap_or(function.exit);
-        if to == function.exit {
-            self.held -= invocation.frames.pop().map_or(0, |frame| frame.values.len());
+    #[inline]
+    pub fn get(&self, register: Register, lane: Lane) -> Scalar {
+        self.state.registers[(register, lane)]
+    }
+
+    #[inline]
+    pub fn set(&mut self, register: Register, lane: Lane, scalar: Scalar) {
+        self.state.registers[(register, lane)] = scalar;
+    }
+
+    #[inline]
+    pub fn invocation(&self, lane: Lane) -> &Invocation {
+        &self.lanes[usize::from(lane)]
+    }
+
+    #[inline]
+    pub fn trial(&self, lane: Lane) -> usize {
+        self.invocation(lane).trial.into()
+    }
+
+    #[inline]
+    pub fn outcome(&mut self, lane: Lane) -> &mut Outcome {
+        let trial = self.trial(lane);
+        &mut self.outcomes[trial]
+    }
+
+    pub fn site(&self) -> Site {
+        self.program.operations[self.operation].site
+    }
+
+    /// An undefined value. Its bits vary, so that what replaces a defined value is soon unlike it.
+    pub fn garbage(&self, lane: Lane, size: u8) -> Scalar {
+        let bits = hash(self.trials[self.trial(lane)].seed) & 0x3fff_3fff_3fff_3fff;
+        let bits = if size == 32 { bits >> 7 & mask(23) | 0x4200_0000 } else { bits };
+        Scalar::new(bits & mask(size)).as_undefined()
+    }
+
+    /// Notes that what a lane does next hangs on a scalar.
+    #[inline]
+    pub fn decide(&mut self, lane: Lane, scalar: Scalar) {
+        if scalar.is_exact() && scalar.inherited().is_empty() {
             return;
         }
-        let mut scalars = Vec::new();
-        for &phi in &body.blocks[to].phis {
-            let Op::Phi(blocks) = &function[phi].op else { continue };
-            let end = scalars.len() + function[phi].shape().width();
-            let source = blocks.iter().zip(&function[phi].srcs).find(|(block, _)| **block == from);
-            source.into_iter().for_each(|(_, src)| self.gather(frame, src, &mut scalars));
-            scalars.resize(end, Scalar::ZERO.as_undefined());
+        let site = self.site();
+        let outcome = self.outcome(lane);
+        if !scalar.is_defined() {
+            outcome.undefined.get_or_insert(site);
         }
-        let mut rest = &scalars[..];
-        for &phi in &body.blocks[to].phis {
-            let (shape, lanes);
-            shape = function[phi].shape();
-            (lanes, rest) = rest.split_at(shape.width());
-            self.finish(
-                invocation,
-                Site { function: id, instr: phi },
-                &[Operand { lanes, size: shape.bits }],
-                lanes,
+        outcome.is_shaky |= !scalar.is_exact();
+        outcome.is_unpaired |= scalar.has(Marks::UNPAIRED);
+    }
+
+    pub fn stop(&mut self, active: &mut Vec<Lane>, end: End) {
+        active.drain(..).for_each(|lane| self.outcome(lane).end = end.clone());
+    }
+
+    /// Leaves in `active` the lanes that return.
+    fn call(&mut self, function: FunctionId, call: Option<&'a Operation>, active: &mut Vec<Lane>) {
+        if self.calls.len() >= MAX_CALL_DEPTH || self.calls.iter().any(|call| call.0 == function) {
+            return self.stop(active, End::Obstacle("its calls recurse or nest too deeply".into()));
+        }
+        self.calls.push((function, call));
+        self.forget_locals(function, active);
+        let blocks = &self.program.bodies[function];
+        let mut waiting = vec![Vec::new(); blocks.len()];
+        let mut returned = Vec::new();
+        if let Some(first) = waiting.first_mut() {
+            std::mem::swap(first, active);
+        }
+        // Only a `goto` can leave lanes waiting above the place that has been reached.
+        while let Some(mut position) = waiting.iter().position(|lanes| !lanes.is_empty()) {
+            while let Some(block) = blocks.get(position) {
+                if !waiting[position].is_empty() {
+                    std::mem::swap(active, &mut waiting[position]);
+                    self.block(position, block, active, &mut waiting, &mut returned);
+                    active.clear();
+                }
+                position = match block.closes {
+                    Some(header) if !waiting[header].is_empty() => header,
+                    _ => position + 1,
+                };
+            }
+        }
+        active.append(&mut returned);
+        active.sort_unstable();
+        self.calls.pop();
+    }
+
+    fn block(
+        &mut self,
+        position: usize,
+        block: &Block,
+        active: &mut Vec<Lane>,
+        waiting: &mut [Vec<Lane>],
+        returned: &mut Vec<Lane>,
+    ) {
+        active.sort_unstable();
+        self.spend(block.operations.len() + 1, active);
+        for id in block.operations.clone().map(OperationId::new) {
+            if active.is_empty() {
+                return;
+            }
+            let operation = &self.program.operations[id];
+            self.state.coverage[id].has_run = true;
+            if operation.is_needed || self.trace.is_some() {
+                (self.operation, self.time) = (id, self.time + 1);
+                self.step(operation, active);
+            }
+        }
+        self.move_into_phis(position, block, active);
+        match block.exit {
+            Exit::Goto(next) => waiting[next].append(active),
+            Exit::Branch(taken, other) => {
+                let id = OperationId::new(block.operations.end - 1);
+                let condition = self.program.operations[id].operands[0][0];
+                self.cover(id, 0, condition, active);
+                for &lane in active.iter() {
+                    let condition = self.get(condition, lane);
+                    self.decide(lane, condition);
+                    waiting[if condition.bits != 0 { taken } else { other }].push(lane);
+                }
+            }
+            Exit::Return => returned.append(active),
+            Exit::Halt => {}
+        }
+    }
+
+    /// Charges each lane's trial, and drops the lanes of those that need not or may not go on.
+    pub fn spend(&mut self, steps: usize, active: &mut Vec<Lane>) {
+        if self.world.places.len() > MAX_PLACES
+            || self.state.storage.is_full()
+            || self.state.paths.is_full()
+        {
+            return self.stop(active, End::OutOfMemory);
+        }
+        let gives_up = self.side == Side::Before && self.trace.is_none();
+        active.retain(|&lane| {
+            let outcome = &mut self.outcomes[usize::from(self.lanes[usize::from(lane)].trial)];
+            if outcome.end != End::Finished {
+                return false;
+            }
+            outcome.steps = outcome.steps.saturating_add(steps as u32);
+            if outcome.steps > outcome.limit {
+                outcome.end = End::OutOfSteps;
+            } else if gives_up && outcome.undefined.is_some() {
+                outcome.end = End::Dropped;
+            }
+            outcome.end == End::Finished
+        });
+    }
+
+    /// All moves read before any writes, since one phi can be another's source.
+    fn move_into_phis(&mut self, position: usize, block: &Block, active: &[Lane]) {
+        if block.moves.is_empty() {
+            return;
+        }
+        let mut values = SmallVec::<[Scalar; 16]>::new();
+        for &lane in active {
+            values.clear();
+            values.extend(block.moves.iter().map(|&(_, source)| self.get(source, lane)));
+            for (&(phi, _), &value) in block.moves.iter().zip(&values) {
+                self.set(phi, lane, value);
+            }
+            self.lanes[usize::from(lane)].came_from = position;
+        }
+    }
+
+    fn step(&mut self, operation: &'a Operation, active: &mut Vec<Lane>) {
+        let traced = self.begin_trace(operation, active);
+        self.execute(operation, active);
+        self.apply_value_cuts(active);
+        self.finish_trace(operation, traced);
+    }
+
+    fn execute(&mut self, operation: &'a Operation, active: &mut Vec<Lane>) {
+        let results = &operation.results;
+        match &operation.action {
+            Action::Rename | Action::Phi | Action::Branch => {}
+            Action::Nothing => self.give(operation, active, |_, _, _| Scalar::ZERO),
+            Action::Undefined => {
+                let size = self.program.size(results[0]);
+                self.give(operation, active, |machine, lane, _| machine.garbage(lane, size));
+            }
+            Action::Forward(source) => {
+                self.copy_in(operation, Some(&operation.operands[*source]), active)
+            }
+            Action::Parameter(index) => {
+                let argument = self.calls.last().and_then(|call| call.1?.operands.get(*index));
+                self.copy_in(operation, argument, active);
+            }
+            Action::Alu(op, flags) => self.alu(operation, *op, *flags, active),
+            Action::Deref => self.deref(operation, active),
+            Action::Access(access) => self.access(operation, access, active),
+            Action::Copy => self.copy(operation, active),
+            Action::Descriptor => self.descriptor(operation, active),
+            Action::BufferAddress => self.buffer_address(operation, active),
+            Action::Texture => self.sample(operation, active),
+            Action::ImageSize => self.image_size(operation, active),
+            Action::System(value) => self.give(operation, active, |machine, lane, component| {
+                let definition = machine.program.registers[results[component]];
+                machine.system_value(lane, *value, component, definition.size, definition.purpose)
+            }),
+            Action::Barycentric(interpolation) => {
+                self.barycentric(operation, *interpolation, active)
+            }
+            Action::Derivative { along_y, is_fine } => {
+                self.derivative(operation, *along_y, *is_fine, active)
+            }
+            Action::Collective(collective) => self.collective(operation, *collective, active),
+            Action::Barrier => self.state.storage.pass_barrier(),
+            Action::Discard { demotes } => self.discard(operation, *demotes, active),
+            Action::IsHelper => {
+                let size = self.program.size(results[0]);
+                self.give(operation, active, |machine, lane, _| {
+                    Scalar::truth(machine.invocation(lane).is_discarded, size)
+                });
+            }
+            Action::EmitVertex => self.emit_vertex(operation, active),
+            Action::EndPrimitive => self.end_primitive(operation, active),
+            Action::Function { per_invocation } => {
+                self.function(operation, *per_invocation, active)
+            }
+            Action::Effect => self.effect(operation, active),
+            Action::Call(function) => self.call(*function, Some(operation), active),
+            Action::Obstacle(cause) => self.stop(active, End::Obstacle(cause.clone())),
+        }
+    }
+
+    /// Whether a result has to be computed. A trace shows dead values too.
+    #[inline]
+    pub fn is_wanted(&self, register: Register) -> bool {
+        self.program.registers[register].is_live || self.trace.is_some()
+    }
+
+    /// Sets each wanted component of the result in each lane.
+    #[inline]
+    pub fn give(
+        &mut self,
+        operation: &Operation,
+        active: &[Lane],
+        mut value: impl FnMut(&mut Self, Lane, usize) -> Scalar,
+    ) {
+        for (component, &register) in operation.results.iter().enumerate() {
+            if self.is_wanted(register) {
+                for &lane in active {
+                    let scalar = value(self, lane, component);
+                    self.set(register, lane, scalar);
+                }
+            }
+        }
+    }
+
+    fn copy_in(&mut self, operation: &Operation, source: Option<&Vector>, active: &[Lane]) {
+        self.give(operation, active, |machine, lane, component| {
+            // A pointer has one register, whatever its shape.
+            match source.and_then(|source| source.get(component).or(source.first())) {
+                Some(&register) => machine.get(register, lane),
+                None => Scalar::ZERO.as_undefined(),
+            }
+        });
+    }
+
+    fn alu(&mut self, operation: &Operation, op: AluOp, flags: AluFlags, active: &[Lane]) {
+        let is_componentwise = op.info().is_some_and(|info| info.inputs[0].components == 0);
+        if !is_componentwise {
+            for &lane in active {
+                self.general_alu(operation, (op, flags), None, lane);
+            }
+        }
+        let mut declined = Vec::new();
+        for (component, &result) in operation.results.iter().enumerate() {
+            if !is_componentwise || !self.is_wanted(result) {
+                continue;
+            }
+            let operand = |source: usize| {
+                operation.operands[source.min(operation.operands.len() - 1)][component]
+            };
+            let operands = [operand(0), operand(1), operand(2)];
+            let sizes = (self.program.size(operands[0]), self.program.size(result));
+            let registers = &mut self.state.registers;
+            Kernel { registers, lanes: active, operands, result, sizes, declined: &mut declined }
+                .run(op, flags);
+            // The invocations of a workgroup often compute the same thing.
+            let mut previous = None;
+            for lane in declined.drain(..) {
+                let is_alike = |&other: &Lane| {
+                    operation
+                        .operands
+                        .iter()
+                        .all(|o| self.get(o[component], other) == self.get(o[component], lane))
+                };
+                match previous.filter(is_alike) {
+                    Some(other) => self.set(result, lane, self.get(result, other)),
+                    None => self.general_alu(operation, (op, flags), Some(component), lane),
+                }
+                previous = Some(lane);
+            }
+        }
+        if self.trace.is_none() {
+            self.observe(self.operation, operation, op, active);
+        }
+    }
+
+    /// Computes one component of a lane's result, or else all.
+    fn general_alu(
+        &mut self,
+        operation: &Operation,
+        op: (AluOp, AluFlags),
+        only: Option<usize>,
+        lane: Lane,
+    ) {
+        fn part(registers: &[Register], only: Option<usize>) -> &[Register] {
+            only.map_or(registers, |component| &registers[component..=component])
+        }
+        let mut scalars = SmallVec::<[Scalar; 12]>::new();
+        for operand in &operation.operands {
+            scalars.extend(part(operand, only).iter().map(|&register| self.get(register, lane)));
+        }
+        let (mut operands, mut rest) = (SmallVec::<[Operand; 4]>::new(), &scalars[..]);
+        for operand in &operation.operands {
+            let lanes;
+            (lanes, rest) = rest.split_at(part(operand, only).len());
+            operands.push(Operand { lanes, size: self.program.size(operand[0]) });
+        }
+        let (targets, mut results) = (part(&operation.results, only), Components::new());
+        let shape = Shape::new(self.program.size(targets[0]), targets.len() as u8);
+        compute(op, shape, &operands, &mut results);
+        for (index, &target) in targets.iter().enumerate() {
+            self.set(
+                target,
+                lane,
+                results.get(index).copied().unwrap_or(Scalar::ZERO.as_unstable()),
             );
         }
-        self.outcome.work = self.outcome.work.saturating_add(body.blocks[to].phis.len() as u32);
-        invocation.laps += u32::from(body.blocks[to].position <= body.blocks[from].position);
-        invocation
-            .frames
-            .last_mut()
-            .into_iter()
-            .for_each(|frame| (frame.block, frame.position) = (to, 0));
-    }
-
-    fn execute(&mut self, invocation: &mut Invocation, current: &mut Current) -> Result<Flow, End> {
-        let (program, instr) = (self.program, current.instr);
-        let unmodelled = || End::Unmodelled(format!("{} is not modelled", instr.opcode()));
-        let action = &program.bodies[current.site.function].actions[current.site.instr];
-        let needs_quad = matches!(action, Action::Derivative)
-            || instr.tex().is_some_and(super::texture::has_implicit_lod);
-        let waits =
-            if self.group.is_quad() { needs_quad } else { matches!(action, Action::Barrier) };
-        if waits && !invocation.released {
-            return Ok(Flow::Wait);
-        }
-        match &instr.op {
-            Op::Alu(op, flags) if !op.is_derivative() => {
-                compute((*op, *flags), instr.shape(), current.operands, current.results)
-                    .ok_or_else(unmodelled)?;
-            }
-            Op::Alu(..) | Op::Intrinsic(_) => return self.act(invocation, action, current),
-            Op::Const(lanes) => current.results.extend(lanes.iter().map(|&bits| Scalar::new(bits))),
-            Op::Undef => {
-                current.results.resize(instr.shape().width(), self.garbage(instr.shape().bits))
-            }
-            Op::Deref(deref) => {
-                let pointer = self.follow(invocation, deref, current);
-                current.results.resize(instr.shape().width(), pointer);
-            }
-            Op::Tex(tex) => self.sample(invocation, tex, current),
-            Op::Call(call) => {
-                return program.callee(&call.callee, instr.srcs.len()).map(Flow::Call);
-            }
-            Op::If(_) | Op::Jump(Jump::GotoIf(..)) => {
-                return Ok(Flow::Branch(usize::from(self.decide(current, current.scalar(0)) == 0)));
-            }
-            Op::Jump(Jump::Halt | Jump::Abort) => return Ok(Flow::Halt),
-            Op::Jump(_) => return Ok(Flow::Branch(0)),
-            Op::Phi(_) | Op::Loop(..) | Op::Unknown(_) => return Err(unmodelled()),
-        }
-        Ok(Flow::Next)
-    }
-
-    /// The bits of a value that steers the run, whose doubts become those of the whole run.
-    pub fn decide(&mut self, current: &Current, scalar: Scalar) -> u64 {
-        if !scalar.is_defined() {
-            self.outcome.undefined.get_or_insert(current.site);
-        }
-        self.outcome.is_shaky |= !scalar.is_exact();
-        scalar.bits
-    }
-
-    /// What stands in for an undefined value: an unremarkable float that no input is likely to be.
-    pub fn garbage(&self, size: u8) -> Scalar {
-        let noise = hash(self.trial.seed);
-        let float = from_float(-2.7 - (noise % 64) as f64 / 61.0, size.max(16));
-        Scalar::new(if size == 1 { noise >> 8 & 1 } else { float & mask(size) }).as_undefined()
     }
 }

@@ -3,398 +3,486 @@
 //! It is a function of the position in texels. An offset, a projector or a rectangle's scale
 //! therefore gives the same sample whether the instruction applies it or the code before it does.
 
-use super::derefs::Pointer;
-use super::machine::{Current, Invocation, Machine};
-use super::paths::{PathId, Root};
-use super::place::hash;
-use super::program::Program;
-use super::scalar::Scalar;
+use super::drivers::Scope;
+use super::machine::Machine;
+use super::pointers::Pointer;
+use super::program::{Operation, Register};
+use super::registers::Lane;
+use super::resources::{LAYERS, Reference};
+use super::rounding::Bounded;
+use super::scalar::{Marks, Scalar};
+use super::world::{PlaceId, hash};
+use crate::bisect::Convention;
 use crate::ir::{
-    Base, Dim, Mode, Role, Sampler, Tex, TexOp, Variable, mask, sign_extend, tex_source_type,
-    to_float, without_counter,
+    Base, Dim, Role, Sampler, Tex, TexFlags, TexOp, mask, sign_extend, tex_source_type,
 };
+use crate::print::Side;
 use smallvec::SmallVec;
-use smol_str::{SmolStr, format_smolstr};
-
-/// A texture, sampler or image.
-#[derive(Clone, Debug)]
-pub(super) struct Resource {
-    pub name: SmolStr,
-    pub size: [u32; 3],
-    hash: u64,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Binding {
-    Deref(PathId),
-    Unit { unit: u64, is_image: bool },
-    Handle(u64),
-}
-
-/// A number and its error.
-#[derive(Clone, Copy, Default)]
-struct Real(f64, f64);
-
-type Reals = SmallVec<[Real; 4]>;
-
-/// The sources of one lookup, by role.
-struct Lookup {
-    sources: SmallVec<[(Role, Reals); 4]>,
-    sampler: Sampler,
-}
 
 const LEVELS: u64 = 5;
+const ZERO: Bounded = (0.0, 0.0);
 
-pub(super) fn has_implicit_lod(tex: &Tex) -> bool {
+/// One instruction's sources by role, worked out once for all lanes.
+struct Lookup<'a> {
+    tex: &'a Tex,
+    sampler: Sampler,
+    sources: SmallVec<[(Role, &'a [Register]); 6]>,
+    convention: Option<Convention>,
+}
+
+/// Where in which texture one lane samples.
+struct Footprint {
+    /// Divided by the projector or by a cube's major axis.
+    coordinates: [Bounded; 3],
+    /// What one unit of each coordinate is, in texels.
+    scale: [f64; 3],
+    /// The level before and after it is clamped.
+    raw_level: Bounded,
+    level: Bounded,
+}
+
+pub(super) fn has_implicit_level(tex: &Tex) -> bool {
     matches!(tex.op, TexOp::Tex | TexOp::Txb | TexOp::Lod | TexOp::Prefetch)
 }
 
-pub(super) fn coordinate_source(tex: &Tex) -> Option<usize> {
-    tex.roles.iter().position(|role| matches!(role, Role::Coord | Role::Backend1))
+/// What a driver does with sources or opcodes of its own is not known.
+pub(super) fn is_foreign(tex: &Tex) -> bool {
+    let is_foreign = |role: &Role| matches!(role, Role::Backend1 | Role::Backend2 | Role::Other(_));
+    tex.roles.iter().any(is_foreign) || matches!(tex.op, TexOp::Other(_))
 }
 
-/// The variable at a texture or image unit, by the latest snapshot that tells, and its element.
-pub(super) fn variable_at(
-    programs: &[Program],
-    unit: u64,
-    is_image: bool,
-) -> Option<(&Variable, u64)> {
-    programs.iter().rev().find_map(|program| {
-        let element = |variable: &Variable| {
-            let first = if is_image { variable.driver_location() } else { variable.binding() }?;
-            Some(unit.wrapping_sub(first as u64))
-                .filter(|&element| element < variable.ty.elements())
-        };
-        let is_kind = |v: &&Variable| {
-            v.ty.sampler().is_some()
-                && (v.mode == Mode::Image || v.ty.name.contains("image")) == is_image
-        };
-        let mut covering =
-            program.variables().filter(is_kind).filter_map(|v| Some((v, element(v)?)));
-        covering.next().filter(|_| covering.next().is_none())
-    })
+pub(super) fn is_resource(role: Role) -> bool {
+    use Role::*;
+    matches!(role, TextureDeref | TextureDerefIntrinsic | TextureHandle | TextureOffset)
+        || matches!(role, SamplerDeref | SamplerDerefIntrinsic | SamplerHandle | SamplerOffset)
 }
 
-impl Machine<'_> {
-    /// What a source stands for: a deref, or else a unit if `is_image`, or else a handle.
-    pub(super) fn resource(
-        &mut self,
-        current: &Current,
-        source: usize,
-        is_image: bool,
-    ) -> Resource {
-        let lanes = current.operands.get(source).map_or(&[][..], |operand| operand.lanes);
-        let is_unit = is_image && !current.instr.opcode().starts_with("bindless");
-        self.bound(match Pointer::of(current.scalar(source)) {
-            Some(pointer) => Binding::Deref(pointer.path),
-            None if is_unit => {
-                let base =
-                    current.instr.intrinsic().and_then(|i| i.number(crate::ir::Key::RangeBase));
-                Binding::Unit {
-                    unit: current.scalar(source).bits.wrapping_add(base.unwrap_or(0) as u64),
-                    is_image,
+impl<'a> Machine<'a> {
+    pub(super) fn sample(&mut self, operation: &'a Operation, active: &[Lane]) {
+        use Role::*;
+        let Some(tex) = self.program.instr(operation).tex() else { return };
+        let source = |role| {
+            tex.roles.iter().position(|&own| own == role).map(|source| &operation.operands[source])
+        };
+        let reference = |[deref, wrapped, handle, offset]: [Role; 4], unit: Option<u32>| {
+            let direct =
+                source(deref).or(source(wrapped)).or(source(handle)).map(Reference::Source);
+            direct.or(unit.map(|first| Reference::Unit {
+                first,
+                offset: source(offset),
+                is_image: false,
+            }))
+        };
+        let texture = reference(
+            [TextureDeref, TextureDerefIntrinsic, TextureHandle, TextureOffset],
+            tex.texture.or(Some(0)),
+        );
+        let sampler = reference(
+            [SamplerDeref, SamplerDerefIntrinsic, SamplerHandle, SamplerOffset],
+            tex.sampler,
+        );
+        let [mut textures, mut samplers] = [texture, sampler.filter(|_| tex.op.uses_sampler())]
+            .map(|reference| match reference {
+                Some(reference) => self.resources(reference, active),
+                None => vec![(None, Scalar::ZERO); active.len()],
+            });
+        self.apply_resource_cut(active, &mut textures);
+        self.apply_resource_cut(active, &mut samplers);
+        let lookup = self.lookup(operation, tex, active[0]);
+        let is_unpaired = match self.side {
+            Side::Before => self.setup.scope == Some(Scope::Textures),
+            Side::After => is_foreign(tex) && self.binding.gains_foreign_textures,
+        };
+        self.state.coverage[self.operation].is_reshaped |= is_unpaired;
+        for (position, &lane) in active.iter().enumerate() {
+            let ((texture, texture_doubts), (sampler, sampler_doubts)) =
+                (textures[position], samplers[position]);
+            let doubts = self
+                .source_doubts(&lookup, lane)
+                .depending_on(texture_doubts)
+                .depending_on(sampler_doubts);
+            let doubts = if is_unpaired { doubts | Marks::UNPAIRED } else { doubts };
+            match texture {
+                Some(texture) => {
+                    self.look_up(operation, &lookup, (texture, sampler), doubts, lane, active)
                 }
+                None => operation
+                    .results
+                    .iter()
+                    .for_each(|&r| self.set(r, lane, self.garbage(lane, self.program.size(r)))),
             }
-            None => Binding::Handle(hash(Vec::from_iter(lanes.iter().map(|lane| lane.bits)))),
+        }
+    }
+
+    fn lookup(&self, operation: &'a Operation, tex: &'a Tex, lane: Lane) -> Lookup<'a> {
+        let all =
+            tex.roles.iter().copied().zip(operation.operands.iter().map(|operand| &operand[..]));
+        let pointed = all.clone().find_map(|(_, source)| {
+            self.state.paths.table[Pointer::of(self.get(source[0], lane))?.path].ty.sampler()
+        });
+        let sources: SmallVec<_> = all.filter(|(role, _)| !is_resource(*role)).collect();
+        let mut lookup = Lookup {
+            tex,
+            sampler: Sampler { dim: Dim::Two, array: false, shadow: false },
+            sources,
+            convention: self.setup.convention,
+        };
+        let function = &self.program.shader.functions[operation.site.function];
+        let at_unit = || self.binding.variable_at(tex.texture?, false)?.0.ty.sampler();
+        let known =
+            self.program.shader.sampler_of(function, self.program.instr(operation)).or(pointed);
+        let width = lookup.get(Role::Coord).len().max(lookup.get(Role::Backend1).len());
+        let guess = Sampler {
+            dim: [Dim::Two, Dim::One, Dim::Two, Dim::Three][width.min(3)],
+            array: width > 3,
+            shadow: false,
+        };
+        lookup.sampler = known
+            .or_else(|| at_unit().filter(|_| !tex.roles.contains(&Role::TextureHandle)))
+            .unwrap_or(guess);
+        if self.side == Side::Before && lookup.convention != Some(Convention::ClampingSampler) {
+            lookup.convention = None;
+        }
+        lookup.unpack();
+        lookup
+    }
+
+    /// A float's error moves the sample smoothly. All other doubts go to the result as they are.
+    fn source_doubts(&self, lookup: &Lookup, lane: Lane) -> Scalar {
+        let mut doubts = Scalar::ZERO;
+        for &(role, registers) in &lookup.sources {
+            for &register in registers {
+                let scalar = self.get(register, lane);
+                doubts = match lookup.is_float(role) {
+                    true if scalar.float(self.program.size(register)).0.is_finite() => {
+                        doubts | scalar.inherited()
+                    }
+                    true => doubts.as_undefined(),
+                    false => doubts.depending_on(scalar),
+                };
+            }
+        }
+        doubts
+    }
+
+    fn source(&self, lookup: &Lookup, role: Role, component: usize, lane: Lane) -> Option<Bounded> {
+        let &register = lookup.get(role).get(component)?;
+        let (scalar, size) = (self.get(register, lane), self.program.size(register));
+        Some(if lookup.is_float(role) {
+            scalar.float(size)
+        } else {
+            (sign_extend(scalar.bits, size) as f64, 0.0)
         })
     }
 
-    fn bound(&mut self, binding: Binding) -> Resource {
-        let (shader, paths) = (&self.program.shader, &self.spellings.paths);
-        let element = |variable: &Variable, element: u64| match variable.ty.lengths.is_empty() {
-            true => without_counter(&variable.name).into(),
-            false => format_smolstr!("{}[{element}]", without_counter(&variable.name)),
-        };
-        let resource = self.spellings.resources.entry(binding).or_insert_with(|| {
-            let name: SmolStr = match binding {
-                Binding::Deref(path) => match paths[path].root {
-                    Root::Variable(id) if shader.variables[id].ty.sampler().is_some() => {
-                        element(&shader.variables[id], paths[path].position as u64)
-                    }
-                    _ => paths.name(shader, path).into(),
-                },
-                Binding::Unit { unit, is_image } => variable_at(self.programs, unit, is_image)
-                    .map_or_else(|| format_smolstr!("unit{unit}"), |(v, index)| element(v, index)),
-                Binding::Handle(hash) => format_smolstr!("handle@{:04x}", hash as u16),
-            };
-            let hash = hash(&name);
-            Resource { name, hash, size: [16 << (hash & 1), 64 << (hash >> 1 & 1), 8] }
-        });
-        resource.clone()
-    }
-
-    /// The texture or the sampler of an instruction.
-    fn bound_to(
+    fn look_up(
         &mut self,
-        tex: &Tex,
-        current: &Current,
-        roles: [Role; 4],
-        unit: Option<u32>,
-    ) -> Option<Resource> {
-        let [deref, wrapped, handle, offset] =
-            roles.map(|role| tex.roles.iter().position(|&r| r == role));
-        if let Some(source) = deref.or(wrapped).or(handle) {
-            return Some(self.resource(current, source, false));
-        }
-        let unit =
-            u64::from(unit?).wrapping_add(offset.map_or(0, |source| current.scalar(source).bits));
-        Some(self.bound(Binding::Unit { unit: unit & mask(32), is_image: false }))
-    }
-
-    pub(super) fn sample(&mut self, invocation: &Invocation, tex: &Tex, current: &mut Current) {
-        use Role::*;
-        let roles = [TextureDeref, TextureDerefIntrinsic, TextureHandle, TextureOffset];
-        let texture = self.bound_to(tex, current, roles, tex.texture.or(Some(0)));
-        let roles = [SamplerDeref, SamplerDerefIntrinsic, SamplerHandle, SamplerOffset];
-        let sampler =
-            self.bound_to(tex, current, roles, tex.sampler).filter(|_| tex.op.uses_sampler());
-        let (Some(texture), shape) = (texture, current.instr.shape()) else { return };
-        let (lookup, doubts) = self.lookup(tex, current);
-        let size = lookup.size(&texture);
-        let gradient = |along_y| match lookup.get(if along_y { Ddy } else { Ddx }) {
-            _ if has_implicit_lod(tex) && self.group.is_quad() => {
-                let bits = coordinate_source(tex).map_or(32, |source| current.size(source));
-                let lanes = (0..lookup.sampler.dim.coordinates())
-                    .map(|lane| self.derivative(invocation, (along_y, None), lane, bits));
-                lanes.map(|d| Real(to_float(d.bits, bits), d.error.into())).collect()
-            }
-            given => Reals::from(given),
-        };
-        let level = lookup.level([false, true].map(gradient), size);
-        let phase = texture.hash
-            ^ sampler.filter(|sampler| sampler.hash != texture.hash).map_or(0, |s| s.hash >> 7);
+        operation: &Operation,
+        lookup: &Lookup,
+        (texture, sampler): (PlaceId, Option<PlaceId>),
+        mut doubts: Scalar,
+        lane: Lane,
+        active: &[Lane],
+    ) {
+        let (tex, dim) = (lookup.tex, lookup.sampler.dim);
+        let (size, extent) = (self.program.size(operation.results[0]), self.extent(texture, dim));
+        let footprint = self.footprint(lookup, extent, &mut doubts, lane, active);
+        let [texture, sampler] = [Some(texture), sampler]
+            .map(|place| place.map_or(0, |place| self.world.places[place].hash));
+        let phase = if sampler == texture { texture } else { texture ^ sampler >> 7 };
         let is_float = Base::of_alu_type(&tex.result_type).is_none_or(|base| base == Base::Float);
-        for lane in 0..shape.width() {
-            let whole = |number: u64| Scalar::new(number & mask(shape.bits));
-            let result = match tex.op {
-                TexOp::Txs
-                    if lane
-                        >= lookup.sampler.size_components() - usize::from(lookup.sampler.array) =>
-                {
-                    whole(4)
+        let whole = |number: u64| Scalar::new(number & mask(size));
+        let mut angle = None;
+        for (component, &register) in operation.results.iter().enumerate() {
+            let is_residency =
+                tex.flags.contains(TexFlags::SPARSE) && component + 1 == operation.results.len();
+            let value = match tex.op {
+                _ if !self.is_wanted(register) => continue,
+                _ if is_residency => whole(0),
+                TexOp::Txs if component >= if dim == Dim::Cube { 2 } else { dim.coordinates() } => {
+                    let counts_faces = dim == Dim::Cube
+                        && lookup.convention == Some(Convention::CubeFacesAsLayers);
+                    whole(LAYERS * if counts_faces { 6 } else { 1 })
                 }
                 TexOp::Txs => {
-                    let size = if lookup.sampler.dim == Dim::Cube {
-                        texture.size[0]
+                    let level = self.source(lookup, Role::Lod, 0, lane).unwrap_or(ZERO).0;
+                    let length = whole((extent[component] >> (level as u64).min(31)).max(1));
+                    if (0.0..LEVELS as f64).contains(&level) {
+                        length
                     } else {
-                        texture.size[lane.min(2)]
-                    };
-                    whole((u64::from(size) >> (lookup.first(Lod).0 as u64).min(31)).max(1))
+                        length.as_undefined()
+                    }
                 }
                 TexOp::QueryLevels => whole(LEVELS),
                 TexOp::TextureSamples => whole(4),
                 TexOp::SamplesIdentical => whole(0),
-                TexOp::Lod => Scalar::rounded(level.0, shape.bits, level.1),
+                TexOp::Lod if component == 0 => {
+                    Scalar::rounded(footprint.level.0, size, footprint.level.1)
+                }
+                TexOp::Lod if footprint.raw_level.0.is_finite() => {
+                    Scalar::rounded(footprint.raw_level.0, size, footprint.raw_level.1)
+                }
+                TexOp::Lod => Scalar::rounded(-128.0, size, 0.0).as_undefined(),
                 TexOp::Other(name) if name.as_str().starts_with("lod_bias") => whole(0),
                 _ => {
-                    let Real(texel, error) =
-                        lookup.texel(tex, lane, (phase, size, level), self.clamps);
+                    let (position, error) =
+                        *angle.get_or_insert_with(|| self.angle(lookup, &footprint, lane));
+                    let (channel, corner) = lookup.channel(component);
+                    let moved =
+                        (corner[0] * RATES[0] + corner[1] * RATES[1]) * footprint.level.0.exp2();
+                    let start = (hash((phase, channel)) % 628) as f64 / 100.0;
+                    let texel = 0.5 + 0.45 * (start + position + moved).sin();
                     match (is_float, texel * 100.0) {
-                        (true, _) => Scalar::rounded(texel, shape.bits, error),
-                        (_, scaled)
-                            if (scaled - scaled.round()).abs() < error * 100.0
-                                || !error.is_finite() =>
-                        {
-                            whole(scaled as u64).as_unstable()
+                        (true, _) => Scalar::rounded(texel, size, error),
+                        (_, scaled) if (scaled - scaled.round()).abs() >= error * 100.0 => {
+                            whole(scaled as u64)
                         }
-                        (_, scaled) => whole(scaled as u64),
+                        (_, scaled) => whole(scaled as u64).as_unstable(),
                     }
                 }
             };
-            current.results.push(result.depending_on(doubts));
-        }
-        if matches!(tex.op, TexOp::Other(_)) || tex.flags.contains(crate::ir::TexFlags::SPARSE) {
-            self.outcome.approximated.get_or_insert(tex.op.name());
+            self.set(register, lane, value.depending_on(doubts));
         }
     }
 
-    /// The sources, and a scalar that is undefined or unstable if one that is no float is.
-    fn lookup(&self, tex: &Tex, current: &Current) -> (Lookup, Scalar) {
-        let (mut sources, mut doubts) = (SmallVec::new(), Scalar::ZERO);
-        let mut declared = None;
-        for (&role, operand) in tex.roles.iter().zip(current.operands) {
-            if let Some(Pointer { path, .. }) = Pointer::of(operand.lanes[0]) {
-                let path = &self.spellings.paths[path];
-                declared = declared.or(path.ty.sampler());
-                doubts = if path.in_bounds { doubts } else { doubts.as_undefined() };
-            }
-            let typed_as =
-                if matches!(role, Role::Backend1 | Role::Backend2) { Role::Coord } else { role };
-            let is_float = tex_source_type(tex.op, typed_as) == Base::Float;
-            let reals = operand.lanes.iter().map(|&scalar| {
-                let value = to_float(scalar.bits, operand.size);
-                let error = if is_float && value.is_finite() { 0.0 } else { scalar.error };
-                doubts = doubts.depending_on(Scalar { error, ..scalar });
-                doubts =
-                    if is_float && !value.is_finite() { doubts.as_undefined() } else { doubts };
-                if is_float {
-                    Real(value, scalar.error.into())
-                } else {
-                    Real(sign_extend(scalar.bits, operand.size) as f64, 0.0)
-                }
-            });
-            sources.push((role, reals.collect()));
-        }
-        let function = &self.program.shader.functions[current.site.function];
-        let at_unit = || variable_at(self.programs, tex.texture?.into(), false)?.0.ty.sampler();
-        let width = coordinate_source(tex).map_or(2, |source| current.operands[source].lanes.len());
-        let guess = Sampler {
-            dim: [Dim::One, Dim::Two, Dim::Three][width.clamp(1, 3) - 1],
-            array: width > 3,
-            shadow: false,
+    /// The coordinates as given, or else divided by the projector or by a cube's major axis.
+    fn coordinates(&self, lookup: &Lookup, is_divided: bool, lane: Lane) -> [Bounded; 3] {
+        let axes = lookup.sampler.dim.coordinates();
+        let given = [0, 1, 2].map(|axis| {
+            self.source(lookup, Role::Coord, axis, lane).filter(|_| axis < axes).unwrap_or(ZERO)
+        });
+        let divisor = match lookup.sampler.dim {
+            _ if !is_divided => None,
+            Dim::Cube => Some((
+                given[major_axis(given)].0.abs(),
+                given.iter().map(|x| x.1).fold(0.0, f64::max),
+            )),
+            _ => self.source(lookup, Role::Projector, 0, lane),
         };
-        let known = self.program.shader.sampler_of(function, current.instr).or(declared);
-        let by_unit = || at_unit().filter(|_| !tex.roles.contains(&Role::TextureHandle));
-        let mut lookup = Lookup { sources, sampler: known.or_else(by_unit).unwrap_or(guess) };
-        lookup.unpack(tex);
-        (lookup, doubts)
+        given.map(|coordinate| divided(coordinate, divisor))
+    }
+
+    fn footprint(
+        &self,
+        lookup: &Lookup,
+        extent: [u64; 3],
+        doubts: &mut Scalar,
+        lane: Lane,
+        active: &[Lane],
+    ) -> Footprint {
+        let dim = lookup.sampler.dim;
+        let counts_texels = !lookup.tex.op.uses_sampler()
+            || dim == Dim::Rect && lookup.convention != Some(Convention::NormalisedRectangles);
+        let scale = extent.map(|length| if counts_texels { 1.0 } else { length as f64 });
+        let coordinates = self.coordinates(lookup, true, lane);
+        let rate = |gradients: [[Bounded; 3]; 2], at: [Bounded; 3]| {
+            let lengths = gradients.map(|gradient| {
+                length(if dim == Dim::Cube { on_face(gradient, at) } else { gradient }, scale)
+            });
+            (lengths[0].0.max(lengths[1].0), lengths[0].1.max(lengths[1].1))
+        };
+        let rate = if !lookup.get(Role::Ddx).is_empty() {
+            let gradients = [Role::Ddx, Role::Ddy].map(|role| {
+                [0, 1, 2].map(|axis| self.source(lookup, role, axis, lane).unwrap_or(ZERO))
+            });
+            Some(rate(gradients, self.coordinates(lookup, false, lane)))
+        } else if !has_implicit_level(lookup.tex) || !self.group.is_quad {
+            None
+        } else if let Some(quad) = self.quad(lane, active) {
+            for (other, &register) in (quad..quad + 3)
+                .flat_map(|other| lookup.get(Role::Coord).iter().map(move |r| (other, r)))
+            {
+                *doubts = *doubts | self.get(register, other).inherited();
+            }
+            let of_quad = |is_divided| {
+                let [origin, right, below] =
+                    [0, 1, 2].map(|step| self.coordinates(lookup, is_divided, quad + step));
+                let gradients = [right, below].map(|other| {
+                    [0, 1, 2].map(|axis| {
+                        (other[axis].0 - origin[axis].0, other[axis].1 + origin[axis].1)
+                    })
+                });
+                rate(gradients, self.coordinates(lookup, is_divided, lane))
+            };
+            // A GPU may take a cube's differences before it divides by the major axis, or after.
+            let rate = of_quad(true);
+            Some(if dim == Dim::Cube {
+                (rate.0, rate.1 + (rate.0 - of_quad(false).0).abs() / 64.0)
+            } else {
+                rate
+            })
+        } else {
+            *doubts = doubts.as_undefined();
+            Some((7.0, 0.0))
+        };
+        let [lod, bias, least] = [Role::Lod, Role::Bias, Role::MinLod]
+            .map(|role| self.source(lookup, role, 0, lane).unwrap_or(ZERO));
+        let raw = |sign: f64| {
+            let logarithm = rate
+                .map_or(0.0, |(rate, error)| (rate + sign * error).max(0.0).log2() + sign * 1e-5);
+            logarithm + lod.0 + bias.0 + sign * (lod.1 + bias.1)
+        };
+        let [low, middle, high] = if rate.is_none() && lod.1 + bias.1 == 0.0 {
+            [raw(0.0); 3]
+        } else {
+            [raw(-1.0), raw(0.0), raw(1.0)]
+        };
+        let clamped = |level: f64| level.max(least.0).clamp(0.0, 16.0);
+        let error = if (low + high).is_nan() && middle.is_finite() {
+            f64::INFINITY
+        } else {
+            clamped(high) - clamped(low) + least.1
+        };
+        Footprint {
+            coordinates,
+            scale,
+            raw_level: (middle, high - low),
+            level: (clamped(middle), error),
+        }
+    }
+
+    /// Every source moves the angle of which a texel is the sine.
+    fn angle(&self, lookup: &Lookup, footprint: &Footprint, lane: Lane) -> Bounded {
+        let Footprint { coordinates, scale, level, .. } = *footprint;
+        let (dim, texel) = (lookup.sampler.dim, level.0.exp2());
+        let clamps = lookup.convention == Some(Convention::ClampingSampler);
+        let clamped = |x: Bounded, most: f64| if clamps { (x.0.clamp(0.0, most), x.1) } else { x };
+        let (mut angle, mut error) = (0.0, 1e-6);
+        let mut add = |(value, bound): Bounded, rate: f64| {
+            (angle, error) = (angle + value * rate, error + bound * rate)
+        };
+        for axis in 0..dim.coordinates() {
+            if !lookup.tex.op.uses_sampler() {
+                add((coordinates[axis].0 + 0.5, 0.0), RATES[axis] * texel);
+            } else {
+                add(
+                    clamped(coordinates[axis], if dim == Dim::Rect { 16.0 } else { 1.0 }),
+                    RATES[axis] * scale[axis],
+                );
+            }
+            if let Some((offset, _)) = self.source(lookup, Role::Offset, axis, lane) {
+                add((offset, offset.abs() * level.1), RATES[axis] * texel);
+            }
+        }
+        if let Some((layer, bound)) = self.source(lookup, Role::Coord, dim.coordinates(), lane) {
+            let is_near_tie = bound > 0.0 && (layer - layer.floor() - 0.5).abs() <= bound;
+            add((layer.round_ties_even(), if is_near_tie { f64::INFINITY } else { 0.0 }), 0.83);
+        }
+        add(level, 0.47);
+        if let Some(comparator) = self.source(lookup, Role::Comparator, 0, lane) {
+            add(
+                clamped(divided(comparator, self.source(lookup, Role::Projector, 0, lane)), 1.0),
+                1.9,
+            );
+        }
+        for &(role, registers) in &lookup.sources {
+            if matches!(role, Role::MsIndex | Role::Backend1 | Role::Backend2 | Role::Other(_)) {
+                (0..registers.len())
+                    .filter_map(|component| self.source(lookup, role, component, lane))
+                    .for_each(|value| add(value, 0.71));
+            }
+        }
+        (angle, error)
     }
 }
 
-impl Lookup {
-    fn get(&self, role: Role) -> &[Real] {
-        self.sources.iter().find(|source| source.0 == role).map_or(&[], |source| &source.1)
+/// How far one texel along each axis turns the angle.
+const RATES: [f64; 3] = [0.173, 0.061, 0.29];
+
+impl<'a> Lookup<'a> {
+    fn get(&self, role: Role) -> &'a [Register] {
+        self.sources.iter().find(|source| source.0 == role).map_or(&[], |source| source.1)
     }
 
-    fn first(&self, role: Role) -> Real {
-        self.get(role).first().copied().unwrap_or_default()
+    fn is_float(&self, role: Role) -> bool {
+        let role = if matches!(role, Role::Backend1 | Role::Backend2) { Role::Coord } else { role };
+        tex_source_type(self.tex.op, role) == Base::Float
+    }
+
+    /// The channel of a component of the result, and how many texels it is from the position.
+    fn channel(&self, component: usize) -> (u32, [f64; 2]) {
+        let corner = match self.convention {
+            Some(Convention::BroadcomGatherOrder) => [3, 2, 0, 1][component % 4],
+            _ => component % 4,
+        };
+        let gathered = self.tex.gather_component.unwrap_or(0);
+        match (self.tex.op, self.tex.gather_offsets) {
+            (TexOp::Tg4, Some(offsets)) => (gathered, offsets[corner].map(f64::from)),
+            (TexOp::Tg4, None) => {
+                (gathered, [[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]][corner])
+            }
+            _ if !self.get(Role::Comparator).is_empty() => (0, [0.0; 2]),
+            _ => (component as u32, [0.0; 2]),
+        }
     }
 
     /// TGSI takes the coordinates, the comparator and the level in fixed lanes of two vectors.
-    fn unpack(&mut self, tex: &Tex) {
-        let packed: Reals = [Role::Backend1, Role::Backend2]
-            .iter()
-            .flat_map(|&role| self.get(role))
-            .copied()
-            .collect();
-        if packed.is_empty() || !self.get(Role::Coord).is_empty() {
+    fn unpack(&mut self) {
+        let (first, second) = (self.get(Role::Backend1), self.get(Role::Backend2));
+        if first.is_empty() || !self.get(Role::Coord).is_empty() {
             return;
         }
         self.sources.retain(|source| !matches!(source.0, Role::Backend1 | Role::Backend2));
         let count =
-            (self.sampler.dim.coordinates() + usize::from(self.sampler.array)).min(packed.len());
-        self.sources.push((Role::Coord, packed[..count].into()));
-        let compares = self.sampler.shadow && tex.op.uses_sampler() && tex.op != TexOp::Lod;
+            (self.sampler.dim.coordinates() + usize::from(self.sampler.array)).min(first.len());
+        self.sources.push((Role::Coord, &first[..count]));
+        let packed = || first.chunks(1).chain(second.chunks(1));
+        let compares =
+            self.sampler.shadow && self.tex.op.uses_sampler() && self.tex.op != TexOp::Lod;
         let mut next = count.max(2);
-        if let Some(&comparator) = packed.get(next).filter(|_| compares) {
-            self.sources.push((Role::Comparator, [comparator][..].into()));
+        if let Some(comparator) = packed().nth(next).filter(|_| compares) {
+            self.sources.push((Role::Comparator, comparator));
             next += 1;
         }
-        let roles = match tex.op {
+        let roles = match self.tex.op {
             TexOp::Txb => [Role::Bias, Role::Projector],
             TexOp::Txl | TexOp::Txf => [Role::Lod, Role::Projector],
             TexOp::TxfMs => [Role::MsIndex, Role::Backend2],
             _ => [Role::Projector, Role::Backend2],
         };
-        for (role, &value) in roles.into_iter().zip(packed.iter().skip(next.max(3))) {
-            let role = if self.get(role).is_empty() { role } else { Role::Backend2 };
-            self.sources.push((role, [value][..].into()));
+        for (role, source) in roles.into_iter().zip(packed().skip(next.max(3))) {
+            self.sources
+                .push((if self.get(role).is_empty() { role } else { Role::Backend2 }, source));
         }
     }
+}
 
-    /// What one unit of each coordinate is, in texels.
-    fn size(&self, texture: &Resource) -> [f64; 3] {
-        match self.sampler.dim {
-            Dim::Cube => [texture.size[0].into(); 3],
-            _ => texture.size.map(f64::from),
+fn divided(x: Bounded, divisor: Option<Bounded>) -> Bounded {
+    match divisor {
+        None => x,
+        Some(by) if by.0.abs() <= 2.0 * by.1 => (0.0, f64::INFINITY),
+        Some(by) => {
+            let quotient = x.0 / by.0;
+            (quotient, 2.0 * (x.1 + quotient.abs() * by.1) / by.0.abs() + quotient.abs() * 1e-6)
         }
     }
+}
 
-    fn level(&self, gradients: [Reals; 2], size: [f64; 3]) -> Real {
-        let scale =
-            |axis: usize| if self.sampler.dim == Dim::Rect { 1.0 } else { size[axis.min(2)] };
-        let length = |part: fn(&Real) -> f64| {
-            let lengths = gradients.iter().map(|g| {
-                g.iter().enumerate().map(|(axis, d)| (part(d) * scale(axis)).powi(2)).sum::<f64>()
-            });
-            lengths.fold(0.0, f64::max).sqrt()
-        };
-        let (rate, error) = (length(|d| d.0), length(|d| d.1));
-        let (lod, bias, least) =
-            (self.first(Role::Lod), self.first(Role::Bias), self.first(Role::MinLod));
-        let level = (rate.max(1.0).log2() + lod.0 + bias.0).max(least.0).max(0.0);
-        Real(
-            level.min(16.0),
-            2.0 * error + lod.1 + bias.1 + least.1 + if rate > 1.0 { 1e-5 } else { 0.0 },
-        )
-    }
+/// Of axes that are as long as each other, the later one wins.
+fn major_axis(direction: [Bounded; 3]) -> usize {
+    (0..3).max_by(|&a, &b| direction[a].0.abs().total_cmp(&direction[b].0.abs())).unwrap_or(2)
+}
 
-    fn texel(
-        &self,
-        tex: &Tex,
-        lane: usize,
-        (phase, size, level): (u64, [f64; 3], Real),
-        clamps: bool,
-    ) -> Real {
-        let (dim, coordinates) = (self.sampler.dim, self.get(Role::Coord));
-        let axes = dim.coordinates().min(coordinates.len());
-        let largest = |a: Real, b: &Real| {
-            if b.0.abs() > a.0 { Real(b.0.abs(), a.1.max(b.1)) } else { Real(a.0, a.1.max(b.1)) }
-        };
-        let projector = self.get(Role::Projector).first().copied();
-        let divided = |x: Real, by: Option<Real>| match by {
-            Some(by) if by.0.abs() <= 2.0 * by.1 => Real(0.0, f64::INFINITY),
-            Some(by) => Real(
-                x.0 / by.0,
-                2.0 * (x.1 + (x.0 / by.0).abs() * by.1) / by.0.abs() + (x.0 / by.0).abs() * 1e-6,
-            ),
-            None => x,
-        };
-        let divisor = if dim == Dim::Cube {
-            Some(coordinates[..axes].iter().fold(Real(0.0, 0.0), largest))
+/// How fast a direction moves over its face of a cube, which is two units wide.
+fn on_face(gradient: [Bounded; 3], direction: [Bounded; 3]) -> [Bounded; 3] {
+    let axis = major_axis(direction);
+    let (major, along) = (direction[axis], gradient[axis]);
+    [0, 1, 2].map(|other| {
+        let (ratio, error) = divided(direction[other], Some(major));
+        let is_near_edge =
+            other != axis && direction[other].1 + major.1 > 0.0 && 1.0 - ratio.abs() <= error;
+        let error = if is_near_edge {
+            f64::INFINITY
         } else {
-            projector
+            gradient[other].1 + along.1 + error * along.0.abs()
         };
-        let clamped = |x: Real, most: f64| if clamps { Real(x.0.clamp(0.0, most), x.1) } else { x };
-        // A gather is a fetch of each of four texels around the position.
-        let (channel, corner) = match (tex.op, tex.gather_offsets) {
-            (TexOp::Tg4, Some(offsets)) => {
-                (tex.gather_component.unwrap_or(0), offsets[lane % 4].map(f64::from))
-            }
-            (TexOp::Tg4, None) => (
-                tex.gather_component.unwrap_or(0),
-                [[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]][lane % 4],
-            ),
-            _ if !self.get(Role::Comparator).is_empty() => (0, [0.0; 2]),
-            _ => (lane as u32, [0.0; 2]),
-        };
-        let (mut angle, mut error) = ((hash((phase, channel)) % 628) as f64 / 100.0, 1e-6);
-        let mut add = |Real(value, bound): Real, rate: f64| {
-            (angle, error) = (angle + value * rate, error + bound * rate)
-        };
-        for (axis, &coordinate) in coordinates[..axes].iter().enumerate() {
-            let offset = self.get(Role::Offset).get(axis).map_or(0.0, |offset| offset.0)
-                + corner.get(axis).unwrap_or(&0.0);
-            let (rate, texel_size) = ([0.173, 0.061, 0.29][axis], level.0.exp2());
-            match (tex.op.uses_sampler(), dim) {
-                (false, _) => add(Real(coordinate.0 + 0.5, 0.0), rate * texel_size),
-                (true, Dim::Rect) => add(clamped(divided(coordinate, divisor), size[axis]), rate),
-                (true, _) => add(clamped(divided(coordinate, divisor), 1.0), rate * size[axis]),
-            }
-            add(Real(offset, offset.abs() * level.1), rate * texel_size);
-        }
-        for layer in &coordinates[axes..] {
-            let is_near_tie = layer.1 > 0.0 && (layer.0 - layer.0.floor() - 0.5).abs() <= layer.1;
-            add(
-                Real(layer.0.round_ties_even(), if is_near_tie { f64::INFINITY } else { 0.0 }),
-                0.83,
-            );
-        }
-        add(level, 0.47);
-        add(
-            clamped(
-                divided(
-                    self.first(Role::Comparator),
-                    projector.filter(|_| !self.get(Role::Comparator).is_empty()),
-                ),
-                1.0,
-            ),
-            1.9,
-        );
-        let others = self.sources.iter().filter(|source| {
-            matches!(source.0, Role::MsIndex | Role::Backend1 | Role::Backend2 | Role::Other(_))
-        });
-        others.flat_map(|source| &source.1).for_each(|&value| add(value, 0.71));
-        Real(0.5 + 0.45 * angle.sin(), error)
-    }
+        divided((gradient[other].0 - ratio * along.0, error), Some((2.0 * major.0, 2.0 * major.1)))
+    })
+}
+
+fn length(vector: [Bounded; 3], scale: [f64; 3]) -> Bounded {
+    let of = |part: fn(Bounded) -> f64| {
+        (0..3).map(|axis| (part(vector[axis]) * scale[axis]).powi(2)).sum::<f64>().sqrt()
+    };
+    (of(|x| x.0), of(|x| x.1))
 }

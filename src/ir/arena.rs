@@ -9,12 +9,12 @@ pub trait Id: Copy {
 }
 
 macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident),*) => {$(
+    ($($(#[$doc:meta])* $visibility:vis $name:ident),*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
-        pub struct $name(u32);
+        $visibility struct $name(u32);
 
-        impl Id for $name {
+        impl $crate::ir::Id for $name {
             fn new(index: usize) -> Self {
                 Self(index as u32)
             }
@@ -25,14 +25,15 @@ macro_rules! ids {
         }
     )*};
 }
+pub(crate) use ids;
 
 ids!(
     /// An instruction of one function, and the value that it defines. It outlives the instruction's
     /// removal, so that a reason can still name it.
-    InstrId,
-    BlockId,
-    VarId,
-    FunctionId
+    pub InstrId,
+    pub BlockId,
+    pub VarId,
+    pub FunctionId
 );
 
 /// One `T` per id: either the things themselves or a side table about them.

@@ -42,6 +42,14 @@ names! {
         ExecutionScope = "execution_scope",
         OffsetShift = "offset_shift",
         SignExtend = "sign_extend",
+        DescSet = "desc_set",
+        Binding = "binding",
+        ClusterSize = "cluster_size",
+        SwizzleMask = "swizzle_mask",
+        Offset0 = "offset0",
+        Offset1 = "offset1",
+        St64 = "st64",
+        ArgUpperBound = "arg_upper_bound_u32_amd",
     }
 }
 

@@ -17,6 +17,7 @@ mod types;
 mod uses;
 mod validate;
 
+pub(crate) use arena::ids;
 pub use arena::{BlockId, FunctionId, Id, InstrId, Table, VarId};
 pub(crate) use bits::{from_float, mask, sign_extend, to_float};
 pub use cfg::Cfg;
@@ -30,6 +31,7 @@ pub use instr::{
 pub(crate) use intrinsic::Access;
 pub use intrinsic::{Attribute, Intrinsic, Key};
 pub use names::Symbol;
+pub(crate) use names::names;
 pub use opcodes::{AluInfo, AluOp, IntrinsicInfo, IntrinsicOp, Operand};
 pub use shader::{Declaration, Field, Mode, Release, Shader, Stage, Variable};
 pub(crate) use slot::{Slot, SlotKind};

@@ -79,6 +79,7 @@ impl SlotKind {
 }
 
 impl Slot {
+    pub const POSITION: Self = Self { kind: SlotKind::Varying, number: 0 };
     pub const COLOUR: Self = Self { kind: SlotKind::Varying, number: 1 };
     pub const TEXTURE_COORDINATE: Self = Self { kind: SlotKind::Varying, number: 4 };
 

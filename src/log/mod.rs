@@ -2,12 +2,14 @@
 
 mod forks;
 mod index;
+mod neighbours;
 mod origins;
 mod recording;
 pub mod runs;
 mod snapshot;
 
 pub use index::{Identity, Log, LoggedShader, Size, Step};
+pub(crate) use neighbours::Neighbourhood;
 pub use origins::Origin;
 pub use recording::Recording;
 pub use snapshot::{Diagnostic, Parsed, Problem, Snapshot, Source};

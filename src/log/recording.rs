@@ -1,6 +1,6 @@
 //! One shader of a log, with the means to read its snapshots.
 
-use super::{LoggedShader, Parsed, Source, Step};
+use super::{Log, LoggedShader, Parsed, Source, Step};
 use crate::diff::Sketch;
 use std::sync::{Arc, OnceLock};
 
@@ -12,12 +12,28 @@ pub struct Recording {
     sketches: Arc<[OnceLock<Sketch>]>,
     /// The last step with a snapshot, and the one near it whose pass runs least often.
     pub(super) ending: OnceLock<(usize, usize)>,
+    /// The other stages of its pipeline, in order.
+    pub(super) linked: Arc<[Recording]>,
 }
 
 impl Recording {
     pub fn new(shader: LoggedShader, source: Arc<dyn Source>) -> Self {
         let sketches = shader.steps.iter().map(|_| OnceLock::new()).collect();
-        Self { shader: Arc::new(shader), source, sketches, ending: OnceLock::new() }
+        Self {
+            shader: Arc::new(shader),
+            source,
+            sketches,
+            ending: OnceLock::new(),
+            linked: Arc::default(),
+        }
+    }
+
+    /// One of a log's shaders, which knows the stages that are linked to it.
+    #[doc(hidden)]
+    pub fn within(log: &Log, id: usize, source: Arc<dyn Source>) -> Self {
+        let linked =
+            log.linked_to(id).into_iter().map(|other| Self::new(other.clone(), source.clone()));
+        Self { linked: linked.collect(), ..Self::new(log.shaders[id].clone(), source) }
     }
 
     pub fn shader(&self) -> &LoggedShader {

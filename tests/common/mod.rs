@@ -35,5 +35,5 @@ pub fn recordings(text: impl Into<Vec<u8>>) -> Vec<Recording> {
     let mut scanner = nirscope_parser::Scanner::default();
     scanner.feed(&source.0, &mut log);
     scanner.finish(&mut log);
-    log.shaders.into_iter().map(|shader| Recording::new(shader, source.clone())).collect()
+    (0..log.shaders.len()).map(|id| Recording::within(&log, id, source.clone())).collect()
 }

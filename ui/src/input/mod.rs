@@ -184,16 +184,16 @@ impl Input {
     /// One shader, with the steps that it has so far.
     pub fn recording(&self, id: usize) -> Result<Recording> {
         let log = self.log();
-        let Some(shader) = log.shaders.get(id) else {
+        if id >= log.shaders.len() {
             let last = log.shaders.len().saturating_sub(1);
             bail!("there is no shader {id}: {} has shaders 0 to {last}", self.name());
-        };
-        Ok(Recording::new(shader.clone(), self.0.store.clone()))
+        }
+        Ok(Recording::within(&log, id, self.0.store.clone()))
     }
 
     pub fn recordings(&self) -> Vec<Recording> {
-        let recording = |shader| Recording::new(Clone::clone(shader), self.0.store.clone());
-        self.log().shaders.iter().map(recording).collect()
+        let log = self.log();
+        (0..log.shaders.len()).map(|id| Recording::within(&log, id, self.0.store.clone())).collect()
     }
 
     /// A snapshot's own bytes.

@@ -1,10 +1,9 @@
 //! The edits by which a shader is made smaller. One may leave it invalid, so the caller validates.
 
-use super::excuses::live;
 use crate::interp::Site;
 use crate::ir::{
     AluFlags, AluOp, BlockId, Cfg, Edit, Function, InstrId, IntrinsicOp, Item, Jump, Link, Mode,
-    Node, Op, Shader, Src, Swizzle,
+    Node, Op, Shader, Src, Swizzle, Table,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -301,4 +300,19 @@ pub(super) fn drop_declarations(shaders: &mut [Shader; 2]) {
             variable.declaration.take_if(|_| !may_be_meant && !named.contains(&variable.name));
         }
     }
+}
+
+/// The instructions that an effect, a branch or another root depends on.
+fn live(function: &Function, is_root: impl Fn(InstrId) -> bool) -> Table<InstrId, bool> {
+    let mut live = function.arena().side(false);
+    let mut pending: Vec<_> = function
+        .instrs_and_heads()
+        .filter(|&id| !function[id].is_eliminable() || is_root(id))
+        .collect();
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut live[id], true) {
+            pending.extend(function[id].operands());
+        }
+    }
+    live
 }

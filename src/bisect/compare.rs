@@ -1,0 +1,223 @@
+//! Compares two valid snapshots, under whatever assumptions the step gives grounds for.
+
+use super::agreement::{Difference, Output};
+use super::attempt::{Attempt, Conclusion};
+use super::replay::Replay;
+use super::{Assumption, Cause, Convention, Evidence, Finding, Judgement, Verdict, culprit};
+use crate::diff::fingerprint;
+use crate::interp::{Harness, Inputs, MAX_STEPS, Scope, Setup, retargets_colours};
+use crate::ir::{Shader, Stage};
+use crate::log::Neighbourhood;
+use std::sync::Arc;
+
+/// What is known of a step from outside its two snapshots.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Context<'a> {
+    pub pass: Option<&'a str>,
+    /// What the pass changes by design, and what for.
+    pub design: Option<(Scope, Option<&'static str>)>,
+    /// The predecessor was inferred.
+    pub is_fork: bool,
+    /// Instructions have the same ids in both snapshots.
+    pub same_ids: bool,
+    pub neighbours: Option<&'a Neighbourhood<'a>>,
+}
+
+struct Comparison<'a> {
+    pair: [&'a Arc<Shader>; 2],
+    context: Context<'a>,
+    pinned: &'a Inputs,
+}
+
+/// Each set of pinned inputs is tried in turn.
+pub(super) fn compare(
+    before: &Arc<Shader>,
+    after: &Arc<Shader>,
+    context: Context,
+    pinned: &[Inputs],
+) -> Judgement {
+    fn initializers(shader: &Shader) -> impl Iterator<Item = &str> {
+        shader.variables.values().filter_map(|variable| variable.initializer())
+    }
+    if fingerprint(before) == fingerprint(after)
+        && initializers(before).eq(initializers(after))
+        && !retargets_colours(before, after)
+    {
+        return Judgement::same_code();
+    }
+    let (free, mut all) = ([Inputs::default()], None);
+    for pinned in if pinned.is_empty() { &free } else { pinned } {
+        let judgement = Comparison { pair: [before, after], context, pinned }.judge();
+        if judgement.verdict.finding().is_some() {
+            return judgement;
+        }
+        all = Some(match all {
+            Some(earlier) => merged(earlier, judgement),
+            None => judgement,
+        });
+    }
+    all.unwrap_or(Judgement::same_code())
+}
+
+fn merged(mut a: Judgement, b: Judgement) -> Judgement {
+    match (&a.verdict, &b.verdict) {
+        (Verdict::Same(first), Verdict::Same(second)) => {
+            let (inputs, reached) =
+                (first.inputs + second.inputs, first.reached.max(second.reached));
+            a.verdict = Verdict::Same(Evidence { inputs, reached, ..*first });
+            a.uncompared.retain(|output| b.uncompared.contains(output));
+            a.assumed.extend(b.assumed);
+            a.assumed.sort();
+            a.assumed.dedup();
+            a
+        }
+        _ if a.suspect.is_some() => a,
+        (Verdict::Same(_), _) if b.suspect.is_none() => a,
+        _ => b,
+    }
+}
+
+impl Comparison<'_> {
+    fn attempt(&self, setup: Setup) -> Attempt {
+        Attempt::new(&[&self.pair], self.pinned, setup)
+    }
+
+    fn judge(&self) -> Judgement {
+        let stage = self.pair[0].stage;
+        let setup = Setup { inputs_may_move: stage != Stage::Vertex, ..Setup::default() };
+        let mut attempt = self.attempt(setup);
+        if (attempt.changes_varyings || attempt.difference().is_some())
+            && let Some(judgement) = self.linked()
+        {
+            return judgement;
+        }
+        if attempt.difference().is_some() {
+            if let Some(judgement) = self.by_convention(&attempt, setup) {
+                return judgement;
+            }
+            attempt = self.reconsidered(attempt, setup);
+        }
+        let Attempt { mut harness, conclusion, .. } = attempt;
+        let (cause, difference) = match conclusion {
+            Conclusion::Same(judgement) => return judgement,
+            Conclusion::Undecided(cause) => return Judgement::unknown(cause),
+            Conclusion::Suspect(cause, difference) => (self.excuse().unwrap_or(cause), difference),
+            Conclusion::Differs(difference) => match self.excuse() {
+                Some(cause) => (cause, difference),
+                None => return self.finding(&mut harness, difference),
+            },
+        };
+        Judgement::suspect(cause, difference.symptom(&harness))
+    }
+
+    /// Agreement of the whole pipeline, if the log has the other stages on both sides of the step.
+    fn linked(&self) -> Option<Judgement> {
+        for pipeline in self.context.neighbours?.pipelines(self.pair) {
+            let pairs = Vec::from_iter(pipeline.iter().map(|pair| pair.each_ref()));
+            let stages = Vec::from_iter(pairs.iter().map(|pair| &pair[..]));
+            let attempt = Attempt::new(&stages, self.pinned, Setup::default());
+            if let Conclusion::Same(mut judgement) = attempt.conclusion
+                && !attempt.harness.has_missed_varyings()
+            {
+                judgement.assumed.push(Assumption::Linked);
+                return Some(judgement);
+            }
+        }
+        None
+    }
+
+    fn by_convention(&self, attempt: &Attempt, setup: Setup) -> Option<Judgement> {
+        for convention in attempt.harness.conventions() {
+            let Conclusion::Same(judgement) =
+                self.attempt(Setup { convention: Some(convention), ..setup }).conclusion
+            else {
+                continue;
+            };
+            if self.context.pass.is_none_or(|pass| convention.suits(pass)) {
+                return Some(judgement);
+            }
+            return Some(Judgement::suspect(
+                Cause::Convention(convention),
+                attempt.difference()?.symptom(&attempt.harness),
+            ));
+        }
+        None
+    }
+
+    /// Looks again at a difference, in the light of what the pass or a linker may have changed.
+    fn reconsidered(&self, attempt: Attempt, setup: Setup) -> Attempt {
+        if let Some((scope, _)) =
+            self.context.design.filter(|(scope, _)| *scope != Scope::Everything)
+        {
+            return self.attempt(Setup { scope: Some(scope), ..setup });
+        }
+        let Some(neighbours) = self.context.neighbours else { return attempt };
+        let is_varying = |attempt: &Attempt| {
+            attempt
+                .difference()
+                .and_then(|d| d.wrong)
+                .is_some_and(|wrong| wrong.is_varying(&attempt.harness))
+        };
+        let mut attempt = match neighbours.producer_has_changed() {
+            Some(true) => self.attempt(Setup { scope: Some(Scope::Inputs), ..setup }),
+            Some(false) if attempt.changes_varyings => {
+                self.attempt(Setup { inputs_may_move: false, ..setup })
+            }
+            _ => attempt,
+        };
+        let is_relinked = neighbours.consumer_has_changed() == Some(true)
+            || attempt.changes_varyings && neighbours.consumer_has_changed().is_some();
+        if let Some(difference) =
+            attempt.difference().filter(|_| is_relinked && is_varying(&attempt))
+        {
+            attempt.conclusion = Conclusion::Suspect(Cause::Linking, difference.clone());
+        }
+        attempt
+    }
+
+    /// Why no difference at all can be blamed on this step.
+    fn excuse(&self) -> Option<Cause> {
+        match (self.context.design, self.context.pass) {
+            (Some((Scope::Everything, purpose)), Some(pass)) => {
+                Some(Cause::ByDesign { pass: pass.into(), purpose })
+            }
+            _ => self.context.is_fork.then_some(Cause::NewVariant),
+        }
+    }
+
+    fn finding(&self, harness: &mut Harness, difference: Difference) -> Judgement {
+        let output = difference.wrong.map(|wrong| Output::of(harness, wrong.sink.place));
+        // A run on its own is given longer to end than one in a batch.
+        let Some(replay) = Replay::of(harness, difference.trial.clone(), MAX_STEPS, None, output)
+        else {
+            return Judgement::suspect(Cause::Rounding, difference.symptom(harness));
+        };
+        let replay = replay.simplified(harness);
+        let [before, after] = self.pair.map(Arc::clone);
+        let (symptom, inputs, same_ids) =
+            (replay.difference.symptom(harness), replay.inputs(harness), self.context.same_ids);
+        let mut finding =
+            Finding { before, after, symptom, inputs, culprit: None, rewrite: None, same_ids };
+        finding.culprit = culprit::find(harness, &finding.diff(), &replay);
+        let mut judgement = Judgement::differs(finding);
+        judgement.assumed.extend(
+            harness
+                .cut_points
+                .kinds
+                .iter()
+                .map(|&(before, after)| Assumption::CutPoint { before, after }),
+        );
+        judgement
+    }
+}
+
+impl Convention {
+    /// Whether a pass is one that adapts a shader to the GPU in this respect.
+    fn suits(self, pass: &str) -> bool {
+        match self {
+            Self::OtherUniformUnit | Self::SubgroupSize(_) => true,
+            Self::SingleSample => pass.contains("lower"),
+            _ => pass.contains("lower") && pass.contains("tex"),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Items of earlier releases that the design has moved on from. Their old paths still reach them.
+
+use crate::bisect::{Settings, Verdict, judge_pair, judge_run, judge_step};
+use crate::ir::Shader;
+use crate::log::Recording;
+use crate::passes::Run;
+use std::sync::Arc;
+
+/// Some passes that change what a shader computes, and what for.
+#[deprecated = "the drivers' tables hold more passes, and what each may change"]
+pub const BY_DESIGN: &[(&str, &str)] = &[
+    ("nir_lower_drawpixels", "it draws an image in place of the colour"),
+    ("nir_lower_bitmap", "it discards where a bitmap is clear"),
+    ("nir_lower_alpha_test", "it applies the alpha test"),
+    ("nir_lower_blend", "it applies blending"),
+    ("nir_lower_clamp_color_outputs", "it clamps colours"),
+    ("nir_lower_point_size", "it clamps the point size"),
+    ("nir_lower_clip_halfz", "it changes the depth range"),
+    ("nir_lower_clip_disable", "it switches clip planes off"),
+    ("nir_lower_texcoord_replace", "it makes point sprites"),
+    ("nir_lower_robust_access", "it clamps accesses to their buffers"),
+    ("ir3_nir_lower_array_sampler", "the GPU truncates a layer, where NIR rounds it"),
+    ("agx_nir_lower_texture", "it packs sources as the GPU wants them"),
+];
+
+/// Compares a recorded step with its predecessor. A step that printed nothing has no verdict, and
+/// nor has a shader's first snapshot if it is valid.
+#[deprecated = "`judge_step` also says what the verdict rests on"]
+pub fn check_step(recording: &Recording, step: usize, settings: &Settings) -> Option<Verdict> {
+    judge_step(recording, step, settings).map(|judgement| judgement.verdict)
+}
+
+/// Compares a pass run here with its input, and narrows a difference to one rewrite.
+#[deprecated = "`judge_run` also says what the verdict rests on"]
+pub fn check_run(run: &Run, settings: &Settings) -> Verdict {
+    judge_run(run, settings).verdict
+}
+
+/// Compares any two valid shaders that are meant to compute the same.
+#[deprecated = "`judge_pair` also says what the verdict rests on"]
+pub fn check_pair(before: &Arc<Shader>, after: &Arc<Shader>, settings: &Settings) -> Verdict {
+    judge_pair(before, after, settings).verdict
+}

@@ -1,0 +1,485 @@
+//! Maps the ways in which two snapshots of one stage spell their variables onto the world.
+//!
+//! A variable that both have is known by its name. Other inputs and outputs are known by slot and
+//! component, and other uniforms by offset. A slot or an offset that a named variable covers is
+//! that variable.
+
+use super::action::{Access, Action, Target, Variant};
+use super::initializer::Initializer;
+use super::layout::{Layout, UniformUnit, is_per_vertex};
+use super::program::Program;
+use super::rows::Memory;
+use super::scalar::Scalar;
+use super::world::{Area, Descriptor, Object, ObjectId, Root, Segment, World};
+use crate::ir::{
+    Id, IntrinsicOp, Key, Link, Mode, Numeric, Shader, Slot, SlotKind, Stage, Type, VarId,
+    Variable, without_counter,
+};
+use crate::print::Side;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use smol_str::{SmolStr, format_smolstr};
+use std::sync::Arc;
+
+/// The members that any deref has shown, for each struct.
+pub(super) type Members = FxHashMap<SmolStr, Vec<(SmolStr, Type)>>;
+
+pub(super) struct Binding {
+    pub stage: Stage,
+    shaders: Vec<Arc<Shader>>,
+    pub unit: UniformUnit,
+    /// The inputs and outputs that go by name.
+    named: FxHashSet<(Mode, SmolStr)>,
+    /// Those whose printed location another has too, as before linking or in dual-source blending.
+    clashing: FxHashSet<(Mode, SmolStr)>,
+    varyings: Vec<Layout>,
+    uniforms: Vec<Layout>,
+    pub members: Members,
+    /// Both snapshots have the same initializers, so neither knows their floats better.
+    same_initializers: bool,
+    /// Some input is interpolated by an instruction that says how.
+    pub has_barycentrics: bool,
+    /// Only the later snapshot has texture sources of a driver's own.
+    pub gains_foreign_textures: bool,
+}
+
+impl Binding {
+    /// The later snapshot comes last. Between linked stages, only slots have meaning.
+    pub fn new(programs: &[Program], other_unit: bool, is_linked: bool) -> Self {
+        let shaders = Vec::from_iter(programs.iter().map(|program| program.shader.clone()));
+        let stage = shaders[0].stage;
+        let in_words = programs.iter().any(counts_uniforms_in_words) != other_unit;
+        let unit = if in_words { UniformUnit::Word } else { UniformUnit::Vec4 };
+        let mut named = common_varyings(&shaders);
+        named.retain(|(mode, _)| {
+            !is_linked || SlotKind::of(stage, *mode == Mode::ShaderOut) != SlotKind::Varying
+        });
+        let clashing: FxHashSet<_> =
+            shaders.iter().flat_map(|shader| clashing_varyings(shader)).collect();
+        let varyings =
+            shaders.iter().rev().flat_map(|shader| shader.variables.values()).filter(|v| {
+                named.contains(&(v.mode, without_counter(&v.name).into()))
+                    && !clashing.contains(&(v.mode, v.name.clone()))
+            });
+        let varyings =
+            varyings.filter_map(|variable| Layout::of_varying(stage, variable)).collect();
+        let has_barycentrics = programs.iter().any(|program| program.has_barycentrics);
+        Self {
+            stage,
+            unit,
+            varyings,
+            named,
+            clashing,
+            uniforms: uniform_layouts(programs, unit),
+            members: members(programs),
+            same_initializers: have_same_initializers(&shaders),
+            has_barycentrics,
+            gains_foreign_textures: matches!(programs, [a, b] if !a.has_foreign_textures && b.has_foreign_textures),
+            shaders,
+        }
+    }
+
+    /// The layout through which a deref of this variable has to go, unless its name will do.
+    pub fn slots_of(&self, variable: &Variable) -> Option<Layout> {
+        let is_named =
+            self.named.contains(&(variable.mode, without_counter(&variable.name).into()));
+        if !is_varying(variable)
+            || is_named
+            || self.clashing.contains(&(variable.mode, variable.name.clone()))
+        {
+            return None;
+        }
+        Layout::of_varying(self.stage, variable)
+    }
+
+    pub fn root(&self, side: Side, id: VarId) -> Root {
+        let shader = &self.shaders[side as usize];
+        let variable = &shader.variables[id];
+        if matches!(area(variable.mode, &variable.ty), Area::Private | Area::Shared) {
+            return Root::Own(self.stage, side, id);
+        }
+        let is_twin = |other: &&Variable| {
+            other.mode == variable.mode
+                && without_counter(&other.name) == without_counter(&variable.name)
+                && resource_binding(other) == resource_binding(variable)
+        };
+        let earlier = shader.variables.values().take(id.index()).filter(is_twin).count();
+        self.named_root(variable, earlier as u32)
+    }
+
+    fn named_root(&self, variable: &Variable, earlier_twins: u32) -> Root {
+        let (name, mode) = (without_counter(&variable.name), variable.mode);
+        let name = match resource_binding(variable) {
+            Some(binding) => format_smolstr!("binding{binding}"),
+            // Only its counter tells an input or output from the others that were split off with it.
+            None if is_varying(variable)
+                && !self.named.contains(&(mode, name.into()))
+                && !name.is_empty() =>
+            {
+                variable.name.clone()
+            }
+            None => name.into(),
+        };
+        // Images were uniforms before they had a mode of their own.
+        let mode = if mode == Mode::Image { Mode::Uniform } else { mode };
+        Root::Named {
+            stage: is_varying(variable).then_some(self.stage),
+            mode,
+            name,
+            twin: earlier_twins,
+        }
+    }
+
+    /// The object at the end of a path from a variable, or from a cast.
+    pub fn typed(
+        &self,
+        world: &mut World,
+        (root, path): (Root, SmallVec<[Segment; 2]>),
+        (area, numeric): (Area, Option<Numeric>),
+        variable: Option<&Variable>,
+    ) -> ObjectId {
+        let label = match &root {
+            Root::Named { name, twin: twin @ 1.., .. } if !name.contains('#') => {
+                Some(format_smolstr!("{name}#{twin}"))
+            }
+            Root::Cast(mode, bits, ty) => {
+                Descriptor::within(bits).and_then(|d| self.block_name(d, Some((*mode, ty))))
+            }
+            _ => None,
+        };
+        let is_named = matches!(root, Root::Named { .. });
+        world.object_with(Object::Typed(root, path), area, |info| {
+            (info.label, info.numeric) = (label, numeric);
+            let Some(variable) = variable else { return };
+            info.initializer = self.initializer(variable, area).map(Arc::new);
+            let is_it = |other: &Variable| {
+                (
+                    other.mode,
+                    without_counter(&other.name),
+                    other.ty.lengths.len(),
+                    other.ty.numeric().map(|n| n.rows),
+                ) == (
+                    variable.mode,
+                    without_counter(&variable.name),
+                    variable.ty.lengths.len(),
+                    variable.ty.numeric().map(|n| n.rows),
+                )
+            };
+            let is_declared = self.shaders[0].variables.values().any(is_it);
+            info.is_known[0] = is_named
+                && is_declared
+                && (!is_varying(variable)
+                    || self
+                        .named
+                        .contains(&(variable.mode, without_counter(&variable.name).into())));
+        })
+    }
+
+    fn initializer(&self, variable: &Variable, area: Area) -> Option<Initializer> {
+        // These flip the window or a point upside down, and here they leave it as it is.
+        let identity = |ones: [f32; 4]| {
+            Initializer::Values(ones.map(|one| Scalar::new(one.to_bits().into())).into())
+        };
+        match (variable.name.as_str(), area) {
+            ("gl_FbWposYTransform" | "gl_PntcYTransform", _) => {
+                Some(identity([1.0, 0.0, 1.0, 0.0]))
+            }
+            (_, Area::Private | Area::Shared) => Initializer::of(variable, self.same_initializers),
+            // A uniform struct's initializer cannot be read, but the program could replace it anyway.
+            (_, Area::Uniform) => Initializer::of(variable, self.same_initializers)
+                .filter(|i| !matches!(i, Initializer::Unknown)),
+            _ => None,
+        }
+    }
+
+    /// A variable that has no struct in it, as an object.
+    pub fn variable(&self, world: &mut World, variable: &Variable) -> ObjectId {
+        let numeric = variable.ty.numeric();
+        let columns =
+            numeric.map(|numeric| u32::from(numeric.columns)).filter(|&columns| columns > 1);
+        let lengths = variable.ty.lengths.iter().copied().chain(columns).enumerate();
+        let path =
+            lengths.map(|(depth, length)| Segment::Elements(if depth == 0 { 0 } else { length }));
+        let identity = (self.named_root(variable, 0), path.collect());
+        self.typed(world, identity, (area(variable.mode, &variable.ty), numeric), Some(variable))
+    }
+
+    /// What the block at a descriptor is called. A block without a name has an empty one.
+    pub fn block_name(
+        &self,
+        descriptor: Descriptor,
+        view: Option<(Mode, &Type)>,
+    ) -> Option<SmolStr> {
+        let mut blocks = self.blocks_at(descriptor.binding).filter(|block| {
+            view.is_none_or(|(mode, ty)| (mode, &ty.name) == (block.mode, &block.ty.name))
+        });
+        let block = blocks.next()?;
+        // The set is not printed, so blocks of several sets can look alike.
+        if blocks.any(|other| other.name != block.name) && descriptor.set > 0 {
+            return None;
+        }
+        let name = match without_counter(&block.name) {
+            "" if view.is_some() && block.ty.lengths.is_empty() => "",
+            "" => &block.ty.name,
+            name => name,
+        };
+        Some(if block.ty.lengths.is_empty() {
+            name.into()
+        } else {
+            format_smolstr!("{name}[{}]", descriptor.element)
+        })
+    }
+
+    pub fn blocks_at(&self, binding: u64) -> impl Iterator<Item = &Variable> {
+        let is_block = move |v: &&Variable| {
+            matches!(v.mode, Mode::Ubo | Mode::Ssbo) && v.binding() == Some(binding as i64)
+        };
+        self.shaders[0].variables.values().filter(is_block)
+    }
+
+    /// The object, the index and the half that a word of the inputs or outputs is.
+    pub fn varying(
+        &self,
+        world: &mut World,
+        output: bool,
+        variant: Variant,
+        vertex: Option<u32>,
+        word: u64,
+    ) -> (ObjectId, u64, Option<&Layout>, u8) {
+        let (mode, area) =
+            if output { (Mode::ShaderOut, Area::Output) } else { (Mode::ShaderIn, Area::Input) };
+        let covers = |layout: &&Layout| {
+            layout.variable.mode == mode
+                && layout.covers(word)
+                && layout.per_vertex == vertex.is_some()
+        };
+        if let Some(layout) =
+            self.varyings.iter().find(covers).filter(|_| variant == Variant::Usual)
+        {
+            let part = layout.component(vertex, word);
+            return (
+                self.variable(world, &layout.variable),
+                part.vector * 16 + part.component,
+                Some(layout),
+                part.shift,
+            );
+        }
+        let slot = Slot { kind: SlotKind::of(self.stage, output), number: (word / 4) as u32 };
+        let object = Object::Varying {
+            stage: self.stage,
+            output,
+            variant,
+            slot,
+            component: (word % 4) as u8,
+        };
+        (world.object(object, area), vertex.map_or(0, |vertex| u64::from(vertex) + 1), None, 0)
+    }
+
+    /// The uniform that covers a word of the default block.
+    pub fn uniform(&self, word: u64) -> Option<&Layout> {
+        self.uniforms.iter().find(|layout| layout.covers(word))
+    }
+
+    /// The input that a snapshot declares at a word, whether or not the other has it too.
+    pub fn input_at(&self, word: u64) -> Option<&Variable> {
+        let inputs = self.shaders.iter().flat_map(|shader| shader.variables.values());
+        let covers = |v: &&Variable| {
+            v.mode == Mode::ShaderIn
+                && Layout::of_varying(self.stage, v).is_some_and(|l| l.covers(word))
+        };
+        inputs.into_iter().find(covers)
+    }
+
+    /// The variable at a texture or image unit, by the latest snapshot that tells, and its element.
+    pub fn variable_at(&self, unit: u32, is_image: bool) -> Option<(&Variable, u64)> {
+        self.shaders.iter().rev().find_map(|shader| {
+            let element = |variable: &Variable| {
+                let first = if is_image { variable.driver_location() } else { variable.binding() }?;
+                Some(u64::from(unit).wrapping_sub(first as u64))
+                    .filter(|&element| element < variable.ty.elements())
+            };
+            let is_kind = |v: &&Variable| {
+                v.ty.sampler().is_some()
+                    && (v.mode == Mode::Image || v.ty.name.contains("image")) == is_image
+            };
+            let mut covering =
+                shader.variables.values().filter(is_kind).filter_map(|v| Some((v, element(v)?)));
+            covering.next().filter(|_| covering.next().is_none())
+        })
+    }
+
+    /// The slot of an output that goes by name.
+    pub fn slot_of_output(&self, name: &str) -> Option<Slot> {
+        let variables = self.shaders.iter().flat_map(|shader| shader.variables.values());
+        let mut named = variables.filter(|v| {
+            v.mode == Mode::ShaderOut && (v.name == name || without_counter(&v.name) == name)
+        });
+        named.find_map(|variable| Slot::parse(SlotKind::of(self.stage, true), variable.location()?))
+    }
+}
+
+pub(super) fn area(mode: Mode, ty: &Type) -> Area {
+    match mode {
+        Mode::FunctionTemp | Mode::ShaderTemp => Area::Private,
+        Mode::Shared => Area::Shared,
+        Mode::System => Area::System,
+        Mode::ShaderIn => Area::Input,
+        Mode::ShaderOut => Area::Output,
+        Mode::Uniform if ty.name == "atomic_uint" => Area::Memory,
+        Mode::Uniform | Mode::Ubo | Mode::PushConst | Mode::Constant | Mode::Image => Area::Uniform,
+        _ => Area::Memory,
+    }
+}
+
+fn is_varying(variable: &Variable) -> bool {
+    matches!(variable.mode, Mode::ShaderIn | Mode::ShaderOut)
+}
+
+/// A texture or an image that has no name is known by its binding.
+fn resource_binding(variable: &Variable) -> Option<i64> {
+    let is_resource = matches!(variable.mode, Mode::Uniform | Mode::Image);
+    variable.binding().filter(|_| is_resource && without_counter(&variable.name).is_empty())
+}
+
+/// The inputs and outputs whose name stands for one variable of the same form in every snapshot.
+fn common_varyings(shaders: &[Arc<Shader>]) -> FxHashSet<(Mode, SmolStr)> {
+    let forms = |shader: &Arc<Shader>| {
+        let mut forms = FxHashMap::default();
+        for variable in shader.variables.values().filter(|variable| is_varying(variable)) {
+            let numeric = variable.ty.numeric().map(|n| (n.base, n.rows, n.columns));
+            let form =
+                Some((numeric, variable.ty.lengths.len(), is_per_vertex(shader.stage, variable)));
+            let key = (variable.mode, SmolStr::from(without_counter(&variable.name)));
+            forms.entry(key).and_modify(|clash| *clash = None).or_insert(form);
+        }
+        forms
+    };
+    let all: Vec<_> = shaders.iter().map(forms).collect();
+    let is_common =
+        |key: &_, form: &Option<_>| form.is_some() && all.iter().all(|f| f.get(key) == Some(form));
+    let common =
+        all[0].iter().filter(|(key, form)| is_common(key, form)).map(|(key, _)| key.clone());
+    common
+        .filter(|(mode, name)| *mode == Mode::ShaderIn || !has_changed_target(shaders, name))
+        .collect()
+}
+
+/// A colour's location says which target it goes to, so once assigned it counts more than the name.
+fn has_changed_target(shaders: &[Arc<Shader>], name: &str) -> bool {
+    let [before, after] = shaders else { return false };
+    let target = |shader: &'_ Shader| {
+        let output =
+            shader.variables.values().find(|v| v.mode == Mode::ShaderOut && v.name == name)?;
+        let location =
+            output.location().filter(|location| location.starts_with("FRAG_RESULT_DATA"))?;
+        Slot::parse(SlotKind::Result, location)
+    };
+    let is_assigned = |shader| !clashing_varyings(shader).contains(&(Mode::ShaderOut, name.into()));
+    matches!((target(before), target(after)), (Some(a), Some(b)) if a != b)
+        && is_assigned(before)
+        && is_assigned(after)
+}
+
+/// Whether a colour goes to another target, which no instruction shows.
+pub(crate) fn retargets_colours(before: &Arc<Shader>, after: &Arc<Shader>) -> bool {
+    let shaders = [before.clone(), after.clone()];
+    let mut outputs = before.variables.values().filter(|variable| variable.mode == Mode::ShaderOut);
+    before.stage == Stage::Fragment
+        && outputs.any(|output| has_changed_target(&shaders, &output.name))
+}
+
+fn clashing_varyings(shader: &Shader) -> Vec<(Mode, SmolStr)> {
+    let (mut owners, mut clashing) = (FxHashMap::default(), Vec::new());
+    for variable in shader.variables.values().filter(|variable| is_varying(variable)) {
+        let Some(layout) = Layout::of_varying(shader.stage, variable) else { continue };
+        for word in layout.words() {
+            if let Some(other) = owners.insert((variable.mode, word), &variable.name) {
+                clashing.extend([other, &variable.name].map(|name| (variable.mode, name.clone())));
+            }
+        }
+    }
+    clashing
+}
+
+fn members(programs: &[Program]) -> Members {
+    let mut members = Members::default();
+    for program in programs {
+        for operation in program.operations.values().filter(|o| matches!(o.action, Action::Deref)) {
+            let (function, instr) =
+                (&program.shader.functions[operation.site.function], program.instr(operation));
+            if let Some(deref) = instr.deref()
+                && let Link::Member(name) = &deref.link
+                && let Some(parent) =
+                    instr.operands().next().and_then(|parent| function[parent].deref())
+            {
+                let known = members.entry(parent.ty.name.clone()).or_default();
+                if known.iter().all(|member| member.0 != *name) {
+                    known.push((name.clone(), deref.ty.clone()));
+                }
+            }
+        }
+    }
+    members
+}
+
+/// Folding reads the initializer of a constant, and leaves it in place.
+fn have_same_initializers(shaders: &[Arc<Shader>]) -> bool {
+    let initialized = |shader: &Shader| {
+        let variables =
+            shader.variables.values().filter(|variable| variable.initializer().is_some());
+        Vec::from_iter(variables.map(|variable| variable.mode))
+    };
+    let first = initialized(&shaders[0]);
+    shaders[1..]
+        .iter()
+        .all(|shader| initialized(shader) == first && !first.contains(&Mode::Constant))
+}
+
+/// Offsets are assigned just before they are used, and unused uniforms keep stale ones.
+fn uniform_layouts(programs: &[Program], unit: UniformUnit) -> Vec<Layout> {
+    let lowered = programs.iter().rev().filter(|program| has_lowered_uniforms(program));
+    let declared = lowered
+        .flat_map(|program| program.shader.variables.values())
+        .filter(|v| v.mode == Mode::Uniform);
+    let mut layouts =
+        Vec::from_iter(declared.filter_map(|variable| Layout::of_uniform(variable, unit)));
+    let mut mentioned = FxHashSet::default();
+    for program in programs.iter().filter(|_| !layouts.is_empty()) {
+        for deref in
+            program.operations.values().filter_map(|operation| program.instr(operation).deref())
+        {
+            if let Link::Var(id) = deref.link {
+                mentioned.insert(without_counter(&program.shader.variables[id].name));
+            }
+        }
+    }
+    layouts.sort_by_key(|layout| !mentioned.contains(without_counter(&layout.variable.name)));
+    layouts
+}
+
+pub(super) fn reads_uniforms_by_unit(program: &Program) -> bool {
+    program.actions().any(|action| {
+        matches!(action, Action::Access(Access { target: Target::Offset { row, .. }, .. }) if row.memory == Memory::Uniforms)
+    })
+}
+
+fn has_lowered_uniforms(program: &Program) -> bool {
+    program.has_default_ubo || reads_uniforms_by_unit(program)
+}
+
+/// The header counts uniforms in vec4s, so an offset or a range past that count is in words.
+fn counts_uniforms_in_words(program: &Program) -> bool {
+    if !has_lowered_uniforms(program) {
+        return false;
+    }
+    let total = program.shader.count("uniforms").map_or(u64::MAX, u64::from);
+    let uniforms =
+        program.shader.variables.values().filter(|variable| variable.mode == Mode::Uniform);
+    let ends =
+        uniforms.filter_map(|v| Some(Layout::of_uniform(v, UniformUnit::Vec4)?.end().div_ceil(4)));
+    let loads =
+        program.operations.values().filter_map(|operation| program.instr(operation).intrinsic());
+    let loads = loads.filter(|load| load.op == IntrinsicOp::LoadUniform);
+    let ranges = loads.filter_map(|load| load.number(Key::Range).map(|range| range as u64));
+    ends.chain(ranges).any(|end| end > total)
+}

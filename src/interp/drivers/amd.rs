@@ -1,0 +1,44 @@
+//! RADV and radeonsi.
+
+use super::{Driver, Scope::*, change};
+use crate::interp::rows::{Addressing, Meaning, Memory};
+use crate::interp::subgroup::{Collective, Permutation};
+use crate::ir::IntrinsicOp::{self, *};
+
+pub(super) const DRIVER: Driver = Driver {
+    meaning,
+    passes: &[
+        change("ac_nir_lower_tex", Textures, "it gives coordinates as the GPU wants them"),
+        change("ac_nir_lower_resinfo", Textures, "it reads sizes from descriptors"),
+        change("ac_nir_lower_ps_early", Everything, "it applies the framebuffer's state"),
+        change("ac_nir_lower_intrinsics_to_args", SystemValues, "it reads the GPU's registers"),
+        change("radv_nir_lower_fs_intrinsics", SystemValues, "it applies the sampling state"),
+    ],
+};
+
+fn meaning(op: IntrinsicOp) -> Option<Meaning> {
+    let permutation = |permutation| Meaning::Collective(Collective::Permute(permutation));
+    Some(match op {
+        LoadVectorArgAmd | LoadGsVertexOffsetAmd => Meaning::PerInvocation,
+        LoadGlobalAmd | StoreGlobalAmd | LoadSmemAmd => {
+            Meaning::Memory(Addressing::buffer(Memory::Global))
+        }
+        GlobalAtomicAmd => Meaning::Memory(Addressing { offsets: &[2], ..Addressing::GLOBAL }),
+        GlobalAtomicSwapAmd => Meaning::Memory(Addressing { offsets: &[3], ..Addressing::GLOBAL }),
+        // The stride is in the descriptor, so each element counts as a buffer of its own.
+        LoadBufferAmd | StoreBufferAmd => Meaning::Memory(Addressing {
+            resource: &[0, 3],
+            offsets: &[1, 2],
+            ..Addressing::buffer(Memory::Ssbo)
+        }),
+        LoadShared2Amd | StoreShared2Amd => Meaning::Memory(Addressing::flat(Memory::Shared)),
+        MbcntAmd => Meaning::Collective(Collective::CountBelow),
+        IsSubgroupInvocationLtAmd => Meaning::Collective(Collective::IsBelow),
+        WriteInvocationAmd => Meaning::Collective(Collective::WriteInvocation),
+        QuadSwizzleAmd => permutation(Permutation::QuadSwizzle),
+        MaskedSwizzleAmd => permutation(Permutation::MaskedSwizzle),
+        LanePermute16Amd => permutation(Permutation::RowSelect),
+        Dpp16ShiftAmd => permutation(Permutation::RowShift),
+        _ => return None,
+    })
+}

@@ -1,0 +1,31 @@
+//! Asahi and Honeykrisp.
+
+use super::common::POINT_SIZE;
+use super::{Driver, Scope::*, change};
+use crate::interp::rows::{Addressing, Meaning, Memory, Unit};
+use crate::interp::subgroup::Collective;
+use crate::ir::IntrinsicOp::{self, *};
+
+pub(super) const DRIVER: Driver = Driver {
+    meaning,
+    passes: &[
+        change("agx_nir_lower_texture", Textures, "it packs sources as the GPU wants them"),
+        change("agx_nir_lower_bindings", Bindings, "it numbers textures and images together"),
+        change("agx_nir_lower_point_size", Outputs(POINT_SIZE), "it sets the point size"),
+        change("agx_nir_lower_cull_distance_vs", NewOutputs, "it hands on cull distances"),
+    ],
+};
+
+fn meaning(op: IntrinsicOp) -> Option<Meaning> {
+    Some(match op {
+        LoadAgx | LoadConstantAgx | StoreAgx | GlobalAtomicAgx | GlobalAtomicSwapAgx => {
+            let (unit, base) = (Unit::ShiftedComponents, Unit::Ignored);
+            Meaning::Memory(Addressing { unit, base, ..Addressing::buffer(Memory::Global) })
+        }
+        LoadActiveSubgroupCountAgx => Meaning::Collective(Collective::ActiveCount),
+        LoadActiveSubgroupInvocationAgx => Meaning::Collective(Collective::ActiveIndex),
+        QuadBallotAgx => Meaning::Collective(Collective::QuadBallot),
+        FenceMemToTexAgx | FencePbeToTexAgx | FencePbeToTexPixelAgx => Meaning::Nothing,
+        _ => return None,
+    })
+}

@@ -1,0 +1,131 @@
+//! Hands one stage's varyings to the next, so that linked stages run as one program.
+
+use super::action::Variant;
+use super::addresses::Address;
+use super::fragment::Point;
+use super::machine::Machine;
+use super::outcome::Outcome;
+use super::registers::Lane;
+use super::rounding::sum_error;
+use super::scalar::Scalar;
+use super::world::{Object, World};
+use crate::ir::{Slot, SlotKind, Stage};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Varying {
+    trial: usize,
+    /// Absent for a whole patch.
+    vertex: Option<u32>,
+    word: u64,
+    variant: Variant,
+}
+
+/// What the previous stage wrote.
+#[derive(Default)]
+pub(super) struct Upstream(FxHashMap<Varying, Scalar>);
+
+impl Upstream {
+    /// Takes out of the outcomes the varyings that only the next stage sees.
+    pub fn take(outcomes: &mut [Outcome], world: &World, producer: Stage, consumer: Stage) -> Self {
+        let mut values = FxHashMap::default();
+        for (trial, outcome) in outcomes.iter_mut().enumerate() {
+            outcome.outputs.retain(|sink, value| {
+                let Object::Varying { stage, variant, slot, component, .. } =
+                    world.info(sink.place).object
+                else {
+                    return true;
+                };
+                if stage != producer {
+                    return true;
+                }
+                let vertex = match producer {
+                    Stage::Geometry if sink.invocation > 0 => return false,
+                    Stage::Geometry => sink.vertex,
+                    Stage::TessCtrl | Stage::Mesh => {
+                        (world.places[sink.place].location.index as u32).checked_sub(1)
+                    }
+                    _ => Some(sink.invocation.into()),
+                };
+                let word = u64::from(slot.number) * 4 + u64::from(component);
+                values.insert(Varying { trial, vertex, word, variant }, *value);
+                slot.is_read_by_hardware(producer, consumer)
+            });
+        }
+        Self(values)
+    }
+}
+
+impl Slot {
+    /// Whether something other than the next shader reads an output here.
+    pub(crate) fn is_read_by_hardware(self, producer: Stage, consumer: Stage) -> bool {
+        let name = self.to_string();
+        let starts = |stems: &[&str]| {
+            stems.iter().any(|stem| name.trim_start_matches("VARYING_SLOT_").starts_with(stem))
+        };
+        match (self.kind, producer, consumer) {
+            (SlotKind::Result, ..) => true,
+            (_, Stage::TessCtrl, _) => starts(&["TESS_LEVEL"]),
+            (_, _, Stage::Fragment) => {
+                starts(&["POS", "PSIZ", "CLIP", "CULL", "LAYER", "VIEWPORT", "EDGE"])
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn missing_varying(&mut self, lane: Lane, size: u8) -> Scalar {
+        self.state.missed_varyings += 1;
+        self.garbage(lane, size)
+    }
+
+    /// Gives nothing for an input that no shader provides.
+    pub(super) fn upstream_input(
+        &mut self,
+        lane: Lane,
+        address: Address,
+        words: u64,
+        point: Option<Point>,
+    ) -> Option<Scalar> {
+        let upstream = self.upstream?;
+        let Object::Slots { output: false, variant, .. } =
+            self.world.objects[address.object].object
+        else {
+            return None;
+        };
+        let ((vertex, first), trial) = (address.slot_word(), self.trial(lane));
+        let word = first + words;
+        self.state.read_varyings += 1;
+        let at = |vertex| upstream.0.get(&Varying { trial, vertex, word, variant }).copied();
+        if self.binding.stage != Stage::Fragment {
+            return Some(at(vertex).unwrap_or_else(|| self.missing_varying(lane, 32)));
+        }
+        let name = || Slot { kind: SlotKind::Varying, number: (word / 4) as u32 }.to_string();
+        let is_generated = || {
+            ["POS", "FACE", "PNTC", "PRIMITIVE_ID", "LAYER", "VIEWPORT"]
+                .iter()
+                .any(|end| name().ends_with(end))
+        };
+        let Some(first) = at(vertex.or(Some(0))).filter(|_| word >= 4) else {
+            return (!is_generated()).then(|| self.missing_varying(lane, 32));
+        };
+        let (Some([x, y]), Some(second), Some(third)) = (point, at(Some(1)), at(Some(2))) else {
+            return Some(first);
+        };
+        if [second, third].iter().all(|other| other.bits == first.bits) {
+            return Some(first | second.inherited() | third.inherited());
+        }
+        // The triangle is large, so that every pixel of the trial is well inside it.
+        let [i, j] =
+            [x, y].map(|distance| (0.25 + distance.float(32).0 / 16.0, distance.float(32).1));
+        let weights = [(1.0 - i.0 - j.0, i.1 + j.1), i, j];
+        let terms =
+            [0, 1, 2].map(|vertex| ([first, second, third][vertex].float(32), weights[vertex]));
+        let sum: f64 = terms.iter().map(|(value, weight)| value.0 * weight.0).sum();
+        let value = Scalar::rounded(sum, 32, sum_error(terms, 32));
+        let value =
+            [first, second, third, x, y].iter().fold(value, |value, part| value | part.inherited());
+        Some(if sum.is_finite() { value } else { value.as_undefined() })
+    }
+}

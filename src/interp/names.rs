@@ -1,0 +1,231 @@
+//! What places are called: as the shader's author would, where the text says enough.
+
+use super::action::Variant;
+use super::effects::OCCURRED;
+use super::rows::Memory;
+use super::world::{
+    Buffer, Descriptor, Event, Location, Object, ObjectId, PlaceId, Root, Segment, Signature,
+    World, hash,
+};
+use crate::ir::Key;
+use std::fmt::{self, Write};
+
+/// A vector's name, such as `lights[1].colour` or `ubo1+16`, and one of its components.
+#[derive(Clone, PartialEq, Eq, Debug, PartialOrd, Ord)]
+pub(crate) struct Name {
+    pub vector: String,
+    pub component: usize,
+    /// The vector has no other component.
+    pub is_scalar: bool,
+}
+
+impl World {
+    pub fn name(&self, place: PlaceId) -> Name {
+        self.name_at(self.places[place].location)
+    }
+
+    /// Its name, and what one of the snapshots would call it on its own.
+    pub fn names(&self, id: PlaceId) -> impl Iterator<Item = Name> {
+        let place = &self.places[id];
+        let alias = place.alias.map(|(object, index)| Location { object, index, ..place.location });
+        [place.location].into_iter().chain(alias).map(|location| self.name_at(location))
+    }
+
+    /// The name of a variable, a slot or a buffer as a whole.
+    pub fn object_name(&self, object: ObjectId) -> String {
+        let info = &self.objects[object];
+        match &info.object {
+            Object::Buffer(_, buffer) => {
+                info.label.as_ref().map_or(buffer.to_string(), |l| l.to_string())
+            }
+            Object::Function(signature, _) | Object::Effect(signature, _) => signature.to_string(),
+            Object::Texels(image) => self.name(*image).vector,
+            _ => self.name_at(Location::new(object, 0)).vector.replace("[0]", ""),
+        }
+    }
+
+    fn name_at(&self, Location { object, index, invocation }: Location) -> Name {
+        let info = &self.objects[object];
+        let (mut component, mut is_scalar) = (index % 16, false);
+        let mut vector = match &info.object {
+            Object::Typed(root, path) => {
+                is_scalar = info.numeric.is_none_or(|numeric| numeric.rows == 1);
+                let root =
+                    info.label.as_ref().map_or_else(|| self.root_name(root), |l| l.to_string());
+                path_name(root, path, index / 16)
+            }
+            Object::Varying { slot, variant, component: own, .. } => {
+                component = (*own).into();
+                let vertex = index.checked_sub(1).map(|vertex| format!("[{vertex}]"));
+                let primes = match variant {
+                    Variant::Usual => "",
+                    Variant::Second => "'",
+                    Variant::Upper => "''",
+                };
+                format!("{slot}{}{primes}", vertex.unwrap_or_default())
+            }
+            Object::Buffer(_, buffer) => {
+                component = index % 4;
+                let buffer =
+                    info.label.as_ref().map_or(buffer.to_string(), |label| label.to_string());
+                format!("{buffer}+{}", (index / 4).wrapping_mul(16))
+            }
+            Object::Texels(image) => {
+                let count = (index >> 4 & 7) as usize;
+                let parts = (0..count).map(|axis| texel_coordinate(index, axis).to_string());
+                format!("{}({})", self.name(*image).vector, Vec::from_iter(parts).join(","))
+            }
+            Object::Unit { unit, is_image: false, .. } => format!("unit{unit}"),
+            Object::Unit { unit, .. } => format!("image{unit}"),
+            Object::Handle(bits) => format!("handle@{:08x}", hash(bits) as u32),
+            Object::System(_, value) => {
+                is_scalar = value.is_scalar();
+                value.to_string()
+            }
+            Object::Function(signature, operands) if operands.is_empty() => signature.to_string(),
+            Object::Function(signature, operands) => {
+                format!("{signature}#{:08x}", hash(operands) as u32)
+            }
+            Object::Effect(signature, time) => {
+                let time = if *time > 0 { format!(" #{}", time + 1) } else { String::new() };
+                is_scalar = index == OCCURRED;
+                let source =
+                    if is_scalar { String::new() } else { format!(" source {}", index / 16) };
+                format!("{signature}{time}{source}")
+            }
+            Object::Event(_, event) => {
+                is_scalar = true;
+                event.to_string()
+            }
+            Object::Preamble(_) => format!("preamble+{}", index >> 12),
+            Object::Slots { .. } | Object::Register(_) => "a register".into(),
+        };
+        if invocation > 0 {
+            let _ = write!(vector, " of invocation {invocation}");
+        }
+        Name { vector, component: component as usize, is_scalar }
+    }
+
+    fn root_name(&self, root: &Root) -> String {
+        match root {
+            Root::Named { name, .. } => name.to_string(),
+            Root::Cast(_, bits, _) if let Some(descriptor) = Descriptor::within(bits) => {
+                descriptor.to_string()
+            }
+            Root::Cast(mode, bits, _) => format!(
+                "{mode}@{:x}",
+                bits.iter().fold(0, |all: u64, part| all.rotate_left(32) ^ part)
+            ),
+            Root::Reinterpreted(object, index, ty) => {
+                format!("({ty}){}", self.name_at(Location::new(*object, index * 16)).vector)
+            }
+            Root::Own(..) => "a variable".into(),
+        }
+    }
+}
+
+/// Packs up to three coordinates and a sample into a place's index, above the channel.
+pub(super) fn texel_index(coordinates: &[u64]) -> u64 {
+    let packed = coordinates
+        .iter()
+        .zip(TEXEL_FIELDS)
+        .map(|(bits, (shift, size))| (bits & ((1 << size) - 1)) << shift);
+    packed.sum::<u64>() | (coordinates.len() as u64) << 4
+}
+
+const TEXEL_FIELDS: [(u8, u8); 4] = [(8, 16), (24, 16), (40, 16), (56, 8)];
+
+fn texel_coordinate(index: u64, axis: usize) -> i64 {
+    let (shift, size) = TEXEL_FIELDS[axis];
+    crate::ir::sign_extend(index >> shift, size)
+}
+
+/// Such as `lights[1].colour`, from how many vectors come before it.
+fn path_name(root: String, path: &[Segment], mut vector: u64) -> String {
+    let mut parts = Vec::new();
+    for segment in path.iter().rev() {
+        parts.push(match *segment {
+            Segment::Member(ref member) => format!(".{member}"),
+            Segment::Elements(0) => format!("[{vector}]"),
+            Segment::Elements(length) => {
+                let index = vector % u64::from(length);
+                vector /= u64::from(length);
+                format!("[{index}]")
+            }
+        });
+    }
+    let name: String = [root].into_iter().chain(parts.into_iter().rev()).collect();
+    name.trim_start_matches('.').into()
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match b"xyzw".get(self.component) {
+            _ if self.is_scalar => f.write_str(&self.vector),
+            Some(&letter) => write!(f, "{}.{}", self.vector, char::from(letter)),
+            None => write!(f, "{}[{}]", self.vector, self.component),
+        }
+    }
+}
+
+impl fmt::Display for Buffer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Sole(memory) => memory.fmt(f),
+            Self::Indexed(memory, index) => write!(f, "{memory}{index}"),
+            Self::Vulkan(descriptor) => descriptor.fmt(f),
+            Self::Described(bits) => write!(f, "buffer@{:08x}", hash(bits) as u32),
+        }
+    }
+}
+
+impl fmt::Display for Descriptor {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "set{}_binding{}", self.set, self.binding)?;
+        if self.element > 0 { write!(f, "[{}]", self.element) } else { Ok(()) }
+    }
+}
+
+impl fmt::Display for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Uniforms => "uniforms",
+            Self::Ubo => "ubo",
+            Self::Ssbo => "ssbo",
+            Self::Counters => "counters",
+            Self::Global => "global",
+            Self::PushConstants => "push_constants",
+            Self::Constants => "constants",
+            Self::ConstFile => "const_file",
+            Self::Linked => "linked",
+            Self::Shared => "shared",
+            Self::Scratch => "scratch",
+            Self::Payload => "payload",
+        })
+    }
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let index = |(key, value): &(Key, _)| match key {
+            Key::Bare => format!("{value}"),
+            _ => format!("{key}={value}"),
+        };
+        write!(f, "@{}", self.opcode)?;
+        match Vec::from_iter(self.indices.iter().map(index)).join(",") {
+            indices if indices.is_empty() => Ok(()),
+            indices => write!(f, "({indices})"),
+        }
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Discarded => "discarded",
+            Self::VerticesEmitted => "vertices emitted",
+            Self::Stream => "stream",
+            Self::StartsPrimitive => "starts a primitive",
+        })
+    }
+}

@@ -1,0 +1,277 @@
+//! System values. Passes build some from others, so they have to agree with each other.
+
+use super::drivers::Scope;
+use super::machine::Machine;
+use super::program::Purpose;
+use super::registers::Lane;
+use super::scalar::{Marks, Scalar};
+use super::world::{Area, Kind, Location, Object};
+use crate::ir::{Base, from_float, mask, names, to_float};
+use crate::print::Side;
+use fastrand::Rng;
+
+names! {
+    /// By its intrinsic's name, without `load_`.
+    SystemValue {
+        True = "true",
+        WorkgroupSize = "workgroup_size",
+        WorkgroupId = "workgroup_id",
+        WorkgroupIndex = "workgroup_index",
+        NumWorkgroups = "num_workgroups",
+        BaseWorkgroupId = "base_workgroup_id",
+        LocalInvocationId = "local_invocation_id",
+        LocalInvocationIndex = "local_invocation_index",
+        GlobalInvocationId = "global_invocation_id",
+        BaseGlobalInvocationId = "base_global_invocation_id",
+        GlobalGroupSize = "global_group_size",
+        InvocationId = "invocation_id",
+        SubgroupSize = "subgroup_size",
+        SimdWidth = "simd_width_intel",
+        SubgroupInvocation = "subgroup_invocation",
+        SubgroupId = "subgroup_id",
+        NumSubgroups = "num_subgroups",
+        EqMask = "subgroup_eq_mask",
+        GeMask = "subgroup_ge_mask",
+        GtMask = "subgroup_gt_mask",
+        LeMask = "subgroup_le_mask",
+        LtMask = "subgroup_lt_mask",
+        VertexId = "vertex_id",
+        VertexIdZeroBase = "vertex_id_zero_base",
+        FirstVertex = "first_vertex",
+        BaseVertex = "base_vertex",
+        IsIndexedDraw = "is_indexed_draw",
+        InstanceId = "instance_id",
+        InstanceIndex = "instance_index",
+        BaseInstance = "base_instance",
+        PatchVerticesIn = "patch_vertices_in",
+        TessCoord = "tess_coord",
+        FragCoord = "frag_coord",
+        FragCoordZ = "frag_coord_z",
+        FragCoordW = "frag_coord_w",
+        PixelCoord = "pixel_coord",
+        FrontFace = "front_face",
+        FrontFaceSign = "front_face_fsign",
+        HelperInvocation = "helper_invocation",
+        SampleId = "sample_id",
+        SampleMaskIn = "sample_mask_in",
+        SamplePos = "sample_pos",
+        PrimitiveId = "primitive_id",
+        ViewIndex = "view_index",
+        LayerId = "layer_id",
+        DrawId = "draw_id",
+        // No intrinsic gives these. They say how far each way of interpolating is from the centre.
+        CentroidOffset = "centroid_offset",
+        SampleOffset = "sample_offset",
+        LinearOffset = "noperspective_offset",
+    }
+}
+
+use SystemValue::*;
+
+impl SystemValue {
+    /// Also takes the names that older releases had.
+    pub(super) fn of(name: &str) -> Self {
+        match name {
+            "local_group_size" => WorkgroupSize,
+            "work_group_id" | "workgroup_id_zero_base" => WorkgroupId,
+            "num_work_groups" => NumWorkgroups,
+            "global_invocation_id_zero_base" => GlobalInvocationId,
+            "frag_coord_xy" => FragCoord,
+            "tess_coord_xy" => TessCoord,
+            "vertices_in" => PatchVerticesIn,
+            _ => Self::named(name),
+        }
+    }
+
+    pub(super) fn is_scalar(self) -> bool {
+        !matches!(self, WorkgroupId | NumWorkgroups | TessCoord | FragCoord | SamplePos | Other(_))
+            && !self.is_offset()
+    }
+
+    fn is_offset(self) -> bool {
+        matches!(self, CentroidOffset | SampleOffset | LinearOffset)
+    }
+
+    /// A value within its range, unless any is. The first workgroup is the likeliest to have work.
+    pub(super) fn draw(self, component: u64, seed: u64, rng: &mut Rng) -> Option<u64> {
+        let fraction = |rng: &mut Rng| from_float(f64::from(rng.u8(1..8)) / 16.0, 32);
+        Some(match self {
+            _ if self.is_offset() && seed == 0 => 0,
+            _ if self.is_offset() => fraction(rng),
+            FragCoord if component < 2 => from_float(f64::from(rng.u8(..16)) * 2.0 + 0.5, 32),
+            FragCoord | TessCoord | SamplePos => fraction(rng),
+            FrontFace | IsIndexedDraw => Scalar::truth(rng.bool(), 32).bits,
+            WorkgroupId => [0, 0, 0, 0, 0, 1, 2, 3][rng.usize(..8)],
+            LocalInvocationIndex => rng.u64(..1024) >> [10, 10, 9, 9, 8, 7, 4, 0][rng.usize(..8)],
+            NumWorkgroups => rng.u64(4..=6),
+            SampleMaskIn => 1,
+            PatchVerticesIn => rng.u64(1..=4),
+            Other(_) => return None,
+            _ => rng.u64(..4),
+        })
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn system_value(
+        &mut self,
+        lane: Lane,
+        value: SystemValue,
+        component: usize,
+        size: u8,
+        purpose: Purpose,
+    ) -> Scalar {
+        let (group, axis) = (self.group, component.min(2));
+        let number = u64::from(self.invocation(lane).number);
+        let mut marks = Marks::empty();
+        if self.setup.scope == Some(Scope::SystemValues) && self.side == Side::Before {
+            self.state.coverage[self.operation].is_unpaired = true;
+        }
+        let mut input = |machine: &mut Self, value, component| {
+            let scalar = machine.system_input(lane, value, component, 32, Purpose::Unknown);
+            marks |= scalar.inherited();
+            scalar.bits
+        };
+        let bits = match value {
+            True => u64::MAX,
+            HelperInvocation => 0,
+            WorkgroupSize => group.extent[axis].into(),
+            GlobalGroupSize => input(self, NumWorkgroups, axis) * u64::from(group.extent[axis]),
+            LocalInvocationIndex => self.local_index(lane),
+            LocalInvocationId => self.local_id(lane, axis),
+            GlobalInvocationId => {
+                input(self, WorkgroupId, axis) * u64::from(group.extent[axis])
+                    + self.local_id(lane, axis)
+            }
+            WorkgroupIndex => {
+                let [x, y, z] = [0, 1, 2].map(|axis| input(self, WorkgroupId, axis));
+                let [width, height] = [0, 1].map(|axis| input(self, NumWorkgroups, axis));
+                x.wrapping_add(width.wrapping_mul(y.wrapping_add(height.wrapping_mul(z))))
+            }
+            // These are the same in every run, but a driver may have a better source for them.
+            BaseWorkgroupId | BaseGlobalInvocationId | SimdWidth => {
+                marks |= self.system_input_marks(value);
+                if value == SimdWidth { group.subgroup.into() } else { 0 }
+            }
+            InvocationId if group.is_whole => {
+                marks |= self.system_input_marks(value);
+                number
+            }
+            SubgroupSize => group.stated_subgroup.into(),
+            SubgroupInvocation => self.subgroup_invocation(lane),
+            SubgroupId => self.local_index(lane) / u64::from(group.subgroup),
+            NumSubgroups => group.volume().div_ceil(group.subgroup.into()),
+            EqMask | GeMask | GtMask | LeMask | LtMask => {
+                let own = 1 << self.subgroup_invocation(lane);
+                let all = match value {
+                    EqMask => own,
+                    LtMask => own - 1,
+                    LeMask => own | (own - 1),
+                    GeMask => !(own - 1),
+                    _ => !(own | (own - 1)),
+                };
+                (all & mask(group.stated_subgroup.min(64) as u8))
+                    .unbounded_shr(component as u32 * u32::from(size))
+            }
+            VertexIdZeroBase => input(self, value, 0) + number,
+            VertexId => input(self, VertexIdZeroBase, 0) + number + input(self, FirstVertex, 0),
+            BaseVertex => input(self, FirstVertex, 0) & input(self, IsIndexedDraw, 0),
+            InstanceIndex => input(self, InstanceId, 0) + input(self, BaseInstance, 0),
+            FrontFaceSign => {
+                from_float(if input(self, FrontFace, 0) != 0 { 1.0 } else { -1.0 }, size)
+            }
+            FragCoordZ | FragCoordW => {
+                return self.system_input(
+                    lane,
+                    FragCoord,
+                    if value == FragCoordZ { 2 } else { 3 },
+                    size,
+                    purpose,
+                );
+            }
+            FragCoord | PixelCoord if component < 2 => {
+                let moved = to_float(input(self, FragCoord, component), 32)
+                    + group.pixel(number as Lane)[component];
+                if value == FragCoord { from_float(moved, size) } else { moved as u64 }
+            }
+            TessCoord if component == 2 => {
+                let [u, v] = [0, 1].map(|axis| to_float(input(self, TessCoord, axis), 32));
+                let mode = self
+                    .program
+                    .shader
+                    .field("_primitive_mode")
+                    .or(self.program.shader.field("primitive_mode"));
+                from_float(
+                    if mode.is_none_or(|mode| mode.contains("TRI")) { 1.0 - u - v } else { 0.0 },
+                    size,
+                )
+            }
+            _ => return self.system_input(lane, value, component, size, purpose),
+        };
+        Scalar::new(bits & mask(size)) | marks
+    }
+
+    fn system_input_marks(&mut self, value: SystemValue) -> Marks {
+        let object = self.world.object(Object::System(self.binding.stage, value), Area::System);
+        self.reach(object)
+    }
+
+    pub(super) fn system_input(
+        &mut self,
+        lane: Lane,
+        value: SystemValue,
+        component: usize,
+        size: u8,
+        purpose: Purpose,
+    ) -> Scalar {
+        let kind = match value {
+            Other(_) => Kind::guessed(purpose, if size == 1 { 1 } else { size.max(32) }),
+            FrontFace => Kind::declared(Base::Bool, 32, purpose),
+            FragCoord | TessCoord | SamplePos => Kind::declared(Base::Float, 32, purpose),
+            _ if value.is_offset() => Kind::declared(Base::Float, 32, purpose),
+            _ => Kind::declared(Base::Uint, 32, purpose),
+        };
+        // Passes bring these in and drop them without any change of interface.
+        let is_ambient = value.is_offset() || value == LocalInvocationIndex;
+        let object = self.world.object_with(
+            Object::System(self.binding.stage, value),
+            Area::System,
+            |info| {
+                info.is_known = [is_ambient; 2];
+            },
+        );
+        let place = self.world.place(Location::new(object, component as u64), kind);
+        let kind = self.world.places[place].kind;
+        let scalar = self.read(lane, place, 0xf);
+        let scalar = if is_ambient { Scalar::new(scalar.bits) } else { scalar };
+        match kind.base {
+            Base::Uint | Base::Int if size > 1 => {
+                Scalar { bits: scalar.bits & mask(size), ..scalar }
+            }
+            base => scalar.resized(base, kind.size, size),
+        }
+    }
+
+    /// A trial that is only part of a workgroup starts at an index that is an input.
+    fn local_index(&mut self, lane: Lane) -> u64 {
+        let (group, number) = (self.group, u64::from(self.invocation(lane).number));
+        let groups = group.volume() / group.size as u64;
+        if group.is_whole
+            || groups <= 1
+            || group.has_collectives && group.size < group.subgroup as usize
+        {
+            return number;
+        }
+        let first = self.system_input(lane, LocalInvocationIndex, 0, 32, Purpose::Unknown).bits;
+        first / group.size as u64 % groups * group.size as u64 + number
+    }
+
+    fn local_id(&mut self, lane: Lane, axis: usize) -> u64 {
+        let extent = self.group.extent.map(u64::from);
+        self.local_index(lane) / extent[..axis].iter().product::<u64>() % extent[axis]
+    }
+
+    pub(super) fn subgroup_invocation(&mut self, lane: Lane) -> u64 {
+        self.local_index(lane) % u64::from(self.group.subgroup)
+    }
+}
