@@ -3,8 +3,8 @@
 use super::agreement::{Agreement, Difference, Ledger, Output, Record, Wrong};
 use super::search::{Ending, search};
 use super::{Assumption, Cause, Evidence, Judgement};
-use crate::interp::{Area, Harness, Inputs, Object, Scope, Setup, Trial};
-use crate::ir::{Shader, Slot, Stage};
+use crate::interp::{Area, Harness, Inputs, Object, Program, Scope, Setup, Trial};
+use crate::ir::{Slot, Stage};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -26,7 +26,7 @@ pub(super) enum Conclusion {
 const MAX_MISMATCHES: usize = 1;
 
 impl Attempt {
-    pub fn new(stages: &[&[&Arc<Shader>]], pinned: &Inputs, setup: Setup) -> Self {
+    pub fn new(stages: &[&[Arc<Program>]], pinned: &Inputs, setup: Setup) -> Self {
         let mut harness = Harness::new(stages, pinned, setup);
         let exempt = if let Some(Scope::Outputs(slots)) = setup.scope { slots } else { &[] };
         let mut ledger = Ledger { exempt, ..Ledger::default() };

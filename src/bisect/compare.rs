@@ -5,7 +5,7 @@ use super::attempt::{Attempt, Conclusion};
 use super::replay::Replay;
 use super::{Assumption, Cause, Convention, Evidence, Finding, Judgement, Verdict, culprit};
 use crate::diff::fingerprint;
-use crate::interp::{Harness, Inputs, MAX_STEPS, Scope, Setup, retargets_colours};
+use crate::interp::{Harness, Inputs, MAX_STEPS, Program, Scope, Setup, decode, has_same_data_flow, retargets_colours};
 use crate::ir::{Shader, Stage};
 use crate::log::Neighbourhood;
 use std::sync::Arc;
@@ -25,6 +25,7 @@ pub(super) struct Context<'a> {
 
 struct Comparison<'a> {
     pair: [&'a Arc<Shader>; 2],
+    programs: &'a [Arc<Program>; 2],
     context: Context<'a>,
     pinned: &'a Inputs,
 }
@@ -45,9 +46,13 @@ pub(super) fn compare(
     {
         return Judgement::same_code();
     }
+    let programs = &[before, after].map(decode);
+    if has_same_data_flow([&programs[0], &programs[1]]) {
+        return Judgement::proven(programs[0].length() + programs[1].length());
+    }
     let (free, mut all) = ([Inputs::default()], None);
     for pinned in if pinned.is_empty() { &free } else { pinned } {
-        let judgement = Comparison { pair: [before, after], context, pinned }.judge();
+        let judgement = Comparison { pair: [before, after], programs, context, pinned }.judge();
         if judgement.verdict.finding().is_some() {
             return judgement;
         }
@@ -79,7 +84,7 @@ fn merged(mut a: Judgement, b: Judgement) -> Judgement {
 
 impl Comparison<'_> {
     fn attempt(&self, setup: Setup) -> Attempt {
-        Attempt::new(&[&self.pair], self.pinned, setup)
+        Attempt::new(&[self.programs], self.pinned, setup)
     }
 
     fn judge(&self) -> Judgement {
@@ -113,7 +118,7 @@ impl Comparison<'_> {
     /// Agreement of the whole pipeline, if the log has the other stages on both sides of the step.
     fn linked(&self) -> Option<Judgement> {
         for pipeline in self.context.neighbours?.pipelines(self.pair) {
-            let pairs = Vec::from_iter(pipeline.iter().map(|pair| pair.each_ref()));
+            let pairs = Vec::from_iter(pipeline.iter().map(|pair| pair.each_ref().map(decode)));
             let stages = Vec::from_iter(pairs.iter().map(|pair| &pair[..]));
             let attempt = Attempt::new(&stages, self.pinned, Setup::default());
             if let Conclusion::Same(mut judgement) = attempt.conclusion
@@ -159,13 +164,13 @@ impl Comparison<'_> {
                 .is_some_and(|wrong| wrong.is_varying(&attempt.harness))
         };
         let mut attempt = match neighbours.producer_has_changed() {
-            Some(true) => self.attempt(Setup { scope: Some(Scope::Inputs), ..setup }),
+            Some(true) if attempt.harness.uses_slots(false) => self.attempt(Setup { scope: Some(Scope::Inputs), ..setup }),
             Some(false) if attempt.changes_varyings => {
                 self.attempt(Setup { inputs_may_move: false, ..setup })
             }
             _ => attempt,
         };
-        let is_relinked = neighbours.consumer_has_changed() == Some(true)
+        let is_relinked = attempt.harness.uses_slots(true) && neighbours.consumer_has_changed() == Some(true)
             || attempt.changes_varyings && neighbours.consumer_has_changed().is_some();
         if let Some(difference) =
             attempt.difference().filter(|_| is_relinked && is_varying(&attempt))

@@ -9,6 +9,8 @@ use std::fmt;
 #[non_exhaustive]
 pub struct Judgement {
     pub verdict: Verdict,
+    /// Every output is computed by the same operations from the same inputs, so nothing had to run.
+    pub is_proven: bool,
     /// What the verdict takes for granted, because the text does not say.
     pub assumed: Vec<Assumption>,
     /// The outputs that a verdict of `Same` says nothing about.
@@ -38,6 +40,8 @@ pub enum Assumption {
     Convention(Convention),
     /// The stages that are linked to this one ran with it, and their results were compared.
     Linked,
+    /// The pass started again from where it had started before, for another variant.
+    NewVariant,
 }
 
 /// Something about the driver or the GPU that a pass relies on, and that no snapshot prints.
@@ -90,7 +94,7 @@ pub enum Cause {
 
 impl Judgement {
     fn of(verdict: Verdict) -> Self {
-        Self { verdict, assumed: Vec::new(), uncompared: Vec::new(), cause: None, suspect: None }
+        Self { verdict, is_proven: false, assumed: Vec::new(), uncompared: Vec::new(), cause: None, suspect: None }
     }
 
     pub fn same_code() -> Self {
@@ -99,6 +103,11 @@ impl Judgement {
 
     pub fn same(evidence: Evidence) -> Self {
         Self::of(Verdict::Same(evidence))
+    }
+
+    pub(super) fn proven(instructions: usize) -> Self {
+        let evidence = Evidence { inputs: 0, reached: instructions, instructions };
+        Self { is_proven: true, ..Self::same(evidence) }
     }
 
     pub fn differs(finding: Finding) -> Self {
@@ -126,6 +135,7 @@ impl fmt::Display for Assumption {
             Self::MovedOutput { before, after } => write!(f, "{before} is now {after}"),
             Self::Function(name) => write!(f, "{name} depends only on its operands"),
             Self::Convention(convention) => convention.fmt(f),
+            Self::NewVariant => f.write_str("the pass starts a new variant, from where it last started"),
             Self::Linked => f.write_str("varyings matter only to the linked stages, which ran too"),
         }
     }

@@ -148,7 +148,24 @@ pub fn judge_step(recording: &Recording, step: usize, settings: &Settings) -> Op
         same_ids: false,
         neighbours: neighbours.as_ref(),
     };
-    Some(compare(&before?.shader, &after.shader, context, &settings.pinned))
+    let judgement = compare(&before?.shader, &after.shader, context, &settings.pinned);
+    if judgement.suspect.is_none() && judgement.verdict.finding().is_none() {
+        return Some(judgement);
+    }
+    // A variant that brings no code back is not noticed until it differs from the one before it.
+    let Some(start) = recording.start_of_last_run(step).filter(|&start| Some(start) != earlier) else {
+        return Some(judgement);
+    };
+    let start = recording.load(start);
+    if start.errors().next().is_none() {
+        let context = Context { neighbours: None, ..context };
+        let mut as_variant = compare(&start.shader, &after.shader, context, &settings.pinned);
+        if matches!(as_variant.verdict, Verdict::Same(_) | Verdict::SameCode) {
+            as_variant.assumed.push(Assumption::NewVariant);
+            return Some(as_variant);
+        }
+    }
+    Some(judgement)
 }
 
 /// Invalid IR is a finding, if the step started from valid IR and all of it could be read.

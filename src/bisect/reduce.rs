@@ -7,7 +7,7 @@ use super::edits::{Cut, drop_declarations, tidy};
 use super::replay::Replay;
 use super::{Finding, Symptom};
 use crate::diff::Diff;
-use crate::interp::{Harness, Inputs, MAX_STEPS, Marks, Setup, Site, Trace, Trial};
+use crate::interp::{Harness, Inputs, MAX_STEPS, Marks, Setup, Site, Trace, Trial, decode};
 use crate::ir::{Instr, Op, Shader, Src, Stage, Swizzle, Target, validate};
 use crate::print::Side;
 use smallvec::{SmallVec, smallvec};
@@ -65,7 +65,7 @@ impl State {
     fn of(shaders: [Shader; 2], inputs: &Inputs, limit: u32) -> Option<Self> {
         let [before, after] = Some(shaders).filter(|pair| pair.iter().all(is_valid))?.map(Arc::new);
         let mut harness = Harness::new(
-            &[&[&before, &after]],
+            &[&[&before, &after].map(decode)],
             inputs,
             Setup { inputs_may_move: before.stage != Stage::Vertex, ..Setup::default() },
         );

@@ -231,11 +231,8 @@ impl Alu<'_> {
             };
             read(exact as u64 & mask(size)) != exact
         };
-        // An address multiply promises that 24 bits hold its operands.
-        let is_wide = |operand: &Operand| {
-            let number = sign_extend(operand.lanes[lane].bits, operand.size);
-            number != sign_extend(number as u64, 24)
-        };
+        // An address multiply promises that its operands are small and not negative.
+        let is_wide = |operand: &Operand| operand.lanes[lane].bits >> 23 != 0;
         self.op == Amul && self.operands.iter().any(is_wide)
             || self.flags.contains(AluFlags::NO_SIGNED_WRAP) && overflows(true)
             || self.flags.contains(AluFlags::NO_UNSIGNED_WRAP) && overflows(false)

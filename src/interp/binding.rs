@@ -12,7 +12,7 @@ use super::rows::Memory;
 use super::scalar::Scalar;
 use super::world::{Area, Descriptor, Object, ObjectId, Root, Segment, World};
 use crate::ir::{
-    Id, IntrinsicOp, Key, Link, Mode, Numeric, Shader, Slot, SlotKind, Stage, Type, VarId,
+    IntrinsicOp, Key, Link, Mode, Numeric, Shader, Slot, SlotKind, Stage, Type, VarId,
     Variable, without_counter,
 };
 use crate::print::Side;
@@ -45,10 +45,10 @@ pub(super) struct Binding {
 
 impl Binding {
     /// The later snapshot comes last. Between linked stages, only slots have meaning.
-    pub fn new(programs: &[Program], other_unit: bool, is_linked: bool) -> Self {
+    pub fn new(programs: &[Arc<Program>], other_unit: bool, is_linked: bool) -> Self {
         let shaders = Vec::from_iter(programs.iter().map(|program| program.shader.clone()));
         let stage = shaders[0].stage;
-        let in_words = programs.iter().any(counts_uniforms_in_words) != other_unit;
+        let in_words = programs.iter().any(|program| counts_uniforms_in_words(program)) != other_unit;
         let unit = if in_words { UniformUnit::Word } else { UniformUnit::Vec4 };
         let mut named = common_varyings(&shaders);
         named.retain(|(mode, _)| {
@@ -98,16 +98,17 @@ impl Binding {
         if matches!(area(variable.mode, &variable.ty), Area::Private | Area::Shared) {
             return Root::Own(self.stage, side, id);
         }
+        self.named_root(variable)
+    }
+
+    fn named_root(&self, variable: &Variable) -> Root {
         let is_twin = |other: &&Variable| {
             other.mode == variable.mode
                 && without_counter(&other.name) == without_counter(&variable.name)
                 && resource_binding(other) == resource_binding(variable)
         };
-        let earlier = shader.variables.values().take(id.index()).filter(is_twin).count();
-        self.named_root(variable, earlier as u32)
-    }
-
-    fn named_root(&self, variable: &Variable, earlier_twins: u32) -> Root {
+        let twins = |shader: &Arc<Shader>| shader.variables.values().filter(is_twin).position(|twin| twin == variable);
+        let earlier_twins = self.shaders.iter().find_map(twins).unwrap_or(0) as u32;
         let (name, mode) = (without_counter(&variable.name), variable.mode);
         let name = match resource_binding(variable) {
             Some(binding) => format_smolstr!("binding{binding}"),
@@ -200,7 +201,7 @@ impl Binding {
         let lengths = variable.ty.lengths.iter().copied().chain(columns).enumerate();
         let path =
             lengths.map(|(depth, length)| Segment::Elements(if depth == 0 { 0 } else { length }));
-        let identity = (self.named_root(variable, 0), path.collect());
+        let identity = (self.named_root(variable), path.collect());
         self.typed(world, identity, (area(variable.mode, &variable.ty), numeric), Some(variable))
     }
 
@@ -401,7 +402,7 @@ fn clashing_varyings(shader: &Shader) -> Vec<(Mode, SmolStr)> {
     clashing
 }
 
-fn members(programs: &[Program]) -> Members {
+fn members(programs: &[Arc<Program>]) -> Members {
     let mut members = Members::default();
     for program in programs {
         for operation in program.operations.values().filter(|o| matches!(o.action, Action::Deref)) {
@@ -436,7 +437,7 @@ fn have_same_initializers(shaders: &[Arc<Shader>]) -> bool {
 }
 
 /// Offsets are assigned just before they are used, and unused uniforms keep stale ones.
-fn uniform_layouts(programs: &[Program], unit: UniformUnit) -> Vec<Layout> {
+fn uniform_layouts(programs: &[Arc<Program>], unit: UniformUnit) -> Vec<Layout> {
     let lowered = programs.iter().rev().filter(|program| has_lowered_uniforms(program));
     let declared = lowered
         .flat_map(|program| program.shader.variables.values())

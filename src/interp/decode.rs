@@ -22,7 +22,7 @@ struct Decoder<'a> {
     constants: FxHashMap<(u64, u8), Register>,
 }
 
-pub(super) fn decode(shader: &Arc<Shader>) -> Program {
+pub(crate) fn decode(shader: &Arc<Shader>) -> Arc<Program> {
     let mut decoder = Decoder {
         shader,
         operations: Table::default(),
@@ -47,7 +47,7 @@ pub(super) fn decode(shader: &Arc<Shader>) -> Program {
         entries,
     };
     purposes::infer(&mut program);
-    program
+    Arc::new(program)
 }
 
 impl Decoder<'_> {

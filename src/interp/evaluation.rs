@@ -1,7 +1,7 @@
 //! One run as a user sees it: its inputs, its outputs and what each instruction computed.
 
 use super::trace::{MAX_TRACED, Step, Trace};
-use super::{Area, End, Harness, Inputs, Marks, Outcome, Scalar, Setup, Sink, Site, Trial};
+use super::{Area, End, Harness, Inputs, Marks, Outcome, Scalar, Setup, Sink, Site, Trial, decode};
 use crate::ir::{Base, Shader, Target, Usage, validate};
 use crate::print::{Side, number};
 use std::fmt;
@@ -62,7 +62,8 @@ pub fn evaluate(shaders: &[&Arc<Shader>], inputs: &Inputs) -> Result<Vec<Evaluat
     {
         return Err(format!("invalid IR cannot run: {}", fault.message));
     }
-    let mut harness = Harness::new(&[shaders], inputs, Setup::default());
+    let programs = Vec::from_iter(shaders.iter().map(|shader| decode(shader)));
+    let mut harness = Harness::new(&[&programs], inputs, Setup::default());
     let trial = Trial { seed: inputs.seed, ..Trial::default() };
     let evaluations =
         [Side::Before, Side::After].into_iter().zip(shaders).map(|(side, &shader)| {

@@ -6,6 +6,7 @@ use super::registers::Lane;
 use super::rows::Memory;
 use super::texture::has_implicit_level;
 use crate::ir::{Mode, Stage};
+use std::sync::Arc;
 
 /// The largest workgroup that runs whole.
 const MAX_INVOCATIONS: u64 = 1024;
@@ -34,11 +35,11 @@ pub(crate) struct Group {
 
 impl Group {
     /// A stage that `feeds` another runs enough invocations to make a primitive.
-    pub(super) fn of(programs: &[Program], subgroup: Option<u8>, feeds: bool) -> Self {
+    pub(super) fn of(programs: &[Arc<Program>], subgroup: Option<u8>, feeds: bool) -> Self {
         let stage = programs[0].shader.stage;
         let any =
-            |holds: fn(&Action) -> bool| programs.iter().flat_map(Program::actions).any(holds);
-        let samples = |program: &Program| {
+            |holds: fn(&Action) -> bool| programs.iter().flat_map(|program| program.actions()).any(holds);
+        let samples = |program: &Arc<Program>| {
             let needed = program.operations.values().filter(|operation| operation.is_needed);
             needed.filter_map(|operation| program.instr(operation).tex()).any(has_implicit_level)
         };
@@ -60,7 +61,7 @@ impl Group {
         let shares_outputs = matches!(stage, Stage::TessCtrl | Stage::Mesh);
         let has_workgroup =
             shares_outputs || matches!(stage, Stage::Compute | Stage::Kernel | Stage::Task);
-        let declared = programs.iter().rev().find_map(declared_extent).filter(|_| has_workgroup);
+        let declared = programs.iter().rev().find_map(|program| declared_extent(program)).filter(|_| has_workgroup);
         let extent = declared.unwrap_or([if has_workgroup { 2 } else { subgroup }, 1, 1]);
         let volume = extent.iter().map(|&length| u64::from(length)).product::<u64>();
         let is_whole = shares_outputs || has_workgroup && shares_memory;
@@ -100,7 +101,7 @@ impl Group {
 }
 
 /// The sizes that the headers and the ballots allow.
-pub(super) fn subgroup_sizes(programs: &[Program]) -> impl Iterator<Item = u8> + use<> {
+pub(super) fn subgroup_sizes(programs: &[Arc<Program>]) -> impl Iterator<Item = u8> + use<> {
     let counts =
         |key| programs.iter().filter_map(move |p| p.shader.count(key)).filter(|&count| count > 0);
     let least = counts("min_subgroup_size").max().unwrap_or(1);

@@ -3,7 +3,6 @@
 use super::action::{Access, Action, Position, Target};
 use super::binding::{Binding, reads_uniforms_by_unit};
 use super::cuts::Cuts;
-use super::decode::decode;
 use super::drivers::Scope;
 use super::generator::{Generator, Trial};
 use super::group::{Group, subgroup_sizes};
@@ -15,9 +14,9 @@ use super::pairing::{CutPoints, find_cuts};
 use super::program::{OperationId, Program};
 use super::scalar::Scalar;
 use super::trace::Trace;
-use super::world::{Area, Object, PlaceId, Root, World};
+use super::world::{Area, Object, ObjectInfo, PlaceId, Root, World};
 use crate::bisect::Convention;
-use crate::ir::{AluOp, Id, Instr, Mode, Role, Shader, Slot, Stage, TexOp, Variable};
+use crate::ir::{AluOp, Id, Instr, Mode, Role, Slot, Stage, TexOp, Variable};
 use crate::print::Side;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -59,7 +58,7 @@ pub(crate) struct Harness {
 
 /// The versions of one stage, the earlier first.
 struct StagePair {
-    programs: Vec<Program>,
+    programs: Vec<Arc<Program>>,
     states: Vec<State>,
     binding: Binding,
     group: Group,
@@ -67,7 +66,7 @@ struct StagePair {
 
 impl Harness {
     /// Takes the valid versions of each stage, in the order of the pipeline.
-    pub fn new(stages: &[&[&Arc<Shader>]], pinned: &Inputs, setup: Setup) -> Self {
+    pub fn new(stages: &[&[Arc<Program>]], pinned: &Inputs, setup: Setup) -> Self {
         let subgroup = match (pinned.values.get(SUBGROUP_SIZE).map(Vec::as_slice), setup.convention)
         {
             (Some(&[Some(Number::Int(size @ (8 | 16 | 32 | 64)))]), _) => Some(size as u8),
@@ -76,10 +75,10 @@ impl Harness {
         };
         let mut generator = Generator::default();
         let pairs = stages.iter().enumerate().map(|(position, versions)| {
-            let programs = Vec::from_iter(versions.iter().map(|shader| decode(shader)));
+            let programs = versions.to_vec();
             programs.iter().for_each(|program| generator.learn(program));
             StagePair {
-                states: programs.iter().map(State::new).collect(),
+                states: programs.iter().map(|program| State::new(program)).collect(),
                 binding: Binding::new(
                     &programs,
                     setup.convention == Some(Convention::OtherUniformUnit),
@@ -165,6 +164,12 @@ impl Harness {
         Some(format!("{}{place}{more}, which no input reached", first.name()))
     }
 
+    /// Whether a version reaches varyings by slot, which only the linked stage gives a meaning.
+    pub fn uses_slots(&self, output: bool) -> bool {
+        let is_slots = |info: &ObjectInfo| matches!(info.object, Object::Slots { output: own, .. } if own == output);
+        self.world.objects.values().any(is_slots)
+    }
+
     pub fn has_unpaired_inputs(&self) -> bool {
         let unpaired =
             self.stages.iter().flat_map(|stage| &stage.states).flat_map(|state| &state.unpaired);
@@ -197,11 +202,11 @@ impl Harness {
             && !self.stages[self.stages.len() - 1]
                 .programs
                 .iter()
-                .flat_map(Program::actions)
+                .flat_map(|program| program.actions())
                 .any(is_lowered)
     }
 
-    fn programs(&self) -> impl Iterator<Item = &Program> {
+    fn programs(&self) -> impl Iterator<Item = &Arc<Program>> {
         self.stages.iter().flat_map(|stage| &stage.programs)
     }
 
@@ -408,7 +413,7 @@ impl Harness {
                 .values()
                 .filter_map(|operation| programs[0].instr(operation).tex())
         };
-        if programs.iter().any(reads_uniforms_by_unit) {
+        if programs.iter().any(|program| reads_uniforms_by_unit(program)) {
             conventions.push(Convention::OtherUniformUnit);
         }
         if textures().any(|tex| tex.op == TexOp::Txs) {

@@ -14,11 +14,11 @@ ids!(pub(crate) Register, pub(crate) OperationId);
 /// The registers of one value's components.
 pub(super) type Vector = SmallVec<[Register; 4]>;
 
-pub(super) struct Program {
+pub(crate) struct Program {
     pub shader: Arc<Shader>,
-    pub operations: Table<OperationId, Operation>,
-    pub registers: Table<Register, Definition>,
-    pub bodies: Table<FunctionId, Vec<Block>>,
+    pub(super) operations: Table<OperationId, Operation>,
+    pub(super) registers: Table<Register, Definition>,
+    pub(super) bodies: Table<FunctionId, Vec<Block>>,
     /// The preamble, if there is one, and then the entry point.
     pub entries: Vec<FunctionId>,
     /// The first uniform block is the default one.
@@ -83,7 +83,7 @@ pub(super) struct Block {
     pub closes: Option<usize>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Exit {
     Goto(usize),
     /// The block's last operation holds the condition.
@@ -93,8 +93,13 @@ pub(super) enum Exit {
 }
 
 impl Program {
-    pub fn instr(&self, operation: &Operation) -> &Instr {
+    pub(super) fn instr(&self, operation: &Operation) -> &Instr {
         &self.shader.functions[operation.site.function][operation.site.instr]
+    }
+
+    /// How many instructions and ifs it has.
+    pub fn length(&self) -> usize {
+        self.operations.len()
     }
 
     pub fn size(&self, register: Register) -> u8 {
@@ -102,7 +107,7 @@ impl Program {
     }
 
     /// Whether an operation leaves something behind that is compared.
-    pub fn is_output(&self, operation: &Operation) -> bool {
+    pub(super) fn is_output(&self, operation: &Operation) -> bool {
         let Action::Access(access) = &operation.action else {
             return matches!(
                 operation.action,
@@ -119,7 +124,7 @@ impl Program {
     }
 
     /// The actions of the operations that have to run.
-    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+    pub(super) fn actions(&self) -> impl Iterator<Item = &Action> {
         self.operations.values().filter(|o| o.is_needed).map(|operation| &operation.action)
     }
 }

@@ -38,6 +38,14 @@ impl Recording {
         (returned > 2 * retained && printed >= BACK_END).then_some(base)
     }
 
+    /// The snapshot that a step's pass started from when it last ran, unless that was an optimisation,
+    /// which runs again and again on its own results.
+    pub(crate) fn start_of_last_run(&self, step: usize) -> Option<usize> {
+        let pass = self.steps()[step].pass().filter(|pass| !pass.contains("_opt_"))?;
+        let last = self.steps()[..step].iter().rposition(|other| other.pass() == Some(pass) && other.snapshot.is_some())?;
+        self.predecessor(last)
+    }
+
     /// Whether the passes that the shader ends with, and above all the rarest of them, also ran
     /// shortly before a snapshot.
     fn ends_compile(&self, previous: usize, step: usize) -> bool {

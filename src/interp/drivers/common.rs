@@ -36,6 +36,7 @@ pub(super) const DRIVER: Driver = Driver {
         change("nir_lower_single_sampled", SystemValues, "a pixel has one sample"),
         change("st_nir_lower_wpos_ytransform", SystemValues, "it moves the window's origin"),
         change("nir_lower_wpos_ytransform", SystemValues, "it moves the window's origin"),
+        change("nir_lower_frag_coord_to_pixel_coord", SystemValues, "it drops the half pixel"),
         change("nir_lower_wpos_center", SystemValues, "it moves the pixel's centre"),
     ],
 };
