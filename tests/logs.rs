@@ -140,6 +140,12 @@ fn a_pass_may_have_a_namespace() {
 }
 
 #[test]
+fn a_pass_may_be_named_through_a_macro() {
+    let text = log("a_1 F:fsin GENX(a_2) print(hello) per_arch(a_3) F:fcos");
+    assert_eq!(outline(&text), ["fragment: a_1* GENX(a_2) per_arch(a_3)*"]);
+}
+
+#[test]
 fn a_dump_under_a_heading_belongs_to_no_pass() {
     let after = |line: &str| outline(&(log("a_1 F:fsin a_2") + line + &log("F:fcos")));
     assert_eq!(after("NIR before handing off to driver:\n"), ["fragment: a_1* a_2 ?*"]);

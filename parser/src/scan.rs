@@ -174,7 +174,9 @@ impl Scanner {
         } else if let Some(at) = memchr::memmem::find(line, b"NIR validation failed") {
             let mut words = line[at..].split(|&byte| byte == b' ').skip(3);
             let pass = words.next().filter(|word| word == b"after").and(words.next());
-            pass.and_then(identifier).into_iter().for_each(|name| log.resume_pass(name));
+            if let Some(name) = pass.and_then(|pass| identifier(pass).or(pass_name(pass))) {
+                log.resume_pass(name);
+            }
             self.failed_validation = true;
         } else {
             return false;
@@ -297,8 +299,17 @@ fn identifier(line: &[u8]) -> Option<&str> {
     (is_word(name) || name.split("::").all(is_word)).then_some(name)
 }
 
-/// A pass's name is its function's. A lone word of the program's own output is not like that.
+/// A function's name, perhaps inside a macro that picks one for each GPU, as in `GENX(a_pass)`.
 fn pass_name(line: &[u8]) -> Option<&str> {
+    let Some(call) = line.strip_suffix(b")") else { return function_name(line) };
+    let open = memchr::memchr(b'(', call)?;
+    identifier(&call[..open])?;
+    function_name(&call[open + 1..])?;
+    str::from_utf8(line).ok()
+}
+
+/// A lone word of the program's own output is not like a function's name.
+fn function_name(line: &[u8]) -> Option<&str> {
     identifier(line).filter(|name| {
         name.starts_with(char::is_lowercase) && name.contains('_') || name.contains("::")
     })

@@ -137,7 +137,8 @@ pub fn still_differs(log: &str) -> bool {
 
 /// All text from the log stands in fences, where Markdown leaves it alone.
 pub fn markdown(at: &Whereabouts, finding: &Finding, unlogged: Option<&Unlogged>) -> String {
-    let is_word = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_word =
+        |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_:()".contains(c));
     let pass = at.pass.as_deref().filter(is_word).map(|pass| format!("`{pass}`"));
     let stage = Some(at.stage.name()).filter(is_word).unwrap_or("unknown");
     let pass = match (pass, unlogged) {
