@@ -10,8 +10,9 @@ use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{env, io};
 
-/// How much text the cached snapshots may come from, and how many there may be.
-const CACHED_BYTES: u64 = 16 << 20;
+/// How much text the cached snapshots may come from, and how many there may be. Dense code
+/// takes about seven times the size of its text once it is parsed.
+const CACHED_BYTES: u64 = 12 << 20;
 const CACHED_SNAPSHOTS: usize = 256;
 
 /// How many of the last bytes scanned are kept to notice that a file has been rewritten.
