@@ -104,7 +104,7 @@ fn conclude(harness: &Harness, ledger: Ledger, inputs: usize, setup: Setup) -> C
                 return Conclusion::Differs(Difference { wrong, ..difference.clone() });
             }
             _ if new.is_empty() && harness.world.places[wrong.sink.place].area == Area::Output => {
-                drop(uncompared.insert(name))
+                uncompared.insert(name);
             }
             _ => suspect = suspect.or(Some((Cause::LostOutput(name), difference))),
         }
@@ -122,7 +122,9 @@ fn conclude(harness: &Harness, ledger: Ledger, inputs: usize, setup: Setup) -> C
             Some((difference, count)) if *count > 4 * record.agreed => {
                 suspect = suspect.or(Some((Cause::Rounding, difference)))
             }
-            _ if record.agreed == 0 => drop(uncompared.insert(output.name(harness))),
+            _ if record.agreed == 0 => {
+                uncompared.insert(output.name(harness));
+            }
             _ => {}
         }
     }

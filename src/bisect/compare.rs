@@ -5,7 +5,10 @@ use super::attempt::{Attempt, Conclusion};
 use super::replay::Replay;
 use super::{Assumption, Cause, Convention, Evidence, Finding, Judgement, Verdict, culprit};
 use crate::diff::fingerprint;
-use crate::interp::{Harness, Inputs, MAX_STEPS, Program, Scope, Setup, decode, has_same_data_flow, retargets_colours};
+use crate::interp::{
+    Harness, Inputs, MAX_STEPS, Program, Scope, Setup, decode, has_same_data_flow,
+    retargets_colours,
+};
 use crate::ir::{Shader, Stage};
 use crate::log::Neighbourhood;
 use std::sync::Arc;
@@ -164,13 +167,16 @@ impl Comparison<'_> {
                 .is_some_and(|wrong| wrong.is_varying(&attempt.harness))
         };
         let mut attempt = match neighbours.producer_has_changed() {
-            Some(true) if attempt.harness.uses_slots(false) => self.attempt(Setup { scope: Some(Scope::Inputs), ..setup }),
+            Some(true) if attempt.harness.uses_slots(false) => {
+                self.attempt(Setup { scope: Some(Scope::Inputs), ..setup })
+            }
             Some(false) if attempt.changes_varyings => {
                 self.attempt(Setup { inputs_may_move: false, ..setup })
             }
             _ => attempt,
         };
-        let is_relinked = attempt.harness.uses_slots(true) && neighbours.consumer_has_changed() == Some(true)
+        let is_relinked = attempt.harness.uses_slots(true)
+            && neighbours.consumer_has_changed() == Some(true)
             || attempt.changes_varyings && neighbours.consumer_has_changed().is_some();
         if let Some(difference) =
             attempt.difference().filter(|_| is_relinked && is_varying(&attempt))

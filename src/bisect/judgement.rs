@@ -94,7 +94,14 @@ pub enum Cause {
 
 impl Judgement {
     fn of(verdict: Verdict) -> Self {
-        Self { verdict, is_proven: false, assumed: Vec::new(), uncompared: Vec::new(), cause: None, suspect: None }
+        Self {
+            verdict,
+            is_proven: false,
+            assumed: Vec::new(),
+            uncompared: Vec::new(),
+            cause: None,
+            suspect: None,
+        }
     }
 
     pub fn same_code() -> Self {
@@ -135,7 +142,9 @@ impl fmt::Display for Assumption {
             Self::MovedOutput { before, after } => write!(f, "{before} is now {after}"),
             Self::Function(name) => write!(f, "{name} depends only on its operands"),
             Self::Convention(convention) => convention.fmt(f),
-            Self::NewVariant => f.write_str("the pass starts a new variant, from where it last started"),
+            Self::NewVariant => {
+                f.write_str("the pass starts a new variant, from where it last started")
+            }
             Self::Linked => f.write_str("varyings matter only to the linked stages, which ran too"),
         }
     }

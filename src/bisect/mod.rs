@@ -153,7 +153,8 @@ pub fn judge_step(recording: &Recording, step: usize, settings: &Settings) -> Op
         return Some(judgement);
     }
     // A variant that brings no code back is not noticed until it differs from the one before it.
-    let Some(start) = recording.start_of_last_run(step).filter(|&start| Some(start) != earlier) else {
+    let Some(start) = recording.start_of_last_run(step).filter(|&start| Some(start) != earlier)
+    else {
         return Some(judgement);
     };
     let start = recording.load(start);

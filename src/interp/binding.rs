@@ -12,8 +12,8 @@ use super::rows::Memory;
 use super::scalar::Scalar;
 use super::world::{Area, Descriptor, Object, ObjectId, Root, Segment, World};
 use crate::ir::{
-    IntrinsicOp, Key, Link, Mode, Numeric, Shader, Slot, SlotKind, Stage, Type, VarId,
-    Variable, without_counter,
+    IntrinsicOp, Key, Link, Mode, Numeric, Shader, Slot, SlotKind, Stage, Type, VarId, Variable,
+    without_counter,
 };
 use crate::print::Side;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -48,7 +48,8 @@ impl Binding {
     pub fn new(programs: &[Arc<Program>], other_unit: bool, is_linked: bool) -> Self {
         let shaders = Vec::from_iter(programs.iter().map(|program| program.shader.clone()));
         let stage = shaders[0].stage;
-        let in_words = programs.iter().any(|program| counts_uniforms_in_words(program)) != other_unit;
+        let in_words =
+            programs.iter().any(|program| counts_uniforms_in_words(program)) != other_unit;
         let unit = if in_words { UniformUnit::Word } else { UniformUnit::Vec4 };
         let mut named = common_varyings(&shaders);
         named.retain(|(mode, _)| {
@@ -107,7 +108,9 @@ impl Binding {
                 && without_counter(&other.name) == without_counter(&variable.name)
                 && resource_binding(other) == resource_binding(variable)
         };
-        let twins = |shader: &Arc<Shader>| shader.variables.values().filter(is_twin).position(|twin| twin == variable);
+        let twins = |shader: &Arc<Shader>| {
+            shader.variables.values().filter(is_twin).position(|twin| twin == variable)
+        };
         let earlier_twins = self.shaders.iter().find_map(twins).unwrap_or(0) as u32;
         let (name, mode) = (without_counter(&variable.name), variable.mode);
         let name = match resource_binding(variable) {

@@ -127,7 +127,9 @@ impl Machine<'_> {
             };
             // An index that is huge, or negative, wraps round into whatever lies before its array.
             let is_small = earlier.index < 1 << 24;
-            if self.side == Side::After && is_small && is_known(*address, *doubts)
+            if self.side == Side::After
+                && is_small
+                && is_known(*address, *doubts)
                 && is_known(earlier, earlier_doubts)
             {
                 let key = (self.trial(lane), Address { base: None, ..*address });

@@ -11,7 +11,9 @@ use super::program::{Operation, OperationId, Program, Register, Source};
 use super::rows::Memory;
 use super::texture::has_implicit_level;
 use super::world::Area;
-use crate::ir::{Access as Qualifiers, Id, Key, Link, Mode, Op, Table, VarId, Variable, without_counter};
+use crate::ir::{
+    Access as Qualifiers, Id, Key, Link, Mode, Op, Table, VarId, Variable, without_counter,
+};
 use rustc_hash::FxHashSet;
 
 /// Where an operation runs: in which block, and after how many effects.
@@ -32,7 +34,10 @@ struct Proof<'a> {
 
 pub(crate) fn has_same_data_flow(programs: [&Program; 2]) -> bool {
     let shape = |program: &'_ Program| {
-        let bodies = program.bodies.values().map(|blocks| Vec::from_iter(blocks.iter().map(|block| block.exit)));
+        let bodies = program
+            .bodies
+            .values()
+            .map(|blocks| Vec::from_iter(blocks.iter().map(|block| block.exit)));
         (program.entries.clone(), program.has_default_ubo, Vec::from_iter(bodies))
     };
     if shape(programs[0]) != shape(programs[1]) || programs[0].entries.is_empty() {
@@ -46,9 +51,17 @@ pub(crate) fn has_same_data_flow(programs: [&Program; 2]) -> bool {
         seen: FxHashSet::default(),
     };
     let [before, after] = programs.map(|program| {
-        Vec::from_iter(program.operations.iter().filter(|(_, operation)| operation.action.has_effect()).map(|(id, _)| id))
+        Vec::from_iter(
+            program
+                .operations
+                .iter()
+                .filter(|(_, operation)| operation.action.has_effect())
+                .map(|(id, _)| id),
+        )
     });
-    if before.len() != after.len() || !before.into_iter().zip(after).all(|(a, b)| proof.operations(a, b)) {
+    if before.len() != after.len()
+        || !before.into_iter().zip(after).all(|(a, b)| proof.operations(a, b))
+    {
         return false;
     }
     while let Some((a, b)) = proof.pending.pop() {
@@ -74,26 +87,37 @@ impl Proof<'_> {
     fn registers(&mut self, a: Register, b: Register) -> bool {
         let programs = self.programs;
         let (old, new) = (programs[0].registers[a], programs[1].registers[b]);
-        let (Source::Result(earlier, i), Source::Result(later, j)) = (old.source, new.source) else {
+        let (Source::Result(earlier, i), Source::Result(later, j)) = (old.source, new.source)
+        else {
             return (old.source, old.size) == (new.source, new.size);
         };
         let (first, second) = (&programs[0].operations[earlier], &programs[1].operations[later]);
         let pick = |operation: &Operation, component: u8| {
-            Option::<Vec<_>>::from_iter(operation.operands.iter().map(|operand| operand.get(usize::from(component)).copied()))
+            Option::<Vec<_>>::from_iter(
+                operation
+                    .operands
+                    .iter()
+                    .map(|operand| operand.get(usize::from(component)).copied()),
+            )
         };
         let (Some(sources), Some(mut others)) = (pick(first, i), pick(second, j)) else {
             return old.size == new.size && i == j && self.operations(earlier, later);
         };
         let is_alike = match (&first.action, &second.action) {
             _ if old.size != new.size => return false,
-            (Action::Alu(a, _), Action::Alu(b, _)) if let Some(info) = a.info().filter(|info| info.inputs[0].components == 0) => {
+            (Action::Alu(a, _), Action::Alu(b, _))
+                if let Some(info) = a.info().filter(|info| info.inputs[0].components == 0) =>
+            {
                 // Merging two instructions can keep the one that has its operands the other way round.
                 if a == b && info.commutative && !self.look_alike(sources[0], others[0]) {
                     others.swap(0, 1);
                 }
                 a == b
             }
-            (Action::Phi, Action::Phi) => self.have_same_predecessors(first, second) && self.moments[0][earlier].block == self.moments[1][later].block,
+            (Action::Phi, Action::Phi) => {
+                self.have_same_predecessors(first, second)
+                    && self.moments[0][earlier].block == self.moments[1][later].block
+            }
             _ => return i == j && self.operations(earlier, later),
         };
         self.pending.extend(sources.into_iter().zip(others));
@@ -101,9 +125,13 @@ impl Proof<'_> {
     }
 
     fn look_alike(&self, a: Register, b: Register) -> bool {
-        let opcode = |side: usize, register: Register| match self.programs[side].registers[register].source {
+        let opcode = |side: usize, register: Register| match self.programs[side].registers[register]
+            .source
+        {
             Source::Constant(bits) => Err(bits),
-            Source::Result(id, _) => Ok(self.programs[side].instr(&self.programs[side].operations[id]).opcode()),
+            Source::Result(id, _) => {
+                Ok(self.programs[side].instr(&self.programs[side].operations[id]).opcode())
+            }
         };
         opcode(0, a) == opcode(1, b)
     }
@@ -113,7 +141,9 @@ impl Proof<'_> {
             let function = &self.programs[side].shader.functions[operation.site.function];
             let Op::Phi(blocks) = &function[operation.site.instr].op else { return Vec::new() };
             let numbers = Vec::from_iter(blocks.iter().map(|&block| function.blocks[block].number));
-            Vec::from_iter(numbers.iter().map(|number| numbers.iter().filter(|other| *other < number).count()))
+            Vec::from_iter(
+                numbers.iter().map(|number| numbers.iter().filter(|other| *other < number).count()),
+            )
         };
         positions(0, first) == positions(1, second)
     }
@@ -125,24 +155,41 @@ impl Proof<'_> {
         let is_alike = match (&old.op, &new.op) {
             (Op::If(_), Op::If(_)) | (Op::Undef, Op::Undef) => true,
             (Op::Alu(a, _), Op::Alu(b, _)) => a == b,
-            (Op::Deref(a), Op::Deref(b)) if let (Link::Var(a), Link::Var(b)) = (&a.link, &b.link) => self.variables(*a, *b),
-            (Op::Call(_), Op::Call(_)) => old.op == new.op && !matches!(first.action, Action::Obstacle(_)),
+            (Op::Deref(a), Op::Deref(b))
+                if let (Link::Var(a), Link::Var(b)) = (&a.link, &b.link) =>
+            {
+                self.variables(*a, *b)
+            }
+            (Op::Call(_), Op::Call(_)) => {
+                old.op == new.op && !matches!(first.action, Action::Obstacle(_))
+            }
             (a, b) => a == b,
         };
         let has_same_operands = first.operands.len() == second.operands.len()
             && first.operands.iter().zip(&second.operands).all(|(a, b)| a.len() == b.len());
-        let is_in_place = self.moments[0][earlier] == self.moments[1][later] || can_run_anywhere(programs[0], first);
-        self.pending.extend(first.operands.iter().flatten().copied().zip(second.operands.iter().flatten().copied()));
+        let is_in_place = self.moments[0][earlier] == self.moments[1][later]
+            || can_run_anywhere(programs[0], first);
+        self.pending.extend(
+            first.operands.iter().flatten().copied().zip(second.operands.iter().flatten().copied()),
+        );
         // Registers are told apart only by their declarations, which all look alike.
         is_alike && has_same_operands && is_in_place && !matches!(first.action, Action::Nothing)
     }
 
     fn variables(&mut self, a: VarId, b: VarId) -> bool {
-        let identity = |variable: &'_ Variable| (without_counter(&variable.name).to_owned(), variable.mode, variable.ty.clone(), variable.declaration.clone());
+        let identity = |variable: &'_ Variable| {
+            (
+                without_counter(&variable.name).to_owned(),
+                variable.mode,
+                variable.ty.clone(),
+                variable.declaration.clone(),
+            )
+        };
         match (self.variables[0][a], self.variables[1][b]) {
             (None, None) => {
                 (self.variables[0][a], self.variables[1][b]) = (Some(b), Some(a));
-                identity(&self.programs[0].shader.variables[a]) == identity(&self.programs[1].shader.variables[b])
+                identity(&self.programs[0].shader.variables[a])
+                    == identity(&self.programs[1].shader.variables[b])
             }
             known => known == (Some(b), Some(a)),
         }
@@ -153,22 +200,38 @@ impl Proof<'_> {
 fn can_run_anywhere(program: &Program, operation: &Operation) -> bool {
     let instr = program.instr(operation);
     match &operation.action {
-        Action::Alu(..) | Action::Undefined | Action::Deref | Action::Forward(_) | Action::Descriptor => true,
-        Action::System(_) | Action::Barycentric(_) | Action::BufferAddress | Action::ImageSize => true,
+        Action::Alu(..)
+        | Action::Undefined
+        | Action::Deref
+        | Action::Forward(_)
+        | Action::Descriptor => true,
+        Action::System(_) | Action::Barycentric(_) | Action::BufferAddress | Action::ImageSize => {
+            true
+        }
         Action::Texture => instr.tex().is_some_and(|tex| !has_implicit_level(tex)),
-        Action::Function { .. } => instr.intrinsic_op().and_then(|op| op.info()).is_none_or(|info| info.reorderable.holds(program.shader.release)),
+        Action::Function { .. } => instr
+            .intrinsic_op()
+            .and_then(|op| op.info())
+            .is_none_or(|info| info.reorderable.holds(program.shader.release)),
         Action::Access(Access { kind: AccessKind::Load, target }) => match target {
             Target::Slots(slots) => !slots.output,
             // Descriptors are loaded like this, and no store can be told from one that reaches them.
             Target::Offset { row, .. } if row.memory == Memory::Global => {
                 let qualifiers = instr.intrinsic().and_then(|load| load.access(Key::Access));
-                qualifiers.is_some_and(|q| q.contains(Qualifiers::READONLY | Qualifiers::REORDERABLE))
+                qualifiers
+                    .is_some_and(|q| q.contains(Qualifiers::READONLY | Qualifiers::REORDERABLE))
             }
-            Target::Offset { row, .. } => matches!(row.memory, Memory::Uniforms | Memory::Ubo | Memory::PushConstants | Memory::Constants),
+            Target::Offset { row, .. } => matches!(
+                row.memory,
+                Memory::Uniforms | Memory::Ubo | Memory::PushConstants | Memory::Constants
+            ),
             Target::Deref => {
                 let function = &program.shader.functions[operation.site.function];
                 let deref = instr.operands().next().and_then(|pointer| function[pointer].deref());
-                deref.is_some_and(|deref| deref.mode == Mode::System || matches!(area(deref.mode, &deref.ty), Area::Input | Area::Uniform))
+                deref.is_some_and(|deref| {
+                    deref.mode == Mode::System
+                        || matches!(area(deref.mode, &deref.ty), Area::Input | Area::Uniform)
+                })
             }
             _ => false,
         },

@@ -37,8 +37,9 @@ impl Group {
     /// A stage that `feeds` another runs enough invocations to make a primitive.
     pub(super) fn of(programs: &[Arc<Program>], subgroup: Option<u8>, feeds: bool) -> Self {
         let stage = programs[0].shader.stage;
-        let any =
-            |holds: fn(&Action) -> bool| programs.iter().flat_map(|program| program.actions()).any(holds);
+        let any = |holds: fn(&Action) -> bool| {
+            programs.iter().flat_map(|program| program.actions()).any(holds)
+        };
         let samples = |program: &Arc<Program>| {
             let needed = program.operations.values().filter(|operation| operation.is_needed);
             needed.filter_map(|operation| program.instr(operation).tex()).any(has_implicit_level)
@@ -61,7 +62,11 @@ impl Group {
         let shares_outputs = matches!(stage, Stage::TessCtrl | Stage::Mesh);
         let has_workgroup =
             shares_outputs || matches!(stage, Stage::Compute | Stage::Kernel | Stage::Task);
-        let declared = programs.iter().rev().find_map(|program| declared_extent(program)).filter(|_| has_workgroup);
+        let declared = programs
+            .iter()
+            .rev()
+            .find_map(|program| declared_extent(program))
+            .filter(|_| has_workgroup);
         let extent = declared.unwrap_or([if has_workgroup { 2 } else { subgroup }, 1, 1]);
         let volume = extent.iter().map(|&length| u64::from(length)).product::<u64>();
         let is_whole = shares_outputs || has_workgroup && shares_memory;

@@ -42,7 +42,9 @@ impl Recording {
     /// which runs again and again on its own results.
     pub(crate) fn start_of_last_run(&self, step: usize) -> Option<usize> {
         let pass = self.steps()[step].pass().filter(|pass| !pass.contains("_opt_"))?;
-        let last = self.steps()[..step].iter().rposition(|other| other.pass() == Some(pass) && other.snapshot.is_some())?;
+        let last = self.steps()[..step]
+            .iter()
+            .rposition(|other| other.pass() == Some(pass) && other.snapshot.is_some())?;
         self.predecessor(last)
     }
 

@@ -6,7 +6,7 @@ use super::panes::Place;
 use super::stepping::Cursor;
 use super::{Action, App};
 use crate::report::{self, Whereabouts};
-use nirscope_core::bisect::{Evidence, Finding, Settings, Verdict};
+use nirscope_core::bisect::{Evidence, Finding, Judgement, Settings, Verdict};
 use nirscope_core::print::{Sentence, counted, listed};
 use nirscope_core::stepper::{Basis, Comparison, Judged, Position, StepId};
 
@@ -122,7 +122,7 @@ pub fn spelled_out(Judged { judgement, unlogged, .. }: &Judged) -> String {
         (Some(symptom), Some(cause)) => {
             format!("This step is a suspect: {symptom}. It cannot be blamed, because {cause}.")
         }
-        _ => in_a_sentence(&judgement.verdict),
+        _ => in_a_sentence(judgement),
     }];
     if !judgement.assumed.is_empty() {
         let assumed = judgement.assumed.iter().map(|assumption| format!("that {assumption}"));
@@ -135,8 +135,11 @@ pub fn spelled_out(Judged { judgement, unlogged, .. }: &Judged) -> String {
     sentences.join(" ")
 }
 
-fn in_a_sentence(verdict: &Verdict) -> String {
-    match verdict {
+fn in_a_sentence(judgement: &Judgement) -> String {
+    match &judgement.verdict {
+        Verdict::Same(_) if judgement.is_proven => {
+            "The results are the same: each output is computed as it was.".into()
+        }
         Verdict::SameCode => "The code is the same, apart from numbers and declarations.".into(),
         Verdict::Same(Evidence { inputs, reached, instructions }) => format!(
             "The results are the same on {}, which ran {reached} of the {instructions} instructions.",

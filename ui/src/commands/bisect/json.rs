@@ -58,6 +58,7 @@ fn step(Judged { at, judgement, .. }: &Judged) -> Value {
     });
     match verdict {
         Verdict::Same(evidence) => {
+            step["proven"] = judgement.is_proven.into();
             step["inputs"] = evidence.inputs.into();
             step["reached"] = evidence.reached.into();
             step["instructions"] = evidence.instructions.into();

@@ -15,6 +15,7 @@ pub fn step(out: &mut dyn Write, Judged { at, judgement, .. }: &Judged) -> io::R
     let verdict = &judgement.verdict;
     let detail = match verdict {
         Verdict::SameCode => "the code is the same".into(),
+        Verdict::Same(_) if judgement.is_proven => "the data flow is the same".into(),
         Verdict::Same(Evidence { inputs, reached, instructions }) => {
             format!(
                 "{}, which reach {reached} of {instructions} instructions",

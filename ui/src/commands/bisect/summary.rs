@@ -20,6 +20,7 @@ const CAUSES: usize = 12;
 #[derive(Default)]
 pub struct Summary {
     unchanged: usize,
+    proven: usize,
     same: usize,
     unknown: usize,
     /// The sum over the steps that gave the same results.
@@ -51,6 +52,7 @@ impl Summary {
     pub fn add(&mut self, Judged { at, judgement, unlogged }: &Judged) {
         match &judgement.verdict {
             Verdict::SameCode => self.unchanged += 1,
+            Verdict::Same(_) if judgement.is_proven => self.proven += 1,
             Verdict::Same(evidence) => {
                 self.same += 1;
                 self.evidence.inputs += evidence.inputs;
@@ -74,7 +76,7 @@ impl Summary {
     /// Whether no step that changed the code gave the same results. If every step left the code as
     /// it was, that decides the matter.
     pub fn is_undecided(&self) -> bool {
-        self.same == 0 && (self.unknown > 0 || self.unchanged == 0)
+        self.same + self.proven == 0 && (self.unknown > 0 || self.unchanged == 0)
     }
 
     pub fn has_suspects(&self) -> bool {
@@ -83,7 +85,7 @@ impl Summary {
 
     pub fn write(&self, out: &mut dyn Write, scan: &Scan, verbose: bool) -> io::Result<()> {
         self.write_suspects(out, if verbose { usize::MAX } else { SUSPECTS })?;
-        let total = scan.findings + self.same + self.unchanged + self.unknown;
+        let total = scan.findings + self.same + self.proven + self.unchanged + self.unknown;
         if total > 0 {
             writeln!(out, "Of {}:", counted(total, "step"))?;
             self.write_counts(out, scan.findings)?;
@@ -130,6 +132,7 @@ impl Summary {
         writeln!(out)?;
         self.assumed.write(out, ASSUMPTIONS, |assumption| format!("assuming that {assumption}"))?;
         self.uncompared.write(out, OUTPUTS, |output| format!("without comparing {output}"))?;
+        writeln!(out, "{:>6} kept the data flow to every output", self.proven)?;
         writeln!(out, "{:>6} left the code as it was", self.unchanged)?;
         write!(out, "{:>6} could not be decided", self.unknown)?;
         if self.has_suspects() {
