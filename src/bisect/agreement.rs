@@ -112,6 +112,11 @@ impl Output {
 }
 
 impl Ledger {
+    /// Whether some output has been written, but has hardly ever been defined.
+    pub fn has_open_outputs(&self) -> bool {
+        self.records.values().any(|record| record.is_written == [true; 2] && record.agreed < 2)
+    }
+
     /// Has to see a batch before any of its trials is compared.
     pub fn note_writes(&mut self, harness: &Harness, runs: [&[Outcome]; 2]) {
         for (side, outcomes) in runs.into_iter().enumerate() {

@@ -142,6 +142,7 @@ fn conclude(harness: &Harness, ledger: Ledger, inputs: usize, setup: Setup) -> C
             .map(|&(before, after)| Assumption::CutPoint { before, after }),
     );
     assumed.extend(harness.unknown_operations().into_iter().map(Assumption::Function));
+    assumed.extend(harness.switches().map(Assumption::Neutral));
     assumed.extend(setup.convention.map(Assumption::Convention));
     let (reached, instructions) = harness.coverage();
     let mut judgement = Judgement::same(Evidence { inputs, reached, instructions });

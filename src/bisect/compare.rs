@@ -33,6 +33,13 @@ struct Comparison<'a> {
     pinned: &'a Inputs,
 }
 
+/// What running the stages together shows.
+enum Linked {
+    Same(Judgement),
+    Differs,
+    Undecided,
+}
+
 /// Each set of pinned inputs is tried in turn.
 pub(super) fn compare(
     before: &Arc<Shader>,
@@ -94,16 +101,19 @@ impl Comparison<'_> {
         let stage = self.pair[0].stage;
         let setup = Setup { inputs_may_move: stage != Stage::Vertex, ..Setup::default() };
         let mut attempt = self.attempt(setup);
-        if (attempt.changes_varyings || attempt.difference().is_some())
-            && let Some(judgement) = self.linked()
-        {
-            return judgement;
+        let mut is_confirmed = false;
+        if attempt.changes_varyings || attempt.difference().is_some() {
+            match self.linked() {
+                Linked::Same(judgement) => return judgement,
+                Linked::Differs => is_confirmed = !attempt.changes_varyings,
+                Linked::Undecided => {}
+            }
         }
         if attempt.difference().is_some() {
             if let Some(judgement) = self.by_convention(&attempt, setup) {
                 return judgement;
             }
-            attempt = self.reconsidered(attempt, setup);
+            attempt = self.reconsidered(attempt, setup, is_confirmed);
         }
         let Attempt { mut harness, conclusion, .. } = attempt;
         let (cause, difference) = match conclusion {
@@ -118,20 +128,26 @@ impl Comparison<'_> {
         Judgement::suspect(cause, difference.symptom(&harness))
     }
 
-    /// Agreement of the whole pipeline, if the log has the other stages on both sides of the step.
-    fn linked(&self) -> Option<Judgement> {
-        for pipeline in self.context.neighbours?.pipelines(self.pair) {
+    /// Runs the whole pipeline, if the log has the other stages on both sides of the step.
+    fn linked(&self) -> Linked {
+        let mut found = Linked::Undecided;
+        for pipeline in
+            self.context.neighbours.iter().flat_map(|neighbours| neighbours.pipelines(self.pair))
+        {
             let pairs = Vec::from_iter(pipeline.iter().map(|pair| pair.each_ref().map(decode)));
             let stages = Vec::from_iter(pairs.iter().map(|pair| &pair[..]));
             let attempt = Attempt::new(&stages, self.pinned, Setup::default());
-            if let Conclusion::Same(mut judgement) = attempt.conclusion
-                && !attempt.harness.has_missed_varyings()
-            {
-                judgement.assumed.push(Assumption::Linked);
-                return Some(judgement);
+            match attempt.conclusion {
+                _ if attempt.harness.has_missed_varyings() => {}
+                Conclusion::Same(mut judgement) => {
+                    judgement.assumed.push(Assumption::Linked);
+                    return Linked::Same(judgement);
+                }
+                Conclusion::Differs(_) => found = Linked::Differs,
+                _ => {}
             }
         }
-        None
+        found
     }
 
     fn by_convention(&self, attempt: &Attempt, setup: Setup) -> Option<Judgement> {
@@ -153,13 +169,15 @@ impl Comparison<'_> {
     }
 
     /// Looks again at a difference, in the light of what the pass or a linker may have changed.
-    fn reconsidered(&self, attempt: Attempt, setup: Setup) -> Attempt {
+    fn reconsidered(&self, attempt: Attempt, setup: Setup, is_confirmed: bool) -> Attempt {
         if let Some((scope, _)) =
             self.context.design.filter(|(scope, _)| *scope != Scope::Everything)
         {
             return self.attempt(Setup { scope: Some(scope), ..setup });
         }
-        let Some(neighbours) = self.context.neighbours else { return attempt };
+        let Some(neighbours) = self.context.neighbours.filter(|_| !is_confirmed) else {
+            return attempt;
+        };
         let is_varying = |attempt: &Attempt| {
             attempt
                 .difference()

@@ -37,6 +37,8 @@ pub enum Assumption {
     },
     /// An operation that is not modelled depends on nothing but its operands.
     Function(&'static str),
+    /// A system value that the step brings in has the value at which it changes nothing.
+    Neutral(&'static str),
     Convention(Convention),
     /// The stages that are linked to this one ran with it, and their results were compared.
     Linked,
@@ -145,6 +147,7 @@ impl fmt::Display for Assumption {
             Self::NewVariant => {
                 f.write_str("the pass starts a new variant, from where it last started")
             }
+            Self::Neutral(name) => write!(f, "the driver's {name} asks for no change"),
             Self::Linked => f.write_str("varyings matter only to the linked stages, which ran too"),
         }
     }

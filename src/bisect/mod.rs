@@ -164,6 +164,8 @@ pub fn judge_step(recording: &Recording, step: usize, settings: &Settings) -> Op
         if matches!(as_variant.verdict, Verdict::Same(_) | Verdict::SameCode) {
             as_variant.assumed.push(Assumption::NewVariant);
             return Some(as_variant);
+        } else if as_variant.cause.is_some() && as_variant.suspect.is_none() {
+            return Some(as_variant);
         }
     }
     Some(judgement)

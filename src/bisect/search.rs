@@ -75,7 +75,9 @@ impl Search<'_> {
     fn run(mut self, seed: u64) -> Ending {
         let (mut count, mut last_new, mut cost) = (0, 0, self.harness.size() as u64 * 2);
         loop {
-            let is_stuck = self.tally.agreed == 0 || self.harness.has_idle_effects();
+            let is_stuck = self.tally.agreed == 0
+                || self.harness.has_idle_effects()
+                || self.ledger.has_open_outputs();
             let factor = if is_stuck { PERSISTENCE } else { 1 };
             let is_spent =
                 self.work > BUDGET * factor && count >= MIN_TRIALS * if is_stuck { 3 } else { 1 };
@@ -103,7 +105,7 @@ impl Search<'_> {
             }
             // Some loops are long whatever the input.
             if self.tally.compared == 0
-                && runs[0].iter().all(|before| before.end == End::OutOfSteps)
+                && runs[0].iter().any(|before| before.end == End::OutOfSteps)
             {
                 cost *= 8;
                 self.limit = self.limit.saturating_mul(8).min(MAX_STEPS);

@@ -64,6 +64,9 @@ struct Indices {
     is_signed: bool,
     extra_bytes: u64,
     form: Form,
+    data_type: Option<Base>,
+    /// Older ir3 reads its constant registers with a `load_uniform` that has no range.
+    is_const_file: bool,
 }
 
 impl Machine<'_> {
@@ -120,7 +123,7 @@ impl Machine<'_> {
                         (lane, size),
                         &mut buffer,
                     );
-                    Address { base: intrinsic.data_type(), ..address }
+                    Address { base: indices.data_type, ..address }
                 }
                 Target::Preamble => {
                     let object =
@@ -238,7 +241,7 @@ impl Machine<'_> {
             Unit::Vec4s => 16,
             Unit::Components => component,
             Unit::ShiftedComponents => component << (indices.base & 7),
-            Unit::Uniforms if indices.range.is_none() && self.has_bare_uniforms(operation) => 4,
+            Unit::Uniforms if indices.is_const_file => 4,
             Unit::Uniforms => self.binding.unit as u64 * 4,
         };
         let offset = row.offsets.iter().map(source).fold(0, u64::wrapping_add);
@@ -260,7 +263,7 @@ impl Machine<'_> {
                     .fold(0, |high: u64, part| high << 32 | part)
                     .wrapping_add(within),
             ),
-            Memory::Uniforms if self.has_bare_uniforms(operation) => {
+            Memory::Uniforms if indices.is_const_file => {
                 (Buffer::Sole(Memory::ConstFile), within & mask(32))
             }
             Memory::Counters => {
@@ -281,14 +284,6 @@ impl Machine<'_> {
             _ => last.insert((buffer.clone(), self.buffer_object(buffer))).1,
         };
         Address { object, index: byte, form: indices.form, base: None }
-    }
-
-    /// Older ir3 reads its constant registers with a `load_uniform` that has no range.
-    fn has_bare_uniforms(&self, operation: &Operation) -> bool {
-        self.program
-            .instr(operation)
-            .intrinsic()
-            .is_some_and(|load| load.number(Key::Range) == Some(0))
     }
 
     fn buffer(&self, memory: Memory, resource: Bits) -> Buffer {
@@ -411,6 +406,8 @@ impl Indices {
             is_signed: number(Key::SignExtend) == Some(1),
             extra_bytes: 0,
             form: Form::Bytes,
+            data_type: intrinsic.data_type(),
+            is_const_file: number(Key::Range) == Some(0),
         };
         let length = word(Key::Range).filter(|&range| range != 0 && range != mask(32));
         let component = u64::from(size / 8);

@@ -4,12 +4,14 @@
 //! component, and other uniforms by offset. A slot or an offset that a named variable covers is
 //! that variable.
 
-use super::action::{Access, Action, Target, Variant};
+use super::action::{Access, Action, Interpolation, Target, Variant};
+use super::fragment::declared_interpolation;
 use super::initializer::Initializer;
 use super::layout::{Layout, UniformUnit, is_per_vertex};
 use super::program::Program;
 use super::rows::Memory;
 use super::scalar::Scalar;
+use super::system::SystemValue;
 use super::world::{Area, Descriptor, Object, ObjectId, Root, Segment, World};
 use crate::ir::{
     IntrinsicOp, Key, Link, Mode, Numeric, Shader, Slot, SlotKind, Stage, Type, VarId, Variable,
@@ -19,6 +21,7 @@ use crate::print::Side;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use smol_str::{SmolStr, format_smolstr};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// The members that any deref has shown, for each struct.
@@ -32,6 +35,10 @@ pub(super) struct Binding {
     named: FxHashSet<(Mode, SmolStr)>,
     /// Those whose printed location another has too, as before linking or in dual-source blending.
     clashing: FxHashSet<(Mode, SmolStr)>,
+    /// The shared variables that both snapshots reach by derefs, and that so start out alike.
+    shared: FxHashSet<(SmolStr, Type)>,
+    /// The system values that only the later snapshot reads.
+    pub new_system_values: Vec<SystemValue>,
     varyings: Vec<Layout>,
     uniforms: Vec<Layout>,
     pub members: Members,
@@ -68,6 +75,8 @@ impl Binding {
         Self {
             stage,
             unit,
+            shared: common_shared_variables(programs),
+            new_system_values: new_system_values(programs),
             varyings,
             named,
             clashing,
@@ -93,10 +102,37 @@ impl Binding {
         Layout::of_varying(self.stage, variable)
     }
 
+    /// Early snapshots leave some inputs undeclared, so the other snapshot may know better.
+    pub fn interpolation(&self, variable: &Variable) -> Option<Interpolation> {
+        if self.stage != Stage::Fragment || variable.mode != Mode::ShaderIn {
+            return None;
+        }
+        let all = self.shaders.iter().flat_map(|shader| shader.variables.values());
+        let mut namesakes = [variable].into_iter().chain(
+            all.filter(|other| (other.mode, &other.name) == (variable.mode, &variable.name)),
+        );
+        declared_interpolation(
+            namesakes.find(|other| other.declaration.is_some()).unwrap_or(variable),
+        )
+    }
+
+    /// Whether a patch is a triangle. The header gives Mesa's number for that, or OpenGL's.
+    pub fn has_triangles(&self) -> bool {
+        let modes = self.shaders.iter().rev().filter_map(|shader| shader.field("primitive_mode"));
+        modes
+            .into_iter()
+            .find(|&mode| mode != "0")
+            .is_none_or(|mode| ["1", "4"].contains(&mode) || mode.contains("TRI"))
+    }
+
     pub fn root(&self, side: Side, id: VarId) -> Root {
         let shader = &self.shaders[side as usize];
         let variable = &shader.variables[id];
-        if matches!(area(variable.mode, &variable.ty), Area::Private | Area::Shared) {
+        let is_own = match area(variable.mode, &variable.ty) {
+            Area::Shared => !self.shared.contains(&(variable.name.clone(), variable.ty.clone())),
+            area => area == Area::Private,
+        };
+        if is_own {
             return Root::Own(self.stage, side, id);
         }
         self.named_root(variable)
@@ -405,6 +441,37 @@ fn clashing_varyings(shader: &Shader) -> Vec<(Mode, SmolStr)> {
     clashing
 }
 
+/// The variable of each `deref_var`.
+fn mentioned(program: &Program) -> impl Iterator<Item = &Variable> {
+    program.operations.values().filter_map(|operation| {
+        match program.instr(operation).deref()?.link {
+            Link::Var(id) => Some(&program.shader.variables[id]),
+            _ => None,
+        }
+    })
+}
+
+fn common_shared_variables(programs: &[Arc<Program>]) -> FxHashSet<(SmolStr, Type)> {
+    let shared = |program: &Arc<Program>| {
+        let variables = mentioned(program).filter(|variable| variable.mode == Mode::Shared);
+        FxHashSet::from_iter(variables.map(|variable| (variable.name.clone(), variable.ty.clone())))
+    };
+    match programs {
+        [before, after] => &shared(before) & &shared(after),
+        _ => FxHashSet::default(),
+    }
+}
+
+fn new_system_values(programs: &[Arc<Program>]) -> Vec<SystemValue> {
+    let [before, after] = programs else { return Vec::new() };
+    let read = |program: &Program| {
+        BTreeSet::from_iter(program.actions().filter_map(|action| {
+            if let Action::System(value) = action { Some(*value) } else { None }
+        }))
+    };
+    read(after).difference(&read(before)).copied().collect()
+}
+
 fn members(programs: &[Arc<Program>]) -> Members {
     let mut members = Members::default();
     for program in programs {
@@ -447,16 +514,8 @@ fn uniform_layouts(programs: &[Arc<Program>], unit: UniformUnit) -> Vec<Layout> 
         .filter(|v| v.mode == Mode::Uniform);
     let mut layouts =
         Vec::from_iter(declared.filter_map(|variable| Layout::of_uniform(variable, unit)));
-    let mut mentioned = FxHashSet::default();
-    for program in programs.iter().filter(|_| !layouts.is_empty()) {
-        for deref in
-            program.operations.values().filter_map(|operation| program.instr(operation).deref())
-        {
-            if let Link::Var(id) = deref.link {
-                mentioned.insert(without_counter(&program.shader.variables[id].name));
-            }
-        }
-    }
+    let mentioned = programs.iter().flat_map(|program| mentioned(program));
+    let mentioned = FxHashSet::from_iter(mentioned.map(|variable| without_counter(&variable.name)));
     layouts.sort_by_key(|layout| !mentioned.contains(without_counter(&layout.variable.name)));
     layouts
 }

@@ -14,7 +14,7 @@ use super::scalar::Scalar;
 use super::system::SystemValue;
 use super::world::{Kind, hash};
 use crate::bisect::Convention;
-use crate::ir::{Base, IntrinsicOp, Mode, Stage, Variable, to_float};
+use crate::ir::{Base, IntrinsicOp, Variable, to_float};
 
 /// Where an input is read, in pixels from the first one's centre.
 pub(super) type Point = [Scalar; 2];
@@ -88,12 +88,7 @@ impl Machine<'_> {
         asked: Option<(Position, &Operation)>,
         lane: Lane,
     ) -> Option<Point> {
-        let variable = &self.program.shader.variables
-            [self.state.paths.table[Pointer::of(pointer)?.path].variable?];
-        if self.binding.stage != Stage::Fragment || variable.mode != Mode::ShaderIn {
-            return None;
-        }
-        let declared = declared_interpolation(variable)?;
+        let declared = self.state.paths.table[Pointer::of(pointer)?.path].interpolation?;
         let interpolation = Interpolation {
             position: asked.map_or(declared.position, |asked| asked.0),
             ..declared
@@ -215,7 +210,7 @@ impl Machine<'_> {
     }
 }
 
-fn declared_interpolation(variable: &Variable) -> Option<Interpolation> {
+pub(super) fn declared_interpolation(variable: &Variable) -> Option<Interpolation> {
     let Some(declaration) = &variable.declaration else { return Some(CENTRE) };
     let mode = declaration.interpolation.as_str();
     if mode.ends_with("FLAT") || mode.ends_with("EXPLICIT") || variable.has("per_primitive") {

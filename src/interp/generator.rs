@@ -78,6 +78,11 @@ const INDICES: [Integers; 8] = [
     Between(1, 1),
 ];
 
+/// One seed in four, from 0 on, makes inputs on which little can go out of range.
+pub(super) fn is_plain(seed: u64) -> bool {
+    seed.is_multiple_of(4)
+}
+
 impl Generator {
     pub fn learn(&mut self, program: &Program) {
         for definition in program.registers.values() {
@@ -138,10 +143,11 @@ impl Generator {
     }
 
     /// A seed favours one range of floats, one of integers and one of indices, since a shader often
-    /// needs all of its indices small, or all of its colours positive. Seed 0 is the plainest.
+    /// needs all of its indices small, or all of its colours positive.
     fn draw(&self, place: &Place, seed: u64) -> u64 {
-        let style = if seed == 0 { 0 } else { hash(seed) };
-        let mut rng = Rng::with_seed(place.hash ^ style.rotate_left(29));
+        let mixed = hash(seed);
+        let style = if is_plain(seed) { 0 } else { mixed };
+        let mut rng = Rng::with_seed(place.hash ^ mixed.rotate_left(29));
         let strays = rng.u64(..4) < style % 4;
         let choice = if strays { rng.u64(..) } else { style };
         let pick = |shift: u32, count: usize| (choice >> shift & 0xff) as usize % count;
@@ -164,9 +170,15 @@ impl Generator {
             (_, Purpose::Offset) if guessed => {
                 (self.integer(indices, size, &mut rng) as u64) << [6, 4, 2, 8][pick(48, 4)]
             }
-            (_, Purpose::Index | Purpose::Offset | Purpose::Handle) => {
-                self.integer(indices, size, &mut rng) as u64
+            // A kernel does nothing unless its invocations start below their bounds.
+            (_, Purpose::Start) if style >> 44 & 1 == 0 => 0,
+            (_, Purpose::Bound) if style >> 44 & 1 == 0 => {
+                rng.u64(2..=if style >> 45 & 3 == 3 { 70 } else { 6 })
             }
+            (_, Purpose::Start | Purpose::Bound) if style >> 45 & 1 == 0 => {
+                self.integer(integers, size, &mut rng) as u64
+            }
+            _ if purpose >= Purpose::Index => self.integer(indices, size, &mut rng) as u64,
             _ => self.integer(integers, size, &mut rng) as u64,
         };
         bits & mask(size)

@@ -3,7 +3,7 @@
 use super::action::{Access, Action, Position, Target};
 use super::binding::{Binding, reads_uniforms_by_unit};
 use super::cuts::Cuts;
-use super::drivers::Scope;
+use super::drivers::{Scope, neutral_value};
 use super::generator::{Generator, Trial};
 use super::group::{Group, subgroup_sizes};
 use super::inputs::{Inputs, Number};
@@ -389,6 +389,12 @@ impl Harness {
             );
         }
         inputs
+    }
+
+    /// The driver's switches that the step brings in, and that were taken to be off.
+    pub fn switches(&self) -> impl Iterator<Item = &'static str> {
+        let new = self.stages.iter().flat_map(|stage| &stage.binding.new_system_values);
+        new.map(|value| value.name()).filter(|name| neutral_value(name).is_some())
     }
 
     /// The opcodes that ran as unknown functions and effects.

@@ -66,9 +66,18 @@ impl Slot {
         match (self.kind, producer, consumer) {
             (SlotKind::Result, ..) => true,
             (_, Stage::TessCtrl, _) => starts(&["TESS_LEVEL"]),
-            (_, _, Stage::Fragment) => {
-                starts(&["POS", "PSIZ", "CLIP", "CULL", "LAYER", "VIEWPORT", "EDGE"])
-            }
+            (_, _, Stage::Fragment) => starts(&[
+                "POS",
+                "PSIZ",
+                "CLIP",
+                "CULL",
+                "LAYER",
+                "VIEWPORT",
+                "EDGE",
+                "PRIMITIVE_S",
+                "PRIMITIVE_C",
+                "PRIMITIVE_IN",
+            ]),
             _ => false,
         }
     }

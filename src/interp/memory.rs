@@ -9,7 +9,7 @@ use super::machine::Machine;
 use super::outcome::Sink;
 use super::registers::Lane;
 use super::scalar::{Marks, Scalar};
-use super::world::{Area, Location, Object, ObjectId, PlaceId};
+use super::world::{Area, Location, Object, ObjectId, PlaceId, Root};
 use crate::ir::{FunctionId, Id, Stage};
 use crate::print::Side;
 use rustc_hash::FxHashMap;
@@ -170,8 +170,8 @@ impl Machine<'_> {
         let place = &self.world.places[id];
         let is_input = match place.area {
             Area::Private | Area::Output => false,
-            // Passes take a shared variable that is not written to be undefined, but not an offset.
-            Area::Shared => matches!(self.world.info(id).object, Object::Buffer(..)),
+            // No pass takes shared memory to be undefined, but its layout may be new.
+            Area::Shared => !matches!(self.world.info(id).object, Object::Typed(Root::Own(..), _)),
             _ => true,
         };
         if !is_input {

@@ -67,7 +67,9 @@ pub(super) fn find_cuts(programs: [&Program; 2], states: [&State; 2]) -> (Cuts, 
     });
     let keys = [0, 1]
         .map(|side| Vec::from_iter(effects[side].iter().map(|&id| effect_key(programs[side], id))));
-    for (a, b) in common(&keys[0], &keys[1]) {
+    let aligned = common(&keys[0], &keys[1]);
+    pairing.mismatches += keys[0].len() - aligned.len();
+    for (a, b) in aligned {
         pairing.operations(effects[0][a], effects[1][b]);
     }
     while let Some((a, b)) = pairing.pending.pop() {
@@ -88,6 +90,7 @@ fn effect_key(program: &Program, id: OperationId) -> u64 {
                 data.iter().enumerate().filter(|(component, _)| mask >> component & 1 == 1);
             hash((
                 matches!(target, Target::Image),
+                program.is_output(operation),
                 Vec::from_iter(stored.map(|(_, &register)| program.size(register))),
             ))
         }

@@ -3,7 +3,7 @@
 //! A pointer is a path through a type, in which array indices are left open, and the number of the
 //! element that those indices select. Only the number differs from lane to lane.
 
-use super::action::Variant;
+use super::action::{Interpolation, Variant};
 use super::addresses::{Address, Form};
 use super::binding::area;
 use super::layout::Layout;
@@ -48,6 +48,8 @@ pub(super) struct Path {
     /// The length of each wildcard's array, and how many elements apart its elements are.
     wildcards: SmallVec<[(u32, u64); 1]>,
     pub slots: Option<Arc<Layout>>,
+    /// For a fragment's input that is not flat.
+    pub interpolation: Option<Interpolation>,
     object: Option<ObjectId>,
 }
 
@@ -102,6 +104,7 @@ impl Path {
             is_component: false,
             wildcards,
             slots: None,
+            interpolation: None,
             object: None,
         }
     }
@@ -247,6 +250,7 @@ impl Machine<'_> {
         let mut path =
             Path::new(self.binding.root(self.side, id), Some(id), variable.mode, &variable.ty);
         path.slots = self.binding.slots_of(variable).map(Arc::new);
+        path.interpolation = self.binding.interpolation(variable);
         let path = self.state.paths.table.push(path);
         self.state.paths.variables.insert(id, path);
         path

@@ -66,11 +66,16 @@ pub(crate) enum Purpose {
     Float,
     /// Selects an element or bounds a loop, so that little runs unless it is small.
     Index,
+    /// Adds to the lower side of a bounds check, or is its upper side.
+    Start,
+    Bound,
     /// Counts bytes, and has to be aligned.
     Offset,
     /// Tells one resource from another, as an address or a descriptor does.
     Handle,
     Bool,
+    /// A boolean that decides a branch.
+    Guard,
 }
 
 /// Blocks are in the order of the text, and are named by their position in their function.

@@ -3,7 +3,7 @@
 use super::action::{Access, AccessKind, Action, Atomic, Target};
 use super::program::{Block, Definition, Exit, Operation, Program, Purpose, Register};
 use super::rows::{Memory, Unit};
-use crate::ir::{AluOp, AluOp::*, Base, Id, Instr, Role, Table, tex_source_type};
+use crate::ir::{AluOp, AluOp::*, Base, Function, Instr, Role, Table, tex_source_type};
 
 const MAX_ROUNDS: usize = 12;
 
@@ -13,15 +13,6 @@ struct Walk<'a> {
 }
 
 pub(super) fn infer(program: &mut Program) {
-    let mut in_loop = vec![false; program.operations.len()];
-    for blocks in program.bodies.values() {
-        // Outer loops close last, so walking backwards visits each operation once.
-        let mut header = usize::MAX;
-        for (position, block) in blocks.iter().enumerate().rev() {
-            header = header.min(block.closes.unwrap_or(usize::MAX));
-            in_loop[block.operations.clone()].fill(header <= position);
-        }
-    }
     let goes_back = |(position, block): (usize, &Block)| match block.exit {
         Exit::Goto(next) => next <= position,
         Exit::Branch(taken, other) => taken.min(other) <= position,
@@ -42,9 +33,7 @@ pub(super) fn infer(program: &mut Program) {
             let runs = !matches!(operation.action, Action::Rename | Action::Nothing);
             operation.is_needed = operation.action.has_effect() || is_read && runs;
             if operation.is_needed {
-                let instr =
-                    &program.shader.functions[operation.site.function][operation.site.instr];
-                walk.visit(operation, instr, in_loop[id.index()]);
+                walk.visit(operation, &program.shader.functions[operation.site.function]);
             }
         }
         if !walk.has_changed || !has_back_edges || round == MAX_ROUNDS {
@@ -73,7 +62,9 @@ impl Walk<'_> {
         definition.purpose = definition.purpose.max(purpose);
     }
 
-    fn visit(&mut self, operation: &Operation, instr: &Instr, is_in_loop: bool) {
+    fn visit(&mut self, operation: &Operation, function: &Function) {
+        let instr = &function[operation.site.instr];
+        let pointee = || Some(function[instr.operands().next()?].deref()?.ty.numeric()?.base);
         for (source, operand) in operation.operands.iter().enumerate() {
             for (component, &register) in operand.iter().enumerate() {
                 let result = operation.results.get(component).or(operation.results.first());
@@ -87,7 +78,7 @@ impl Walk<'_> {
                         if input.components == 0 && result.is_some_and(|result| !result.is_live) {
                             continue;
                         }
-                        of_alu(*op, source, input.base, passed_on, is_in_loop)
+                        of_alu(*op, source, input.base, passed_on)
                     }
                     Action::Phi if result.is_some_and(|result| !result.is_live) => continue,
                     Action::Phi => passed_on,
@@ -95,9 +86,21 @@ impl Walk<'_> {
                     Action::Forward(0) | Action::Collective(_) if source == 0 => passed_on,
                     Action::Forward(_) => Purpose::Handle,
                     Action::Derivative { .. } => Purpose::Float,
-                    Action::Branch | Action::Discard { .. } => Purpose::Bool,
-                    Action::Deref if source == 0 => Purpose::Handle,
+                    Action::Branch => Purpose::Guard,
+                    Action::Discard { .. } => Purpose::Bool,
+                    // Any further components of an address are its bound and its offset.
+                    Action::Deref if source == 0 => {
+                        if component < 2 {
+                            Purpose::Handle
+                        } else {
+                            Purpose::Index
+                        }
+                    }
                     Action::Deref | Action::Descriptor | Action::Collective(_) => Purpose::Index,
+                    Action::Access(Access {
+                        target: Target::Deref,
+                        kind: AccessKind::Store { .. },
+                    }) if source == 1 => Purpose::of(pointee()),
                     Action::Access(access) => of_access(access, instr, source, operand.len()),
                     Action::Texture => of_texture(instr, source),
                     _ => Purpose::Unknown,
@@ -108,9 +111,10 @@ impl Walk<'_> {
     }
 }
 
-fn of_alu(op: AluOp, source: usize, base: Base, result: Purpose, is_in_loop: bool) -> Purpose {
+fn of_alu(op: AluOp, source: usize, base: Base, result: Purpose) -> Purpose {
+    let guards = result == Purpose::Guard;
     let is_integer = matches!(base, Base::Int | Base::Uint);
-    let is_address = matches!(result, Purpose::Index | Purpose::Offset | Purpose::Handle);
+    let is_address = (Purpose::Index..=Purpose::Handle).contains(&result);
     match op.family() {
         _ if !is_integer => Purpose::of(Some(base)),
         Bcsel if source > 0 => result,
@@ -118,12 +122,18 @@ fn of_alu(op: AluOp, source: usize, base: Base, result: Purpose, is_in_loop: boo
         Unpack322x16 | Unpack322x16SplitX | Unpack322x16SplitY if result == Purpose::Float => {
             Purpose::Halves
         }
-        Iand | Ior | Ixor | Inot if result == Purpose::Bool => result,
-        Ilt | Ige | Ult | Uge if is_in_loop => Purpose::Index,
+        Iand | Ior | Ixor | Inot if result >= Purpose::Bool => result,
+        Ilt | Ige | Ult | Uge if guards => [Purpose::Start, Purpose::Bound][source],
         _ if !is_address => Purpose::of(Some(base)),
         _ if matches!(op, U2u64 | I2i64) => result.min(Purpose::Offset),
         Iadd | Iadd3 | Isub | Iand | Ior | Umin | U2u32 | Pack642x32 | Pack642x32Split => result,
         Unpack642x32 | Unpack642x32SplitX | Unpack642x32SplitY => result,
+        Ishl | Ushr | Udiv | Imul32x16
+            if source == 0 && (result == Purpose::Start || result == Purpose::Bound) =>
+        {
+            result
+        }
+        Imul if result == Purpose::Bound => result,
         UleaAgx | IleaAgx if source == 0 => result,
         _ => Purpose::Index,
     }

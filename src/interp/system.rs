@@ -1,6 +1,7 @@
 //! System values. Passes build some from others, so they have to agree with each other.
 
-use super::drivers::Scope;
+use super::drivers::{Scope, neutral_value};
+use super::generator::is_plain;
 use super::machine::Machine;
 use super::program::Purpose;
 use super::registers::Lane;
@@ -101,6 +102,7 @@ impl SystemValue {
             FragCoord if component < 2 => from_float(f64::from(rng.u8(..16)) * 2.0 + 0.5, 32),
             FragCoord | TessCoord | SamplePos => fraction(rng),
             FrontFace | IsIndexedDraw => Scalar::truth(rng.bool(), 32).bits,
+            WorkgroupId if is_plain(seed) => 0,
             WorkgroupId => [0, 0, 0, 0, 0, 1, 2, 3][rng.usize(..8)],
             LocalInvocationIndex => rng.u64(..1024) >> [10, 10, 9, 9, 8, 7, 4, 0][rng.usize(..8)],
             NumWorkgroups => rng.u64(4..=6),
@@ -196,15 +198,13 @@ impl Machine<'_> {
             }
             TessCoord if component == 2 => {
                 let [u, v] = [0, 1].map(|axis| to_float(input(self, TessCoord, axis), 32));
-                let mode = self
-                    .program
-                    .shader
-                    .field("_primitive_mode")
-                    .or(self.program.shader.field("primitive_mode"));
-                from_float(
-                    if mode.is_none_or(|mode| mode.contains("TRI")) { 1.0 - u - v } else { 0.0 },
-                    size,
-                )
+                from_float(if self.binding.has_triangles() { 1.0 - u - v } else { 0.0 }, size)
+            }
+            Other(_)
+                if self.binding.new_system_values.contains(&value)
+                    && let Some(bits) = neutral_value(value.name()) =>
+            {
+                bits
             }
             _ => return self.system_input(lane, value, component, size, purpose),
         };

@@ -206,7 +206,7 @@ impl Kind {
             _ if size == 1 => Base::Bool,
             Purpose::Unknown | Purpose::Float if size >= 16 => Base::Float,
             Purpose::Signed => Base::Int,
-            Purpose::Bool => Base::Bool,
+            Purpose::Bool | Purpose::Guard => Base::Bool,
             _ => Base::Uint,
         };
         Self { base, size, guessed: true, purpose }

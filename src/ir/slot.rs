@@ -55,10 +55,25 @@ const VARYINGS: &[Run] = &[
     ("VIEWPORT_MASK", 31, 1),
     ("VAR", 32, 32),
     ("PATCH", 64, 32),
+    // Mesa prints these by name, and numbers them as slots that their stages do not have.
+    ("PRIMITIVE_SHADING_RATE", 128, 1),
+    ("PRIMITIVE_COUNT", 129, 1),
+    ("PRIMITIVE_INDICES", 130, 1),
+    ("TASK_COUNT", 131, 1),
+    ("CULL_PRIMITIVE", 132, 1),
 ];
 
-const RESULTS: &[Run] =
-    &[("DEPTH", 0, 1), ("STENCIL", 1, 1), ("COLOR", 2, 1), ("SAMPLE_MASK", 3, 1), ("DATA", 4, 8)];
+/// The first of the slots that are named like `VAR0_16BIT`.
+const NARROW_VARYINGS: u32 = 96;
+
+const RESULTS: &[Run] = &[
+    ("DEPTH", 0, 1),
+    ("STENCIL", 1, 1),
+    ("COLOR", 2, 1),
+    ("SAMPLE_MASK", 3, 1),
+    ("DATA", 4, 8),
+    ("DUAL_SRC_BLEND", 12, 1),
+];
 
 impl SlotKind {
     pub fn of(stage: Stage, output: bool) -> Self {
@@ -92,6 +107,12 @@ impl Slot {
         let (kind, name) = [SlotKind::Attribute, SlotKind::Varying, SlotKind::Result]
             .into_iter()
             .find_map(|kind| Some((kind, location.strip_prefix(kind.names().0)?)))?;
+        if let Some(index) = name.strip_prefix("VAR").and_then(|name| name.strip_suffix("_16BIT")) {
+            return Some(Self {
+                kind,
+                number: NARROW_VARYINGS + u32::from(index.parse::<u8>().ok()?),
+            });
+        }
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let &(_, first, _) = kind.names().1.iter().find(|run| run.0 == stem)?;
         let index: u16 = name[stem.len()..].parse().unwrap_or(0);

@@ -14,6 +14,15 @@ pub(super) const DRIVER: Driver = Driver {
         change("ac_nir_lower_intrinsics_to_args", SystemValues, "it reads the GPU's registers"),
         change("radv_nir_lower_fs_intrinsics", SystemValues, "it applies the sampling state"),
     ],
+    switches: &[
+        ("cull_any_enabled_amd", 0),
+        ("prim_gen_query_enabled_amd", 0),
+        ("pipeline_stat_query_enabled_amd", 0),
+        ("prim_xfb_query_enabled_amd", 0),
+        ("clamp_vertex_color_amd", 0),
+        // Every invocation of the subgroup has a vertex and a primitive.
+        ("merged_wave_info_amd", 0x1000_4040),
+    ],
 };
 
 fn meaning(op: IntrinsicOp) -> Option<Meaning> {

@@ -14,6 +14,12 @@ pub(super) const DRIVER: Driver = Driver {
         change("agx_nir_lower_point_size", Outputs(POINT_SIZE), "it sets the point size"),
         change("agx_nir_lower_cull_distance_vs", NewOutputs, "it hands on cull distances"),
     ],
+    switches: &[
+        ("clip_z_coeff_agx", 0),
+        ("tex_sprite_mask_agx", 0),
+        ("fixed_point_size_agx", 0),
+        ("depth_never_agx", 0),
+    ],
 };
 
 fn meaning(op: IntrinsicOp) -> Option<Meaning> {

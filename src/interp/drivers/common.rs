@@ -27,6 +27,7 @@ pub(super) const DRIVER: Driver = Driver {
         change("nir_lower_clip_vs", Outputs(DISTANCES), "it applies clip planes"),
         change("nir_lower_clip_gs", Outputs(DISTANCES), "it applies clip planes"),
         change("gl_nir_zero_initialize_clip_distance", NewOutputs, "it clears clip distances"),
+        change("gl_nir_add_point_size", NewOutputs, "it sets the point size"),
         change("nir_lower_fragcolor", NewOutputs, "it sends one colour to every target"),
         change("nir_lower_passthrough_edgeflags", NewOutputs, "it hands on the edge flag"),
         change("nir_lower_texcoord_replace", Inputs, "it makes point sprites"),
@@ -39,4 +40,5 @@ pub(super) const DRIVER: Driver = Driver {
         change("nir_lower_frag_coord_to_pixel_coord", SystemValues, "it drops the half pixel"),
         change("nir_lower_wpos_center", SystemValues, "it moves the pixel's centre"),
     ],
+    switches: &[],
 };

@@ -15,6 +15,7 @@ pub(super) const DRIVER: Driver = Driver {
         change("anv_nir_lower_multiview", Everything, "it draws each view as an instance"),
         change("anv_nir_lower_resource_intel", Bindings, "it adds each set's offset"),
     ],
+    switches: &[],
 };
 
 fn meaning(op: IntrinsicOp) -> Option<Meaning> {

@@ -9,6 +9,7 @@ use crate::ir::IntrinsicOp::{self, *};
 pub(super) const DRIVER: Driver = Driver {
     meaning,
     passes: &[
+        change("ir3_nir_lower_gs", Everything, "it keeps one vertex in each invocation"),
         change(
             "ir3_nir_lower_array_sampler",
             Textures,
@@ -16,6 +17,7 @@ pub(super) const DRIVER: Driver = Driver {
         ),
         change("ir3_nir_lower_tg4_to_tex", Textures, "the GPU cannot gather"),
     ],
+    switches: &[],
 };
 
 fn meaning(op: IntrinsicOp) -> Option<Meaning> {

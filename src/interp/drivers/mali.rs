@@ -12,10 +12,9 @@ pub(super) const DRIVER: Driver = Driver {
             Bindings,
             "it puts a table's number in each index",
         ),
-        change("pan_nir_lower_noperspective_vs", Everything, "it multiplies some varyings by w"),
-        change("pan_nir_lower_noperspective_fs", Inputs, "it divides some varyings by w"),
         change("panfrost_nir_remove_fragcolor_stores", Everything, "no target takes the colour"),
     ],
+    switches: &[("shader_output_pan", u64::MAX), ("noperspective_varyings_pan", 0)],
 };
 
 fn meaning(op: IntrinsicOp) -> Option<Meaning> {

@@ -17,6 +17,9 @@ use crate::ir::IntrinsicOp;
 struct Driver {
     meaning: fn(IntrinsicOp) -> Option<Meaning>,
     passes: &'static [DesignedChange],
+    /// System values that hold the driver's state, and the value with which the code that a pass
+    /// adds for that state does nothing.
+    switches: &'static [(&'static str, u64)],
 }
 
 /// A pass that changes what a shader computes on purpose.
@@ -61,6 +64,14 @@ const fn change(pass: &'static str, scope: Scope, purpose: &'static str) -> Desi
 
 pub(super) fn meaning(op: IntrinsicOp) -> Option<Meaning> {
     DRIVERS.iter().find_map(|driver| (driver.meaning)(op))
+}
+
+pub(super) fn neutral_value(name: &str) -> Option<u64> {
+    DRIVERS
+        .iter()
+        .flat_map(|driver| driver.switches)
+        .find(|switch| switch.0 == name)
+        .map(|switch| switch.1)
 }
 
 pub(crate) fn designed_change(pass: &str) -> Option<DesignedChange> {

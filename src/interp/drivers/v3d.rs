@@ -12,4 +12,5 @@ pub(super) const DRIVER: Driver = Driver {
         change("v3d_nir_lower_image_load_store", Everything, "it converts texels in the shader"),
         change("v3d_nir_lower_txf_ms", Textures, "it reads samples as a larger texture"),
     ],
+    switches: &[],
 };

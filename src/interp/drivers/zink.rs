@@ -8,4 +8,5 @@ pub(super) const DRIVER: Driver = Driver {
         change("lower_baseinstance", SystemValues, "Vulkan counts instances from the first"),
         change("lower_basevertex", SystemValues, "Vulkan has a base vertex in every draw"),
     ],
+    switches: &[],
 };
