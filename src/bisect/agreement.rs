@@ -36,7 +36,7 @@ pub(super) struct Wrong {
     pub actual: Option<Scalar>,
 }
 
-/// What a verdict is given on: one component of a varying, or a whole buffer or effect.
+/// What a verdict is given on: one component of a varying or an effect, or a whole buffer.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Output {
     Component(PlaceId),
@@ -98,7 +98,7 @@ pub(super) fn agreement(expected: Scalar, actual: Scalar, size: u8, is_float: bo
 impl Output {
     pub fn of(harness: &Harness, place: PlaceId) -> Self {
         match &harness.world.places[place] {
-            own if own.area == Area::Output => Self::Component(place),
+            own if own.area != Area::Memory => Self::Component(place),
             own => Self::Whole(own.location.object),
         }
     }

@@ -13,6 +13,8 @@ pub(super) struct Attempt {
     pub conclusion: Conclusion,
     /// The later snapshot does not read or write the varyings that the earlier one does.
     pub changes_varyings: bool,
+    /// How many outputs both snapshots write, but never with a defined value.
+    pub open_outputs: usize,
 }
 
 pub(super) enum Conclusion {
@@ -37,6 +39,11 @@ impl Attempt {
         };
         let changes_varyings =
             harness.has_unpaired_inputs() || ledger.records.values().any(is_one_sided_varying);
+        let open_outputs = ledger
+            .records
+            .values()
+            .filter(|record| record.is_written == [true; 2] && record.agreed == 0)
+            .count();
         let conclusion = match ending {
             Ending::Undecided(cause) => Conclusion::Undecided(cause),
             Ending::Differs(difference)
@@ -50,7 +57,7 @@ impl Attempt {
             }
             Ending::Agrees(inputs) => conclude(&harness, ledger, inputs, setup),
         };
-        Self { harness, conclusion, changes_varyings }
+        Self { harness, conclusion, changes_varyings, open_outputs }
     }
 
     pub fn difference(&self) -> Option<&Difference> {

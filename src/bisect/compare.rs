@@ -102,7 +102,7 @@ impl Comparison<'_> {
         let setup = Setup { inputs_may_move: stage != Stage::Vertex, ..Setup::default() };
         let mut attempt = self.attempt(setup);
         let mut is_confirmed = false;
-        if attempt.changes_varyings || attempt.difference().is_some() {
+        if attempt.changes_varyings || attempt.difference().is_some() && self.is_relinked() {
             match self.linked() {
                 Linked::Same(judgement) => return judgement,
                 Linked::Differs => is_confirmed = !attempt.changes_varyings,
@@ -128,6 +128,13 @@ impl Comparison<'_> {
         Judgement::suspect(cause, difference.symptom(&harness))
     }
 
+    fn is_relinked(&self) -> bool {
+        self.context.neighbours.is_some_and(|neighbours| {
+            [neighbours.producer_has_changed(), neighbours.consumer_has_changed()]
+                .contains(&Some(true))
+        })
+    }
+
     /// Runs the whole pipeline, if the log has the other stages on both sides of the step.
     fn linked(&self) -> Linked {
         let mut found = Linked::Undecided;
@@ -139,7 +146,7 @@ impl Comparison<'_> {
             let attempt = Attempt::new(&stages, self.pinned, Setup::default());
             match attempt.conclusion {
                 _ if attempt.harness.has_missed_varyings() => {}
-                Conclusion::Same(mut judgement) => {
+                Conclusion::Same(mut judgement) if attempt.open_outputs == 0 => {
                     judgement.assumed.push(Assumption::Linked);
                     return Linked::Same(judgement);
                 }
@@ -151,13 +158,19 @@ impl Comparison<'_> {
     }
 
     fn by_convention(&self, attempt: &Attempt, setup: Setup) -> Option<Judgement> {
+        let wrong =
+            attempt.difference()?.wrong.map(|wrong| Output::of(&attempt.harness, wrong.sink.place));
+        let wrong = wrong.map(|output| output.name(&attempt.harness)).unwrap_or_default();
         for convention in attempt.harness.conventions() {
             let Conclusion::Same(judgement) =
                 self.attempt(Setup { convention: Some(convention), ..setup }).conclusion
             else {
                 continue;
             };
-            if self.context.pass.is_none_or(|pass| convention.suits(pass)) {
+            // An output that is no longer defined has not been explained.
+            if judgement.uncompared.contains(&wrong) {
+                continue;
+            } else if self.context.pass.is_none_or(|pass| convention.suits(pass)) {
                 return Some(judgement);
             }
             return Some(Judgement::suspect(

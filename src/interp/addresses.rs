@@ -272,9 +272,13 @@ impl Machine<'_> {
             Memory::Ubo | Memory::Ssbo => (self.buffer(row.memory, resource), within & mask(32)),
             memory => (Buffer::Sole(memory), within & mask(32)),
         };
-        let is_kept =
-            indices.range.is_none_or(|(start, length)| offset.wrapping_sub(start) < length)
-                && indices.alignment.is_none_or(|(multiple, rest)| byte % multiple == rest);
+        // Drivers leave a wrong range on loads of their own, so it only rules out a varying offset.
+        let is_fixed =
+            || row.offsets.iter().all(|&source| self.program.is_constant(operand(source)[0]));
+        let is_kept = indices
+            .range
+            .is_none_or(|(start, length)| offset.wrapping_sub(start) < length || is_fixed())
+            && indices.alignment.is_none_or(|(multiple, rest)| byte % multiple == rest);
         // Only a promise that the earlier snapshot makes can rule out an input.
         if !is_kept && self.side == Side::Before {
             return Address::nowhere();
@@ -319,8 +323,10 @@ impl Machine<'_> {
             if let Buffer::Vulkan(descriptor) = buffer { Some(descriptor) } else { None };
         // Linked stages see the same descriptors and push constants.
         let is_common = descriptor.is_some() || buffer == Buffer::Sole(PushConstants);
+        let is_default_block = buffer == Buffer::Sole(Uniforms);
         let stage = if is_common { Stage::Unknown } else { self.binding.stage };
         self.world.object_with(Object::Buffer(stage, buffer), area, |info| {
+            info.is_known[0] = is_default_block && self.binding.keeps_default_block;
             info.label =
                 descriptor.and_then(|descriptor| self.binding.block_name(descriptor, None));
         })

@@ -41,6 +41,8 @@ pub(super) struct Binding {
     pub new_system_values: Vec<SystemValue>,
     varyings: Vec<Layout>,
     uniforms: Vec<Layout>,
+    /// The earlier snapshot reads the default block by offset, and no uniform has been added to it.
+    pub keeps_default_block: bool,
     pub members: Members,
     /// Both snapshots have the same initializers, so neither knows their floats better.
     same_initializers: bool,
@@ -81,6 +83,10 @@ impl Binding {
             named,
             clashing,
             uniforms: uniform_layouts(programs, unit),
+            keeps_default_block: has_lowered_uniforms(&programs[0])
+                && shaders
+                    .iter()
+                    .all(|shader| count_uniforms(shader) <= count_uniforms(&shaders[0])),
             members: members(programs),
             same_initializers: have_same_initializers(&shaders),
             has_barycentrics,
@@ -371,6 +377,10 @@ pub(super) fn area(mode: Mode, ty: &Type) -> Area {
     }
 }
 
+fn count_uniforms(shader: &Shader) -> usize {
+    shader.variables.values().filter(|variable| variable.mode == Mode::Uniform).count()
+}
+
 fn is_varying(variable: &Variable) -> bool {
     matches!(variable.mode, Mode::ShaderIn | Mode::ShaderOut)
 }
@@ -399,7 +409,13 @@ fn common_varyings(shaders: &[Arc<Shader>]) -> FxHashSet<(Mode, SmolStr)> {
         |key: &_, form: &Option<_>| form.is_some() && all.iter().all(|f| f.get(key) == Some(form));
     let common =
         all[0].iter().filter(|(key, form)| is_common(key, form)).map(|(key, _)| key.clone());
+    // A block without a name is split into variables such as `.gl_Position`.
+    let is_member = |(mode, name): &&(Mode, SmolStr)| {
+        name.starts_with('.') && all[0].contains_key(&(*mode, SmolStr::default()))
+    };
+    let members = all[all.len() - 1].keys().filter(is_member).cloned();
     common
+        .chain(members)
         .filter(|(mode, name)| *mode == Mode::ShaderIn || !has_changed_target(shaders, name))
         .collect()
 }

@@ -245,8 +245,6 @@ impl Machine<'_> {
             } else {
                 self.world.object(Object::Effect(signature.clone(), time), Area::Event)
             };
-            let kind = Kind::declared(Base::Bool, 32, Purpose::Unknown);
-            self.note(lane, None, Location::new(object, OCCURRED), kind, Scalar::truth(true, 32));
             for (source, operand) in (0..).zip(&operation.operands) {
                 for (component, &register) in (0..).zip(operand) {
                     let (scalar, definition) =
@@ -269,6 +267,8 @@ impl Machine<'_> {
                     }
                 }
             }
+            let kind = Kind::declared(Base::Bool, 32, Purpose::Unknown);
+            self.note(lane, None, Location::new(object, OCCURRED), kind, Scalar::truth(true, 32));
             for (component, &register) in (0..).zip(&operation.results) {
                 let answer = self.world.object(
                     Object::Function(signature.clone(), [time.into()][..].into()),

@@ -139,8 +139,12 @@ impl Step {
             return Vec::new();
         };
         let size = function[value].shape().bits;
-        let data =
-            self.results.iter().enumerate().filter(|(_, scalar)| !scalar.has(Marks::POINTER));
+        let data = self
+            .results
+            .iter()
+            .take(function[value].shape().width())
+            .enumerate()
+            .filter(|(_, scalar)| !scalar.has(Marks::POINTER));
         data.map(|(lane, &scalar)| Component::of(scalar, size, usage.of_lane(value, lane)))
             .collect()
     }

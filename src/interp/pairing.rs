@@ -31,12 +31,15 @@ struct Pairing<'a> {
     is_tainted: Table<Register, bool>,
     /// The later snapshot's operations that do.
     unpaired: Vec<OperationId>,
-    pending: Vec<(Register, Register)>,
+    /// The pairs of registers to follow: those that data is made from, and then those of addresses.
+    pending: [Vec<(Register, Register)>; 2],
+    follows_addresses: bool,
     seen: FxHashSet<(Register, Register)>,
     paired: FxHashSet<(OperationId, OperationId)>,
     values: Vec<(Register, Register)>,
     targets: Vec<(OperationId, OperationId)>,
-    mismatches: usize,
+    /// The earlier snapshot's operations whose data the later computes in another way.
+    mismatches: FxHashSet<OperationId>,
 }
 
 pub(super) fn find_cuts(programs: [&Program; 2], states: [&State; 2]) -> (Cuts, CutPoints) {
@@ -49,12 +52,13 @@ pub(super) fn find_cuts(programs: [&Program; 2], states: [&State; 2]) -> (Cuts, 
             .ids()
             .filter(|&id| states[1].coverage[id].is_unpaired)
             .collect(),
-        pending: Vec::new(),
+        pending: Default::default(),
+        follows_addresses: false,
         seen: FxHashSet::default(),
         paired: FxHashSet::default(),
         values: Vec::new(),
         targets: Vec::new(),
-        mismatches: 0,
+        mismatches: FxHashSet::default(),
     };
     let effects = programs.map(|program| {
         Vec::from_iter(
@@ -68,16 +72,21 @@ pub(super) fn find_cuts(programs: [&Program; 2], states: [&State; 2]) -> (Cuts, 
     let keys = [0, 1]
         .map(|side| Vec::from_iter(effects[side].iter().map(|&id| effect_key(programs[side], id))));
     let aligned = common(&keys[0], &keys[1]);
-    pairing.mismatches += keys[0].len() - aligned.len();
+    let unaligned = keys[0].len() - aligned.len();
     for (a, b) in aligned {
         pairing.operations(effects[0][a], effects[1][b]);
     }
-    while let Some((a, b)) = pairing.pending.pop() {
-        if pairing.seen.insert((a, b)) {
-            pairing.registers(a, b);
+    for follows_addresses in [false, true] {
+        pairing.follows_addresses = follows_addresses;
+        while let Some((a, b)) = pairing.pending[usize::from(follows_addresses)].pop() {
+            if pairing.seen.insert((a, b)) {
+                pairing.registers(a, b);
+            }
         }
     }
-    pairing.finish()
+    let (cuts, mut points) = pairing.finish();
+    points.mismatches += unaligned;
+    (cuts, points)
 }
 
 /// What has to be equal for two effects to be lined up.
@@ -148,15 +157,13 @@ impl Pairing<'_> {
     }
 
     fn follow(&mut self, a: &[Register], b: &[Register]) {
-        self.pending.extend(a.iter().copied().zip(b.iter().copied()));
+        self.pending[usize::from(self.follows_addresses)]
+            .extend(a.iter().copied().zip(b.iter().copied()));
     }
 
     fn registers(&mut self, a: Register, b: Register) {
         let (old, new) = (self.programs[0].registers[a], self.programs[1].registers[b]);
-        let Source::Result(earlier, component) = old.source else {
-            self.mismatches += usize::from(old.source != new.source && !self.is_tainted[b]);
-            return;
-        };
+        let Source::Result(earlier, component) = old.source else { return };
         let later =
             if let Source::Result(later, own) = new.source { Some((later, own)) } else { None };
         let (programs, action) = (self.programs, &self.programs[0].operations[earlier].action);
@@ -170,15 +177,12 @@ impl Pairing<'_> {
             }
             return;
         }
-        let Some((later, own)) = later else {
-            self.mismatches += 1;
-            return;
-        };
-        let (first, second) = (&programs[0].operations[earlier], &programs[1].operations[later]);
         let is_alike = label(programs[0], a) == label(programs[1], b);
-        self.mismatches += usize::from(
-            !is_alike && !matches!(action, Action::Deref | Action::Descriptor | Action::Forward(_)),
-        );
+        if !is_alike && !self.follows_addresses {
+            self.mismatches.insert(earlier);
+        }
+        let Some((later, own)) = later else { return };
+        let (first, second) = (&programs[0].operations[earlier], &programs[1].operations[later]);
         match (action, &second.action) {
             (Action::Alu(op, _), Action::Alu(..))
                 if op.info().is_some_and(|info| info.inputs[0].components == 0) =>
@@ -276,7 +280,11 @@ impl Pairing<'_> {
                 ) && !self.is_output(earlier);
                 pairs.extend(data[0].clone().zip(data[1].clone()));
                 if a.has_form_of(b) {
-                    pairs.extend(others.map(|source| (source, source)));
+                    for (a, b) in others.filter_map(|source| {
+                        first.operands.get(source).zip(second.operands.get(source))
+                    }) {
+                        self.pending[1].extend(a.iter().copied().zip(b.iter().copied()));
+                    }
                 }
             }
             (Action::Texture, Action::Texture) => {
@@ -364,8 +372,10 @@ impl Pairing<'_> {
     }
 
     fn finish(self) -> (Cuts, CutPoints) {
-        let (mut cuts, mut points) =
-            (Cuts::default(), CutPoints { mismatches: self.mismatches, ..CutPoints::default() });
+        let (mut cuts, mut points) = (
+            Cuts::default(),
+            CutPoints { mismatches: self.mismatches.len(), ..CutPoints::default() },
+        );
         let source =
             |side: usize, register: Register| self.programs[side].registers[register].source;
         // Two reads of one system value are the same thing, and so may become one.

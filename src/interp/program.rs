@@ -107,6 +107,10 @@ impl Program {
         self.operations.len()
     }
 
+    pub(super) fn is_constant(&self, register: Register) -> bool {
+        matches!(self.registers[register].source, Source::Constant(_))
+    }
+
     pub fn size(&self, register: Register) -> u8 {
         self.registers[register].size
     }
