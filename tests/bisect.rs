@@ -2,44 +2,50 @@
 
 mod common;
 
-use common::{cases, generate, mutate, recordings, shader};
-use nirscope_core::bisect::{Settings, Verdict, check_pair, check_run, check_step, reduce};
+use common::{cases, check_all, generate, mutate, recordings, shader};
+use nirscope_core::bisect::{
+    Judgement, Settings, Verdict, judge_pair, judge_run, judge_step, reduce,
+};
 use nirscope_core::interp::{Component, evaluate};
 use nirscope_core::passes::Pipeline;
 use nirscope_core::print::text;
 
-fn described(verdict: &Verdict) -> String {
-    match verdict {
+fn described(judgement: &Judgement) -> String {
+    let mut text = match &judgement.verdict {
         Verdict::SameCode => "same code".into(),
-        Verdict::Same(_) => "same results".into(),
+        Verdict::Same(_) if judgement.is_proven => "same results, proven".into(),
+        Verdict::Same(_) => "same results, tried".into(),
+        Verdict::Unknown(cause) if judgement.suspect.is_some() => format!("suspect: {cause}"),
         Verdict::Unknown(cause) => format!("unknown: {cause}"),
         Verdict::Differs(finding) => {
             let cause = finding.culprit.as_ref().map(|culprit| culprit.sentence.text.as_str());
             format!("differs: {}. {}", finding.symptom, cause.unwrap_or_default())
         }
-    }
+    };
+    text.extend(judgement.assumed.iter().map(|assumption| format!("\nassumed: {assumption}")));
+    text.extend(judgement.uncompared.iter().map(|output| format!("\nnot compared: {output}")));
+    text
 }
 
 /// A title that starts with a pass's name is logged under it.
-fn verdict_of(title: &str, [before, after]: &[String; 2]) -> Verdict {
+fn judgement_of(title: &str, [before, after]: &[String; 2]) -> Judgement {
     let pass = title.split(' ').next().filter(|word| word.contains('_')).unwrap_or("nir_opt_test");
     let recordings = recordings(format!("{before}{pass}\n{after}"));
-    check_step(&recordings[0], 1, &Settings::default()).unwrap()
+    judge_step(&recordings[0], 1, &Settings::default()).unwrap()
 }
 
 #[test]
 fn verdicts() {
     insta::glob!("verdicts/*.txt", |path| {
-        for case in cases(&std::fs::read_to_string(path).unwrap()) {
-            case.check(&described(&verdict_of(&case.title, &case.sides)));
-        }
+        let cases = cases(&std::fs::read_to_string(path).unwrap());
+        check_all(&cases, |case| described(&judgement_of(&case.title, &case.sides)));
     });
 }
 
 #[test]
 fn every_finding_replays_and_reduces() {
     for case in cases(include_str!("verdicts/faults.txt")) {
-        let verdict = verdict_of(&case.title, &case.sides);
+        let verdict = judgement_of(&case.title, &case.sides).verdict;
         let finding = verdict.finding().unwrap();
         let Some(reduced) = reduce(finding) else {
             assert!(finding.symptom.to_string().contains("invalid"), "{}", case.title);
@@ -55,8 +61,8 @@ fn every_finding_replays_and_reduces() {
         if case.title.contains("merged") {
             assert_eq!([&reduced.before, &reduced.after].map(products), [2, 1]);
         }
-        let again = verdict_of(&case.title, &[&reduced.before, &reduced.after].map(text));
-        assert!(again.finding().is_some(), "{}: {}", case.title, described(&again));
+        let again = judgement_of(&case.title, &[&reduced.before, &reduced.after].map(text));
+        assert!(again.verdict.finding().is_some(), "{}: {}", case.title, described(&again));
     }
 }
 
@@ -67,14 +73,14 @@ fn our_passes_keep_results() {
     let (pipeline, mut compared): (Pipeline, _) = (passes.parse().unwrap(), 0);
     for seed in 0..25 {
         for run in pipeline.run(&shader(&generate(seed, 30))).0 {
-            let verdict = check_run(&run, &Settings::default());
+            let judgement = judge_run(&run, &Settings::default());
             assert!(
-                verdict.finding().is_none(),
+                judgement.verdict.finding().is_none(),
                 "{}, seed {seed}: {}",
                 run.invocation,
-                described(&verdict)
+                described(&judgement)
             );
-            compared += usize::from(matches!(verdict, Verdict::Same(_)));
+            compared += usize::from(matches!(judgement.verdict, Verdict::Same(_)));
         }
     }
     assert!(compared > 100, "only {compared} steps were compared");
@@ -94,11 +100,11 @@ fn most_mutations_are_caught_and_reduce() {
     for (seed, sample) in (0..60).zip(samples.iter().cycle()) {
         let before = cleanup.run_each(&recordings(*sample)[0].load(0).shader, &mut drop).unwrap();
         let Some(after) = mutate(&before, &mut fastrand::Rng::with_seed(seed)) else { continue };
-        if let Some(finding) = check_pair(&before, &after, &Settings::default()).finding() {
+        if let Some(finding) = judge_pair(&before, &after, &Settings::default()).verdict.finding() {
             let reduced = reduce(finding).unwrap();
             let [before, after] = [&reduced.before, &reduced.after].map(|side| shader(&text(side)));
             let settings = Settings { pinned: vec![reduced.inputs], ..Settings::default() };
-            assert!(check_pair(&before, &after, &settings).finding().is_some(), "seed {seed}");
+            assert!(judge_pair(&before, &after, &settings).verdict.finding().is_some(), "seed {seed}");
             caught += 1;
         }
     }
@@ -121,6 +127,6 @@ fn a_quirk_that_changes_results_is_narrowed_to_its_rewrite() {
         @store_ssbo (%6, %0, %0) (wrmask=xyzw, access=none)",
     );
     let pipeline: Pipeline = "lower_tex(filter=all)".parse().unwrap();
-    let verdict = check_run(&pipeline.run(&shader(&case[0].sides[0])).0[0], &Settings::default());
-    assert_eq!(verdict.finding().unwrap().rewrite, Some(2));
+    let judgement = judge_run(&pipeline.run(&shader(&case[0].sides[0])).0[0], &Settings::default());
+    assert_eq!(judgement.verdict.finding().unwrap().rewrite, Some(2));
 }

@@ -2,20 +2,20 @@
 
 mod common;
 
-use common::{cases, generate, shader};
+use common::{cases, check_all, generate, shader};
 use nirscope_core::diff::{Change, Diff, fingerprint};
 use nirscope_core::passes::Pipeline;
 use nirscope_core::print::{Side, text};
 
 #[test]
 fn accounts() {
-    for case in cases(include_str!("diffs/cases.txt")) {
+    check_all(&cases(include_str!("diffs/cases.txt")), |case| {
         let diff = Diff::between(&shader(&case.sides[0]), &shader(&case.sides[1]));
         let lines =
             diff.rows().iter().filter(|row| row.change != Change::Same).map(|row| row.line());
         let accounts: Vec<_> = lines.map(|(side, line)| diff.account(side, line).text).collect();
-        case.check(&format!("[{}]\n{}", diff.counts(), accounts.join("\n")));
-    }
+        format!("[{}]\n{}", diff.counts(), accounts.join("\n"))
+    });
 }
 
 /// Gives every value a number that starts with 1 and is one digit longer.

@@ -53,7 +53,7 @@ pub(super) fn lane(x: &Lane) -> Option<Value> {
         FcosMdg => x.round(a() * PI).cos(),
         FsinAmd | FsinNormalized2Pi => x.round(a() * TAU).sin(),
         FcosAmd | FcosNormalized2Pi => x.round(a() * TAU).cos(),
-        Ldexp => {
+        Ldexp | Ldexp16Pan => {
             // Mesa's folder flushes all that is not normal, infinities included.
             let scaled = x.round(scale(a(), x.signed(1) as i32));
             let is_normal = scaled.is_finite() && scaled.abs() >= smallest_normal(x.size().max(32));

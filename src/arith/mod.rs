@@ -9,6 +9,7 @@ mod float;
 mod integer;
 mod narrow;
 mod vector;
+mod vendor;
 
 use crate::ir::{AluOp, Shape, from_float, mask, sign_extend, to_float};
 use smallvec::SmallVec;
@@ -50,7 +51,8 @@ pub(crate) fn evaluate(op: AluOp, result: Shape, inputs: &[Vector]) -> Option<Co
                 .or_else(|| integer::lane(&lane))
                 .or_else(|| bitwise::lane(&lane))
                 .or_else(|| convert::lane(&lane))
-                .or_else(|| narrow::lane(&lane))?,
+                .or_else(|| narrow::lane(&lane))
+.or_else(|| vendor::lane(&lane))?,
             width => vector::lane(&lane, width.into())?,
         };
         let bits = match value {

@@ -4,7 +4,7 @@ use super::convert::{half, join};
 use super::float::{fused, toward_zero};
 use super::integer::{byte_distance, clamp_signed, clamp_unsigned};
 use super::narrow::{self, from_bfloat, to_bfloat};
-use super::{Lane, Value};
+use super::{Lane, Value, vendor};
 use crate::ir::{AluOp::*, from_float, mask, sign_extend, to_float};
 
 /// `width` is that of the first operand.
@@ -44,6 +44,8 @@ pub(super) fn lane(x: &Lane, width: usize) -> Option<Value> {
         Bfdot2 => {
             to_bfloat(sum(x, (0..width).rev().map(|lane| x.round(brain(0, lane) * brain(1, lane)))))
         }
+        CubeAmd => vendor::cube(x),
+        Pack2x32To2x16V3d => join([u(0, 0), u(1, 0)].into_iter(), 16).into(),
         SadU8x4 => byte_distance(u(0, 0), u(1, 0), false).wrapping_add(u(2, 0)).into(),
         Mqsad4x8 => {
             let window = (u(1, 0) | u(1, 1) << 32) >> (x.index * 8);

@@ -3,7 +3,7 @@
 use super::agreement::{Agreement, Difference, Ledger, Output, Record, Wrong};
 use super::search::{Ending, search};
 use super::{Assumption, Cause, Evidence, Judgement};
-use crate::interp::{Area, Harness, Inputs, Object, Program, Scope, Setup, Trial};
+use crate::interp::{Area, Event, Harness, Inputs, Object, Program, Scope, Setup, Trial};
 use crate::ir::{Slot, Stage};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -97,13 +97,16 @@ fn conclude(harness: &Harness, ledger: Ledger, inputs: usize, setup: Setup) -> C
     let (mut suspect, mut has_moves) = (None, false);
     for &(output, record, difference) in &lost {
         let (name, Some(wrong)) = (output.name(harness), difference.wrong) else { continue };
+        // A pixel that is no longer discarded gains its colours, which replace nothing.
+        let is_discard = matches!(harness.world.info(wrong.sink.place).object, Object::Event(_, Event::Discarded));
+        let has_successor = new.iter().any(|&(new, ..)| !is_discard || !is_colour(harness, new));
         match record.moved_to {
             Some(place) if !record.has_missed => {
                 let after = Output::of(harness, place).name(harness);
                 assumed.insert(Assumption::MovedOutput { before: name, after });
                 has_moves = true;
             }
-            _ if new.is_empty()
+            _ if !has_successor
                 && !harness.has_idle_new_effects()
                 && is_required(harness, wrong, &difference.trial) =>
             {
@@ -156,6 +159,12 @@ fn conclude(harness: &Harness, ledger: Ledger, inputs: usize, setup: Setup) -> C
     (judgement.assumed, judgement.uncompared) =
         (Vec::from_iter(assumed), Vec::from_iter(uncompared));
     Conclusion::Same(judgement)
+}
+
+fn is_colour(harness: &Harness, output: Output) -> bool {
+    let Output::Component(place) = output else { return false };
+    let is_mask = |(_, slot): (Stage, Slot)| slot.to_string() == "FRAG_RESULT_SAMPLE_MASK";
+    harness.world.places[place].area == Area::Output && !harness.slot(place).is_some_and(is_mask)
 }
 
 /// Whether no linker and no driver would drop an output.

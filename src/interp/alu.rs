@@ -305,6 +305,7 @@ impl Alu<'_> {
             Fdph => sum_error(products(3).chain([(self.float(1, 3), ONE)]), size),
             Fsum2 => sum_error((0..width).map(|lane| (self.float(0, lane), ONE)), size),
             Seq | Sne if !self.is_apart(lane) => f64::INFINITY,
+            CubeAmd => self.cube_error(lane),
             _ if self.info.inputs[0].components != 0 => {
                 let is_exact = self.operands.iter().flat_map(|o| o.lanes).all(|s| s.is_exact());
                 let unit = if value == 0.0 { 0.0 } else { value.abs().max(1.0 / 256.0) };
@@ -315,6 +316,17 @@ impl Alu<'_> {
                 self.spread(lane, value) + own_error(family, pair().map(|x| x.0), value, size)
             }
         }
+    }
+
+    /// Near an edge of the cube, rounding decides the face and with it every result.
+    fn cube_error(&self, lane: usize) -> f64 {
+        let mut axes = [0, 1, 2].map(|axis| self.float(0, axis));
+        axes.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
+        let error = axes.iter().map(|axis| axis.1).fold(0.0, f64::max);
+        if error > 0.0 && axes[0].0.abs() - axes[1].0.abs() <= 2.0 * error {
+            return f64::INFINITY;
+        }
+        [error, error, 2.0 * error, 0.0][lane]
     }
 
     /// How far the operands' errors can move a result.

@@ -22,6 +22,9 @@ impl Machine<'_> {
         kind: Kind,
         value: Scalar,
     ) {
+        if self.is_helper(lane) {
+            return;
+        }
         let (place, value) = (self.world.place(location, kind), self.stamped(lane, value));
         self.reach(location.object);
         let sink = Sink { invocation: self.invocation(lane).number, vertex, place };
@@ -236,6 +239,7 @@ impl Machine<'_> {
     pub(super) fn effect(&mut self, operation: &Operation, active: &[Lane]) {
         let (signature, instr) = (self.signature(operation), self.program.instr(operation));
         let written = instr.intrinsic().map_or(u16::MAX, |intrinsic| intrinsic.write_mask());
+        let takes_floats = instr.intrinsic().and_then(|i| i.data_type()) == Some(Base::Float);
         let first = self.world.object(Object::Effect(signature.clone(), 0), Area::Event);
         for &lane in active {
             let count = self.state.storage.effects.entry((first, lane)).or_default();
@@ -251,7 +255,7 @@ impl Machine<'_> {
                         (self.get(register, lane), self.program.registers[register]);
                     if !scalar.has(Marks::POINTER) && (source > 0 || written >> component & 1 == 1)
                     {
-                        let purpose = if scalar.has(Marks::FLOAT) {
+                        let purpose = if scalar.has(Marks::FLOAT) || takes_floats && operand.len() > 2 {
                             Purpose::Float
                         } else {
                             definition.purpose.max(Purpose::Unsigned)

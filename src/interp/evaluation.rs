@@ -69,6 +69,9 @@ pub fn evaluate(shaders: &[&Arc<Shader>], inputs: &Inputs) -> Result<Vec<Evaluat
         [Side::Before, Side::After].into_iter().zip(shaders).map(|(side, &shader)| {
             let mut trace = Trace::default();
             let outcome = harness.run_alone(side, &trial, &mut trace);
+            if harness.group().has_helpers {
+                trace.hide_all_but_first_invocation();
+            }
             let read = harness.inputs(&trial, &[&outcome]);
             let names = outcome.reads.iter().flat_map(|&place| harness.world.names(place));
             let mut unread =
@@ -104,7 +107,8 @@ impl Evaluation {
 
     /// How many invocations ran together.
     pub fn invocations(&self) -> usize {
-        self.trace.steps.iter().map(|step| step.invocation + 1).max().unwrap_or(0)
+        let shown = self.trace.by_site.values().flatten();
+        shown.map(|&time| self.trace.steps[time].invocation + 1).max().unwrap_or(0)
     }
 
     /// What it computed one of those times, counted from 0.
@@ -178,6 +182,7 @@ impl Harness {
         let group = self.group();
         let vertex = sink.vertex.map(|vertex| format!(" of vertex {vertex}")).unwrap_or_default();
         if group.size == 1
+            || group.has_helpers
             || group.shares_outputs
             || self.world.places[sink.place].area == Area::Memory
         {

@@ -26,6 +26,8 @@ pub(crate) struct Group {
     /// The trial holds the whole workgroup, and not just some of it.
     pub is_whole: bool,
     pub is_quad: bool,
+    /// All pixels but the first run only so that it can choose a texture's level, and leave nothing.
+    pub has_helpers: bool,
     pub has_collectives: bool,
     pub shares_outputs: bool,
     pub emits: bool,
@@ -44,8 +46,8 @@ impl Group {
             let needed = program.operations.values().filter(|operation| operation.is_needed);
             needed.filter_map(|operation| program.instr(operation).tex()).any(has_implicit_level)
         };
-        let is_quad = any(|action| matches!(action, Action::Derivative { .. }))
-            || stage == Stage::Fragment && programs.iter().any(samples);
+        let has_derivatives = any(|action| matches!(action, Action::Derivative { .. }));
+        let is_quad = has_derivatives || stage == Stage::Fragment && programs.iter().any(samples);
         let has_collectives =
             any(|action| matches!(action, Action::Collective(c) if c.sees_others()));
         let shares_memory = any(|action| match action {
@@ -88,6 +90,7 @@ impl Group {
             extent,
             is_whole,
             is_quad: is_quad && size.is_multiple_of(4),
+            has_helpers: is_quad && !has_derivatives && !has_collectives,
             has_collectives,
             shares_outputs,
             emits: any(|action| matches!(action, Action::EmitVertex)),

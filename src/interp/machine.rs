@@ -154,6 +154,11 @@ impl<'a> Machine<'a> {
         &mut self.outcomes[trial]
     }
 
+    #[inline]
+    pub fn is_helper(&self, lane: Lane) -> bool {
+        self.group.has_helpers && self.invocation(lane).number > 0
+    }
+
     pub fn site(&self) -> Site {
         self.program.operations[self.operation].site
     }

@@ -127,12 +127,12 @@ impl Machine<'_> {
     #[inline]
     pub(super) fn read(&mut self, lane: Lane, id: PlaceId, bytes: u8) -> Scalar {
         let (area, trial) = (self.world.places[id].area, self.invocation(lane).trial);
+        let can_race = self.group.size > 1 && !self.group.has_helpers;
         let storage = &mut self.state.storage;
         let written = if area == Area::Private || area == Area::Output && !self.group.shares_outputs
         {
             storage.columns.get(&id).and_then(|start| storage.private[start + usize::from(lane)])
-        } else if self.group.size > 1 && matches!(area, Area::Memory | Area::Output | Area::Shared)
-        {
+        } else if can_race && matches!(area, Area::Memory | Area::Output | Area::Shared) {
             self.read_shared(lane, id, bytes)
         } else if storage.shared.is_empty() {
             None
@@ -247,7 +247,7 @@ impl Machine<'_> {
             return;
         }
         // A demoted pixel goes on only to help its neighbours.
-        if self.invocation(lane).is_discarded && area == Area::Memory {
+        if area == Area::Memory && (self.invocation(lane).is_discarded || self.is_helper(lane)) {
             return;
         }
         let (trial, atomic) = (self.invocation(lane).trial, self.state.storage.atomic);
@@ -282,7 +282,8 @@ impl Machine<'_> {
             if self.world.places[place].area != Area::Output || self.group.emits {
                 continue;
             }
-            for (invocation, held) in self.lanes.iter().zip(&self.state.storage.private[start..]) {
+            let lanes = self.lanes.iter().zip(&self.state.storage.private[start..]);
+            for (invocation, held) in lanes.step_by(if self.group.has_helpers { 4 } else { 1 }) {
                 if let Some(value) = held.filter(|_| !invocation.is_discarded) {
                     let sink = Sink { invocation: invocation.number, vertex: None, place };
                     self.outcomes[usize::from(invocation.trial)].outputs.insert(sink, value);

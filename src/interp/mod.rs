@@ -60,4 +60,4 @@ pub(crate) use outcome::{End, Outcome, Sink};
 pub(crate) use program::Program;
 pub(crate) use scalar::{Marks, Scalar};
 pub(crate) use trace::{Origin, Step, Trace};
-pub(crate) use world::{Area, Object, ObjectId, PlaceId};
+pub(crate) use world::{Area, Event, Object, ObjectId, PlaceId};

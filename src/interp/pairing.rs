@@ -397,9 +397,16 @@ impl Pairing<'_> {
         for &(a, b) in &self.values {
             meanings.entry(b).or_default().insert(identity(a));
         }
-        let mut tapes = FxHashMap::default();
+        let (mut tapes, mut first_meanings) = (FxHashMap::default(), FxHashMap::default());
         for &(a, b) in &self.values {
             let Source::Result(earlier, _) = source(0, a) else { continue };
+            // A linker may know that two inputs are equal, but nothing knows that of two loads from
+            // a buffer. If one value stands for both, it is the first, and the second shows a fault.
+            let is_from_buffer = matches!(
+                self.operation(0, earlier).action,
+                Action::Access(Access { target: Target::Offset { .. }, .. })
+            );
+            let is_first = *first_meanings.entry(b).or_insert(identity(a)) == identity(a);
             let (hook, opcode) = match source(1, b) {
                 // Only the stage before can say whether an input is constant.
                 Source::Constant(_)
@@ -408,7 +415,7 @@ impl Pairing<'_> {
                     continue;
                 }
                 Source::Constant(bits) => (Hook::Constant(a, bits), "a constant"),
-                Source::Result(..) if meanings[&b].len() > 1 => continue,
+                Source::Result(..) if meanings[&b].len() > 1 && !(is_from_buffer && is_first) => continue,
                 Source::Result(later, _) => {
                     let next = tapes.len();
                     let tape = *tapes.entry(b).or_insert(next);

@@ -79,7 +79,7 @@ pub(super) fn own_error(family: AluOp, [a, b]: [f64; 2], value: f64, size: u8) -
         Fmin | Fmax | Fsat | FsatSigned | FclampPos | Fsign | Fcsel | FcselGt | FcselGe => 0.0,
         FminAgx | FmaxAgx | FsatSignedMali | FclampPosMali | Fcanonicalize => 0.0,
         Ffloor | Fceil | Ftrunc | FroundEven | Slt | Sge | Seq | Sne | B2f32 | FrexpSig => 0.0,
-        Ldexp | UnpackHalf2x16SplitX | UnpackHalf2x16SplitY => 0.0,
+        Ldexp | Ldexp16Pan | UnpackHalf2x16SplitX | UnpackHalf2x16SplitY => 0.0,
         F2f32 if value == a => 0.0,
         F2f32 => unit.max((value - a).abs()),
         I2f32 | U2f32 if unit < 1.0 => 0.0,

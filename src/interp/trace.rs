@@ -65,6 +65,13 @@ impl Trace {
         Self { only: Some(first..first + count), ..Self::default() }
     }
 
+    /// The others' steps stay, since the first invocation's results come from them.
+    pub fn hide_all_but_first_invocation(&mut self) {
+        for times in self.by_site.values_mut() {
+            times.retain(|&time| self.steps[time].invocation == 0);
+        }
+    }
+
     /// The steps at which an instruction ran in one invocation.
     pub fn runs(&self, site: Site, invocation: usize) -> &[usize] {
         self.by_lane.get(&(site, invocation as Lane)).map_or(&[], Vec::as_slice)

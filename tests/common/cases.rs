@@ -44,11 +44,15 @@ fn shader<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> String {
     )
 }
 
-impl Case {
-    pub fn check(&self, result: &str) {
-        assert!(!self.expected.is_empty(), "{} expects nothing", self.title);
-        for expected in &self.expected {
-            assert!(result.contains(expected), "{}: `{expected}` is not in\n{result}", self.title);
+/// Reports every case that fails, not only the first.
+pub fn check_all(cases: &[Case], result_of: impl Fn(&Case) -> String) {
+    let mut failures = Vec::new();
+    for case in cases {
+        assert!(!case.expected.is_empty(), "{} expects nothing", case.title);
+        let result = result_of(case);
+        if let Some(missing) = case.expected.iter().find(|expected| !result.contains(*expected)) {
+            failures.push(format!("{}: `{missing}` is not in\n{result}", case.title));
         }
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }

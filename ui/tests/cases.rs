@@ -1,0 +1,30 @@
+//! Small files that each stand for a kind of input. Each folder's `cases.tsv` has a command for
+//! each, with its exit code and text that it has to print.
+
+use std::path::Path;
+use std::process::Command;
+
+fn failures(folder: &str) -> Vec<String> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(folder);
+    let table = std::fs::read_to_string(folder.join("cases.tsv")).unwrap();
+    let mut failures = Vec::new();
+    for row in table.lines().skip(1) {
+        let [command, code, expected] = Vec::from_iter(row.split('\t'))[..] else {
+            panic!("`{row}` does not have three columns");
+        };
+        let mut nirscope = Command::new(env!("CARGO_BIN_EXE_nirscope"));
+        nirscope.args(command.split(' ')).current_dir(&folder).env("XDG_CONFIG_HOME", &folder);
+        let output = nirscope.output().unwrap();
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        if output.status.code() != code.parse().ok() || !said.contains(expected) {
+            failures.push(format!("{row}\n{}:\n{said}", output.status));
+        }
+    }
+    failures
+}
+
+#[test]
+fn verdicts() {
+    let failures = failures("verdicts");
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
