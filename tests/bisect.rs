@@ -104,7 +104,10 @@ fn most_mutations_are_caught_and_reduce() {
             let reduced = reduce(finding).unwrap();
             let [before, after] = [&reduced.before, &reduced.after].map(|side| shader(&text(side)));
             let settings = Settings { pinned: vec![reduced.inputs], ..Settings::default() };
-            assert!(judge_pair(&before, &after, &settings).verdict.finding().is_some(), "seed {seed}");
+            assert!(
+                judge_pair(&before, &after, &settings).verdict.finding().is_some(),
+                "seed {seed}"
+            );
             caught += 1;
         }
     }

@@ -52,7 +52,7 @@ pub(crate) fn evaluate(op: AluOp, result: Shape, inputs: &[Vector]) -> Option<Co
                 .or_else(|| bitwise::lane(&lane))
                 .or_else(|| convert::lane(&lane))
                 .or_else(|| narrow::lane(&lane))
-.or_else(|| vendor::lane(&lane))?,
+                .or_else(|| vendor::lane(&lane))?,
             width => vector::lane(&lane, width.into())?,
         };
         let bits = match value {

@@ -15,7 +15,9 @@ pub(super) fn lane(x: &Lane) -> Option<Value> {
     };
     Some(match x.family {
         AlignbyteAmd => (pair() >> (u(2) % 4 * 8)).into(),
-        BytePermAmd => join((0..4).map(|n| selected_byte(pair(), (u(2) >> (8 * n)) as u8)), 8).into(),
+        BytePermAmd => {
+            join((0..4).map(|n| selected_byte(pair(), (u(2) >> (8 * n)) as u8)), 8).into()
+        }
         BfmulMixedIntel => to_bfloat(from_bfloat(u(0)) * x.float(1)),
         BffmaMixedIntel => to_bfloat(fused(x.float(0), from_bfloat(u(1)), from_bfloat(u(2)))),
         Usadd4x8Vc4 => bytewise(u8::saturating_add).into(),
@@ -83,7 +85,9 @@ fn mali_shift(x: &Lane) -> Option<u64> {
         _ => return None,
     };
     Some(match x.family {
-        LshiftAndPan | RshiftAndPan | ArshiftAndPan | LrotAndPan | RrotAndPan => shifted & x.bits(2),
+        LshiftAndPan | RshiftAndPan | ArshiftAndPan | LrotAndPan | RrotAndPan => {
+            shifted & x.bits(2)
+        }
         LshiftOrPan | RshiftOrPan | ArshiftOrPan | LrotOrPan | RrotOrPan => shifted | x.bits(2),
         _ => shifted ^ x.bits(2),
     })

@@ -98,7 +98,10 @@ fn conclude(harness: &Harness, ledger: Ledger, inputs: usize, setup: Setup) -> C
     for &(output, record, difference) in &lost {
         let (name, Some(wrong)) = (output.name(harness), difference.wrong) else { continue };
         // A pixel that is no longer discarded gains its colours, which replace nothing.
-        let is_discard = matches!(harness.world.info(wrong.sink.place).object, Object::Event(_, Event::Discarded));
+        let is_discard = matches!(
+            harness.world.info(wrong.sink.place).object,
+            Object::Event(_, Event::Discarded)
+        );
         let has_successor = new.iter().any(|&(new, ..)| !is_discard || !is_colour(harness, new));
         match record.moved_to {
             Some(place) if !record.has_missed => {

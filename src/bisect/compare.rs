@@ -3,7 +3,7 @@
 use super::agreement::{Difference, Output};
 use super::attempt::{Attempt, Conclusion};
 use super::replay::Replay;
-use super::{Assumption, Cause, Convention, Evidence, Finding, Judgement, Verdict, culprit};
+use super::{Assumption, Cause, Evidence, Finding, Judgement, Verdict, culprit};
 use crate::diff::fingerprint;
 use crate::interp::{
     Harness, Inputs, MAX_STEPS, Program, Scope, Setup, decode, has_same_data_flow,
@@ -250,16 +250,5 @@ impl Comparison<'_> {
                 .map(|&(before, after)| Assumption::CutPoint { before, after }),
         );
         judgement
-    }
-}
-
-impl Convention {
-    /// Whether a pass is one that adapts a shader to the GPU in this respect.
-    fn suits(self, pass: &str) -> bool {
-        match self {
-            Self::OtherUniformUnit | Self::SubgroupSize(_) => true,
-            Self::SingleSample => pass.contains("lower"),
-            _ => pass.contains("lower") && pass.contains("tex"),
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! A verdict together with what it rests on.
 
 use super::{Evidence, Finding, Symptom, Verdict};
+use crate::interp::Convention;
 use std::fmt;
 
 /// All that a comparison of two snapshots has to say.
@@ -44,20 +45,6 @@ pub enum Assumption {
     Linked,
     /// The pass started again from where it had started before, for another variant.
     NewVariant,
-}
-
-/// Something about the driver or the GPU that a pass relies on, and that no snapshot prints.
-#[doc(hidden)]
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Convention {
-    OtherUniformUnit,
-    ClampingSampler,
-    CubeFacesAsLayers,
-    NormalisedRectangles,
-    BroadcomGatherOrder,
-    SingleSample,
-    SubgroupSize(u8),
 }
 
 #[doc(hidden)]
@@ -150,20 +137,6 @@ impl fmt::Display for Assumption {
             Self::Neutral(name) => write!(f, "the driver's {name} asks for no change"),
             Self::Linked => f.write_str("varyings matter only to the linked stages, which ran too"),
         }
-    }
-}
-
-impl fmt::Display for Convention {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::OtherUniformUnit => "uniforms are not packed as their declarations suggest",
-            Self::ClampingSampler => "the sampler clamps its coordinates",
-            Self::CubeFacesAsLayers => "the GPU counts each face of a cube array as a layer",
-            Self::NormalisedRectangles => "the GPU samples rectangles from 0 to 1",
-            Self::BroadcomGatherOrder => "the GPU gathers texels in Broadcom's order",
-            Self::SingleSample => "a pixel's centre, centroid and sample are one point",
-            Self::SubgroupSize(size) => return write!(f, "a subgroup has {size} invocations"),
-        })
     }
 }
 

@@ -16,7 +16,7 @@ mod unlogged;
 #[expect(deprecated)]
 pub use crate::compat::{BY_DESIGN, check_pair, check_run, check_step};
 pub use culprit::Culprit;
-pub use judgement::{Assumption, Cause, Convention, Judgement};
+pub use judgement::{Assumption, Cause, Judgement};
 pub use reduce::{Reduced, reduce};
 pub use schedule::schedule;
 pub use unlogged::Unlogged;

@@ -255,11 +255,12 @@ impl Machine<'_> {
                         (self.get(register, lane), self.program.registers[register]);
                     if !scalar.has(Marks::POINTER) && (source > 0 || written >> component & 1 == 1)
                     {
-                        let purpose = if scalar.has(Marks::FLOAT) || takes_floats && operand.len() > 2 {
-                            Purpose::Float
-                        } else {
-                            definition.purpose.max(Purpose::Unsigned)
-                        };
+                        let purpose =
+                            if scalar.has(Marks::FLOAT) || takes_floats && operand.len() > 2 {
+                                Purpose::Float
+                            } else {
+                                definition.purpose.max(Purpose::Unsigned)
+                            };
                         let location = Location::new(object, source * 16 + component);
                         self.note(
                             lane,

@@ -5,6 +5,7 @@
 
 use super::action::{Access, Interpolation, Position, Target};
 use super::addresses::Address;
+use super::conventions::Convention;
 use super::machine::Machine;
 use super::pointers::Pointer;
 use super::program::{Operation, Purpose, Register};
@@ -13,7 +14,6 @@ use super::rounding::sum_error;
 use super::scalar::Scalar;
 use super::system::SystemValue;
 use super::world::{Kind, hash};
-use crate::bisect::Convention;
 use crate::ir::{Base, IntrinsicOp, Variable, to_float};
 
 /// Where an input is read, in pixels from the first one's centre.

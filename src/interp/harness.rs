@@ -1,11 +1,11 @@
 //! One or two versions of a shader, or of a pipeline of linked stages, ready to run on one world.
 
-use super::action::{Access, Action, Position, Target};
-use super::binding::{Binding, reads_uniforms_by_unit};
+use super::binding::Binding;
+use super::conventions::Convention;
 use super::cuts::Cuts;
-use super::drivers::{Scope, neutral_value};
+use super::drivers::Scope;
 use super::generator::{Generator, Trial};
-use super::group::{Group, subgroup_sizes};
+use super::group::Group;
 use super::inputs::{Inputs, Number};
 use super::linking::Upstream;
 use super::machine::{Machine, State};
@@ -14,9 +14,8 @@ use super::pairing::{CutPoints, find_cuts};
 use super::program::{OperationId, Program};
 use super::scalar::Scalar;
 use super::trace::Trace;
-use super::world::{Area, Object, ObjectInfo, PlaceId, Root, World};
-use crate::bisect::Convention;
-use crate::ir::{AluOp, Id, Instr, Mode, Role, Slot, Stage, TexOp, Variable};
+use super::world::{Object, PlaceId, Root, World};
+use crate::ir::{Id, Slot, Stage};
 use crate::print::Side;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -49,7 +48,7 @@ pub(crate) struct Setup {
 pub(crate) struct Harness {
     pub world: World,
     pub cut_points: CutPoints,
-    stages: Vec<StagePair>,
+    pub(super) stages: Vec<StagePair>,
     generator: Generator,
     setup: Setup,
     cuts: Cuts,
@@ -57,10 +56,10 @@ pub(crate) struct Harness {
 }
 
 /// The versions of one stage, the earlier first.
-struct StagePair {
-    programs: Vec<Arc<Program>>,
-    states: Vec<State>,
-    binding: Binding,
+pub(super) struct StagePair {
+    pub programs: Vec<Arc<Program>>,
+    pub states: Vec<State>,
+    pub binding: Binding,
     group: Group,
 }
 
@@ -100,17 +99,23 @@ impl Harness {
         }
     }
 
+    /// The stage whose outputs are compared.
+    pub(super) fn last(&self) -> &StagePair {
+        &self.stages[self.stages.len() - 1]
+    }
+
     pub fn group(&self) -> Group {
-        self.stages[self.stages.len() - 1].group
+        self.last().group
     }
 
     pub fn stage(&self) -> Stage {
-        self.stages[self.stages.len() - 1].binding.stage
+        self.last().binding.stage
     }
 
     /// Where the header does not say, it is taken to be the rasterizer and a fragment shader.
     pub fn next_stage(&self) -> Stage {
-        let named = self.stages[self.stages.len() - 1]
+        let named = self
+            .last()
             .programs
             .iter()
             .rev()
@@ -128,84 +133,6 @@ impl Harness {
         self.is_warm
     }
 
-    /// The stores and other effects of one version that no trial has reached.
-    fn idle(&self, side: Side) -> impl Iterator<Item = &Instr> {
-        let StagePair { programs, states, .. } = &self.stages[self.stages.len() - 1];
-        let (program, state) = (&programs[side as usize], &states[side as usize]);
-        let idle = program
-            .operations
-            .iter()
-            .filter(|(id, operation)| !state.coverage[*id].has_run && program.is_output(operation));
-        idle.map(|(_, operation)| program.instr(operation))
-    }
-
-    pub fn has_idle_effects(&self) -> bool {
-        self.idle(Side::After).next().is_some()
-    }
-
-    /// Whether the later version has a kind of effect that the earlier lacks, and that has never run.
-    pub fn has_idle_new_effects(&self) -> bool {
-        let before = &self.stages[self.stages.len() - 1].programs[0];
-        let old = BTreeSet::from_iter(
-            before.operations.values().map(|operation| before.instr(operation).opcode()),
-        );
-        self.idle(Side::After).any(|instr| !old.contains(instr.opcode()))
-    }
-
-    /// In words, for the list of what was not compared.
-    pub fn idle_effects(&self) -> Option<String> {
-        let mut idle = self.idle(Side::After);
-        let first = idle.next()?;
-        let place = if first.line > 0 { format!(" at line {}", first.line) } else { String::new() };
-        let more = match idle.count() {
-            0 => String::new(),
-            count => format!(" and {count} more"),
-        };
-        Some(format!("{}{place}{more}, which no input reached", first.name()))
-    }
-
-    /// Whether a version reaches varyings by slot, which only the linked stage gives a meaning.
-    pub fn uses_slots(&self, output: bool) -> bool {
-        let is_slots = |info: &ObjectInfo| matches!(info.object, Object::Slots { output: own, .. } if own == output);
-        self.world.objects.values().any(is_slots)
-    }
-
-    pub fn has_unpaired_inputs(&self) -> bool {
-        let unpaired =
-            self.stages.iter().flat_map(|stage| &stage.states).flat_map(|state| &state.unpaired);
-        self.stage() != Stage::Vertex
-            && unpaired.into_iter().any(|&object| self.world.objects[object].area == Area::Input)
-    }
-
-    /// Whether an earlier stage and the next do not fit together, so that little reaches the outputs.
-    pub fn has_missed_varyings(&self) -> bool {
-        let misses =
-            |state: &State| state.missed_varyings as f64 / state.read_varyings.max(1) as f64;
-        self.stages.iter().any(|stage| {
-            misses(&stage.states[0]) > misses(&stage.states[1]) + 0.01
-                || misses(&stage.states[0]) > 0.5
-        })
-    }
-
-    /// Whether an output is a variable that the later version still has, and would reach by a deref.
-    pub fn is_still_declared(&self, place: PlaceId) -> bool {
-        let Object::Typed(Root::Named { name, .. }, _) = &self.world.info(place).object else {
-            return false;
-        };
-        let after = &self.stages[self.stages.len() - 1].programs[1];
-        let is_it =
-            |v: &Variable| v.mode == Mode::ShaderOut && v.name == *name && v.location().is_some();
-        let is_lowered = |action: &Action| {
-            matches!(action, Action::Access(Access { target: Target::Slots(_), .. }))
-        };
-        after.shader.variables.values().any(is_it)
-            && !self.stages[self.stages.len() - 1]
-                .programs
-                .iter()
-                .flat_map(|program| program.actions())
-                .any(is_lowered)
-    }
-
     fn programs(&self) -> impl Iterator<Item = &Arc<Program>> {
         self.stages.iter().flat_map(|stage| &stage.programs)
     }
@@ -220,18 +147,6 @@ impl Harness {
     /// About how many steps the earlier version takes if each of its instructions runs once.
     pub fn size(&self) -> usize {
         self.stages.iter().map(|stage| stage.programs[0].operations.len() * stage.group.size).sum()
-    }
-
-    /// How many of all versions' instructions have run, and how many there are.
-    pub fn coverage(&self) -> (usize, usize) {
-        let all = self
-            .stages
-            .iter()
-            .flat_map(|stage| &stage.states)
-            .flat_map(|state| state.coverage.values());
-        all.fold((0, 0), |(reached, total), coverage| {
-            (reached + usize::from(coverage.has_run), total + 1)
-        })
     }
 
     /// Runs the earlier version, with a limit on each trial's steps.
@@ -332,27 +247,6 @@ impl Harness {
         has_changed
     }
 
-    /// How many operations have reached something that the other version does not.
-    pub fn unpaired_operations(&self) -> usize {
-        let all = self
-            .stages
-            .iter()
-            .flat_map(|stage| &stage.states)
-            .flat_map(|state| state.coverage.values());
-        all.filter(|coverage| coverage.is_unpaired || coverage.is_reshaped).count()
-    }
-
-    /// Something that only one version reads, preferably the later, and whether that is so.
-    pub fn unpaired(&self) -> Option<(bool, String)> {
-        [Side::After, Side::Before].into_iter().find_map(|side| {
-            let states = || self.stages.iter().filter_map(|stage| stage.states.get(side as usize));
-            let is_still =
-                |object: &_| !self.world.objects[*object].is_known[side.other() as usize];
-            let object = states().flat_map(|state| &state.unpaired).copied().find(is_still)?;
-            Some((side == Side::After, self.world.object_name(object)))
-        })
-    }
-
     /// The value that a trial gives an input.
     pub fn input(&self, place: PlaceId, trial: &Trial) -> Scalar {
         self.generator.value(&self.world, place, trial)
@@ -389,66 +283,5 @@ impl Harness {
             );
         }
         inputs
-    }
-
-    /// The driver's switches that the step brings in, and that were taken to be off.
-    pub fn switches(&self) -> impl Iterator<Item = &'static str> {
-        let new = self.stages.iter().flat_map(|stage| &stage.binding.new_system_values);
-        new.map(|value| value.name()).filter(|name| neutral_value(name).is_some())
-    }
-
-    /// The opcodes that ran as unknown functions and effects.
-    pub fn unknown_operations(&self) -> BTreeSet<&'static str> {
-        let opcodes = self.world.objects.values().filter_map(|info| match &info.object {
-            Object::Function(signature, operands) if !operands.is_empty() => Some(signature.opcode),
-            _ => None,
-        });
-        opcodes.collect()
-    }
-
-    /// The conventions under which the versions could compute something else than they do without.
-    pub fn conventions(&self) -> Vec<Convention> {
-        let (programs, mut conventions) = (&self.stages[0].programs, Vec::new());
-        let count = |side: usize, holds: &dyn Fn(&Action) -> bool| {
-            programs[side].actions().filter(|action| holds(action)).count()
-        };
-        let grows = |holds: &dyn Fn(&Action) -> bool| count(1, holds) > count(0, holds);
-        let textures = || {
-            programs[0]
-                .operations
-                .values()
-                .filter_map(|operation| programs[0].instr(operation).tex())
-        };
-        if programs.iter().any(|program| reads_uniforms_by_unit(program)) {
-            conventions.push(Convention::OtherUniformUnit);
-        }
-        if textures().any(|tex| tex.op == TexOp::Txs) {
-            conventions.push(Convention::CubeFacesAsLayers);
-        }
-        if textures().any(|tex| tex.op == TexOp::Tg4) {
-            conventions.push(Convention::BroadcomGatherOrder);
-        }
-        if textures().any(|tex| tex.roles.contains(&Role::Coord)) {
-            if grows(&|action| {
-                matches!(action, Action::Alu(AluOp::Fsat | AluOp::Fmin | AluOp::Fmax, _))
-            }) {
-                conventions.push(Convention::ClampingSampler);
-            }
-            if grows(&|action| matches!(action, Action::Alu(AluOp::Fmul, _))) {
-                conventions.push(Convention::NormalisedRectangles);
-            }
-        }
-        let is_off_centre = |action: &Action| matches!(action, Action::Barycentric(i) if i.position != Position::Centre);
-        if count(0, &is_off_centre) != count(1, &is_off_centre) {
-            conventions.push(Convention::SingleSample);
-        }
-        let uses_subgroups = |action: &Action| {
-            matches!(action, Action::Collective(_))
-                || matches!(action, Action::System(value) if value.name().contains("subgroup"))
-        };
-        if count(0, &uses_subgroups) + count(1, &uses_subgroups) > 0 {
-            conventions.extend(subgroup_sizes(programs).skip(1).map(Convention::SubgroupSize));
-        }
-        conventions
     }
 }

@@ -415,7 +415,9 @@ impl Pairing<'_> {
                     continue;
                 }
                 Source::Constant(bits) => (Hook::Constant(a, bits), "a constant"),
-                Source::Result(..) if meanings[&b].len() > 1 && !(is_from_buffer && is_first) => continue,
+                Source::Result(..) if meanings[&b].len() > 1 && !(is_from_buffer && is_first) => {
+                    continue;
+                }
                 Source::Result(later, _) => {
                     let next = tapes.len();
                     let tape = *tapes.entry(b).or_insert(next);
