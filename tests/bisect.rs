@@ -42,6 +42,43 @@ fn verdicts() {
     });
 }
 
+/// The verdict on a vertex shader that starts to negate its varying, while the fragment shader
+/// goes from one opcode on that varying to another.
+fn judgement_when_linked(consumer: [&str; 2]) -> String {
+    let snapshot = |stage: &str, opcode: &str| {
+        let [input, output] = match stage {
+            "VERTEX" => ["VERT_ATTRIB_GENERIC0", "VARYING_SLOT_VAR0"],
+            _ => ["VARYING_SLOT_VAR0", "FRAG_RESULT_DATA0"],
+        };
+        format!(
+            "nir_opt_cse\nshader: MESA_SHADER_{stage}\nname: GLSL1\n\
+            decl_function main () (entrypoint)\nimpl main {{\nblock b0:\n\
+            32 %0 = load_const (0x00000000)\n\
+            32 %1 = @load_input (%0) (base=0, component=0, dest_type=float32, io location={input} slots=1)\n\
+            32 %2 = {opcode} %1\n\
+            @store_output (%2, %0) (base=0, wrmask=x, component=0, src_type=float32, io location={output} slots=1)\n\
+            block b1:\n}}\n"
+        )
+    };
+    let log = [
+        snapshot("VERTEX", "mov"),
+        snapshot("FRAGMENT", consumer[0]),
+        snapshot("VERTEX", "fneg"),
+        snapshot("FRAGMENT", consumer[1]),
+    ];
+    described(&judge_step(&recordings(log.concat())[0], 1, &Settings::default()).unwrap())
+}
+
+#[test]
+fn work_may_move_between_linked_stages() {
+    let moved = judgement_when_linked(["fneg", "mov"]);
+    assert!(moved.starts_with("same") && moved.contains("linked stages"), "{moved}");
+    for consumer in [["mov", "mov"], ["fabs", "fabs"], ["fneg", "fabs"]] {
+        let fault = judgement_when_linked(consumer);
+        assert!(fault.starts_with("differs: VARYING_SLOT_VAR0.x"), "{consumer:?}: {fault}");
+    }
+}
+
 #[test]
 fn every_finding_replays_and_reduces() {
     for case in cases(include_str!("verdicts/faults.txt")) {

@@ -55,12 +55,13 @@ pub(super) fn lane(x: &Lane) -> Option<Value> {
         UmulLow | Umul16x16 => (low(0, 16) * low(1, 16)).into(),
         Imul32x16 => (s(0) * low_signed(1, 16)).into(),
         Umul32x16 => (u(0) * low(1, 16)).into(),
-        Imul24 if x.op == Imul24Relaxed => {
-            relaxed(s(0) == low_signed(0, 24) && s(1) == low_signed(1, 24), s(0) * s(1))
-        }
+        // Mesa turns this into a plain shift, so it too counts on operands that fit.
+        Imul24 => relaxed(
+            s(0) == low_signed(0, 24) && s(1) == low_signed(1, 24),
+            if x.op == Imul24 { low_signed(0, 24) * low_signed(1, 24) } else { s(0) * s(1) },
+        ),
         Umul24 if x.op == Umul24Relaxed => relaxed(fit_24_bits(), s(0) * s(1)),
         Umad24 if x.op == Umad24Relaxed => relaxed(fit_24_bits(), s(0) * s(1) + s(2)),
-        Imul24 => (low_signed(0, 24) * low_signed(1, 24)).into(),
         Umul24 => (low(0, 24) * low(1, 24)).into(),
         Umad24 => (low(0, 24) * low(1, 24) + u(2)).into(),
 

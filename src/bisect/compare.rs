@@ -102,10 +102,11 @@ impl Comparison<'_> {
         let setup = Setup { inputs_may_move: stage != Stage::Vertex, ..Setup::default() };
         let mut attempt = self.attempt(setup);
         let mut is_confirmed = false;
-        if attempt.changes_varyings || attempt.difference().is_some() && self.is_relinked() {
-            match self.linked() {
+        if attempt.changes_varyings || attempt.difference().is_some() {
+            let is_relinked = attempt.changes_varyings || self.is_relinked();
+            match self.linked(is_relinked) {
                 Linked::Same(judgement) => return judgement,
-                Linked::Differs => is_confirmed = !attempt.changes_varyings,
+                Linked::Differs => is_confirmed = is_relinked && !attempt.changes_varyings,
                 Linked::Undecided => {}
             }
         }
@@ -136,12 +137,19 @@ impl Comparison<'_> {
     }
 
     /// Runs the whole pipeline, if the log has the other stages on both sides of the step.
-    fn linked(&self) -> Linked {
+    ///
+    /// A linker can move work through varyings that stay where they are. Another stage then computes
+    /// something else too, which tells this from a fault in a varying that is hardly read.
+    fn linked(&self, is_relinked: bool) -> Linked {
         let mut found = Linked::Undecided;
         for pipeline in
             self.context.neighbours.iter().flat_map(|neighbours| neighbours.pipelines(self.pair))
         {
             let pairs = Vec::from_iter(pipeline.iter().map(|pair| pair.each_ref().map(decode)));
+            let is_other = |pair: &&[Arc<Program>; 2]| pair[0].stage() != self.pair[0].stage;
+            if !is_relinked && !pairs.iter().filter(is_other).any(|pair| self.differs(pair)) {
+                continue;
+            }
             let stages = Vec::from_iter(pairs.iter().map(|pair| &pair[..]));
             let attempt = Attempt::new(&stages, self.pinned, Setup::default());
             match attempt.conclusion {
@@ -155,6 +163,11 @@ impl Comparison<'_> {
             }
         }
         found
+    }
+
+    fn differs(&self, pair: &[Arc<Program>; 2]) -> bool {
+        !has_same_data_flow([&pair[0], &pair[1]])
+            && Attempt::new(&[pair], self.pinned, Setup::default()).difference().is_some()
     }
 
     fn by_convention(&self, attempt: &Attempt, setup: Setup) -> Option<Judgement> {

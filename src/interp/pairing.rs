@@ -11,7 +11,7 @@ use super::program::{Operation, OperationId, Program, Register, Source};
 use super::texture::is_resource;
 use super::world::hash;
 use crate::diff::align::common;
-use crate::ir::{Id, Table};
+use crate::ir::{Id, Table, without_counter};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::mem::discriminant;
@@ -69,10 +69,8 @@ pub(super) fn find_cuts(programs: [&Program; 2], states: [&State; 2]) -> (Cuts, 
                 .map(|(id, _)| id),
         )
     });
-    let keys = [0, 1]
-        .map(|side| Vec::from_iter(effects[side].iter().map(|&id| effect_key(programs[side], id))));
-    let aligned = common(&keys[0], &keys[1]);
-    let unaligned = keys[0].len() - aligned.len();
+    let aligned = line_up(programs, &effects);
+    let unaligned = effects[0].len() - aligned.len();
     for (a, b) in aligned {
         pairing.operations(effects[0][a], effects[1][b]);
     }
@@ -87,6 +85,33 @@ pub(super) fn find_cuts(programs: [&Program; 2], states: [&State; 2]) -> (Cuts, 
     let (cuts, mut points) = pairing.finish();
     points.mismatches += unaligned;
     (cuts, points)
+}
+
+/// Pairs the positions of effects. Those on variables of one name go first, then those in between.
+fn line_up(programs: [&Program; 2], effects: &[Vec<OperationId>; 2]) -> Vec<(usize, usize)> {
+    let keys = |key: fn(&Program, OperationId) -> u64| {
+        [0, 1].map(|side| Vec::from_iter(effects[side].iter().map(|&id| key(programs[side], id))))
+    };
+    let plain = keys(effect_key);
+    let named = keys(|program, id| hash((effect_key(program, id), variable_name(program, id))));
+    let (mut aligned, mut start) = (Vec::new(), (0, 0));
+    let end = (effects[0].len(), effects[1].len());
+    for anchor in common(&named[0], &named[1]).into_iter().chain([end]) {
+        let between = common(&plain[0][start.0..anchor.0], &plain[1][start.1..anchor.1]);
+        aligned.extend(between.into_iter().map(|(a, b)| (start.0 + a, start.1 + b)));
+        if anchor != end {
+            aligned.push(anchor);
+        }
+        start = (anchor.0 + 1, anchor.1 + 1);
+    }
+    aligned
+}
+
+fn variable_name(program: &Program, id: OperationId) -> Option<&str> {
+    let site = program.operations[id].site;
+    let function = &program.shader.functions[site.function];
+    let variable = function.variable_of(function[site.instr].operands().next()?)?;
+    Some(without_counter(&program.shader.variables[variable].name))
 }
 
 /// What has to be equal for two effects to be lined up.

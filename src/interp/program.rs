@@ -4,7 +4,7 @@
 
 use super::action::{AccessKind, Action, Target};
 use super::outcome::Site;
-use crate::ir::{FunctionId, Instr, Mode, Shader, Table, ids};
+use crate::ir::{FunctionId, Instr, Mode, Shader, Stage, Table, ids};
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
@@ -130,6 +130,10 @@ impl Program {
             && !matches!(access.target, Target::Register { .. } | Target::Preamble)
             && deref
                 .is_none_or(|deref| !matches!(deref.mode, Mode::FunctionTemp | Mode::ShaderTemp))
+    }
+
+    pub fn stage(&self) -> Stage {
+        self.shader.stage
     }
 
     /// The actions of the operations that have to run.

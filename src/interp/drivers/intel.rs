@@ -5,6 +5,8 @@ use crate::interp::rows::{Addressing, Meaning, Memory};
 use crate::interp::system::SystemValue;
 use crate::ir::IntrinsicOp::{self, *};
 
+const INDICES: &[&str] = &["VARYING_SLOT_PRIMITIVE_INDICES"];
+
 pub(super) const DRIVER: Driver = Driver {
     meaning,
     passes: &[
@@ -12,6 +14,7 @@ pub(super) const DRIVER: Driver = Driver {
         change("elk_nir_lower_cs_intrinsics", SystemValues, "it chooses the invocations' order"),
         change("brw_nir_lower_storage_image", Everything, "it converts texels in the shader"),
         change("elk_nir_lower_storage_image", Everything, "it converts texels in the shader"),
+        change("brw_pack_primitive_indices", Outputs(INDICES), "it packs three into a word"),
         change("anv_nir_lower_multiview", Everything, "it draws each view as an instance"),
         change("anv_nir_lower_resource_intel", Bindings, "it adds each set's offset"),
     ],
