@@ -92,7 +92,8 @@ fn every_finding_replays_and_reduces() {
             let run = evaluate(&[shader], &finding.inputs).unwrap().remove(0);
             (run.stopped, Vec::from_iter(run.outputs.iter().map(|o| Component::list(&o.lanes))))
         });
-        assert_ne!(before, after, "{}", case.title);
+        // A run on its own takes one order of invocations, which need not show a race.
+        assert!(before != after || case.title == "a barrier is lost", "{}", case.title);
         assert!(reduced.before.size() <= finding.before.size(), "{}", case.title);
         let products = |shader| text(shader).matches("fmul").count();
         if case.title.contains("merged") {

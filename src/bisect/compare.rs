@@ -118,7 +118,16 @@ impl Comparison<'_> {
         }
         let Attempt { mut harness, conclusion, .. } = attempt;
         let (cause, difference) = match conclusion {
-            Conclusion::Same(judgement) => return judgement,
+            Conclusion::Same(judgement) => {
+                // A cut point would hide the very change that such a pass is there to make.
+                let is_cut = |assumed: &Assumption| matches!(assumed, Assumption::CutPoint { before, after } if before != after);
+                return match self.by_design() {
+                    Some(cause) if judgement.assumed.iter().any(is_cut) => {
+                        Judgement::unknown(cause)
+                    }
+                    _ => judgement,
+                };
+            }
             Conclusion::Undecided(cause) => return Judgement::unknown(cause),
             Conclusion::Suspect(cause, difference) => (self.excuse().unwrap_or(cause), difference),
             Conclusion::Differs(difference) => match self.excuse() {
@@ -230,14 +239,18 @@ impl Comparison<'_> {
         attempt
     }
 
-    /// Why no difference at all can be blamed on this step.
-    fn excuse(&self) -> Option<Cause> {
+    fn by_design(&self) -> Option<Cause> {
         match (self.context.design, self.context.pass) {
             (Some((Scope::Everything, purpose)), Some(pass)) => {
                 Some(Cause::ByDesign { pass: pass.into(), purpose })
             }
-            _ => self.context.is_fork.then_some(Cause::NewVariant),
+            _ => None,
         }
+    }
+
+    /// Why no difference at all can be blamed on this step.
+    fn excuse(&self) -> Option<Cause> {
+        self.by_design().or(self.context.is_fork.then_some(Cause::NewVariant))
     }
 
     fn finding(&self, harness: &mut Harness, difference: Difference) -> Judgement {

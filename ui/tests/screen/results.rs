@@ -22,7 +22,7 @@ fn bisecting_lands_on_the_first_wrong_value_and_saves_a_report() {
     let report = std::fs::read_to_string(&path).unwrap();
     assert!(report.contains("`nir_opt_cse` changes the results") && report.contains("Reduced"));
     screen.keys("B<ctrl-u>").keys(name(&path)).keys("<enter>").shows("Overwrite it?");
-    screen.keys("n<left>").shows("The results are the same on").lacks("first wrong value");
+    screen.keys("n<left>").shows("The results are the same").lacks("first wrong value");
 }
 
 #[test]
