@@ -358,7 +358,7 @@ impl Machine<'_> {
     }
 
     /// Copies vector by vector. A struct member that no deref names cannot be observed.
-    pub(super) fn copy(&mut self, operation: &Operation, active: &mut Vec<Lane>) {
+    pub(super) fn copy(&mut self, operation: &Operation, active: &[Lane]) {
         let mut stopped = Vec::new();
         for &lane in active.iter() {
             let [to, from] = [0, 1].map(|source| self.get(operation.operands[source][0], lane));
