@@ -147,16 +147,18 @@ impl Comparison<'_> {
 
     /// Runs the whole pipeline, if the log has the other stages on both sides of the step.
     ///
-    /// A linker can move work through varyings that stay where they are. Another stage then computes
-    /// something else too, which tells this from a fault in a varying that is hardly read.
+    /// A linker can move work through varyings that stay where they are. Another stage's data flow then
+    /// changes too, which tells this from a fault in a varying that is hardly read.
     fn linked(&self, is_relinked: bool) -> Linked {
         let mut found = Linked::Undecided;
         for pipeline in
             self.context.neighbours.iter().flat_map(|neighbours| neighbours.pipelines(self.pair))
         {
             let pairs = Vec::from_iter(pipeline.iter().map(|pair| pair.each_ref().map(decode)));
-            let is_other = |pair: &&[Arc<Program>; 2]| pair[0].stage() != self.pair[0].stage;
-            if !is_relinked && !pairs.iter().filter(is_other).any(|pair| self.differs(pair)) {
+            let has_changed = |[before, after]: &[Arc<Program>; 2]| {
+                before.stage() != self.pair[0].stage && !has_same_data_flow([before, after])
+            };
+            if !is_relinked && !pairs.iter().any(has_changed) {
                 continue;
             }
             let stages = Vec::from_iter(pairs.iter().map(|pair| &pair[..]));
@@ -172,11 +174,6 @@ impl Comparison<'_> {
             }
         }
         found
-    }
-
-    fn differs(&self, pair: &[Arc<Program>; 2]) -> bool {
-        !has_same_data_flow([&pair[0], &pair[1]])
-            && Attempt::new(&[pair], self.pinned, Setup::default()).difference().is_some()
     }
 
     fn by_convention(&self, attempt: &Attempt, setup: Setup) -> Option<Judgement> {
