@@ -104,6 +104,15 @@ fn a_variant_starts_from_an_earlier_snapshot() {
         .snapshots()
         .filter_map(|(step, _)| Some((step, variants[0].fork(step)?)));
     assert_eq!(forks.collect::<Vec<_>>(), [(15, 0)]);
+    // Each variant's key brings in code before the first pass that is logged.
+    let keyed = |key| {
+        let kept = format!("fabs+fsign+ffloor+{key}");
+        format!(
+            "b_io F:fsin+fcos+fabs+fsign+ffloor+{key} c_1 F:fneg+{kept} c_2 F:fsat+{kept} c_3 F:frcp+{kept} {silent} c_4 F:frsq+{kept}"
+        )
+    };
+    let keyed = recordings(log(&format!("a_1 F:fsin+fcos {} {}", keyed("fexp2"), keyed("flog2"))));
+    assert_eq!(keyed[0].fork(15), Some(0));
     // Two passes that undo each other also bring code back.
     let round = format!("a_1 F:fsin+fcos {silent} a_2 F:fneg ");
     let looping = recordings(log(&(round.repeat(5) + "a_end F:frcp")));

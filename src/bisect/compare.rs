@@ -13,6 +13,15 @@ use crate::ir::{Shader, Stage};
 use crate::log::Neighbourhood;
 use std::sync::Arc;
 
+/// Drivers run callbacks through these, and the log then names the helper in place of the pass.
+const PASS_HELPERS: [&str; 5] = [
+    "nir_shader_alu_pass",
+    "nir_shader_instructions_pass",
+    "nir_shader_intrinsics_pass",
+    "nir_shader_lower_instructions",
+    "nir_shader_tex_pass",
+];
+
 /// What is known of a step from outside its two snapshots.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Context<'a> {
@@ -206,6 +215,8 @@ impl Comparison<'_> {
             self.context.design.filter(|(scope, _)| *scope != Scope::Everything)
         {
             return self.attempt(Setup { scope: Some(scope), ..setup });
+        } else if attempt.harness.relocates_resources() {
+            return self.attempt(Setup { scope: Some(Scope::Bindings), ..setup });
         }
         let Some(neighbours) = self.context.neighbours.filter(|_| !is_confirmed) else {
             return attempt;
@@ -247,7 +258,10 @@ impl Comparison<'_> {
 
     /// Why no difference at all can be blamed on this step.
     fn excuse(&self) -> Option<Cause> {
-        self.by_design().or(self.context.is_fork.then_some(Cause::NewVariant))
+        let is_unnamed = self.context.pass.is_some_and(|pass| PASS_HELPERS.contains(&pass));
+        self.by_design()
+            .or(self.context.is_fork.then_some(Cause::NewVariant))
+            .or(is_unnamed.then_some(Cause::Unnamed))
     }
 
     fn finding(&self, harness: &mut Harness, difference: Difference) -> Judgement {

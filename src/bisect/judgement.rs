@@ -67,6 +67,8 @@ pub enum Cause {
         purpose: Option<&'static str>,
     },
     NewVariant,
+    /// The log names a helper that ran the pass, so what the pass is meant to do is not known.
+    Unnamed,
     /// The difference depends on something that only one snapshot reads, by name.
     Unpaired {
         is_later: bool,
@@ -163,6 +165,9 @@ impl fmt::Display for Cause {
             Self::NewVariant => f.write_str(
                 "a new variant starts here, from a state that may not have been printed",
             ),
+            Self::Unnamed => {
+                f.write_str("the log does not name this pass, which may change meaning by design")
+            }
             Self::Unpaired { is_later, name } => {
                 write!(f, "only the {} snapshot reads {name}", side(is_later))
             }

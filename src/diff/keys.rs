@@ -95,7 +95,7 @@ fn label(shader: &Shader, function: &Function, id: InstrId, state: &mut impl Has
         Op::Loop(hint, _) => hint.hash(state),
         Op::Jump(jump) => matches!(jump, Jump::GotoIf(..)).hash(state),
         Op::Deref(deref) => {
-            (deref.mode, &deref.ty, &deref.precision, deref.in_bounds).hash(state);
+            (deref.mode, deref.ty.uncounted(), &deref.precision, deref.in_bounds).hash(state);
             match (&deref.link, function.array_index(instr)) {
                 (Link::Var(id), _) => without_counter(&shader.variables[*id].name).hash(state),
                 (_, Some(index)) => index.hash(state),

@@ -77,7 +77,7 @@ impl Pairing {
         let lines = (Line::Variable(a), Line::Variable(b));
         if !self.partners[0].contains_key(&lines.0) && !self.partners[1].contains_key(&lines.1) {
             let [a, b] = [&old.variables[a], &new.variables[b]]
-                .map(|v| (without_counter(&v.name), v.mode, &v.ty, &v.declaration));
+                .map(|v| (without_counter(&v.name), v.mode, v.ty.uncounted(), &v.declaration));
             self.pair(lines.0, lines.1, a != b);
         }
         self.partners[0].get(&lines.0) == Some(&lines.1)
@@ -92,9 +92,9 @@ impl Pairing {
         let [a, b] = [(old, 0), (new, 1)].map(|(shader, side)| {
             let is_free = |id| !self.partners[side].contains_key(&Line::Variable(id));
             let free = shader.variables.iter().filter(|(id, _)| is_free(*id));
-            Vec::from_iter(
-                free.map(|(id, v)| ((without_counter(&v.name), &v.ty.name, mode(v)), id)),
-            )
+            Vec::from_iter(free.map(|(id, v)| {
+                ((without_counter(&v.name), without_counter(&v.ty.name), mode(v)), id)
+            }))
         });
         for (a, b) in by_key(a, b) {
             self.pair_variables((old, a), (new, b));

@@ -150,7 +150,7 @@ impl Diff {
             }
             (Class::Def(_) | Class::Block(_) | Class::Divergence | Class::Inline, _) => None,
             (Class::Comment, _) => None,
-            (Class::Variable, _) => Some(hash(without_counter(&token.text))),
+            (Class::Variable | Class::Type, _) => Some(hash(without_counter(&token.text))),
             _ => Some(token.text.trim()).filter(|text| !text.is_empty()).map(hash),
         };
         self.printer(side).tokens(line).into_iter().map(key).collect()

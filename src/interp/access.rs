@@ -10,6 +10,7 @@ use super::program::{Operation, Purpose};
 use super::registers::Lane;
 use super::scalar::Scalar;
 use super::world::{Area, Kind, Location, Object};
+use crate::ir::Access as Qualifiers;
 use crate::ir::{AluOp, Base, Intrinsic, IntrinsicOp, Key, Stage, mask};
 
 impl Machine<'_> {
@@ -34,6 +35,9 @@ impl Machine<'_> {
             address.form != Form::Nowhere
                 && machine.world.objects.get(address.object).is_some_and(|o| o.area == Area::Input)
         };
+        let qualifiers = intrinsic.and_then(|intrinsic| intrinsic.access(Key::Access));
+        self.state.storage.is_reorderable = access.kind == AccessKind::Load
+            && qualifiers.is_some_and(|qualifiers| qualifiers.contains(Qualifiers::REORDERABLE));
         let mut points = self.point_source(operation, access);
         for (position, (&lane, &(address, doubts))) in active.iter().zip(&addresses).enumerate() {
             if access.kind != AccessKind::Load {
@@ -89,6 +93,7 @@ impl Machine<'_> {
                 }
             }
         }
+        self.state.storage.is_reorderable = false;
     }
 
     fn atomic(

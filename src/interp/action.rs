@@ -127,6 +127,8 @@ pub(crate) enum Variant {
     Second,
     /// The upper half of a wide vertex input.
     Upper,
+    /// A vertex input at the place that a driver has given it, whatever its location.
+    Packed,
 }
 
 /// Where and how a fragment's input is interpolated.
@@ -363,7 +365,12 @@ fn slots(
         (_, true) => Variant::Second,
         _ => Variant::Usual,
     };
-    let word = u64::from(slot.number) * 4 + u64::from(component);
+    let is_packed = shader.stage == Stage::Vertex && !output && has("no_validate");
+    let (variant, slot) = match intrinsic.number(Key::Base) {
+        Some(base) if is_packed => (Variant::Packed, u64::from(base as u16)),
+        _ => (variant, u64::from(slot.number)),
+    };
+    let word = slot * 4 + u64::from(component);
     let (count, base) = (count.unwrap_or(1), intrinsic.data_type());
     Some(Target::Slots(Slots { output, vertex, word, count, variant, base }))
 }

@@ -137,7 +137,9 @@ impl Binding {
         let shader = &self.shaders[side as usize];
         let variable = &shader.variables[id];
         let is_own = match area(variable.mode, &variable.ty) {
-            Area::Shared => !self.shared.contains(&(variable.name.clone(), variable.ty.clone())),
+            Area::Shared => {
+                !self.shared.contains(&(variable.name.clone(), variable.ty.uncounted()))
+            }
             area => area == Area::Private,
         };
         if is_own {
@@ -259,7 +261,9 @@ impl Binding {
         view: Option<(Mode, &Type)>,
     ) -> Option<SmolStr> {
         let mut blocks = self.blocks_at(descriptor.binding).filter(|block| {
-            view.is_none_or(|(mode, ty)| (mode, &ty.name) == (block.mode, &block.ty.name))
+            view.is_none_or(|(mode, ty)| {
+                (mode, &*ty.name) == (block.mode, without_counter(&block.ty.name))
+            })
         });
         let block = blocks.next()?;
         // The set is not printed, so blocks of several sets can look alike.
@@ -268,7 +272,7 @@ impl Binding {
         }
         let name = match without_counter(&block.name) {
             "" if view.is_some() && block.ty.lengths.is_empty() => "",
-            "" => &block.ty.name,
+            "" => without_counter(&block.ty.name),
             name => name,
         };
         Some(if block.ty.lengths.is_empty() {

@@ -181,7 +181,7 @@ impl Proof<'_> {
             (
                 without_counter(&variable.name).to_owned(),
                 variable.mode,
-                variable.ty.clone(),
+                variable.ty.uncounted(),
                 variable.declaration.clone(),
             )
         };

@@ -40,6 +40,8 @@ pub(super) struct Storage {
     epoch: u32,
     /// The atomic in progress, and whether its result is settled so far.
     atomic: Option<(Atomic, bool)>,
+    /// The load in progress promises that nothing writes what it reads.
+    pub is_reorderable: bool,
     /// How often each unknown effect has run in each lane.
     pub effects: FxHashMap<(ObjectId, Lane), u32>,
     /// These two outlast a batch: the variables of each function, and what slots and offsets mean.
@@ -132,6 +134,10 @@ impl Machine<'_> {
         let written = if area == Area::Private || area == Area::Output && !self.group.shares_outputs
         {
             storage.columns.get(&id).and_then(|start| storage.private[start + usize::from(lane)])
+        } else if storage.is_reorderable && area == Area::Memory {
+            // The later snapshot may have moved such a load anywhere, so it sees no store.
+            let written = storage.shared.get(&(trial, id)).and_then(|word| word.value);
+            written.filter(|_| self.side == Side::Before).map(Scalar::as_undefined)
         } else if can_race && matches!(area, Area::Memory | Area::Output | Area::Shared) {
             self.read_shared(lane, id, bytes)
         } else if storage.shared.is_empty() {

@@ -38,6 +38,7 @@ mod pointers;
 mod program;
 mod purposes;
 mod registers;
+mod relocation;
 mod resources;
 mod rounding;
 mod rows;

@@ -57,12 +57,13 @@ impl World {
             Object::Varying { slot, variant, component: own, .. } => {
                 component = (*own).into();
                 let vertex = index.checked_sub(1).map(|vertex| format!("[{vertex}]"));
-                let primes = match variant {
-                    Variant::Usual => "",
-                    Variant::Second => "'",
-                    Variant::Upper => "''",
-                };
-                format!("{slot}{}{primes}", vertex.unwrap_or_default())
+                let vertex = vertex.unwrap_or_default();
+                match variant {
+                    Variant::Usual => format!("{slot}{vertex}"),
+                    Variant::Second => format!("{slot}{vertex}'"),
+                    Variant::Upper => format!("{slot}{vertex}''"),
+                    Variant::Packed => format!("packed_input{}", slot.number),
+                }
             }
             Object::Buffer(_, buffer) => {
                 component = index % 4;

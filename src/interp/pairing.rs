@@ -11,7 +11,7 @@ use super::program::{Operation, OperationId, Program, Register, Source};
 use super::texture::is_resource;
 use super::world::hash;
 use crate::diff::align::common;
-use crate::ir::{Id, Table, without_counter};
+use crate::ir::{Id, Mode, Table, without_counter};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::mem::discriminant;
@@ -303,6 +303,11 @@ impl Pairing<'_> {
                     b.target,
                     Target::Slots(_) | Target::Register { .. } | Target::Preamble
                 ) && !self.is_output(earlier);
+                // Each snapshot has its own private variables.
+                is_retargeted &= !matches!(
+                    programs[1].deref_mode(second),
+                    Some(Mode::FunctionTemp | Mode::ShaderTemp)
+                );
                 pairs.extend(data[0].clone().zip(data[1].clone()));
                 if a.has_form_of(b) {
                     for (a, b) in others.filter_map(|source| {
@@ -369,13 +374,8 @@ impl Pairing<'_> {
 
     fn is_output(&self, id: OperationId) -> bool {
         let operation = self.operation(0, id);
-        let function = &self.programs[0].shader.functions[operation.site.function];
-        let deref = function[operation.site.instr]
-            .operands()
-            .next()
-            .and_then(|first| function[first].deref());
         matches!(&operation.action, Action::Access(Access { target: Target::Slots(_), .. }))
-            || deref.is_some_and(|deref| deref.mode == crate::ir::Mode::ShaderOut)
+            || self.programs[0].deref_mode(operation) == Some(Mode::ShaderOut)
     }
 
     /// Where one index of a kind is new, the others may have moved up or down as well.
@@ -396,7 +396,12 @@ impl Pairing<'_> {
         self.unpaired.iter().any(|&id| is_kind(&self.operation(1, id).action))
     }
 
-    fn finish(self) -> (Cuts, CutPoints) {
+    fn finish(mut self) -> (Cuts, CutPoints) {
+        // An access that is still there has not been replaced: its operands were followed astray.
+        let kept = FxHashSet::from_iter(self.paired.iter().map(|pair| pair.0));
+        self.values.retain(|&(a, _)| {
+            !matches!(self.programs[0].registers[a].source, Source::Result(id, _) if kept.contains(&id))
+        });
         let (mut cuts, mut points) = (
             Cuts::default(),
             CutPoints { mismatches: self.mismatches.len(), ..CutPoints::default() },

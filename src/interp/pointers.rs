@@ -132,7 +132,7 @@ impl Path {
         self.ty.lengths == ty.lengths
             && match (self.numeric, ty.numeric()) {
                 (Some(own), Some(other)) => shape(own) == (other.bits, other.rows, other.columns),
-                _ => self.ty.name == ty.name || self.ty.sampler().is_some(),
+                _ => self.ty.uncounted() == ty.uncounted() || self.ty.sampler().is_some(),
             }
     }
 }
@@ -234,7 +234,7 @@ impl Machine<'_> {
                     let parts =
                         operation.operands[0].iter().map(|&register| self.get(register, lane));
                     let (bits, doubts) = identity(parts);
-                    self.cast(Root::Cast(deref.mode, bits, deref.ty.clone()), deref)
+                    self.cast(Root::Cast(deref.mode, bits, deref.ty.uncounted()), deref)
                         .depending_on(doubts)
                 }
             };
@@ -280,7 +280,7 @@ impl Machine<'_> {
             // Memory that is reached as two types is not known to be the same.
             (_, None) => {
                 let root =
-                    Root::Reinterpreted(self.object_of(at.path), at.element, deref.ty.clone());
+                    Root::Reinterpreted(self.object_of(at.path), at.element, deref.ty.uncounted());
                 self.cast(root, deref) | Marks::UNPAIRED
             }
         }
@@ -417,7 +417,10 @@ impl Machine<'_> {
                 ));
             }
         } else if path.segments.len() < MAX_DEPTH {
-            for (name, ty) in self.binding.members.get(&path.ty.name).into_iter().flatten() {
+            // The counter of an array does not say which of the structs of a name it holds.
+            let members = &self.binding.members;
+            let members = members.get(&path.ty.name).or(members.get(&path.ty.uncounted().name));
+            for (name, ty) in members.into_iter().flatten() {
                 let member = |end: Pointer| Pointer {
                     path: paths.child(end.path, Step::Member(name.clone()), Some(ty)),
                     ..end

@@ -132,6 +132,12 @@ impl Program {
                 .is_none_or(|deref| !matches!(deref.mode, Mode::FunctionTemp | Mode::ShaderTemp))
     }
 
+    /// The mode of the deref that an access goes through.
+    pub(super) fn deref_mode(&self, operation: &Operation) -> Option<Mode> {
+        let function = &self.shader.functions[operation.site.function];
+        Some(function[function[operation.site.instr].operands().next()?].deref()?.mode)
+    }
+
     pub fn stage(&self) -> Stage {
         self.shader.stage
     }

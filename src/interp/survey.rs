@@ -101,7 +101,9 @@ fn mentioned(program: &Program) -> impl Iterator<Item = &Variable> {
 pub(super) fn common_shared_variables(programs: &[Arc<Program>]) -> FxHashSet<(SmolStr, Type)> {
     let shared = |program: &Arc<Program>| {
         let variables = mentioned(program).filter(|variable| variable.mode == Mode::Shared);
-        FxHashSet::from_iter(variables.map(|variable| (variable.name.clone(), variable.ty.clone())))
+        FxHashSet::from_iter(
+            variables.map(|variable| (variable.name.clone(), variable.ty.uncounted())),
+        )
     };
     match programs {
         [before, after] => &shared(before) & &shared(after),
@@ -130,9 +132,11 @@ pub(super) fn members(programs: &[Arc<Program>]) -> Members {
                 && let Some(parent) =
                     instr.operands().next().and_then(|parent| function[parent].deref())
             {
-                let known = members.entry(parent.ty.name.clone()).or_default();
-                if known.iter().all(|member| member.0 != *name) {
-                    known.push((name.clone(), deref.ty.clone()));
+                for owner in [parent.ty.name.clone(), parent.ty.uncounted().name] {
+                    let known = members.entry(owner).or_default();
+                    if known.iter().all(|member| member.0 != *name) {
+                        known.push((name.clone(), deref.ty.clone()));
+                    }
                 }
             }
         }

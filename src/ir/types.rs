@@ -54,6 +54,8 @@ impl fmt::Display for Shape {
 }
 
 /// A GLSL type as the text shows it: a name, and array lengths from the outermost (0 if unsized).
+///
+/// Mesa adds a counter to types that print alike. That of an array is kept in its name.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct Type {
     pub name: SmolStr,
@@ -98,6 +100,11 @@ impl Type {
         Self { name: name.into(), lengths: SmallVec::new() }
     }
 
+    /// The type as it is known across snapshots, between which counters shift.
+    pub(crate) fn uncounted(&self) -> Self {
+        Self { name: without_counter(&self.name).into(), lengths: self.lengths.clone() }
+    }
+
     #[doc(hidden)]
     pub fn is_numeric(&self) -> bool {
         self.numeric().is_some()
@@ -105,7 +112,7 @@ impl Type {
 
     /// The type inside all arrays, if it is a scalar, vector or matrix.
     pub(crate) fn numeric(&self) -> Option<Numeric> {
-        let name = without_explicit_layout(&self.name);
+        let name = without_explicit_layout(without_counter(&self.name));
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == 'x');
         let size = &name[stem.len()..];
         let (prefix, rows, columns) = if let Some(prefix) = stem.strip_suffix("vec") {
@@ -130,9 +137,10 @@ impl Type {
 
     /// The type inside all arrays, if it is a sampler, texture or image.
     pub(crate) fn sampler(&self) -> Option<Sampler> {
+        let name = without_counter(&self.name);
         let (_, rest) = ["sampler", "texture", "image"]
             .iter()
-            .find_map(|kind| self.name.split_once(kind).filter(|(prefix, _)| prefix.len() <= 3))?;
+            .find_map(|kind| name.split_once(kind).filter(|(prefix, _)| prefix.len() <= 3))?;
         let shadow = rest.ends_with("Shadow");
         let rest = rest.trim_end_matches("Shadow");
         let dim = match rest.trim_end_matches("Array") {
@@ -171,10 +179,12 @@ pub(crate) fn without_counter(name: &str) -> &str {
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.name)?;
+        let stem = without_counter(&self.name);
+        f.write_str(stem)?;
         self.lengths.iter().try_for_each(|length| match length {
             0 => f.write_str("[]"),
             _ => write!(f, "[{length}]"),
-        })
+        })?;
+        f.write_str(&self.name[stem.len()..])
     }
 }

@@ -31,11 +31,20 @@ impl Recording {
         let same_pass = |e: usize| self.steps()[e].pass() == self.steps()[step].pass();
         let sibling = earlier().find(|&e| same_pass(e) && self.sketch(e) == self.sketch(nearest));
         let base = sibling.and_then(|sibling| self.predecessor(sibling)).unwrap_or(nearest);
-        let start = self.sketch(base);
-        let returned = now.without(last).shared(&start.without(last));
-        let retained = now.without(start).shared(&last.without(start));
+        let returns_to = |earlier: usize| {
+            let earlier = self.sketch(earlier);
+            let returned = now.without(last).shared(&earlier.without(last));
+            let retained = now.without(earlier).shared(&last.without(earlier));
+            returned > 2 * retained
+        };
+        // A variant with another key has code that its start lacks, but that its sibling has too.
+        // So has every later step of a variant, which is why this has to be the first.
+        let is_first = self.steps()[previous].pass
+            == self.steps()[self.previous(self.steps().len())?].pass
+            && self.steps()[step].pass().is_some_and(|pass| !pass.contains("_opt_"));
         let printed = earlier().filter(|&e| e > base).count();
-        (returned > 2 * retained && printed >= BACK_END).then_some(base)
+        ((returns_to(base) || is_first && returns_to(nearest)) && printed >= BACK_END)
+            .then_some(base)
     }
 
     /// The snapshot that a step's pass started from when it last ran, unless that was an optimisation,

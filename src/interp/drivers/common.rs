@@ -30,6 +30,7 @@ pub(super) const DRIVER: Driver = Driver {
         change("gl_nir_add_point_size", NewOutputs, "it sets the point size"),
         change("nir_lower_fragcolor", NewOutputs, "it sends one colour to every target"),
         change("nir_lower_passthrough_edgeflags", NewOutputs, "it hands on the edge flag"),
+        change("nir_lower_tex_shadow", Textures, "it applies the sampler's comparison"),
         change("nir_lower_texcoord_replace", Inputs, "it makes point sprites"),
         change("nir_lower_two_sided_color", Inputs, "it chooses a colour by the face"),
         change("nir_lower_flatshade", Inputs, "it applies flat shading"),

@@ -16,6 +16,7 @@ pub(super) const DRIVER: Driver = Driver {
             "the GPU truncates a layer, where NIR rounds it",
         ),
         change("ir3_nir_lower_tg4_to_tex", Textures, "the GPU cannot gather"),
+        change("ir3_nir_lower_ubo_loads", Bindings, "it copies buffers to constant registers"),
     ],
     switches: &[],
 };

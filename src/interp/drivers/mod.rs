@@ -5,9 +5,11 @@
 mod amd;
 mod asahi;
 mod common;
+mod etnaviv;
 mod intel;
 mod ir3;
 mod mali;
+mod radeon;
 mod v3d;
 mod zink;
 
@@ -47,13 +49,15 @@ pub(crate) enum Scope {
     Everything,
 }
 
-const DRIVERS: [Driver; 8] = [
+const DRIVERS: [Driver; 10] = [
     common::DRIVER,
     amd::DRIVER,
     asahi::DRIVER,
+    etnaviv::DRIVER,
     intel::DRIVER,
     ir3::DRIVER,
     mali::DRIVER,
+    radeon::DRIVER,
     v3d::DRIVER,
     zink::DRIVER,
 ];
