@@ -35,6 +35,17 @@ fn judgement_of(title: &str, [before, after]: &[String; 2]) -> Judgement {
 }
 
 #[test]
+fn constants_that_became_floats_without_a_snapshot_are_no_finding() {
+    let text = "\n== constants\n-32 %0 = load_const (0x00000001)\n+32 %0 = load_const (0x3f800000)\n\
+        32 %1 = load_const (0x00000000)\n@store_output (%0, %1) (base=0, wrmask=x, component=0, \
+        src_type=int32, io location=FRAG_RESULT_DATA0 slots=1)";
+    let [before, after] = &cases(text)[0].sides;
+    let log = format!("{before}nir_lower_int_to_float\nnir_opt_algebraic\n{after}");
+    let judgement = judge_step(&recordings(log)[0], 2, &Settings::default()).unwrap();
+    assert!(described(&judgement).starts_with("suspect: nir_lower_int_to_float changes meaning"));
+}
+
+#[test]
 fn verdicts() {
     insta::glob!("verdicts/*.txt", |path| {
         let cases = cases(&std::fs::read_to_string(path).unwrap());

@@ -123,6 +123,9 @@ impl std::fmt::Display for Symptom {
     }
 }
 
+/// This pass reports no progress if it rewrites only constants, so the next snapshot shows its work.
+const UNREPORTING: &str = "nir_lower_int_to_float";
+
 /// Compares a recorded step with its predecessor. A step that printed nothing has no verdict, and
 /// nor has a shader's first snapshot if it is valid.
 #[doc(hidden)]
@@ -134,7 +137,10 @@ pub fn judge_step(recording: &Recording, step: usize, settings: &Settings) -> Op
     if after.errors().chain(before.iter().flat_map(Parsed::errors)).next().is_some() {
         return judge_errors(before, &after);
     }
-    let design = match own.pass() {
+    let mut between = earlier.into_iter().flat_map(|earlier| &recording.steps()[earlier + 1..step]);
+    let is_hidden = fork.is_none() && between.any(|idle| idle.pass() == Some(UNREPORTING));
+    let pass = if is_hidden { Some(UNREPORTING) } else { own.pass() };
+    let design = match pass {
         Some(pass) if settings.by_design.iter().any(|name| name == pass) => {
             Some((Scope::Everything, None))
         }
@@ -142,7 +148,7 @@ pub fn judge_step(recording: &Recording, step: usize, settings: &Settings) -> Op
     };
     let neighbours = recording.neighbourhood([earlier?, step]);
     let context = Context {
-        pass: own.pass(),
+        pass,
         design,
         is_fork: fork.is_some(),
         same_ids: false,

@@ -216,7 +216,11 @@ impl Binding {
                 )
             };
             let is_declared = self.shaders[0].variables.values().any(is_it);
+            // Once a linker has given a member its length, the places after it are other ones.
+            let mut members = self.members.get(&variable.ty.name).into_iter().flatten();
+            let is_resized = is_varying(variable) && members.any(|(_, ty)| ty.lengths.contains(&0));
             info.is_known[0] = is_named
+                && !is_resized
                 && is_declared
                 && (!is_varying(variable)
                     || self

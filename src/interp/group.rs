@@ -30,6 +30,7 @@ pub(crate) struct Group {
     pub has_helpers: bool,
     pub has_collectives: bool,
     pub shares_outputs: bool,
+    /// Outputs count only when a vertex is emitted. A driver may lower that to plain stores.
     pub emits: bool,
     /// A GPU drops the vertices past the header's count, which early snapshots give as 0.
     pub most_vertices: u32,
@@ -93,7 +94,8 @@ impl Group {
             has_helpers: is_quad && !has_derivatives && !has_collectives,
             has_collectives,
             shares_outputs,
-            emits: any(|action| matches!(action, Action::EmitVertex)),
+            emits: any(|action| matches!(action, Action::EmitVertex))
+                || programs[0].stage() == Stage::Geometry && !any(is_lowered_output),
             most_vertices: counts("vertices_out").max().unwrap_or(u32::MAX),
         }
     }
@@ -125,4 +127,8 @@ fn declared_extent(program: &Program) -> Option<[u32; 3]> {
     let text = keys.iter().find_map(|key| program.shader.field(key))?;
     let mut numbers = text.split([',', ' ']).filter_map(|number| number.parse::<u16>().ok());
     Some([(); 3].map(|()| numbers.next().map_or(1, u32::from))).filter(|size| !size.contains(&0))
+}
+
+fn is_lowered_output(action: &Action) -> bool {
+    matches!(action, Action::Access(Access { target: Target::Slots(slots), .. }) if slots.output)
 }

@@ -26,6 +26,9 @@ ids!(pub(super) PathId);
 
 const MAX_PATHS: usize = 1 << 18;
 
+/// The room that an array of unknown length is given inside another array.
+const UNSIZED: u32 = u32::MAX;
+
 /// Two types can print alike, so a struct may seem to contain itself.
 const MAX_DEPTH: usize = 32;
 
@@ -155,7 +158,7 @@ impl Paths {
                 object: None,
                 ..*parent
             };
-            let length = path.length().unwrap_or(0);
+            let length = path.length().filter(|&length| length > 0).unwrap_or(UNSIZED);
             let is_outermost =
                 path.segments.iter().all(|segment| matches!(segment, Segment::Member(_)));
             let elements = Segment::Elements(if is_outermost { 0 } else { length });
@@ -177,7 +180,7 @@ impl Paths {
                 .iter_mut()
                 .for_each(|(_, stride)| *stride = stride.saturating_mul(length.into()));
             if *step == Step::Wildcard {
-                path.wildcards.push((length, 1));
+                path.wildcards.push((if length == UNSIZED { 0 } else { length }, 1));
             }
             self.table.push(path)
         })
@@ -187,7 +190,11 @@ impl Paths {
     #[inline]
     fn element(&self, at: Pointer, child: PathId, index: i64) -> Pointer {
         let length = u64::from(self.table[at.path].length().unwrap_or(0));
-        let stride = if self.table[child].is_component { 16 } else { length };
+        let stride = match length {
+            _ if self.table[child].is_component => 16,
+            0 => UNSIZED.into(),
+            _ => length,
+        };
         let index = if length == 0 { index as u64 & mask(32) } else { index as u64 };
         let is_inside = at.is_in_bounds()
             && (index < length || length == 0)
