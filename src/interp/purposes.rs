@@ -101,7 +101,9 @@ impl Walk<'_> {
                         target: Target::Deref,
                         kind: AccessKind::Store { .. },
                     }) if source == 1 => Purpose::of(pointee()),
-                    Action::Access(access) => of_access(access, instr, source, operand.len()),
+                    Action::Access(access) => {
+                        of_access(access, instr, source, (component, operand.len()))
+                    }
                     Action::Texture => of_texture(instr, source),
                     _ => Purpose::Unknown,
                 };
@@ -139,7 +141,12 @@ fn of_alu(op: AluOp, source: usize, base: Base, result: Purpose) -> Purpose {
     }
 }
 
-fn of_access(access: &Access, instr: &Instr, source: usize, width: usize) -> Purpose {
+fn of_access(
+    access: &Access,
+    instr: &Instr,
+    source: usize,
+    (component, width): (usize, usize),
+) -> Purpose {
     if access.data(instr.srcs.len()).contains(&source) {
         return match access.kind {
             AccessKind::Atomic { op: Atomic::Alu(op), .. } => {
@@ -150,7 +157,12 @@ fn of_access(access: &Access, instr: &Instr, source: usize, width: usize) -> Pur
     }
     match &access.target {
         Target::Offset { row, first } if row.resource.first() == Some(&(source - first)) => {
-            if width > 1 || row.memory == Memory::Global { Purpose::Handle } else { Purpose::Index }
+            match (component, width) {
+                // This word of a descriptor is the buffer's size, up to which a loop may count.
+                (2, 4..) => Purpose::Offset,
+                (_, 1) if row.memory != Memory::Global => Purpose::Index,
+                _ => Purpose::Handle,
+            }
         }
         Target::Offset { row, first } if row.offsets.contains(&(source - first)) => {
             if row.unit == Unit::Bytes { Purpose::Offset } else { Purpose::Index }
