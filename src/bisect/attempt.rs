@@ -166,7 +166,7 @@ fn conclude(harness: &Harness, ledger: Ledger, inputs: usize, setup: Setup) -> C
 
 fn is_colour(harness: &Harness, output: Output) -> bool {
     let Output::Component(place) = output else { return false };
-    let is_mask = |(_, slot): (Stage, Slot)| slot.to_string() == "FRAG_RESULT_SAMPLE_MASK";
+    let is_mask = |(_, slot): (Stage, Slot)| slot.stem() == "SAMPLE_MASK";
     harness.world.places[place].area == Area::Output && !harness.slot(place).is_some_and(is_mask)
 }
 

@@ -10,7 +10,6 @@ use super::program::{Operation, Purpose};
 use super::registers::Lane;
 use super::scalar::Scalar;
 use super::world::{Area, Kind, Location, Object};
-use crate::ir::Access as Qualifiers;
 use crate::ir::{AluOp, Base, Intrinsic, IntrinsicOp, Key, Stage, mask};
 
 impl Machine<'_> {
@@ -35,9 +34,7 @@ impl Machine<'_> {
             address.form != Form::Nowhere
                 && machine.world.objects.get(address.object).is_some_and(|o| o.area == Area::Input)
         };
-        let qualifiers = intrinsic.and_then(|intrinsic| intrinsic.access(Key::Access));
-        self.state.storage.is_reorderable = access.kind == AccessKind::Load
-            && qualifiers.is_some_and(|qualifiers| qualifiers.contains(Qualifiers::REORDERABLE));
+        self.state.storage.is_reorderable = access.is_reorderable;
         let mut points = self.point_source(operation, access);
         for (position, (&lane, &(address, doubts))) in active.iter().zip(&addresses).enumerate() {
             if access.kind != AccessKind::Load {
@@ -48,7 +45,8 @@ impl Machine<'_> {
                 addresses[previous] == (address, doubts)
                     && self.trial(active[previous]) == self.trial(lane)
                     && matches!(address.form, Form::Bytes | Form::Components)
-                    && self.world.objects[address.object].area == Area::Uniform
+                    && (access.is_reorderable
+                        || self.world.objects[address.object].area == Area::Uniform)
             });
             let point = match self.binding.stage == Stage::Fragment && is_input(self, address) {
                 true => self.point(operation, &mut points, address, lane),

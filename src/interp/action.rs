@@ -5,8 +5,8 @@ use super::rows::{self, Addressing, Meaning};
 use super::subgroup::Collective;
 use super::system::SystemValue;
 use crate::ir::{
-    AluFlags, AluOp, Attribute, Base, Dim, FunctionId, Instr, Intrinsic, IntrinsicOp, Key, Shader,
-    SlotKind, Stage,
+    Access as Qualifiers, AluFlags, AluOp, Attribute, Base, Dim, FunctionId, Instr, Intrinsic,
+    IntrinsicOp, Key, Shader, SlotKind, Stage,
 };
 use std::mem::discriminant;
 
@@ -62,6 +62,8 @@ pub(super) enum Action {
 pub(super) struct Access {
     pub target: Target,
     pub kind: AccessKind,
+    /// It is a load, and promises that nothing writes what it reads.
+    pub is_reorderable: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -242,7 +244,8 @@ impl Action {
                 let kind = AccessKind::of(instr, intrinsic, 0, row.atomic_data)?;
                 let first = usize::from(matches!(kind, AccessKind::Store { .. }));
                 let target = Target::Offset { row, first };
-                return has(first + row.sources()).then_some(Self::Access(Access { target, kind }));
+                return has(first + row.sources())
+                    .then_some(Self::Access(Access::new(target, kind, intrinsic)));
             }
             _ => return None,
         })
@@ -261,6 +264,13 @@ impl Action {
 }
 
 impl Access {
+    fn new(target: Target, kind: AccessKind, intrinsic: &Intrinsic) -> Self {
+        let qualifiers = intrinsic.access(Key::Access).unwrap_or(Qualifiers::empty());
+        let is_reorderable =
+            kind == AccessKind::Load && qualifiers.contains(Qualifiers::REORDERABLE);
+        Self { target, kind, is_reorderable }
+    }
+
     /// The accesses that are not by offset, and so have no row.
     fn of(shader: &Shader, instr: &Instr, intrinsic: &Intrinsic) -> Option<Self> {
         use IntrinsicOp::*;
@@ -305,7 +315,7 @@ impl Access {
             | BindlessImageAtomicSwap => (Target::Image, 3, 3),
             _ => return None,
         };
-        Some(Self { target, kind: AccessKind::of(instr, intrinsic, stored, atomic_data)? })
+        Some(Self::new(target, AccessKind::of(instr, intrinsic, stored, atomic_data)?, intrinsic))
     }
 
     /// The sources that hold what it stores, or what an atomic works with.

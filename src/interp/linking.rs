@@ -59,10 +59,8 @@ impl Upstream {
 impl Slot {
     /// Whether something other than the next shader reads an output here.
     pub(crate) fn is_read_by_hardware(self, producer: Stage, consumer: Stage) -> bool {
-        let name = self.to_string();
-        let starts = |stems: &[&str]| {
-            stems.iter().any(|stem| name.trim_start_matches("VARYING_SLOT_").starts_with(stem))
-        };
+        let name = self.stem();
+        let starts = |stems: &[&str]| stems.iter().any(|stem| name.starts_with(stem));
         match (self.kind, producer, consumer) {
             (SlotKind::Result, ..) => true,
             (_, Stage::TessCtrl, _) => starts(&["TESS_LEVEL"]),
@@ -110,11 +108,9 @@ impl Machine<'_> {
         if self.binding.stage != Stage::Fragment {
             return Some(at(vertex).unwrap_or_else(|| self.missing_varying(lane, 32)));
         }
-        let name = || Slot { kind: SlotKind::Varying, number: (word / 4) as u32 }.to_string();
         let is_generated = || {
-            ["POS", "FACE", "PNTC", "PRIMITIVE_ID", "LAYER", "VIEWPORT"]
-                .iter()
-                .any(|end| name().ends_with(end))
+            let slot = Slot { kind: SlotKind::Varying, number: (word / 4) as u32 };
+            ["POS", "FACE", "PNTC", "PRIMITIVE_ID", "LAYER", "VIEWPORT"].contains(&slot.stem())
         };
         let Some(first) = at(vertex.or(Some(0))).filter(|_| word >= 4) else {
             return (!is_generated()).then(|| self.missing_varying(lane, 32));

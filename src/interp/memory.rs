@@ -40,7 +40,7 @@ pub(super) struct Storage {
     epoch: u32,
     /// The atomic in progress, and whether its result is settled so far.
     atomic: Option<(Atomic, bool)>,
-    /// The load in progress promises that nothing writes what it reads.
+    /// The access in progress is a reorderable load.
     pub is_reorderable: bool,
     /// How often each unknown effect has run in each lane.
     pub effects: FxHashMap<(ObjectId, Lane), u32>,

@@ -118,7 +118,7 @@ fn variable_name(program: &Program, id: OperationId) -> Option<&str> {
 fn effect_key(program: &Program, id: OperationId) -> u64 {
     let operation = &program.operations[id];
     match &operation.action {
-        Action::Access(Access { kind: AccessKind::Store { data, mask }, target }) => {
+        Action::Access(Access { kind: AccessKind::Store { data, mask }, target, .. }) => {
             let data = &operation.operands[*data];
             let stored =
                 data.iter().enumerate().filter(|(component, _)| mask >> component & 1 == 1);

@@ -100,6 +100,7 @@ impl Walk<'_> {
                     Action::Access(Access {
                         target: Target::Deref,
                         kind: AccessKind::Store { .. },
+                        ..
                     }) if source == 1 => Purpose::of(pointee()),
                     Action::Access(access) => {
                         of_access(access, instr, source, (component, operand.len()))

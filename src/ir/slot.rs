@@ -98,6 +98,16 @@ impl Slot {
     pub const COLOUR: Self = Self { kind: SlotKind::Varying, number: 1 };
     pub const TEXTURE_COORDINATE: Self = Self { kind: SlotKind::Varying, number: 4 };
 
+    /// Its name without the prefix and the number, such as `CLIP_DIST`.
+    pub fn stem(self) -> &'static str {
+        self.run().map_or("", |run| run.0)
+    }
+
+    fn run(self) -> Option<Run> {
+        let mut runs = self.kind.names().1.iter().copied();
+        runs.find(|&(_, first, count)| (first..first + count).contains(&self.number))
+    }
+
     /// Reads a name or a bare number, and ignores components after a dot.
     pub fn parse(kind: SlotKind, location: &str) -> Option<Self> {
         let location = location.split('.').next()?;
@@ -122,9 +132,8 @@ impl Slot {
 
 impl fmt::Display for Slot {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (prefix, runs) = self.kind.names();
-        match runs.iter().find(|&&(_, first, count)| (first..first + count).contains(&self.number))
-        {
+        let (prefix, _) = self.kind.names();
+        match self.run() {
             Some((name, _, 1)) => write!(f, "{prefix}{name}"),
             Some((name, first, _)) => write!(f, "{prefix}{name}{}", self.number - first),
             None => write!(f, "{prefix}{}", self.number),
