@@ -11,10 +11,11 @@ use fastrand::Rng;
 
 /// The search ends after this many trials without a new way, or after this much work.
 const PATIENCE: usize = 192;
-const BUDGET: u64 = 120_000;
+const BUDGET: u64 = 100_000;
 
-/// While some store has not run or nothing has agreed, it may do this many times the work.
-const PERSISTENCE: u64 = 8;
+/// It may do this many times the work while some store has not run or some output is open, and this
+/// many while nothing at all has agreed.
+const PERSISTENCE: [u64; 2] = [3, 8];
 
 /// Whatever they cost, it runs this many trials.
 const MIN_TRIALS: usize = 2;
@@ -78,7 +79,8 @@ impl Search<'_> {
             let is_stuck = self.tally.agreed == 0
                 || self.harness.has_idle_effects()
                 || self.ledger.has_open_outputs();
-            let factor = if is_stuck { PERSISTENCE } else { 1 };
+            let factor =
+                if is_stuck { PERSISTENCE[usize::from(self.tally.agreed == 0)] } else { 1 };
             let is_spent =
                 self.work > BUDGET * factor && count >= MIN_TRIALS * if is_stuck { 3 } else { 1 };
             if is_spent || count >= last_new + PATIENCE * factor.min(3) as usize {
