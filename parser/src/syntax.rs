@@ -165,6 +165,7 @@ pub fn glsl_type(text: &str) -> Type {
         digits => digits.parse().ok(),
     };
     match brackets.split_terminator(']').map(length).collect() {
+        Some(lengths) if counter.is_empty() => Type { name: name.into(), lengths },
         Some(lengths) => Type { name: smol_str::format_smolstr!("{name}{counter}"), lengths },
         None => Type::named(text),
     }

@@ -13,9 +13,11 @@ use fastrand::Rng;
 const PATIENCE: usize = 192;
 const BUDGET: u64 = 100_000;
 
-/// It may do this many times the work while some store has not run or some output is open, and this
-/// many while nothing at all has agreed.
-const PERSISTENCE: [u64; 2] = [3, 8];
+/// While some store has not run or some output is open, it may do this many times the work.
+const PERSISTENCE: u64 = 3;
+
+/// The same, while nothing at all has agreed.
+const UTMOST_PERSISTENCE: u64 = 8;
 
 /// Whatever they cost, it runs this many trials.
 const MIN_TRIALS: usize = 2;
@@ -79,8 +81,11 @@ impl Search<'_> {
             let is_stuck = self.tally.agreed == 0
                 || self.harness.has_idle_effects()
                 || self.ledger.has_open_outputs();
-            let factor =
-                if is_stuck { PERSISTENCE[usize::from(self.tally.agreed == 0)] } else { 1 };
+            let factor = match self.tally.agreed {
+                0 => UTMOST_PERSISTENCE,
+                _ if is_stuck => PERSISTENCE,
+                _ => 1,
+            };
             let is_spent =
                 self.work > BUDGET * factor && count >= MIN_TRIALS * if is_stuck { 3 } else { 1 };
             if is_spent || count >= last_new + PATIENCE * factor.min(3) as usize {

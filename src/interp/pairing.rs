@@ -304,10 +304,7 @@ impl Pairing<'_> {
                     Target::Slots(_) | Target::Register { .. } | Target::Preamble
                 ) && !self.is_output(earlier);
                 // Each snapshot has its own private variables.
-                is_retargeted &= !matches!(
-                    programs[1].deref_mode(second),
-                    Some(Mode::FunctionTemp | Mode::ShaderTemp)
-                );
+                is_retargeted &= !programs[1].is_private(second);
                 pairs.extend(data[0].clone().zip(data[1].clone()));
                 if a.has_form_of(b) {
                     for (a, b) in others.filter_map(|source| {

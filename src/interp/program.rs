@@ -123,13 +123,14 @@ impl Program {
                 Action::Effect | Action::Discard { .. } | Action::EmitVertex
             );
         };
-        let function = &self.shader.functions[operation.site.function];
-        let deref =
-            self.instr(operation).operands().next().and_then(|first| function[first].deref());
         access.kind != AccessKind::Load
             && !matches!(access.target, Target::Register { .. } | Target::Preamble)
-            && deref
-                .is_none_or(|deref| !matches!(deref.mode, Mode::FunctionTemp | Mode::ShaderTemp))
+            && !self.is_private(operation)
+    }
+
+    /// Whether an access goes to a variable that only its invocation sees.
+    pub(super) fn is_private(&self, operation: &Operation) -> bool {
+        matches!(self.deref_mode(operation), Some(Mode::FunctionTemp | Mode::ShaderTemp))
     }
 
     /// The mode of the deref that an access goes through.

@@ -39,22 +39,25 @@ impl Recording {
         };
         // A variant with another key has code that its start lacks, but that its sibling has too.
         // So has every later step of a variant, which is why this has to be the first.
-        let is_first = self.steps()[previous].pass
-            == self.steps()[self.previous(self.steps().len())?].pass
-            && self.steps()[step].pass().is_some_and(|pass| !pass.contains("_opt_"));
+        let final_pass = &self.steps()[self.previous(self.steps().len())?].pass;
+        let is_first = self.steps()[previous].pass == *final_pass && self.lowering(step).is_some();
         let printed = earlier().filter(|&e| e > base).count();
         ((returns_to(base) || is_first && returns_to(nearest)) && printed >= BACK_END)
             .then_some(base)
     }
 
-    /// The snapshot that a step's pass started from when it last ran, unless that was an optimisation,
-    /// which runs again and again on its own results.
+    /// The snapshot that a step's pass started from when it last ran, if it is a lowering.
     pub(crate) fn start_of_last_run(&self, step: usize) -> Option<usize> {
-        let pass = self.steps()[step].pass().filter(|pass| !pass.contains("_opt_"))?;
+        let pass = self.lowering(step)?;
         let last = self.steps()[..step]
             .iter()
             .rposition(|other| other.pass() == Some(pass) && other.snapshot.is_some())?;
         self.predecessor(last)
+    }
+
+    /// A step's pass, unless it is an optimisation, which runs again and again on its own results.
+    fn lowering(&self, step: usize) -> Option<&str> {
+        self.steps()[step].pass().filter(|pass| !pass.contains("_opt_"))
     }
 
     /// Whether the passes that the shader ends with, and above all the rarest of them, also ran
