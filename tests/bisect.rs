@@ -46,6 +46,14 @@ fn constants_that_became_floats_without_a_snapshot_are_no_finding() {
 }
 
 #[test]
+fn most_runs_end_a_loop_over_a_whole_buffer() {
+    let cases = cases(include_str!("verdicts/legal.txt"));
+    let case = cases.iter().find(|case| case.title.contains("size in a buffer's")).unwrap();
+    let verdict = judgement_of(&case.title, &case.sides).verdict;
+    assert!(matches!(verdict, Verdict::Same(evidence) if evidence.inputs > 150), "{verdict:?}");
+}
+
+#[test]
 fn verdicts() {
     insta::glob!("verdicts/*.txt", |path| {
         let cases = cases(&std::fs::read_to_string(path).unwrap());
