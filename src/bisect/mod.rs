@@ -4,6 +4,7 @@ mod agreement;
 mod attempt;
 mod compare;
 mod culprit;
+mod driver;
 mod edits;
 mod judgement;
 mod reduce;
@@ -16,6 +17,7 @@ mod unlogged;
 #[expect(deprecated)]
 pub use crate::compat::{BY_DESIGN, check_pair, check_run, check_step};
 pub use culprit::Culprit;
+pub use driver::{Judged, Task, judge_all};
 pub use judgement::{Assumption, Cause, Judgement};
 pub use reduce::{Reduced, reduce};
 pub use schedule::schedule;

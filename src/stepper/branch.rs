@@ -1,6 +1,6 @@
 //! Passes run here on one recorded step: what the user planned, and the steps that came of it.
 
-use super::Judged;
+use crate::bisect::Judged;
 use crate::diff::Counts;
 use crate::ir::Shader;
 use crate::log::Parsed;

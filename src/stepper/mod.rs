@@ -16,4 +16,3 @@ pub use lens::{Focus, Lens, Relation};
 pub use progress::Progress;
 pub use timeline::{State, StepId, Summary, Timeline};
 pub use values::{Reading, Turn, Values};
-pub use verdicts::Judged;

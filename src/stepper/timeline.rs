@@ -1,8 +1,9 @@
 //! Every step of one shader. A timeline is a value: a revision gives a new one, so undo is keeping
 //! the old one, and a copy is cheap to hand to another thread.
 
+use super::Progress;
 use super::branch::{Branch, Effect, Revision, Step};
-use super::{Judged, Progress};
+use crate::bisect::Judged;
 use crate::diff::{Change, Counts, Diff};
 use crate::ir::Shader;
 use crate::log::{Parsed, Recording, Snapshot};

@@ -4,8 +4,8 @@ use crate::Status;
 use crate::commands::{
     bisect, check, debug, diff, eval, learn, list, man, passes, record, reduce, run, show, why,
 };
-use crate::config::Config;
-use crate::screen::Request;
+use crate::screen::Arguments;
+use crate::settings::Config;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Write;
@@ -21,7 +21,7 @@ pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    request: Request,
+    arguments: Arguments,
 }
 
 #[derive(Subcommand)]
@@ -60,7 +60,7 @@ impl Cli {
     pub fn run(self, out: &mut dyn Write) -> Result<Status> {
         let config = || Config::load(self.config.as_deref());
         let Some(command) = self.command else {
-            return debug::run(self.request, config()?);
+            return debug::run(self.arguments, config()?);
         };
         match command {
             Command::List(args) => list::run(args, out),

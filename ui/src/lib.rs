@@ -3,17 +3,16 @@
 
 mod cli;
 mod commands;
-mod config;
-mod disk;
-mod input;
-mod inputs;
+mod course;
+mod files;
 mod interrupt;
-mod lessons;
+mod mesa;
 mod output;
 mod report;
 mod screen;
+mod settings;
 mod text;
-mod yaml;
+mod wrap;
 
 pub use screen::Headless;
 

@@ -1,7 +1,7 @@
 //! A finding in words: where it is, and a Markdown report for a Mesa issue.
 
-use crate::input::Input;
-use crate::{inputs, text};
+use crate::files::{Input, inputs};
+use crate::text;
 use nirscope_core::bisect::{Finding, Reduced, Settings, Symptom, Unlogged, judge_step, reduce};
 use nirscope_core::ir::Stage;
 use nirscope_core::log::Recording;

@@ -1,6 +1,6 @@
 //! `check`: parses and validates every snapshot, on all cores.
 
-use crate::input::Input;
+use crate::files::Input;
 use crate::{Status, text};
 use anyhow::Result;
 use nirscope_core::log::{Diagnostic, Snapshot};
@@ -94,7 +94,7 @@ fn diagnostics(input: &Input, snapshot: &Snapshot, sound: &mut FxHashSet<u128>) 
     if sound.contains(&hash) && !snapshot.failed_validation {
         return Vec::new();
     }
-    let parsed = crate::input::parse(snapshot, bytes);
+    let parsed = crate::files::parse(snapshot, bytes);
     if parsed.errors().next().is_none() {
         sound.insert(hash);
     }

@@ -3,7 +3,7 @@
 use super::Selection;
 use super::listing::{Layout, write_diff};
 use super::selection::Selected;
-use crate::input::Input;
+use crate::files::Input;
 use crate::{Status, text};
 use anyhow::{Context, Result};
 use nirscope_core::diff::Diff;

@@ -1,7 +1,8 @@
 //! `eval`: one snapshot's outputs for one input.
 
 use super::Selection;
-use crate::{Status, inputs, text};
+use crate::files::inputs;
+use crate::{Status, text};
 use anyhow::{Context, Result, anyhow, bail};
 use nirscope_core::interp::{Component, Evaluation, Inputs, Site, evaluate};
 use nirscope_core::ir::Shader;

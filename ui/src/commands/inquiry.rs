@@ -1,16 +1,14 @@
 //! What `bisect` and `reduce` share: which steps to compare, and their verdicts.
 
 use super::Selection;
-use crate::config::Config;
-use crate::input::Input;
+use crate::files::{Input, inputs};
 use crate::interrupt::Interrupt;
+use crate::output;
 use crate::report::Whereabouts;
-use crate::{inputs, output};
+use crate::settings::Config;
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
-use nirscope_core::bisect::{
-    Finding, Judgement, Settings, Unlogged, judge_run, judge_step, schedule,
-};
+use nirscope_core::bisect::{self, Finding, Judgement, Task, Unlogged, judge_all};
 use nirscope_core::log::Recording;
 use nirscope_core::passes::Run;
 use std::io::{self, Write};
@@ -56,18 +54,19 @@ pub enum Extent {
     UpToChosenFinding,
 }
 
-/// One comparison to make.
-enum Task {
-    Step { shader: usize, step: usize },
-    Run(Box<(Whereabouts, Run)>),
-}
-
-/// The comparisons in the order of the log, or of the pipeline.
-#[derive(Default)]
-struct Plan {
-    tasks: Vec<Task>,
-    file: String,
-    recordings: Vec<Recording>,
+/// The steps to judge, in the order of the log or of the pipeline.
+enum Plan {
+    /// Each step is a shader's number and its own.
+    Log {
+        input: Input,
+        recordings: Vec<Recording>,
+        steps: Vec<(usize, usize)>,
+    },
+    Pipeline {
+        start: Box<Whereabouts>,
+        text: String,
+        runs: Vec<Run>,
+    },
 }
 
 impl Inquiry {
@@ -80,13 +79,14 @@ impl Inquiry {
         mut describe: impl FnMut(&Judged, &mut dyn Write) -> io::Result<()>,
     ) -> Result<Scan> {
         let pinned = self.input.as_deref().map(inputs::read).transpose()?.unwrap_or_default();
-        let settings = Settings { pinned, by_design: config.bisect.by_design.clone() };
+        let settings = config.bisecting(pinned);
         let plan = match &self.pipeline {
             Some(pipeline) => self.runs(config, pipeline)?,
             None => self.steps()?,
         };
+        let tasks = plan.tasks();
         let style = ProgressStyle::with_template("comparing steps {wide_bar} {pos}/{len}")?;
-        let bar = ProgressBar::new(plan.tasks.len() as u64).with_style(style);
+        let bar = ProgressBar::new(tasks.len() as u64).with_style(style);
         let mut show = |judged: &Judged| {
             let mut text = Vec::new();
             describe(judged, &mut text)?;
@@ -95,11 +95,12 @@ impl Inquiry {
             }
             bar.suspend(|| out.write_all(&text).and_then(|()| out.flush()))
         };
-        let (mut scan, mut written) = (Scan::new(plan.tasks.len(), self.finding), Ok(()));
-        let deliver = |_: &Task, judged: Option<Judged>| {
+        let (mut scan, mut written) = (Scan::new(tasks.len(), self.finding), Ok(()));
+        let deliver = |position: usize, judged: Option<bisect::Judged>| {
             bar.inc(1);
             scan.remaining -= 1;
-            if let Some(judged) = judged {
+            if let Some(bisect::Judged { judgement, unlogged }) = judged {
+                let judged = Judged { at: plan.whereabouts(position), judgement, unlogged };
                 written = show(&judged);
                 scan.note(judged);
             }
@@ -110,8 +111,7 @@ impl Inquiry {
             ControlFlow::Continue(())
         };
         let interrupt = Interrupt::catch()?;
-        let judge = |task: &Task| plan.judge(task, &settings);
-        schedule(&plan.tasks, judge, || interrupt.is_raised(), deliver);
+        judge_all(&tasks, &settings, || interrupt.is_raised(), deliver);
         bar.finish_and_clear();
         written?;
         scan.is_interrupted = interrupt.is_raised() && scan.remaining > 0;
@@ -124,19 +124,19 @@ impl Inquiry {
         if only_shader.is_some() || only_step.is_some() {
             self.selection.within(input.clone())?;
         }
-        let (recordings, mut tasks) = (input.recordings(), Vec::new());
+        let (recordings, mut steps) = (input.recordings(), Vec::new());
         for (shader, recording) in recordings.iter().enumerate() {
             for (step, snapshot) in recording.shader().snapshots() {
                 if only_shader.is_none_or(|only| only == shader)
                     && only_step.is_none_or(|only| only == step)
                 {
-                    tasks.push((snapshot.line, Task::Step { shader, step }));
+                    steps.push((snapshot.bytes.start, (shader, step)));
                 }
             }
         }
-        tasks.sort_by_key(|(line, _)| *line);
-        let tasks = tasks.into_iter().map(|(_, task)| task).collect();
-        Ok(Plan { tasks, file: input.name().into(), recordings })
+        steps.sort();
+        let steps = steps.into_iter().map(|(_, step)| step).collect();
+        Ok(Plan::Log { input, recordings, steps })
     }
 
     fn runs(&self, config: &Config, pipeline: &str) -> Result<Plan> {
@@ -152,28 +152,29 @@ impl Inquiry {
         let id = self.selection.shader.unwrap_or(0);
         let start =
             Whereabouts::of_step(selected.input.name(), id, &selected.recording, selected.step);
-        let task = |(index, run)| {
-            Task::Run(Box::new((start.of_run(&pipeline.to_string(), index, &run), run)))
-        };
-        Ok(Plan { tasks: runs.into_iter().enumerate().map(task).collect(), ..Plan::default() })
+        Ok(Plan::Pipeline { start: Box::new(start), text: pipeline.to_string(), runs })
     }
 }
 
 impl Plan {
-    fn judge(&self, task: &Task, settings: &Settings) -> Option<Judged> {
-        Some(match task {
-            &Task::Step { shader, step } => {
-                let recording = &self.recordings[shader];
-                let judgement = judge_step(recording, step, settings)?;
-                let unlogged = Unlogged::behind(recording, step, &judgement);
-                let at = Whereabouts::of_step(&self.file, shader, recording, step);
-                Judged { at, judgement, unlogged }
+    fn tasks(&self) -> Vec<Task<'_>> {
+        match self {
+            Self::Log { recordings, steps, .. } => steps
+                .iter()
+                .map(|&(shader, step)| Task::Logged(&recordings[shader], step))
+                .collect(),
+            Self::Pipeline { runs, .. } => runs.iter().map(Task::Run).collect(),
+        }
+    }
+
+    fn whereabouts(&self, position: usize) -> Whereabouts {
+        match self {
+            Self::Log { input, recordings, steps } => {
+                let (shader, step) = steps[position];
+                Whereabouts::of_step(input.name(), shader, &recordings[shader], step)
             }
-            Task::Run(task) => {
-                let (at, run) = &**task;
-                Judged { at: at.clone(), judgement: judge_run(run, settings), unlogged: None }
-            }
-        })
+            Self::Pipeline { start, text, runs } => start.of_run(text, position, &runs[position]),
+        }
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::debug;
 use crate::Status;
-use crate::config::Config;
-use crate::lessons::Lesson;
-use crate::screen::Request;
+use crate::course::Lesson;
+use crate::screen::Arguments;
+use crate::settings::Config;
 use anyhow::Result;
 use std::io::Write;
 
@@ -21,7 +21,7 @@ pub struct Args {
 pub fn run(args: Args, config: Config, out: &mut dyn Write) -> Result<Status> {
     let lesson = args.lesson.as_deref().map(Lesson::named).transpose()?;
     let Some(lesson) = lesson.as_ref().filter(|_| args.check) else {
-        return debug::show(Request::default(), config, |app| app.learn(lesson));
+        return debug::show(Arguments::default(), config, |app, cx| app.learn(lesson, cx));
     };
     for (number, (page, scene)) in (1..).zip(&lesson.pages) {
         let choices = page.question.iter().flat_map(|question| &question.choices);

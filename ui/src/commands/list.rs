@@ -1,6 +1,6 @@
 //! `list`: a log's shaders, or one shader's steps.
 
-use crate::input::Input;
+use crate::files::Input;
 use crate::{Status, text};
 use anyhow::Result;
 use nirscope_core::log::{LoggedShader, Step};

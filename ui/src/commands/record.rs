@@ -1,16 +1,13 @@
-//! `record`: runs a program so that Mesa writes a log that can be read back in order.
+//! `record`: a program's log, as a file.
 
-use crate::input::Input;
-use crate::{Status, text};
+use crate::files::Input;
+use crate::{Status, mesa, text};
 use anyhow::{Context, Result, bail};
 use nirscope_core::print::counted;
-use std::collections::BTreeMap;
-use std::env;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::PathBuf;
-use std::process::Command;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,28 +25,6 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-/// Caches would hide compiles, and threads would mix their output. Drivers that are not named here
-/// compile on the thread that calls them.
-const SWITCHES: [(&str, &str); 12] = [
-    ("NIR_PRINT", "1"),
-    ("MESA_SHADER_CACHE_DISABLE", "true"),
-    ("MESA_GLSL_CACHE_DISABLE", "true"),
-    ("VK_ENABLE_PIPELINE_CACHE", "false"),
-    ("RADV_DEBUG", "nocache"),
-    ("GALLIUM_THREAD", "0"),
-    ("mesa_glthread", "false"),
-    ("radeonsi_sync_compile", "true"),
-    // This one is iris's.
-    ("sync_compile", "true"),
-    ("FD_MESA_DEBUG", "serialc"),
-    ("ZINK_DEBUG", "nobgc"),
-    // Etnaviv has no switch for its threads, but does without them when it gathers statistics.
-    ("ETNA_MESA_DEBUG", "shaderdb"),
-];
-
-const FINAL_SHADERS: [(&str, &str); 3] =
-    [("ST_DEBUG", "nir"), ("RADV_DEBUG", "shaders"), ("ZINK_DEBUG", "nir")];
-
 const RELEASE_BUILD: &str = "Only a debug build of Mesa prints passes (meson setup \
     -Dbuildtype=debug). A release build can print each final shader: `record --final` asks OpenGL \
     drivers and RADV for that, and others have their own switch, such as INTEL_DEBUG=vs,fs.";
@@ -64,15 +39,8 @@ pub fn run(args: Args) -> Result<Status> {
         }
         created => created.with_context(|| format!("cannot create {path}"))?,
     };
-    // A buffered stdout loses the last pass names in an abort, and falls behind stderr.
-    let unbuffered = Command::new("stdbuf").args(["-oL", "true"]).status().is_ok();
-    let launcher = ["stdbuf", "-oL"].map(OsString::from).into_iter().filter(|_| unbuffered);
-    let words: Vec<_> = launcher.chain(args.command.iter().cloned()).collect();
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).envs(switches(args.final_shaders));
-    command.stdout(log.try_clone()?).stderr(log);
+    let ended = mesa::record(&args.command, log, args.final_shaders)?;
     let program = args.command[0].display();
-    let ended = command.status().with_context(|| format!("cannot run {program}"))?;
     if !ended.success() {
         text::remark(format_args!("{program} ended with {ended}; its output is in {path}"));
     }
@@ -90,27 +58,4 @@ pub fn run(args: Args) -> Result<Status> {
         text::remark(RELEASE_BUILD);
     }
     Ok(Status::Done)
-}
-
-/// Whether a `NIR_DEBUG` flag already asks for a log, such as `print_fs`.
-fn selects_stages(flag: &str) -> bool {
-    flag == "print" || flag.strip_prefix("print_").is_some_and(|stage| stage.len() <= 3)
-}
-
-/// The variables to set. Debug flags are added to the user's own, instead of replacing them.
-fn switches(final_shaders: bool) -> BTreeMap<&'static str, String> {
-    let mut wanted = Vec::from(SWITCHES);
-    if !env::var("NIR_DEBUG").is_ok_and(|flags| flags.split(',').any(selects_stages)) {
-        wanted.push(("NIR_DEBUG", "print"));
-    }
-    if final_shaders {
-        wanted.extend(FINAL_SHADERS);
-    }
-    let mut variables = BTreeMap::new();
-    for (key, value) in wanted {
-        let earlier = variables.remove(key).or_else(|| env::var(key).ok()).unwrap_or_default();
-        let is_list = key.ends_with("_DEBUG") && !earlier.is_empty();
-        variables.insert(key, if is_list { format!("{earlier},{value}") } else { value.into() });
-    }
-    variables
 }

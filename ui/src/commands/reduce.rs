@@ -1,7 +1,7 @@
 //! `reduce`: a finding as a small log of two snapshots.
 
 use super::inquiry::{Extent, Inquiry, Judged};
-use crate::config::Config;
+use crate::settings::Config;
 use crate::{Status, report, text};
 use anyhow::{Context, Result};
 use nirscope_core::bisect::reduce;

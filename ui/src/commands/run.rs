@@ -1,7 +1,7 @@
 //! `run`: a pipeline's result.
 
 use super::Selection;
-use crate::config::Config;
+use crate::settings::Config;
 use crate::{Status, text};
 use anyhow::{Result, bail};
 use nirscope_core::ir::{Target, validate};

@@ -1,6 +1,6 @@
 //! Which snapshot of which file a command is about.
 
-use crate::input::Input;
+use crate::files::Input;
 use crate::text;
 use anyhow::{Result, ensure};
 use nirscope_core::ir::Shader;

@@ -1,9 +1,11 @@
 //! The debugger without a terminal: keys in, screen out. For tests, benchmarks and pictures.
 
-use super::overlay::{Overlay, Prompt, Purpose};
-use super::{App, Effect, Request};
-use crate::config::Config;
-use crate::lessons::{Bookmarks, Lesson};
+use super::app::App;
+use super::context::Request;
+use super::document::Arguments;
+use super::main_loop::MainLoop;
+use crate::course::{Bookmarks, Lesson};
+use crate::settings::{Config, Key};
 use anyhow::{Error, Result};
 use clap::{Args, Command, FromArgMatches};
 use crossterm::event::{Event, KeyModifiers, MouseEvent, MouseEventKind};
@@ -17,7 +19,7 @@ use std::time::Duration;
 const FOREVER: Duration = Duration::from_secs(3600);
 
 pub struct Headless {
-    app: App,
+    main: MainLoop,
     terminal: Terminal<TestBackend>,
     /// Stands in for `$EDITOR`.
     pub editor: fn(&str) -> String,
@@ -29,42 +31,43 @@ impl Headless {
     /// Draws the first frame for the debugger's arguments and a config's text. As on a terminal,
     /// a large file is still being read by then.
     pub fn start(arguments: &[&str], config: &str, width: u16, height: u16) -> Result<Self> {
-        let command = Request::augment_args(Command::new("nirscope").no_binary_name(true));
-        let request = Request::from_arg_matches(&command.try_get_matches_from(arguments)?)?;
-        Self::of(App::new(Config::parse(config)?, request, Bookmarks::default())?, width, height)
+        let command = Arguments::augment_args(Command::new("nirscope").no_binary_name(true));
+        let arguments = Arguments::from_arg_matches(&command.try_get_matches_from(arguments)?)?;
+        let config = Config::parse(config)?;
+        let app = App::new(arguments, Bookmarks::default(), &config)?;
+        Self::of(MainLoop::new(app, config), width, height)
     }
 
     /// The same for `nirscope learn`, with the progress kept in the given file.
     pub fn learn(lesson: Option<&str>, progress: &Path, width: u16, height: u16) -> Result<Self> {
-        let mut app =
-            App::new(Config::default(), Request::default(), Bookmarks(Some(progress.into())))?;
-        app.learn(lesson.map(Lesson::named).transpose()?);
-        Self::of(app, width, height)
+        let (lesson, config) = (lesson.map(Lesson::named).transpose()?, Config::default());
+        let app = App::new(Arguments::default(), Bookmarks(Some(progress.into())), &config)?;
+        let mut main = MainLoop::new(app, config);
+        main.update(|app, cx| app.learn(lesson, cx));
+        Self::of(main, width, height)
     }
 
-    fn of(app: App, width: u16, height: u16) -> Result<Self> {
+    fn of(main: MainLoop, width: u16, height: u16) -> Result<Self> {
         let mut headless = Self {
-            app,
+            main,
             terminal: Terminal::new(TestBackend::new(width, height))?,
             editor: str::to_owned,
             clipboard: None,
             has_quit: false,
         };
-        headless.app.warm_up();
+        headless.main.warm_up();
         headless.frame()?;
         Ok(headless)
     }
 
     /// Waits for the scan and for every job, and draws.
     pub fn settle(&mut self) -> Result<&mut Self> {
-        while self.app.is_busy() {
-            while self.app.is_busy() {
-                if let Some(outcome) = self.app.jobs.wait(Duration::from_millis(1)) {
-                    outcome(&mut self.app);
-                }
-                self.app.catch_up();
+        while self.main.is_busy() {
+            while self.main.is_busy() {
+                self.main.collect_one(Duration::from_millis(1));
+                self.main.update(App::catch_up);
             }
-            // A frame can start a job for what it has drawn.
+            // Fitting a frame can start a job for the line that comes under the pointer.
             self.frame()?;
         }
         Ok(self)
@@ -72,18 +75,21 @@ impl Headless {
 
     /// Draws as soon as the step in view is ready, while other jobs go on.
     fn frame(&mut self) -> Result<&mut Self> {
-        self.app.collect(FOREVER);
-        while let Some(effect) = self.app.effects.pop() {
-            match effect {
-                Effect::Quit => self.has_quit = true,
-                Effect::Fail(error) => return Err(error),
-                Effect::Copy(text) => self.clipboard = Some(text),
-                Effect::Edit(text) => self.app.continue_from(&(self.editor)(&text)),
-                Effect::Suspend | Effect::Reset => {}
+        self.main.collect(FOREVER);
+        while let Some(request) = self.main.requests.pop() {
+            match request {
+                Request::Quit => self.has_quit = true,
+                Request::Fail(error) => return Err(error),
+                Request::Copy(text) => self.clipboard = Some(text),
+                Request::Edit(text) => {
+                    let edited = (self.editor)(&text);
+                    self.main.update(|app, cx| app.continue_from(&edited, cx));
+                }
+                Request::Suspend | Request::Reset => {}
             }
-            self.app.collect(FOREVER);
+            self.main.collect(FOREVER);
         }
-        self.terminal.draw(|frame| self.app.draw(frame))?;
+        self.terminal.draw(|frame| self.main.render(frame))?;
         Ok(self)
     }
 
@@ -92,13 +98,13 @@ impl Headless {
         if let Event::Resize(width, height) = event {
             self.terminal.backend_mut().resize(width, height);
         }
-        self.app.handle(event);
+        self.main.handle(event);
         self.frame()
     }
 
     /// The same for a key, by its name in the config.
     pub fn press(&mut self, key: &str) -> Result<&mut Self> {
-        let key: super::action::Key = key.parse().map_err(Error::msg)?;
+        let key: Key = key.parse().map_err(Error::msg)?;
         self.send(Event::Key(key.into()))
     }
 
@@ -120,10 +126,7 @@ impl Headless {
 
     /// Whether Enter would write a file.
     pub fn is_about_to_save(&self) -> bool {
-        matches!(
-            self.app.overlays.last(),
-            Some(Overlay::Prompt(Prompt { purpose: Purpose::Save(_), .. }))
-        )
+        self.main.app.is_saving()
     }
 
     pub fn buffer(&self) -> &Buffer {

@@ -1,8 +1,8 @@
-//! Slow work, off the screen's thread. In each lane only the newest job counts.
+//! Slow work, off the screen's thread.
 
-use super::App;
+use super::context::{Job, Lane, Outcome};
 use nirscope_core::stepper::Progress;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -12,70 +12,43 @@ use std::time::{Duration, Instant};
 /// A job that is quicker than this is never mentioned.
 const NOTICEABLE: Duration = Duration::from_millis(200);
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-pub enum Lane {
-    /// Opening a shader, or changing its passes.
-    Timeline,
-    /// The step to show.
-    Scene,
-    /// A history, a search, or the picker's trial runs.
-    Question,
-    /// What the step in view computes.
-    Values,
-    Bisect,
-    /// The variable that a lowered load or store came from.
-    Origin,
-    /// The change counts of the pass list.
-    Survey,
-}
-
-/// What a finished job does to the app.
-pub type Outcome = Box<dyn FnOnce(&mut App) + Send>;
-
-struct Job {
-    label: &'static str,
-    work: Box<dyn FnOnce(&Progress) -> Outcome + Send>,
-}
-
-struct Running {
+struct Running<Screen> {
     label: &'static str,
     progress: Arc<Progress>,
     since: Instant,
-    next: Option<Job>,
+    /// It starts once this job, which it has replaced, has noticed that.
+    next: Option<Job<Screen>>,
 }
 
-pub struct Jobs {
-    running: BTreeMap<Lane, Running>,
-    sender: Sender<(Lane, Outcome)>,
-    finished: Receiver<(Lane, Outcome)>,
+pub struct Jobs<Screen> {
+    running: BTreeMap<Lane, Running<Screen>>,
+    sender: Sender<(Lane, Outcome<Screen>)>,
+    finished: Receiver<(Lane, Outcome<Screen>)>,
 }
 
-impl Jobs {
+impl<Screen> Running<Screen> {
+    fn is_wanted(&self) -> bool {
+        !self.progress.is_cancelled() || self.next.is_some()
+    }
+}
+
+impl<Screen: 'static> Jobs<Screen> {
     pub fn new() -> Self {
         let (sender, finished) = channel();
         Self { running: BTreeMap::new(), sender, finished }
     }
 
-    /// Runs `work` on a thread, then `finish` on this one, unless a newer job has come by then.
-    pub fn start<T: Send + 'static>(
-        &mut self,
-        lane: Lane,
-        label: &'static str,
-        work: impl FnOnce(&Progress) -> T + Send + 'static,
-        finish: impl FnOnce(&mut App, T) + Send + 'static,
-    ) {
-        let work = Box::new(|progress: &Progress| -> Outcome {
-            let result = work(progress);
-            Box::new(|app| finish(app, result))
-        });
-        self.cancel(lane);
-        match self.running.get_mut(&lane) {
-            Some(running) => running.next = Some(Job { label, work }),
-            None => self.spawn(lane, Job { label, work }),
+    /// Cancels a lane's job, and starts the given one in its place.
+    pub fn replace(&mut self, lane: Lane, job: Option<Job<Screen>>) {
+        if let Some(running) = self.running.get_mut(&lane) {
+            running.progress.cancel();
+            running.next = job;
+        } else if let Some(job) = job {
+            self.spawn(lane, job);
         }
     }
 
-    fn spawn(&mut self, lane: Lane, Job { label, work }: Job) {
+    fn spawn(&mut self, lane: Lane, Job { label, work }: Job<Screen>) {
         let (progress, sender) = (Arc::new(Progress::default()), self.sender.clone());
         self.running.insert(
             lane,
@@ -87,35 +60,23 @@ impl Jobs {
                 let cause = panic.downcast_ref::<String>().map(String::as_str);
                 let cause = cause.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
                 let message = format!("{label} failed, which is a bug in nirscope: {cause}");
-                Box::new(|app| app.complain(message))
+                Box::new(|_, cx| cx.complain(message))
             });
             let _ = sender.send((lane, outcome));
         });
     }
 
-    pub fn cancel(&mut self, lane: Lane) {
-        if let Some(running) = self.running.get_mut(&lane) {
-            running.progress.cancel();
-            running.next = None;
-        }
-    }
-
-    pub fn cancel_all(&mut self) {
-        Vec::from_iter(self.running.keys().copied()).into_iter().for_each(|lane| self.cancel(lane));
-    }
-
-    /// Waits for one job to end, and gives its outcome if that is still wanted.
-    pub fn wait(&mut self, patience: Duration) -> Option<Outcome> {
+    /// Waits for one job to end. The outcome of one that was cancelled does nothing.
+    pub fn wait(&mut self, patience: Duration) -> Option<Outcome<Screen>> {
         let (lane, outcome) = self.finished.recv_timeout(patience).ok()?;
         let Running { progress, next, .. } = self.running.remove(&lane)?;
-        if let Some(job) = next {
-            self.spawn(lane, job);
-        }
-        Some(if progress.is_cancelled() { Box::new(|_| {}) } else { outcome })
+        self.replace(lane, next);
+        Some(if progress.is_cancelled() { Box::new(|_, _| {}) } else { outcome })
     }
 
-    pub fn is_busy(&self, lane: Lane) -> bool {
-        self.running.contains_key(&lane)
+    /// The lanes that have a job whose outcome is still wanted.
+    pub fn busy(&self) -> BTreeSet<Lane> {
+        self.running.iter().filter(|(_, job)| job.is_wanted()).map(|(lane, _)| *lane).collect()
     }
 
     pub fn is_idle(&self) -> bool {
@@ -124,15 +85,16 @@ impl Jobs {
 
     /// The most urgent job's label, and how far it is if it says.
     pub fn status(&self) -> Option<(&'static str, Option<f64>)> {
-        self.running
-            .values()
-            .find(|running| running.since.elapsed() > NOTICEABLE)
-            .map(|running| (running.label, running.progress.fraction()))
+        let mut jobs = self.running.values();
+        let job = jobs.find(|job| job.is_wanted() && job.since.elapsed() > NOTICEABLE)?;
+        Some((job.label, job.progress.fraction()))
     }
 }
 
-impl Drop for Jobs {
+impl<Screen> Drop for Jobs<Screen> {
     fn drop(&mut self) {
-        self.cancel_all();
+        for job in self.running.values() {
+            job.progress.cancel();
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! The JSON object of a scan.
 
 use crate::commands::inquiry::{Judged, Scan};
-use crate::{inputs, report, text};
+use crate::files::inputs;
+use crate::{report, text};
 use nirscope_core::bisect::{Finding, Symptom, Verdict};
 use nirscope_core::print::Side;
 use serde_json::{Value, json};

@@ -1,7 +1,8 @@
 //! The text that is printed about one step.
 
 use crate::commands::inquiry::Judged;
-use crate::{inputs, report, text};
+use crate::files::inputs;
+use crate::{report, text};
 use nirscope_core::bisect::{Evidence, Finding, Verdict};
 use nirscope_core::print::counted;
 use std::fmt::Display;

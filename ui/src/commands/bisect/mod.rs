@@ -5,8 +5,9 @@ mod lines;
 mod summary;
 
 use super::inquiry::{Extent, Inquiry, Scan};
-use crate::config::Config;
-use crate::{Status, disk, inputs, report, text};
+use crate::files::{disk, inputs};
+use crate::settings::Config;
+use crate::{Status, report, text};
 use anyhow::Result;
 use json::Json;
 use std::io::Write;

@@ -5,7 +5,7 @@ mod summary;
 
 use super::Selection;
 use super::run::announced;
-use crate::config::Config;
+use crate::settings::Config;
 use crate::{Status, text};
 use anyhow::{Context, Result, ensure};
 use report::{Entry, Report};

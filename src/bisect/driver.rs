@@ -1,0 +1,60 @@
+//! Judges many steps at once. Commands and screens all bisect through this.
+
+use super::schedule::schedule;
+use super::{Cause, Judgement, Settings, Unlogged, judge_pair, judge_run, judge_step};
+use crate::ir::Shader;
+use crate::log::Recording;
+use crate::passes::Run;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+/// One step to judge.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub enum Task<'a> {
+    /// A recorded step, by its number.
+    Logged(&'a Recording, usize),
+    Run(&'a Run),
+    /// A shader before and after an edit.
+    Edit(&'a Arc<Shader>, &'a Arc<Shader>),
+    /// A step that has nothing to compare, with the reason.
+    Broken(&'static str),
+}
+
+/// What bisecting has to say about one step.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Judged {
+    pub judgement: Judgement,
+    pub unlogged: Option<Unlogged>,
+}
+
+/// Judges the tasks on all cores, and delivers each with its position, in order, until `deliver`
+/// breaks or `is_cancelled` holds. A shader's first snapshot has no verdict.
+#[doc(hidden)]
+pub fn judge_all(
+    tasks: &[Task],
+    settings: &Settings,
+    is_cancelled: impl Fn() -> bool + Sync,
+    mut deliver: impl FnMut(usize, Option<Judged>) -> ControlFlow<()>,
+) {
+    let positions = Vec::from_iter(0..tasks.len());
+    let judge = |&position: &usize| tasks[position].judge(settings);
+    schedule(&positions, judge, is_cancelled, |&position, judged| deliver(position, judged));
+}
+
+impl Task<'_> {
+    fn judge(self, settings: &Settings) -> Option<Judged> {
+        let judgement = match self {
+            Self::Logged(recording, step) => {
+                let judgement = judge_step(recording, step, settings)?;
+                let unlogged = Unlogged::behind(recording, step, &judgement);
+                return Some(Judged { judgement, unlogged });
+            }
+            Self::Run(run) => judge_run(run, settings),
+            Self::Edit(before, after) => judge_pair(before, after, settings),
+            Self::Broken(reason) => Judgement::unknown(Cause::Broken(reason.into())),
+        };
+        Some(Judged { judgement, unlogged: None })
+    }
+}

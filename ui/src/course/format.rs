@@ -1,0 +1,115 @@
+//! A lesson file as it is written. `docs/lessons.md` describes it.
+
+use super::question::Question;
+use super::task::Task;
+use super::words;
+use anyhow::{Result, ensure};
+use nirscope_core::stepper::Lens;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+const VERSION: u32 = 1;
+
+/// The most lines that leave room for the code on a screen of 80 by 24.
+const MAX_LINES: usize = 9;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    #[serde(rename = "version")]
+    _version: u32,
+    pub title: String,
+    #[serde(default)]
+    pub summary: String,
+    #[serde(default)]
+    pub shaders: BTreeMap<String, String>,
+    pub pages: Vec<Page>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Page {
+    pub text: String,
+    /// Without it, the page has the input and the shader of the page before.
+    pub(super) open: Option<String>,
+    pub(super) shader: Option<usize>,
+    /// Chooses a log's step by where its snapshot starts, which no release can renumber.
+    pub(super) line: Option<u32>,
+    pub(super) run: Option<String>,
+    /// How many of the passes of `run` have been stepped through, if not all.
+    pub(super) after: Option<usize>,
+    #[serde(default)]
+    pub point: Vec<String>,
+    #[serde(default, deserialize_with = "lens")]
+    pub lens: Option<Lens>,
+    pub(super) inputs: Option<serde_yaml::Value>,
+    #[serde(default)]
+    pub bisect: bool,
+    pub question: Option<Question>,
+    pub task: Option<Task>,
+    /// Shown in place of the text once the question or the task is settled.
+    #[serde(default)]
+    pub then: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum LensName {
+    ControlFlow,
+    DataFlow,
+    Uniformity,
+}
+
+impl From<LensName> for Lens {
+    fn from(name: LensName) -> Self {
+        match name {
+            LensName::ControlFlow => Self::ControlFlow,
+            LensName::DataFlow => Self::DataFlow,
+            LensName::Uniformity => Self::Uniformity,
+        }
+    }
+}
+
+pub fn lens<'de, D: serde::Deserializer<'de>>(name: D) -> Result<Option<Lens>, D::Error> {
+    LensName::deserialize(name).map(|name| Some(name.into()))
+}
+
+impl File {
+    pub fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        #[serde(expecting = "a lesson with `version`, `title` and `pages`")]
+        struct Head {
+            version: u32,
+        }
+        // A later format may have keys that this one would only call unknown.
+        let Head { version } = crate::files::yaml::parse(text)?;
+        ensure!(version == VERSION, "this release reads only lessons with `version: {VERSION}`");
+        let file: Self = crate::files::yaml::parse(text)?;
+        ensure!(!file.pages.is_empty(), "a lesson needs at least one page");
+        Ok(file)
+    }
+}
+
+impl Page {
+    /// What the learner is asked to answer or to do.
+    pub fn ask(&self) -> Option<&str> {
+        let asked = self.question.as_ref().map(|question| &*question.ask);
+        asked.or(self.task.as_ref().map(|task| &*task.ask))
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!(
+            self.question.is_none() || self.task.is_none(),
+            "it has both a question and a task"
+        );
+        ensure!(self.then.is_empty() || self.ask().is_some(), "`then` needs a question or a task");
+        let asked =
+            words::height(self.ask().unwrap_or_default())? + usize::from(self.question.is_some());
+        let lines = (words::height(&self.text)? + asked).max(words::height(&self.then)?);
+        ensure!(
+            lines <= MAX_LINES,
+            "it takes {lines} lines on a screen 80 wide, and {MAX_LINES} fit: split it in two"
+        );
+        Ok(())
+    }
+}

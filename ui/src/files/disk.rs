@@ -1,0 +1,58 @@
+//! Reads and writes a user's small files.
+
+use crate::text;
+use anyhow::{Context, Result, ensure};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+const MAX_TEXT: u64 = 16 << 20;
+
+/// The text of a file that a person wrote.
+pub fn read(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_TEXT + 1).read_to_end(&mut bytes));
+    let length = read.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(length as u64 <= MAX_TEXT, "{} is larger than the limit of 16 MiB", path.display());
+    Ok(text::decode(&bytes))
+}
+
+/// Does for a typed path what a shell would do with its `~`.
+pub fn expanded(path: PathBuf) -> PathBuf {
+    match (path.strip_prefix("~"), directories::BaseDirs::new()) {
+        (Ok(rest), Some(folders)) => folders.home_dir().join(rest),
+        _ => path,
+    }
+}
+
+/// Lets a command refuse before it starts on a long job.
+pub fn ensure_writable(path: &Path, overwrite: bool) -> Result<()> {
+    ensure!(overwrite || !path.exists(), "{} exists: --force overwrites it", path.display());
+    Ok(())
+}
+
+pub fn save(path: &Path, text: &str, overwrite: bool) -> Result<()> {
+    write(path, text, overwrite).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes beside the file and then renames, so that a full disk spoils nothing.
+pub fn write(path: &Path, text: &str, overwrite: bool) -> io::Result<()> {
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let existing = fs::metadata(&path).ok();
+    match &existing {
+        Some(found) if !found.is_file() => {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        Some(_) if !overwrite => return Err(io::ErrorKind::AlreadyExists.into()),
+        _ => {}
+    }
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.as_file_mut().write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    if overwrite { draft.persist(path) } else { draft.persist_noclobber(path) }?;
+    Ok(())
+}

@@ -1,0 +1,10 @@
+//! Logs, shader inputs and saving. No other code opens a user's file.
+
+pub mod disk;
+pub mod inputs;
+mod log;
+mod store;
+pub mod yaml;
+
+pub use log::{GARBLED, Input};
+pub use store::parse;

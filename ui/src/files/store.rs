@@ -1,0 +1,146 @@
+//! Where snapshots are read back from: the file itself, or a decoded copy of a stream.
+
+use nirscope_core::log::{Diagnostic, Parsed, Problem, Snapshot, Source};
+use nirscope_parser::{MAX_SNAPSHOT, parse_at};
+use std::collections::VecDeque;
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{env, io};
+
+/// How much text the cached snapshots may come from, and how many there may be. Dense code
+/// takes about seven times the size of its text once it is parsed.
+const CACHED_BYTES: u64 = 12 << 20;
+const CACHED_SNAPSHOTS: usize = 256;
+
+/// How many of the last bytes scanned are kept to notice that a file has been rewritten.
+const WITNESS: usize = 512;
+
+pub struct Store {
+    place: Place,
+    /// The most recently used come first.
+    cache: Mutex<VecDeque<(Range<u64>, Slot)>>,
+}
+
+/// It is cached before it is filled, so that two threads never parse the same snapshot.
+type Slot = Arc<OnceLock<Parsed>>;
+
+enum Place {
+    /// With the offset and the bytes at which the scan last was.
+    Original(File, Mutex<(u64, Vec<u8>)>),
+    /// A temporary file that has no name, so nothing can leave it behind.
+    Spool(File),
+    Memory(Vec<u8>),
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Store {
+    fn new(place: Place) -> Self {
+        Self { place, cache: Mutex::default() }
+    }
+
+    /// Gives nothing unless the file is seekable text that needs no decoding.
+    pub fn in_place(file: &File) -> io::Result<Option<Self>> {
+        let mut head = [0; 8];
+        if !file.metadata()?.is_file() || file.read_exact_at(&mut head, 0).is_err() {
+            return Ok(None);
+        }
+        let plain = matches!(niffler::sniff(Box::new(&head[..])), Ok((_, niffler::Format::No)))
+            && encoding_rs::Encoding::for_bom(&head).is_none();
+        let place = Place::Original(file.try_clone()?, Mutex::default());
+        Ok(plain.then(|| Self::new(place)))
+    }
+
+    pub fn spooled() -> io::Result<Self> {
+        Ok(Self::new(Place::Spool(tempfile::tempfile()?)))
+    }
+
+    pub fn of_text(text: &str) -> Self {
+        Self::new(Place::Memory(text.into()))
+    }
+
+    pub fn size(&self) -> Option<u64> {
+        let Place::Original(file, _) = &self.place else { return None };
+        Some(file.metadata().ok()?.len())
+    }
+
+    /// Takes the next piece of the input before it is scanned.
+    pub fn note(&self, offset: u64, chunk: &[u8]) -> io::Result<()> {
+        match &self.place {
+            Place::Original(_, witness) => {
+                let start = chunk.len().saturating_sub(WITNESS);
+                *lock(witness) = (offset + start as u64, chunk[start..].into());
+            }
+            Place::Spool(file) => file.write_all_at(chunk, offset).map_err(|error| {
+                io::Error::other(format!("its copy in {}: {error}", env::temp_dir().display()))
+            })?,
+            Place::Memory(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Reads at most a byte more than the parser takes.
+    pub fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; (range.end - range.start).min(MAX_SNAPSHOT as u64 + 1) as usize];
+        match &self.place {
+            Place::Original(file, witness) => {
+                let (offset, expected) = lock(witness).clone();
+                let mut found = vec![0; expected.len()];
+                if file.read_exact_at(&mut found, offset).is_err() || found != expected {
+                    return Err(io::Error::other("the file has changed since it was opened"));
+                }
+                file.read_exact_at(&mut bytes, range.start)?;
+            }
+            Place::Spool(file) => file.read_exact_at(&mut bytes, range.start)?,
+            Place::Memory(text) => {
+                io::Read::read_exact(&mut &text[range.start as usize..], &mut bytes)?;
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// Makes a snapshot's slot the most recently used, and evicts what no longer fits.
+    fn slot(&self, snapshot: &Snapshot) -> Slot {
+        let mut cache = lock(&self.cache);
+        let position = cache.iter().position(|(bytes, _)| *bytes == snapshot.bytes);
+        let cached = position.and_then(|position| cache.remove(position));
+        let slot = cached.map(|(_, slot)| slot).unwrap_or_default();
+        cache.push_front((snapshot.bytes.clone(), slot.clone()));
+        let mut size = 0;
+        let fitting = cache.iter().take_while(|(bytes, _)| {
+            size += bytes.end - bytes.start;
+            size <= CACHED_BYTES
+        });
+        let kept = fitting.count().clamp(3, CACHED_SNAPSHOTS).min(cache.len());
+        let evicted = cache.split_off(kept);
+        // Freeing a shader takes long enough to hold up other threads.
+        drop(cache);
+        drop(evicted);
+        slot
+    }
+}
+
+impl Source for Store {
+    fn load(&self, snapshot: &Snapshot) -> Parsed {
+        let read = || parse(snapshot, self.read(snapshot.bytes.clone()));
+        self.slot(snapshot).get_or_init(read).clone()
+    }
+}
+
+/// What a snapshot's bytes hold, with the failure to read them as one more diagnostic.
+pub fn parse(snapshot: &Snapshot, bytes: io::Result<Vec<u8>>) -> Parsed {
+    let mut parsed = parse_at(bytes.as_deref().unwrap_or_default(), snapshot.line);
+    let reported = parsed.diagnostics.iter().any(|found| found.problem == Problem::Reported);
+    if let Err(error) = bytes {
+        parsed.diagnostics =
+            vec![Diagnostic::new(Problem::Unreadable, snapshot.line, error.to_string())];
+    } else if snapshot.failed_validation && !reported {
+        let message = "Mesa's validator rejected this snapshot";
+        parsed.diagnostics.insert(0, Diagnostic::new(Problem::Reported, snapshot.line, message));
+    }
+    parsed
+}

@@ -1,0 +1,5 @@
+//! The only code that starts Mesa.
+
+mod record;
+
+pub use record::record;

@@ -1,0 +1,31 @@
+//! What the debugger's menus and prompts can be answered with.
+
+use super::session::{Destination, Place};
+use std::path::PathBuf;
+
+#[derive(Clone)]
+pub enum Choice {
+    Go(Destination),
+    /// A line of the step in view.
+    Point(Place),
+    Search(String),
+    Find(String),
+    Run(String),
+    ChangeOption(&'static str),
+    SetOption(&'static str, String),
+    EditInput(String),
+    /// An input's name, and its numbers as they were typed.
+    SetInput(String, String),
+    Reseed,
+    SaveInputs,
+    Save(PathBuf, Draft),
+    Overwrite(PathBuf, Draft),
+    KeepFile,
+}
+
+/// A text on its way to a file.
+#[derive(Clone)]
+pub struct Draft {
+    pub text: String,
+    pub is_report: bool,
+}

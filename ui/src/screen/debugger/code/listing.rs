@@ -1,0 +1,318 @@
+//! Which lines of a comparison the code panes show, and where the cursor is among them.
+
+use crate::screen::debugger::session::Place;
+use crate::screen::widgets::{Scroll, Target, shifted};
+use crate::settings::Action;
+use nirscope_core::diff::{Change, Row};
+use nirscope_core::print::{Class, Line, Side, Token};
+use nirscope_core::stepper::{Comparison, Focus, Lens};
+use ratatui::layout::Rect;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Unchanged lines kept on each side of a change.
+const CONTEXT: usize = 3;
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Shown {
+    /// A row of the diff. The unified view gives a changed row one line for each side.
+    Row(usize, Option<Side>),
+    Fold(Range<usize>),
+}
+
+/// What decides which lines are shown.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub struct Shape {
+    pub split: bool,
+    pub folded: bool,
+    pub height: usize,
+}
+
+pub struct Listing {
+    pub comparison: Arc<Comparison>,
+    pub shown: Vec<Shown>,
+    pub scroll: Scroll,
+    /// The side that the cursor means in a row that has both.
+    pub side: Side,
+    pub column: usize,
+    /// With its border.
+    pub area: Rect,
+    pub shape: Shape,
+    /// The user has put the cursor on an instruction, so it stays there from step to step.
+    pub follows_cursor: bool,
+    pub subject: Subject,
+    /// The lens, with the line that it is on.
+    pub focus: Option<(Place, Focus)>,
+    /// The rows that the user has brought out of their folds.
+    revealed: Vec<bool>,
+    /// The lines that a lesson points at have been brought into view.
+    is_framed: bool,
+}
+
+/// What the Why pane and the highlights are about: the line under the pointer, or else the cursor.
+pub struct Subject {
+    pub index: usize,
+    pub side: Side,
+    /// With its position in the line.
+    pub token: Option<(usize, Token)>,
+}
+
+/// A row's line on the preferred side, or else on the other.
+fn place_in(row: &Row, preferred: Side) -> Option<Place> {
+    [preferred, preferred.other()].into_iter().find_map(|side| Some((side, row.side(side)?)))
+}
+
+impl Listing {
+    /// Opens on a place, or else on the first thing worth a look.
+    pub fn new(comparison: Comparison, place: Option<Place>) -> Self {
+        let mut listing = Self {
+            comparison: Arc::new(comparison),
+            shown: Vec::new(),
+            scroll: Scroll::default(),
+            side: Side::After,
+            column: 0,
+            area: Rect::ZERO,
+            shape: Shape::default(),
+            follows_cursor: false,
+            subject: Subject { index: 0, side: Side::After, token: None },
+            focus: None,
+            revealed: Vec::new(),
+            is_framed: false,
+        };
+        listing.open(place);
+        listing
+    }
+
+    /// The same for another step, in the present shape.
+    pub fn show(&mut self, comparison: Comparison, place: Option<Place>) {
+        self.comparison = Arc::new(comparison);
+        self.open(place);
+    }
+
+    fn open(&mut self, place: Option<Place>) {
+        let offset = self.scroll.cursor.saturating_sub(self.scroll.top);
+        self.revealed = vec![false; self.rows().len()];
+        (self.scroll.cursor, self.scroll.top, self.side, self.focus) = (0, 0, Side::After, None);
+        self.follows_cursor = place.is_some() && self.comparison.position.rewrites.is_none();
+        self.lay_out();
+        if place.is_some_and(|place| self.go_to(place)) {
+            // The instruction stays where the eye is.
+            self.scroll.scroll_to(self.scroll.cursor.saturating_sub(offset));
+        } else if let Some(row) = self.first_of_interest() {
+            self.go_to_row(row);
+        }
+    }
+
+    /// The instruction that the cursor is to stay on in the next step.
+    pub fn followed(&self) -> Option<(Arc<Comparison>, Place)> {
+        let place = self.place().filter(|_| self.follows_cursor)?;
+        Some((self.comparison.clone(), place))
+    }
+
+    pub fn differs(&self) -> bool {
+        self.rows().iter().any(|row| row.change != Change::Same)
+    }
+
+    pub fn rows(&self) -> &[Row] {
+        self.comparison.diff.rows()
+    }
+
+    fn first_of_interest(&self) -> Option<usize> {
+        let is_instr = |row: &Row| row.line().1.instr().is_some();
+        let first = |wanted: &dyn Fn(&Row) -> bool| self.rows().iter().position(wanted);
+        first(&|row| self.comparison.has_error(row))
+            .or_else(|| first(&|row| is_instr(row) && row.change != Change::Same))
+            .or_else(|| first(&|row| row.change != Change::Same))
+            .or_else(|| first(&|row| self.comparison.is_refused(row)))
+            .or_else(|| first(&is_instr))
+    }
+
+    /// Lays the lines out for a new shape, with the cursor on the same row.
+    pub fn fit(&mut self, area: Rect, shape: Shape) {
+        self.area = area;
+        if shape != self.shape {
+            self.revealed.iter_mut().for_each(|revealed| *revealed &= self.shape.folded);
+            let row = self.row_at(self.scroll.cursor);
+            if self.shape.height == 0 {
+                self.scroll.top = 0;
+            }
+            (self.shape, self.scroll.height) = (shape, shape.height);
+            self.lay_out();
+            if let Some(row) = row {
+                self.go_to_row(row);
+            }
+        }
+    }
+
+    /// Scrolls so that as many as possible of the lines that a lesson names are in view.
+    pub fn frame_once(&mut self, signs: &[(String, String)]) {
+        if std::mem::replace(&mut self.is_framed, true) {
+            return;
+        }
+        let is_named = |&index: &usize| {
+            let name =
+                self.place_at(index, Side::Before).and_then(|place| self.comparison.name(place));
+            signs.iter().any(|(own, _)| name.as_ref() == Some(own))
+        };
+        let named = Vec::from_iter((0..self.shown.len()).filter(is_named));
+        self.scroll.scroll_to(match (named.first(), named.last()) {
+            (Some(&first), Some(&last)) => first
+                .saturating_sub(self.scroll.height.saturating_sub(last - first + 1).div_ceil(2)),
+            _ => self.scroll.cursor.saturating_sub(1),
+        });
+    }
+
+    /// Chooses the subject, and points the lens at it.
+    pub fn aim(&mut self, hovered: Option<Target>, lens: Option<Lens>) {
+        self.subject = match hovered {
+            Some(Target::Code { index, side, token }) => {
+                // The code may have changed under the pointer since it was drawn.
+                let tokens = |(side, line)| self.comparison.diff.printer(side).tokens(line);
+                let present = self.place_at(index, side).map(tokens).unwrap_or_default();
+                let token = token.and_then(|at| Some((at, present.get(at)?.clone())));
+                Subject { index, side, token }
+            }
+            _ => Subject { index: self.scroll.cursor, side: self.side, token: None },
+        };
+        let wanted = self.subject_place().zip(lens);
+        if wanted != self.focus.as_ref().map(|(place, focus)| (*place, focus.lens)) {
+            self.focus =
+                wanted.map(|(place, lens)| (place, Focus::new(lens, &self.comparison, place)));
+        }
+    }
+
+    pub fn subject_place(&self) -> Option<Place> {
+        self.place_at(self.subject.index, self.subject.side)
+    }
+
+    /// The value whose definition and uses are highlighted.
+    pub fn subject_value(&self) -> Option<Place> {
+        let (side, line) = self.subject_place()?;
+        match (self.subject.token.as_ref().map(|(_, token)| token.class), line) {
+            (Some(Class::Use(used)), Line::Code(function, _)) => {
+                Some((side, Line::of_instr(function, used)))
+            }
+            _ => line.instr().map(|_| (side, line)),
+        }
+    }
+
+    fn lay_out(&mut self) {
+        let (visible, mut shown, mut start) = (self.visible_rows(), Vec::new(), 0);
+        for stretch in visible.chunk_by(|a, b| a == b) {
+            let rows = start..start + stretch.len();
+            start = rows.end;
+            if !stretch[0] && rows.len() > 2 {
+                shown.push(Shown::Fold(rows));
+                continue;
+            }
+            for row in rows {
+                if !self.shape.split && self.rows()[row].change == Change::Changed {
+                    shown.extend([Side::Before, Side::After].map(|s| Shown::Row(row, Some(s))));
+                } else {
+                    shown.push(Shown::Row(row, None));
+                }
+            }
+        }
+        (self.scroll.count, self.shown) = (shown.len(), shown);
+    }
+
+    fn visible_rows(&self) -> Vec<bool> {
+        let (rows, comparison) = (self.rows(), &self.comparison);
+        if !self.shape.folded {
+            return vec![true; rows.len()];
+        }
+        let code = || rows.iter().filter(|row| !row.is_declaration());
+        let code_changed = code().any(|row| row.change != Change::Same);
+        let all_code = !code_changed || code().count() < self.shape.height * 2;
+        let mut visible = self.revealed.clone();
+        for (index, row) in rows.iter().enumerate() {
+            let changed = row.change != Change::Same;
+            if row.is_declaration() {
+                visible[index] |= changed && !code_changed;
+            } else if changed || comparison.is_refused(row) || comparison.has_error(row) {
+                for near in around(index, rows.len()) {
+                    visible[near] |= !rows[near].is_declaration();
+                }
+            } else {
+                visible[index] |= all_code;
+            }
+        }
+        visible
+    }
+
+    /// The row at a shown line, or the first of a fold.
+    pub fn row_at(&self, index: usize) -> Option<usize> {
+        self.shown.get(index).map(first_row)
+    }
+
+    pub fn place_at(&self, index: usize, side: Side) -> Option<Place> {
+        let &Shown::Row(row, only) = self.shown.get(index)? else { return None };
+        place_in(&self.rows()[row], only.unwrap_or(side))
+    }
+
+    pub fn place(&self) -> Option<Place> {
+        self.place_at(self.scroll.cursor, self.side)
+    }
+
+    /// Moves the cursor, or scrolls sideways.
+    pub fn update(&mut self, action: Action) {
+        self.column = shifted(action, self.column);
+        self.scroll.update(action);
+    }
+
+    pub fn click(&mut self, index: usize, side: Side) {
+        (self.scroll.cursor, self.side) = (index.min(self.shown.len().saturating_sub(1)), side);
+        self.unfold();
+    }
+
+    pub fn go_to(&mut self, (side, line): Place) -> bool {
+        let row = self.rows().iter().position(|row| row.side(side) == Some(line));
+        if let Some(row) = row {
+            self.side = side;
+            self.go_to_row(row);
+        }
+        row.is_some()
+    }
+
+    pub fn go_to_row(&mut self, row: usize) {
+        if matches!(self.shown[self.index_of(row)], Shown::Fold(_)) {
+            let near = around(row, self.revealed.len());
+            self.revealed[near].fill(true);
+            self.lay_out();
+        }
+        self.scroll.jump(self.index_of(row));
+    }
+
+    fn index_of(&self, row: usize) -> usize {
+        let last = self.shown.partition_point(|shown| first_row(shown) <= row) - 1;
+        let has_two_lines = matches!(self.shown[last], Shown::Row(_, Some(_)));
+        last - usize::from(has_two_lines && self.side == Side::Before)
+    }
+
+    /// Opens the fold under the cursor, if there is one.
+    pub fn unfold(&mut self) -> bool {
+        let Some(Shown::Fold(rows)) = self.shown.get(self.scroll.cursor) else { return false };
+        self.revealed[rows.clone()].fill(true);
+        self.lay_out();
+        true
+    }
+
+    /// Goes to the nearest wanted row in one direction, around the end if need be.
+    pub fn seek(&mut self, forward: bool, wanted: impl Fn(&Comparison, &Row) -> bool) -> bool {
+        let (count, from) = (self.rows().len(), self.row_at(self.scroll.cursor).unwrap_or(0));
+        let mut order = (1..=count).map(|n| (from + if forward { n } else { count - n }) % count);
+        let found = order.find(|&row| wanted(&self.comparison, &self.rows()[row]));
+        found.inspect(|&row| self.go_to_row(row)).is_some()
+    }
+}
+
+fn first_row(shown: &Shown) -> usize {
+    match shown {
+        Shown::Row(row, _) => *row,
+        Shown::Fold(rows) => rows.start,
+    }
+}
+
+fn around(row: usize, count: usize) -> Range<usize> {
+    row.saturating_sub(CONTEXT)..(row + CONTEXT + 1).min(count)
+}

@@ -1,0 +1,266 @@
+//! Draws the code.
+
+use super::listing::{Listing, Shown};
+use crate::screen::debugger::results::{abridged, rival_lanes};
+use crate::screen::debugger::session::{Place, Session, title};
+use crate::screen::logs::{Logs, file_name};
+use crate::screen::marks::{DIFFERS, ERROR, REFUSAL};
+use crate::screen::widgets::{Canvas, Pen, Target, cells};
+use crate::settings::{FAINT, REVERSED};
+use nirscope_core::diff::{Change, Row};
+use nirscope_core::interp::Component;
+use nirscope_core::print::{Class, Line, Side, counted};
+use nirscope_core::stepper::{Basis, Comparison, Reading, Timeline, Values};
+use ratatui::layout::{Constraint, Layout, Rect, Spacing};
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+/// Where values line up, if their code leaves room.
+const VALUE_COLUMN: u16 = 56;
+
+/// The code, and what the other panes add to it.
+pub struct Painter<'a> {
+    pub listing: &'a Listing,
+    pub results: Option<&'a Values>,
+    /// The first wrong value.
+    pub culprit: Option<Place>,
+    /// The names of the lines that a lesson points at, each with its sign.
+    pub signs: &'a [(String, String)],
+    /// In lower case.
+    pub search: String,
+}
+
+/// What is said about a line beside its code.
+#[derive(Default)]
+struct Decoration {
+    tag: Option<Span<'static>>,
+    is_dimmed: bool,
+}
+
+/// The name of each side, and where in the input it comes from.
+pub fn titles(logs: &Logs, session: &Session, shown: &Comparison) -> [(String, String); 2] {
+    let (timeline, step) = (&session.timeline, session.step());
+    let line = |timeline: &Timeline, step| {
+        let snapshot = timeline.snapshot(step).filter(|_| timeline.recording().steps().len() > 1);
+        snapshot.map_or(String::new(), |snapshot| format!("line {} ", snapshot.line))
+    };
+    let after = line(timeline, step);
+    match (session.base(), &logs.baseline) {
+        (Some((_, mark)), _) if session.mark == Some(mark) => [
+            (format!("◆ {}", session.title(mark)), line(timeline, mark)),
+            (session.title(step), after),
+        ],
+        (Some((other, there)), Some(baseline)) => [
+            (
+                file_name(baseline.name()).into(),
+                format!("{}, {}", title(other, there), line(other, there)),
+            ),
+            (file_name(logs.input.name()).into(), after),
+        ],
+        _ => {
+            let before = shown.previous.map(|previous| line(timeline, previous));
+            [("Before".into(), before.unwrap_or_default()), ("After".into(), after)]
+        }
+    }
+}
+
+impl Painter<'_> {
+    pub fn draw(&self, canvas: &mut Canvas, [before, after]: [(String, String); 2]) {
+        let (listing, area) = (self.listing, self.listing.area);
+        if listing.shape.split {
+            let halves = Layout::horizontal([Constraint::Fill(1); 2]).spacing(Spacing::Overlap(1));
+            let insides = halves.areas::<2>(area).map(|half| canvas.frame(half));
+            for (inside, (side, (name, note))) in
+                insides.into_iter().zip([(Side::Before, before), (Side::After, after)])
+            {
+                canvas.title(inside, &name, &[Span::styled(note, FAINT)]);
+                self.pane(canvas, inside, Some(side));
+            }
+        } else {
+            let inside = canvas.frame(area);
+            let name = match &listing.comparison.basis {
+                Basis::Start => "Shader".into(),
+                Basis::Apart if listing.comparison.counts.code() == 0 => {
+                    format!("The same code in {} and {}", before.0, after.0)
+                }
+                _ if listing.comparison.counts == Default::default() => "No change".into(),
+                _ => format!("{} → {}", before.0, after.0),
+            };
+            canvas.title(inside, &name, &[Span::styled(after.1, FAINT)]);
+            self.pane(canvas, inside, None);
+        }
+    }
+
+    /// Whether a line defines the value that is highlighted, or its counterpart.
+    fn is_highlighted(&self, (side, line): Place) -> bool {
+        let Some((own, value)) = self.listing.subject_value() else { return false };
+        if own == side {
+            line == value
+        } else {
+            self.listing.comparison.diff.counterpart(own, value) == Some(line)
+        }
+    }
+
+    fn pane(&self, canvas: &mut Canvas, area: Rect, only: Option<Side>) {
+        let (listing, theme) = (self.listing, canvas.theme);
+        for (cells, (index, shown)) in
+            area.rows().zip(listing.shown.iter().enumerate().skip(listing.scroll.top))
+        {
+            let (mut pen, is_cursor) = (Pen::new(cells), index == listing.scroll.cursor);
+            let place = listing.place_at(index, only.unwrap_or(listing.side));
+            let side = place.map_or(Side::After, |(side, _)| side);
+            canvas.target(cells, Target::Code { index, side, token: None });
+            canvas.write(&mut pen, if is_cursor { "▶" } else { " " }, theme.key());
+            match (shown, place) {
+                (Shown::Fold(rows), _) => {
+                    let label = format!("  ⋯ {}", fold_label(&listing.rows()[rows.clone()]));
+                    canvas.write(&mut pen, &label, FAINT);
+                }
+                (&Shown::Row(row, half), Some(place)) if only.is_none_or(|only| only == side) => {
+                    let row = &listing.rows()[row];
+                    // In one pane, a line that stayed reads as it does now.
+                    let later = row.after.filter(|_| only.is_none() && half.is_none());
+                    let place = later.map_or(place, |line| (Side::After, line));
+                    canvas.target(cells, Target::Code { index, side: place.0, token: None });
+                    canvas.buffer.set_style(cells, theme.row(row.change));
+                    self.gutter(canvas, &mut pen, row, place, half);
+                    self.code(canvas, &mut pen, index, row, place);
+                    let is_alone = only.is_none() && half.is_none();
+                    self.result(canvas, cells, pen.area.x, place, is_alone);
+                }
+                _ => {}
+            }
+            if is_cursor {
+                canvas.buffer.set_style(cells, theme.selected());
+            }
+        }
+        canvas.scrollbar(area, &listing.scroll);
+    }
+
+    fn gutter(
+        &self,
+        canvas: &mut Canvas,
+        pen: &mut Pen,
+        row: &Row,
+        place: Place,
+        half: Option<Side>,
+    ) {
+        let (theme, comparison) = (canvas.theme, &self.listing.comparison);
+        let marker = match half {
+            Some(Side::Before) => Change::Removed,
+            Some(Side::After) => Change::Added,
+            None => row.change,
+        };
+        canvas.write(pen, &marker.marker().to_string(), theme.change(row.change).bold());
+        let (sign, style) = match () {
+            () if place.0 == Side::After && comparison.has_error(row) => {
+                (ERROR, theme.bad().bold())
+            }
+            () if self.culprit == Some(place) => (DIFFERS, theme.bad().bold()),
+            () if comparison.is_refused(row) => (REFUSAL, theme.refusal().bold()),
+            () => (" ", Style::new()),
+        };
+        canvas.write(pen, sign, style);
+        if !self.signs.is_empty() {
+            let name = comparison.name(place);
+            let sign = self.signs.iter().find(|sign| name.as_ref() == Some(&sign.0));
+            canvas.write(pen, &format!("{:2}", sign.map_or("", |sign| &sign.1)), theme.key());
+        }
+    }
+
+    fn decoration(&self, canvas: &Canvas, (side, line): Place) -> Decoration {
+        let Some(((focused, _), focus)) = &self.listing.focus else { return Decoration::default() };
+        let diff = &self.listing.comparison.diff;
+        let there = if side == *focused { Some(line) } else { diff.counterpart(side, line) };
+        let relation = there.and_then(|line| focus.relation(line));
+        let tag = format!("{:>5} ", relation.map_or("", |relation| relation.tag()));
+        Decoration {
+            tag: Some(Span::styled(tag, canvas.theme.accent())),
+            is_dimmed: !relation.is_some_and(|relation| relation.stands_out()),
+        }
+    }
+
+    fn code(&self, canvas: &mut Canvas, pen: &mut Pen, index: usize, row: &Row, place: Place) {
+        let ((side, line), diff, theme) = (place, &self.listing.comparison.diff, canvas.theme);
+        let Decoration { tag, is_dimmed } = self.decoration(canvas, place);
+        let is_dimmed = is_dimmed
+            || self.results.and_then(|results| results.reading(place)) == Some(Reading::NotRun);
+        canvas.spans(pen, tag.as_slice());
+        pen.skip = self.listing.column;
+        let printer = diff.printer(side);
+        let depth = printer.depth(line).saturating_sub(matches!(line, Line::Code(..)).into());
+        canvas.write(pen, &"  ".repeat(depth), Style::new());
+        let tokens = printer.tokens(line);
+        let marks = if diff.is_changed(side, line) { diff.marks(side, line) } else { Vec::new() };
+        let text: String = tokens.iter().map(|token| token.text.to_ascii_lowercase()).collect();
+        let found = text.match_indices(&self.search).filter(|_| !self.search.is_empty());
+        let found: Vec<_> = found.map(|(start, found)| start..start + found.len()).collect();
+        let mut end = 0;
+        for (position, token) in tokens.into_iter().enumerate() {
+            let start = end;
+            end += token.text.len();
+            let mut style = match row.change {
+                _ if marks.get(position) == Some(&true) => theme.marked(),
+                _ if is_dimmed => FAINT,
+                Change::Same | Change::Changed => theme.syntax(token.class),
+                change => theme.syntax(token.class).patch(theme.change(change)).not_dim(),
+            };
+            if let (Class::Def(id) | Class::Use(id), Line::Code(function, _)) = (token.class, line)
+                && self.is_highlighted((side, Line::of_instr(function, id)))
+            {
+                style = style.not_dim().patch(REVERSED);
+            }
+            if found.iter().any(|found| found.start < end && start < found.end) {
+                style = theme.warning().patch(REVERSED);
+            }
+            let cells = canvas.write(pen, &token.text, style);
+            if token.class != Class::Plain && !cells.is_empty() {
+                canvas.target(cells, Target::Code { index, side, token: Some(position) });
+            }
+        }
+        canvas.finish(pen);
+    }
+
+    /// Writes what a line computed after its code, and over the code's end if there is no room.
+    fn result(&self, canvas: &mut Canvas, row: Rect, code_end: u16, place: Place, is_alone: bool) {
+        let (Some(results), theme) = (self.results, canvas.theme) else { return };
+        let rival = rival_lanes(results, &self.listing.comparison, place);
+        let list =
+            |lanes: &[Component]| abridged(lanes, usize::from(row.width / 2).saturating_sub(3));
+        let (text, style) = match (results.reading(place), rival) {
+            (Some(Reading::Ran(lanes)), _) if lanes.is_empty() => return,
+            (Some(Reading::Ran(lanes)), None) => (format!("▹ {}", list(&lanes)), theme.good()),
+            (Some(Reading::Ran(lanes)), Some(old)) if is_alone && lanes.len() == 1 => {
+                (format!("≠ {} → {}", list(&old), lanes[0]), theme.bad().bold())
+            }
+            (Some(Reading::Ran(lanes)), Some(_)) => {
+                (format!("≠ {}", list(&lanes)), theme.bad().bold())
+            }
+            (Some(Reading::NotRun), _) => ("▹ not run".into(), FAINT),
+            (Some(Reading::Unknown), _) => ("▹ ?".into(), FAINT),
+            (None, _) => return,
+        };
+        let needed = cells(text.chars().count() + 1);
+        let leftmost = (row.x + row.width / 2).min(code_end);
+        let aligned = (row.x + VALUE_COLUMN.min(row.width / 8 * 5)).max(code_end);
+        let x = aligned.min(row.right().saturating_sub(needed)).max(leftmost);
+        let area = Rect { x, width: row.right() - x, ..row };
+        let style = Style::new().not_dim().not_bold().not_underlined().not_reversed().patch(style);
+        canvas.line(
+            area,
+            &[Span::styled(if x < code_end { "…" } else { " " }, FAINT), Span::styled(text, style)],
+        );
+    }
+}
+
+/// What a fold stands for.
+fn fold_label(rows: &[Row]) -> String {
+    let changed = rows.iter().filter(|row| row.change != Change::Same).count();
+    let declarations = rows.iter().filter(|row| row.is_declaration()).count();
+    match (changed, declarations == rows.len()) {
+        (0, true) => counted(declarations, "header line"),
+        (0, false) => counted(rows.len(), "unchanged line"),
+        (_, true) => format!("{}, {changed} changed", counted(declarations, "header line")),
+        _ => format!("{} lines, {} changed", rows.len(), counted(changed, "header line")),
+    }
+}

@@ -1,0 +1,41 @@
+//! The top line, which says where the user is.
+
+use super::session::Session;
+use crate::screen::logs::{Logs, file_name};
+use crate::screen::marks::{ERROR, REFUSAL, counts};
+use crate::screen::widgets::{Canvas, Target};
+use crate::settings::{Action, BOLD, FAINT};
+use nirscope_core::print::counted;
+use nirscope_core::stepper::Comparison;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+pub fn draw(canvas: &mut Canvas, area: Rect, logs: &Logs, session: &Session, shown: &Comparison) {
+    let (theme, step) = (canvas.theme, session.step());
+    let mut right = vec![Span::styled("  step ", FAINT), Span::styled(session.title(step), BOLD)];
+    let round = session.timeline.summary(step).round;
+    right.extend(round.map(|round| Span::styled(format!(" round {round}"), FAINT)));
+    right.extend(
+        shown
+            .position
+            .rewrites
+            .map(|made| Span::styled(format!(" rewrite {made}/{}", shown.rewrites), theme.key())),
+    );
+    right.push(" ".into());
+    right.extend(counts(shown.counts, theme));
+    let refused = Span::styled(format!(" {REFUSAL}{}", shown.refusals), theme.refusal());
+    right.extend((shown.refusals > 0).then_some(refused));
+    let errors = format!(" {ERROR} {}", counted(shown.faults.len(), "error"));
+    right.extend((!shown.faults.is_empty()).then(|| Span::styled(errors, theme.bad())));
+    right.push(" ".into());
+    let free = canvas.right(area, &right);
+    let garbled = if logs.input.log().is_garbled() { " (garbled)" } else { "" };
+    let left = [
+        Span::styled(format!(" {}", file_name(logs.input.name())), theme.key()),
+        Span::styled(garbled, theme.bad()),
+        Span::styled(" › ", FAINT),
+        session.timeline.recording().shader().title().into(),
+    ];
+    canvas.line(free, &left);
+    canvas.target(free, Target::Action(Action::Shaders));
+}

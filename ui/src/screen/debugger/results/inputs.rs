@@ -1,0 +1,113 @@
+//! Runs the step in view on some inputs, and lets the user change them.
+
+use crate::screen::debugger::choice::Choice;
+use crate::screen::debugger::session::Place;
+use crate::screen::widgets::{Item, Menu};
+use crate::settings::{BOLD, FAINT};
+use nirscope_core::interp::{Inputs, Number};
+use nirscope_core::print::Side::{After, Before};
+use nirscope_core::stepper::{Comparison, Turn, Values};
+use ratatui::text::Span;
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Results {
+    /// What `--input`, the user or a finding has set.
+    pub inputs: Inputs,
+    /// What the two shaders compute, or why they cannot run. Absent until that is known.
+    pub outcome: Option<Result<Values, String>>,
+    /// The next values are to show the round in which this line goes wrong.
+    pub seeks: Option<Place>,
+}
+
+impl Results {
+    pub fn values(&self) -> Option<&Values> {
+        self.outcome.as_ref()?.as_ref().ok()
+    }
+
+    /// The work of running a step, whose result is for `accept`.
+    pub fn run(
+        &mut self,
+        shown: Arc<Comparison>,
+    ) -> impl FnOnce() -> Result<Values, String> + use<> {
+        let (inputs, seeks) = (self.inputs.clone(), self.seeks.take());
+        move || {
+            let mut values = Values::new(shown, &inputs)?;
+            if let Some(place) = seeks {
+                values.seek(place);
+            }
+            Ok(values)
+        }
+    }
+
+    pub fn accept(&mut self, mut outcome: Result<Values, String>) {
+        if let (Ok(new), Some(old)) = (&mut outcome, self.values()) {
+            new.resume(old);
+        }
+        self.outcome = Some(outcome);
+    }
+
+    /// Goes through the rounds of the loop around a line, or else through the invocations.
+    /// Returns whether there are any.
+    pub fn turn(&mut self, place: Option<Place>, forward: bool) -> bool {
+        let Some(Ok(values)) = &mut self.outcome else { return false };
+        let next =
+            |Turn { index, count }| if forward { index + 1 } else { index + count - 1 } % count;
+        match place.and_then(|place| Some((place, values.round(place)?))) {
+            Some((place, round)) => values.choose_round(place, next(round)),
+            None if values.invocation().count > 1 => {
+                values.choose_invocation(next(values.invocation()))
+            }
+            None => return false,
+        }
+        true
+    }
+
+    /// All that the two sides read.
+    pub fn read_inputs(&self) -> Inputs {
+        let mut inputs = Inputs { seed: self.inputs.seed, ..Inputs::default() };
+        let runs =
+            self.values().into_iter().flat_map(|v| [Before, After].map(|side| v.evaluation(side)));
+        for (name, lanes) in runs.flat_map(|run| &run.inputs.values) {
+            let known = inputs.values.entry(name.clone()).or_default();
+            known.resize(known.len().max(lanes.len()), None);
+            known.iter_mut().zip(lanes).for_each(|(known, lane)| *known = known.or(*lane));
+        }
+        inputs
+    }
+
+    pub fn menu(&self) -> Menu<Choice> {
+        let read = self.read_inputs();
+        let width = read.values.keys().map(String::len).max().unwrap_or(0).min(40);
+        let inputs = read.values.iter().map(|(name, lanes)| {
+            let origin = if self.inputs.values.contains_key(name) { "" } else { "  from the seed" };
+            let name_column = Span::styled(format!("{name:width$}  "), BOLD);
+            let spans = [name_column, spelled(lanes).into(), Span::styled(origin, FAINT)];
+            Item::new(spans, Choice::EditInput(name.clone()))
+        });
+        let reseed = format!("draw the others from a new seed (now {})", read.seed);
+        let commands = [
+            Item::new([reseed.into()], Choice::Reseed),
+            Item::new(["save these inputs".into()], Choice::SaveInputs),
+        ];
+        Menu::new("Inputs", inputs.chain(commands).collect()).live()
+    }
+
+    /// Takes numbers with spaces or commas between. `_`, or no text at all, is left to the seed.
+    pub fn set(&mut self, name: String, text: &str) -> Result<(), String> {
+        let words = text.split([' ', ',', '(', ')', '[', ']']).filter(|word| !word.is_empty());
+        let lanes = words.map(|word| (word != "_").then(|| word.parse::<Number>()).transpose());
+        let lanes = lanes.collect::<Result<Vec<_>, _>>()?;
+        if lanes.is_empty() {
+            self.inputs.values.remove(&name);
+        } else {
+            self.inputs.values.insert(name, lanes);
+        }
+        Ok(())
+    }
+}
+
+pub fn spelled(lanes: &[Option<Number>]) -> String {
+    let words = lanes.iter().map(|lane| lane.map_or("_".into(), |number| number.to_string()));
+    Vec::from_iter(words).join(", ")
+}

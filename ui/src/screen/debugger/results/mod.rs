@@ -1,0 +1,7 @@
+//! What the step in view computes, and the inputs that it runs on.
+
+mod inputs;
+mod words;
+
+pub use inputs::{Results, spelled};
+pub use words::{about_line, abridged, caveats, footnotes, outputs, rival_lanes};

@@ -1,0 +1,55 @@
+//! Saves a shader, a report or inputs, and asks before it overwrites.
+
+use super::choice::{Choice, Draft};
+use super::state::{Context, Debugger};
+use crate::files::disk;
+use crate::screen::widgets::Prompt;
+use nirscope_core::print::{self, Side};
+use std::io;
+use std::path::PathBuf;
+
+impl Debugger {
+    /// The shader in the right pane, as text.
+    pub(super) fn shader_text(&self) -> String {
+        print::text(self.shown().shader(Side::After))
+    }
+
+    pub(super) fn save_shader(&mut self) {
+        let title = self.session.title(self.session.step());
+        let name = title.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+        let draft = Draft { text: self.shader_text(), is_report: false };
+        self.ask_where_to_save("Save as:", &(name + ".nir"), draft);
+    }
+
+    pub(super) fn ask_where_to_save(&mut self, label: &str, suggestion: &str, draft: Draft) {
+        let answer = move |path: String| Choice::Save(disk::expanded(path.into()), draft.clone());
+        self.dialogs.ask(Prompt::new(label, answer).suggesting(suggestion));
+    }
+
+    /// Whether Enter would write a file.
+    pub fn is_saving(&self) -> bool {
+        matches!(self.dialogs.pending_answer(), Some(Choice::Save(..)))
+    }
+
+    pub(super) fn save(&mut self, path: PathBuf, draft: Draft, overwrite: bool, cx: &mut Context) {
+        let name = path.display().to_string();
+        match disk::write(&path, &draft.text, overwrite) {
+            Ok(()) => {
+                self.has_saved_report |= draft.is_report;
+                cx.say(format!("Saved {name}."));
+            }
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !overwrite => {
+                let answer = move |is_yes| {
+                    if is_yes {
+                        Choice::Overwrite(path.clone(), draft.clone())
+                    } else {
+                        Choice::KeepFile
+                    }
+                };
+                self.dialogs
+                    .ask(Prompt::yes_or_no(&format!("{name} exists. Overwrite it?"), answer));
+            }
+            Err(error) => cx.complain(format!("Cannot save {name}: {error}")),
+        }
+    }
+}

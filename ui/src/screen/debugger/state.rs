@@ -1,0 +1,220 @@
+//! The debugger's panes, and how they catch up with the session.
+
+use super::choice::Choice;
+use super::code::Listing;
+use super::results::Results;
+use super::session::{Cursor, Destination, Place, Session};
+use super::steps::PassList;
+use super::view::View;
+use super::why::{Paragraph, WhyPane};
+use crate::screen::context::{self, Lane};
+use crate::screen::logs::Logs;
+use crate::screen::widgets::Dialogs;
+use nirscope_core::interp::Inputs;
+use nirscope_core::stepper::{Comparison, Position, Timeline, Values};
+use ratatui::layout::Rect;
+
+pub(super) type Context = context::Context<Debugger>;
+
+pub struct Debugger {
+    pub view: View,
+    /// Present beside a lesson.
+    pub guide: Option<Guide>,
+    pub(super) logs: Logs,
+    /// The inputs that `--input` gave: one set, or one for each draw of a test.
+    pub(super) pinned: Vec<Inputs>,
+    pub(super) session: Session,
+    pub(super) code: Listing,
+    pub(super) steps: PassList,
+    pub(super) why: WhyPane,
+    pub(super) results: Results,
+    pub(super) dialogs: Dialogs<Choice>,
+    pub(super) header: Rect,
+    pub(super) has_saved_report: bool,
+    movements: usize,
+}
+
+/// What a lesson adds to the panes.
+#[derive(Default)]
+pub struct Guide {
+    /// The names of the lines that the page is about, each with its sign for the margin.
+    pub signs: Vec<(String, String)>,
+    /// What the last attempt at a task deserves. It leads the Why pane.
+    pub remark: Option<Paragraph>,
+    /// The same for an answer to a question. It has the Why pane to itself.
+    pub verdict: Option<Paragraph>,
+}
+
+impl Debugger {
+    /// Compares the session's first step, which can take a while. Call `resume` afterwards.
+    pub fn new(logs: Logs, session: Session, cursor: Cursor, pinned: Vec<Inputs>) -> Self {
+        let (comparison, place) = session.comparing(cursor, None)();
+        Self {
+            view: View { shows_values: !pinned.is_empty(), ..View::default() },
+            guide: None,
+            logs,
+            session,
+            code: Listing::new(comparison, place),
+            steps: PassList::default(),
+            why: WhyPane::default(),
+            results: Results {
+                inputs: pinned.first().cloned().unwrap_or_default(),
+                ..Results::default()
+            },
+            pinned,
+            dialogs: Dialogs::default(),
+            header: Rect::ZERO,
+            has_saved_report: false,
+            movements: 0,
+        }
+    }
+
+    /// Runs the values on other inputs than the pinned ones.
+    pub fn with_inputs(mut self, inputs: Inputs) -> Self {
+        self.results.inputs = inputs;
+        self
+    }
+
+    /// Starts its background work, in place of any that another shader has left.
+    pub fn resume(&mut self, cx: &mut Context) {
+        for lane in Lane::DEBUGGER {
+            cx.cancel(lane);
+        }
+        self.grow(cx);
+        if self.shown().position != self.session.position {
+            return self.show(Cursor::Carried, cx);
+        }
+        self.evaluate(cx);
+        self.survey(cx);
+    }
+
+    /// Its shader's number in the log.
+    pub fn shader(&self) -> usize {
+        self.session.shader
+    }
+
+    pub fn timeline(&self) -> &Timeline {
+        &self.session.timeline
+    }
+
+    /// What the panes show, which can lag behind where the user wants to be.
+    pub fn shown(&self) -> &Comparison {
+        &self.code.comparison
+    }
+
+    pub fn cursor(&self) -> Option<Place> {
+        self.code.place()
+    }
+
+    pub fn values(&self) -> Option<&Values> {
+        self.results.values()
+    }
+
+    pub fn has_rival(&self) -> bool {
+        self.session.rival.is_some()
+    }
+
+    pub fn has_saved_report(&self) -> bool {
+        self.has_saved_report
+    }
+
+    /// How often the user has moved the cursor or changed the step.
+    pub fn movements(&self) -> usize {
+        self.movements
+    }
+
+    pub fn has_dialog(&self) -> bool {
+        self.dialogs.is_open()
+    }
+
+    pub fn is_typing(&self) -> bool {
+        self.dialogs.is_typing()
+    }
+
+    pub fn close_dialogs(&mut self) {
+        self.dialogs.close_all();
+    }
+
+    /// Takes in the steps that have been read since the shader was opened.
+    pub fn grow(&mut self, cx: &mut Context) {
+        let (input, shader) = (&self.logs.input, self.session.shader);
+        let known = self.timeline().recording().steps().len();
+        let has_grown = input.log().shaders[shader].steps.len() > known;
+        if has_grown && let Ok(recording) = input.recording(shader) {
+            self.session.grow(&recording);
+            self.survey(cx);
+        }
+    }
+
+    pub(super) fn here(&self) -> Destination {
+        Destination { step: self.session.step(), place: self.cursor() }
+    }
+
+    /// Moves the cursor for the user, after which it follows its instruction.
+    pub(super) fn steer(&mut self) -> &mut Listing {
+        self.movements += 1;
+        self.why.choose_first_link();
+        self.code.follows_cursor = true;
+        &mut self.code
+    }
+
+    pub(super) fn go(&mut self, position: Position, cursor: Cursor, cx: &mut Context) {
+        self.movements += 1;
+        self.session.position = position;
+        self.show(cursor, cx);
+    }
+
+    /// Has the panes catch up with the session's position.
+    pub(super) fn show(&mut self, cursor: Cursor, cx: &mut Context) {
+        let compare = self.session.comparing(cursor, self.code.followed());
+        cx.start(
+            Lane::Scene,
+            "comparing",
+            |_| compare(),
+            |debugger, (comparison, place), cx| {
+                debugger.session.position = comparison.position;
+                debugger.code.show(comparison, place);
+                debugger.why.reset();
+                debugger.results.outcome = None;
+                debugger.results.seeks.take_if(|wanted| place != Some(*wanted));
+                cx.cancel(Lane::Origin);
+                debugger.evaluate(cx);
+                debugger.survey(cx);
+            },
+        );
+    }
+
+    pub fn show_values(&mut self, is_wanted: bool, cx: &mut Context) {
+        self.view.shows_values = is_wanted;
+        self.evaluate(cx);
+    }
+
+    /// Has the values catch up with the step and the inputs.
+    pub(super) fn evaluate(&mut self, cx: &mut Context) {
+        if !self.view.shows_values {
+            self.results.outcome = None;
+            return cx.cancel(Lane::Values);
+        }
+        let run = self.results.run(self.code.comparison.clone());
+        cx.start(
+            Lane::Values,
+            "running the shader",
+            |_| run(),
+            |debugger, outcome, _| {
+                debugger.results.accept(outcome);
+                debugger.dialogs.refill(debugger.results.menu());
+            },
+        );
+    }
+
+    /// Works out the change counts of the pass list, unless that is under way or done.
+    fn survey(&mut self, cx: &mut Context) {
+        if !cx.is_busy(Lane::Survey) && !self.timeline().is_surveyed() {
+            let (timeline, step) = (self.timeline().clone(), self.session.step());
+            let work = move |progress: &_| timeline.survey(step, progress);
+            cx.start(Lane::Survey, "counting changes", work, |debugger, (), cx| {
+                debugger.survey(cx)
+            });
+        }
+    }
+}

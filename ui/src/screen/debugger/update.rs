@@ -1,0 +1,213 @@
+//! What each gesture does in the debugger.
+
+use super::choice::{Choice, Draft};
+use super::menus;
+use super::results::spelled;
+use super::session::Cursor;
+use super::state::{Context, Debugger};
+use crate::files::inputs;
+use crate::screen::context::{Lane, Request};
+use crate::screen::widgets::{Gesture, Pager, Prompt, Target};
+use crate::settings::Action;
+use nirscope_core::diff::{Change, Row};
+use nirscope_core::stepper::{Comparison, Lens, Revision};
+
+impl Debugger {
+    pub fn update(&mut self, gesture: &Gesture, cx: &mut Context) {
+        match *gesture {
+            Gesture::Act(Action::Copy) if let Some(text) = self.dialogs.text() => cx.copy(&text),
+            _ if self.dialogs.is_open() => {
+                if let Some(choice) = self.dialogs.update(gesture) {
+                    self.choose(choice, cx);
+                }
+            }
+            Gesture::Act(action) => self.act(action, cx),
+            Gesture::Click(target) => self.click(target, cx),
+            Gesture::Wheel {
+                over: Some(Target::Step(_) | Target::Action(Action::AllSteps)),
+                is_down,
+            } => {
+                self.step(if is_down { Action::NextStep } else { Action::PreviousStep }, cx);
+            }
+            Gesture::Wheel { is_down, .. } => self.code.scroll.wheel(is_down),
+            Gesture::Type(_) => {}
+        }
+    }
+
+    fn act(&mut self, action: Action, cx: &mut Context) {
+        use Action::*;
+        match action {
+            NextStep | PreviousStep | FirstStep | LastStep => self.step(action, cx),
+            GoToStep => self.dialogs.offer(menus::steps(&self.session, cx.config.theme)),
+            AllSteps => self.view.lists_all_steps ^= true,
+            Mark => self.mark(cx),
+            OtherRun => self.switch_runs(cx),
+
+            Down | Up | PageDown | PageUp | Top | Bottom | ScrollRight | ScrollLeft => {
+                self.steer().update(action);
+            }
+            NextChange | PreviousChange => {
+                let changed = |shown: &Comparison, row: &Row| {
+                    row.change != Change::Same || shown.has_error(row)
+                };
+                self.seek(action == NextChange, changed, "Nothing changed in this step.", cx);
+            }
+            NextRefusal | PreviousRefusal => {
+                let none = match self.shown().run {
+                    Some(_) => "The pass refused nothing in this step.",
+                    None => "Refusals are known only for the passes that nirscope has.",
+                };
+                self.seek(action == NextRefusal, Comparison::is_refused, none, cx);
+            }
+            Search => self.ask_what_to_search(),
+            NextMatch | PreviousMatch => self.search(action == NextMatch, cx),
+
+            Follow => self.follow(cx),
+            NextLink => self.why.choose_next_link(),
+            Back => self.go_back(cx),
+            WholeReason => {
+                self.consider(cx);
+                self.dialogs.show(Pager::entries("Why", self.why.whole(cx.config.theme)));
+            }
+            Explain => self.explain(cx),
+            History => self.history(cx),
+            Find => self.dialogs.ask(Prompt::new("Find in all steps:", Choice::Find)),
+            Action::Lens => self.view.lens = self::Lens::after(self.view.lens),
+            Candidates => self.show_candidates(cx),
+            Problems => self.show_problems(cx),
+            RawText => self.show_raw_text(cx),
+
+            Bisect => self.bisect(cx),
+            Report => self.report(cx),
+            Values => self.show_values(!self.view.shows_values, cx),
+            Inputs => {
+                self.show_values(true, cx);
+                self.dialogs.offer(self.results.menu());
+            }
+            NextRound | PreviousRound => self.turn(action == NextRound, cx),
+
+            RunPass => self.pick_pass(cx),
+            Options => self.open_options(cx),
+            Disable => self.revise(Revision::Toggle, cx),
+            Remove => self.revise(Revision::Remove, cx),
+            MoveEarlier => self.revise(Revision::MoveEarlier, cx),
+            MoveLater => self.revise(Revision::MoveLater, cx),
+            NextRewrite | PreviousRewrite => self.step_inside(action == NextRewrite, cx),
+            Edit => cx.request(Request::Edit(self.shader_text())),
+            Undo | Redo => self.undo(action == Redo, cx),
+            CommandLine => self.show_command_line(cx),
+
+            Fold => self.view.unfolded ^= true,
+            Layout => self.view.split = Some(!self.code.shape.split),
+            PassList => self.view.hides_pass_list ^= true,
+
+            Save => self.save_shader(),
+            Copy => cx.copy(&self.shader_text()),
+            Cancel => self.cancel(cx),
+
+            // These are not about one shader, and never get this far.
+            Shaders | Help | Quit | Mouse | Redraw | Suspend => {}
+            NextPage | PreviousPage | FirstChoice | SecondChoice | ThirdChoice | FourthChoice => {}
+        }
+    }
+
+    fn click(&mut self, target: Target, cx: &mut Context) {
+        match target {
+            Target::Code { index, side, .. } => self.steer().click(index, side),
+            Target::Link(index) if let Some(place) = self.why.link(index) => self.point_at(place),
+            Target::Step(index) => {
+                let step = self.timeline().steps().nth(index);
+                if let Some(step) = step {
+                    self.go(step.into(), Cursor::Carried, cx);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn choose(&mut self, choice: Choice, cx: &mut Context) {
+        match choice {
+            Choice::Go(destination) => {
+                self.dialogs.close_all();
+                self.jump(destination, cx);
+            }
+            Choice::Point(place) => {
+                self.dialogs.close_all();
+                self.point_at(place);
+            }
+            Choice::Search(text) | Choice::Find(text) if text.is_empty() => {}
+            Choice::Search(text) => {
+                self.view.search = text;
+                self.search(true, cx);
+            }
+            Choice::Find(text) => self.find(text, cx),
+            Choice::Run(text) => self.run_passes(&text, cx),
+            Choice::ChangeOption(key) => self.change_option(key, cx),
+            Choice::SetOption(key, value) => self.set_option(key, &value, cx),
+            Choice::EditInput(name) => {
+                let now = self.results.read_inputs().values.get(&name).map(|lanes| spelled(lanes));
+                let label = format!("{name} (now {}):", now.unwrap_or_default());
+                self.dialogs
+                    .ask(Prompt::new(label, move |text| Choice::SetInput(name.clone(), text)));
+            }
+            Choice::SetInput(name, text) => match self.results.set(name, &text) {
+                Ok(()) => self.evaluate(cx),
+                Err(error) => cx.complain(error),
+            },
+            Choice::Reseed => {
+                self.results.inputs.seed = self.results.inputs.seed.wrapping_add(1);
+                self.evaluate(cx);
+            }
+            Choice::SaveInputs => {
+                let text = inputs::to_yaml(&self.results.read_inputs());
+                self.ask_where_to_save(
+                    "Save the inputs as:",
+                    "inputs.yaml",
+                    Draft { text, is_report: false },
+                );
+            }
+            Choice::Save(path, _) if path.as_os_str().is_empty() => {}
+            Choice::Save(path, draft) => self.save(path, draft, false, cx),
+            Choice::Overwrite(path, draft) => self.save(path, draft, true, cx),
+            Choice::KeepFile => cx.say("Nothing was saved."),
+        }
+    }
+
+    fn follow(&mut self, cx: &mut Context) {
+        // Keys that were typed ahead may have moved the cursor since the last frame.
+        self.consider(cx);
+        if let Some(&(_, place)) = self.why.chosen_link() {
+            self.point_at(place);
+        } else if !self.steer().unfold() {
+            cx.say("This reason names no other line.");
+        }
+    }
+
+    fn turn(&mut self, forward: bool, cx: &mut Context) {
+        if self.values().is_none() {
+            cx.say(format!(
+                "Rounds are chosen among values. {} shows those.",
+                cx.key(Action::Values)
+            ));
+        } else if !self.results.turn(self.cursor(), forward) {
+            cx.say("Put the cursor in a loop that ran, to choose its round.");
+        }
+    }
+
+    /// Ends the most recent kind of thing that is in the way.
+    fn cancel(&mut self, cx: &mut Context) {
+        let session = &mut self.session;
+        if cx.is_busy(Lane::Question) {
+            cx.cancel(Lane::Question);
+        } else if cx.is_busy(Lane::Bisect) {
+            cx.cancel(Lane::Bisect);
+            cx.say("Bisecting was stopped. It keeps its verdicts for the next time.");
+        } else if !self.view.search.is_empty() || self.view.lens.is_some() {
+            (self.view.search, self.view.lens) = Default::default();
+        } else if session.position.rewrites.take().is_some() || session.mark.take().is_some() {
+            self.show(Cursor::Carried, cx);
+        } else {
+            self.code.follows_cursor = false;
+        }
+    }
+}

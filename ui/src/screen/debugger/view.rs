@@ -1,0 +1,15 @@
+//! How the user likes to see things, whatever the shader.
+
+use nirscope_core::stepper::Lens;
+
+#[derive(Clone, Default)]
+pub struct View {
+    pub unfolded: bool,
+    /// Side by side or not, once the user has overruled the width.
+    pub split: Option<bool>,
+    pub hides_pass_list: bool,
+    pub lists_all_steps: bool,
+    pub shows_values: bool,
+    pub lens: Option<Lens>,
+    pub search: String,
+}

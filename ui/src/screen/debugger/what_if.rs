@@ -1,0 +1,165 @@
+//! Runs passes, changes them, and takes that back.
+
+use super::choice::Choice;
+use super::menus;
+use super::session::Cursor;
+use super::state::{Context, Debugger};
+use crate::screen::context::Lane;
+use crate::screen::widgets::{Pager, Prompt};
+use crate::settings::Action;
+use nirscope_core::passes::{Invocation, Kind, PASSES};
+use nirscope_core::stepper::{Progress, Revision, StepId};
+
+impl Debugger {
+    pub(super) fn revise(&mut self, revision: Revision, cx: &mut Context) {
+        if cx.is_busy(Lane::Timeline) {
+            return cx.say("The last change is still being worked out.");
+        }
+        let (timeline, from) = (self.timeline().clone(), self.session.step());
+        let work = move |_: &_| timeline.revised(from, revision);
+        cx.start(
+            Lane::Timeline,
+            "running passes",
+            work,
+            move |debugger, revised, cx| match revised {
+                Ok((timeline, step)) => {
+                    debugger.session.revise(from, timeline);
+                    debugger.show_revision(step, cx);
+                }
+                Err(why) => cx.say(why),
+            },
+        );
+    }
+
+    pub(super) fn undo(&mut self, is_redo: bool, cx: &mut Context) {
+        cx.cancel(Lane::Timeline);
+        match self.session.undo(is_redo) {
+            Some(step) => self.show_revision(step, cx),
+            None => {
+                cx.say(format!("There is nothing to {}.", if is_redo { "redo" } else { "undo" }))
+            }
+        }
+    }
+
+    /// In another revision of the timeline, the steps run here mean other things.
+    fn show_revision(&mut self, step: StepId, cx: &mut Context) {
+        cx.cancel(Lane::Bisect);
+        cx.cancel(Lane::Question);
+        self.dialogs.close_all_but_live_menus();
+        self.go(step.into(), Cursor::Carried, cx);
+        if let Some(invocation) = self.invocation() {
+            self.dialogs.refill(menus::options(invocation, cx.config.theme));
+        }
+    }
+
+    /// Opens the picker, and tries every pass meanwhile.
+    pub(super) fn pick_pass(&mut self, cx: &mut Context) {
+        self.dialogs.offer(menus::passes(&cx.config, &[]));
+        let (timeline, step, config) =
+            (self.timeline().clone(), self.session.step(), cx.config.clone());
+        let work = move |progress: &Progress| {
+            let shader = timeline.shader(step);
+            let trials = progress.track(PASSES.iter().collect()).map(|pass| {
+                let (runs, failure) = config.pipeline(Some(pass.name)).ok()?.run(&shader);
+                runs.first().filter(|_| failure.is_none()).map(|run| run.rewrites)
+            });
+            menus::passes(&config, &Vec::from_iter(trials))
+        };
+        cx.start(Lane::Question, "trying the passes", work, |debugger, tried, _| {
+            debugger.dialogs.refill(tried);
+        });
+    }
+
+    pub(super) fn run_passes(&mut self, text: &str, cx: &mut Context) {
+        match cx.config.pipeline(Some(text)) {
+            Ok(pipeline) => {
+                self.dialogs.close_all();
+                self.revise(Revision::Run(pipeline), cx);
+            }
+            Err(error) => cx.complain(error),
+        }
+    }
+
+    pub(super) fn invocation(&self) -> Option<&Invocation> {
+        self.timeline().invocation(self.session.step())
+    }
+
+    pub(super) fn open_options(&mut self, cx: &mut Context) {
+        match self.invocation() {
+            Some(invocation) => self.dialogs.offer(menus::options(invocation, cx.config.theme)),
+            None => {
+                let key = cx.key(Action::RunPass);
+                cx.say(format!("Only a pass that was run here has options. {key} runs one."));
+            }
+        }
+    }
+
+    /// Switches a flag, goes to the next of some choices, or asks for a value.
+    pub(super) fn change_option(&mut self, key: &'static str, cx: &mut Context) {
+        let Some(invocation) = self.invocation() else { return };
+        let Some(spec) = invocation.pass().all_options().find(|spec| spec.key == key) else {
+            return;
+        };
+        let value = invocation.get(key).unwrap_or_default();
+        let choices = match spec.kind {
+            Kind::Flag => &["true", "false"],
+            Kind::Choice(choices) => choices,
+            Kind::Number | Kind::List(_) => {
+                let label = format!("{key} (now {value}; nothing gives {}):", spec.default);
+                return self
+                    .dialogs
+                    .ask(Prompt::new(label, move |text| Choice::SetOption(key, text)));
+            }
+        };
+        let next = choices.iter().position(|&choice| choice == value).map_or(0, |index| index + 1);
+        self.set_option(key, choices[next % choices.len()], cx);
+    }
+
+    pub(super) fn set_option(&mut self, key: &str, value: &str, cx: &mut Context) {
+        let Some(mut invocation) = self.invocation().cloned() else { return };
+        invocation.unset(key);
+        if !value.is_empty()
+            && invocation.get(key) != Some(value)
+            && let Err(error) = invocation.set(key, value)
+        {
+            return cx.complain(error);
+        }
+        self.revise(Revision::Configure(invocation), cx);
+    }
+
+    /// Takes the shader back from the editor.
+    pub fn continue_from(&mut self, edited: &str, cx: &mut Context) {
+        if self.shader_text() == edited {
+            return cx.say("The shader was not changed.");
+        }
+        let parsed = nirscope_parser::parse(edited);
+        if parsed.shader.bodies().next().is_none() {
+            return cx.complain("The edited text has no function, so it was dropped.");
+        }
+        self.revise(Revision::Continue(parsed), cx);
+    }
+
+    pub(super) fn show_command_line(&mut self, cx: &mut Context) {
+        let step = self.session.step();
+        let Some(pipeline) = self.timeline().pipeline(step) else {
+            return cx.say("No command repeats an edit. Save the shader, and run passes on that.");
+        };
+        let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
+        let (file, title) = match &self.logs.path {
+            Some(path) => (quoted(&path.to_string_lossy()), "The command for this result"),
+            None => ("FILE".into(), "The command for this result, with the sample as FILE"),
+        };
+        let has_passes = !pipeline.entries.is_empty();
+        let mut command = format!("nirscope {} {file}", if has_passes { "run" } else { "show" });
+        if self.logs.input.log().shaders.len() > 1 {
+            command += &format!(" --shader {}", self.shader());
+        }
+        if self.session.is_log() {
+            command += &format!(" --step {}", step.recorded);
+        }
+        if has_passes {
+            command += &format!(" -p {}", quoted(&pipeline.to_string()));
+        }
+        self.dialogs.show(Pager::prose(title, &[command]));
+    }
+}

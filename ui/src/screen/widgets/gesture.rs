@@ -1,0 +1,60 @@
+//! What the user does, as screens and widgets get it.
+
+use crate::settings::Action;
+use crossterm::event::Event;
+use nirscope_core::print::Side;
+use ratatui::layout::{Position, Rect};
+
+#[derive(Clone, Debug)]
+pub enum Gesture {
+    Act(Action),
+    /// A key or a paste, for the text that is being typed.
+    Type(Event),
+    Click(Target),
+    Wheel {
+        over: Option<Target>,
+        is_down: bool,
+    },
+}
+
+/// What came of a gesture in a dialog.
+pub enum Reply<Choice> {
+    Stay,
+    Close,
+    Chosen(Choice),
+}
+
+/// What the pointer can rest on. Each number is a position in what the pane lists.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Target {
+    Code {
+        index: usize,
+        side: Side,
+        token: Option<usize>,
+    },
+    Step(usize),
+    Link(usize),
+    Item(usize),
+    Action(Action),
+    /// The body of a dialog.
+    Dialog,
+    /// Whatever a dialog leaves uncovered.
+    Outside,
+}
+
+/// What a frame drew where. Later entries cover earlier ones.
+#[derive(Default)]
+pub struct Targets(pub(super) Vec<(Rect, Target)>);
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Pointer {
+    pub position: Position,
+    pub target: Option<Target>,
+}
+
+impl Targets {
+    pub fn pointer(&self, position: Position) -> Pointer {
+        let found = self.0.iter().rev().find(|(area, _)| area.contains(position));
+        Pointer { position, target: found.map(|(_, target)| *target) }
+    }
+}

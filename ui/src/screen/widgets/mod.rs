@@ -1,0 +1,19 @@
+//! Parts that screens are made of. They know no NIR.
+
+mod canvas;
+mod dialogs;
+mod gesture;
+mod help;
+mod menu;
+mod pager;
+mod prompt;
+mod scroll;
+
+pub use canvas::{Canvas, Hints, Pen, cells, column, hints, widest};
+pub use dialogs::Dialogs;
+pub use gesture::{Gesture, Pointer, Reply, Target, Targets};
+pub use help::{Group, action_groups};
+pub use menu::{Item, Menu};
+pub use pager::Pager;
+pub use prompt::Prompt;
+pub use scroll::{Scroll, shifted};
