@@ -1,10 +1,10 @@
 //! What an instruction is, apart from the numbers that name it.
 
 use crate::ir::{
-    ArrayIndex, Function, Instr, InstrId, Item, Jump, Link, Node, Op, Shader, Src, Srcs, Table,
+    ArrayIndex, Function, Instr, InstrId, Item, Jump, Link, Node, Op, Shader, Src, Srcs, Table, VarId,
     without_counter,
 };
-use rustc_hash::{FxHashSet, FxHasher};
+use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 pub(super) fn hash(value: impl Hash) -> u64 {
@@ -37,6 +37,11 @@ pub(super) struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     pub fn of(shader: &Shader, function: &'a Function) -> Self {
+        Self::tagged(shader, function, &FxHashMap::default())
+    }
+
+    /// The same, with tags that tell variables of one name apart.
+    pub fn tagged(shader: &Shader, function: &'a Function, tags: &FxHashMap<VarId, u64>) -> Self {
         let arena = function.arena();
         let (mut position, mut keys) = (arena.side(0), arena.side(Keys::default()));
         let (mut enclosing, mut open, mut order) = (arena.side(None), Vec::new(), Vec::new());
@@ -45,6 +50,11 @@ impl<'a> Outline<'a> {
                 Item::Instr(id) => {
                     let mut hasher = FxHasher::default();
                     label(shader, function, id, &mut hasher);
+                    if let Some(Link::Var(variable)) = function[id].deref().map(|deref| &deref.link)
+                        && let Some(tag) = tags.get(variable)
+                    {
+                        tag.hash(&mut hasher);
+                    }
                     let label = hasher.finish();
                     keys[id] = Keys { deep: label, near: label, label };
                     (position[id], enclosing[id]) = (order.len(), open.last().copied());

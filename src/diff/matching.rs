@@ -4,9 +4,9 @@
 //! are aligned as sequences. Then data flow has the last word: if two matched instructions read
 //! two values, those values belong together too.
 
-use super::align::{common, heaviest_rising, within};
+use super::align::{by_key, common, heaviest_rising, within};
 use super::keys::{Keys, Outline, commutes, hash, sources};
-use crate::ir::{Function, Instr, InstrId, Op, Table};
+use crate::ir::{Function, Instr, InstrId, Op, Src, Srcs, Table};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::mem::discriminant;
@@ -59,6 +59,41 @@ impl<'a> Matcher<'a> {
         self.settle();
         self.prefer_deletions();
         self.match_rewritten();
+        self.match_unread();
+    }
+
+    /// An old instruction's label and operands, as they would be if it were unchanged.
+    fn expected_form(&self, old: InstrId) -> Option<u64> {
+        let srcs = sources(self.old.function, old).into_iter();
+        let srcs = srcs.map(|src| Some(Src { value: self.forward[src.value]?, ..src }));
+        Some(hash((self.old.keys[old].label, srcs.collect::<Option<Srcs>>()?)))
+    }
+
+    fn form(&self, new: InstrId) -> u64 {
+        hash((self.new.keys[new].label, sources(self.new.function, new)))
+    }
+
+    /// Whether two instructions compute the same from the same.
+    fn is_unchanged(&self, old: InstrId, new: InstrId) -> bool {
+        self.old.keys[old].deep == self.new.keys[new].deep
+            || self.expected_form(old) == Some(self.form(new))
+    }
+
+    /// Data flow cannot find a value that nothing reads, such as a spare `undefined`. If its twin
+    /// is left over as well, it has moved.
+    fn match_unread(&mut self) {
+        let mut is_read = self.old.position.side(false);
+        for operand in self.old.order.iter().flat_map(|&id| self.old.function[id].operands()) {
+            is_read[operand] = true;
+        }
+        let old = self.old.order.iter().filter(|&&old| {
+            self.forward[old].is_none() && self.old.function[old].def.is_some() && !is_read[old]
+        });
+        let new = self.new.order.iter().filter(|&&new| self.backward[new].is_none() && self.dependants[new].is_empty());
+        let old = old.filter_map(|&old| Some((self.expected_form(old)?, old)));
+        for (old, new) in by_key(old, new.map(|&new| (self.form(new), new))) {
+            self.pair(old, new);
+        }
     }
 
     /// Matches what stands in the place of something different.
@@ -185,8 +220,7 @@ impl<'a> Matcher<'a> {
 
     /// Whether `old` had better go with `claimant` than with `holder`.
     fn is_doubtful(&self, old: InstrId, holder: InstrId, claimant: InstrId) -> bool {
-        let is_twin = |new| self.new.keys[new].deep == self.old.keys[old].deep;
-        (is_twin(claimant) || !is_twin(holder)) && !self.is_supported(old, holder)
+        (self.is_unchanged(old, claimant) || !self.is_unchanged(old, holder)) && !self.is_supported(old, holder)
     }
 
     /// Where merging twins alone explains the new order, nothing has moved.

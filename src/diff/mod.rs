@@ -4,6 +4,7 @@ mod account;
 pub(crate) mod align;
 mod keys;
 mod matching;
+mod namesakes;
 mod pairing;
 mod rows;
 mod sketch;

@@ -1,6 +1,7 @@
 //! Which line of one shader is which of another, and whether it has changed.
 
 use super::align::by_key;
+use super::namesakes;
 use super::keys::{Outline, sources};
 use super::matching::{Matcher, operand_pairs};
 use crate::ir::{
@@ -49,9 +50,13 @@ impl Pairing {
             functions.sort_by_key(|(_, function)| function.layout.is_empty());
             functions.into_iter().map(|(id, function)| (without_counter(&function.name), id))
         });
+        let tags = match identity {
+            Identity::Ids => Default::default(),
+            Identity::Structure => namesakes::tags(old, new),
+        };
         for ids in by_key(a, b) {
-            let outlines = [(old, ids.0), (new, ids.1)];
-            let [a, b] = outlines.map(|(shader, id)| Outline::of(shader, &shader.functions[id]));
+            let a = Outline::tagged(old, &old.functions[ids.0], &tags[0]);
+            let b = Outline::tagged(new, &new.functions[ids.1], &tags[1]);
             let mut matcher = Matcher::new(a, b);
             match identity {
                 Identity::Ids => matcher.match_by_id(),
