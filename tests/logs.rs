@@ -4,9 +4,10 @@ mod common;
 
 use common::recordings;
 use nirscope_core::ir::{Op, Shader};
-use nirscope_core::log::runs::diverge;
+use nirscope_core::log::runs::{Contrast, contrast, diverge};
 use nirscope_core::log::{Log, Problem, Recording};
 use nirscope_core::print::text;
+use nirscope_core::stepper::{Progress, StepId, Timeline};
 use std::sync::Arc;
 
 /// Makes a log of words such as `a_pass`, or `F:fsin+fcos` for a snapshot that applies two opcodes.
@@ -126,8 +127,38 @@ fn two_runs_part_at_the_first_different_code() {
         |words| diverge(first, &recordings(log(words))[0]).map(|at| (at.first, at.second));
     assert_eq!(parting("a_1 F:fsin a_2 F:fsin a_3 F:fcos a_4 F:fneg"), None);
     assert_eq!(parting("a_1 F:fsin a_3 F:fcos a_4 F:fabs"), Some((3, 2)));
-    assert_eq!(parting("a_1 F:fsin a_2 F:fabs a_3 F:fcos"), Some((0, 1)));
+    assert_eq!(parting("a_1 F:fsin a_2 F:fabs a_3 F:fcos"), Some((1, 1)));
     assert_eq!(parting("a_1 F:fsin"), None);
+}
+
+#[test]
+fn a_pass_that_fires_in_one_run_is_where_they_part() {
+    let fired = "a_1 F:fsin a_2 F:fcos+fneg a_3 F:fcos";
+    let parting = |first, second| {
+        let [first, second] = [first, second].map(|words| recordings(log(words)).remove(0));
+        let Contrast { sizes, parting } = contrast(&first, &second);
+        parting.map(|parting| (parting.pass.unwrap(), sizes, parting.is_healed))
+    };
+    let silent = "a_1 F:fsin a_2 a_3 F:fabs+fsin";
+    assert_eq!(parting(fired, silent), Some(("a_2".into(), [2, 3], false)));
+    assert_eq!(parting(silent, fired), Some(("a_2".into(), [3, 2], false)));
+    assert_eq!(parting(fired, "a_1 F:fsin a_3 F:fabs"), Some(("a_2".into(), [2, 2], false)));
+    assert_eq!(parting(fired, "a_1 F:fsin a_2 F:fabs a_3 F:fcos"), Some(("a_2".into(), [2, 2], true)));
+}
+
+#[test]
+fn code_that_comes_back_is_noticed() {
+    let words = "a_0 F:fsin a_up F:fsin+fneg a_down F:fsin a_idle F:fsin a_up F:fsin+fneg a_down F:fsin";
+    let timeline = Timeline::new(recordings(log(words)).remove(0));
+    timeline.survey(StepId::recorded(0), &Progress::default());
+    let recurrence = |step| {
+        let found = timeline.recurrence(StepId::recorded(step))?;
+        Some((found.since.recorded, Vec::from_iter(found.steps.iter().map(|step| step.recorded)), found.times))
+    };
+    assert_eq!([0, 1, 3].map(recurrence), [None, None, None]);
+    assert_eq!(recurrence(2), Some((0, vec![1, 2], 1)));
+    assert_eq!(recurrence(5), Some((2, vec![4, 5], 2)));
+    assert_eq!(timeline.largest_growth(), Some((StepId::recorded(1), 1)));
 }
 
 #[test]

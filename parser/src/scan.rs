@@ -12,7 +12,7 @@ use nirscope_core::log::{Identity, Log, Snapshot};
 const MAX_NAME: usize = 256;
 
 /// Takes a log in pieces of any size.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scanner {
     /// The start of a line whose end has not come yet, and that line's full length so far.
     partial: (Vec<u8>, u64),
@@ -27,9 +27,11 @@ pub struct Scanner {
     failed_validation: bool,
     /// Instructions with nothing around them, which count only if there is no whole snapshot.
     fragment: Option<Snapshot>,
+    has_snapshot: bool,
 }
 
 /// The snapshot being passed over.
+#[derive(Clone)]
 struct Open {
     snapshot: Snapshot,
     identity: Identity,
@@ -52,6 +54,12 @@ enum Part {
 }
 
 impl Scanner {
+    /// For a file whose bytes lie at an offset, behind those of others.
+    #[doc(hidden)]
+    pub fn at(offset: u64) -> Self {
+        Self { start: offset, end: offset, ..Self::default() }
+    }
+
     pub fn feed(&mut self, mut bytes: &[u8], log: &mut Log) {
         if self.partial.1 > 0 {
             let Some(newline) = memchr::memchr(b'\n', bytes) else { return self.hold(bytes) };
@@ -83,7 +91,7 @@ impl Scanner {
     pub fn finish(mut self, log: &mut Log) -> u32 {
         self.take_partial(log);
         self.close(log);
-        if let Some(fragment) = self.fragment.filter(|_| log.shaders.is_empty()) {
+        if let Some(fragment) = self.fragment.filter(|_| !self.has_snapshot) {
             let identity = Identity { stage: Stage::Unknown, hash: None, name: None };
             log.add_snapshot(fragment, identity, true);
         }
@@ -233,6 +241,7 @@ impl Scanner {
         let is_nir = |open: &Open| open.has_code || open.identity.stage != Stage::Unknown;
         if let Some(open) = self.open.take().filter(is_nir) {
             log.add_snapshot(open.snapshot, open.identity, open.stands_apart);
+            self.has_snapshot = true;
         }
     }
 }

@@ -8,6 +8,7 @@ use std::ops::Range;
 pub struct Dominance {
     /// The preorder numbers of each block's subtree; empty for a block that is never reached.
     spans: Table<BlockId, Range<u32>>,
+    children: Table<BlockId, Blocks>,
 }
 
 impl Dominance {
@@ -15,7 +16,7 @@ impl Dominance {
         let mut children = function.blocks.side(Blocks::new());
         let mut spans = function.blocks.side(0..0);
         let Some(entry) = function.blocks_in_order().next() else {
-            return Self { spans };
+            return Self { spans, children };
         };
         let parents = immediate_dominators(cfg, entry);
         for block in function.blocks_in_order().skip(1).chain([function.exit]) {
@@ -34,13 +35,19 @@ impl Dominance {
                 stack.extend(children[block].iter().rev().map(|&child| (child, false)));
             }
         }
-        Self { spans }
+        Self { spans, children }
     }
 
     /// Whether every path to `block` passes `dominator`. A block dominates itself, and all blocks
     /// dominate one that is never reached.
     pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
         self.spans[block].is_empty() || self.spans[dominator].contains(&self.spans[block].start)
+    }
+
+    /// The blocks whose nearest dominator a block is, in program order.
+    #[doc(hidden)]
+    pub fn children(&self, block: BlockId) -> &[BlockId] {
+        &self.children[block]
     }
 
     /// A block's place in a walk of the dominator tree, where the blocks that it dominates follow it.

@@ -43,6 +43,7 @@ pub struct LoggedShader {
     /// The step at which the log last turned to this shader.
     turn: usize,
     last_line: u32,
+    file: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -59,6 +60,8 @@ pub struct Log {
     seen: FxHashMap<Identity, usize>,
     current: Option<usize>,
     size: Size,
+    /// The file that is being indexed, if there are several.
+    file: Option<Arc<str>>,
 }
 
 /// How much has been indexed, so that a reader can stop in time.
@@ -102,6 +105,12 @@ impl LoggedShader {
         self.identity.hash
     }
 
+    /// The file that has it, if the log is made of several. Its lines count from that file's start.
+    #[doc(hidden)]
+    pub fn file(&self) -> Option<&str> {
+        self.file.as_deref()
+    }
+
     /// Such as `fragment GLSL3`.
     pub fn title(&self) -> String {
         self.name.iter().fold(self.stage.to_string(), |stage, name| format!("{stage} {name}"))
@@ -116,6 +125,14 @@ impl Log {
 
     pub fn size(&self) -> Size {
         Size { names: self.shaders.len() + self.names.len(), ..self.size }
+    }
+
+    /// Turns to another file, in which nothing continues what came before.
+    #[doc(hidden)]
+    pub fn begin_file(&mut self, name: &str) {
+        let interruptions = if self.is_garbled() { self.interruptions } else { 0 };
+        let (shaders, file) = (std::mem::take(&mut self.shaders), Some(name.into()));
+        *self = Self { shaders, interruptions, size: self.size, file, ..Self::default() };
     }
 
     pub fn note_interruption(&mut self) {
@@ -165,6 +182,7 @@ impl Log {
                 named_late: false,
                 turn: 0,
                 last_line: 0,
+                file: self.file.clone(),
             });
             self.shaders.len() - 1
         });

@@ -2,6 +2,7 @@
 
 mod forks;
 mod index;
+mod kinship;
 mod neighbours;
 mod origins;
 mod recording;
@@ -9,6 +10,7 @@ pub mod runs;
 mod snapshot;
 
 pub use index::{Identity, Log, LoggedShader, Size, Step};
+pub use kinship::Kin;
 pub(crate) use neighbours::Neighbourhood;
 pub use origins::Origin;
 pub use recording::Recording;

@@ -44,7 +44,7 @@ fn lines(shader: &LoggedShader) -> Option<(u32, u32)> {
 
 impl Log {
     /// For each other stage, the nearest shader of the same name whose snapshots mingle with this one's.
-    pub(super) fn linked_to(&self, id: usize) -> Vec<&LoggedShader> {
+    pub(super) fn linked_to(&self, id: usize) -> Vec<usize> {
         let own = &self.shaders[id];
         let mingles = |other: &LoggedShader| {
             lines(own).zip(lines(other)).is_some_and(|(a, b)| a.0 < b.1 && b.0 < a.1)
@@ -56,9 +56,10 @@ impl Log {
             stage != own.stage && stage != Stage::Task && rank(own.stage).is_some()
         });
         let nearest = |stage| {
-            near.iter()
-                .map(|&other| &self.shaders[other])
-                .find(|other| other.stage == stage && other.name == own.name && mingles(other))
+            near.iter().copied().find(|&other| {
+                let other = &self.shaders[other];
+                other.stage == stage && other.name == own.name && other.file() == own.file() && mingles(other)
+            })
         };
         stages.filter_map(nearest).collect()
     }

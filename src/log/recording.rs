@@ -32,7 +32,7 @@ impl Recording {
     #[doc(hidden)]
     pub fn within(log: &Log, id: usize, source: Arc<dyn Source>) -> Self {
         let linked =
-            log.linked_to(id).into_iter().map(|other| Self::new(other.clone(), source.clone()));
+            log.linked_to(id).into_iter().map(|other| Self::new(log.shaders[other].clone(), source.clone()));
         Self { linked: linked.collect(), ..Self::new(log.shaders[id].clone(), source) }
     }
 
@@ -48,6 +48,11 @@ impl Recording {
     pub fn load(&self, step: usize) -> Parsed {
         let (_, snapshot) = self.shader.state_at(step).expect("a snapshot is what starts a shader");
         self.source.load(snapshot)
+    }
+
+    /// The text of the snapshot that `load` would read, if the source keeps it.
+    pub(super) fn text(&self, step: usize) -> Option<Vec<u8>> {
+        self.source.text(self.shader.state_at(step)?.1)
     }
 
     /// The step whose snapshot this step's pass started from, if that was printed.

@@ -16,9 +16,52 @@ pub struct AlignedStep {
 pub struct Divergence {
     /// The position among the aligned steps.
     pub position: usize,
-    /// The steps whose snapshots differ.
+    /// The steps after which the code differs. One of them may have printed nothing.
     pub first: usize,
     pub second: usize,
+}
+
+/// How one shader fared in two runs.
+#[doc(hidden)]
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Contrast {
+    /// How many instructions each run ends with.
+    pub sizes: [usize; 2],
+    pub parting: Option<Parting>,
+}
+
+#[doc(hidden)]
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Parting {
+    pub at: Divergence,
+    /// The pass that made the difference, which may be one that only the first run has.
+    pub pass: Option<String>,
+    /// Even the first snapshots differ, so no pass that is logged here is to blame.
+    pub is_at_start: bool,
+    /// The runs end with the same code all the same.
+    pub is_healed: bool,
+}
+
+/// Instruction counts over many shaders, in the first run and in the second.
+#[doc(hidden)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub struct Totals {
+    pub all: [usize; 2],
+    /// Of the shaders whose size changed.
+    pub affected: [usize; 2],
+    pub helped: usize,
+    pub hurt: usize,
+}
+
+impl Totals {
+    pub fn add(&mut self, sizes @ [before, after]: [usize; 2]) {
+        for (run, size) in sizes.into_iter().enumerate() {
+            self.all[run] += size;
+            self.affected[run] += if before == after { 0 } else { size };
+        }
+        self.helped += usize::from(after < before);
+        self.hurt += usize::from(after > before);
+    }
 }
 
 /// Pairs two logs' shaders, in the second log's order. An edited shader has another hash, and a
@@ -26,11 +69,18 @@ pub struct Divergence {
 pub fn pair_shaders(first: &[LoggedShader], second: &[LoggedShader]) -> Vec<(usize, usize)> {
     let mut taken = [vec![false; first.len()], vec![false; second.len()]];
     let mut pairs = Vec::new();
+    // In two folders, each log goes with the one of its name, compressed or not.
+    let are_folders = [first, second].iter().all(|shaders| shaders.iter().any(|s| s.file().is_some()));
+    let file = |shader: &LoggedShader| {
+        let file = shader.file().filter(|_| are_folders)?;
+        let bare = [".zst", ".gz", ".xz"].iter().find_map(|ending| file.strip_suffix(ending));
+        Some(bare.unwrap_or(file).to_owned())
+    };
     for (by_hash, by_name) in [(true, true), (true, false), (false, true), (false, false)] {
         let [a, b] = [(first, &taken[0]), (second, &taken[1])].map(|(shaders, taken)| {
             let free = shaders.iter().zip(0..).filter(|(_, id)| !taken[*id]);
             let key = |s: &'_ LoggedShader| {
-                (s.stage, s.hash().filter(|_| by_hash), s.name.clone().filter(|_| by_name))
+                (file(s), s.stage, s.hash().filter(|_| by_hash), s.name.clone().filter(|_| by_name))
             };
             Vec::from_iter(free.map(|(shader, id): (_, usize)| (key(shader), id)))
         });
@@ -59,10 +109,9 @@ pub fn align_steps(first: &LoggedShader, second: &LoggedShader) -> Vec<AlignedSt
     aligned
 }
 
-/// The second run's earliest snapshot whose code is not what the first run had at that point. If
-/// the second run prints nothing after they part, it is its last snapshot.
+/// The first step after which the two runs have different code. A pass that makes progress in
+/// only one of them is such a step, unless the other has caught up by its next snapshot.
 pub fn diverge(first: &Recording, second: &Recording) -> Option<Divergence> {
-    let code = |recording: &Recording, step| fingerprint(&recording.load(step).shader);
     let printed = |recording: &Recording, step: &usize| recording.steps()[*step].snapshot.is_some();
     let (mut states, mut parted) = ((None, None), None);
     for (position, step) in align_steps(first.shader(), second.shader()).into_iter().enumerate() {
@@ -70,14 +119,32 @@ pub fn diverge(first: &Recording, second: &Recording) -> Option<Divergence> {
             (step.first.filter(|s| printed(first, s)), step.second.filter(|s| printed(second, s)));
         states = (news.0.or(states.0), news.1.or(states.1));
         let ((Some(a), Some(b)), true) = (states, news != (None, None)) else { continue };
-        let divergence = Divergence { position, first: a, second: b };
-        match code(first, a) == code(second, b) {
-            true => parted = None,
-            false if news.1.is_some() => return Some(divergence),
+        let here = Divergence { position, first: step.first.unwrap_or(a), second: step.second.unwrap_or(b) };
+        if have_same_code((first, a), (second, b)) {
+            parted = None;
+        } else if news.1.is_some() {
+            return parted.or(Some(here));
+        } else if here.second + 1 < second.steps().len() {
             // A run that was cut short has not diverged.
-            false if b + 1 < second.steps().len() => parted = parted.or(Some(divergence)),
-            false => {}
+            parted = parted.or(Some(here));
         }
     }
     parted
+}
+
+fn have_same_code((first, a): (&Recording, usize), (second, b): (&Recording, usize)) -> bool {
+    first.text(a).is_some_and(|text| Some(text) == second.text(b))
+        || fingerprint(&first.load(a).shader) == fingerprint(&second.load(b).shader)
+}
+
+#[doc(hidden)]
+pub fn contrast(first: &Recording, second: &Recording) -> Contrast {
+    let parting = diverge(first, second).map(|at| {
+        let is_own = align_steps(first.shader(), second.shader())[at.position].second.is_some();
+        let step = if is_own { &second.steps()[at.second] } else { &first.steps()[at.first] };
+        let is_healed = have_same_code((first, usize::MAX), (second, usize::MAX));
+        let is_at_start = !have_same_code((first, 0), (second, 0));
+        Parting { at, pass: step.pass().map(String::from), is_at_start, is_healed }
+    });
+    Contrast { sizes: [first.final_size(), second.final_size()], parting }
 }

@@ -64,4 +64,9 @@ impl Parsed {
 pub trait Source: Send + Sync {
     /// Never fails: what cannot be read comes back as a diagnostic.
     fn load(&self, snapshot: &Snapshot) -> Parsed;
+
+    /// A snapshot's bytes. Two snapshots that have the same need not be parsed to be compared.
+    fn text(&self, _snapshot: &Snapshot) -> Option<Vec<u8>> {
+        None
+    }
 }

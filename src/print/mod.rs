@@ -2,13 +2,15 @@
 
 mod instr;
 mod number;
+mod query;
 mod sentence;
 
 pub use number::number;
+pub use query::{Query, squeezed};
 pub use sentence::{Sentence, Side, counted, listed};
 
 use crate::ir::{
-    BlockId, Cfg, Function, FunctionId, InstrId, Item, Mode, Node, Op, Shader, Stage, Table, Usage,
+    BlockId, Cfg, Function, FunctionId, InstrId, Item, Mode, Node, Op, Shader, SourceLine, Stage, Table, Usage,
     Users, VarId, Variable,
 };
 use std::fmt::{Display, Write};
@@ -94,6 +96,8 @@ struct Body {
     cfg: Cfg,
     usage: Usage,
     users: OnceLock<Users>,
+    /// Absent if the dump gives no positions.
+    source_lines: Option<Table<InstrId, Option<SourceLine>>>,
     depths: Table<BlockId, usize>,
     /// The width of the widest `%` name.
     name_width: usize,
@@ -150,6 +154,12 @@ impl Printer {
 
     pub fn users(&self, function: FunctionId) -> &Users {
         self.bodies[function].users.get_or_init(|| self.shader.functions[function].users())
+    }
+
+    #[doc(hidden)]
+    pub fn source_line(&self, line: Line) -> Option<&SourceLine> {
+        let (function, id) = line.instr()?;
+        self.bodies[function].source_lines.as_ref()?[id].as_ref()
     }
 
     /// How many levels a line is nested: 0 outside a function, 1 at the top of one.
@@ -235,8 +245,7 @@ impl Printer {
 
     /// An instruction on its own, with no padding, for use in a sentence.
     pub fn quote(&self, function: FunctionId, id: InstrId) -> String {
-        let line = self.line(Line::of_instr(function, id));
-        line.split_whitespace().collect::<Vec<_>>().join(" ")
+        squeezed(&self.line(Line::of_instr(function, id)))
     }
 
     /// The whole shader, laid out as Mesa would.
@@ -303,6 +312,7 @@ impl Body {
             cfg: Cfg::of(function),
             usage: Usage::of(function),
             users: OnceLock::new(),
+            source_lines: function.source_lines(),
             depths,
             name_width: defs().map(|def| def.number).max().unwrap_or(0).to_string().len() + 1,
             marks_divergence: defs().any(|def| def.divergence.is_some()),

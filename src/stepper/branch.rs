@@ -1,7 +1,7 @@
 //! Passes run here on one recorded step: what the user planned, and the steps that came of it.
 
+use super::survey::Surveyed;
 use crate::bisect::Judged;
-use crate::diff::Counts;
 use crate::ir::Shader;
 use crate::log::Parsed;
 use crate::passes::{Entry, Failure, Invocation, MAX_ROUNDS, Pipeline, Run};
@@ -46,7 +46,7 @@ pub(super) struct Step {
     pub round: Option<usize>,
     /// Its repeat was ended here, before it had reached a fixed point.
     pub cut_off: bool,
-    pub counts: OnceLock<Counts>,
+    pub surveyed: OnceLock<Surveyed>,
     pub verdict: OnceLock<Arc<Judged>>,
     /// The way to its entry in the plan.
     path: Vec<usize>,
@@ -224,8 +224,8 @@ fn run(
                 Err(failure) => Effect::Failed(invocation.clone(), failure),
             },
         };
-        let (after, counts, verdict) = (shader.clone(), OnceLock::new(), OnceLock::new());
-        steps.push(Step { effect, before, after, round, cut_off: false, counts, verdict, path });
+        let (after, surveyed, verdict) = (shader.clone(), OnceLock::new(), OnceLock::new());
+        steps.push(Step { effect, before, after, round, cut_off: false, surveyed, verdict, path });
     }
     shader
 }

@@ -3,7 +3,7 @@
 use super::{Comparison, Progress, StepId, Timeline};
 use crate::diff::{Change, Diff};
 use crate::log::Origin;
-use crate::print::{Line, Printer, Side};
+use crate::print::{Line, Printer, Query, Side, squeezed};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -78,18 +78,17 @@ impl Timeline {
     }
 
     /// The steps at which the first line with a text appears, or the last one goes. Case and
-    /// padding are ignored.
+    /// padding are ignored, and `file:line` finds the code from that source line.
     pub fn sightings(&self, text: &str, progress: &Progress) -> Vec<Event> {
-        let wanted = squeezed(text).to_lowercase();
+        let wanted = Query::new(text);
         let mut found: FxHashMap<StepId, (Line, String)> = FxHashMap::default();
         let mut events = Vec::new();
         for step in progress.track(self.steps().filter(|&step| self.has_shader(step)).collect()) {
             let printer = Printer::new(self.shader(step));
-            let mut lines =
-                printer.shader().lines().into_iter().map(|l| (l, squeezed(&printer.line(l))));
-            found.extend(
-                lines.find(|(_, text)| text.to_lowercase().contains(&wanted)).map(|f| (step, f)),
-            );
+            let mut lines = printer.shader().lines().into_iter();
+            if let Some(line) = lines.find(|&line| wanted.matches(&printer, line)) {
+                found.insert(step, (line, squeezed(&printer.line(line))));
+            }
             let previous = self.previous(step);
             let (happening, side, (line, text)) =
                 match (previous.and_then(|previous| found.get(&previous)), found.get(&step)) {
@@ -113,8 +112,4 @@ fn event(step: StepId, diff: &Diff, (side, line): (Side, Line), is_first: bool) 
     };
     let text = squeezed(&diff.printer(side).line(line));
     Some(Event { step, happening, place: (side, line), text, account })
-}
-
-fn squeezed(text: &str) -> String {
-    Vec::from_iter(text.split_whitespace()).join(" ")
 }

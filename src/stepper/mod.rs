@@ -2,9 +2,11 @@
 
 mod branch;
 mod comparison;
+mod digest;
 mod history;
 mod lens;
 mod progress;
+mod survey;
 mod timeline;
 mod values;
 mod verdicts;
@@ -14,5 +16,6 @@ pub use comparison::{Basis, Comparison, Fault, Position, Statement};
 pub use history::{Event, Happening};
 pub use lens::{Focus, Lens, Relation};
 pub use progress::Progress;
+pub use survey::Recurrence;
 pub use timeline::{State, StepId, Summary, Timeline};
 pub use values::{Reading, Turn, Values};

@@ -1,10 +1,10 @@
 //! Every step of one shader. A timeline is a value: a revision gives a new one, so undo is keeping
 //! the old one, and a copy is cheap to hand to another thread.
 
-use super::Progress;
+use super::survey::Surveyed;
 use super::branch::{Branch, Effect, Revision, Step};
 use crate::bisect::Judged;
-use crate::diff::{Change, Counts, Diff};
+use crate::diff::{Counts, Diff};
 use crate::ir::Shader;
 use crate::log::{Parsed, Recording, Snapshot};
 use crate::passes::{Invocation, Pipeline, Run};
@@ -25,16 +25,9 @@ pub struct Timeline {
     recording: Recording,
     /// By the recorded step that they fork from.
     branches: BTreeMap<usize, Arc<Branch>>,
-    surveyed: Arc<Mutex<FxHashMap<usize, Surveyed>>>,
-    /// Of recorded steps.
+    /// These two are of recorded steps, and are shared by all copies and revisions.
+    surveys: Arc<Mutex<FxHashMap<usize, Surveyed>>>,
     verdicts: Arc<Mutex<FxHashMap<usize, Arc<Judged>>>>,
-}
-
-#[derive(Clone, Copy)]
-struct Surveyed {
-    /// Absent if not even a declaration changed.
-    counts: Option<Counts>,
-    has_errors: bool,
 }
 
 /// What a list says about a step. Making one reads no snapshot.
@@ -71,7 +64,7 @@ impl Timeline {
         Self {
             recording,
             branches: BTreeMap::new(),
-            surveyed: Arc::default(),
+            surveys: Arc::default(),
             verdicts: Arc::default(),
         }
     }
@@ -80,8 +73,16 @@ impl Timeline {
         &self.recording
     }
 
-    /// Takes over the steps that a log still being read has gained.
+    /// Takes over the steps that a log still being read has gained. What was known of a
+    /// snapshot that has since been completed is forgotten.
     pub fn grow(&mut self, recording: Recording) {
+        let pairs = self.recording.steps().iter().zip(recording.steps());
+        let intact = pairs.take_while(|(old, new)| old.snapshot == new.snapshot).count();
+        if intact < self.recording.steps().len() {
+            self.branches.retain(|&step, _| step < intact);
+            self.surveys().retain(|&step, _| step < intact);
+            self.verdicts().retain(|&step, _| step < intact);
+        }
         self.recording = recording;
     }
 
@@ -187,13 +188,14 @@ impl Timeline {
 
     fn recorded_summary(&self, index: usize) -> Summary<'_> {
         let step = &self.recording.steps()[index];
-        let surveyed = self.surveyed().get(&index).copied();
+        let surveyed = self.surveyed(StepId::recorded(index));
         let is_first = || self.recording.shader().snapshots().next().is_some_and(|s| s.0 == index);
         let state = match (&step.snapshot, surveyed) {
             _ if step.skipped => State::Skipped,
             (None, _) => State::Unchanged,
             _ if is_first() => State::Start,
-            (_, Some(surveyed)) => surveyed.counts.map_or(State::Unchanged, State::Changed),
+            (_, Some(surveyed)) if surveyed.is_same => State::Unchanged,
+            (_, Some(surveyed)) => State::Changed(surveyed.counts),
             (_, None) => State::Unknown,
         };
         let has_errors = surveyed.is_some_and(|surveyed| surveyed.has_errors)
@@ -203,44 +205,12 @@ impl Timeline {
         Summary { name, state, round: None, has_errors, is_quiet }
     }
 
-    /// Compares the steps that `summary` knows nothing of yet, from `first` on and then the rest.
-    pub fn survey(&self, first: StepId, progress: &Progress) {
-        let mut steps = Vec::from_iter(self.unsurveyed());
-        steps.sort_by_key(|&step| step < first);
-        for step in progress.track(steps) {
-            self.note(step, &self.diff(step));
-        }
-    }
-
-    pub fn is_surveyed(&self) -> bool {
-        self.unsurveyed().next().is_none()
-    }
-
-    fn unsurveyed(&self) -> impl Iterator<Item = StepId> {
-        self.steps().filter(|&step| match self.ran(step) {
-            Some(ran) => ran.counts.get().is_none(),
-            None => self.has_shader(step) && !self.surveyed().contains_key(&step.recorded),
-        })
-    }
-
-    /// Keeps a step's counts for `summary`.
-    pub(super) fn note(&self, step: StepId, diff: &Diff) {
-        if let Some(ran) = self.ran(step) {
-            ran.counts.get_or_init(|| diff.counts());
-        } else if self.has_shader(step) {
-            let changed = diff.rows().iter().any(|row| row.change != Change::Same);
-            let has_errors = self.parsed(step).errors().next().is_some();
-            let surveyed = Surveyed { counts: changed.then(|| diff.counts()), has_errors };
-            self.surveyed().insert(step.recorded, surveyed);
-        }
-    }
-
     pub(super) fn verdicts(&self) -> MutexGuard<'_, FxHashMap<usize, Arc<Judged>>> {
         self.verdicts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn surveyed(&self) -> MutexGuard<'_, FxHashMap<usize, Surveyed>> {
-        self.surveyed.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn surveys(&self) -> MutexGuard<'_, FxHashMap<usize, Surveyed>> {
+        self.surveys.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -248,7 +218,7 @@ fn ran_summary(step: &Step) -> Summary<'_> {
     let state = match step.effect {
         Effect::Disabled(_) => State::Skipped,
         _ if Arc::ptr_eq(&step.before, &step.after) => State::Unchanged,
-        _ => step.counts.get().copied().map_or(State::Unknown, State::Changed),
+        _ => step.surveyed.get().map_or(State::Unknown, |known| State::Changed(known.counts)),
     };
     let has_errors = match &step.effect {
         Effect::Ran(run) => !run.invalid.is_empty(),

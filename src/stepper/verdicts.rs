@@ -1,4 +1,4 @@
-//! Bisects timelines: their recorded steps and the passes run here alike.
+//! Bisects a timeline: its recorded steps and the passes run here alike.
 
 use super::branch::Effect;
 use super::{Progress, StepId, Timeline};
@@ -11,32 +11,26 @@ impl Timeline {
     /// Judges the steps that have no verdict yet. Verdicts are kept as they come, so every call on
     /// a timeline and on its revisions must have the same settings.
     pub fn bisect(&self, settings: &Settings, progress: &Progress) {
-        Self::bisect_all(std::slice::from_ref(self), settings, progress);
-    }
-
-    /// The same for several shaders, one after the other.
-    #[doc(hidden)]
-    pub fn bisect_all(timelines: &[Self], settings: &Settings, progress: &Progress) {
-        let (mut steps, mut tasks) = (Vec::new(), Vec::new());
-        for timeline in timelines {
-            for step in timeline.steps().filter(|&step| timeline.judged(step).is_none()) {
-                if let Some(task) = timeline.task(step) {
-                    steps.push((timeline, step));
-                    tasks.push(task);
-                }
-            }
-        }
+        let open = self.steps().filter(|&step| self.judged(step).is_none());
+        let (steps, tasks): (Vec<_>, Vec<_>) = open.filter_map(|step| Some((step, self.task(step)?))).unzip();
         let keep = |position: usize, judged: Option<Judged>| {
-            let (timeline, step) = steps[position];
-            match (judged.map(Arc::new), timeline.ran(step)) {
+            let step = steps[position];
+            match (judged.map(Arc::new), self.ran(step)) {
                 (Some(judged), Some(ran)) => drop(ran.verdict.set(judged)),
-                (Some(judged), None) => drop(timeline.verdicts().insert(step.recorded, judged)),
+                (Some(judged), None) => drop(self.verdicts().insert(step.recorded, judged)),
                 (None, _) => {}
             }
             progress.report(position + 1, steps.len());
             ControlFlow::Continue(())
         };
         judge_all(&tasks, settings, || progress.is_cancelled(), keep);
+    }
+
+    /// Whether every recorded step but the first, which has nothing before it, has its verdict.
+    #[doc(hidden)]
+    pub fn is_bisected(&self) -> bool {
+        let verdicts = self.verdicts();
+        self.recording().shader().snapshots().skip(1).all(|(step, _)| verdicts.contains_key(&step))
     }
 
     /// What there is to compare at a step.

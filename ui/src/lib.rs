@@ -1,6 +1,7 @@
 //! nirscope's commands and screens. The command line is the interface; this library only serves
 //! the binary, its tests and its benchmarks.
 
+mod builds;
 mod cli;
 mod commands;
 mod course;
@@ -10,6 +11,7 @@ mod mesa;
 mod output;
 mod report;
 mod screen;
+mod search;
 mod settings;
 mod text;
 mod wrap;

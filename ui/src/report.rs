@@ -32,7 +32,10 @@ impl Whereabouts {
         Self {
             file: file.into(),
             shader,
-            title: recording.shader().title(),
+            title: match recording.shader().file() {
+                Some(file) => format!("{} in {file}", recording.shader().title()),
+                None => recording.shader().title(),
+            },
             stage: recording.shader().stage,
             step,
             pass: recording.steps()[step].pass().map(String::from),

@@ -1,5 +1,6 @@
 //! `check`: parses and validates every snapshot, on all cores.
 
+use super::progress;
 use crate::files::Input;
 use crate::{Status, text};
 use anyhow::Result;
@@ -14,7 +15,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Dumps or logs, plain or compressed; `-` reads stdin
+    /// Dumps, logs or folders of them, plain or compressed; `-` reads stdin
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// Print one JSON object
@@ -32,7 +33,7 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     let (mut snapshots, mut faults, mut failed) = (0, Vec::new(), false);
     for file in &args.files {
         match Input::read(file) {
-            Ok(input) => snapshots += check(&input, &mut faults),
+            Ok(input) => snapshots += check(&input, &mut faults)?,
             Err(error) => {
                 text::remark(format_args!("nirscope: {error:#}"));
                 failed = true;
@@ -62,29 +63,33 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
 }
 
 /// Adds a file's faults in line order, each warning once, and returns how many snapshots it has.
-fn check(input: &Input, faults: &mut Vec<Fault>) -> usize {
+fn check(input: &Input, faults: &mut Vec<Fault>) -> Result<usize> {
     let log = input.log();
-    let steps = log.shaders.iter().flat_map(|shader| &shader.steps);
-    let snapshots: Vec<_> =
-        steps.filter_map(|step| Some((step.pass(), step.snapshot.as_deref()?))).collect();
+    let mut snapshots = Vec::new();
+    for shader in &log.shaders {
+        snapshots.extend(shader.snapshots().map(|(step, snapshot)| (shader, step, snapshot)));
+    }
+    let bar = progress::bar("checking snapshots", snapshots.len())?;
     let mut found: Vec<_> = (snapshots.par_iter())
-        .map_init(FxHashSet::default, |sound, &(pass, snapshot)| {
+        .map_init(FxHashSet::default, |sound, &(shader, step, snapshot)| {
+            bar.inc(1);
             let fault = move |diagnostic| Fault {
-                file: input.name().into(),
-                pass: pass.map(String::from),
+                file: input.file_of(shader),
+                pass: shader.steps[step].pass().map(String::from),
                 diagnostic,
             };
             diagnostics(input, snapshot, sound).into_iter().map(fault)
         })
         .flatten_iter()
         .collect();
-    found.sort_by_key(|fault| fault.diagnostic.line);
+    bar.finish_and_clear();
+    found.sort_by(|a, b| (&a.file, a.diagnostic.line).cmp(&(&b.file, b.diagnostic.line)));
     let mut said = FxHashSet::default();
     found.retain(|f| f.diagnostic.is_error() || said.insert(f.diagnostic.message.clone()));
     faults.append(&mut found);
     let unread = input.trouble().map(|diagnostic| (input.name().into(), diagnostic));
     faults.extend(unread.map(|(file, diagnostic)| Fault { file, pass: None, diagnostic }));
-    snapshots.len()
+    Ok(snapshots.len())
 }
 
 /// Many snapshots repeat an earlier one byte for byte, so `sound` keeps those known to be right.

@@ -1,16 +1,12 @@
 //! `diff`: one step, two shaders or two runs.
 
-use super::Selection;
-use super::listing::{Layout, write_diff};
-use super::selection::Selected;
+use super::listing::{Layout, heading, write_diff};
+use super::runs::Runs;
+use super::selection::{Selected, Selection};
 use crate::files::Input;
 use crate::{Status, text};
 use anyhow::{Context, Result};
 use nirscope_core::diff::Diff;
-use nirscope_core::log::Recording;
-use nirscope_core::log::runs::{Divergence, diverge, pair_shaders};
-use nirscope_core::print::counted;
-use rayon::prelude::*;
 use serde_json::json;
 use std::io::Write;
 use std::path::PathBuf;
@@ -19,7 +15,7 @@ use std::path::PathBuf;
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// A second dump, or the log of a second run
+    /// A second dump, or the log or the folder of logs of a second run
     other: Option<PathBuf>,
     /// Compare with this step of the same shader, instead of the step before
     #[arg(long, value_name = "N", conflicts_with = "other")]
@@ -38,7 +34,7 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     let is_dump =
         |input: &Input| matches!(&input.log().shaders[..], [only] if only.steps.len() == 1);
     if args.selection.step.is_none() && !is_dump(&first) && !is_dump(&second) {
-        return runs(&args, &first, &second, out);
+        return Runs::compare(first, second, args.selection.shader)?.report(&args.layout, args.json, out);
     }
     let [first, second] = [first, second].map(|input| match is_dump(&input) {
         true => Ok(Selected { recording: input.recording(0)?, input, step: 0 }),
@@ -63,12 +59,6 @@ fn step(args: &Args, after: Selected, out: &mut dyn Write) -> Result<Status> {
     report(args, &Diff::between(&before.shader(), &after.shader()), out)
 }
 
-fn heading(recording: &Recording, step: usize) -> String {
-    let (title, own) = (recording.shader().title(), &recording.steps()[step]);
-    let place = own.snapshot.as_ref().map_or("no progress".into(), |s| format!("line {}", s.line));
-    format!("{title}, step {step}, {} ({place})", own.pass().unwrap_or("no pass named"))
-}
-
 fn report(args: &Args, diff: &Diff, out: &mut dyn Write) -> Result<Status> {
     let counts = diff.counts();
     if args.json {
@@ -84,43 +74,4 @@ fn report(args: &Args, diff: &Diff, out: &mut dyn Write) -> Result<Status> {
         write_diff(out, diff, &args.layout)?;
     }
     Ok(Status::found_if(counts.code() + counts.declarations > 0))
-}
-
-fn runs(args: &Args, first: &Input, second: &Input, out: &mut dyn Write) -> Result<Status> {
-    args.selection.shader.map(|id| second.recording(id)).transpose()?;
-    let pairs = pair_shaders(&first.log().shaders, &second.log().shaders);
-    let (a, b) = (first.recordings(), second.recordings());
-    let unpaired = [a.len() - pairs.len(), b.len() - pairs.len()];
-    for (input, count) in [first, second].into_iter().zip(unpaired).filter(|(_, count)| *count > 0)
-    {
-        text::remark(format_args!("only in {}: {}", input.name(), counted(count, "shader")));
-    }
-    let chosen = |pair: &&(_, usize)| args.selection.shader.is_none_or(|id| id == pair.1);
-    let pairs: Vec<_> = pairs.iter().filter(chosen).collect();
-    anyhow::ensure!(!pairs.is_empty(), "the two runs have no shader to compare");
-    let line =
-        |id: usize, at: Divergence| b[id].steps()[at.second].snapshot.as_ref().map(|s| s.line);
-    let parted = pairs.par_iter().filter_map(|&&(i, j)| Some((i, j, diverge(&a[i], &b[j])?)));
-    let earliest = parted.min_by_key(|&(_, id, at)| line(id, at));
-    match earliest {
-        _ if args.json => {
-            let diverged = earliest.map(|(_, id, at)| {
-                let (stage, pass) = (b[id].shader().stage.name(), b[id].steps()[at.second].pass());
-                json!({"shader": id, "stage": stage, "step": at.second, "pass": pass, "line": line(id, at)})
-            });
-            text::json(out, &json!({"diverged": diverged}))?;
-        }
-        Some((i, j, at)) => {
-            text::line(out, format_args!("The code of shader {j} first differs here:"))?;
-            text::line(out, format_args!("--- {}: {}", first.name(), heading(&a[i], at.first)))?;
-            text::line(out, format_args!("+++ {}: {}", second.name(), heading(&b[j], at.second)))?;
-            let diff = Diff::between(&a[i].load(at.first).shader, &b[j].load(at.second).shader);
-            write_diff(out, &diff, &args.layout)?;
-        }
-        None => {
-            let shaders = counted(pairs.len(), "shader");
-            text::line(out, format_args!("The code is the same at every step of {shaders}."))?;
-        }
-    }
-    Ok(Status::found_if(earliest.is_some()))
 }

@@ -1,13 +1,12 @@
 //! What `bisect` and `reduce` share: which steps to compare, and their verdicts.
 
-use super::Selection;
+use super::{Selection, progress};
 use crate::files::{Input, inputs};
 use crate::interrupt::Interrupt;
 use crate::output;
 use crate::report::Whereabouts;
 use crate::settings::Config;
 use anyhow::{Context, Result};
-use indicatif::{ProgressBar, ProgressStyle};
 use nirscope_core::bisect::{self, Finding, Judgement, Task, Unlogged, judge_all};
 use nirscope_core::log::Recording;
 use nirscope_core::passes::Run;
@@ -85,8 +84,7 @@ impl Inquiry {
             None => self.steps()?,
         };
         let tasks = plan.tasks();
-        let style = ProgressStyle::with_template("comparing steps {wide_bar} {pos}/{len}")?;
-        let bar = ProgressBar::new(tasks.len() as u64).with_style(style);
+        let bar = progress::bar("comparing steps", tasks.len())?;
         let mut show = |judged: &Judged| {
             let mut text = Vec::new();
             describe(judged, &mut text)?;

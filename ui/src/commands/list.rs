@@ -1,24 +1,39 @@
 //! `list`: a log's shaders, or one shader's steps.
 
+use super::progress;
 use crate::files::Input;
+use crate::search::{Hit, first_hit};
 use crate::{Status, text};
 use anyhow::Result;
-use nirscope_core::log::{LoggedShader, Step};
-use nirscope_core::print::counted;
+use nirscope_core::log::{LoggedShader, Recording, Step};
+use nirscope_core::print::{Query, counted};
+use rayon::prelude::*;
 use serde::Serialize;
 use std::io::Write;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A dump or a log, plain or compressed; `-` reads stdin
+    /// A dump, a log or a folder of them, plain or compressed; `-` reads stdin
     file: PathBuf,
     /// List this shader's steps
     #[arg(long, value_name = "ID")]
     shader: Option<usize>,
+    /// List only the shaders that have this text in their code or declarations, at any step
+    #[arg(long, value_name = "TEXT", conflicts_with = "shader")]
+    find: Option<String>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+}
+
+/// A shader, with what its snapshots had to be read for.
+struct Measured {
+    id: usize,
+    size: usize,
+    /// The size after each step that has a snapshot. Empty unless the shader was asked for.
+    step_sizes: Vec<Option<usize>>,
+    hit: Option<Hit>,
 }
 
 #[derive(Serialize)]
@@ -31,7 +46,19 @@ struct ListedShader<'a> {
     id: usize,
     stage: &'a str,
     name: Option<&'a str>,
+    hash: Option<String>,
+    file: Option<&'a str>,
+    instructions: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    found: Option<ListedHit<'a>>,
     steps: Vec<ListedStep<'a>>,
+}
+
+#[derive(Serialize)]
+struct ListedHit<'a> {
+    step: usize,
+    line: u32,
+    text: &'a str,
 }
 
 #[derive(Serialize)]
@@ -39,47 +66,100 @@ struct ListedStep<'a> {
     pass: Option<&'a str>,
     line: Option<u32>,
     skipped: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instructions: Option<usize>,
 }
 
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     let input = Input::read(&args.file)?;
-    let chosen = args.shader.map(|id| input.recording(id)).transpose()?;
+    let chosen = args.shader.map(|id| anyhow::Ok((id, input.recording(id)?))).transpose()?;
     let log = input.log();
-    let shaders = log.shaders.iter().enumerate();
+    let measured = match &chosen {
+        Some((id, recording)) => vec![measure_steps(&input, *id, recording)],
+        None => measure_all(&input, &log.shaders, args.find.as_deref().map(Query::new))?,
+    };
     if args.json {
-        let shaders = shaders.filter(|(id, _)| args.shader.is_none_or(|chosen| chosen == *id));
-        text::json(out, &Listing { shaders: shaders.map(listed).collect() })?;
-    } else if let Some(recording) = chosen {
-        for (index, step) in recording.steps().iter().enumerate() {
-            let pass = step.pass().unwrap_or("(no pass named)");
-            let fork =
-                recording.fork(index).map(|base| format!(", a new variant from step {base}"));
-            let outcome = outcome(step) + &fork.unwrap_or_default();
-            text::line(out, format_args!("{index:>5}  {pass:<44} {outcome}"))?;
-        }
+        let shaders = measured.iter().map(|measured| listed(&log.shaders[measured.id], measured));
+        text::json(out, &Listing { shaders: shaders.collect() })?;
+    } else if let Some((_, recording)) = &chosen {
+        write_steps(recording, &measured[0].step_sizes, out)?;
     } else {
-        for (id, shader) in shaders {
-            let steps = counted(shader.steps.len(), "step");
-            let snapshots = counted(shader.snapshots().count(), "snapshot");
-            let line = shader.snapshots().next().map_or(0, |(_, snapshot)| snapshot.line);
-            let title = shader.title();
-            text::line(
-                out,
-                format_args!("{id:>3}  {title:<28} {steps}, {snapshots}, from line {line}"),
-            )?;
+        for measured in &measured {
+            write_shader(&log.shaders[measured.id], measured, out)?;
         }
+    }
+    if let (Some(text), []) = (&args.find, &measured[..]) {
+        text::remark(format_args!("no shader in {} has `{text}`", input.name()));
     }
     Ok(Status::Done)
 }
 
-fn listed((id, shader): (usize, &LoggedShader)) -> ListedShader<'_> {
-    let steps = shader.steps.iter().map(|step| ListedStep {
+fn measure_all(input: &Input, shaders: &[LoggedShader], query: Option<Query>) -> Result<Vec<Measured>> {
+    let bar = progress::bar("reading shaders", shaders.len())?;
+    let measure = |(id, shader): (usize, &LoggedShader)| {
+        bar.inc(1);
+        let hit = match &query {
+            Some(query) => Some(first_hit(input, shader, query)?),
+            None => None,
+        };
+        let (_, last) = shader.snapshots().next_back()?;
+        Some(Measured { id, size: input.parse(last).shader.size(), step_sizes: Vec::new(), hit })
+    };
+    let measured = shaders.par_iter().enumerate().filter_map(measure).collect();
+    bar.finish_and_clear();
+    Ok(measured)
+}
+
+fn measure_steps(input: &Input, id: usize, recording: &Recording) -> Measured {
+    let size = |step: &Step| Some(input.parse(step.snapshot.as_ref()?).shader.size());
+    let step_sizes = recording.steps().par_iter().map(size).collect();
+    Measured { id, size: recording.final_size(), step_sizes, hit: None }
+}
+
+fn write_shader(shader: &LoggedShader, Measured { id, size, hit, .. }: &Measured, out: &mut dyn Write) -> Result<()> {
+    let steps = counted(shader.steps.len(), "step");
+    let snapshots = counted(shader.snapshots().count(), "snapshot");
+    let line = shader.snapshots().next().map_or(0, |(_, snapshot)| snapshot.line);
+    let file = shader.file().map(|file| format!(" of {file}")).unwrap_or_default();
+    let (title, size) = (shader.title(), counted(*size, "instruction"));
+    text::line(out, format_args!("{id:>3}  {title:<28} {steps}, {snapshots}, from line {line}{file}, {size}"))?;
+    if let Some(Hit { step, line, text }) = hit {
+        text::line(out, format_args!("       step {step}, line {line}: {text}"))?;
+    }
+    Ok(())
+}
+
+fn write_steps(recording: &Recording, sizes: &[Option<usize>], out: &mut dyn Write) -> Result<()> {
+    for (index, (step, size)) in recording.steps().iter().zip(sizes).enumerate() {
+        let (pass, mut outcome) = (step.pass().unwrap_or("(no pass named)"), outcome(step));
+        if let Some(base) = recording.fork(index) {
+            outcome += &format!(", a new variant from step {base}");
+        }
+        if let Some(size) = *size {
+            outcome += &format!(", {}", counted(size, "instruction"));
+        }
+        text::line(out, format_args!("{index:>5}  {pass:<44} {outcome}"))?;
+    }
+    Ok(())
+}
+
+fn listed<'a>(shader: &'a LoggedShader, measured: &'a Measured) -> ListedShader<'a> {
+    let steps = shader.steps.iter().enumerate().map(|(index, step)| ListedStep {
         pass: step.pass(),
         line: step.snapshot.as_ref().map(|snapshot| snapshot.line),
         skipped: step.skipped,
+        instructions: measured.step_sizes.get(index).copied().flatten(),
     });
-    let (stage, name) = (shader.stage.name(), shader.name.as_deref());
-    ListedShader { id, stage, name, steps: steps.collect() }
+    ListedShader {
+        id: measured.id,
+        stage: shader.stage.name(),
+        name: shader.name.as_deref(),
+        hash: shader.hash().map(|hash| format!("{hash:08x}")),
+        file: shader.file(),
+        instructions: measured.size,
+        found: measured.hit.as_ref().map(|hit| ListedHit { step: hit.step, line: hit.line, text: &hit.text }),
+        steps: steps.collect(),
+    }
 }
 
 fn outcome(step: &Step) -> String {

@@ -3,6 +3,7 @@
 use crate::text::printable;
 use clap::builder::styling::{AnsiColor, Style};
 use nirscope_core::diff::{Change, Diff, Row};
+use nirscope_core::log::Recording;
 use nirscope_core::print::{Line, Side, counted};
 use std::io::{self, IsTerminal, Write};
 use unicode_width::UnicodeWidthChar;
@@ -18,6 +19,13 @@ pub struct Layout {
     /// Show one column, also on a wide terminal
     #[arg(short, long)]
     unified: bool,
+}
+
+/// Names one side of a diff.
+pub fn heading(recording: &Recording, step: usize) -> String {
+    let (title, own) = (recording.shader().title(), &recording.steps()[step]);
+    let place = own.snapshot.as_ref().map_or("no progress".into(), |s| format!("line {}", s.line));
+    format!("{title}, step {step}, {} ({place})", own.pass().unwrap_or("no pass named"))
 }
 
 pub fn write_diff(out: &mut dyn Write, diff: &Diff, layout: &Layout) -> io::Result<()> {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 #[derive(clap::Args)]
 pub struct Selection {
-    /// A dump or a log, plain or compressed; `-` reads stdin
+    /// A dump, a log or a folder of them, plain or compressed; `-` reads stdin
     pub file: PathBuf,
     /// A shader's number, as `list` shows it
     #[arg(long, value_name = "ID")]
@@ -49,7 +49,8 @@ impl Selected {
     /// The shader after the step. What is wrong with it goes to stderr.
     pub fn shader(&self) -> Arc<Shader> {
         let parsed = self.recording.load(self.step);
-        parsed.errors().for_each(|error| text::remark(text::diagnostic(self.input.name(), error)));
+        let file = self.input.file_of(self.recording.shader());
+        parsed.errors().for_each(|error| text::remark(text::diagnostic(&file, error)));
         parsed.shader
     }
 }

@@ -40,7 +40,7 @@ pub struct Page {
     pub(super) after: Option<usize>,
     #[serde(default)]
     pub point: Vec<String>,
-    #[serde(default, deserialize_with = "lens")]
+    #[serde(default, deserialize_with = "super::names::lens")]
     pub lens: Option<Lens>,
     pub(super) inputs: Option<serde_yaml::Value>,
     #[serde(default)]
@@ -50,28 +50,6 @@ pub struct Page {
     /// Shown in place of the text once the question or the task is settled.
     #[serde(default)]
     pub then: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum LensName {
-    ControlFlow,
-    DataFlow,
-    Uniformity,
-}
-
-impl From<LensName> for Lens {
-    fn from(name: LensName) -> Self {
-        match name {
-            LensName::ControlFlow => Self::ControlFlow,
-            LensName::DataFlow => Self::DataFlow,
-            LensName::Uniformity => Self::Uniformity,
-        }
-    }
-}
-
-pub fn lens<'de, D: serde::Deserializer<'de>>(name: D) -> Result<Option<Lens>, D::Error> {
-    LensName::deserialize(name).map(|name| Some(name.into()))
 }
 
 impl File {

@@ -2,6 +2,7 @@
 //! A file holds no answers. They come from the passes and the interpreter as it is loaded.
 
 mod format;
+mod names;
 mod progress;
 mod question;
 mod scene;

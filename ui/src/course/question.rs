@@ -1,6 +1,6 @@
 //! Questions with a few choices, whose answers are worked out from the shader in view.
 
-use super::scene::find;
+use super::names::find;
 use crate::settings::Action;
 use anyhow::{Context, Error, Result, bail, ensure};
 use nirscope_core::interp::{Component, Inputs};

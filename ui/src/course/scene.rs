@@ -1,13 +1,14 @@
 //! Sets the debugger's scene for each page.
 
-use super::Page;
+use super::format::Page;
+use super::names::find;
 use super::question::Answer;
 use crate::files::{Input, inputs};
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use nirscope_core::interp::Inputs;
 use nirscope_core::print::{Line, Side};
 use nirscope_core::samples::SAMPLES;
-use nirscope_core::stepper::{Comparison, Revision, StepId, Timeline};
+use nirscope_core::stepper::{Revision, StepId, Timeline};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -30,16 +31,6 @@ pub struct Stage<'a> {
     /// Where other files are looked for.
     folder: Option<&'a Path>,
     current: Option<(Input, usize)>,
-}
-
-/// The line that a name such as `%7`, `b2` or `@store_deref` stands for, on the first side that has it.
-pub fn find(shown: &Comparison, sides: &[Side], name: &str) -> Result<(Side, Line)> {
-    let lines = |&side: &Side| {
-        shown.diff.rows().iter().filter_map(move |row| Some((side, row.side(side)?)))
-    };
-    let found =
-        sides.iter().flat_map(lines).find(|&place| shown.name(place).as_deref() == Some(name));
-    found.ok_or_else(|| anyhow!("the shader has no `{name}` here"))
 }
 
 impl<'a> Stage<'a> {

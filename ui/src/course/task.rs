@@ -1,7 +1,7 @@
 //! Things to do in the debugger, which count as done when the screen shows their result.
 
 use super::question::{decided, spells};
-use super::scene::find;
+use super::names::find;
 use anyhow::{Result, ensure};
 use nirscope_core::bisect::Verdict;
 use nirscope_core::interp::Component;
@@ -25,7 +25,7 @@ pub struct Task {
     removes: Vec<String>,
     errors: Option<bool>,
     cursor: Option<String>,
-    #[serde(deserialize_with = "super::format::lens")]
+    #[serde(deserialize_with = "super::names::lens")]
     lens: Option<Lens>,
     runs: Vec<String>,
     values: BTreeMap<String, String>,

@@ -1,16 +1,17 @@
-//! An input file: indexed in one streaming scan on its own thread, then read a snapshot at a time.
+//! A file, a folder or a stream with NIR in it: indexed in one scan, and read a snapshot at a time.
 
-use super::store::{Store, lock};
+use super::scan::{self, Feed, Progress, Shared};
+use super::store::{self, Store, lock};
 use crate::text;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
-use nirscope_core::log::{Diagnostic, Log, Problem, Recording, Snapshot};
+use nirscope_core::log::{Diagnostic, Log, LoggedShader, Parsed, Recording, Snapshot};
 use nirscope_core::samples::Sample;
-use nirscope_parser::{MAX_SNAPSHOT, Scanner};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
 
 const NO_NIR: &str = "To capture some, run `nirscope record -o run.log -- PROGRAM` with a debug \
@@ -21,60 +22,41 @@ pub const GARBLED: &str = "compiler threads have mixed their output. Intact snap
     but their order is unsure. `nirscope record` turns Mesa's threads off, with GALLIUM_THREAD=0 \
     and each driver's own switch.";
 
-/// The most that is read of one input, after decompression.
-const MAX_INPUT: u64 = 16 << 30;
-
-/// How much of a stream is copied to disk while no snapshot turns up.
-const MAX_GAP: u64 = 256 << 20;
-
-/// The index stays in memory. A name costs far more than a step.
-const MAX_STEPS: usize = 4_000_000;
-const MAX_NAMES: usize = 250_000;
-
 #[derive(Clone)]
-pub struct Input(Arc<Shared>);
-
-struct Shared {
-    name: String,
-    store: Arc<Store>,
-    log: Mutex<Log>,
-    progress: Mutex<Progress>,
-    finished: Condvar,
+pub struct Input {
+    name: Arc<str>,
+    shared: Arc<Shared>,
 }
-
-#[derive(Clone, Default)]
-pub struct Progress {
-    pub bytes: u64,
-    /// Unknown for a stream or a compressed file.
-    pub total: Option<u64>,
-    pub done: bool,
-    /// Why the scan stopped before the end.
-    trouble: Option<Diagnostic>,
-}
-
-/// `malloc` starts a large buffer 16 bytes into a page, where AMD's Zen 3 fills it five times slower.
-#[repr(align(4096))]
-struct ReadBuffer([u8; 256 << 10]);
 
 impl Input {
-    /// Starts to index a file, or stdin for `-`, and returns at once.
+    /// Starts to index a file, a folder, or stdin for `-`, and returns at once.
     pub fn open(path: &Path) -> Result<Self> {
-        if path == Path::new("-") {
-            return Self::of_stream("stdin", io::stdin());
-        }
+        Self::open_with(path, |file| Feed::Plain(Box::new(file)))
+    }
+
+    /// The same, but what is later appended to a plain file is indexed too.
+    pub fn follow(path: &Path) -> Result<Self> {
+        Self::open_with(path, Feed::Followed)
+    }
+
+    fn open_with(path: &Path, plain: fn(File) -> Feed) -> Result<Self> {
         let name = path.display().to_string();
-        ensure!(!path.is_dir(), "{name} is a folder, not a file");
+        if name == "-" {
+            return Self::copied("stdin", Feed::Encoded(Box::new(io::stdin())));
+        } else if path.is_dir() {
+            return Self::copied(&name, Feed::Folder(path.into()));
+        }
         let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
         match Store::in_place(&file).with_context(|| format!("cannot read {name}"))? {
-            Some(store) => Ok(Self::start(name, store, move || Ok(Box::new(file)))),
-            None => Self::of_stream(&name, file),
+            Some(store) => Ok(Self::start(&name, store, plain(file))),
+            None => Self::copied(&name, Feed::Encoded(Box::new(file))),
         }
     }
 
     /// Text that is already in memory, indexed before this returns.
     pub fn of_text(name: &str, text: &str) -> Self {
         let bytes = io::Cursor::new(text.to_owned());
-        let input = Self::start(name.into(), Store::of_text(text), move || Ok(Box::new(bytes)));
+        let input = Self::start(name, Store::of_text(text), Feed::Plain(Box::new(bytes)));
         input.wait(|_| ());
         input
     }
@@ -85,36 +67,18 @@ impl Input {
         Ok(Self::of_text(sample.name, &text))
     }
 
-    fn of_stream(name: &str, stream: impl Read + Send + 'static) -> Result<Self> {
+    fn copied(name: &str, feed: Feed) -> Result<Self> {
         let store = Store::spooled().context("cannot make a temporary file")?;
-        Ok(Self::start(name.into(), store, move || decoded(stream)))
+        Ok(Self::start(name, store, feed))
     }
 
-    fn start(
-        name: String,
-        store: Store,
-        reader: impl FnOnce() -> io::Result<Box<dyn Read>> + Send + 'static,
-    ) -> Self {
-        let shared = Arc::new(Shared {
-            name,
-            progress: Mutex::new(Progress { total: store.size(), ..Progress::default() }),
-            store: Arc::new(store),
-            log: Mutex::default(),
-            finished: Condvar::new(),
-        });
-        let input = Self(shared.clone());
-        std::thread::spawn(move || {
-            let mut scanner = Scanner::default();
-            let outcome = reader().and_then(|reader| shared.scan(reader, &mut scanner));
-            let line = scanner.finish(&mut lock(&shared.log));
-            let mut progress = lock(&shared.progress);
-            progress.done = true;
-            progress.trouble = outcome.err().map(|error| {
-                Diagnostic::new(Problem::CutShort, line, format!("cannot read further: {error}"))
-            });
-            shared.finished.notify_all();
-        });
-        input
+    fn start(name: &str, store: Store, feed: Feed) -> Self {
+        Self { name: name.into(), shared: scan::start(store, feed) }
+    }
+
+    /// Ends the scan where it is. What has been found stays.
+    pub fn stop(&self) {
+        self.shared.is_stopped.store(true, Relaxed);
     }
 
     /// Indexes a whole file for a command, with progress and remarks on stderr.
@@ -145,9 +109,9 @@ impl Input {
 
     /// Waits for the end of the scan, with news a few times a second.
     pub fn wait(&self, mut report: impl FnMut(&Progress)) {
-        let mut progress = lock(&self.0.progress);
+        let mut progress = lock(&self.shared.progress);
         while !progress.done {
-            let waited = self.0.finished.wait_timeout(progress, Duration::from_millis(250));
+            let waited = self.shared.finished.wait_timeout(progress, Duration::from_millis(250));
             (progress, _) = waited.unwrap_or_else(PoisonError::into_inner);
             if !progress.done {
                 report(&progress);
@@ -156,11 +120,19 @@ impl Input {
     }
 
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.name
+    }
+
+    /// The file that a shader's lines are lines of.
+    pub fn file_of(&self, shader: &LoggedShader) -> String {
+        match shader.file() {
+            Some(file) => Path::new(self.name()).join(file).display().to_string(),
+            None => self.name().into(),
+        }
     }
 
     pub fn progress(&self) -> Progress {
-        lock(&self.0.progress).clone()
+        lock(&self.shared.progress).clone()
     }
 
     /// Why the end of the input could not be read.
@@ -170,7 +142,7 @@ impl Input {
 
     /// What has been indexed so far. The scan waits while this is held.
     pub fn log(&self) -> MutexGuard<'_, Log> {
-        lock(&self.0.log)
+        lock(&self.shared.log)
     }
 
     /// One shader, with the steps that it has so far.
@@ -180,70 +152,21 @@ impl Input {
             let last = log.shaders.len().saturating_sub(1);
             bail!("there is no shader {id}: {} has shaders 0 to {last}", self.name());
         }
-        Ok(Recording::within(&log, id, self.0.store.clone()))
+        Ok(Recording::within(&log, id, self.shared.store.clone()))
     }
 
     pub fn recordings(&self) -> Vec<Recording> {
         let log = self.log();
-        (0..log.shaders.len()).map(|id| Recording::within(&log, id, self.0.store.clone())).collect()
+        (0..log.shaders.len()).map(|id| Recording::within(&log, id, self.shared.store.clone())).collect()
+    }
+
+    /// Reads a snapshot that is needed only once, past the cache.
+    pub fn parse(&self, snapshot: &Snapshot) -> Parsed {
+        store::parse(snapshot, self.raw(snapshot))
     }
 
     /// A snapshot's own bytes.
     pub fn raw(&self, snapshot: &Snapshot) -> io::Result<Vec<u8>> {
-        self.0.store.read(snapshot.bytes.clone())
+        self.shared.store.read(snapshot.bytes.clone())
     }
-}
-
-impl Shared {
-    fn scan(self: &Arc<Self>, mut reader: impl Read, scanner: &mut Scanner) -> io::Result<()> {
-        let (mut buffer, mut offset) = (Box::new(ReadBuffer([0; _])), 0);
-        let is_stream = self.store.size().is_none();
-        // The scan is of no use once its `Input` has been dropped.
-        while Arc::strong_count(self) > 1 {
-            let chunk = match reader.read(&mut buffer.0) {
-                Ok(0) => break,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                length => &buffer.0[..length?],
-            };
-            self.store.note(offset, chunk)?;
-            let size = {
-                let mut log = lock(&self.log);
-                scanner.feed(chunk, &mut log);
-                log.size()
-            };
-            offset += chunk.len() as u64;
-            lock(&self.progress).bytes = offset;
-            let limits = [
-                (offset > MAX_INPUT, "the input is larger than the limit of 16 GiB"),
-                (
-                    scanner.unfinished_line() > MAX_SNAPSHOT as u64,
-                    "the line is longer than the limit of 4 MiB",
-                ),
-                (
-                    is_stream && offset - size.bytes > MAX_GAP,
-                    "256 MiB have passed without a whole snapshot, which is the limit for a pipe \
-                    or a compressed file",
-                ),
-                (size.steps > MAX_STEPS, "the log has more than the limit of 4,000,000 steps"),
-                (
-                    size.names > MAX_NAMES,
-                    "the log has more than the limit of 250,000 shaders and distinct passes",
-                ),
-            ];
-            if let Some((_, limit)) = limits.into_iter().find(|(is_passed, _)| *is_passed) {
-                return Err(io::Error::other(limit));
-            }
-        }
-        Ok(())
-    }
-}
-
-fn decoded(stream: impl Read + 'static) -> io::Result<Box<dyn Read>> {
-    let bytes: Box<dyn Read> = match niffler::get_reader(Box::new(stream)) {
-        Ok((bytes, _)) => bytes,
-        Err(niffler::Error::FileTooShort) => Box::new(io::empty()),
-        Err(error) => return Err(io::Error::other(error)),
-    };
-    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    Ok(Box::new(decoder.utf8_passthru(true).strip_bom(true).build(bytes)))
 }

@@ -3,6 +3,7 @@
 pub mod disk;
 pub mod inputs;
 mod log;
+mod scan;
 mod store;
 pub mod yaml;
 

@@ -68,6 +68,18 @@ impl Store {
         Some(file.metadata().ok()?.len())
     }
 
+    pub fn is_copy(&self) -> bool {
+        matches!(self.place, Place::Spool(_))
+    }
+
+    /// Whether a file still has the bytes at which the scan last was.
+    pub fn is_intact(&self) -> bool {
+        let Place::Original(file, witness) = &self.place else { return true };
+        let (offset, expected) = lock(witness).clone();
+        let mut found = vec![0; expected.len()];
+        file.read_exact_at(&mut found, offset).is_ok() && found == expected
+    }
+
     /// Takes the next piece of the input before it is scanned.
     pub fn note(&self, offset: u64, chunk: &[u8]) -> io::Result<()> {
         match &self.place {
@@ -87,15 +99,10 @@ impl Store {
     pub fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; (range.end - range.start).min(MAX_SNAPSHOT as u64 + 1) as usize];
         match &self.place {
-            Place::Original(file, witness) => {
-                let (offset, expected) = lock(witness).clone();
-                let mut found = vec![0; expected.len()];
-                if file.read_exact_at(&mut found, offset).is_err() || found != expected {
-                    return Err(io::Error::other("the file has changed since it was opened"));
-                }
-                file.read_exact_at(&mut bytes, range.start)?;
+            _ if !self.is_intact() => {
+                return Err(io::Error::other("the file has changed since it was opened"));
             }
-            Place::Spool(file) => file.read_exact_at(&mut bytes, range.start)?,
+            Place::Original(file, _) | Place::Spool(file) => file.read_exact_at(&mut bytes, range.start)?,
             Place::Memory(text) => {
                 io::Read::read_exact(&mut &text[range.start as usize..], &mut bytes)?;
             }
@@ -128,6 +135,10 @@ impl Source for Store {
     fn load(&self, snapshot: &Snapshot) -> Parsed {
         let read = || parse(snapshot, self.read(snapshot.bytes.clone()));
         self.slot(snapshot).get_or_init(read).clone()
+    }
+
+    fn text(&self, snapshot: &Snapshot) -> Option<Vec<u8>> {
+        self.read(snapshot.bytes.clone()).ok()
     }
 }
 

@@ -9,12 +9,14 @@ use std::process::{Command, ExitStatus};
 
 /// Caches would hide compiles, and threads would mix their output. Drivers that are not named here
 /// compile on the thread that calls them.
-const SWITCHES: [(&str, &str); 12] = [
+const SWITCHES: [(&str, &str); 13] = [
     ("NIR_PRINT", "1"),
     ("MESA_SHADER_CACHE_DISABLE", "true"),
     ("MESA_GLSL_CACHE_DISABLE", "true"),
     ("VK_ENABLE_PIPELINE_CACHE", "false"),
     ("RADV_DEBUG", "nocache"),
+    // This keeps the source positions of SPIR-V that has them.
+    ("RADV_DEBUG", "nirdebuginfo"),
     ("GALLIUM_THREAD", "0"),
     ("mesa_glthread", "false"),
     ("radeonsi_sync_compile", "true"),

@@ -1,0 +1,63 @@
+//! What a shader reads and writes, by name, for telling it from others.
+
+use super::{Link, Mode, Shader, Variable, without_counter};
+use rustc_hash::FxHashSet;
+
+#[doc(hidden)]
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct Interface {
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
+    /// Textures and images come first, each with its type.
+    pub resources: Vec<String>,
+}
+
+impl Interface {
+    pub fn of(shader: &Shader) -> Self {
+        let instrs = || shader.bodies().flat_map(|(_, body)| body.instrs().map(move |id| &body[id]));
+        let used = FxHashSet::from_iter(instrs().filter_map(|instr| match instr.deref()?.link {
+            Link::Var(variable) => Some(variable),
+            _ => None,
+        }));
+        let (mut interface, mut buffers) = (Self::default(), Vec::new());
+        for (id, variable) in shader.variables.iter() {
+            // GLSL declares every built-in, and Vulkan reaches a buffer without its variable.
+            if variable.name.starts_with("gl_") && !used.contains(&id) {
+                continue;
+            }
+            let is_opaque = ["sampler", "texture", "image"].iter().any(|kind| variable.ty.name.to_lowercase().contains(kind));
+            match variable.mode {
+                Mode::ShaderIn | Mode::System => interface.inputs.push(label(variable)),
+                Mode::ShaderOut => interface.outputs.push(label(variable)),
+                Mode::Uniform | Mode::Image if is_opaque => {
+                    interface.resources.push(format!("{} ({})", label(variable), variable.ty));
+                }
+                Mode::Uniform | Mode::Ubo | Mode::Ssbo | Mode::PushConst => buffers.push(label(variable)),
+                _ => {}
+            }
+        }
+        interface.resources.append(&mut buffers);
+        // Once inputs and outputs are lowered, their slots are all that names them.
+        for (ending, names) in [("input", &mut interface.inputs), ("output", &mut interface.outputs)] {
+            if names.is_empty() {
+                let accesses = instrs().filter_map(|instr| instr.intrinsic());
+                let accesses = accesses.filter(|access| access.op.name().ends_with(ending));
+                let slots = accesses.filter_map(|access| access.io_words().next());
+                names.extend(slots.map(|slot| slot.trim_start_matches("location=").to_owned()));
+            }
+        }
+        for names in [&mut interface.inputs, &mut interface.outputs, &mut interface.resources] {
+            let mut seen = FxHashSet::default();
+            names.retain(|name| seen.insert(name.clone()));
+        }
+        interface
+    }
+}
+
+/// A block without a name of its own goes by its type's.
+fn label(variable: &Variable) -> String {
+    match without_counter(&variable.name) {
+        "" => without_counter(&variable.ty.name).into(),
+        name => name.into(),
+    }
+}

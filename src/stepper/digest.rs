@@ -1,0 +1,96 @@
+//! What a step did, in one line.
+
+use super::{Basis, Comparison};
+use crate::diff::Change;
+use crate::ir::{Op, Shader};
+use crate::print::{Side, counted};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// How many opcodes are named.
+const OPCODES: usize = 4;
+
+/// Each kind of structure, the word in the name of a pass that does away with it, and that deed.
+const STRUCTURES: [(&str, &str, &str); 3] =
+    [("loop", "unroll", "unrolled"), ("if", "peephole_select", "flattened"), ("call", "inline", "inlined")];
+
+impl Comparison {
+    /// Such as `1 loop unrolled; 412 → 655 instructions; +96 fmul, −4 phi`.
+    #[doc(hidden)]
+    pub fn digest(&self, pass: &str) -> String {
+        let [before, after] = [Side::Before, Side::After].map(|side| self.shader(side));
+        let mut size = counted(after.size(), "instruction");
+        if before.size() != after.size() {
+            size = format!("{} → {size}", before.size());
+        }
+        if matches!(self.basis, Basis::Start) {
+            return size;
+        }
+        // A pass's name says nothing about two shaders that are not the ends of its step.
+        let mut deeds = self.structural_changes(if matches!(self.basis, Basis::Apart) { "" } else { pass });
+        let opcodes = opcode_changes(before, after);
+        if deeds.is_empty() && opcodes.is_empty() {
+            deeds = self.other_changes();
+        }
+        let parts = [deeds.join(", "), size, opcodes.join(", ")];
+        Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("; ")
+    }
+
+    fn structural_changes(&self, pass: &str) -> Vec<String> {
+        let count = |change: Change, opcode: &str| {
+            let rows = self.diff.rows().iter().filter(|row| row.change == change);
+            let opcodes = rows.filter_map(|row| {
+                let (side, line) = row.line();
+                let (function, id) = line.instr()?;
+                Some(self.shader(side).functions[function][id].opcode())
+            });
+            opcodes.filter(|&own| own == opcode).count()
+        };
+        let mut deeds = Vec::new();
+        for (noun, word, deed) in STRUCTURES {
+            let removal = if pass.contains(word) { deed } else { "removed" };
+            for (change, verb) in [(Change::Removed, removal), (Change::Added, "added")] {
+                match count(change, noun) {
+                    0 => {}
+                    count => deeds.push(format!("{} {verb}", counted(count, noun))),
+                }
+            }
+        }
+        deeds
+    }
+
+    /// For a step that leaves as many of each opcode as there were.
+    fn other_changes(&self) -> Vec<String> {
+        let counts = self.counts;
+        if counts.code() == 0 {
+            return vec![match counts.declarations {
+                0 => "no change".into(),
+                count => format!("{} changed", counted(count, "declaration")),
+            }];
+        }
+        let kinds = [(counts.added, "replaced"), (counts.changed, "changed"), (counts.moved, "moved")];
+        let present = kinds.into_iter().filter(|(count, _)| *count > 0);
+        present.map(|(count, verb)| format!("{count} {verb}")).collect()
+    }
+}
+
+/// The opcodes whose numbers changed most. Undefined values come last, since they cost nothing.
+fn opcode_changes(before: &Shader, after: &Shader) -> Vec<String> {
+    let mut changes: BTreeMap<&str, isize> = BTreeMap::new();
+    for (shader, sign) in [(before, -1), (after, 1)] {
+        for (_, function) in shader.bodies() {
+            for id in function.instrs().filter(|&id| !matches!(function[id].op, Op::Call(_))) {
+                *changes.entry(function[id].opcode()).or_default() += sign;
+            }
+        }
+    }
+    let mut changes = Vec::from_iter(changes.into_iter().filter(|&(_, change)| change != 0));
+    changes.sort_by_key(|&(opcode, change)| (opcode == "undefined", Reverse(change.abs())));
+    let mut words = Vec::from_iter(changes.iter().take(OPCODES).map(|&(opcode, change)| {
+        format!("{}{} {opcode}", if change < 0 { '−' } else { '+' }, change.abs())
+    }));
+    if changes.len() > OPCODES {
+        words.push("…".into());
+    }
+    words
+}

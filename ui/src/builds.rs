@@ -1,0 +1,82 @@
+//! Two builds of Mesa on the same shaders: which shaders are compared, and their sizes in words.
+
+use crate::files::Input;
+use nirscope_core::log::runs::{Contrast, Parting, Totals, contrast, pair_shaders};
+
+/// How the shaders of a second log line up with those of a first.
+pub struct Lineup {
+    /// For each shader of the second log, its number in the first.
+    pub partners: Vec<Option<usize>>,
+    /// The shaders that only the first log has.
+    pub lost: Vec<usize>,
+    /// For each shader of the second log, the one that it is a variant of.
+    parents: Vec<Option<usize>>,
+    /// For each shader of the second log, whether its compile goes on under a variant's name.
+    is_continued: Vec<bool>,
+}
+
+impl Lineup {
+    pub fn of(first: &Input, second: &Input) -> Self {
+        let (first, second) = (first.log(), second.log());
+        let (mut partners, mut is_paired) = (vec![None; second.shaders.len()], vec![false; first.shaders.len()]);
+        for (there, here) in pair_shaders(&first.shaders, &second.shaders) {
+            (partners[here], is_paired[there]) = (Some(there), true);
+        }
+        let mut is_continued = vec![false; second.shaders.len()];
+        let parents = Vec::from_iter(second.kinship().into_iter().map(|kin| kin.parent));
+        for &parent in parents.iter().flatten() {
+            is_continued[parent] = true;
+        }
+        let lost = (0..first.shaders.len()).filter(|&there| !is_paired[there]).collect();
+        Self { partners, lost, parents, is_continued }
+    }
+
+    /// Compares a shader of the second log with its partner, if it has one.
+    pub fn contrast(&self, first: &Input, second: &Input, shader: usize) -> Option<Contrast> {
+        let there = (*self.partners.get(shader)?)?;
+        let mut own = contrast(&first.recording(there).ok()?, &second.recording(shader).ok()?);
+        // A variant that starts out different has that from its shader.
+        if let Some(parting) = own.parting.as_mut().filter(|parting| parting.is_at_start)
+            && let Some(parent) = self.parents[shader]
+            && let Some(Contrast { parting: Some(inherited), .. }) = self.contrast(first, second, parent)
+        {
+            (parting.pass, parting.is_at_start) = (inherited.pass, inherited.is_at_start);
+        }
+        Some(own)
+    }
+
+    /// Adds up final sizes. A shader that goes on as a variant has none of its own.
+    pub fn totals<'a>(&self, contrasts: impl Iterator<Item = (usize, &'a Contrast)>) -> Totals {
+        let mut totals = Totals::default();
+        for (_, contrast) in contrasts.filter(|&(shader, _)| !self.is_continued[shader]) {
+            totals.add(contrast.sizes);
+        }
+        totals
+    }
+}
+
+/// The pass at which two runs part.
+pub fn culprit(parting: &Parting) -> &str {
+    match &parting.pass {
+        _ if parting.is_at_start => "the first snapshot",
+        Some(pass) => pass,
+        None => "an unnamed pass",
+    }
+}
+
+/// Such as `+31 (+4.97%)`.
+pub fn change([before, after]: [usize; 2]) -> String {
+    if before == after {
+        return "0".into();
+    }
+    let (sign, difference) = (if after < before { '−' } else { '+' }, after.abs_diff(before));
+    if before == 0 {
+        return format!("{sign}{difference}");
+    }
+    format!("{sign}{difference} ({sign}{:.2}%)", 100.0 * difference as f64 / before as f64)
+}
+
+/// Such as `624 → 655, +31 (+4.97%)`.
+pub fn development(sizes @ [before, after]: [usize; 2]) -> String {
+    if before == after { format!("{before} in both") } else { format!("{before} → {after}, {}", change(sizes)) }
+}

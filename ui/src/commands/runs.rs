@@ -1,0 +1,136 @@
+//! `diff` of two logs: every shader that differs, the totals, and the first place where they part.
+
+use super::listing::{Layout, heading, write_diff};
+use super::progress;
+use crate::builds::{Lineup, change, culprit, development};
+use crate::files::Input;
+use crate::{Status, text};
+use anyhow::{Result, ensure};
+use nirscope_core::diff::Diff;
+use nirscope_core::log::runs::{Contrast, Parting, Totals};
+use nirscope_core::log::{LoggedShader, Snapshot};
+use nirscope_core::print::counted;
+use rayon::prelude::*;
+use serde_json::{Value, json};
+use std::io::Write;
+
+/// How many of the shaders that only one run has are named.
+const UNPAIRED: usize = 8;
+
+pub struct Runs {
+    first: Input,
+    second: Input,
+    lineup: Lineup,
+    /// By the shader's number in the second log.
+    contrasts: Vec<(usize, Contrast)>,
+}
+
+/// A shader whose code differs.
+struct Difference<'a> {
+    id: usize,
+    shader: &'a LoggedShader,
+    sizes: [usize; 2],
+    parting: &'a Parting,
+    /// What the second run has at that point.
+    snapshot: Option<&'a Snapshot>,
+}
+
+impl Runs {
+    /// Compares all shaders, or only one of the second log's.
+    pub fn compare(first: Input, second: Input, only: Option<usize>) -> Result<Self> {
+        only.map(|id| second.recording(id)).transpose()?;
+        let lineup = Lineup::of(&first, &second);
+        let shaders = only.map_or(0..lineup.partners.len(), |id| id..id + 1);
+        let bar = progress::bar("comparing shaders", shaders.len())?;
+        let contrast = |id| Some((id, lineup.contrast(&first, &second, id)?));
+        let contrasts: Vec<_> = shaders.into_par_iter().inspect(|_| bar.inc(1)).filter_map(contrast).collect();
+        bar.finish_and_clear();
+        ensure!(!contrasts.is_empty(), "the two runs have no shader to compare");
+        Ok(Self { first, second, lineup, contrasts })
+    }
+
+    pub fn report(&self, layout: &Layout, as_json: bool, out: &mut dyn Write) -> Result<Status> {
+        let new = Vec::from_iter((0..).zip(&self.lineup.partners).filter(|pair| pair.1.is_none()).map(|pair| pair.0));
+        remark_unpaired(&self.first, &self.lineup.lost);
+        remark_unpaired(&self.second, &new);
+        let shaders = self.second.log().shaders.clone();
+        let differences = Vec::from_iter(self.contrasts.iter().filter_map(|(id, contrast)| {
+            let (shader, parting) = (&shaders[*id], contrast.parting.as_ref()?);
+            let snapshot = shader.state_at(parting.at.second).map(|(_, snapshot)| snapshot);
+            Some(Difference { id: *id, shader, sizes: contrast.sizes, parting, snapshot })
+        }));
+        let earliest = differences.iter().min_by_key(|found| found.snapshot.map(|s| s.bytes.start));
+        let totals = self.lineup.totals(self.contrasts.iter().map(|(id, contrast)| (*id, contrast)));
+        if as_json {
+            let Totals { all, affected, helped, hurt } = totals;
+            let json = json!({
+                "diverged": earliest.map(Difference::json),
+                "shaders": Vec::from_iter(differences.iter().map(Difference::json)),
+                "totals": {"shaders": self.contrasts.len(), "instructions": all, "affected": affected, "helped": helped, "hurt": hurt},
+                "unpaired": [&self.lineup.lost, &new],
+            });
+            text::json(out, &json)?;
+        } else if let Some(earliest) = earliest {
+            self.write_table(&differences, totals, out)?;
+            self.write_parting(earliest, layout, out)?;
+        } else {
+            let shaders = counted(self.contrasts.len(), "shader");
+            text::line(out, format_args!("The code is the same at every step of {shaders}."))?;
+        }
+        Ok(Status::found_if(earliest.is_some()))
+    }
+
+    fn write_table(&self, differences: &[Difference], totals: Totals, out: &mut dyn Write) -> Result<()> {
+        let shaders = counted(self.contrasts.len(), "shader");
+        text::line(out, format_args!("The code differs in {} of {shaders}:", differences.len()))?;
+        for Difference { id, shader, sizes: sizes @ [before, after], parting, .. } in differences {
+            let (title, change) = (shader.title(), change(*sizes));
+            let pass = culprit(parting);
+            let healed = if parting.is_healed { ", but the same in the end" } else { "" };
+            let file = shader.file().map(|file| format!(", in {file}")).unwrap_or_default();
+            text::line(out, format_args!("{id:>3}  {title:<28} {before:>5} → {after:<5} {change:<16} from {pass}{healed}{file}"))?;
+        }
+        text::line(out, format_args!("\nInstructions in all shaders:      {}", development(totals.all)))?;
+        text::line(out, format_args!("Instructions in affected shaders: {}", development(totals.affected)))?;
+        Ok(text::line(out, format_args!("Helped: {}, hurt: {}\n", totals.helped, totals.hurt))?)
+    }
+
+    fn write_parting(&self, difference: &Difference, layout: &Layout, out: &mut dyn Write) -> Result<()> {
+        let (id, at) = (difference.id, difference.parting.at);
+        let Some(there) = self.lineup.partners[id] else { return Ok(()) };
+        let (first, second) = (self.first.recording(there)?, self.second.recording(id)?);
+        text::line(out, format_args!("The code of shader {id} first differs here:"))?;
+        text::line(out, format_args!("--- {}: {}", self.first.file_of(first.shader()), heading(&first, at.first)))?;
+        text::line(out, format_args!("+++ {}: {}", self.second.file_of(second.shader()), heading(&second, at.second)))?;
+        let diff = Diff::between(&first.load(at.first).shader, &second.load(at.second).shader);
+        Ok(write_diff(out, &diff, layout)?)
+    }
+}
+
+impl Difference<'_> {
+    fn json(&self) -> Value {
+        json!({
+            "shader": self.id,
+            "stage": self.shader.stage.name(),
+            "name": self.shader.name.as_deref(),
+            "file": self.shader.file(),
+            "step": self.parting.at.second,
+            "pass": self.parting.pass,
+            "line": self.snapshot.map(|snapshot| snapshot.line),
+            "instructions": self.sizes,
+            "ends_alike": self.parting.is_healed,
+        })
+    }
+}
+
+fn remark_unpaired(input: &Input, shaders: &[usize]) {
+    if shaders.is_empty() {
+        return;
+    }
+    let mut numbers = Vec::from_iter(shaders.iter().take(UNPAIRED).map(usize::to_string));
+    if shaders.len() > UNPAIRED {
+        numbers.push("…".into());
+    }
+    let count = counted(shaders.len(), "shader");
+    text::remark(format_args!("only in {}: {count} ({})", input.name(), numbers.join(", ")));
+}

@@ -1,0 +1,227 @@
+//! Indexes an input on a thread of its own, while others read what it has found so far.
+
+use super::store::{Store, lock};
+use nirscope_core::log::{Diagnostic, Log, Problem};
+use nirscope_parser::{MAX_SNAPSHOT, Scanner};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex};
+use std::thread;
+use std::time::Duration;
+use walkdir::WalkDir;
+
+/// The most that is read of one input, after decompression.
+const MAX_INPUT: u64 = 16 << 30;
+
+/// How much of a stream is copied to disk while no snapshot turns up.
+const MAX_GAP: u64 = 256 << 20;
+
+/// The index stays in memory. A name costs far more than a step.
+const MAX_STEPS: usize = 4_000_000;
+const MAX_NAMES: usize = 250_000;
+
+/// How many files and folders a folder may hold.
+const MAX_ENTRIES: usize = 100_000;
+
+/// How often a file that is followed is looked at.
+const FOLLOW_TICK: Duration = Duration::from_millis(200);
+
+/// What the scan and its readers have in common.
+pub struct Shared {
+    pub store: Arc<Store>,
+    pub log: Mutex<Log>,
+    pub progress: Mutex<Progress>,
+    pub finished: Condvar,
+    pub is_stopped: AtomicBool,
+}
+
+#[derive(Clone, Default)]
+pub struct Progress {
+    pub bytes: u64,
+    /// Unknown for a stream, a folder or a compressed file.
+    pub total: Option<u64>,
+    /// The end has been reached. A file that is followed can still grow.
+    pub done: bool,
+    /// Why something could not be read to its end.
+    pub(super) trouble: Option<Diagnostic>,
+}
+
+/// Where the bytes come from.
+pub enum Feed {
+    /// Text that needs no decoding.
+    Plain(Box<dyn Read + Send>),
+    /// The same from a file, which is watched for more once it has been read.
+    Followed(File),
+    /// It may be compressed, or in UTF-16.
+    Encoded(Box<dyn Read + Send>),
+    Folder(PathBuf),
+}
+
+/// `malloc` starts a large buffer 16 bytes into a page, where AMD's Zen 3 fills it five times slower.
+#[repr(align(4096))]
+struct ReadBuffer([u8; 256 << 10]);
+
+struct Scan {
+    shared: Arc<Shared>,
+    scanner: Scanner,
+    buffer: Box<ReadBuffer>,
+    offset: u64,
+}
+
+pub fn start(store: Store, feed: Feed) -> Arc<Shared> {
+    let shared = Arc::new(Shared {
+        progress: Mutex::new(Progress { total: store.size(), ..Progress::default() }),
+        store: Arc::new(store),
+        log: Mutex::default(),
+        finished: Condvar::new(),
+        is_stopped: AtomicBool::new(false),
+    });
+    let buffer = Box::new(ReadBuffer([0; _]));
+    let scan = Scan { shared: shared.clone(), scanner: Scanner::default(), buffer, offset: 0 };
+    thread::spawn(move || scan.run(feed));
+    shared
+}
+
+impl Scan {
+    fn run(mut self, feed: Feed) {
+        let outcome = match feed {
+            Feed::Plain(text) => self.read(text, None),
+            Feed::Encoded(stream) => decoded(stream).and_then(|text| self.read(text, None)),
+            Feed::Folder(folder) => self.read_folder(&folder),
+            Feed::Followed(file) => match self.read(&file, None) {
+                Ok(()) => return self.follow(&file),
+                failure => failure,
+            },
+        };
+        self.end_file(outcome);
+        self.announce();
+    }
+
+    /// The scan is of no use once its `Input` has been dropped.
+    fn is_wanted(&self) -> bool {
+        Arc::strong_count(&self.shared) > 1
+    }
+
+    /// Indexes all that a reader has, into the shared log or else into a private one.
+    fn read(&mut self, mut reader: impl Read, private: Option<&Mutex<Log>>) -> io::Result<()> {
+        while self.is_wanted() {
+            self.check_limits(private.unwrap_or(&self.shared.log))?;
+            let chunk = match reader.read(&mut self.buffer.0) {
+                Ok(0) => break,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                length => &self.buffer.0[..length?],
+            };
+            self.shared.store.note(self.offset, chunk)?;
+            self.scanner.feed(chunk, &mut lock(private.unwrap_or(&self.shared.log)));
+            self.offset += chunk.len() as u64;
+            if private.is_none() {
+                lock(&self.shared.progress).bytes = self.offset;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_limits(&self, log: &Mutex<Log>) -> io::Result<()> {
+        let size = lock(log).size();
+        let limit = if self.shared.is_stopped.load(Relaxed) {
+            "reading was stopped"
+        } else if self.offset > MAX_INPUT {
+            "the input is larger than the limit of 16 GiB"
+        } else if self.scanner.unfinished_line() > MAX_SNAPSHOT as u64 {
+            "the line is longer than the limit of 4 MiB"
+        } else if self.shared.store.is_copy() && self.offset - size.bytes > MAX_GAP {
+            "256 MiB have passed without a whole snapshot, which is the limit for a pipe, a folder \
+            or a compressed file"
+        } else if size.steps > MAX_STEPS {
+            "the log has more than the limit of 4,000,000 steps"
+        } else if size.names > MAX_NAMES {
+            "the log has more than the limit of 250,000 shaders and distinct passes"
+        } else {
+            return Ok(());
+        };
+        Err(io::Error::other(limit))
+    }
+
+    /// A file that cannot be read does not hide the others.
+    fn read_folder(&mut self, folder: &Path) -> io::Result<()> {
+        let is_visible = |entry: &walkdir::DirEntry| {
+            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+        };
+        let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+        let entries = Vec::from_iter(walk.filter_entry(is_visible).take(MAX_ENTRIES + 1));
+        if entries.len() > MAX_ENTRIES {
+            return Err(io::Error::other("the folder has more than the limit of 100,000 entries"));
+        }
+        for entry in entries {
+            self.check_limits(&self.shared.log)?;
+            let outcome = match entry {
+                Ok(entry) if entry.file_type().is_file() => self.read_member(folder, entry.path()),
+                Ok(_) => Ok(()),
+                Err(error) => Err(io::Error::other(error.to_string())),
+            };
+            self.end_file(outcome);
+        }
+        Ok(())
+    }
+
+    fn read_member(&mut self, folder: &Path, path: &Path) -> io::Result<()> {
+        let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy();
+        lock(&self.shared.log).begin_file(&name);
+        let outcome = File::open(path).and_then(decoded).and_then(|text| self.read(text, None));
+        outcome.map_err(|error| io::Error::other(format!("{name}: {error}")))
+    }
+
+    /// Nothing says whether a file is complete, so readers get it as if it ended where it now does.
+    /// The scan goes on in a copy of the index that has not been told of any end.
+    fn follow(mut self, file: &File) {
+        let open = Mutex::new(lock(&self.shared.log).clone());
+        self.scanner.clone().finish(&mut lock(&self.shared.log));
+        self.announce();
+        while self.is_wanted() && self.shared.store.is_intact() {
+            thread::sleep(FOLLOW_TICK);
+            if self.shared.store.size() <= Some(self.offset) || !self.shared.store.is_intact() {
+                continue;
+            }
+            let outcome = self.read(file, Some(&open));
+            let mut whole = lock(&open).clone();
+            let line = self.scanner.clone().finish(&mut whole);
+            *lock(&self.shared.log) = whole;
+            if let Err(error) = outcome {
+                self.complain(line, error);
+                return self.announce();
+            }
+            self.announce();
+        }
+    }
+
+    fn end_file(&mut self, outcome: io::Result<()>) {
+        let scanner = std::mem::replace(&mut self.scanner, Scanner::at(self.offset));
+        let line = scanner.finish(&mut lock(&self.shared.log));
+        if let Err(error) = outcome {
+            self.complain(line, error);
+        }
+    }
+
+    fn complain(&self, line: u32, error: io::Error) {
+        let trouble = Diagnostic::new(Problem::CutShort, line, format!("cannot read further: {error}"));
+        lock(&self.shared.progress).trouble.get_or_insert(trouble);
+    }
+
+    fn announce(&self) {
+        let mut progress = lock(&self.shared.progress);
+        (progress.bytes, progress.done) = (self.offset, true);
+        self.shared.finished.notify_all();
+    }
+}
+
+fn decoded(stream: impl Read + 'static) -> io::Result<Box<dyn Read>> {
+    let bytes: Box<dyn Read> = match niffler::get_reader(Box::new(stream)) {
+        Ok((bytes, _)) => bytes,
+        Err(niffler::Error::FileTooShort) => Box::new(io::empty()),
+        Err(error) => return Err(io::Error::other(error)),
+    };
+    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    Ok(Box::new(decoder.utf8_passthru(true).strip_bom(true).build(bytes)))
+}
