@@ -143,17 +143,25 @@ fn a_pass_that_fires_in_one_run_is_where_they_part() {
     assert_eq!(parting(fired, silent), Some(("a_2".into(), [2, 3], false)));
     assert_eq!(parting(silent, fired), Some(("a_2".into(), [3, 2], false)));
     assert_eq!(parting(fired, "a_1 F:fsin a_3 F:fabs"), Some(("a_2".into(), [2, 2], false)));
-    assert_eq!(parting(fired, "a_1 F:fsin a_2 F:fabs a_3 F:fcos"), Some(("a_2".into(), [2, 2], true)));
+    assert_eq!(
+        parting(fired, "a_1 F:fsin a_2 F:fabs a_3 F:fcos"),
+        Some(("a_2".into(), [2, 2], true))
+    );
 }
 
 #[test]
 fn code_that_comes_back_is_noticed() {
-    let words = "a_0 F:fsin a_up F:fsin+fneg a_down F:fsin a_idle F:fsin a_up F:fsin+fneg a_down F:fsin";
+    let words =
+        "a_0 F:fsin a_up F:fsin+fneg a_down F:fsin a_idle F:fsin a_up F:fsin+fneg a_down F:fsin";
     let timeline = Timeline::new(recordings(log(words)).remove(0));
     timeline.survey(StepId::recorded(0), &Progress::default());
     let recurrence = |step| {
         let found = timeline.recurrence(StepId::recorded(step))?;
-        Some((found.since.recorded, Vec::from_iter(found.steps.iter().map(|step| step.recorded)), found.times))
+        Some((
+            found.since.recorded,
+            Vec::from_iter(found.steps.iter().map(|step| step.recorded)),
+            found.times,
+        ))
     };
     assert_eq!([0, 1, 3].map(recurrence), [None, None, None]);
     assert_eq!(recurrence(2), Some((0, vec![1, 2], 1)));

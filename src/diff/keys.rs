@@ -1,8 +1,8 @@
 //! What an instruction is, apart from the numbers that name it.
 
 use crate::ir::{
-    ArrayIndex, Function, Instr, InstrId, Item, Jump, Link, Node, Op, Shader, Src, Srcs, Table, VarId,
-    without_counter,
+    ArrayIndex, Function, Instr, InstrId, Item, Jump, Link, Node, Op, Shader, Src, Srcs, Table,
+    VarId, without_counter,
 };
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use std::hash::{DefaultHasher, Hash, Hasher};

@@ -89,7 +89,11 @@ impl<'a> Matcher<'a> {
         let old = self.old.order.iter().filter(|&&old| {
             self.forward[old].is_none() && self.old.function[old].def.is_some() && !is_read[old]
         });
-        let new = self.new.order.iter().filter(|&&new| self.backward[new].is_none() && self.dependants[new].is_empty());
+        let new = self
+            .new
+            .order
+            .iter()
+            .filter(|&&new| self.backward[new].is_none() && self.dependants[new].is_empty());
         let old = old.filter_map(|&old| Some((self.expected_form(old)?, old)));
         for (old, new) in by_key(old, new.map(|&new| (self.form(new), new))) {
             self.pair(old, new);
@@ -220,7 +224,8 @@ impl<'a> Matcher<'a> {
 
     /// Whether `old` had better go with `claimant` than with `holder`.
     fn is_doubtful(&self, old: InstrId, holder: InstrId, claimant: InstrId) -> bool {
-        (self.is_unchanged(old, claimant) || !self.is_unchanged(old, holder)) && !self.is_supported(old, holder)
+        (self.is_unchanged(old, claimant) || !self.is_unchanged(old, holder))
+            && !self.is_supported(old, holder)
     }
 
     /// Where merging twins alone explains the new order, nothing has moved.

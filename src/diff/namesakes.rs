@@ -28,7 +28,8 @@ pub(super) fn tags(old: &Shader, new: &Shader) -> [FxHashMap<VarId, u64>; 2] {
             && !positions.is_empty()
         {
             tags[long].extend(ids[long].iter().copied().zip(0..));
-            tags[short].extend(ids[short].iter().copied().zip(positions.into_iter().map(|p| p as u64)));
+            tags[short]
+                .extend(ids[short].iter().copied().zip(positions.into_iter().map(|p| p as u64)));
         }
     }
     tags

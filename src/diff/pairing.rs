@@ -1,9 +1,9 @@
 //! Which line of one shader is which of another, and whether it has changed.
 
 use super::align::by_key;
-use super::namesakes;
 use super::keys::{Outline, sources};
 use super::matching::{Matcher, operand_pairs};
+use super::namesakes;
 use crate::ir::{
     BlockId, Function, FunctionId, InstrId, Item, Jump, Link, Node, Op, Shader, VarId, Variable,
     without_counter,

@@ -14,7 +14,8 @@ pub struct Interface {
 
 impl Interface {
     pub fn of(shader: &Shader) -> Self {
-        let instrs = || shader.bodies().flat_map(|(_, body)| body.instrs().map(move |id| &body[id]));
+        let instrs =
+            || shader.bodies().flat_map(|(_, body)| body.instrs().map(move |id| &body[id]));
         let used = FxHashSet::from_iter(instrs().filter_map(|instr| match instr.deref()?.link {
             Link::Var(variable) => Some(variable),
             _ => None,
@@ -25,20 +26,26 @@ impl Interface {
             if variable.name.starts_with("gl_") && !used.contains(&id) {
                 continue;
             }
-            let is_opaque = ["sampler", "texture", "image"].iter().any(|kind| variable.ty.name.to_lowercase().contains(kind));
+            let is_opaque = ["sampler", "texture", "image"]
+                .iter()
+                .any(|kind| variable.ty.name.to_lowercase().contains(kind));
             match variable.mode {
                 Mode::ShaderIn | Mode::System => interface.inputs.push(label(variable)),
                 Mode::ShaderOut => interface.outputs.push(label(variable)),
                 Mode::Uniform | Mode::Image if is_opaque => {
                     interface.resources.push(format!("{} ({})", label(variable), variable.ty));
                 }
-                Mode::Uniform | Mode::Ubo | Mode::Ssbo | Mode::PushConst => buffers.push(label(variable)),
+                Mode::Uniform | Mode::Ubo | Mode::Ssbo | Mode::PushConst => {
+                    buffers.push(label(variable))
+                }
                 _ => {}
             }
         }
         interface.resources.append(&mut buffers);
         // Once inputs and outputs are lowered, their slots are all that names them.
-        for (ending, names) in [("input", &mut interface.inputs), ("output", &mut interface.outputs)] {
+        for (ending, names) in
+            [("input", &mut interface.inputs), ("output", &mut interface.outputs)]
+        {
             if names.is_empty() {
                 let accesses = instrs().filter_map(|instr| instr.intrinsic());
                 let accesses = accesses.filter(|access| access.op.name().ends_with(ending));

@@ -30,6 +30,7 @@ pub use instr::{
     AluFlags, ArrayIndex, Call, Def, Deref, Divergence, Instr, Jump, Link, Notes, Op, Src, Srcs,
     Swizzle,
 };
+pub use interface::Interface;
 pub(crate) use intrinsic::Access;
 pub use intrinsic::{Attribute, Intrinsic, Key};
 pub use names::Symbol;
@@ -37,11 +38,10 @@ pub(crate) use names::names;
 pub use opcodes::{AluInfo, AluOp, IntrinsicInfo, IntrinsicOp, Operand};
 pub use shader::{Declaration, Field, Mode, Release, Shader, Stage, Variable};
 pub(crate) use slot::{Slot, SlotKind};
+pub use source::SourceLine;
 pub use tex::{Dim, Role, Tex, TexFlags, TexOp};
 pub use types::{Base, Shape, Type};
 pub(crate) use types::{Numeric, Sampler, without_counter};
 pub(crate) use uses::tex_source_type;
 pub use uses::{Usage, Users};
 pub use validate::{Invalid, Target, validate};
-pub use interface::Interface;
-pub use source::SourceLine;

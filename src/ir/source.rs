@@ -48,7 +48,9 @@ impl Function {
         order.sort_by_key(|&id| self[id].line);
         let mut runs = order.chunk_by(|_, &next| comment(next).is_none()).peekable();
         while let Some(run) = runs.next() {
-            let Some(own) = comment(run[0]).and_then(|text| SourceLine::parse(text)) else { continue };
+            let Some(own) = comment(run[0]).and_then(|text| SourceLine::parse(text)) else {
+                continue;
+            };
             // Mesa repeats a position only after an instruction that has none.
             let is_broken = runs.peek().is_some_and(|next| comment(next[0]) == comment(run[0]));
             if !is_broken {

@@ -101,6 +101,13 @@ impl LoggedShader {
         earlier.next().or_else(|| self.snapshots().next())
     }
 
+    /// Whether a later look at a growing log has found nothing new for it.
+    #[doc(hidden)]
+    pub fn has_same_steps(&self, later: &Self) -> bool {
+        self.steps.len() == later.steps.len()
+            && self.snapshots().next_back() == later.snapshots().next_back()
+    }
+
     pub fn hash(&self) -> Option<u32> {
         self.identity.hash
     }

@@ -20,8 +20,12 @@ impl Log {
         for (id, shader) in self.shaders.iter().enumerate() {
             let key = |name| (shader.file(), shader.stage, shader.hash(), name);
             let parent = shader.parent_name().and_then(|name| latest.get(&key(name)).copied());
-            let relative = parent.or(self.linked_to(id).into_iter().filter(|&other| other < id).min());
-            kinship.push(Kin { parent, pipeline: relative.map_or(id, |other| kinship[other].pipeline) });
+            let relative =
+                parent.or(self.linked_to(id).into_iter().filter(|&other| other < id).min());
+            kinship.push(Kin {
+                parent,
+                pipeline: relative.map_or(id, |other| kinship[other].pipeline),
+            });
             if let Some(name) = &shader.name {
                 latest.insert(key(name), id);
             }

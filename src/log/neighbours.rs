@@ -58,7 +58,10 @@ impl Log {
         let nearest = |stage| {
             near.iter().copied().find(|&other| {
                 let other = &self.shaders[other];
-                other.stage == stage && other.name == own.name && other.file() == own.file() && mingles(other)
+                other.stage == stage
+                    && other.name == own.name
+                    && other.file() == own.file()
+                    && mingles(other)
             })
         };
         stages.filter_map(nearest).collect()

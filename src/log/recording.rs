@@ -31,8 +31,10 @@ impl Recording {
     /// One of a log's shaders, which knows the stages that are linked to it.
     #[doc(hidden)]
     pub fn within(log: &Log, id: usize, source: Arc<dyn Source>) -> Self {
-        let linked =
-            log.linked_to(id).into_iter().map(|other| Self::new(log.shaders[other].clone(), source.clone()));
+        let linked = log
+            .linked_to(id)
+            .into_iter()
+            .map(|other| Self::new(log.shaders[other].clone(), source.clone()));
         Self { linked: linked.collect(), ..Self::new(log.shaders[id].clone(), source) }
     }
 

@@ -70,7 +70,8 @@ pub fn pair_shaders(first: &[LoggedShader], second: &[LoggedShader]) -> Vec<(usi
     let mut taken = [vec![false; first.len()], vec![false; second.len()]];
     let mut pairs = Vec::new();
     // In two folders, each log goes with the one of its name, compressed or not.
-    let are_folders = [first, second].iter().all(|shaders| shaders.iter().any(|s| s.file().is_some()));
+    let are_folders =
+        [first, second].iter().all(|shaders| shaders.iter().any(|s| s.file().is_some()));
     let file = |shader: &LoggedShader| {
         let file = shader.file().filter(|_| are_folders)?;
         let bare = [".zst", ".gz", ".xz"].iter().find_map(|ending| file.strip_suffix(ending));
@@ -119,7 +120,11 @@ pub fn diverge(first: &Recording, second: &Recording) -> Option<Divergence> {
             (step.first.filter(|s| printed(first, s)), step.second.filter(|s| printed(second, s)));
         states = (news.0.or(states.0), news.1.or(states.1));
         let ((Some(a), Some(b)), true) = (states, news != (None, None)) else { continue };
-        let here = Divergence { position, first: step.first.unwrap_or(a), second: step.second.unwrap_or(b) };
+        let here = Divergence {
+            position,
+            first: step.first.unwrap_or(a),
+            second: step.second.unwrap_or(b),
+        };
         if have_same_code((first, a), (second, b)) {
             parted = None;
         } else if news.1.is_some() {

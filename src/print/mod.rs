@@ -10,8 +10,8 @@ pub use query::{Query, squeezed};
 pub use sentence::{Sentence, Side, counted, listed};
 
 use crate::ir::{
-    BlockId, Cfg, Function, FunctionId, InstrId, Item, Mode, Node, Op, Shader, SourceLine, Stage, Table, Usage,
-    Users, VarId, Variable,
+    BlockId, Cfg, Function, FunctionId, InstrId, Item, Mode, Node, Op, Shader, SourceLine, Stage,
+    Table, Usage, Users, VarId, Variable,
 };
 use std::fmt::{Display, Write};
 use std::sync::{Arc, OnceLock};

@@ -19,14 +19,18 @@ impl Query {
 
     /// Whether a line holds the text, or comes from the source line that the text names.
     pub fn matches(&self, printer: &Printer, line: Line) -> bool {
-        printer.source_line(line).is_some_and(|source| self.names(source)) || self.is_in(&printer.line(line))
+        printer.source_line(line).is_some_and(|source| self.names(source))
+            || self.is_in(&printer.line(line))
     }
 
     /// The same for a line of a dump.
     pub fn matches_raw(&self, line: &str) -> bool {
-        let comment = line.split_once("// ").and_then(|(_, comment)| SourceLine::parse(comment.trim_end()));
+        let comment =
+            line.split_once("// ").and_then(|(_, comment)| SourceLine::parse(comment.trim_end()));
         match comment {
-            Some(source) => self.names(&source) || source.file.to_ascii_lowercase().contains(&self.0),
+            Some(source) => {
+                self.names(&source) || source.file.to_ascii_lowercase().contains(&self.0)
+            }
             None => self.is_in(line),
         }
     }

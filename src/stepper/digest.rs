@@ -11,8 +11,11 @@ use std::collections::BTreeMap;
 const OPCODES: usize = 4;
 
 /// Each kind of structure, the word in the name of a pass that does away with it, and that deed.
-const STRUCTURES: [(&str, &str, &str); 3] =
-    [("loop", "unroll", "unrolled"), ("if", "peephole_select", "flattened"), ("call", "inline", "inlined")];
+const STRUCTURES: [(&str, &str, &str); 3] = [
+    ("loop", "unroll", "unrolled"),
+    ("if", "peephole_select", "flattened"),
+    ("call", "inline", "inlined"),
+];
 
 impl Comparison {
     /// Such as `1 loop unrolled; 412 → 655 instructions; +96 fmul, −4 phi`.
@@ -27,7 +30,8 @@ impl Comparison {
             return size;
         }
         // A pass's name says nothing about two shaders that are not the ends of its step.
-        let mut deeds = self.structural_changes(if matches!(self.basis, Basis::Apart) { "" } else { pass });
+        let mut deeds =
+            self.structural_changes(if matches!(self.basis, Basis::Apart) { "" } else { pass });
         let opcodes = opcode_changes(before, after);
         if deeds.is_empty() && opcodes.is_empty() {
             deeds = self.other_changes();
@@ -68,7 +72,8 @@ impl Comparison {
                 count => format!("{} changed", counted(count, "declaration")),
             }];
         }
-        let kinds = [(counts.added, "replaced"), (counts.changed, "changed"), (counts.moved, "moved")];
+        let kinds =
+            [(counts.added, "replaced"), (counts.changed, "changed"), (counts.moved, "moved")];
         let present = kinds.into_iter().filter(|(count, _)| *count > 0);
         present.map(|(count, verb)| format!("{count} {verb}")).collect()
     }

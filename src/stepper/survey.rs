@@ -98,10 +98,12 @@ impl Timeline {
     pub fn recurrence(&self, step: StepId) -> Option<Recurrence> {
         let entry = |step| Some((step, self.surveyed(step)?));
         let back = successors(entry(step), |(_, surveyed)| entry(surveyed.previous?));
-        let back = Vec::from_iter(back.take(LOOK_BACK).map(|(step, known)| (step, known.fingerprint)));
+        let back =
+            Vec::from_iter(back.take(LOOK_BACK).map(|(step, known)| (step, known.fingerprint)));
         // Each stretch has one version of the code, and ends with the step that made it.
         let stretches = Vec::from_iter(back.chunk_by(|a, b| a.1 == b.1));
-        let (&[(_, code)], earlier) = stretches.split_first().map(|(own, rest)| (*own, rest))? else {
+        let (&[(_, code)], earlier) = stretches.split_first().map(|(own, rest)| (*own, rest))?
+        else {
             return None;
         };
         let last = earlier.iter().position(|stretch| stretch[0].1 == code)?;

@@ -1,8 +1,8 @@
 //! Every step of one shader. A timeline is a value: a revision gives a new one, so undo is keeping
 //! the old one, and a copy is cheap to hand to another thread.
 
-use super::survey::Surveyed;
 use super::branch::{Branch, Effect, Revision, Step};
+use super::survey::Surveyed;
 use crate::bisect::Judged;
 use crate::diff::{Counts, Diff};
 use crate::ir::Shader;

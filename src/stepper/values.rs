@@ -115,16 +115,19 @@ impl Values {
     /// The edges between blocks that the chosen invocation took in a function, in any round.
     #[doc(hidden)]
     pub fn path(&self, side: Side, id: FunctionId) -> FxHashSet<(BlockId, BlockId)> {
-        let (traced, function) = (&self.sides[side as usize], &self.comparison.shader(side).functions[id]);
+        let (traced, function) =
+            (&self.sides[side as usize], &self.comparison.shader(side).functions[id]);
         let cfg = self.comparison.diff.printer(side).cfg(id);
-        let runs = |instr| traced.within(Site { function: id, instr }, 0..usize::MAX, self.invocation);
+        let runs =
+            |instr| traced.within(Site { function: id, instr }, 0..usize::MAX, self.invocation);
         let mut conditions = FxHashMap::default();
         for head in function.instrs_and_heads() {
             if matches!(function[head].op, Op::If(_) | Op::Jump(Jump::GotoIf(..))) {
                 conditions.insert(function.block_of(head), head);
             }
         }
-        let (mut edges, mut pending) = (FxHashSet::default(), Vec::from_iter(function.blocks_in_order().next()));
+        let (mut edges, mut pending) =
+            (FxHashSet::default(), Vec::from_iter(function.blocks_in_order().next()));
         while let Some(block) = pending.pop() {
             // An invocation can end in the middle of a block.
             if function.last_in(block).is_some_and(|last| runs(last).next().is_none()) {
@@ -132,9 +135,12 @@ impl Values {
             }
             for (branch, &next) in cfg.successors[block].iter().enumerate() {
                 let is_taken = conditions.get(&Some(block)).is_none_or(|&instr| {
-                    let outcome = |(nth, _)| traced.evaluation.execution(Site { function: id, instr }, nth);
+                    let outcome =
+                        |(nth, _)| traced.evaluation.execution(Site { function: id, instr }, nth);
                     let mut outcomes = runs(instr).filter_map(outcome);
-                    outcomes.any(|ran| ran.lanes.first().is_some_and(|lane| (lane.bits != 0) == (branch == 0)))
+                    outcomes.any(|ran| {
+                        ran.lanes.first().is_some_and(|lane| (lane.bits != 0) == (branch == 0))
+                    })
                 });
                 if is_taken && edges.insert((block, next)) {
                     pending.push(next);

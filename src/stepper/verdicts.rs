@@ -12,7 +12,8 @@ impl Timeline {
     /// a timeline and on its revisions must have the same settings.
     pub fn bisect(&self, settings: &Settings, progress: &Progress) {
         let open = self.steps().filter(|&step| self.judged(step).is_none());
-        let (steps, tasks): (Vec<_>, Vec<_>) = open.filter_map(|step| Some((step, self.task(step)?))).unzip();
+        let (steps, tasks): (Vec<_>, Vec<_>) =
+            open.filter_map(|step| Some((step, self.task(step)?))).unzip();
         let keep = |position: usize, judged: Option<Judged>| {
             let step = steps[position];
             match (judged.map(Arc::new), self.ran(step)) {

@@ -18,7 +18,8 @@ pub struct Lineup {
 impl Lineup {
     pub fn of(first: &Input, second: &Input) -> Self {
         let (first, second) = (first.log(), second.log());
-        let (mut partners, mut is_paired) = (vec![None; second.shaders.len()], vec![false; first.shaders.len()]);
+        let (mut partners, mut is_paired) =
+            (vec![None; second.shaders.len()], vec![false; first.shaders.len()]);
         for (there, here) in pair_shaders(&first.shaders, &second.shaders) {
             (partners[here], is_paired[there]) = (Some(there), true);
         }
@@ -38,7 +39,8 @@ impl Lineup {
         // A variant that starts out different has that from its shader.
         if let Some(parting) = own.parting.as_mut().filter(|parting| parting.is_at_start)
             && let Some(parent) = self.parents[shader]
-            && let Some(Contrast { parting: Some(inherited), .. }) = self.contrast(first, second, parent)
+            && let Some(Contrast { parting: Some(inherited), .. }) =
+                self.contrast(first, second, parent)
         {
             (parting.pass, parting.is_at_start) = (inherited.pass, inherited.is_at_start);
         }
@@ -78,5 +80,9 @@ pub fn change([before, after]: [usize; 2]) -> String {
 
 /// Such as `624 → 655, +31 (+4.97%)`.
 pub fn development(sizes @ [before, after]: [usize; 2]) -> String {
-    if before == after { format!("{before} in both") } else { format!("{before} → {after}, {}", change(sizes)) }
+    if before == after {
+        format!("{before} in both")
+    } else {
+        format!("{before} → {after}, {}", change(sizes))
+    }
 }

@@ -34,7 +34,11 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     let is_dump =
         |input: &Input| matches!(&input.log().shaders[..], [only] if only.steps.len() == 1);
     if args.selection.step.is_none() && !is_dump(&first) && !is_dump(&second) {
-        return Runs::compare(first, second, args.selection.shader)?.report(&args.layout, args.json, out);
+        return Runs::compare(first, second, args.selection.shader)?.report(
+            &args.layout,
+            args.json,
+            out,
+        );
     }
     let [first, second] = [first, second].map(|input| match is_dump(&input) {
         true => Ok(Selected { recording: input.recording(0)?, input, step: 0 }),

@@ -94,7 +94,11 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     Ok(Status::Done)
 }
 
-fn measure_all(input: &Input, shaders: &[LoggedShader], query: Option<Query>) -> Result<Vec<Measured>> {
+fn measure_all(
+    input: &Input,
+    shaders: &[LoggedShader],
+    query: Option<Query>,
+) -> Result<Vec<Measured>> {
     let bar = progress::bar("reading shaders", shaders.len())?;
     let measure = |(id, shader): (usize, &LoggedShader)| {
         bar.inc(1);
@@ -116,13 +120,20 @@ fn measure_steps(input: &Input, id: usize, recording: &Recording) -> Measured {
     Measured { id, size: recording.final_size(), step_sizes, hit: None }
 }
 
-fn write_shader(shader: &LoggedShader, Measured { id, size, hit, .. }: &Measured, out: &mut dyn Write) -> Result<()> {
+fn write_shader(
+    shader: &LoggedShader,
+    Measured { id, size, hit, .. }: &Measured,
+    out: &mut dyn Write,
+) -> Result<()> {
     let steps = counted(shader.steps.len(), "step");
     let snapshots = counted(shader.snapshots().count(), "snapshot");
     let line = shader.snapshots().next().map_or(0, |(_, snapshot)| snapshot.line);
     let file = shader.file().map(|file| format!(" of {file}")).unwrap_or_default();
     let (title, size) = (shader.title(), counted(*size, "instruction"));
-    text::line(out, format_args!("{id:>3}  {title:<28} {steps}, {snapshots}, from line {line}{file}, {size}"))?;
+    text::line(
+        out,
+        format_args!("{id:>3}  {title:<28} {steps}, {snapshots}, from line {line}{file}, {size}"),
+    )?;
     if let Some(Hit { step, line, text }) = hit {
         text::line(out, format_args!("       step {step}, line {line}: {text}"))?;
     }
@@ -157,7 +168,11 @@ fn listed<'a>(shader: &'a LoggedShader, measured: &'a Measured) -> ListedShader<
         hash: shader.hash().map(|hash| format!("{hash:08x}")),
         file: shader.file(),
         instructions: measured.size,
-        found: measured.hit.as_ref().map(|hit| ListedHit { step: hit.step, line: hit.line, text: &hit.text }),
+        found: measured.hit.as_ref().map(|hit| ListedHit {
+            step: hit.step,
+            line: hit.line,
+            text: &hit.text,
+        }),
         steps: steps.collect(),
     }
 }

@@ -43,14 +43,17 @@ impl Runs {
         let shaders = only.map_or(0..lineup.partners.len(), |id| id..id + 1);
         let bar = progress::bar("comparing shaders", shaders.len())?;
         let contrast = |id| Some((id, lineup.contrast(&first, &second, id)?));
-        let contrasts: Vec<_> = shaders.into_par_iter().inspect(|_| bar.inc(1)).filter_map(contrast).collect();
+        let contrasts: Vec<_> =
+            shaders.into_par_iter().inspect(|_| bar.inc(1)).filter_map(contrast).collect();
         bar.finish_and_clear();
         ensure!(!contrasts.is_empty(), "the two runs have no shader to compare");
         Ok(Self { first, second, lineup, contrasts })
     }
 
     pub fn report(&self, layout: &Layout, as_json: bool, out: &mut dyn Write) -> Result<Status> {
-        let new = Vec::from_iter((0..).zip(&self.lineup.partners).filter(|pair| pair.1.is_none()).map(|pair| pair.0));
+        let new = Vec::from_iter(
+            (0..).zip(&self.lineup.partners).filter(|pair| pair.1.is_none()).map(|pair| pair.0),
+        );
         remark_unpaired(&self.first, &self.lineup.lost);
         remark_unpaired(&self.second, &new);
         let shaders = self.second.log().shaders.clone();
@@ -60,7 +63,8 @@ impl Runs {
             Some(Difference { id: *id, shader, sizes: contrast.sizes, parting, snapshot })
         }));
         let earliest = differences.iter().min_by_key(|found| found.snapshot.map(|s| s.bytes.start));
-        let totals = self.lineup.totals(self.contrasts.iter().map(|(id, contrast)| (*id, contrast)));
+        let totals =
+            self.lineup.totals(self.contrasts.iter().map(|(id, contrast)| (*id, contrast)));
         if as_json {
             let Totals { all, affected, helped, hurt } = totals;
             let json = json!({
@@ -80,7 +84,12 @@ impl Runs {
         Ok(Status::found_if(earliest.is_some()))
     }
 
-    fn write_table(&self, differences: &[Difference], totals: Totals, out: &mut dyn Write) -> Result<()> {
+    fn write_table(
+        &self,
+        differences: &[Difference],
+        totals: Totals,
+        out: &mut dyn Write,
+    ) -> Result<()> {
         let shaders = counted(self.contrasts.len(), "shader");
         text::line(out, format_args!("The code differs in {} of {shaders}:", differences.len()))?;
         for Difference { id, shader, sizes: sizes @ [before, after], parting, .. } in differences {
@@ -88,20 +97,50 @@ impl Runs {
             let pass = culprit(parting);
             let healed = if parting.is_healed { ", but the same in the end" } else { "" };
             let file = shader.file().map(|file| format!(", in {file}")).unwrap_or_default();
-            text::line(out, format_args!("{id:>3}  {title:<28} {before:>5} → {after:<5} {change:<16} from {pass}{healed}{file}"))?;
+            text::line(
+                out,
+                format_args!(
+                    "{id:>3}  {title:<28} {before:>5} → {after:<5} {change:<16} from {pass}{healed}{file}"
+                ),
+            )?;
         }
-        text::line(out, format_args!("\nInstructions in all shaders:      {}", development(totals.all)))?;
-        text::line(out, format_args!("Instructions in affected shaders: {}", development(totals.affected)))?;
+        text::line(
+            out,
+            format_args!("\nInstructions in all shaders:      {}", development(totals.all)),
+        )?;
+        text::line(
+            out,
+            format_args!("Instructions in affected shaders: {}", development(totals.affected)),
+        )?;
         Ok(text::line(out, format_args!("Helped: {}, hurt: {}\n", totals.helped, totals.hurt))?)
     }
 
-    fn write_parting(&self, difference: &Difference, layout: &Layout, out: &mut dyn Write) -> Result<()> {
+    fn write_parting(
+        &self,
+        difference: &Difference,
+        layout: &Layout,
+        out: &mut dyn Write,
+    ) -> Result<()> {
         let (id, at) = (difference.id, difference.parting.at);
         let Some(there) = self.lineup.partners[id] else { return Ok(()) };
         let (first, second) = (self.first.recording(there)?, self.second.recording(id)?);
         text::line(out, format_args!("The code of shader {id} first differs here:"))?;
-        text::line(out, format_args!("--- {}: {}", self.first.file_of(first.shader()), heading(&first, at.first)))?;
-        text::line(out, format_args!("+++ {}: {}", self.second.file_of(second.shader()), heading(&second, at.second)))?;
+        text::line(
+            out,
+            format_args!(
+                "--- {}: {}",
+                self.first.file_of(first.shader()),
+                heading(&first, at.first)
+            ),
+        )?;
+        text::line(
+            out,
+            format_args!(
+                "+++ {}: {}",
+                self.second.file_of(second.shader()),
+                heading(&second, at.second)
+            ),
+        )?;
         let diff = Diff::between(&first.load(at.first).shader, &second.load(at.second).shader);
         Ok(write_diff(out, &diff, layout)?)
     }

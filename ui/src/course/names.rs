@@ -15,7 +15,6 @@ pub fn find(shown: &Comparison, sides: &[Side], name: &str) -> Result<(Side, Lin
     found.ok_or_else(|| anyhow!("the shader has no `{name}` here"))
 }
 
-
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum LensName {
@@ -37,4 +36,3 @@ impl From<LensName> for Lens {
 pub fn lens<'de, D: serde::Deserializer<'de>>(name: D) -> Result<Option<Lens>, D::Error> {
     LensName::deserialize(name).map(|name| Some(name.into()))
 }
-

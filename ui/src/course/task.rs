@@ -1,7 +1,7 @@
 //! Things to do in the debugger, which count as done when the screen shows their result.
 
-use super::question::{decided, spells};
 use super::names::find;
+use super::question::{decided, spells};
 use anyhow::{Result, ensure};
 use nirscope_core::bisect::Verdict;
 use nirscope_core::interp::Component;

@@ -22,6 +22,8 @@ pub const GARBLED: &str = "compiler threads have mixed their output. Intact snap
     but their order is unsure. `nirscope record` turns Mesa's threads off, with GALLIUM_THREAD=0 \
     and each driver's own switch.";
 
+const STDIN: &str = "stdin";
+
 #[derive(Clone)]
 pub struct Input {
     name: Arc<str>,
@@ -42,7 +44,7 @@ impl Input {
     fn open_with(path: &Path, plain: fn(File) -> Feed) -> Result<Self> {
         let name = path.display().to_string();
         if name == "-" {
-            return Self::copied("stdin", Feed::Encoded(Box::new(io::stdin())));
+            return Self::copied(STDIN, Feed::Encoded(Box::new(io::stdin())));
         } else if path.is_dir() {
             return Self::copied(&name, Feed::Folder(path.into()));
         }
@@ -74,6 +76,11 @@ impl Input {
 
     fn start(name: &str, store: Store, feed: Feed) -> Self {
         Self { name: name.into(), shared: scan::start(store, feed) }
+    }
+
+    /// Whether more can come only as fast as another program writes it.
+    pub fn is_stdin(&self) -> bool {
+        self.name() == STDIN
     }
 
     /// Ends the scan where it is. What has been found stays.
@@ -157,7 +164,9 @@ impl Input {
 
     pub fn recordings(&self) -> Vec<Recording> {
         let log = self.log();
-        (0..log.shaders.len()).map(|id| Recording::within(&log, id, self.shared.store.clone())).collect()
+        (0..log.shaders.len())
+            .map(|id| Recording::within(&log, id, self.shared.store.clone()))
+            .collect()
     }
 
     /// Reads a snapshot that is needed only once, past the cache.

@@ -205,7 +205,8 @@ impl Scan {
     }
 
     fn complain(&self, line: u32, error: io::Error) {
-        let trouble = Diagnostic::new(Problem::CutShort, line, format!("cannot read further: {error}"));
+        let trouble =
+            Diagnostic::new(Problem::CutShort, line, format!("cannot read further: {error}"));
         lock(&self.shared.progress).trouble.get_or_insert(trouble);
     }
 

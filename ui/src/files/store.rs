@@ -102,7 +102,9 @@ impl Store {
             _ if !self.is_intact() => {
                 return Err(io::Error::other("the file has changed since it was opened"));
             }
-            Place::Original(file, _) | Place::Spool(file) => file.read_exact_at(&mut bytes, range.start)?,
+            Place::Original(file, _) | Place::Spool(file) => {
+                file.read_exact_at(&mut bytes, range.start)?
+            }
             Place::Memory(text) => {
                 io::Read::read_exact(&mut &text[range.start as usize..], &mut bytes)?;
             }

@@ -20,6 +20,14 @@ pub enum Lane {
     /// A history, a search, or the picker's trial runs.
     Question,
     Bisect,
+    /// The browser's search, its bisecting of every shader, and the rest of its columns.
+    Search,
+    Sweep,
+    Census,
+    /// The sizes for the browser's chart.
+    Preview,
+    /// The source file for the source pane.
+    Source,
     /// The variable that a lowered load or store came from.
     Origin,
     /// The change counts of the pass list.
@@ -31,7 +39,8 @@ impl Lane {
     pub const AWAITED: [Self; 3] = [Self::Timeline, Self::Scene, Self::Values];
 
     /// The lanes whose jobs are about the shader in the debugger.
-    pub const DEBUGGER: [Self; 7] = [
+    pub const DEBUGGER: [Self; 8] = [
+        Self::Source,
         Self::Timeline,
         Self::Scene,
         Self::Values,
@@ -63,6 +72,12 @@ pub enum Effect<Screen> {
 pub struct Message {
     pub text: String,
     pub is_complaint: bool,
+}
+
+/// Work that is under way, and how far it is if that is known.
+pub struct Activity {
+    pub label: String,
+    pub fraction: Option<f64>,
 }
 
 /// What only the owner of the terminal can do.

@@ -5,8 +5,6 @@ use super::logs::Logs;
 use crate::files::{Input, inputs};
 use crate::settings::Config;
 use anyhow::{Error, Result, anyhow, ensure};
-use nirscope_core::interp::Inputs;
-use nirscope_core::log::Recording;
 use nirscope_core::passes::Pipeline;
 use nirscope_core::samples::Sample;
 use nirscope_core::stepper::{Revision, StepId, Timeline};
@@ -21,7 +19,7 @@ const REFRESH: Duration = Duration::from_millis(100);
 /// What to open.
 #[derive(clap::Args, Clone, Default)]
 pub struct Arguments {
-    /// A dump or a log to open in the debugger, or two logs to compare; `-` reads stdin
+    /// A dump, a log or a folder of logs to open, or two to compare; `-` reads stdin
     #[arg(value_name = "FILE", num_args = 0..=2)]
     pub files: Vec<PathBuf>,
     /// Passes to run, or the name of a pipeline in the config
@@ -36,6 +34,9 @@ pub struct Arguments {
     /// Pin inputs for values and bisecting, from a YAML file or a .shader_test
     #[arg(long, value_name = "FILE", requires = "files")]
     pub input: Option<PathBuf>,
+    /// Look in this folder too for the source files that the log names
+    #[arg(long, value_name = "DIR", requires = "files")]
+    pub source: Option<PathBuf>,
 }
 
 pub struct Document {
@@ -44,12 +45,12 @@ pub struct Document {
     pub parked: FxHashMap<usize, Debugger>,
     arguments: Arguments,
     pipeline: Option<Pipeline>,
-    /// The inputs that `--input` gave: one set, or one for each draw of a test.
-    pinned: Vec<Inputs>,
     /// A shader has been asked for, so none is to open by itself.
-    is_chosen: bool,
+    pub is_chosen: bool,
     /// When the screens are next to catch up with the scan, until they have seen its end.
     next_refresh: Option<Instant>,
+    /// How many bytes they have seen. A file can grow after its end has been reached.
+    seen: u64,
 }
 
 impl Document {
@@ -58,55 +59,60 @@ impl Document {
         let stdins = arguments.files.iter().filter(|path| path.as_os_str() == "-").count();
         ensure!(stdins < 2, "only one of the two logs can come from stdin");
         let mut inputs =
-            arguments.files.iter().map(|path| Input::open(path)).collect::<Result<Vec<_>>>()?;
+            arguments.files.iter().map(|path| Input::follow(path)).collect::<Result<Vec<_>>>()?;
         let Some(input) = inputs.pop() else { return Ok(None) };
-        let logs = Logs { input, baseline: inputs.pop(), path: arguments.files.last().cloned() };
+        let mut logs = Logs::new(input);
+        (logs.baseline, logs.path) = (inputs.pop(), arguments.files.last().cloned());
+        logs.pinned = arguments.input.as_deref().map(inputs::read).transpose()?.unwrap_or_default();
+        logs.sources.clone_from(&arguments.source);
         Self::new(logs, arguments, config).map(Some)
     }
 
     pub fn of_sample(sample: &Sample, config: &Config) -> Result<Self> {
         let arguments =
             Arguments { pipeline: sample.pipeline.map(Into::into), ..Arguments::default() };
-        Self::new(Logs::built_in(Input::of_sample(sample)?), arguments, config)
+        Self::new(Logs::new(Input::of_sample(sample)?), arguments, config)
     }
 
     fn new(logs: Logs, arguments: Arguments, config: &Config) -> Result<Self> {
         let pipeline = arguments.pipeline.as_deref().map(|text| config.pipeline(Some(text)));
-        let pinned = arguments.input.as_deref().map(inputs::read).transpose()?;
         Ok(Self {
             logs,
             parked: FxHashMap::default(),
             arguments,
             pipeline: pipeline.transpose()?,
-            pinned: pinned.unwrap_or_default(),
+            seen: 0,
             is_chosen: false,
             next_refresh: Some(Instant::now()),
         })
     }
 
+    /// Whether the screens have yet to see the end of the log.
     pub fn is_growing(&self) -> bool {
-        self.next_refresh.is_some()
+        self.next_refresh.is_some() || self.bytes() != self.seen
+    }
+
+    fn bytes(&self) -> u64 {
+        self.logs.inputs().map(|input| input.progress().bytes).sum()
     }
 
     /// Whether it is time to catch up with the scan. Fails if that has ended without any NIR.
     pub fn has_news(&mut self) -> Result<bool> {
-        let (Some(due), is_read) = (self.next_refresh, self.logs.is_read()) else {
+        let is_read = self.logs.is_read();
+        if !self.is_growing() || !is_read && self.next_refresh > Some(Instant::now()) {
             return Ok(false);
-        };
+        }
+        (self.seen, self.next_refresh) =
+            (self.bytes(), (!is_read).then(|| Instant::now() + REFRESH));
         if is_read {
-            self.next_refresh = None;
             self.logs.inputs().try_for_each(Input::ensure_nir)?;
-        } else if Instant::now() >= due {
-            self.next_refresh = Some(Instant::now() + REFRESH);
-        } else {
-            return Ok(false);
         }
         Ok(true)
     }
 
     /// The shader to open without asking, once that is clear.
     pub fn obvious_shader(&self) -> Option<usize> {
-        let (shaders, is_read) = (&self.logs.input.log().shaders, !self.is_growing());
+        let (shaders, is_read) = (&self.logs.input.log().shaders, self.next_refresh.is_none());
         match self.arguments.shader {
             _ if self.is_chosen => None,
             Some(id) if is_read => Some(id),
@@ -125,13 +131,6 @@ impl Document {
         }
     }
 
-    /// The two logs, once they have been read, unless a shader has been chosen already.
-    pub fn runs_to_compare(&self) -> Option<(Input, Input)> {
-        let baseline =
-            self.logs.baseline.clone().filter(|_| !self.is_growing() && !self.is_chosen)?;
-        Some((baseline, self.logs.input.clone()))
-    }
-
     /// The work of opening a shader.
     pub fn opening(
         &mut self,
@@ -139,12 +138,12 @@ impl Document {
         config: Arc<Config>,
     ) -> impl FnOnce() -> Result<Debugger> + use<> {
         self.is_chosen = true;
-        let (logs, pinned) = (self.logs.clone(), self.pinned.clone());
+        let logs = self.logs.clone();
         let (step, pipeline) = (self.arguments.step.take(), self.pipeline.clone());
         move || {
-            let recording = logs.input.recording(shader)?;
+            let timeline = logs.timeline(shader)?;
             let is_lone_dump =
-                logs.is_read() && recording.steps().len() == 1 && logs.baseline.is_none();
+                logs.is_read() && timeline.steps().count() == 1 && logs.baseline.is_none();
             let pipeline = match pipeline {
                 None if is_lone_dump => Some(config.pipeline(None)?),
                 given => given,
@@ -153,8 +152,8 @@ impl Document {
                 .baseline
                 .as_ref()
                 .and_then(|baseline| Rival::of(baseline, &logs.input, shader));
-            let session = session(shader, recording, step, pipeline, rival)?;
-            Ok(Debugger::new(logs, session, Cursor::Free, pinned))
+            let session = session(shader, timeline, step, pipeline, rival)?;
+            Ok(Debugger::new(logs, session, Cursor::Free))
         }
     }
 }
@@ -162,11 +161,12 @@ impl Document {
 /// Starts at the step that was asked for, or else where something went wrong.
 fn session(
     shader: usize,
-    recording: Recording,
+    mut timeline: Timeline,
     asked: Option<usize>,
     pipeline: Option<Pipeline>,
     rival: Option<Rival>,
 ) -> Result<Session> {
+    let recording = timeline.recording().clone();
     let last = recording.steps().len() - 1;
     if let Some(step) = asked.filter(|&step| step > last) {
         return Err(anyhow!("there is no step {step}: this shader has steps 0 to {last}"));
@@ -177,7 +177,7 @@ fn session(
     let usual = if pipeline.is_some() { snapshots().next_back() } else { snapshots().next() };
     let diverged = rival.as_ref().and_then(|rival| rival.diverged);
     let step = asked.or(diverged).or(failed.or(usual).map(|(step, _)| step));
-    let (mut timeline, step) = (Timeline::new(recording), StepId::recorded(step.unwrap_or(0)));
+    let step = StepId::recorded(step.unwrap_or(0));
     if let Some(pipeline) = pipeline {
         (timeline, _) = timeline.revised(step, Revision::Run(pipeline)).map_err(Error::msg)?;
     }

@@ -1,6 +1,6 @@
 //! The bottom line, which says what has happened or what to do next.
 
-use super::context::Message;
+use super::context::{Activity, Message};
 use super::widgets::{Canvas, Hints, Pen, Target, cells};
 use crate::settings::{Action, BOLD};
 use crate::wrap::wrap_plain;
@@ -27,9 +27,9 @@ pub fn message(canvas: &mut Canvas, message: &Message) {
 }
 
 /// Writes what is under way and how far it is, and as many hints as fit. Each can be clicked.
-pub fn hints(canvas: &mut Canvas, hints: &Hints, activity: Option<(String, Option<f64>)>) {
+pub fn hints(canvas: &mut Canvas, hints: &Hints, activity: Option<Activity>) {
     let mut area = canvas.bottom_line();
-    if let Some((label, fraction)) = activity {
+    if let Some(Activity { label, fraction }) = activity {
         let bar = fraction.map_or("…".into(), |fraction| {
             let full = ((fraction * BAR as f64) as usize).min(BAR);
             format!(" {}{}", "█".repeat(full), "░".repeat(BAR - full))

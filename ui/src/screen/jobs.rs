@@ -1,6 +1,6 @@
 //! Slow work, off the screen's thread.
 
-use super::context::{Job, Lane, Outcome};
+use super::context::{Activity, Job, Lane, Outcome};
 use nirscope_core::stepper::Progress;
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -83,11 +83,11 @@ impl<Screen: 'static> Jobs<Screen> {
         self.running.is_empty()
     }
 
-    /// The most urgent job's label, and how far it is if it says.
-    pub fn status(&self) -> Option<(&'static str, Option<f64>)> {
-        let mut jobs = self.running.values();
-        let job = jobs.find(|job| job.is_wanted() && job.since.elapsed() > NOTICEABLE)?;
-        Some((job.label, job.progress.fraction()))
+    /// What the most urgent job of the debugger is doing. The browser counts its own progress.
+    pub fn status(&self) -> Option<Activity> {
+        let mut jobs = self.running.iter().filter(|(lane, _)| Lane::DEBUGGER.contains(lane));
+        let (_, job) = jobs.find(|(_, job)| job.is_wanted() && job.since.elapsed() > NOTICEABLE)?;
+        Some(Activity { label: job.label.into(), fraction: job.progress.fraction() })
     }
 }
 

@@ -1,7 +1,13 @@
 //! The log that the screens show, and the one that it is compared with.
 
+use super::context::Activity;
 use crate::files::{GARBLED, Input};
+use anyhow::Result;
+use nirscope_core::interp::Inputs;
+use nirscope_core::stepper::Timeline;
+use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 #[derive(Clone)]
 pub struct Logs {
@@ -10,11 +16,35 @@ pub struct Logs {
     pub baseline: Option<Input>,
     /// Where `input` is. A sample or a lesson's shader is nowhere.
     pub path: Option<PathBuf>,
+    /// The inputs that `--input` gave: one set, or one for each draw of a test.
+    pub pinned: Vec<Inputs>,
+    /// The folder that `--source` gave.
+    pub sources: Option<PathBuf>,
+    /// Copies of a timeline share its sizes and verdicts, so each screen has what another found.
+    timelines: Arc<Mutex<FxHashMap<usize, Timeline>>>,
 }
 
 impl Logs {
-    pub fn built_in(input: Input) -> Self {
-        Self { input, baseline: None, path: None }
+    pub fn new(input: Input) -> Self {
+        Self {
+            input,
+            baseline: None,
+            path: None,
+            pinned: Vec::new(),
+            sources: None,
+            timelines: Arc::default(),
+        }
+    }
+
+    /// A shader's recorded steps, as far as they have been read.
+    pub fn timeline(&self, shader: usize) -> Result<Timeline> {
+        let recording = self.input.recording(shader)?;
+        let mut timelines = self.timelines.lock().unwrap_or_else(PoisonError::into_inner);
+        let timeline = timelines.entry(shader).or_insert_with(|| Timeline::new(recording.clone()));
+        if !timeline.recording().shader().has_same_steps(recording.shader()) {
+            timeline.grow(recording);
+        }
+        Ok(timeline.clone())
     }
 
     pub fn is_sample(&self) -> bool {
@@ -27,6 +57,18 @@ impl Logs {
 
     pub fn is_read(&self) -> bool {
         self.inputs().all(|input| input.progress().done)
+    }
+
+    /// Whether nirscope itself is still at work on a file, and is not waiting for a pipe.
+    pub fn is_reading_files(&self) -> bool {
+        self.inputs().any(|input| !input.is_stdin() && !input.progress().done)
+    }
+
+    /// How far a scan that is under way has got.
+    pub fn activity(&self) -> Option<Activity> {
+        let scan = self.inputs().map(Input::progress).find(|scan| !scan.done)?;
+        let fraction = scan.total.map(|total| scan.bytes as f64 / total.max(1) as f64);
+        Some(Activity { label: format!("reading {:.1} MB", scan.bytes as f64 / 1e6), fraction })
     }
 
     /// What is wrong with the input as a whole.

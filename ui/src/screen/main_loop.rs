@@ -52,7 +52,7 @@ impl MainLoop {
         let (config, busy) = (self.config.clone(), self.jobs.busy());
         let mut cx = Context { config, pointer: self.pointer(), busy, effects: Vec::new() };
         change(&mut self.app, &mut cx);
-        self.app.grade(&cx);
+        self.app.react(&mut cx);
         for effect in cx.effects {
             match effect {
                 Effect::Job(lane, job) => self.jobs.replace(lane, job),
@@ -78,7 +78,7 @@ impl MainLoop {
     /// Gives a small file the time to be read, so that the first frame is the real one.
     pub fn warm_up(&mut self) {
         let start = Instant::now();
-        while self.app.scan().is_some() && start.elapsed() < SCAN_PATIENCE {
+        while self.app.is_reading() && start.elapsed() < SCAN_PATIENCE {
             sleep(Duration::from_millis(1));
         }
         self.update(App::catch_up);
@@ -206,8 +206,8 @@ impl MainLoop {
             _ if hints.is_empty() => {}
             Some(message) => footer::message(&mut canvas, message),
             None => {
-                let job = self.jobs.status().map(|(label, fraction)| (label.into(), fraction));
-                footer::hints(&mut canvas, &hints, self.app.scan().or(job));
+                let job = self.jobs.status();
+                footer::hints(&mut canvas, &hints, self.app.activity(job));
             }
         }
         let Canvas { targets, caret, .. } = canvas;

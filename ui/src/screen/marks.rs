@@ -61,3 +61,21 @@ pub fn legend(theme: Theme) -> Group {
     ];
     Group { title: "Markers", entries }
 }
+
+/// A pass's name in a given width. The words that many names share go first, and then the middle,
+/// since names that start alike differ at their ends.
+pub fn telling(pass: &str, width: usize) -> String {
+    let mut name = pass.to_owned();
+    for (common, short) in [("nir_opt_", ""), ("nir_", ""), ("lower_", "l…")] {
+        if name.chars().count() > width {
+            name = name.replacen(common, short, 1);
+        }
+    }
+    let letters = Vec::from_iter(name.chars());
+    if letters.len() <= width {
+        return name;
+    }
+    let head = String::from_iter(&letters[..width / 3]);
+    let tail = String::from_iter(&letters[letters.len() - (width - width / 3).saturating_sub(1)..]);
+    format!("{head}…{tail}")
+}

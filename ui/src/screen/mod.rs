@@ -15,6 +15,7 @@ mod marks;
 mod shaders;
 mod start;
 mod terminal;
+mod visit;
 mod widgets;
 
 pub use app::App;

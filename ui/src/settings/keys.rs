@@ -14,10 +14,18 @@ macro_rules! actions {
             $($($action,)*)*
         }
 
-        /// The actions under each heading of the help.
-        pub const GROUPS: &[(&str, &[Action])] = &[$(($group, &[$(Action::$action),*])),*];
-
         impl Action {
+            pub fn all() -> impl Iterator<Item = Self> {
+                [$($(Self::$action,)*)*].into_iter()
+            }
+
+            /// Its heading in the debugger's help.
+            pub fn group(self) -> &'static str {
+                match self {
+                    $($(Self::$action => $group,)*)*
+                }
+            }
+
             pub fn help(self) -> &'static str {
                 match self {
                     $($(Self::$action => $help,)*)*
@@ -105,10 +113,17 @@ actions! {
         ThirdChoice ["3"] "answer with the third choice",
         FourthChoice ["4"] "answer with the fourth choice",
     }
+    "Shaders" {
+        Sort ["O"] "sort by the next column",
+        ReverseSort ["I"] "invert the order",
+    }
     "View" {
         Fold ["z"] "fold or unfold unchanged code",
         Layout ["|"] "side by side, or unified",
         PassList ["P"] "hide or show the pass list",
+        Source ["S"] "hide or show the source",
+        Picture ["V"] "flow graph, dominators, tree",
+        OtherPane ["F"] "move in the picture, or code",
         Mouse ["M"] "mouse off or on",
         Redraw ["ctrl-l"] "redraw",
     }
@@ -131,8 +146,19 @@ impl Action {
         Self::ANSWERS.iter().position(|&answer| answer == self)
     }
 
-    pub fn all() -> impl Iterator<Item = Self> {
-        GROUPS.iter().flat_map(|(_, actions)| actions.iter().copied())
+    pub fn moves_through_lines(self) -> bool {
+        matches!(
+            self,
+            Self::Down | Self::Up | Self::PageDown | Self::PageUp | Self::Top | Self::Bottom
+        )
+    }
+
+    /// Whether it means the same on every screen.
+    pub fn is_global(self) -> bool {
+        matches!(
+            self,
+            Self::Mouse | Self::Redraw | Self::Help | Self::Cancel | Self::Suspend | Self::Quit
+        )
     }
 }
 

@@ -5,5 +5,5 @@ mod keys;
 mod theme;
 
 pub use config::Config;
-pub use keys::{Action, GROUPS, Key, Keymap};
+pub use keys::{Action, Key, Keymap};
 pub use theme::{BOLD, FAINT, REVERSED, Theme};

@@ -13,13 +13,13 @@ use nirscope_core::stepper::{Position, StepId};
 impl Debugger {
     pub fn bisect(&mut self, cx: &mut Context) {
         let (timeline, settings) =
-            (self.timeline().clone(), cx.config.bisecting(self.pinned.clone()));
+            (self.timeline().clone(), cx.config.bisecting(self.logs.pinned.clone()));
         let work = move |progress: &_| timeline.bisect(&settings, progress);
         cx.start(Lane::Bisect, "bisecting", work, |debugger, (), cx| debugger.conclude(cx));
     }
 
     /// Goes to the first finding, or from a finding to the next.
-    fn conclude(&mut self, cx: &mut Context) {
+    pub(super) fn conclude(&mut self, cx: &mut Context) {
         let session = &self.session;
         let culprits = Vec::from_iter(session.timeline.culprits());
         let visited = session.finding.filter(|&step| step == session.step());
@@ -35,7 +35,15 @@ impl Debugger {
             }
         };
         let Some(&step) = culprits.get(next) else {
-            return cx.say(acquittal(session, !suspects.is_empty()) + &suspicion);
+            let mut text = acquittal(session, !suspects.is_empty()) + &suspicion;
+            if self.guide.is_none() && self.logs.input.log().shaders.len() > 1 {
+                text += &format!(
+                    " {} and then {} bisects all.",
+                    cx.key(Action::Shaders),
+                    cx.key(Action::Bisect)
+                );
+            }
+            return cx.say(text);
         };
         let (title, key) = (session.title(step), cx.key(Action::Bisect));
         cx.say(match culprits.len() {

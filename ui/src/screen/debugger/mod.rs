@@ -7,6 +7,7 @@ mod bisecting;
 mod choice;
 mod code;
 mod header;
+mod help;
 mod hints;
 mod layout;
 mod menus;
@@ -24,7 +25,7 @@ mod what_if;
 mod why;
 
 pub use layout::Room;
-pub use rival::{Rival, first_diverging};
+pub use rival::Rival;
 pub use session::{Cursor, Session};
 pub use state::{Debugger, Guide};
 pub use view::View;

@@ -11,7 +11,7 @@ use crate::settings::{Action, FAINT};
 use crate::text;
 use nirscope_core::diff::Row;
 use nirscope_core::glossary::{self, Definition};
-use nirscope_core::print::Side;
+use nirscope_core::print::{Query, Side, squeezed};
 use nirscope_core::stepper::{Comparison, Progress, Timeline};
 use ratatui::text::{Line, Span};
 
@@ -21,14 +21,16 @@ impl Debugger {
     }
 
     pub(super) fn search(&mut self, forward: bool, cx: &mut Context) {
-        let text = self.view.search.to_ascii_lowercase();
+        let query = Query::new(&self.view.search);
+        let text = query.text();
         if text.is_empty() {
             return self.ask_what_to_search();
         }
         let matches = |shown: &Comparison, row: &Row| {
-            let lines = [Side::Before, Side::After].map(|side| Some((side, row.side(side)?)));
-            let mut lines = lines.into_iter().flatten().map(|(s, l)| shown.diff.printer(s).line(l));
-            lines.any(|line| line.to_ascii_lowercase().contains(&text))
+            let holds = |side| {
+                row.side(side).is_some_and(|line| query.matches(shown.diff.printer(side), line))
+            };
+            holds(Side::Before) || holds(Side::After)
         };
         let none =
             format!("No `{text}` in this step. {} looks in all steps.", cx.key(Action::Find));
@@ -94,7 +96,7 @@ impl Debugger {
         let (mut title, mut definitions) = ("Glossary".into(), Vec::new());
         if let Some((side, line)) = self.cursor() {
             let printer = self.shown().diff.printer(side);
-            title = Vec::from_iter(printer.line(line).split_whitespace()).join(" ");
+            title = squeezed(&printer.line(line));
             definitions = glossary::line(printer, line);
         }
         let pass = self.timeline().summary(self.session.step()).name;
@@ -135,7 +137,7 @@ impl Debugger {
         let place = self.code.place_at(self.code.scroll.cursor, Side::After);
         let at = place.and_then(|place| self.shown().input_line(place));
         let (input, first_line) = (self.logs.input.clone(), snapshot.line);
-        let title = format!("{}:{first_line}", input.name());
+        let title = format!("{}:{first_line}", input.file_of(self.timeline().recording().shader()));
         let work = move |_: &_| input.raw(&snapshot).map(|bytes| text::decode(&bytes));
         cx.start(Lane::Question, "reading", work, move |debugger, text, cx| match text {
             Ok(text) => {

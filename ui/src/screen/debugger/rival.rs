@@ -3,18 +3,6 @@
 use crate::files::Input;
 use nirscope_core::log::runs::{align_steps, diverge, pair_shaders};
 use nirscope_core::stepper::Timeline;
-use rayon::prelude::*;
-
-/// The shader of `input` whose code parts from the baseline's earliest in the log.
-pub fn first_diverging(baseline: &Input, input: &Input) -> Option<usize> {
-    let pairs = pair_shaders(&baseline.log().shaders, &input.log().shaders);
-    let (first, second) = (baseline.recordings(), input.recordings());
-    let parted = pairs.into_par_iter().filter_map(|(there, here)| {
-        let step = diverge(&first[there], &second[here])?.second;
-        Some((second[here].shader().state_at(step)?.1.line, here))
-    });
-    parted.min().map(|(_, shader)| shader)
-}
 
 /// The same shader in the first of two logs.
 pub struct Rival {

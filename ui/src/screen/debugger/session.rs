@@ -2,7 +2,7 @@
 
 use super::rival::Rival;
 use nirscope_core::log::Recording;
-use nirscope_core::print::{Line, Sentence, Side};
+use nirscope_core::print::{Line, Query, Sentence, Side};
 use nirscope_core::stepper::{Basis, Comparison, Position, StepId, Timeline};
 use std::sync::Arc;
 
@@ -29,11 +29,12 @@ pub struct Session {
 }
 
 /// Where the cursor goes in the step that is about to be shown.
-#[derive(Clone, Copy)]
 pub enum Cursor {
     /// It stays on the user's instruction if there is one, and otherwise finds the first change.
     Carried,
     At(Place),
+    /// The first line of the later shader that holds a text.
+    On(Query),
     Free,
 }
 
@@ -95,6 +96,15 @@ impl Session {
                 (_, Some((function, instr))) => {
                     Some((Side::Before, Line::of_instr(function, instr)))
                 }
+                (Cursor::On(query), _) => {
+                    let printer = comparison.diff.printer(Side::After);
+                    let mut lines = printer
+                        .shader()
+                        .lines()
+                        .into_iter()
+                        .filter(|line| !matches!(line, Line::Stage | Line::Field(_)));
+                    lines.find(|&line| query.matches(printer, line)).map(|line| (Side::After, line))
+                }
                 (Cursor::Carried, _) => followed.and_then(|(old, at)| comparison.carried(&old, at)),
                 (Cursor::Free | Cursor::At(_), _) => None,
             };
@@ -108,6 +118,19 @@ impl Session {
         for timeline in revisions.chain([&mut self.timeline]) {
             timeline.grow(recording.clone());
         }
+        // The passes at the end of a file can turn out to be another shader's.
+        if !self.has(self.step()) {
+            let last = recording.steps().len() - 1;
+            self.position = StepId::recorded(self.step().recorded.min(last)).into();
+        }
+        self.mark = self.mark.filter(|&mark| self.has(mark));
+        for revisions in [&mut self.undo, &mut self.redo] {
+            revisions.retain(|(timeline, step)| timeline.steps().any(|own| own == *step));
+        }
+    }
+
+    pub fn has(&self, step: StepId) -> bool {
+        self.timeline.steps().any(|own| own == step)
     }
 
     /// Takes over a timeline that was revised at a step, and keeps the old one for `undo`.
@@ -120,6 +143,10 @@ impl Session {
 
     pub fn can_undo(&self) -> bool {
         !self.undo.is_empty()
+    }
+
+    pub fn can_redo(&self) -> bool {
+        !self.redo.is_empty()
     }
 
     /// Goes back or forward one revision, and returns the step that was in view there.

@@ -11,7 +11,7 @@ use crate::screen::context::{self, Lane};
 use crate::screen::logs::Logs;
 use crate::screen::widgets::Dialogs;
 use nirscope_core::interp::Inputs;
-use nirscope_core::stepper::{Comparison, Position, Timeline, Values};
+use nirscope_core::stepper::{Comparison, Position, StepId, Timeline, Values};
 use ratatui::layout::Rect;
 
 pub(super) type Context = context::Context<Debugger>;
@@ -21,8 +21,6 @@ pub struct Debugger {
     /// Present beside a lesson.
     pub guide: Option<Guide>,
     pub(super) logs: Logs,
-    /// The inputs that `--input` gave: one set, or one for each draw of a test.
-    pub(super) pinned: Vec<Inputs>,
     pub(super) session: Session,
     pub(super) code: Listing,
     pub(super) steps: PassList,
@@ -39,6 +37,8 @@ pub struct Debugger {
 pub struct Guide {
     /// The names of the lines that the page is about, each with its sign for the margin.
     pub signs: Vec<(String, String)>,
+    /// How many choices the page's question has.
+    pub choices: usize,
     /// What the last attempt at a task deserves. It leads the Why pane.
     pub remark: Option<Paragraph>,
     /// The same for an answer to a question. It has the Why pane to itself.
@@ -47,25 +47,24 @@ pub struct Guide {
 
 impl Debugger {
     /// Compares the session's first step, which can take a while. Call `resume` afterwards.
-    pub fn new(logs: Logs, session: Session, cursor: Cursor, pinned: Vec<Inputs>) -> Self {
+    pub fn new(logs: Logs, session: Session, cursor: Cursor) -> Self {
         let (comparison, place) = session.comparing(cursor, None)();
         Self {
-            view: View { shows_values: !pinned.is_empty(), ..View::default() },
+            view: View { shows_values: !logs.pinned.is_empty(), ..View::default() },
             guide: None,
-            logs,
             session,
             code: Listing::new(comparison, place),
             steps: PassList::default(),
             why: WhyPane::default(),
             results: Results {
-                inputs: pinned.first().cloned().unwrap_or_default(),
+                inputs: logs.pinned.first().cloned().unwrap_or_default(),
                 ..Results::default()
             },
-            pinned,
             dialogs: Dialogs::default(),
             header: Rect::ZERO,
             has_saved_report: false,
             movements: 0,
+            logs,
         }
     }
 
@@ -110,8 +109,15 @@ impl Debugger {
         self.results.values()
     }
 
-    pub fn has_rival(&self) -> bool {
-        self.session.rival.is_some()
+    /// What the user should hear when the shader opens.
+    pub fn notices(&self) -> Vec<String> {
+        // With more shaders, the browser has said what is wrong with the log.
+        let is_alone = self.logs.input.log().shaders.len() == 1;
+        let mut notices = if is_alone { self.logs.notices() } else { Vec::new() };
+        if self.logs.baseline.is_some() && self.session.rival.is_none() {
+            notices.push("The first log has no shader that matches this one.".into());
+        }
+        notices
     }
 
     pub fn has_saved_report(&self) -> bool {
@@ -137,13 +143,22 @@ impl Debugger {
 
     /// Takes in the steps that have been read since the shader was opened.
     pub fn grow(&mut self, cx: &mut Context) {
-        let (input, shader) = (&self.logs.input, self.session.shader);
-        let known = self.timeline().recording().steps().len();
-        let has_grown = input.log().shaders[shader].steps.len() > known;
-        if has_grown && let Ok(recording) = input.recording(shader) {
-            self.session.grow(&recording);
-            self.survey(cx);
+        let Ok(latest) = self.logs.timeline(self.session.shader) else { return };
+        if self.timeline().recording().shader().has_same_steps(latest.recording().shader()) {
+            return;
         }
+        let shown =
+            self.timeline().snapshot(StepId::recorded(self.session.step().recorded)).cloned();
+        let position = self.session.position;
+        self.session.grow(latest.recording());
+        // The end of a file that is still being written can come in the middle of a snapshot.
+        if position != self.session.position
+            || self.timeline().snapshot(StepId::recorded(position.step.recorded)) != shown.as_ref()
+        {
+            self.dialogs.close_all();
+            self.show(Cursor::Free, cx);
+        }
+        self.survey(cx);
     }
 
     pub(super) fn here(&self) -> Destination {
@@ -159,6 +174,10 @@ impl Debugger {
     }
 
     pub(super) fn go(&mut self, position: Position, cursor: Cursor, cx: &mut Context) {
+        // A list may still name a step that a growing log has since given to another shader.
+        if !self.session.has(position.step) {
+            return;
+        }
         self.movements += 1;
         self.session.position = position;
         self.show(cursor, cx);

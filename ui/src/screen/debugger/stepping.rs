@@ -1,12 +1,42 @@
 //! Moves through the timeline, and through the lines of a step.
 
+use super::rival::Rival;
 use super::session::{Cursor, Destination, Place};
 use super::state::{Context, Debugger};
+use crate::screen::visit::Visit;
 use crate::settings::Action;
 use nirscope_core::diff::Row;
-use nirscope_core::stepper::{Comparison, Position};
+use nirscope_core::stepper::{Comparison, Position, StepId};
 
 impl Debugger {
+    /// Goes to what the browser has found.
+    pub fn visit(&mut self, visit: Visit, cx: &mut Context) {
+        match visit {
+            Visit::Usual => {}
+            Visit::Step(step) => {
+                self.session.leave_base();
+                self.go(StepId::recorded(step).into(), Cursor::Free, cx);
+            }
+            Visit::Text(step, query) => {
+                self.view.search = query.text().into();
+                self.go(StepId::recorded(step).into(), Cursor::On(query), cx);
+            }
+            Visit::Finding => {
+                self.session.finding = None;
+                self.conclude(cx);
+            }
+            Visit::Parting => {
+                let Some(Rival { diverged: Some(step), is_shown, .. }) = &mut self.session.rival
+                else {
+                    return;
+                };
+                let step = StepId::recorded(*step);
+                (*is_shown, self.session.mark) = (true, None);
+                self.go(step.into(), Cursor::Free, cx);
+            }
+        }
+    }
+
     pub(super) fn step(&mut self, action: Action, cx: &mut Context) {
         let (session, all) = (&self.session, self.view.lists_all_steps);
         let current = session.step();

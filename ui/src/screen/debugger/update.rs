@@ -106,6 +106,7 @@ impl Debugger {
             Cancel => self.cancel(cx),
 
             // These are not about one shader, and never get this far.
+            Source | Picture | OtherPane | Sort | ReverseSort => {}
             Shaders | Help | Quit | Mouse | Redraw | Suspend => {}
             NextPage | PreviousPage | FirstChoice | SecondChoice | ThirdChoice | FourthChoice => {}
         }
@@ -199,6 +200,14 @@ impl Debugger {
         let session = &mut self.session;
         if cx.is_busy(Lane::Question) {
             cx.cancel(Lane::Question);
+        } else if cx.is_busy(Lane::Timeline) {
+            cx.cancel(Lane::Timeline);
+            cx.say("The passes were stopped, so nothing was changed.");
+        } else if cx.is_busy(Lane::Scene) && session.has(self.code.comparison.position.step) {
+            cx.cancel(Lane::Scene);
+            session.position = self.code.comparison.position;
+        } else if cx.is_busy(Lane::Values) {
+            self.show_values(false, cx);
         } else if cx.is_busy(Lane::Bisect) {
             cx.cancel(Lane::Bisect);
             cx.say("Bisecting was stopped. It keeps its verdicts for the next time.");
@@ -208,6 +217,8 @@ impl Debugger {
             self.show(Cursor::Carried, cx);
         } else {
             self.code.follows_cursor = false;
+            cx.cancel(Lane::Origin);
+            cx.cancel(Lane::Survey);
         }
     }
 }

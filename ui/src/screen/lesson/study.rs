@@ -35,8 +35,8 @@ impl Study {
         let (page, scene) = (self.page(), self.scene());
         let session = Session::new(scene.shader, scene.timeline.clone(), scene.step, None);
         let (logs, cursor) =
-            (Logs::built_in(scene.input.clone()), scene.cursor.map_or(Cursor::Free, Cursor::At));
-        let mut debugger = Debugger::new(logs, session, cursor, Vec::new())
+            (Logs::new(scene.input.clone()), scene.cursor.map_or(Cursor::Free, Cursor::At));
+        let mut debugger = Debugger::new(logs, session, cursor)
             .with_inputs(scene.inputs.clone().unwrap_or_default());
         let hides_values = page.question.as_ref().is_some_and(|question| question.hides_values());
         let shows_values = scene.inputs.is_some() && !hides_values;
@@ -47,7 +47,7 @@ impl Study {
             choices.zip(1..).map(|(name, number): (_, usize)| (name.clone(), number.to_string()));
         let signs =
             numbered.chain(page.point.iter().map(|name| (name.clone(), "»".into()))).collect();
-        debugger.guide = Some(Guide { signs, ..Guide::default() });
+        debugger.guide = Some(Guide { signs, choices: scene.answers.len(), ..Guide::default() });
         debugger
     }
 

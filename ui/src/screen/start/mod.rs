@@ -1,8 +1,8 @@
 //! The start screen: the lessons and the samples.
 
-use super::widgets::{Item, Menu, column, widest};
+use super::widgets::{Group, Item, Menu, action_groups, column, widest};
 use crate::course::{Bookmark, Bookmarks, Listing, listings};
-use crate::settings::{BOLD, FAINT, Theme};
+use crate::settings::{Action, BOLD, Config, FAINT, Theme};
 use nirscope_core::print::counted;
 use nirscope_core::samples::{LESSONS, SAMPLES, Sample};
 use ratatui::text::Span;
@@ -57,4 +57,14 @@ pub fn home(bookmarks: &Bookmarks, theme: Theme) -> Start {
     });
     let items = lesson_items(bookmarks, theme).into_iter().chain(samples);
     Menu::new("nirscope", items.collect()).introduced(WELCOME)
+}
+
+/// The keys of this screen.
+pub fn help(config: &Config) -> Vec<Group> {
+    action_groups(config, |action| match action {
+        _ if action.moves_through_lines() => Some(("List", action.help())),
+        Action::Follow => Some(("List", "open it")),
+        Action::Search => Some(("List", "filter the list")),
+        _ => action.is_global().then(|| ("Program", action.help())),
+    })
 }

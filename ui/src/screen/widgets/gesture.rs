@@ -35,6 +35,8 @@ pub enum Target {
     Step(usize),
     Link(usize),
     Item(usize),
+    /// A table's heading.
+    Column(usize),
     Action(Action),
     /// The body of a dialog.
     Dialog,

@@ -1,6 +1,6 @@
 //! Groups of keys or markers with their meanings, set in columns.
 
-use crate::settings::{Action, BOLD, Config, GROUPS, Key};
+use crate::settings::{Action, BOLD, Config, Key};
 use ratatui::text::Span;
 
 /// The width of one column.
@@ -15,23 +15,26 @@ pub struct Group {
     pub entries: Vec<(Span<'static>, &'static str)>,
 }
 
-/// The actions to which `meaning` gives one, under the headings of the action table.
+/// The keys of the actions that apply. `describe` gives each of those its heading and its meaning.
 pub fn action_groups(
     config: &Config,
-    meaning: impl Fn(Action) -> Option<&'static str>,
+    describe: impl Fn(Action) -> Option<(&'static str, &'static str)>,
 ) -> Vec<Group> {
-    let entry = |&action: &Action| {
+    let mut groups: Vec<Group> = Vec::new();
+    for action in Action::all() {
         let mut keys = config.keys.keys(action).iter().map(Key::to_string);
-        let first = keys.next()?;
+        let (Some(first), Some((title, meaning))) = (keys.next(), describe(action)) else {
+            continue;
+        };
         let both = keys.next().map(|second| format!("{first} {second}"));
         let keys = both.filter(|both| both.chars().count() <= KEY).unwrap_or(first);
-        Some((Span::styled(keys, config.theme.key()), meaning(action)?))
-    };
-    let groups = GROUPS.iter().map(|&(title, actions)| Group {
-        title,
-        entries: actions.iter().filter_map(entry).collect(),
-    });
-    groups.filter(|group| !group.entries.is_empty()).collect()
+        let entry = (Span::styled(keys, config.theme.key()), meaning);
+        match groups.iter_mut().find(|group| group.title == title) {
+            Some(group) => group.entries.push(entry),
+            None => groups.push(Group { title, entries: vec![entry] }),
+        }
+    }
+    groups
 }
 
 /// Sets the groups in as many columns as fit, each into the column that is shortest by then.

@@ -1,6 +1,7 @@
 //! Parts that screens are made of. They know no NIR.
 
 mod canvas;
+mod chart;
 mod dialogs;
 mod gesture;
 mod help;
@@ -10,10 +11,11 @@ mod prompt;
 mod scroll;
 
 pub use canvas::{Canvas, Hints, Pen, cells, column, hints, widest};
+pub use chart::chart;
 pub use dialogs::Dialogs;
 pub use gesture::{Gesture, Pointer, Reply, Target, Targets};
 pub use help::{Group, action_groups};
 pub use menu::{Item, Menu};
 pub use pager::Pager;
-pub use prompt::Prompt;
+pub use prompt::{Field, Prompt};
 pub use scroll::{Scroll, shifted};

@@ -1,0 +1,8 @@
+//! The screens that are open, and the ways from one to another.
+
+mod lessons;
+mod opening;
+mod routing;
+mod screens;
+
+pub use screens::App;

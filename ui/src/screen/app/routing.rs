@@ -1,0 +1,170 @@
+//! Hands gestures, room and the canvas to the screen in front.
+
+use super::screens::{App, Context};
+use crate::course::Lesson;
+use crate::screen::context::{Activity, Lane, Request};
+use crate::screen::debugger::{Debugger, Room};
+use crate::screen::shaders::{self, Row};
+use crate::screen::start;
+use crate::screen::visit::Visit;
+use crate::screen::widgets::{Canvas, Gesture, Hints, Pager, Reply};
+use crate::settings::Action;
+use ratatui::layout::Rect;
+use std::collections::BTreeSet;
+
+impl App {
+    pub fn is_typing(&self) -> bool {
+        match (&self.start, self.browser(), &self.debugger) {
+            _ if self.help.is_open() => false,
+            (Some(start), ..) => start.is_typing(),
+            (_, Some(shaders), _) => shaders.is_typing(),
+            (.., debugger) => debugger.as_ref().is_some_and(Debugger::is_typing),
+        }
+    }
+
+    pub fn is_saving(&self) -> bool {
+        !self.help.is_open() && self.debugger.as_ref().is_some_and(Debugger::is_saving)
+    }
+
+    pub fn update(&mut self, gesture: &Gesture, cx: &mut Context) {
+        let has_dialog = self.debugger.as_ref().is_some_and(Debugger::has_dialog);
+        match *gesture {
+            _ if self.help.is_open() => _ = self.help.update(gesture),
+            Gesture::Act(Action::Help) => self.help.show(Pager::help(match &self.debugger {
+                _ if self.start.is_some() => start::help(&cx.config),
+                Some(debugger) if !self.is_browsing => debugger.help(&cx.config),
+                _ => shaders::help(&cx.config),
+            })),
+            _ if self.start.is_some() => self.update_start(gesture, cx),
+            Gesture::Act(Action::Quit) if self.is_browsing || !has_dialog => {
+                cx.request(Request::Quit)
+            }
+            _ if self.is_browsing => self.update_browser(gesture, cx),
+            Gesture::Act(Action::NextPage) => self.turn_page(1, cx),
+            Gesture::Act(Action::PreviousPage) => self.turn_page(-1, cx),
+            Gesture::Act(Action::Shaders) if !has_dialog => self.choose_shader(cx),
+            Gesture::Act(action) if !has_dialog && let Some(choice) = action.choice() => {
+                self.answer(choice, cx)
+            }
+            _ => self.in_debugger(cx, |debugger, cx| debugger.update(gesture, cx)),
+        }
+    }
+
+    /// Whether the start screen has another behind it.
+    fn can_close_start(&self) -> bool {
+        self.debugger.is_some() || self.is_browsing
+    }
+
+    fn update_start(&mut self, gesture: &Gesture, cx: &mut Context) {
+        let can_close = self.can_close_start();
+        let Some(start) = &mut self.start else { return };
+        match start.update(gesture) {
+            Reply::Stay => {}
+            Reply::Close if can_close => self.start = None,
+            Reply::Close if matches!(gesture, Gesture::Act(Action::Quit)) => {
+                cx.request(Request::Quit)
+            }
+            Reply::Close => start.clear_filter(),
+            Reply::Chosen(choice) => {
+                let opened = match choice {
+                    start::Choice::Lesson(number) => {
+                        Lesson::built_in(number).map(|lesson| self.learn(Some(lesson), cx))
+                    }
+                    start::Choice::Sample(sample) => self.open_sample(sample, cx),
+                };
+                if let Err(error) = opened {
+                    cx.complain(format!("{error:#}"));
+                }
+            }
+        }
+    }
+
+    fn update_browser(&mut self, gesture: &Gesture, cx: &mut Context) {
+        let can_close = self.debugger.is_some();
+        match self.in_browser(cx, |shaders, cx| shaders.update(gesture, can_close, cx)) {
+            Some(Reply::Close) => self.is_browsing = false,
+            Some(Reply::Chosen((Row::Shader(shader) | Row::Variant(shader, _), visit))) => {
+                self.open_shader(shader, visit, cx);
+            }
+            Some(Reply::Chosen((Row::Home, _))) => {
+                self.start = Some(start::home(&self.bookmarks, cx.config.theme))
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes the shader back from the editor.
+    pub fn continue_from(&mut self, edited: &str, cx: &mut Context) {
+        self.in_debugger(cx, |debugger, cx| debugger.continue_from(edited, cx));
+    }
+
+    /// Lets the screens act on what has just changed, by the user's hand or by a job's.
+    pub fn react(&mut self, cx: &mut Context) {
+        if let (Some((study, _)), Some(debugger)) = (&mut self.lesson, &mut self.debugger)
+            && !Lane::AWAITED.into_iter().any(|lane| cx.is_busy(lane))
+        {
+            study.grade(debugger);
+        }
+        if let Some((document, shaders)) = &self.document
+            && !document.is_chosen
+            && let Some(shader) = shaders.only_difference()
+        {
+            self.open_shader(shader, Visit::Usual, cx);
+        }
+        // A shader that is about to open needs the cores more than the browser does.
+        let is_shown = self.is_browsing && !cx.is_busy(Lane::Timeline);
+        self.in_browser(cx, |shaders, cx| shaders.carry_on(is_shown, cx));
+    }
+
+    pub fn fit(&mut self, area: Rect, cx: &mut Context) {
+        if self.is_browsing {
+            self.in_browser(cx, |shaders, cx| shaders.fit(area, cx));
+        } else {
+            let mut room = Room::of(area);
+            if let Some((study, page)) = &mut self.lesson {
+                room.panes = page.fit(room.panes, study, &cx.config);
+            }
+            self.in_debugger(cx, |debugger, cx| debugger.fit(room, cx));
+        }
+        if let Some(start) = &mut self.start {
+            start.fit(area);
+        }
+        self.help.fit(area, area);
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas) {
+        if let Some((study, page)) = &self.lesson {
+            page.draw(canvas, study);
+        }
+        match (self.browser(), &self.debugger) {
+            (Some(shaders), _) => shaders.draw(canvas),
+            (_, Some(debugger)) => debugger.draw(canvas),
+            _ => {}
+        }
+        if let Some(start) = &self.start {
+            canvas.cover();
+            start.draw(canvas);
+        }
+        self.help.draw(canvas);
+    }
+
+    /// What to show as being under way: the scan, or else the debugger's job, or else the browser's.
+    pub fn activity(&self, job: Option<Activity>) -> Option<Activity> {
+        let Some((document, shaders)) = &self.document else { return job };
+        document.logs.activity().or(job).or_else(|| shaders.activity())
+    }
+
+    /// There are none while a prompt has the bottom line.
+    pub fn hints(&self, busy: &BTreeSet<Lane>) -> Hints {
+        match (&self.start, self.browser(), &self.debugger, &self.lesson) {
+            _ if let Some(hints) = self.help.hints() => hints,
+            (Some(start), ..) => start.hints(self.can_close_start()),
+            (_, Some(shaders), debugger, _) => shaders.hints(debugger.is_some()),
+            (.., Some(debugger), Some((study, _))) if !debugger.has_dialog() => {
+                [study.hints(), debugger.hints(busy)].concat()
+            }
+            (.., Some(debugger), _) => debugger.hints(busy),
+            _ => Hints::new(),
+        }
+    }
+}
