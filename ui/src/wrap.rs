@@ -1,24 +1,36 @@
 //! Breaks text into lines.
 
-use unicode_width::UnicodeWidthStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-/// Breaks styled text into lines at spaces. `T` is whatever goes with each piece.
+/// Breaks styled text into lines at spaces. `T` is whatever goes with each piece. No line is wider
+/// than `width`, not even by a space at its end.
 pub fn wrap<T: Clone>(pieces: &[(&str, T)], width: usize) -> Vec<Vec<(String, T)>> {
     let parts =
         pieces.iter().flat_map(|(text, tag)| text.split_inclusive(' ').map(move |p| (p, tag)));
     let (mut lines, mut line, mut used) = (Vec::new(), Vec::new(), 0);
     for word in Vec::from_iter(parts).split_inclusive(|(part, _)| part.ends_with(' ')) {
-        let mut needed: usize = word.iter().map(|(part, _)| part.trim_end().width()).sum();
-        for (part, tag) in word {
-            // A word longer than a line, such as a pipeline, is cut wherever it must be.
-            for cut in Vec::from_iter(part.chars()).chunks(width.max(1)).map(String::from_iter) {
-                if used > 0 && used + needed.max(cut.trim_end().width()) > width {
+        let needed: usize = word.iter().map(|(part, _)| part.trim_end().width()).sum();
+        if used > 0 && needed > 0 && used + needed > width {
+            lines.push(std::mem::take(&mut line));
+            used = 0;
+        }
+        for &(part, tag) in word {
+            let mut text = String::new();
+            for character in part.chars() {
+                let cells = character.width().unwrap_or(1);
+                if used + cells > width && character == ' ' {
+                    continue;
+                }
+                // A word longer than a line, such as a pipeline, is cut wherever it must be.
+                if used > 0 && used + cells > width {
+                    line.push((std::mem::take(&mut text), tag.clone()));
                     lines.push(std::mem::take(&mut line));
                     used = 0;
                 }
-                (used, needed) = (used + cut.width(), 0);
-                line.push((cut, T::clone(tag)));
+                text.push(character);
+                used += cells;
             }
+            line.push((text, tag.clone()));
         }
     }
     lines.push(line);

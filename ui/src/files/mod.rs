@@ -4,8 +4,10 @@ pub mod disk;
 pub mod inputs;
 mod log;
 mod scan;
+mod sources;
 mod store;
 pub mod yaml;
 
 pub use log::{GARBLED, Input};
+pub use sources::SourceFile;
 pub use store::parse;

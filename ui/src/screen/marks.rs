@@ -12,6 +12,11 @@ pub const ERROR: &str = "✗";
 pub const SAME: &str = "✓";
 pub const DIFFERS: &str = "‼";
 pub const UNKNOWN: &str = "?";
+pub const CYCLE: &str = "↺";
+
+/// In one column, where a line that moved was and where it is.
+pub const LEFT: &str = "<";
+pub const ARRIVED: &str = ">";
 
 /// Such as ` +3 −5`.
 pub fn counts(counts: Counts, theme: Theme) -> Vec<Span<'static>> {
@@ -53,6 +58,11 @@ pub fn legend(theme: Theme) -> Group {
         (change(Change::Removed), "removed"),
         (change(Change::Changed), "changed"),
         (change(Change::Moved), "moved"),
+        (
+            Span::styled(format!("{LEFT} {ARRIVED}"), theme.change(Change::Moved)),
+            "moved from here, and to here",
+        ),
+        (Span::styled(CYCLE, theme.warning()), "passes keep undoing each other"),
         (Span::styled(REFUSAL, theme.refusal()), "refused: it nearly changed"),
         (Span::styled(ERROR, theme.bad()), "an error"),
         (Span::styled(SAME, theme.good()), "bisect: the same results"),
@@ -62,20 +72,26 @@ pub fn legend(theme: Theme) -> Group {
     Group { title: "Markers", entries }
 }
 
-/// A pass's name in a given width. The words that many names share go first, and then the middle,
-/// since names that start alike differ at their ends.
+/// A pass's name in a given width. The words that many names share go first. Then the longest
+/// words are clipped, since names that start alike differ at their ends.
 pub fn telling(pass: &str, width: usize) -> String {
+    const SHORTEST: usize = 3;
     let mut name = pass.to_owned();
-    for (common, short) in [("nir_opt_", ""), ("nir_", ""), ("lower_", "l…")] {
+    for common in ["nir_opt_", "nir_", "lower_"] {
         if name.chars().count() > width {
-            name = name.replacen(common, short, 1);
+            name = name.replacen(common, "", 1);
         }
     }
-    let letters = Vec::from_iter(name.chars());
-    if letters.len() <= width {
-        return name;
+    let mut words = Vec::from_iter(name.split('_').map(|word| Vec::from_iter(word.chars())));
+    for _ in width..name.chars().count() {
+        match words.iter_mut().rev().max_by_key(|word| word.len()) {
+            Some(longest) if longest.len() > SHORTEST => _ = longest.pop(),
+            _ => break,
+        }
     }
-    let head = String::from_iter(&letters[..width / 3]);
-    let tail = String::from_iter(&letters[letters.len() - (width - width / 3).saturating_sub(1)..]);
-    format!("{head}…{tail}")
+    let letters = words.join(&'_');
+    match letters.len().checked_sub(width) {
+        Some(excess @ 1..) => format!("…{}", String::from_iter(letters.iter().skip(excess + 1))),
+        _ => String::from_iter(letters),
+    }
 }

@@ -1,12 +1,13 @@
-//! The top line, which says where the user is.
+//! The top lines, which say where the user is and what the step did.
 
+use super::code::Listing;
 use super::session::Session;
 use crate::screen::logs::{Logs, file_name};
-use crate::screen::marks::{ERROR, REFUSAL, counts};
+use crate::screen::marks::{CYCLE, ERROR, REFUSAL, counts};
 use crate::screen::widgets::{Canvas, Target};
 use crate::settings::{Action, BOLD, FAINT};
 use nirscope_core::print::counted;
-use nirscope_core::stepper::Comparison;
+use nirscope_core::stepper::{Basis, Comparison};
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
@@ -38,4 +39,22 @@ pub fn draw(canvas: &mut Canvas, area: Rect, logs: &Logs, session: &Session, sho
     ];
     canvas.line(free, &left);
     canvas.target(free, Target::Action(Action::Shaders));
+}
+
+pub fn draw_digest(canvas: &mut Canvas, area: Rect, session: &Session, code: &Listing) {
+    let mut spans = vec![" ".into()];
+    let (shown, theme) = (&code.comparison, canvas.theme);
+    if matches!(shown.basis, Basis::Apart) {
+        spans.push(Span::styled("against the other side: ", FAINT));
+    } else if let Some(recurrence) = session.timeline.recurrence(shown.position.step)
+        && shown.position.rewrites.is_none()
+    {
+        let (since, style) = (
+            session.number(recurrence.since),
+            if recurrence.times > 1 { theme.warning().bold() } else { FAINT },
+        );
+        spans.push(Span::styled(format!("{CYCLE} back to the code of step {since}; "), style));
+    }
+    spans.push(code.digest.as_str().into());
+    canvas.line(area, &spans);
 }

@@ -33,6 +33,8 @@ impl Debugger {
             Options | Disable => self.invocation().is_some(),
             Remove | MoveEarlier | MoveLater => session.step().ran > 0,
             NextRewrite | PreviousRewrite => shown.rewrites > 0,
+            Source => self.code.sources.is_some(),
+            OtherPane => self.view.picture.is_some(),
             Undo => session.can_undo(),
             Redo => session.can_redo(),
             _ => true,

@@ -1,5 +1,6 @@
 //! The keys that the debugger offers on the bottom line.
 
+use super::pictures::Picture;
 use super::state::Debugger;
 use crate::screen::context::Lane;
 use crate::screen::widgets::{Hints, hints};
@@ -27,6 +28,18 @@ impl Debugger {
             (Action::Cancel, "whole pass", is_inside),
             (Action::OtherRun, runs.unwrap_or_default(), runs.is_some()),
             (Action::Mark, "unmark", session.mark.is_some()),
+            (Action::Picture, "next picture", view.picture.is_some()),
+            (
+                Action::OtherPane,
+                if self.is_in_picture() { "to the code" } else { "to the picture" },
+                view.picture.is_some(),
+            ),
+            (
+                Action::Values,
+                "path taken",
+                view.picture == Some(Picture::Flow) && !view.shows_values,
+            ),
+            (Action::Source, "source", self.source.file().is_some() && self.source.area.is_empty()),
             (Action::Lens, "next lens", view.lens.is_some()),
             (Action::NextMatch, "next match", !view.search.is_empty()),
             (Action::Cancel, "stop", busy.contains(&Lane::Bisect)),
@@ -50,6 +63,7 @@ impl Debugger {
             (Action::Undo, "undo", session.can_undo()),
             (Action::Search, "search", true),
             (Action::Lens, "lens", view.lens.is_none()),
+            (Action::Picture, "pictures", view.picture.is_none()),
             (Action::Shaders, "shaders", true),
             (Action::Quit, "quit", self.guide.is_none()),
         ])

@@ -3,16 +3,20 @@
 
 use super::code::{Painter, Shape, titles};
 use super::header;
+use super::pictures::Picture;
 use super::state::{Context, Debugger};
-use super::why::{Facts, about_step};
-use crate::screen::widgets::{Canvas, Target};
+use crate::screen::widgets::{Canvas, cells};
 use ratatui::layout::{Constraint, Layout, Rect, Spacing};
 
 /// The narrowest code area that is split into two panes.
 const SPLIT_WIDTH: u16 = 110;
 
-/// The narrowest screen that has a pass list.
+/// The narrowest screen that has a pass list, and the narrowest that has it beside a picture.
 const LIST_WIDTH: u16 = 60;
+const LIST_AND_PICTURE_WIDTH: u16 = 130;
+
+/// The lowest screen that shows the source without being asked.
+const SOURCE_HEIGHT: u16 = 36;
 
 /// The room that the debugger has.
 #[derive(Clone, Copy)]
@@ -31,76 +35,107 @@ impl Room {
     }
 }
 
+/// The frames of the panes, whose borders overlap. A pane that is hidden has an empty one.
+#[derive(Default)]
+struct Areas {
+    steps: Rect,
+    code: Rect,
+    picture: Rect,
+    source: Rect,
+    why: Rect,
+}
+
+/// Takes a frame of some height off the bottom of an area.
+fn take_bottom(area: &mut Rect, height: u16) -> Rect {
+    let layout = Layout::vertical([Constraint::Fill(1), Constraint::Length(height)]);
+    let [rest, taken] = layout.spacing(Spacing::Overlap(1)).areas(*area);
+    *area = rest;
+    taken
+}
+
+/// Splits an area into two frames side by side.
+fn beside(area: Rect, widths: [Constraint; 2]) -> [Rect; 2] {
+    Layout::horizontal(widths).spacing(Spacing::Overlap(1)).areas(area)
+}
+
 impl Debugger {
-    pub fn fit(&mut self, Room { screen, panes }: Room, cx: &mut Context) {
+    pub fn fit(&mut self, Room { screen, mut panes }: Room, cx: &mut Context) {
         self.header = screen.rows().next().unwrap_or_default();
-        let most = if panes.width < SPLIT_WIDTH { 9 } else { 7 };
-        let least = if self.guide.is_some() { 5 } else { 0 };
-        let why_height = ((panes.height + 1) / 4 + 1).clamp(least, most);
-        let [upper, why] = Layout::vertical([Constraint::Fill(1), Constraint::Length(why_height)])
-            .spacing(Spacing::Overlap(1))
-            .areas(panes);
-        // Under a lesson, the code needs the room more than a list of one pass does.
-        let needs_list = self.guide.is_none() || self.timeline().steps().nth(2).is_some();
-        let (mut list, mut code) = (Rect::ZERO, upper);
-        if needs_list && !self.view.hides_pass_list && screen.width >= LIST_WIDTH {
-            let width = (panes.width / 5 + 8).min(if self.session.is_log() { 44 } else { 32 });
-            [list, code] = Layout::horizontal([Constraint::Length(width), Constraint::Fill(1)])
-                .spacing(Spacing::Overlap(1))
-                .areas(upper);
+        self.digest = Rect::ZERO;
+        // A lesson says itself what its step does.
+        if self.guide.is_none() {
+            [self.digest, panes] =
+                Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(panes);
         }
-        self.steps.fit(list, &self.session, self.view.lists_all_steps);
+        // What the Why pane says depends on the code's layout, which therefore goes by the least
+        // room that it can be left with.
+        let most = (panes.height * 2 / 5 + 1).clamp(5, 14).min(panes.height);
+        let code = self.areas(panes, most).code;
         let split =
             self.view.split.unwrap_or_else(|| code.width >= SPLIT_WIDTH && self.code.differs());
         let folded = !self.view.unfolded && self.view.lens.is_none();
-        let height = code.height.saturating_sub(2).max(1).into();
-        self.code.fit(code, Shape { split, folded, height });
+        self.code.reshape(Shape {
+            split,
+            folded,
+            height: code.height.saturating_sub(2).max(1).into(),
+        });
         if let Some(guide) = &self.guide {
             self.code.frame_once(&guide.signs);
         }
         self.consider(cx);
-        self.why.area = why;
+        let needed = cells(self.why.height(panes.width, cx.config.theme)).min(most);
+        // A pane that changed size under the pointer would change what the pointer is on.
+        let height = match cx.pointer.map(|pointer| pointer.position) {
+            Some(position) if self.why.area.contains(position) => self.why.area.height.min(most),
+            Some(position) if panes.contains(position) => {
+                needed.min(panes.bottom() - position.y - 1)
+            }
+            _ => needed,
+        };
+        let areas = self.areas(panes, height.max(3));
+        self.code.fit(areas.code, cx.pointer.is_some());
+        self.steps.fit(areas.steps, &self.session, self.view.lists_all_steps);
+        self.picture.fit(areas.picture);
+        self.source.fit(areas.source);
+        self.why.area = areas.why;
         // A list leaves a lesson's page in view, since that says what to choose.
         self.dialogs.fit(if self.guide.is_some() { panes } else { screen }, screen);
     }
 
-    /// Points the lens and the Why pane at the line under the pointer or the cursor.
-    pub(super) fn consider(&mut self, cx: &mut Context) {
-        let hovered = cx.hovered();
-        self.code.aim(hovered, self.view.lens);
-        if let Some(place) = self.code.subject_place() {
-            self.trace_origin(place, cx);
+    fn areas(&self, panes: Rect, why_height: u16) -> Areas {
+        let mut areas = Areas { code: panes, ..Areas::default() };
+        areas.why = take_bottom(&mut areas.code, why_height);
+        // Under a lesson, the code needs the room more than a list of one pass does.
+        let needs_list = self.guide.is_none() || self.timeline().steps().nth(2).is_some();
+        let least = if self.view.picture.is_some() { LIST_AND_PICTURE_WIDTH } else { LIST_WIDTH };
+        if needs_list && !self.view.hides_pass_list && panes.width >= least {
+            let width = if self.session.is_log() {
+                (panes.width / 5 + 13).min(50)
+            } else {
+                (panes.width / 5 + 10).min(36)
+            };
+            [areas.steps, areas.code] =
+                beside(areas.code, [Constraint::Length(width), Constraint::Fill(1)]);
         }
-        let step = match hovered {
-            Some(Target::Step(index)) => self.timeline().steps().nth(index),
-            _ => None,
-        };
-        let facts = Facts {
-            session: &self.session,
-            code: &self.code,
-            results: &self.results,
-            origin: self.why.origin.as_ref(),
-            keys: &cx.config.keys,
-            is_pointing: hovered.is_some(),
-            is_lesson: self.guide.is_some(),
-        };
-        let mut paragraphs =
-            step.map_or_else(|| facts.paragraphs(), |step| about_step(&self.session, step));
-        let is_pointing = matches!(hovered, Some(Target::Code { .. } | Target::Step(_)));
-        if let Some(guide) = self.guide.as_ref().filter(|_| !is_pointing) {
-            if let Some(verdict) = &guide.verdict {
-                paragraphs = vec![verdict.clone()];
-            } else if let Some(remark) = &guide.remark {
-                paragraphs.retain(|paragraph| paragraph.text != remark.text);
-                paragraphs.insert(0, remark.clone());
-            }
+        if let Some(picture) = self.view.picture {
+            // An expression changes with the cursor, and its pane should not.
+            let wanted =
+                if picture == Picture::Expression { u16::MAX } else { self.picture.wanted_width() };
+            let width = wanted.max(28).min(areas.code.width / 2);
+            [areas.code, areas.picture] =
+                beside(areas.code, [Constraint::Fill(1), Constraint::Length(width)]);
         }
-        self.why.tell(paragraphs);
+        if self.source.file().is_some()
+            && self.view.shows_source.unwrap_or(panes.height >= SOURCE_HEIGHT)
+        {
+            areas.source = take_bottom(&mut areas.code, (panes.height / 4 + 1).min(14));
+        }
+        areas
     }
 
     pub fn draw(&self, canvas: &mut Canvas) {
         // Titles stand on borders that the panes share, so all borders come first.
-        for area in [self.steps.area, self.why.area] {
+        for area in [self.steps.area, self.why.area, self.picture.area, self.source.area] {
             canvas.frame(area);
         }
         let painter = Painter {
@@ -111,12 +146,17 @@ impl Debugger {
             search: self.view.search.to_ascii_lowercase(),
         };
         painter.draw(canvas, titles(&self.logs, &self.session, self.shown()));
+        if let Some(picture) = self.view.picture {
+            self.picture.draw(canvas, picture, self.code.differs());
+        }
+        self.source.draw(canvas);
         self.steps.draw(canvas, &self.session);
         self.why.draw(canvas, self.shown(), self.view.lens);
         if let Some(values) = self.values() {
             self.why.draw_outputs(canvas, values, self.cursor());
         }
         header::draw(canvas, self.header, &self.logs, &self.session, self.shown());
+        header::draw_digest(canvas, self.digest, &self.session, &self.code);
         self.dialogs.draw(canvas);
     }
 }

@@ -3,6 +3,7 @@
 //! `state` holds the panes and keeps them in step with the session. The files named after things
 //! to do build on that, `update` routes to them, and `layout` places and draws the panes.
 
+mod aiming;
 mod bisecting;
 mod choice;
 mod code;
@@ -11,11 +12,13 @@ mod help;
 mod hints;
 mod layout;
 mod menus;
+mod pictures;
 mod questions;
 mod results;
 mod rival;
 mod saving;
 mod session;
+mod source;
 mod state;
 mod stepping;
 mod steps;

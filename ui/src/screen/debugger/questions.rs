@@ -2,7 +2,6 @@
 
 use super::choice::Choice;
 use super::menus;
-use super::session::Place;
 use super::state::{Context, Debugger};
 use super::why::about_pass;
 use crate::screen::context::Lane;
@@ -32,9 +31,12 @@ impl Debugger {
             };
             holds(Side::Before) || holds(Side::After)
         };
-        let none =
-            format!("No `{text}` in this step. {} looks in all steps.", cx.key(Action::Find));
-        self.seek(forward, matches, &none, cx);
+        if !self.steer().seek(forward, false, matches) {
+            cx.say(format!(
+                "No `{text}` in this step. {} looks in all steps.",
+                cx.key(Action::Find)
+            ));
+        }
     }
 
     pub(super) fn find(&mut self, text: String, cx: &mut Context) {
@@ -74,20 +76,6 @@ impl Debugger {
         cx.start(Lane::Question, label, work, |debugger, answer, cx| match answer {
             Ok(menu) => debugger.dialogs.offer(menu),
             Err(why) => cx.say(why),
-        });
-    }
-
-    /// Looks for the variable behind a line, unless that has been done.
-    pub(super) fn trace_origin(&mut self, place: Place, cx: &mut Context) {
-        let is_known = self.why.origin.as_ref().is_some_and(|(traced, _)| *traced == place);
-        if is_known || !self.shown().is_intrinsic(place) || cx.is_busy(Lane::Scene) {
-            return;
-        }
-        self.why.origin = Some((place, None));
-        let (timeline, shown) = (self.timeline().clone(), self.code.comparison.clone());
-        let work = move |_: &_| timeline.origin(&shown, place);
-        cx.start(Lane::Origin, "tracing", work, move |debugger, origin, _| {
-            debugger.why.origin = Some((place, origin));
         });
     }
 

@@ -28,6 +28,15 @@ pub struct Session {
     redo: Vec<(Timeline, StepId)>,
 }
 
+/// A step, ready for the panes.
+pub struct Scene {
+    pub comparison: Comparison,
+    /// What the step did, in one line.
+    pub digest: String,
+    /// Where the cursor goes, if not to the first thing worth a look.
+    pub place: Option<Place>,
+}
+
 /// Where the cursor goes in the step that is about to be shown.
 pub enum Cursor {
     /// It stays on the user's instruction if there is one, and otherwise finds the first change.
@@ -74,13 +83,13 @@ impl Session {
         self.timeline.recording().steps().len() > 1
     }
 
-    /// The work of making what the panes are to show, and of finding the cursor's place in it.
+    /// The work of making what the panes are to show.
     /// `followed` is the instruction that the user is on.
     pub fn comparing(
         &self,
         cursor: Cursor,
         followed: Option<(Arc<Comparison>, Place)>,
-    ) -> impl FnOnce() -> (Comparison, Option<Place>) + use<> {
+    ) -> impl FnOnce() -> Scene + use<> {
         let (timeline, position) = (self.timeline.clone(), self.position);
         let base = self.base().map(|(timeline, step)| (timeline.clone(), step));
         move || {
@@ -109,7 +118,11 @@ impl Session {
                 (Cursor::Free | Cursor::At(_), _) => None,
             };
             comparison.prepare();
-            (comparison, place)
+            Scene {
+                digest: comparison.digest(timeline.summary(position.step).name),
+                comparison,
+                place,
+            }
         }
     }
 
@@ -220,17 +233,25 @@ impl Session {
             || step.ran == 0 && is_fork()
     }
 
-    /// Such as `41 nir_opt_cse`, or `41+2 dce` for the second pass run here after step 41.
+    pub fn number(&self, step: StepId) -> String {
+        number(&self.timeline, step)
+    }
+
     pub fn title(&self, step: StepId) -> String {
         title(&self.timeline, step)
     }
 }
 
-pub fn title(timeline: &Timeline, step: StepId) -> String {
-    let (StepId { recorded, ran }, name) = (step, timeline.summary(step).name);
+/// Such as `41`, or `41+2` for the second pass run here after step 41.
+fn number(timeline: &Timeline, StepId { recorded, ran }: StepId) -> String {
     match ran {
-        0 => format!("{recorded} {name}"),
-        _ if timeline.recording().steps().len() == 1 => format!("{ran} {name}"),
-        _ => format!("{recorded}+{ran} {name}"),
+        0 => recorded.to_string(),
+        _ if timeline.recording().steps().len() == 1 => ran.to_string(),
+        _ => format!("{recorded}+{ran}"),
     }
+}
+
+/// Such as `41 nir_opt_cse`.
+pub fn title(timeline: &Timeline, step: StepId) -> String {
+    format!("{} {}", number(timeline, step), timeline.summary(step).name)
 }

@@ -2,8 +2,10 @@
 
 use super::choice::Choice;
 use super::code::Listing;
+use super::pictures::PicturePane;
 use super::results::Results;
 use super::session::{Cursor, Destination, Place, Session};
+use super::source::SourcePane;
 use super::steps::PassList;
 use super::view::View;
 use super::why::{Paragraph, WhyPane};
@@ -24,10 +26,13 @@ pub struct Debugger {
     pub(super) session: Session,
     pub(super) code: Listing,
     pub(super) steps: PassList,
+    pub(super) picture: PicturePane,
+    pub(super) source: SourcePane,
     pub(super) why: WhyPane,
     pub(super) results: Results,
     pub(super) dialogs: Dialogs<Choice>,
     pub(super) header: Rect,
+    pub(super) digest: Rect,
     pub(super) has_saved_report: bool,
     movements: usize,
 }
@@ -48,13 +53,16 @@ pub struct Guide {
 impl Debugger {
     /// Compares the session's first step, which can take a while. Call `resume` afterwards.
     pub fn new(logs: Logs, session: Session, cursor: Cursor) -> Self {
-        let (comparison, place) = session.comparing(cursor, None)();
+        let scene = session.comparing(cursor, None)();
         Self {
             view: View { shows_values: !logs.pinned.is_empty(), ..View::default() },
             guide: None,
             session,
-            code: Listing::new(comparison, place),
+            code: Listing::new(scene),
             steps: PassList::default(),
+            picture: PicturePane::default(),
+            source: SourcePane::default(),
+            digest: Rect::ZERO,
             why: WhyPane::default(),
             results: Results {
                 inputs: logs.pinned.first().cloned().unwrap_or_default(),
@@ -161,6 +169,11 @@ impl Debugger {
         self.survey(cx);
     }
 
+    /// Whether the keys that move through lines are the picture's.
+    pub(super) fn is_in_picture(&self) -> bool {
+        self.view.picture.is_some() && self.picture.has_focus
+    }
+
     pub(super) fn here(&self) -> Destination {
         Destination { step: self.session.step(), place: self.cursor() }
     }
@@ -190,12 +203,14 @@ impl Debugger {
             Lane::Scene,
             "comparing",
             |_| compare(),
-            |debugger, (comparison, place), cx| {
-                debugger.session.position = comparison.position;
-                debugger.code.show(comparison, place);
+            |debugger, scene, cx| {
+                debugger.session.position = scene.comparison.position;
+                debugger.results.seeks.take_if(|wanted| scene.place != Some(*wanted));
+                debugger.code.show(scene);
+                debugger.picture.reset();
                 debugger.why.reset();
                 debugger.results.outcome = None;
-                debugger.results.seeks.take_if(|wanted| place != Some(*wanted));
+
                 cx.cancel(Lane::Origin);
                 debugger.evaluate(cx);
                 debugger.survey(cx);

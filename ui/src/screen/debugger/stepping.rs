@@ -5,12 +5,15 @@ use super::session::{Cursor, Destination, Place};
 use super::state::{Context, Debugger};
 use crate::screen::visit::Visit;
 use crate::settings::Action;
-use nirscope_core::diff::Row;
+use nirscope_core::diff::{Change, Row};
 use nirscope_core::stepper::{Comparison, Position, StepId};
 
 impl Debugger {
     /// Goes to what the browser has found.
     pub fn visit(&mut self, visit: Visit, cx: &mut Context) {
+        if visit != Visit::Usual {
+            self.view.search.clear();
+        }
         match visit {
             Visit::Usual => {}
             Visit::Step(step) => {
@@ -122,16 +125,41 @@ impl Debugger {
         self.go(step.into(), place.map_or(Cursor::Carried, Cursor::At), cx);
     }
 
-    /// Goes to the nearest wanted row, or else says `none`.
-    pub(super) fn seek(
-        &mut self,
-        forward: bool,
-        wanted: impl Fn(&Comparison, &Row) -> bool,
-        none: &str,
-        cx: &mut Context,
-    ) {
-        if !self.steer().seek(forward, wanted) {
-            cx.say(none);
+    pub(super) fn seek_change(&mut self, forward: bool, cx: &mut Context) {
+        let changed =
+            |shown: &Comparison, row: &Row| row.change != Change::Same || shown.has_error(row);
+        if !self.steer().seek(forward, true, changed) {
+            cx.say("Nothing changed in this step.");
+        }
+    }
+
+    pub(super) fn seek_refusal(&mut self, forward: bool, cx: &mut Context) {
+        if !self.steer().seek(forward, false, Comparison::is_refused) {
+            cx.say(match self.shown().run {
+                Some(_) => "The pass refused nothing in this step.",
+                None => "Refusals are known only for the passes that nirscope has.",
+            });
+        }
+    }
+
+    /// Goes to the next instruction that comes from a line of the source in view, counted from 0.
+    pub(super) fn seek_source(&mut self, index: usize, cx: &mut Context) {
+        let Some(file) = self.source.position().map(|position| position.file.clone()) else {
+            return;
+        };
+        let is_from_there = |shown: &Comparison, row: &Row| {
+            let (side, line) = row.line();
+            shown
+                .diff
+                .printer(side)
+                .source_line(line)
+                .is_some_and(|own| own.file == file && own.line as usize == index + 1)
+        };
+        if !self.steer().seek(true, false, is_from_there) {
+            cx.say(format!(
+                "No instruction of this step is marked as coming from line {}.",
+                index + 1
+            ));
         }
     }
 }

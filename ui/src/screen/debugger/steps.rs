@@ -1,7 +1,7 @@
 //! The pass list.
 
 use super::session::Session;
-use crate::screen::marks::{self, step_state};
+use crate::screen::marks::{self, CYCLE, step_state, telling};
 use crate::screen::widgets::{Canvas, Scroll, Target};
 use crate::settings::{Action, FAINT, Theme};
 use nirscope_core::stepper::{State, StepId};
@@ -9,8 +9,8 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-/// Below this width, `nir_opt_` and the like give way to the rest of a name.
-const ROOMY: u16 = 40;
+/// The least that is shown of a name before its counts give way.
+const NAME: usize = 22;
 
 #[derive(Default)]
 pub struct PassList {
@@ -75,11 +75,13 @@ impl PassList {
         );
         let last = session.timeline.steps().next_back().unwrap_or(session.step());
         let digits = last.recorded.max(last.ran).to_string().len();
+        let sizes = session.timeline.steps().filter_map(|step| session.timeline.sizes(step));
+        let size_digits = sizes.map(|[_, after]| after).max().unwrap_or(0).to_string().len();
         for (row, entry) in area.rows().zip(&self.entries[self.scroll.visible()]) {
             let note = |text: String| [Span::styled(format!("  {:digits$}{text}", ""), FAINT)];
             match *entry {
                 Entry::Step(id, position) => {
-                    step(canvas, row, session, id, digits);
+                    step(canvas, row, session, id, [digits, size_digits]);
                     canvas.target(row, Target::Step(position));
                 }
                 Entry::Round(round) => canvas.line(row, &note(format!("↻ round {round}"))),
@@ -87,7 +89,10 @@ impl PassList {
                     let name =
                         session.rival.as_ref().map_or("", |r| r.timeline.summary(there).name);
                     let free = canvas.right(row, &[Span::styled(" 1st run", canvas.theme.bad())]);
-                    canvas.line(free, &note(shortened(name, row).into()));
+                    canvas.line(
+                        free,
+                        &note(telling(name, usize::from(free.width).saturating_sub(digits + 2))),
+                    );
                 }
                 Entry::Hidden(count) => {
                     canvas.line(row, &note(format!("⋯ {count} with no change")));
@@ -98,7 +103,14 @@ impl PassList {
     }
 }
 
-fn step(canvas: &mut Canvas, row: Rect, session: &Session, step: StepId, digits: usize) {
+/// The digits are those of the longest number, and of the largest size.
+fn step(
+    canvas: &mut Canvas,
+    row: Rect,
+    session: &Session,
+    step: StepId,
+    [digits, size_digits]: [usize; 2],
+) {
     let (theme, summary) = (canvas.theme, session.timeline.summary(step));
     let is_log = session.timeline.recording().steps().len() > 1;
     let number = match step.ran {
@@ -106,7 +118,6 @@ fn step(canvas: &mut Canvas, row: Rect, session: &Session, step: StepId, digits:
         _ if is_log => Span::styled(format!("{:>digits$} ", "└"), theme.accent()),
         ran => Span::styled(format!("{ran:>digits$} "), FAINT),
     };
-    let name = shortened(summary.name, row);
     let style = match summary.state {
         State::Skipped => FAINT.crossed_out(),
         State::Unchanged => FAINT,
@@ -114,8 +125,16 @@ fn step(canvas: &mut Canvas, row: Rect, session: &Session, step: StepId, digits:
     };
     let mut state = step_state(&summary, theme);
     let verdict = verdict(session, step, theme);
-    let room =
-        usize::from(row.width).saturating_sub(digits + 2 + verdict.len() + name.len().min(16));
+    let size = match session.timeline.sizes(step) {
+        Some([before, after]) => Span::styled(
+            format!(" {after:size_digits$}"),
+            if after == before { FAINT } else { Style::new() },
+        ),
+        None => " ".repeat(size_digits + 1).into(),
+    };
+    let name_width = telling(summary.name, NAME).chars().count();
+    let room = usize::from(row.width)
+        .saturating_sub(digits + 2 + size.width() + verdict.len() + name_width);
     if let State::Changed(changes) = summary.state
         && state.len() > 1
         && !summary.has_errors
@@ -123,18 +142,15 @@ fn step(canvas: &mut Canvas, row: Rect, session: &Session, step: StepId, digits:
     {
         state = vec![Span::styled(format!(" ±{}", changes.code()), theme.warning())];
     }
-    let free = canvas.right(row, &[distinctions(session, step, theme), state, verdict].concat());
+    let free = canvas
+        .right(row, &[distinctions(session, step, theme), state, vec![size], verdict].concat());
     let is_current = step == session.step();
     let pointer = Span::styled(if is_current { "▶" } else { " " }, theme.key());
+    let name = telling(summary.name, usize::from(free.width).saturating_sub(digits + 2));
     canvas.line(free, &[pointer, number, Span::styled(name, style)]);
     if is_current {
         canvas.buffer.set_style(row, theme.selected().not_dim());
     }
-}
-
-fn shortened(name: &str, row: Rect) -> &str {
-    let bare = name.split_once("nir_").map(|(_, rest)| rest.trim_start_matches("opt_"));
-    bare.filter(|_| row.width < ROOMY).unwrap_or(name)
 }
 
 fn verdict(session: &Session, step: StepId, theme: Theme) -> Vec<Span<'static>> {
@@ -145,14 +161,16 @@ fn verdict(session: &Session, step: StepId, theme: Theme) -> Vec<Span<'static>> 
 /// What sets a step apart from the others.
 fn distinctions(session: &Session, step: StepId, theme: Theme) -> Vec<Span<'static>> {
     let has_fault = session.timeline.invocation(step).is_some_and(|i| i.faults().next().is_some());
+    let is_cycle = session.timeline.recurrence(step).is_some_and(|recurrence| recurrence.times > 1);
     let marks = [
-        (session.mark == Some(step), " ◆", theme.key()),
-        (session.is_divergence(step), " ≠", theme.bad().bold()),
-        (has_fault, " fault", theme.bad()),
+        (is_cycle, CYCLE, theme.warning().bold()),
+        (session.mark == Some(step), "◆", theme.key()),
+        (session.is_divergence(step), "≠", theme.bad().bold()),
+        (has_fault, "fault", theme.bad()),
     ];
     marks
         .into_iter()
         .filter(|mark| mark.0)
-        .map(|(_, text, style)| Span::styled(text, style))
+        .map(|(_, text, style)| Span::styled(format!(" {text}"), style))
         .collect()
 }

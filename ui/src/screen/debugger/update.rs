@@ -2,6 +2,7 @@
 
 use super::choice::{Choice, Draft};
 use super::menus;
+use super::pictures;
 use super::results::spelled;
 use super::session::Cursor;
 use super::state::{Context, Debugger};
@@ -9,8 +10,7 @@ use crate::files::inputs;
 use crate::screen::context::{Lane, Request};
 use crate::screen::widgets::{Gesture, Pager, Prompt, Target};
 use crate::settings::Action;
-use nirscope_core::diff::{Change, Row};
-use nirscope_core::stepper::{Comparison, Lens, Revision};
+use nirscope_core::stepper::{Lens, Revision};
 
 impl Debugger {
     pub fn update(&mut self, gesture: &Gesture, cx: &mut Context) {
@@ -29,7 +29,13 @@ impl Debugger {
             } => {
                 self.step(if is_down { Action::NextStep } else { Action::PreviousStep }, cx);
             }
-            Gesture::Wheel { is_down, .. } => self.code.scroll.wheel(is_down),
+            Gesture::Wheel { is_down, .. } => match cx.pointer.map(|pointer| pointer.position) {
+                Some(position) if self.picture.area.contains(position) => {
+                    self.picture.wheel(is_down)
+                }
+                Some(position) if self.source.area.contains(position) => self.source.wheel(is_down),
+                _ => self.code.scroll.wheel(is_down),
+            },
             Gesture::Type(_) => {}
         }
     }
@@ -44,24 +50,18 @@ impl Debugger {
             OtherRun => self.switch_runs(cx),
 
             Down | Up | PageDown | PageUp | Top | Bottom | ScrollRight | ScrollLeft => {
-                self.steer().update(action);
+                if !self.is_in_picture() {
+                    self.steer().update(action);
+                } else if let Some(place) = self.picture.update(action) {
+                    self.steer().go_to(place);
+                }
             }
-            NextChange | PreviousChange => {
-                let changed = |shown: &Comparison, row: &Row| {
-                    row.change != Change::Same || shown.has_error(row)
-                };
-                self.seek(action == NextChange, changed, "Nothing changed in this step.", cx);
-            }
-            NextRefusal | PreviousRefusal => {
-                let none = match self.shown().run {
-                    Some(_) => "The pass refused nothing in this step.",
-                    None => "Refusals are known only for the passes that nirscope has.",
-                };
-                self.seek(action == NextRefusal, Comparison::is_refused, none, cx);
-            }
+            NextChange | PreviousChange => self.seek_change(action == NextChange, cx),
+            NextRefusal | PreviousRefusal => self.seek_refusal(action == NextRefusal, cx),
             Search => self.ask_what_to_search(),
             NextMatch | PreviousMatch => self.search(action == NextMatch, cx),
 
+            Follow if self.is_in_picture() => self.picture.has_focus = false,
             Follow => self.follow(cx),
             NextLink => self.why.choose_next_link(),
             Back => self.go_back(cx),
@@ -101,12 +101,19 @@ impl Debugger {
             Layout => self.view.split = Some(!self.code.shape.split),
             PassList => self.view.hides_pass_list ^= true,
 
+            Source => self.toggle_source(cx),
+            Picture => self.view.picture = pictures::Picture::after(self.view.picture),
+            OtherPane if self.view.picture.is_some() => self.picture.has_focus ^= true,
+            OtherPane => {
+                cx.say(format!("There is no picture to move in. {} shows one.", cx.key(Picture)))
+            }
+
             Save => self.save_shader(),
             Copy => cx.copy(&self.shader_text()),
             Cancel => self.cancel(cx),
 
             // These are not about one shader, and never get this far.
-            Source | Picture | OtherPane | Sort | ReverseSort => {}
+            Sort | ReverseSort => {}
             Shaders | Help | Quit | Mouse | Redraw | Suspend => {}
             NextPage | PreviousPage | FirstChoice | SecondChoice | ThirdChoice | FourthChoice => {}
         }
@@ -114,7 +121,14 @@ impl Debugger {
 
     fn click(&mut self, target: Target, cx: &mut Context) {
         match target {
-            Target::Code { index, side, .. } => self.steer().click(index, side),
+            Target::Code { index, side, .. } => {
+                self.picture.has_focus = false;
+                self.steer().click(index, side);
+            }
+            Target::Node(node) if let Some(place) = self.picture.choose(node) => {
+                _ = self.steer().go_to(place)
+            }
+            Target::SourceLine(index) => self.seek_source(index, cx),
             Target::Link(index) if let Some(place) = self.why.link(index) => self.point_at(place),
             Target::Step(index) => {
                 let step = self.timeline().steps().nth(index);
@@ -184,6 +198,19 @@ impl Debugger {
         }
     }
 
+    fn toggle_source(&mut self, cx: &mut Context) {
+        match (self.source.position(), self.source.file()) {
+            (_, Some(_)) => self.view.shows_source = Some(self.source.area.is_empty()),
+            (Some(position), None) => {
+                cx.say(format!("{} was not found. --source DIR says where to look.", position.file));
+            }
+            (None, _) => cx.say(
+                "This step has no source lines. RADV logs them for SPIR-V that was compiled with -g, \
+                under `nirscope record`.",
+            ),
+        }
+    }
+
     fn turn(&mut self, forward: bool, cx: &mut Context) {
         if self.values().is_none() {
             cx.say(format!(
@@ -213,6 +240,8 @@ impl Debugger {
             cx.say("Bisecting was stopped. It keeps its verdicts for the next time.");
         } else if !self.view.search.is_empty() || self.view.lens.is_some() {
             (self.view.search, self.view.lens) = Default::default();
+        } else if self.view.picture.take().is_some() {
+            self.picture.has_focus = false;
         } else if session.position.rewrites.take().is_some() || session.mark.take().is_some() {
             self.show(Cursor::Carried, cx);
         } else {

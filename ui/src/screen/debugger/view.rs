@@ -1,5 +1,6 @@
 //! How the user likes to see things, whatever the shader.
 
+use super::pictures::Picture;
 use nirscope_core::stepper::Lens;
 
 #[derive(Clone, Default)]
@@ -10,6 +11,9 @@ pub struct View {
     pub hides_pass_list: bool,
     pub lists_all_steps: bool,
     pub shows_values: bool,
+    /// With the source pane or without, once the user has overruled the height.
+    pub shows_source: Option<bool>,
+    pub picture: Option<Picture>,
     pub lens: Option<Lens>,
     pub search: String,
 }

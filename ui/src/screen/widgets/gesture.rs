@@ -34,6 +34,8 @@ pub enum Target {
     },
     Step(usize),
     Link(usize),
+    Node(usize),
+    SourceLine(usize),
     Item(usize),
     /// A table's heading.
     Column(usize),

@@ -2,6 +2,7 @@
 
 mod canvas;
 mod chart;
+mod diagram;
 mod dialogs;
 mod gesture;
 mod help;
@@ -12,6 +13,7 @@ mod scroll;
 
 pub use canvas::{Canvas, Hints, Pen, cells, column, hints, widest};
 pub use chart::chart;
+pub use diagram::{Diagram, Edge, Node, Point};
 pub use dialogs::Dialogs;
 pub use gesture::{Gesture, Pointer, Reply, Target, Targets};
 pub use help::{Group, action_groups};

@@ -1,9 +1,10 @@
 //! Which lines of a comparison the code panes show, and where the cursor is among them.
 
-use crate::screen::debugger::session::Place;
+use crate::screen::debugger::session::{Place, Scene};
 use crate::screen::widgets::{Scroll, Target, shifted};
 use crate::settings::Action;
 use nirscope_core::diff::{Change, Row};
+use nirscope_core::ir::{Op, SourceLine};
 use nirscope_core::print::{Class, Line, Side, Token};
 use nirscope_core::stepper::{Comparison, Focus, Lens};
 use ratatui::layout::Rect;
@@ -25,11 +26,16 @@ pub enum Shown {
 pub struct Shape {
     pub split: bool,
     pub folded: bool,
+    /// The least height that the pane can have.
     pub height: usize,
 }
 
 pub struct Listing {
     pub comparison: Arc<Comparison>,
+    /// What the step did, in one line.
+    pub digest: String,
+    /// Present if the log gives source positions.
+    pub sources: Option<Sources>,
     pub shown: Vec<Shown>,
     pub scroll: Scroll,
     /// The side that the cursor means in a row that has both.
@@ -45,8 +51,17 @@ pub struct Listing {
     pub focus: Option<(Place, Focus)>,
     /// The rows that the user has brought out of their folds.
     revealed: Vec<bool>,
+    /// The rows whose changes only distract from the others.
+    noise: Vec<bool>,
     /// The lines that a lesson points at have been brought into view.
     is_framed: bool,
+}
+
+/// What the margin needs to know of all source positions.
+pub struct Sources {
+    pub first: SourceLine,
+    /// The widths of the longest line number, and of the longest position with its file.
+    pub widths: [usize; 2],
 }
 
 /// What the Why pane and the highlights are about: the line under the pointer, or else the cursor.
@@ -64,7 +79,7 @@ fn place_in(row: &Row, preferred: Side) -> Option<Place> {
 
 impl Listing {
     /// Opens on a place, or else on the first thing worth a look.
-    pub fn new(comparison: Comparison, place: Option<Place>) -> Self {
+    pub fn new(Scene { comparison, digest, place }: Scene) -> Self {
         let mut listing = Self {
             comparison: Arc::new(comparison),
             shown: Vec::new(),
@@ -77,6 +92,9 @@ impl Listing {
             subject: Subject { index: 0, side: Side::After, token: None },
             focus: None,
             revealed: Vec::new(),
+            noise: Vec::new(),
+            digest,
+            sources: None,
             is_framed: false,
         };
         listing.open(place);
@@ -84,14 +102,15 @@ impl Listing {
     }
 
     /// The same for another step, in the present shape.
-    pub fn show(&mut self, comparison: Comparison, place: Option<Place>) {
-        self.comparison = Arc::new(comparison);
+    pub fn show(&mut self, Scene { comparison, digest, place }: Scene) {
+        (self.comparison, self.digest) = (Arc::new(comparison), digest);
         self.open(place);
     }
 
     fn open(&mut self, place: Option<Place>) {
         let offset = self.scroll.cursor.saturating_sub(self.scroll.top);
         self.revealed = vec![false; self.rows().len()];
+        (self.noise, self.sources) = (self.find_noise(), self.find_sources());
         (self.scroll.cursor, self.scroll.top, self.side, self.focus) = (0, 0, Side::After, None);
         self.follows_cursor = place.is_some() && self.comparison.position.rewrites.is_none();
         self.lay_out();
@@ -101,6 +120,39 @@ impl Listing {
         } else if let Some(row) = self.first_of_interest() {
             self.go_to_row(row);
         }
+    }
+
+    /// Undefined values come and go by the dozen, and say nothing unless they are all that changed.
+    fn find_noise(&self) -> Vec<bool> {
+        let is_undefined = |(side, line): Place| {
+            line.instr().is_some_and(|(function, id)| {
+                self.comparison.shader(side).functions[function][id].op == Op::Undef
+            })
+        };
+        let is_change = |row: &Row| row.change != Change::Same && !row.is_declaration();
+        let has_signal = self.rows().iter().any(|row| is_change(row) && !is_undefined(row.line()));
+        let is_noise = |row: &Row| {
+            has_signal
+                && is_change(row)
+                && is_undefined(row.line())
+                && !self.comparison.has_error(row)
+        };
+        self.rows().iter().map(is_noise).collect()
+    }
+
+    pub fn noise(&self) -> &[bool] {
+        &self.noise
+    }
+
+    pub fn source_line(&self, (side, line): Place) -> Option<&SourceLine> {
+        self.comparison.diff.printer(side).source_line(line)
+    }
+
+    fn find_sources(&self) -> Option<Sources> {
+        let positions = || self.rows().iter().filter_map(|row| self.source_line(row.line()));
+        let digits = positions().map(|position| position.line).max()?.to_string().len();
+        let name = positions().map(|position| position.file_name().len()).max()?;
+        Some(Sources { first: positions().next()?.clone(), widths: [digits, name + 1 + digits] })
     }
 
     /// The instruction that the cursor is to stay on in the next step.
@@ -119,7 +171,9 @@ impl Listing {
 
     fn first_of_interest(&self) -> Option<usize> {
         let is_instr = |row: &Row| row.line().1.instr().is_some();
-        let first = |wanted: &dyn Fn(&Row) -> bool| self.rows().iter().position(wanted);
+        let first = |wanted: &dyn Fn(&Row) -> bool| {
+            self.rows().iter().zip(&self.noise).position(|(row, is_noise)| !is_noise && wanted(row))
+        };
         first(&|row| self.comparison.has_error(row))
             .or_else(|| first(&|row| is_instr(row) && row.change != Change::Same))
             .or_else(|| first(&|row| row.change != Change::Same))
@@ -128,8 +182,7 @@ impl Listing {
     }
 
     /// Lays the lines out for a new shape, with the cursor on the same row.
-    pub fn fit(&mut self, area: Rect, shape: Shape) {
-        self.area = area;
+    pub fn reshape(&mut self, shape: Shape) {
         if shape != self.shape {
             self.revealed.iter_mut().for_each(|revealed| *revealed &= self.shape.folded);
             let row = self.row_at(self.scroll.cursor);
@@ -141,6 +194,18 @@ impl Listing {
             if let Some(row) = row {
                 self.go_to_row(row);
             }
+        }
+    }
+
+    /// Takes the room that the other panes leave. The code stays still under a pointer.
+    pub fn fit(&mut self, area: Rect, is_pointed_at: bool) {
+        let height = area.height.saturating_sub(2).max(1).into();
+        let has_shrunk = height < std::mem::replace(&mut self.scroll.height, height);
+        self.area = area;
+        if !is_pointed_at && (has_shrunk || !self.scroll.visible().contains(&self.scroll.cursor)) {
+            self.scroll.select(self.scroll.cursor);
+        } else if !is_pointed_at {
+            self.scroll.scroll_to(self.scroll.top);
         }
     }
 
@@ -229,9 +294,11 @@ impl Listing {
             let changed = row.change != Change::Same;
             if row.is_declaration() {
                 visible[index] |= changed && !code_changed;
+            } else if self.noise[index] {
+                continue;
             } else if changed || comparison.is_refused(row) || comparison.has_error(row) {
                 for near in around(index, rows.len()) {
-                    visible[near] |= !rows[near].is_declaration();
+                    visible[near] |= !rows[near].is_declaration() && !self.noise[near];
                 }
             } else {
                 visible[index] |= all_code;
@@ -298,10 +365,19 @@ impl Listing {
     }
 
     /// Goes to the nearest wanted row in one direction, around the end if need be.
-    pub fn seek(&mut self, forward: bool, wanted: impl Fn(&Comparison, &Row) -> bool) -> bool {
+    /// Noise that is folded away is passed over if `skips_noise`.
+    pub fn seek(
+        &mut self,
+        forward: bool,
+        skips_noise: bool,
+        wanted: impl Fn(&Comparison, &Row) -> bool,
+    ) -> bool {
         let (count, from) = (self.rows().len(), self.row_at(self.scroll.cursor).unwrap_or(0));
+        let is_hidden = |row: usize| self.shape.folded && self.noise[row] && !self.revealed[row];
         let mut order = (1..=count).map(|n| (from + if forward { n } else { count - n }) % count);
-        let found = order.find(|&row| wanted(&self.comparison, &self.rows()[row]));
+        let found = order.find(|&row| {
+            !(skips_noise && is_hidden(row)) && wanted(&self.comparison, &self.rows()[row])
+        });
         found.inspect(|&row| self.go_to_row(row)).is_some()
     }
 }

@@ -4,7 +4,7 @@ use super::listing::{Listing, Shown};
 use crate::screen::debugger::results::{abridged, rival_lanes};
 use crate::screen::debugger::session::{Place, Session, title};
 use crate::screen::logs::{Logs, file_name};
-use crate::screen::marks::{DIFFERS, ERROR, REFUSAL};
+use crate::screen::marks::{ARRIVED, DIFFERS, ERROR, LEFT, REFUSAL};
 use crate::screen::widgets::{Canvas, Pen, Target, cells};
 use crate::settings::{FAINT, REVERSED};
 use nirscope_core::diff::{Change, Row};
@@ -14,6 +14,10 @@ use nirscope_core::stepper::{Basis, Comparison, Reading, Timeline, Values};
 use ratatui::layout::{Constraint, Layout, Rect, Spacing};
 use ratatui::style::Style;
 use ratatui::text::Span;
+
+/// The narrowest pane whose margin names the source file, and the most room that this takes.
+const NAMES_FILES: u16 = 100;
+const MAX_POSITION: usize = 28;
 
 /// Where values line up, if their code leaves room.
 const VALUE_COLUMN: u16 = 56;
@@ -65,10 +69,15 @@ pub fn titles(logs: &Logs, session: &Session, shown: &Comparison) -> [(String, S
 }
 
 impl Painter<'_> {
-    pub fn draw(&self, canvas: &mut Canvas, [before, after]: [(String, String); 2]) {
+    pub fn draw(&self, canvas: &mut Canvas, [before, mut after]: [(String, String); 2]) {
         let (listing, area) = (self.listing, self.listing.area);
+        if let Some(position) = listing.subject_place().and_then(|place| listing.source_line(place))
+        {
+            after.1 += &format!("· {position} ");
+        }
         if listing.shape.split {
-            let halves = Layout::horizontal([Constraint::Fill(1); 2]).spacing(Spacing::Overlap(1));
+            let halves = Layout::horizontal(self.shares().map(Constraint::Fill))
+                .spacing(Spacing::Overlap(1));
             let insides = halves.areas::<2>(area).map(|half| canvas.frame(half));
             for (inside, (side, (name, note))) in
                 insides.into_iter().zip([(Side::Before, before), (Side::After, after)])
@@ -91,6 +100,28 @@ impl Painter<'_> {
         }
     }
 
+    /// How the two sides share the width. One that has few of the lines in view gives way, if the
+    /// other's do not fit.
+    fn shares(&self) -> [u16; 2] {
+        let (listing, half) = (self.listing, usize::from(self.listing.area.width / 2));
+        let [before, after] = [Side::Before, Side::After].map(|side| {
+            let places = listing.scroll.visible().filter_map(|index| listing.place_at(index, side));
+            let printer = listing.comparison.diff.printer(side);
+            let own = places.filter(|place| place.0 == side);
+            Vec::from_iter(
+                own.map(|(_, line)| 3 + 2 * printer.depth(line) + printer.line(line).len()),
+            )
+        });
+        let wins = |own: &[usize], other: &[usize]| {
+            own.len() >= 2 * other.len() && own.iter().any(|&width| width > half)
+        };
+        match (wins(&before, &after), wins(&after, &before)) {
+            (true, false) => [3, 1],
+            (false, true) => [1, 3],
+            _ => [1, 1],
+        }
+    }
+
     /// Whether a line defines the value that is highlighted, or its counterpart.
     fn is_highlighted(&self, (side, line): Place) -> bool {
         let Some((own, value)) = self.listing.subject_value() else { return false };
@@ -103,6 +134,7 @@ impl Painter<'_> {
 
     fn pane(&self, canvas: &mut Canvas, area: Rect, only: Option<Side>) {
         let (listing, theme) = (self.listing, canvas.theme);
+        let mut last_position = String::new();
         for (cells, (index, shown)) in
             area.rows().zip(listing.shown.iter().enumerate().skip(listing.scroll.top))
         {
@@ -113,7 +145,10 @@ impl Painter<'_> {
             canvas.write(&mut pen, if is_cursor { "▶" } else { " " }, theme.key());
             match (shown, place) {
                 (Shown::Fold(rows), _) => {
-                    let label = format!("  ⋯ {}", fold_label(&listing.rows()[rows.clone()]));
+                    let label = format!(
+                        "  ⋯ {}",
+                        fold_label(&listing.rows()[rows.clone()], &listing.noise()[rows.clone()])
+                    );
                     canvas.write(&mut pen, &label, FAINT);
                 }
                 (&Shown::Row(row, half), Some(place)) if only.is_none_or(|only| only == side) => {
@@ -123,7 +158,17 @@ impl Painter<'_> {
                     let place = later.map_or(place, |line| (Side::After, line));
                     canvas.target(cells, Target::Code { index, side: place.0, token: None });
                     canvas.buffer.set_style(cells, theme.row(row.change));
-                    self.gutter(canvas, &mut pen, row, place, half);
+                    let marker = match (half, row.change) {
+                        (Some(Side::Before), _) => Change::Removed.marker().into(),
+                        (Some(Side::After), _) => Change::Added.marker().into(),
+                        (None, Change::Moved) if only.is_none() => {
+                            if place.0 == Side::Before { LEFT } else { ARRIVED }.into()
+                        }
+                        (None, change) => String::from(change.marker()),
+                    };
+                    canvas.write(&mut pen, &marker, theme.change(row.change).bold());
+                    self.gutter(canvas, &mut pen, row, place);
+                    self.source_position(canvas, &mut pen, place, &mut last_position);
                     self.code(canvas, &mut pen, index, row, place);
                     let is_alone = only.is_none() && half.is_none();
                     self.result(canvas, cells, pen.area.x, place, is_alone);
@@ -137,21 +182,23 @@ impl Painter<'_> {
         canvas.scrollbar(area, &listing.scroll);
     }
 
-    fn gutter(
-        &self,
-        canvas: &mut Canvas,
-        pen: &mut Pen,
-        row: &Row,
-        place: Place,
-        half: Option<Side>,
-    ) {
+    /// Writes where a line comes from, unless that is `last`, which a line above has said.
+    fn source_position(&self, canvas: &mut Canvas, pen: &mut Pen, place: Place, last: &mut String) {
+        let Some(sources) = &self.listing.sources else { return };
+        let names_file = pen.area.width >= NAMES_FILES && sources.widths[1] <= MAX_POSITION;
+        let mut text = String::new();
+        if let Some(position) = self.listing.source_line(place)
+            && position.to_string() != *last
+        {
+            *last = position.to_string();
+            text = if names_file { last.clone() } else { position.line.to_string() };
+        }
+        let width = sources.widths[usize::from(names_file)];
+        canvas.write(pen, &format!("{text:>width$} "), canvas.theme.accent().dim());
+    }
+
+    fn gutter(&self, canvas: &mut Canvas, pen: &mut Pen, row: &Row, place: Place) {
         let (theme, comparison) = (canvas.theme, &self.listing.comparison);
-        let marker = match half {
-            Some(Side::Before) => Change::Removed,
-            Some(Side::After) => Change::Added,
-            None => row.change,
-        };
-        canvas.write(pen, &marker.marker().to_string(), theme.change(row.change).bold());
         let (sign, style) = match () {
             () if place.0 == Side::After && comparison.has_error(row) => {
                 (ERROR, theme.bad().bold())
@@ -202,6 +249,7 @@ impl Painter<'_> {
             let mut style = match row.change {
                 _ if marks.get(position) == Some(&true) => theme.marked(),
                 _ if is_dimmed => FAINT,
+                Change::Moved if side == Side::Before => theme.change(Change::Moved).dim(),
                 Change::Same | Change::Changed => theme.syntax(token.class),
                 change => theme.syntax(token.class).patch(theme.change(change)).not_dim(),
             };
@@ -254,13 +302,25 @@ impl Painter<'_> {
 }
 
 /// What a fold stands for.
-fn fold_label(rows: &[Row]) -> String {
-    let changed = rows.iter().filter(|row| row.change != Change::Same).count();
-    let declarations = rows.iter().filter(|row| row.is_declaration()).count();
-    match (changed, declarations == rows.len()) {
-        (0, true) => counted(declarations, "header line"),
-        (0, false) => counted(rows.len(), "unchanged line"),
-        (_, true) => format!("{}, {changed} changed", counted(declarations, "header line")),
-        _ => format!("{} lines, {} changed", rows.len(), counted(changed, "header line")),
+fn fold_label(rows: &[Row], noise: &[bool]) -> String {
+    let undefined = noise.iter().filter(|&&is_noise| is_noise).count();
+    let changed = rows.iter().filter(|row| row.change != Change::Same).count() - undefined;
+    let mut label = match rows.len() - undefined {
+        0 => String::new(),
+        others
+            if rows.iter().zip(noise).all(|(row, is_noise)| *is_noise || row.is_declaration()) =>
+        {
+            counted(others, "header line")
+        }
+        others if changed == 0 => counted(others, "unchanged line"),
+        others => counted(others, "line"),
+    };
+    if changed > 0 {
+        label += &format!(", {} changed", counted(changed, "declaration"));
     }
+    if undefined > 0 {
+        let joint = if label.is_empty() { "" } else { ", " };
+        label += &format!("{joint}{} to `undefined`", counted(undefined, "change"));
+    }
+    label
 }

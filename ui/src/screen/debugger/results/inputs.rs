@@ -18,6 +18,8 @@ pub struct Results {
     pub outcome: Option<Result<Values, String>>,
     /// The next values are to show the round in which this line goes wrong.
     pub seeks: Option<Place>,
+    /// It goes up whenever the values change.
+    pub version: usize,
 }
 
 impl Results {
@@ -45,6 +47,7 @@ impl Results {
             new.resume(old);
         }
         self.outcome = Some(outcome);
+        self.version += 1;
     }
 
     /// Goes through the rounds of the loop around a line, or else through the invocations.
@@ -60,6 +63,7 @@ impl Results {
             }
             None => return false,
         }
+        self.version += 1;
         true
     }
 

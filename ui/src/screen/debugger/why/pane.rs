@@ -13,8 +13,10 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-/// A piece of text with its style, and the number of the link that it is.
-type Piece<'a> = (&'a str, (Style, Option<usize>));
+/// A piece of text's style, and the number of the link that it is.
+type Tag = (Style, Option<usize>);
+
+type Piece<'a> = (&'a str, Tag);
 
 #[derive(Default)]
 pub struct WhyPane {
@@ -95,14 +97,24 @@ impl WhyPane {
         pieces
     }
 
+    fn lines(&self, width: u16, theme: Theme) -> Vec<Vec<(String, Tag)>> {
+        let wrapped =
+            |paragraph| wrap(&self.pieces(paragraph, theme), width.saturating_sub(4).into());
+        self.paragraphs.iter().flat_map(wrapped).collect()
+    }
+
+    /// The rows that it needs at a width, both with its border.
+    pub fn height(&self, width: u16, theme: Theme) -> usize {
+        self.lines(width, theme).len() + 2
+    }
+
     pub fn draw(&self, canvas: &mut Canvas, shown: &Comparison, lens: Option<Lens>) {
         let (theme, text) = (canvas.theme, self.area.inner(Margin::new(2, 1)));
         let lens = lens.map(|lens| Span::styled(format!("{lens} lens "), theme.key()));
         let notes = Vec::from_iter(lens.into_iter().chain(basis(shown, theme)));
         canvas.title(self.area.inner(Margin::new(1, 1)), "Why", &notes);
         let chosen = self.turns.checked_rem(self.links.len());
-        let wrapped = |paragraph| wrap(&self.pieces(paragraph, theme), text.width.into());
-        let lines = Vec::from_iter(self.paragraphs.iter().flat_map(wrapped));
+        let lines = self.lines(self.area.width, theme);
         for (row, line) in text.rows().zip(&lines) {
             let mut pen = Pen::new(row);
             for &(ref word, (style, link)) in line {

@@ -36,7 +36,7 @@ impl Facts<'_> {
             _ => None,
         };
         let is_here = |line: Option<Line>| line.is_none() || line == row.and_then(|row| row.after);
-        let faults = comparison.faults.iter().filter(|fault| is_here(fault.line)).take(3);
+        let faults = comparison.faults.iter().filter(|fault| is_here(fault.line));
         paragraphs.extend(faults.map(|fault| Paragraph::new(Tone::Error, fault.to_string())));
         let (Some(row), Some(place)) = (row, code.place_at(subject.index, subject.side)) else {
             let [open, all] = [Action::Follow, Action::Fold].map(|key| self.keys.label(key));
@@ -64,6 +64,9 @@ impl Facts<'_> {
             let next = self.keys.label(Action::NextStep);
             let text = format!("This is the shader as it came in. {next} goes to the next pass.");
             paragraphs.extend((!self.is_lesson).then(|| Paragraph::new(Tone::Aside, text)));
+        }
+        if !is_apart(comparison) {
+            paragraphs.extend(about_recurrence(session, comparison.position.step));
         }
         let judged = session.timeline.judged(comparison.position.step);
         let agreed = judged.filter(|judged| {
@@ -176,8 +179,7 @@ fn asides(
     origin: Option<&Origin>,
 ) -> impl Iterator<Item = String> {
     let (side, line) = place;
-    let instr = line.instr().map(|(function, id)| &comparison.shader(side).functions[function][id]);
-    let position = instr.and_then(|instr| instr.notes.as_ref()?.source_position.as_ref());
+    let position = comparison.diff.printer(side).source_line(line);
     let assumed = match &comparison.basis {
         Basis::Replayed(replay) if !replay.assumed.is_empty() => Some(replay.assumed.join(", ")),
         _ => None,
@@ -192,7 +194,11 @@ fn asides(
                 session.title(StepId::recorded(*lowered_at))
             )
         }),
-        position.map(|position| format!("Source: {position}.")),
+        position.map(|position| {
+            let basis =
+                if position.is_inherited { ", going by the last position above it" } else { "" };
+            format!("Source: {}:{}{basis}.", position.file, position.line)
+        }),
         assumed.map(|options| format!("Assumed, since no log shows them: {options}.")),
         (!faults.is_empty()).then(|| format!("A bug was brought back on purpose, by {faults}.")),
     ]
@@ -216,8 +222,20 @@ pub fn about_step(session: &Session, step: StepId) -> Vec<Paragraph> {
         .chain(
             timeline.judged(step).map(|judged| Paragraph::new(Tone::Plain, spelled_out(&judged))),
         )
+        .chain(about_recurrence(session, step))
         .chain(summary)
         .collect()
+}
+
+/// Points out a loop of passes that undo each other.
+fn about_recurrence(session: &Session, step: StepId) -> Option<Paragraph> {
+    let recurrence = session.timeline.recurrence(step).filter(|recurrence| recurrence.times > 1)?;
+    let steps = listed(recurrence.steps.iter().map(|&step| session.title(step)));
+    let text = format!(
+        "Steps {steps} undo each other. This code has now come back {} times.",
+        recurrence.times
+    );
+    Some(Paragraph::new(Tone::Plain, text).labelled("a loop of passes"))
 }
 
 pub fn about_pass(name: &str) -> Option<&'static str> {
