@@ -90,10 +90,16 @@ keys:
   second_choice: ["2"]                # answer with the second choice
   third_choice: ["3"]                 # answer with the third choice
   fourth_choice: ["4"]                # answer with the fourth choice
+  # Shaders
+  sort: ["O"]                         # sort by the next column
+  reverse_sort: ["I"]                 # invert the order
   # View
   fold: ["z"]                         # fold or unfold unchanged code
   layout: ["|"]                       # side by side, or unified
   pass_list: ["P"]                    # hide or show the pass list
+  source: ["S"]                       # hide or show the source
+  picture: ["V"]                      # flow graph, dominators, tree
+  other_pane: ["F"]                   # move in the picture, or code
   mouse: ["M"]                        # mouse off or on
   redraw: ["ctrl-l"]                  # redraw
   # Program

@@ -59,6 +59,7 @@ impl<'a> Matcher<'a> {
         self.settle();
         self.prefer_deletions();
         self.match_rewritten();
+        self.prefer_unchanged();
         self.match_unread();
     }
 
@@ -77,6 +78,31 @@ impl<'a> Matcher<'a> {
     fn is_unchanged(&self, old: InstrId, new: InstrId) -> bool {
         self.old.keys[old].deep == self.new.keys[new].deep
             || self.expected_form(old) == Some(self.form(new))
+    }
+
+    /// An instruction has not changed if its very image is among the new ones right beside its
+    /// partner. This goes forwards, so that operands are settled before their users.
+    fn prefer_unchanged(&mut self) {
+        const REACH: usize = 16;
+        for index in 0..self.old.order.len() {
+            let old = self.old.order[index];
+            let Some(partner) = self.forward[old].filter(|&new| !self.is_unchanged(old, new))
+            else {
+                continue;
+            };
+            let Some(expected) = self.expected_form(old) else { continue };
+            let (above, below) = self.new.order.split_at(self.new.position[partner]);
+            let is_new = |new: &&InstrId| self.backward[**new].is_none();
+            let beside = above
+                .iter()
+                .rev()
+                .take(REACH)
+                .take_while(is_new)
+                .chain(below[1..].iter().take(REACH).take_while(is_new));
+            if let Some(image) = beside.copied().find(|&new| self.form(new) == expected) {
+                self.pair(old, image);
+            }
+        }
     }
 
     /// Data flow cannot find a value that nothing reads, such as a spare `undefined`. If its twin

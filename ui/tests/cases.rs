@@ -28,3 +28,9 @@ fn verdicts() {
     let failures = failures("verdicts");
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
+
+#[test]
+fn overview() {
+    let failures = failures("overview");
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}

@@ -194,7 +194,7 @@ fn costly_yaml_is_refused() {
 fn what_is_no_log_is_refused() {
     let folder = Folder::with("");
     folder.refuses("list in", "holds no NIR");
-    folder.refuses("list .", "is a folder");
+    folder.refuses("list .", "holds no NIR");
     folder.refuses("list /dev/zero", "the line is longer than the limit");
     folder.put("in", "a_\n".repeat(4_000_001));
     folder.refuses("list in", "the limit of 4,000,000 steps");

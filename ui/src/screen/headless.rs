@@ -108,6 +108,15 @@ impl Headless {
         self.send(Event::Key(key.into()))
     }
 
+    /// Presses keys faster than any job can end, and then draws.
+    #[doc(hidden)]
+    pub fn send_all(&mut self, keys: &[&str]) -> Result<&mut Self> {
+        for key in keys {
+            self.main.handle(Event::Key(key.parse::<Key>().map_err(Error::msg)?.into()));
+        }
+        self.frame()
+    }
+
     /// Types keys such as `pcse<enter><right>`, and settles after each.
     pub fn keys(&mut self, mut keys: &str) -> Result<&mut Self> {
         while let Some(first) = keys.chars().next() {

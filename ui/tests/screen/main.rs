@@ -1,14 +1,17 @@
 //! The debugger: keys in, screen out.
 
+mod browser;
 mod code;
 mod config;
 mod glossary;
 mod lessons;
 mod logs;
+mod pictures;
 #[cfg(unix)]
 mod pty;
 mod random;
 mod results;
+mod steps;
 mod what_if;
 
 use nirscope::Headless;

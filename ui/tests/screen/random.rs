@@ -4,7 +4,8 @@ use crate::{LOG, Screen, sample};
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use fastrand::Rng;
 
-const LETTERS: &str = "<>:amscjkgGLHnNrR/.,+++-123wBWEbvi{}hflC!tpodxKJ][euU=z|PMy?qpp]]1(%é漢";
+const LETTERS: &str =
+    "<>:amscjkgGLHnNrR/.,+++-123wBWEbvi{}hflC!tpodxKJ][euU=z|PMOISVVFssy?qpp]]1(%é漢";
 const NAMED: &str = "right right right left up down down enter enter enter esc esc esc tab backspace \
     pageup pagedown home end space ctrl-l";
 
@@ -29,8 +30,14 @@ fn random_events_never_panic() {
     let seeds = std::env::var("NIRSCOPE_SEEDS").map_or(12, |seeds| seeds.parse().unwrap());
     let (log, dump) = (sample(LOG), sample("preamble.nir"));
     let bad = sample("miscompile.softpipe.log.zst");
-    let starts =
-        [&[][..], &[&*log, "--shader", "1"], &[&*dump], &[&*log, &*log], &[&*bad, "--shader", "1"]];
+    let starts = [
+        &[][..],
+        &[&*log, "--shader", "1"],
+        &[&*dump],
+        &[&*log, &*log],
+        &[&*log, &*bad],
+        &[&*bad, "--shader", "1"],
+    ];
     for seed in 0..seeds {
         println!("seed {seed}");
         let mut random = Rng::with_seed(seed);

@@ -45,7 +45,7 @@ pub fn draw_digest(canvas: &mut Canvas, area: Rect, session: &Session, code: &Li
     let mut spans = vec![" ".into()];
     let (shown, theme) = (&code.comparison, canvas.theme);
     if matches!(shown.basis, Basis::Apart) {
-        spans.push(Span::styled("against the other side: ", FAINT));
+        spans.push(Span::styled("between the two: ", FAINT));
     } else if let Some(recurrence) = session.timeline.recurrence(shown.position.step)
         && shown.position.rewrites.is_none()
     {

@@ -9,6 +9,9 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::Span;
 
+/// Below this width, no name keeps its `nir_opt_` or `nir_`, whether it would fit or not.
+const ROOMY: u16 = 40;
+
 /// The least that is shown of a name before its counts give way.
 const NAME: usize = 22;
 
@@ -132,7 +135,12 @@ fn step(
         ),
         None => " ".repeat(size_digits + 1).into(),
     };
-    let name_width = telling(summary.name, NAME).chars().count();
+    let name = if row.width < ROOMY {
+        summary.name.trim_start_matches("nir_").trim_start_matches("opt_")
+    } else {
+        summary.name
+    };
+    let name_width = telling(name, NAME).chars().count();
     let room = usize::from(row.width)
         .saturating_sub(digits + 2 + size.width() + verdict.len() + name_width);
     if let State::Changed(changes) = summary.state
@@ -146,7 +154,7 @@ fn step(
         .right(row, &[distinctions(session, step, theme), state, vec![size], verdict].concat());
     let is_current = step == session.step();
     let pointer = Span::styled(if is_current { "▶" } else { " " }, theme.key());
-    let name = telling(summary.name, usize::from(free.width).saturating_sub(digits + 2));
+    let name = telling(name, usize::from(free.width).saturating_sub(digits + 2));
     canvas.line(free, &[pointer, number, Span::styled(name, style)]);
     if is_current {
         canvas.buffer.set_style(row, theme.selected().not_dim());

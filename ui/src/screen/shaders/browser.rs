@@ -254,7 +254,7 @@ impl Shaders {
         };
         let assignments = match lane {
             Lane::Search if !self.filter.is_empty() => assign(&|id, entry| {
-                self.filter.has_to_read(id, entry).then(|| Errand::Search(self.filter.query(entry)))
+                self.filter.has_to_read(id, entry).then(|| Errand::Search(self.filter.query()))
             }),
             Lane::Sweep if self.is_bisecting => {
                 let settings = Arc::new(cx.config.bisecting(self.logs.pinned.clone()));
@@ -295,14 +295,13 @@ impl Shaders {
         let sum = |count: fn(&Tally) -> usize| {
             self.entries.iter().filter_map(|e| e.tally.as_ref()).map(count).sum::<usize>()
         };
-        let (same, unknown, suspects) = (sum(|t| t.same), sum(|t| t.unknown), sum(|t| t.suspects));
-        let mut rest = format!("{} agreed", counted(same, "step"));
-        if unknown > 0 {
-            rest += &format!(
-                "; cannot tell for {unknown}, with {} among them",
-                counted(suspects, "suspect")
-            );
+        let rest = Tally {
+            same: sum(|t| t.same),
+            unknown: sum(|t| t.unknown),
+            suspects: sum(|t| t.suspects),
+            findings: Vec::new(),
         }
+        .undisputed();
         let (shaders, findings) =
             (counted(self.entries.len(), "shader"), sum(|t| t.findings.len()));
         let Some(first) = self.entries.iter().position(Entry::has_finding) else {

@@ -5,7 +5,7 @@ use nirscope_core::bisect::Verdict;
 use nirscope_core::ir::{Interface, Stage};
 use nirscope_core::log::runs::Contrast;
 use nirscope_core::log::{Kin, Log, LoggedShader, Recording};
-use nirscope_core::print::Printer;
+use nirscope_core::print::{Printer, counted};
 use nirscope_core::stepper::{StepId, Timeline};
 
 pub struct Entry {
@@ -173,6 +173,18 @@ impl Variant {
 }
 
 impl Tally {
+    /// The steps that are not findings, in words.
+    pub fn undisputed(&self) -> String {
+        let mut text = format!("{} agreed", counted(self.same, "step"));
+        if self.unknown > 0 {
+            text += &format!("; cannot tell for {}", self.unknown);
+        }
+        if self.suspects > 0 {
+            text += &format!(", with {} among them", counted(self.suspects, "suspect"));
+        }
+        text
+    }
+
     pub fn of(timeline: &Timeline) -> Self {
         let mut tally = Self::default();
         for step in timeline.steps() {

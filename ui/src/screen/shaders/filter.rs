@@ -6,6 +6,9 @@ use crate::search::Hit;
 use nirscope_core::print::Query;
 use rustc_hash::FxHashMap;
 
+const STAGES: [&str; 8] =
+    ["vertex", "tess_ctrl", "tess_eval", "geometry", "fragment", "compute", "task", "mesh"];
+
 #[derive(Default)]
 pub struct Filter {
     pub field: Field,
@@ -45,17 +48,26 @@ impl Filter {
         !self.is_empty()
     }
 
-    /// What to look for in a shader's code. Its stage's name may stand beside that.
-    pub fn query(&self, entry: &Entry) -> Query {
-        let words = self.field.text().split_whitespace();
-        let words = words.filter(|word| !word.eq_ignore_ascii_case(entry.stage.name()));
-        Query::new(&Vec::from_iter(words).join(" "))
+    /// The words that name a stage, as `frag` does, and the others.
+    fn words(&self) -> (Vec<String>, Vec<String>) {
+        let words = self.field.text().split_whitespace().map(str::to_ascii_lowercase);
+        words
+            .partition(|word| word.len() >= 4 && STAGES.iter().any(|stage| stage.starts_with(word)))
+    }
+
+    /// What to look for in code.
+    pub fn query(&self) -> Query {
+        Query::new(&self.words().1.join(" "))
+    }
+
+    fn is_of_stage(&self, entry: &Entry) -> bool {
+        self.words().0.iter().all(|word| entry.stage.name().starts_with(word))
     }
 
     fn matches_row(&self, id: usize, entry: &Entry) -> bool {
         let row = format!("{} {} {}", entry.stage, entry.hash_text(), entry.names()).to_lowercase();
-        let text = self.field.text().to_lowercase();
-        text.split_whitespace().all(|word| row.contains(word) || word.parse() == Ok(id))
+        self.is_of_stage(entry)
+            && self.words().1.iter().all(|word| row.contains(word) || word.parse() == Ok(id))
     }
 
     pub fn hit(&self, id: usize) -> Option<&Hit> {
@@ -67,7 +79,9 @@ impl Filter {
     }
 
     pub fn has_to_read(&self, id: usize, entry: &Entry) -> bool {
-        !self.admits(id, entry) && self.hits.get(&id).is_none_or(|(end, _)| *end != entry.end)
+        self.is_of_stage(entry)
+            && !self.admits(id, entry)
+            && self.hits.get(&id).is_none_or(|(end, _)| *end != entry.end)
     }
 
     pub fn note(&mut self, id: usize, entry: &Entry, hit: Option<Hit>) {

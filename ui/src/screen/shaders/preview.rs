@@ -175,7 +175,7 @@ fn links(row: Row, entry: &Entry, filter: &Filter, timeline: &Timeline) -> Vec<L
         ));
     }
     if let Some(hit) = row.shader().and_then(|id| filter.hit(id)) {
-        let visit = Visit::Text(hit.step, filter.query(entry));
+        let visit = Visit::Text(hit.step, filter.query());
         links.push(link("found at", StepId::recorded(hit.step), hit.text.clone(), visit, true));
     }
     if let Some(tally) = &entry.tally
@@ -236,15 +236,7 @@ fn facts(entry: &Entry) -> Vec<(&'static str, String)> {
         None => {}
     }
     if let Some(tally) = &entry.tally {
-        let mut text = format!("{} agreed", counted(tally.same, "step"));
-        if tally.unknown > 0 {
-            text += &format!(
-                "; cannot tell for {}, {}",
-                tally.unknown,
-                counted(tally.suspects, "suspect")
-            );
-        }
-        facts.push(("bisect", text));
+        facts.push(("bisect", tally.undisputed()));
     }
     if let Some(census) = &entry.census {
         let interface = &census.interface;

@@ -249,7 +249,7 @@ fn cell(
         Column::Name => {
             // Vulkan's shaders have no names, so what they use or what was found has to serve.
             let hint = match (filter.hit(id), &entry.census) {
-                (Some(hit), _) => around(&hit.text, filter.query(entry).text()).to_owned(),
+                (Some(hit), _) => around(&hit.text, filter.query().text()).to_owned(),
                 (_, Some(census)) => {
                     let names = census.interface.resources.iter().chain(&census.interface.outputs);
                     Vec::from_iter(names.take(8).filter_map(|name| name.split(' ').next()))

@@ -80,10 +80,14 @@ impl Diagram {
                     !joint.has_corner && joint.arms[0] | joint.arms[1] == UP | DOWN | LEFT | RIGHT;
                 let [light, heavy] =
                     joint.arms.map(|arms| if is_crossing { arms & (UP | DOWN) } else { arms });
-                cell.set_char(SYMBOLS[0][light & !heavy]).set_style(joint.style);
-                if heavy != 0 {
-                    cell.merge_symbol(&SYMBOLS[1][heavy].to_string(), MergeStrategy::Fuzzy);
-                }
+                cell.set_style(joint.style);
+                match (light & !heavy, heavy) {
+                    (light, 0) => cell.set_char(SYMBOLS[0][light]),
+                    (0, heavy) => cell.set_char(SYMBOLS[1][heavy]),
+                    (light, heavy) => cell
+                        .set_char(SYMBOLS[0][light])
+                        .merge_symbol(&SYMBOLS[1][heavy].to_string(), MergeStrategy::Fuzzy),
+                };
             }
         }
         for edge in &self.edges {
