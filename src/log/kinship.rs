@@ -50,13 +50,6 @@ impl LoggedShader {
 }
 
 impl Recording {
-    /// The first step of each compile: the shader's own, and one for each fork.
-    #[doc(hidden)]
-    pub fn compiles(&self) -> Vec<usize> {
-        let forks = (0..self.steps().len()).filter(|&step| self.fork(step).is_some());
-        std::iter::once(0).chain(forks).collect()
-    }
-
     /// How many instructions its last snapshot has.
     #[doc(hidden)]
     pub fn final_size(&self) -> usize {

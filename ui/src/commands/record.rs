@@ -1,12 +1,10 @@
 //! `record`: a program's log, as a file.
 
-use crate::files::Input;
+use crate::files::{Input, disk};
 use crate::{Status, mesa, text};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use nirscope_core::print::counted;
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -31,14 +29,7 @@ const RELEASE_BUILD: &str = "Only a debug build of Mesa prints passes (meson set
 
 pub fn run(args: Args) -> Result<Status> {
     let path = args.output.display();
-    let created =
-        if args.force { File::create(&args.output) } else { File::create_new(&args.output) };
-    let log = match created {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            bail!("{path} exists: --force overwrites it")
-        }
-        created => created.with_context(|| format!("cannot create {path}"))?,
-    };
+    let log = disk::create(&args.output, args.force)?;
     let ended = mesa::record(&args.command, log, args.final_shaders)?;
     let program = args.command[0].display();
     if !ended.success() {

@@ -54,10 +54,6 @@ impl Bookmarks {
     pub fn update(&self, lesson: &str, change: impl FnOnce(&mut Bookmark)) -> Result<()> {
         let (Some(path), mut file) = (&self.0, self.read()?) else { return Ok(()) };
         change(file.lessons.entry(lesson.into()).or_default());
-        if let Some(folder) = path.parent() {
-            std::fs::create_dir_all(folder)
-                .with_context(|| format!("cannot make {}", folder.display()))?;
-        }
-        disk::save(path, &serde_yaml::to_string(&file)?, true)
+        disk::keep(path, &serde_yaml::to_string(&file)?)
     }
 }

@@ -31,6 +31,21 @@ pub fn ensure_writable(path: &Path, overwrite: bool) -> Result<()> {
     Ok(())
 }
 
+/// Opens a file that another program is to write.
+pub fn create(path: &Path, overwrite: bool) -> Result<File> {
+    ensure_writable(path, overwrite)?;
+    let created = if overwrite { File::create(path) } else { File::create_new(path) };
+    created.with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// Replaces a file of nirscope's own, whose folder may not be there yet.
+pub fn keep(path: &Path, text: &str) -> Result<()> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    }
+    save(path, text, true)
+}
+
 pub fn save(path: &Path, text: &str, overwrite: bool) -> Result<()> {
     write(path, text, overwrite).with_context(|| format!("cannot write {}", path.display()))
 }

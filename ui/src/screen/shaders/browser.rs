@@ -199,14 +199,17 @@ impl Shaders {
     /// Starts the next job in each lane that has none. Only bisecting goes on out of sight.
     pub fn carry_on(&mut self, is_shown: bool, cx: &mut Context) {
         for lane in [Lane::Search, Lane::Sweep, Lane::Census] {
-            if cx.is_busy(lane) {
+            if !is_shown && lane != Lane::Sweep {
+                self.stop(lane, cx);
+                continue;
+            } else if cx.is_busy(lane) {
                 continue;
             }
             // The job has failed, and would fail again.
             if self.errands.remove(&lane).is_some() {
                 (self.is_paused, self.is_bisecting) = (true, false);
             }
-            if !self.is_paused && (is_shown || lane == Lane::Sweep) {
+            if !self.is_paused {
                 self.start(lane, cx);
             }
         }
@@ -234,7 +237,7 @@ impl Shaders {
         let Some(first) = assignments.first() else { return };
         let (label, logs) = (first.task.label(), self.logs.clone());
         self.errands.insert(lane, (label, assignments.len()));
-        let work = move |progress: &_| run_some(lane, &logs, assignments, progress);
+        let work = move |progress: &_| run_some(&logs, assignments, progress);
         cx.start(lane, label, work, move |shaders, answers, _| {
             shaders.errands.remove(&lane);
             answers.into_iter().for_each(|answer| shaders.accept(answer));

@@ -6,7 +6,7 @@ use nirscope_core::ir::{Interface, Stage};
 use nirscope_core::log::runs::Contrast;
 use nirscope_core::log::{Kin, Log, LoggedShader, Recording};
 use nirscope_core::print::{Printer, counted};
-use nirscope_core::stepper::{StepId, Timeline};
+use nirscope_core::stepper::{Progress, StepId, Timeline};
 
 pub struct Entry {
     pub stage: Stage,
@@ -158,8 +158,10 @@ impl Census {
 }
 
 impl Variant {
-    pub fn all_of(recording: &Recording) -> Vec<Self> {
-        let starts = recording.compiles();
+    pub fn all_of(recording: &Recording, progress: &Progress) -> Vec<Self> {
+        let steps = progress.track((0..recording.steps().len()).collect());
+        let starts =
+            Vec::from_iter(steps.filter(|&step| step == 0 || recording.fork(step).is_some()));
         if starts.len() < 2 {
             return Vec::new();
         }

@@ -3,7 +3,6 @@
 
 use super::catalog::{Census, Standing, Tally, Variant};
 use crate::builds::Lineup;
-use crate::screen::context::Lane;
 use crate::screen::logs::Logs;
 use crate::search::{Hit, first_hit};
 use nirscope_core::bisect::Settings;
@@ -57,7 +56,7 @@ impl Errand {
         match self {
             Self::Census => Answer::Census(Census::of(logs, shader)),
             Self::Variants => Answer::Variants(
-                input.recording(shader).map(|r| Variant::all_of(&r)).unwrap_or_default(),
+                input.recording(shader).map(|r| Variant::all_of(&r, progress)).unwrap_or_default(),
             ),
             Self::Compare(lineup) => {
                 let contrast = logs
@@ -83,11 +82,13 @@ impl Errand {
 
 /// Runs as many of the errands as fit into a slice of time, from the first on.
 pub fn run_some(
-    lane: Lane,
     logs: &Logs,
     errands: Vec<Assignment<Errand>>,
     progress: &Progress,
 ) -> Vec<Assignment<Answer>> {
+    // Bisecting one shader takes all cores already, and variants are not worth holding up a search.
+    let is_serial =
+        matches!(errands[..], [Assignment { task: Errand::Bisect(_) | Errand::Variants, .. }, ..]);
     let start = Instant::now();
     let timely =
         errands.into_iter().take_while(|_| start.elapsed() < SLICE && !progress.is_cancelled());
@@ -96,10 +97,5 @@ pub fn run_some(
         end,
         task: task.run(logs, shader, progress),
     };
-    // Bisecting one shader already takes all cores.
-    if lane == Lane::Sweep {
-        timely.map(run).collect()
-    } else {
-        timely.par_bridge().map(run).collect()
-    }
+    if is_serial { timely.map(run).collect() } else { timely.par_bridge().map(run).collect() }
 }

@@ -1,34 +1,15 @@
-//! Which lines of a comparison the code panes show, and where the cursor is among them.
+//! The lines in the code pane, and where the cursor is among them.
 
+use super::folds::{Folds, Shape, Shown};
 use crate::screen::debugger::session::{Place, Scene};
 use crate::screen::widgets::{Scroll, Target, shifted};
 use crate::settings::Action;
 use nirscope_core::diff::{Change, Row};
-use nirscope_core::ir::{Op, SourceLine};
+use nirscope_core::ir::SourceLine;
 use nirscope_core::print::{Class, Line, Side, Token};
 use nirscope_core::stepper::{Comparison, Focus, Lens};
 use ratatui::layout::Rect;
-use std::ops::Range;
 use std::sync::Arc;
-
-/// Unchanged lines kept on each side of a change.
-const CONTEXT: usize = 3;
-
-#[derive(Clone, PartialEq, Eq, Debug)]
-pub enum Shown {
-    /// A row of the diff. The unified view gives a changed row one line for each side.
-    Row(usize, Option<Side>),
-    Fold(Range<usize>),
-}
-
-/// What decides which lines are shown.
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-pub struct Shape {
-    pub split: bool,
-    pub folded: bool,
-    /// The least height that the pane can have.
-    pub height: usize,
-}
 
 pub struct Listing {
     pub comparison: Arc<Comparison>,
@@ -49,10 +30,7 @@ pub struct Listing {
     pub subject: Subject,
     /// The lens, with the line that it is on.
     pub focus: Option<(Place, Focus)>,
-    /// The rows that the user has brought out of their folds.
-    revealed: Vec<bool>,
-    /// The rows whose changes only distract from the others.
-    noise: Vec<bool>,
+    pub folds: Folds,
     /// The lines that a lesson points at have been brought into view.
     is_framed: bool,
 }
@@ -91,8 +69,7 @@ impl Listing {
             follows_cursor: false,
             subject: Subject { index: 0, side: Side::After, token: None },
             focus: None,
-            revealed: Vec::new(),
-            noise: Vec::new(),
+            folds: Folds::default(),
             digest,
             sources: None,
             is_framed: false,
@@ -109,8 +86,7 @@ impl Listing {
 
     fn open(&mut self, place: Option<Place>) {
         let offset = self.scroll.cursor.saturating_sub(self.scroll.top);
-        self.revealed = vec![false; self.rows().len()];
-        (self.noise, self.sources) = (self.find_noise(), self.find_sources());
+        (self.folds, self.sources) = (Folds::of(&self.comparison), self.find_sources());
         (self.scroll.cursor, self.scroll.top, self.side, self.focus) = (0, 0, Side::After, None);
         self.follows_cursor = place.is_some() && self.comparison.position.rewrites.is_none();
         self.lay_out();
@@ -120,28 +96,6 @@ impl Listing {
         } else if let Some(row) = self.first_of_interest() {
             self.go_to_row(row);
         }
-    }
-
-    /// Undefined values come and go by the dozen, and say nothing unless they are all that changed.
-    fn find_noise(&self) -> Vec<bool> {
-        let is_undefined = |(side, line): Place| {
-            line.instr().is_some_and(|(function, id)| {
-                self.comparison.shader(side).functions[function][id].op == Op::Undef
-            })
-        };
-        let is_change = |row: &Row| row.change != Change::Same && !row.is_declaration();
-        let has_signal = self.rows().iter().any(|row| is_change(row) && !is_undefined(row.line()));
-        let is_noise = |row: &Row| {
-            has_signal
-                && is_change(row)
-                && is_undefined(row.line())
-                && !self.comparison.has_error(row)
-        };
-        self.rows().iter().map(is_noise).collect()
-    }
-
-    pub fn noise(&self) -> &[bool] {
-        &self.noise
     }
 
     pub fn source_line(&self, (side, line): Place) -> Option<&SourceLine> {
@@ -172,7 +126,8 @@ impl Listing {
     fn first_of_interest(&self) -> Option<usize> {
         let is_instr = |row: &Row| row.line().1.instr().is_some();
         let first = |wanted: &dyn Fn(&Row) -> bool| {
-            self.rows().iter().zip(&self.noise).position(|(row, is_noise)| !is_noise && wanted(row))
+            (0..self.rows().len())
+                .find(|&row| !self.folds.is_noise(row) && wanted(&self.rows()[row]))
         };
         first(&|row| self.comparison.has_error(row))
             .or_else(|| first(&|row| is_instr(row) && row.change != Change::Same))
@@ -184,7 +139,9 @@ impl Listing {
     /// Lays the lines out for a new shape, with the cursor on the same row.
     pub fn reshape(&mut self, shape: Shape) {
         if shape != self.shape {
-            self.revealed.iter_mut().for_each(|revealed| *revealed &= self.shape.folded);
+            if !self.shape.folded {
+                self.folds.close();
+            }
             let row = self.row_at(self.scroll.cursor);
             if self.shape.height == 0 {
                 self.scroll.top = 0;
@@ -262,54 +219,13 @@ impl Listing {
     }
 
     fn lay_out(&mut self) {
-        let (visible, mut shown, mut start) = (self.visible_rows(), Vec::new(), 0);
-        for stretch in visible.chunk_by(|a, b| a == b) {
-            let rows = start..start + stretch.len();
-            start = rows.end;
-            if !stretch[0] && rows.len() > 2 {
-                shown.push(Shown::Fold(rows));
-                continue;
-            }
-            for row in rows {
-                if !self.shape.split && self.rows()[row].change == Change::Changed {
-                    shown.extend([Side::Before, Side::After].map(|s| Shown::Row(row, Some(s))));
-                } else {
-                    shown.push(Shown::Row(row, None));
-                }
-            }
-        }
-        (self.scroll.count, self.shown) = (shown.len(), shown);
-    }
-
-    fn visible_rows(&self) -> Vec<bool> {
-        let (rows, comparison) = (self.rows(), &self.comparison);
-        if !self.shape.folded {
-            return vec![true; rows.len()];
-        }
-        let code = || rows.iter().filter(|row| !row.is_declaration());
-        let code_changed = code().any(|row| row.change != Change::Same);
-        let all_code = !code_changed || code().count() < self.shape.height * 2;
-        let mut visible = self.revealed.clone();
-        for (index, row) in rows.iter().enumerate() {
-            let changed = row.change != Change::Same;
-            if row.is_declaration() {
-                visible[index] |= changed && !code_changed;
-            } else if self.noise[index] {
-                continue;
-            } else if changed || comparison.is_refused(row) || comparison.has_error(row) {
-                for near in around(index, rows.len()) {
-                    visible[near] |= !rows[near].is_declaration() && !self.noise[near];
-                }
-            } else {
-                visible[index] |= all_code;
-            }
-        }
-        visible
+        self.shown = self.folds.lines(&self.comparison, self.shape);
+        self.scroll.count = self.shown.len();
     }
 
     /// The row at a shown line, or the first of a fold.
     pub fn row_at(&self, index: usize) -> Option<usize> {
-        self.shown.get(index).map(first_row)
+        self.shown.get(index).map(Shown::first_row)
     }
 
     pub fn place_at(&self, index: usize, side: Side) -> Option<Place> {
@@ -343,15 +259,14 @@ impl Listing {
 
     pub fn go_to_row(&mut self, row: usize) {
         if matches!(self.shown[self.index_of(row)], Shown::Fold(_)) {
-            let near = around(row, self.revealed.len());
-            self.revealed[near].fill(true);
+            self.folds.open_around(row);
             self.lay_out();
         }
         self.scroll.jump(self.index_of(row));
     }
 
     fn index_of(&self, row: usize) -> usize {
-        let last = self.shown.partition_point(|shown| first_row(shown) <= row) - 1;
+        let last = self.shown.partition_point(|shown| shown.first_row() <= row) - 1;
         let has_two_lines = matches!(self.shown[last], Shown::Row(_, Some(_)));
         last - usize::from(has_two_lines && self.side == Side::Before)
     }
@@ -359,7 +274,7 @@ impl Listing {
     /// Opens the fold under the cursor, if there is one.
     pub fn unfold(&mut self) -> bool {
         let Some(Shown::Fold(rows)) = self.shown.get(self.scroll.cursor) else { return false };
-        self.revealed[rows.clone()].fill(true);
+        self.folds.open(rows.clone());
         self.lay_out();
         true
     }
@@ -373,22 +288,11 @@ impl Listing {
         wanted: impl Fn(&Comparison, &Row) -> bool,
     ) -> bool {
         let (count, from) = (self.rows().len(), self.row_at(self.scroll.cursor).unwrap_or(0));
-        let is_hidden = |row: usize| self.shape.folded && self.noise[row] && !self.revealed[row];
+        let is_hidden = |row: usize| self.shape.folded && self.folds.hides_noise(row);
         let mut order = (1..=count).map(|n| (from + if forward { n } else { count - n }) % count);
         let found = order.find(|&row| {
             !(skips_noise && is_hidden(row)) && wanted(&self.comparison, &self.rows()[row])
         });
         found.inspect(|&row| self.go_to_row(row)).is_some()
     }
-}
-
-fn first_row(shown: &Shown) -> usize {
-    match shown {
-        Shown::Row(row, _) => *row,
-        Shown::Fold(rows) => rows.start,
-    }
-}
-
-fn around(row: usize, count: usize) -> Range<usize> {
-    row.saturating_sub(CONTEXT)..(row + CONTEXT + 1).min(count)
 }

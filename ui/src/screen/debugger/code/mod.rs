@@ -1,7 +1,9 @@
 //! The code pane: before and after, side by side or one above the other.
 
+mod folds;
 mod listing;
 mod painter;
 
-pub use listing::{Listing, Shape, Shown};
+pub use folds::{Shape, Shown};
+pub use listing::Listing;
 pub use painter::{Painter, titles};

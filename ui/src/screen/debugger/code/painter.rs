@@ -1,6 +1,7 @@
 //! Draws the code.
 
-use super::listing::{Listing, Shown};
+use super::folds::Shown;
+use super::listing::Listing;
 use crate::screen::debugger::results::{abridged, rival_lanes};
 use crate::screen::debugger::session::{Place, Session, title};
 use crate::screen::logs::{Logs, file_name};
@@ -9,7 +10,7 @@ use crate::screen::widgets::{Canvas, Pen, Target, cells};
 use crate::settings::{FAINT, REVERSED};
 use nirscope_core::diff::{Change, Row};
 use nirscope_core::interp::Component;
-use nirscope_core::print::{Class, Line, Side, counted};
+use nirscope_core::print::{Class, Line, Side};
 use nirscope_core::stepper::{Basis, Comparison, Reading, Timeline, Values};
 use ratatui::layout::{Constraint, Layout, Rect, Spacing};
 use ratatui::style::Style;
@@ -145,10 +146,8 @@ impl Painter<'_> {
             canvas.write(&mut pen, if is_cursor { "▶" } else { " " }, theme.key());
             match (shown, place) {
                 (Shown::Fold(rows), _) => {
-                    let label = format!(
-                        "  ⋯ {}",
-                        fold_label(&listing.rows()[rows.clone()], &listing.noise()[rows.clone()])
-                    );
+                    let label =
+                        format!("  ⋯ {}", listing.folds.label(listing.rows(), rows.clone()));
                     canvas.write(&mut pen, &label, FAINT);
                 }
                 (&Shown::Row(row, half), Some(place)) if only.is_none_or(|only| only == side) => {
@@ -299,28 +298,4 @@ impl Painter<'_> {
             &[Span::styled(if x < code_end { "…" } else { " " }, FAINT), Span::styled(text, style)],
         );
     }
-}
-
-/// What a fold stands for.
-fn fold_label(rows: &[Row], noise: &[bool]) -> String {
-    let undefined = noise.iter().filter(|&&is_noise| is_noise).count();
-    let changed = rows.iter().filter(|row| row.change != Change::Same).count() - undefined;
-    let mut label = match rows.len() - undefined {
-        0 => String::new(),
-        others
-            if rows.iter().zip(noise).all(|(row, is_noise)| *is_noise || row.is_declaration()) =>
-        {
-            counted(others, "header line")
-        }
-        others if changed == 0 => counted(others, "unchanged line"),
-        others => counted(others, "line"),
-    };
-    if changed > 0 {
-        label += &format!(", {} changed", counted(changed, "declaration"));
-    }
-    if undefined > 0 {
-        let joint = if label.is_empty() { "" } else { ", " };
-        label += &format!("{joint}{} to `undefined`", counted(undefined, "change"));
-    }
-    label
 }

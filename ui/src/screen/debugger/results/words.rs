@@ -97,7 +97,13 @@ pub fn footnotes(values: &Values) -> impl Iterator<Item = String> {
     let outputs = Vec::from_iter(outputs(values).into_iter().map(|(text, _)| text));
     let [before, after] = [Before, After].map(|side| &values.evaluation(side).unread);
     let unread = listed(before.iter().filter(|name| after.contains(name)).cloned());
-    let outputs = (outputs.len() > 1).then(|| format!("Outputs: {}.", outputs.join("; ")));
+    let more = values.evaluation(After).outputs.len().saturating_sub(MAX_OUTPUTS);
+    let rest = if more > 0 {
+        format!("; and {more} more, which `nirscope eval` prints")
+    } else {
+        String::new()
+    };
+    let outputs = (outputs.len() > 1).then(|| format!("Outputs: {}{rest}.", outputs.join("; ")));
     outputs
         .into_iter()
         .chain((!unread.is_empty()).then(|| format!("Given, but not read here: {unread}.")))
