@@ -105,15 +105,17 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Data flow cannot find a value that nothing reads, such as a spare `undefined`. If its twin
-    /// is left over as well, it has moved.
+    /// Data flow cannot find what nothing reads, such as a barrier or a spare `undefined`. If its
+    /// twin is left over as well, it has moved.
     fn match_unread(&mut self) {
         let mut is_read = self.old.position.side(false);
         for operand in self.old.order.iter().flat_map(|&id| self.old.function[id].operands()) {
             is_read[operand] = true;
         }
         let old = self.old.order.iter().filter(|&&old| {
-            self.forward[old].is_none() && self.old.function[old].def.is_some() && !is_read[old]
+            let instr = &self.old.function[old];
+            let is_movable = instr.def.is_some() || instr.intrinsic().is_some();
+            is_movable && self.forward[old].is_none() && !is_read[old]
         });
         let new = self
             .new
