@@ -8,7 +8,9 @@ use std::process::{Command, Output, Stdio};
 use tempfile::TempDir;
 
 /// Commands that all have something to say about the log in `in`.
-const COMMANDS: [&str; 11] = [
+const COMMANDS: [&str; 13] = [
+    "list in --find imul",
+    "diff in in",
     "list in",
     "list in --shader 0 --json",
     "show in",
@@ -120,7 +122,7 @@ fn variants(text: &str) -> [(&'static str, Vec<u8>); 10] {
 fn a_mangled_log_gives_the_same_results() {
     let results = |folder: Folder| COMMANDS.map(|command| folder.run(command));
     let plain = results(Folder::with(log()));
-    assert_eq!(plain.each_ref().map(|result| result.0), [0, 0, 0, 0, 0, 0, 1, 0, 1, 1, 0]);
+    assert_eq!(plain.each_ref().map(|result| result.0), [0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 1, 0]);
     for (name, bytes) in variants(&log()).into_iter().chain([("gzip", gzip(log().as_bytes()))]) {
         assert_eq!(results(Folder::with(bytes)), plain, "{name}");
     }
