@@ -19,6 +19,10 @@ options:
   # preamble:
   #   storage_size: 256
 
+# A Mesa source tree, whose algebraic rules then explain recorded steps. Its scripts are run with
+# python3, so name only a tree that you would build. `--mesa DIR` takes its place.
+# mesa: /home/me/src/mesa
+
 bisect:
   # More passes that change a shader's meaning on purpose, as your logs name them.
   by_design: []
@@ -59,7 +63,7 @@ keys:
   explain: ["E"]                      # explain each part of the line
   history: ["h"]                      # history of this value
   find: ["f"]                         # find text across all steps
-  lens: ["l"]                         # flow and uniformity lenses
+  lens: ["l"]                         # flow, uniformity and loop lenses
   candidates: ["C"]                   # the preamble's candidates
   problems: ["!"]                     # errors in this step
   raw_text: ["t"]                     # the snapshot as it was logged

@@ -1,9 +1,14 @@
 //! Items of earlier releases that the design has moved on from. Their old paths still reach them.
 
+#![allow(deprecated)]
+
 use crate::bisect::{Settings, Verdict, judge_pair, judge_run, judge_step};
 use crate::ir::Shader;
 use crate::log::Recording;
 use crate::passes::Run;
+use crate::print::{Line, Sentence, Side};
+use crate::stepper::{Comparison, Relation, lens};
+use std::fmt;
 use std::sync::Arc;
 
 /// Some passes that change what a shader computes, and what for.
@@ -40,4 +45,52 @@ pub fn check_run(run: &Run, settings: &Settings) -> Verdict {
 #[deprecated = "`judge_pair` also says what the verdict rests on"]
 pub fn check_pair(before: &Arc<Shader>, after: &Arc<Shader>, settings: &Settings) -> Verdict {
     judge_pair(before, after, settings).verdict
+}
+
+#[deprecated = "`stepper::lens::Lens` has more lenses"]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Lens {
+    ControlFlow,
+    DataFlow,
+    Uniformity,
+}
+
+impl Lens {
+    /// Goes through the lenses, and then back to none.
+    pub fn after(lens: Option<Self>) -> Option<Self> {
+        let next = lens.map_or(0, |lens| lens as usize + 1);
+        [Self::ControlFlow, Self::DataFlow, Self::Uniformity].get(next).copied()
+    }
+
+    fn current(self) -> lens::Lens {
+        match self {
+            Self::ControlFlow => lens::Lens::ControlFlow,
+            Self::DataFlow => lens::Lens::DataFlow,
+            Self::Uniformity => lens::Lens::Uniformity,
+        }
+    }
+}
+
+impl fmt::Display for Lens {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.current().fmt(f)
+    }
+}
+
+#[deprecated = "`stepper::lens::Focus` takes more lenses"]
+pub struct Focus {
+    pub lens: Lens,
+    pub sentence: Sentence,
+    current: lens::Focus,
+}
+
+impl Focus {
+    pub fn new(lens: Lens, comparison: &Comparison, place: (Side, Line)) -> Self {
+        let current = lens::Focus::new(lens.current(), comparison, place);
+        Self { lens, sentence: current.sentence.clone(), current }
+    }
+
+    pub fn relation(&self, line: Line) -> Option<Relation> {
+        self.current.relation(line)
+    }
 }

@@ -1,5 +1,6 @@
 //! The core of nirscope. It knows no file, terminal or config.
 
+mod analysis;
 mod arith;
 pub mod bisect;
 mod compat;
@@ -10,5 +11,7 @@ pub mod ir;
 pub mod log;
 pub mod passes;
 pub mod print;
+#[doc(hidden)]
+pub mod rules;
 pub mod samples;
 pub mod stepper;

@@ -7,7 +7,7 @@ use nirscope_core::bisect::{
     Judgement, Settings, Verdict, judge_pair, judge_run, judge_step, reduce,
 };
 use nirscope_core::interp::{Component, evaluate};
-use nirscope_core::passes::Pipeline;
+use nirscope_core::passes::{Pipeline, Run};
 use nirscope_core::print::text;
 
 fn described(judgement: &Judgement) -> String {
@@ -123,6 +123,47 @@ fn every_finding_replays_and_reduces() {
     }
 }
 
+/// Fails if a run changed the results, and gives whether they could be compared.
+fn keeps_results(run: &Run, seed: u64) -> bool {
+    let judgement = judge_run(run, &Settings::default());
+    assert!(
+        judgement.verdict.finding().is_none(),
+        "{}, seed {seed}: {}",
+        run.invocation,
+        described(&judgement)
+    );
+    matches!(judgement.verdict, Verdict::Same(_))
+}
+
+#[test]
+fn our_passes_keep_results_in_any_order_and_at_any_stop() {
+    let mut passes = "vars_to_ssa remove_phis dead_cf peephole_select loop_unroll licm sink move \
+        load_store_vectorize load_store_vectorize(model=amd) copy_prop"
+        .split(' ')
+        .collect::<Vec<_>>();
+    let mut compared = std::collections::BTreeSet::new();
+    for seed in 0..40 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        rng.shuffle(&mut passes);
+        let (runs, failure) =
+            passes.join(",").parse::<Pipeline>().unwrap().run(&shader(&generate(seed, 30)));
+        assert_eq!(failure, None, "seed {seed}");
+        for whole in runs.into_iter().filter(|run| run.made_progress()) {
+            let part = whole
+                .invocation
+                .with_limit(rng.usize(1..=whole.rewrites))
+                .run(&whole.before)
+                .unwrap();
+            for run in [whole, part] {
+                if keeps_results(&run, seed) {
+                    compared.insert(run.invocation.pass().name);
+                }
+            }
+        }
+    }
+    assert_eq!(compared.len(), passes.len() - 1, "only {compared:?} were compared");
+}
+
 #[test]
 fn our_passes_keep_results() {
     let passes = "lower_var_copies,lower_indirect_derefs(modes=uniform+function_temp),copy_prop,\
@@ -130,14 +171,7 @@ fn our_passes_keep_results() {
     let (pipeline, mut compared): (Pipeline, _) = (passes.parse().unwrap(), 0);
     for seed in 0..25 {
         for run in pipeline.run(&shader(&generate(seed, 30))).0 {
-            let judgement = judge_run(&run, &Settings::default());
-            assert!(
-                judgement.verdict.finding().is_none(),
-                "{}, seed {seed}: {}",
-                run.invocation,
-                described(&judgement)
-            );
-            compared += usize::from(matches!(judgement.verdict, Verdict::Same(_)));
+            compared += usize::from(keeps_results(&run, seed));
         }
     }
     assert!(compared > 100, "only {compared} steps were compared");

@@ -121,7 +121,7 @@ fn deep_nesting_needs_no_deep_stack() {
     let runs: Vec<_> =
         PASSES.iter().map(|pass| Invocation::new(pass).run(&shader).unwrap()).collect();
     assert!(runs.iter().all(|run| run.invalid.is_empty()));
-    let moved = runs.iter().find(|run| run.made_progress()).unwrap();
+    let moved = runs.iter().find(|run| run.invocation.pass().name == "preamble").unwrap();
     let layouts: Vec<_> = moved.after.bodies().map(|(_, function)| function.layout.len()).collect();
     assert_eq!(layouts, [6 * DEPTH + 1; 2], "the preamble rebuilds every if around the load");
 }

@@ -14,7 +14,8 @@ use std::sync::Arc;
 const INVOCATIONS: &str = "cse,copy_prop,dce,constant_folding,comparison_pre,lower_var_copies,\
     lower_indirect_derefs(modes=uniform+function_temp),lower_tex(filter=all),\
     lower_tex(saturate_s=1,texture_scaling),lower_drawpixels(scale_and_bias,pixel_maps),\
-    preamble,preamble(storage_size=12),preamble(model=ir3)";
+    preamble,preamble(storage_size=12),preamble(model=ir3),remove_phis,dead_cf,peephole_select,\
+    loop_unroll,vars_to_ssa,licm,sink,move,load_store_vectorize,load_store_vectorize(model=amd)";
 
 fn invocations() -> Vec<Invocation> {
     let mut pipeline: Pipeline = INVOCATIONS.parse().unwrap();
@@ -106,6 +107,11 @@ fn a_replay_infers_the_options_of_a_step() {
         ("nir_lower_drawpixels", "lower_drawpixels(pixel_maps,pixelmap_sampler=3)"),
         ("agx_nir_opt_preamble", "preamble(start_offset=6)"),
         ("ir3_nir_opt_preamble", "preamble(model=ir3)"),
+        ("nir_opt_peephole_select", "peephole_select(max_cost=2)"),
+        ("nir_opt_loop_unroll", "loop_unroll"),
+        ("nir_opt_licm", "licm(speculate=false)"),
+        ("nir_opt_sink", "sink(kinds=constants+copies)"),
+        ("nir_opt_load_store_vectorize", "load_store_vectorize(modes=buffer)"),
     ];
     for seed in 0..20 {
         let before = shader(&generate(seed, 40));

@@ -1,7 +1,7 @@
 //! What can be seen to have happened to a line, from the two shaders alone.
 
-use super::Diff;
 use super::matching::operand_pairs;
+use super::{Descent, Diff};
 use crate::ir::{FunctionId, InstrId, Item};
 use crate::print::{Line, Sentence, Side, counted, listed};
 
@@ -66,6 +66,10 @@ impl Account<'_> {
 
     fn removed(&mut self, line: Line) -> String {
         let name = self.name(Side::Before, line);
+        let products = self.diff.products(line);
+        if products.iter().any(|&new| self.diff.origin(new) == Some((line, Descent::Copy))) {
+            return format!("{name} was copied, and became {}.", self.names(Side::After, products));
+        }
         let users = self.users(Side::Before, line);
         let surviving = users.iter().filter_map(|&user| self.diff.counterpart(Side::Before, user));
         let surviving: Vec<_> = surviving.collect();
@@ -86,7 +90,16 @@ impl Account<'_> {
                 count if count == users.len() => format!("Its {count} uses now read {new}"),
                 count => format!("{count} of its {} uses now read {new}", users.len()),
             };
-            return format!("{name} was {fate}. {uses}.");
+            let rest =
+                Vec::from_iter(products.iter().copied().filter(|&new| new != replacement.line));
+            let with = if rest.is_empty() {
+                String::new()
+            } else {
+                format!(", computed from the new {}", self.names(Side::After, &rest))
+            };
+            return format!("{name} was {fate}{with}. {uses}.");
+        } else if !products.is_empty() {
+            return format!("{name} became {}.", self.names(Side::After, products));
         }
         match (&users[..], &surviving[..]) {
             _ if !self.has_result(Side::Before, line) => format!("{name} was removed."),
@@ -107,12 +120,33 @@ impl Account<'_> {
     fn added(&mut self, line: Line) -> String {
         let name = self.name(Side::After, line);
         let replaced = self.diff.replaced(line);
-        match &self.users(Side::After, line)[..] {
+        let feeds = match &self.users(Side::After, line)[..] {
+            [] => String::new(),
+            users => format!(", and feeds {}", self.names(Side::After, users)),
+        };
+        match self.diff.origin(line) {
+            Some((origin, Descent::Copy)) => {
+                format!("{name} is a copy of {}{feeds}.", self.quote(origin))
+            }
             _ if !replaced.is_empty() => {
                 format!("{name} is new, and replaces {}.", self.names(Side::Before, &replaced))
             }
-            [] => format!("{name} is new."),
-            users => format!("{name} is new, and feeds {}.", self.names(Side::After, users)),
+            Some((origin, _)) => {
+                format!("{name} is new{feeds}. It comes from {}.", self.quote(origin))
+            }
+            None => format!("{name} is new{feeds}."),
+        }
+    }
+
+    /// An earlier instruction with its opcode: `%4 = fpow`.
+    fn quote(&mut self, line: Line) -> String {
+        let name = self.name(Side::Before, line);
+        match line
+            .instr()
+            .map(|(function, id)| &self.diff.shader(Side::Before).functions[function][id])
+        {
+            Some(instr) if instr.def.is_some() => format!("{name} = {}", instr.opcode()),
+            _ => name,
         }
     }
 

@@ -3,6 +3,7 @@
 mod account;
 pub(crate) mod align;
 mod keys;
+mod lineage;
 mod matching;
 mod namesakes;
 mod pairing;
@@ -11,11 +12,13 @@ mod sketch;
 
 pub(crate) use keys::dataflow;
 pub use keys::fingerprint;
+pub(crate) use lineage::Descent;
 pub use rows::{Change, Row, Stretch};
 pub(crate) use sketch::Sketch;
 
-use crate::ir::Shader;
+use crate::ir::{BlockId, FunctionId, Item, Shader};
 use crate::print::{Line, Printer, Side};
+use lineage::Lineage;
 use pairing::{Identity, Pairing};
 use rustc_hash::FxHashSet;
 use std::fmt;
@@ -28,6 +31,7 @@ pub struct Diff {
     rows: Vec<Row>,
     /// Lines of the earlier shader that have left their place.
     moved: FxHashSet<Line>,
+    lineage: OnceLock<Lineage>,
 }
 
 /// How many instructions differ. An `if` or a loop is one, and one can be both moved and changed.
@@ -57,7 +61,14 @@ impl Diff {
         let pairing = Pairing::of(before, after, identity);
         let (rows, moved) = rows::aligned(&before.lines(), &after.lines(), &pairing);
         let shaders = [before.clone(), after.clone()];
-        Self { shaders, printers: Default::default(), pairing, rows, moved }
+        Self {
+            shaders,
+            printers: Default::default(),
+            pairing,
+            rows,
+            moved,
+            lineage: OnceLock::new(),
+        }
     }
 
     pub fn shader(&self, side: Side) -> &Arc<Shader> {
@@ -76,6 +87,36 @@ impl Diff {
     /// The line on the other side that this one is.
     pub fn counterpart(&self, side: Side, line: Line) -> Option<Line> {
         self.pairing.partners[side as usize].get(&line).copied()
+    }
+
+    /// A function of the earlier shader in the later one. Without a counterpart it keeps its id.
+    pub(crate) fn function_after(&self, id: FunctionId) -> FunctionId {
+        if let Some(Line::Open(later)) = self.counterpart(Side::Before, Line::Open(id)) {
+            later
+        } else {
+            id
+        }
+    }
+
+    pub(crate) fn block_after(&self, function: FunctionId, block: BlockId) -> Option<BlockId> {
+        match self.counterpart(Side::Before, Line::Code(function, Item::Block(block)))? {
+            Line::Code(_, Item::Block(later)) => Some(later),
+            _ => None,
+        }
+    }
+
+    fn lineage(&self) -> &Lineage {
+        self.lineage.get_or_init(|| Lineage::of(self))
+    }
+
+    /// The earlier instruction that a new one came from.
+    pub(crate) fn origin(&self, line: Line) -> Option<(Line, Descent)> {
+        self.lineage().origins.get(&line).copied()
+    }
+
+    /// The new instructions that came from an earlier one.
+    fn products(&self, line: Line) -> &[Line] {
+        self.lineage().products.get(&line).map_or(&[], |lines| lines)
     }
 
     /// The value that the uses of a removed, or now unused, value read instead.

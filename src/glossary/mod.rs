@@ -3,7 +3,7 @@
 //! A row of `opcodes.tsv` or `passes.tsv` is some names with spaces between, a tab, and their text.
 //! A row of `words.tsv` starts with one more column, the kind of word, and has commas between names.
 
-use crate::ir::{AluInfo, Instr, IntrinsicInfo, Key, Op, Operand, Shape};
+use crate::ir::{AluInfo, Instr, IntrinsicInfo, Key, Op, Operand, Shape, Swizzle};
 use crate::print::{Class, Line, Printer, Token, counted, listed};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
@@ -145,8 +145,9 @@ fn shape(shape: Shape) -> String {
 }
 
 fn swizzle(letters: &str) -> String {
-    let lane = |letter| "xyzw".find(letter).or_else(|| "abcdefghijklmnop".find(letter));
-    let lanes = Vec::from_iter(letters.chars().filter_map(lane).map(|lane| lane.to_string()));
+    let lanes = Vec::from_iter(
+        letters.chars().filter_map(Swizzle::lane_named).map(|lane| lane.to_string()),
+    );
     match &lanes[..] {
         [lane] => format!("A swizzle: reads only component {lane}, counted from 0."),
         _ => format!("A swizzle: reads components {}, in that order.", lanes.join(", ")),

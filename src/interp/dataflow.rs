@@ -212,7 +212,7 @@ fn can_run_anywhere(program: &Program, operation: &Operation) -> bool {
         Action::Function { .. } => instr
             .intrinsic_op()
             .and_then(|op| op.info())
-            .is_none_or(|info| info.reorderable.holds(program.shader.release)),
+            .is_none_or(|info| info.reorderable.holds(program.shader.version())),
         Action::Access(Access { kind: AccessKind::Load, target, .. }) => match target {
             Target::Slots(slots) => !slots.output,
             // Descriptors are loaded like this, and no store can be told from one that reaches them.

@@ -9,6 +9,7 @@ pub struct Dominance {
     /// The preorder numbers of each block's subtree; empty for a block that is never reached.
     spans: Table<BlockId, Range<u32>>,
     children: Table<BlockId, Blocks>,
+    parents: Table<BlockId, Option<BlockId>>,
 }
 
 impl Dominance {
@@ -16,9 +17,10 @@ impl Dominance {
         let mut children = function.blocks.side(Blocks::new());
         let mut spans = function.blocks.side(0..0);
         let Some(entry) = function.blocks_in_order().next() else {
-            return Self { spans, children };
+            return Self { spans, children, parents: function.blocks.side(None) };
         };
-        let parents = immediate_dominators(cfg, entry);
+        let mut parents = immediate_dominators(cfg, entry);
+        parents[entry] = None;
         for block in function.blocks_in_order().skip(1).chain([function.exit]) {
             if let Some(parent) = parents[block] {
                 children[parent].push(block);
@@ -35,7 +37,7 @@ impl Dominance {
                 stack.extend(children[block].iter().rev().map(|&child| (child, false)));
             }
         }
-        Self { spans, children }
+        Self { spans, children, parents }
     }
 
     /// Whether every path to `block` passes `dominator`. A block dominates itself, and all blocks
@@ -48,6 +50,41 @@ impl Dominance {
     #[doc(hidden)]
     pub fn children(&self, block: BlockId) -> &[BlockId] {
         &self.children[block]
+    }
+
+    pub(crate) fn is_reached(&self, block: BlockId) -> bool {
+        !self.spans[block].is_empty()
+    }
+
+    /// The nearest other block that dominates a block.
+    pub(crate) fn parent(&self, block: BlockId) -> Option<BlockId> {
+        self.parents[block]
+    }
+
+    /// A block and its dominators, from the nearest up to the entry.
+    pub(crate) fn upwards(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        std::iter::successors(Some(block), |&block| self.parents[block])
+    }
+
+    /// The nearest block that dominates two reachable blocks.
+    pub(crate) fn common_dominator(&self, a: BlockId, b: BlockId) -> BlockId {
+        self.upwards(a).find(|&above| self.dominates(above, b)).unwrap_or(a)
+    }
+
+    /// For each block, the blocks where paths from it first meet paths that go around it.
+    pub(crate) fn frontiers(&self, cfg: &Cfg) -> Table<BlockId, Blocks> {
+        let mut frontiers = self.spans.side(Blocks::new());
+        for (join, predecessors) in cfg.predecessors.iter().filter(|(_, all)| all.len() > 1) {
+            for &predecessor in predecessors.iter().filter(|&&block| self.is_reached(block)) {
+                for block in self.upwards(predecessor) {
+                    if Some(block) == self.parents[join] || frontiers[block].last() == Some(&join) {
+                        break;
+                    }
+                    frontiers[block].push(join);
+                }
+            }
+        }
+        frontiers
     }
 
     /// A block's place in a walk of the dominator tree, where the blocks that it dominates follow it.

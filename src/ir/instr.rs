@@ -93,6 +93,18 @@ impl AluFlags {
     /// The words after `preserve:`.
     pub const PRESERVED: [(&str, Self); 3] =
         [("sz", Self::SIGNED_ZERO), ("inf", Self::INFINITY), ("nan", Self::NAN)];
+
+    /// Its float semantics as a dump spells them, such as `exact` and `preserve:sz,inf`.
+    pub(crate) fn words(self) -> Vec<String> {
+        let set = |words: &[(&str, Self)]| {
+            Vec::from_iter(
+                words.iter().filter(|word| self.contains(word.1)).map(|word| word.0.to_string()),
+            )
+        };
+        let (mut words, preserved) = (set(&Self::EXACTNESS), set(&Self::PRESERVED).join(","));
+        words.extend((!preserved.is_empty()).then(|| format!("preserve:{preserved}")));
+        words
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -210,6 +222,20 @@ impl Swizzle {
         let alphabet: &[u8] = if wide { b"abcdefghijklmnop" } else { b"xyzw" };
         self.lanes().map(|lane| char::from(alphabet[lane])).collect()
     }
+
+    /// What follows the name of a value of some width: `.yx`, or nothing if it is read whole.
+    pub(crate) fn suffix(self, width: usize) -> String {
+        if self.is_empty() || self == Self::identity(width) {
+            String::new()
+        } else {
+            format!(".{}", self.letters(width))
+        }
+    }
+
+    /// The lane that a letter of either alphabet stands for.
+    pub(crate) fn lane_named(letter: char) -> Option<usize> {
+        "xyzw".find(letter).or_else(|| "abcdefghijklmnop".find(letter))
+    }
 }
 
 impl FromIterator<usize> for Swizzle {
@@ -263,6 +289,20 @@ impl Instr {
 
     pub fn is_phi(&self) -> bool {
         matches!(self.op, Op::Phi(_))
+    }
+
+    /// A phi's predecessors, each with the value that comes from it.
+    pub(crate) fn phi_sources(&self) -> impl Iterator<Item = (BlockId, InstrId)> {
+        let blocks = if let Op::Phi(blocks) = &self.op { &blocks[..] } else { &[] };
+        blocks.iter().copied().zip(self.operands())
+    }
+
+    pub(crate) fn phi_source(&self, predecessor: BlockId) -> Option<InstrId> {
+        self.phi_sources().find(|source| source.0 == predecessor).map(|source| source.1)
+    }
+
+    pub(crate) fn alu_flags(&self) -> AluFlags {
+        if let Op::Alu(_, flags) = self.op { flags } else { AluFlags::empty() }
     }
 
     pub(crate) fn is_loop(&self) -> bool {

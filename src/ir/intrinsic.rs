@@ -1,7 +1,7 @@
 //! Intrinsics and their constant indices, which are kept as printed and read through accessors.
 
 use super::names::names;
-use super::{Base, IntrinsicOp, Slot, SlotKind};
+use super::{Base, IntrinsicOp, Slot, SlotKind, Swizzle};
 use bitflags::bitflags;
 use smol_str::SmolStr;
 use std::fmt;
@@ -49,6 +49,9 @@ names! {
         Offset0 = "offset0",
         Offset1 = "offset1",
         St64 = "st64",
+        MemSemantics = "mem_semantics",
+        MemModes = "mem_modes",
+        FetchInactive = "fetch_inactive",
         ArgUpperBound = "arg_upper_bound_u32_amd",
     }
 }
@@ -145,6 +148,13 @@ impl Intrinsic {
         self.indices.iter().find(|index| index.0 == key).map(|index| &index.1)
     }
 
+    /// Changes an index, if it has that one.
+    pub(crate) fn set(&mut self, key: Key, value: Attribute) {
+        if let Some(index) = self.indices.iter_mut().find(|index| index.0 == key) {
+            index.1 = value;
+        }
+    }
+
     pub(crate) fn number(&self, key: Key) -> Option<i64> {
         if let Attribute::Number(number) = self.index(key)? { Some(*number) } else { None }
     }
@@ -166,12 +176,12 @@ impl Intrinsic {
 
     /// A bit for each component that a store writes; all of them if it has no mask.
     pub(crate) fn write_mask(&self) -> u16 {
-        let lane = |letter| "xyzw".find(letter).or_else(|| "abcdefghijklmnop".find(letter));
         match self.index(Key::WriteMask) {
             Some(Attribute::Number(mask)) => *mask as u16,
-            Some(Attribute::Text(letters)) => {
-                letters.chars().filter_map(lane).fold(0, |mask, lane| mask | 1 << lane)
-            }
+            Some(Attribute::Text(letters)) => letters
+                .chars()
+                .filter_map(Swizzle::lane_named)
+                .fold(0, |mask, lane| mask | 1 << lane),
             None => u16::MAX,
         }
     }

@@ -9,6 +9,7 @@ mod function;
 mod instr;
 mod interface;
 mod intrinsic;
+mod layout;
 mod names;
 mod opcodes;
 mod shader;
@@ -18,13 +19,15 @@ mod tex;
 mod types;
 mod uses;
 mod validate;
+mod version;
 
 pub(crate) use arena::ids;
 pub use arena::{BlockId, FunctionId, Id, InstrId, Table, VarId};
 pub(crate) use bits::{from_float, mask, sign_extend, to_float};
+pub(crate) use cfg::Blocks;
 pub use cfg::Cfg;
 pub use dominance::Dominance;
-pub(crate) use edit::Edit;
+pub(crate) use edit::{Branch, Copier, Edit};
 pub use function::{Block, Function, Item, Node};
 pub use instr::{
     AluFlags, ArrayIndex, Call, Def, Deref, Divergence, Instr, Jump, Link, Notes, Op, Src, Srcs,
@@ -33,6 +36,7 @@ pub use instr::{
 pub use interface::Interface;
 pub(crate) use intrinsic::Access;
 pub use intrinsic::{Attribute, Intrinsic, Key};
+pub(crate) use layout::Extent;
 pub use names::Symbol;
 pub(crate) use names::names;
 pub use opcodes::{AluInfo, AluOp, IntrinsicInfo, IntrinsicOp, Operand};
@@ -45,3 +49,4 @@ pub(crate) use types::{Numeric, Sampler, without_counter};
 pub(crate) use uses::tex_source_type;
 pub use uses::{Usage, Users};
 pub use validate::{Invalid, Target, validate};
+pub(crate) use version::Version;

@@ -1,7 +1,7 @@
 //! ALU opcodes and intrinsics, generated from the files in `tables/`.
 
 use super::names::names;
-use super::{Base, Release};
+use super::{Base, Version};
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 
@@ -37,6 +37,16 @@ impl AluOp {
         self == Self::Mov || self.is_vec()
     }
 
+    /// Compares two scalars.
+    pub(crate) fn is_comparison(self) -> bool {
+        use AluOp::*;
+        let is_float = matches!(
+            self.family(),
+            Flt | Fge | Feq | Fneu | Fltu | Fgeu | Fequ | Fneo | Funord | Ford
+        );
+        is_float || matches!(self.family(), Ilt | Ult | Ige | Uge | Ieq | Ine | Bitz | Bitnz)
+    }
+
     /// Derivatives were ALU opcodes before Mesa 24.3.
     pub(crate) fn is_derivative(self) -> bool {
         use AluOp::*;
@@ -67,15 +77,17 @@ pub(crate) enum When {
     Never,
     Before25,
     From25,
+    From26,
 }
 
 impl When {
-    pub(crate) fn holds(self, release: Release) -> bool {
+    pub(crate) fn holds(self, version: Version) -> bool {
         match self {
             Self::Always => true,
             Self::Never => false,
-            Self::Before25 => release == Release::Mesa23,
-            Self::From25 => release == Release::Mesa25,
+            Self::Before25 => version == Version::Mesa23,
+            Self::From25 => version >= Version::Mesa25,
+            Self::From26 => version >= Version::Mesa26,
         }
     }
 }

@@ -62,6 +62,24 @@ impl Recording {
         self.fork(step).or_else(|| self.previous(step))
     }
 
+    /// The name to replay a step under. Asahi's preamble pass only calls the common one, which
+    /// then prints the result.
+    #[doc(hidden)]
+    pub fn replayed_as(&self, step: usize) -> Option<&str> {
+        const NESTED: [Option<&str>; 2] = [Some("agx_nir_opt_preamble"), Some("nir_opt_preamble")];
+        let is_outer = |outer: usize| {
+            let pair = self.steps().get(outer..outer + 2);
+            pair.is_some_and(|pair| {
+                pair[0].snapshot.is_none() && [pair[0].pass(), pair[1].pass()] == NESTED
+            })
+        };
+        match step.checked_sub(1) {
+            _ if is_outer(step) => None,
+            Some(outer) if is_outer(outer) => NESTED[0],
+            _ => self.steps()[step].pass(),
+        }
+    }
+
     /// The last step before this one that has a snapshot.
     pub(super) fn previous(&self, step: usize) -> Option<usize> {
         self.steps().iter().take(step).rposition(|step| step.snapshot.is_some())

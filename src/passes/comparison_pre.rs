@@ -1,6 +1,6 @@
 //! Where a branch tests `a < b` and later code computes `a - b`, subtracts once for both.
 
-use super::{Invocation, OptionSpec, Outcome, Pass, Reason, Rewriter, Words};
+use super::{Invocation, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Words};
 use crate::ir::{AluOp, Cfg, Dominance, Function, InstrId, Src, Swizzle, to_float};
 use rustc_hash::FxHashMap;
 
@@ -11,6 +11,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[SWIZZLE_CONSTANTS],
     changes_meaning: false,
     scope: "pairs flt, fge, feq and fneu with fadd",
+    replay: Recipe::PLAIN,
     run,
 };
 

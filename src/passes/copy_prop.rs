@@ -1,6 +1,6 @@
 //! Copy propagation: the users of a `mov` or `vecN` read its sources directly.
 
-use super::{Outcome, Pass, Reason, Rewriter, Words};
+use super::{Outcome, Pass, Reason, Recipe, Rewriter, Words};
 use crate::ir::{AluFlags, AluOp, Function, Instr, InstrId, Op, Src, Srcs, Swizzle};
 
 pub(super) const PASS: Pass = Pass {
@@ -10,6 +10,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[],
     changes_meaning: false,
     scope: "looks through mov and vecN",
+    replay: Recipe::PLAIN,
     run: |rw, _| {
         run(rw);
         Ok(())

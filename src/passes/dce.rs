@@ -1,7 +1,7 @@
 //! Dead code elimination: whatever no side effect needs is deleted.
 
 use super::hidden_indices::HiddenIndices;
-use super::{Outcome, Pass, Reason, Rewriter, Words};
+use super::{Outcome, Pass, Reason, Recipe, Rewriter, Words};
 use crate::ir::{Function, InstrId, Op, Table};
 use std::collections::VecDeque;
 
@@ -12,6 +12,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[],
     changes_meaning: false,
     scope: "deletes instructions",
+    replay: Recipe::PLAIN,
     run: |rw, _| {
         run(rw);
         Ok(())

@@ -1,5 +1,6 @@
 //! A pass together with its options.
 
+use super::algebraic::Setup;
 use super::options::{LIMIT, number};
 use super::{OptionSpec, Pass, SyntaxError};
 use crate::ir::{Function, InstrId};
@@ -16,11 +17,12 @@ pub struct Invocation {
     /// The options that were set, each to a value that its spec accepts.
     values: BTreeMap<&'static str, String>,
     pub(super) offset_filter: Option<OffsetFilter>,
+    pub(super) rules: Option<Arc<Setup>>,
 }
 
 impl Invocation {
     pub fn new(pass: &'static Pass) -> Self {
-        Self { pass, values: BTreeMap::new(), offset_filter: None }
+        Self { pass, values: BTreeMap::new(), offset_filter: None, rules: None }
     }
 
     pub fn pass(&self) -> &'static Pass {

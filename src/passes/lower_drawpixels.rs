@@ -1,6 +1,8 @@
 //! Makes a fragment shader draw `glDrawPixels`' image: its colour input becomes a texture fetch.
 
-use super::{Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Rewriter, Words};
+use super::{
+    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, Words,
+};
 use crate::ir::{
     Access, AluOp, ArrayIndex, Declaration, Deref, Id, InstrId, IntrinsicOp, Key, Link, Mode, Op,
     Release, Role, Shape, Slot, SlotKind, Stage, Tex, TexOp, Type, VarId, Variable,
@@ -10,24 +12,25 @@ use smol_str::{SmolStr, format_smolstr};
 
 pub(super) const PASS: Pass = Pass {
     name: "lower_drawpixels",
-    mesa_names: &["nir_lower_drawpixels"],
+    mesa_names: &["nir_lower_drawpixels", "st_nir_lower_drawpixels"],
     summary: "Read the colour input from the glDrawPixels image",
     options: &[SCALE_AND_BIAS, PIXEL_MAPS, DRAWPIX_SAMPLER, PIXELMAP_SAMPLER, TRIM_COORDINATE],
     changes_meaning: true,
     scope: "replaces reads of a fragment shader's inputs",
+    replay: Recipe { guesses, ..Recipe::PLAIN },
     run: |rw, options| {
         rw.sweep(|rw, id| visit(rw, id, options));
         Ok(())
     },
 };
 
-pub(super) const SCALE_AND_BIAS: OptionSpec =
+const SCALE_AND_BIAS: OptionSpec =
     OptionSpec::flag("scale_and_bias", "Multiply the colour by gl_PTscale and add gl_PTbias");
-pub(super) const PIXEL_MAPS: OptionSpec =
+const PIXEL_MAPS: OptionSpec =
     OptionSpec::flag("pixel_maps", "Look the colour up in the pixel map texture");
-pub(super) const DRAWPIX_SAMPLER: OptionSpec =
+const DRAWPIX_SAMPLER: OptionSpec =
     OptionSpec::new("drawpix_sampler", Kind::Number, "0", "The binding of the image");
-pub(super) const PIXELMAP_SAMPLER: OptionSpec =
+const PIXELMAP_SAMPLER: OptionSpec =
     OptionSpec::new("pixelmap_sampler", Kind::Number, "1", "The binding of the pixel map");
 const TRIM_COORDINATE: OptionSpec = OptionSpec::fix(
     "trim_coordinate",
@@ -272,4 +275,27 @@ impl Reason for Why {
             ),
         }
     }
+}
+
+/// The options show in the variables that Mesa added.
+fn guesses(Step { plain, before, after, .. }: Step) -> Vec<Guess> {
+    let added = |name: &str| {
+        let [earlier, later] = [before, after].map(|shader| {
+            shader
+                .variables
+                .values()
+                .filter(|variable| without_counter(&variable.name) == name)
+                .collect::<Vec<_>>()
+        });
+        later.get(earlier.len())?.binding().and_then(|binding| u32::try_from(binding).ok())
+    };
+    let mut invocation = plain
+        .with(&SCALE_AND_BIAS, added("gl_PTscale").is_some())
+        .with(&PIXEL_MAPS, added("pixelmap").is_some());
+    for (spec, name) in [(&DRAWPIX_SAMPLER, "drawpix"), (&PIXELMAP_SAMPLER, "pixelmap")] {
+        if let Some(unit) = added(name) {
+            invocation = invocation.with(spec, unit);
+        }
+    }
+    vec![invocation.into()]
 }

@@ -1,12 +1,15 @@
 //! Turns an access at a computed array index into a binary search over constant indices.
 
 use super::deref_chain::{ChainBuilder, FOLLOW_CASTS, element, length, path};
-use super::{Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Rewriter, Words};
+use super::{
+    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, Words,
+};
 use crate::ir::{
     Access, AluOp, ArrayIndex, Edit, Function, Instr, InstrId, IntrinsicOp, Jump, Key, Link, Mode,
-    Op,
+    Op, Shader,
 };
 use crate::print::counted;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass {
@@ -16,10 +19,11 @@ pub(super) const PASS: Pass = Pass {
     options: &[MODES, MAX_ARRAY_LEN, FOLLOW_CASTS],
     changes_meaning: false,
     scope: "lowers loads, stores and interpolations through derefs",
+    replay: Recipe { guesses, ..Recipe::PLAIN },
     run,
 };
 
-pub(super) const MODES: OptionSpec = OptionSpec::new(
+const MODES: OptionSpec = OptionSpec::new(
     "modes",
     Kind::List(&[
         "none",
@@ -41,7 +45,7 @@ pub(super) const MODES: OptionSpec = OptionSpec::new(
     "shader_temp+function_temp",
     "Lower accesses to variables of these modes",
 );
-pub(super) const MAX_ARRAY_LEN: OptionSpec = OptionSpec::new(
+const MAX_ARRAY_LEN: OptionSpec = OptionSpec::new(
     "max_array_len",
     Kind::Number,
     "none",
@@ -82,7 +86,7 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     Ok(())
 }
 
-pub(super) fn is_indirect(function: &Function, link: InstrId) -> bool {
+fn is_indirect(function: &Function, link: InstrId) -> bool {
     function[link].deref().is_some_and(|deref| matches!(deref.link, Link::Array(_)))
         && function.array_index(&function[link]) == Some(ArrayIndex::Value)
 }
@@ -269,4 +273,38 @@ impl Reason for Why {
             }
         }
     }
+}
+
+/// The modes are those that lost an indirect access.
+fn guesses(Step { plain, before, after, .. }: Step) -> Vec<Guess> {
+    let remaining = indirect_accesses(after);
+    let lowered = indirect_accesses(before)
+        .into_iter()
+        .filter(|(mode, count)| remaining.get(mode) < Some(count));
+    let modes: Vec<_> = lowered.map(|(mode, _)| mode.name()).collect();
+    let mut invocation = plain.with(&MODES, "none");
+    if invocation.set(MODES.key, &modes.join("+")).is_err() {
+        return vec![Guess { invocation, assumed: vec![&MODES] }];
+    }
+    let guess = |limit| Guess {
+        invocation: invocation.clone().with(&MAX_ARRAY_LEN, limit),
+        assumed: vec![&MODES, &MAX_ARRAY_LEN],
+    };
+    ["none", "64", "32", "16", "8", "4"].map(guess).into()
+}
+
+/// How many intrinsics go through a computed index, for each mode.
+fn indirect_accesses(shader: &Shader) -> BTreeMap<Mode, usize> {
+    let mut counts = BTreeMap::new();
+    for (_, function) in shader.bodies() {
+        let accesses = function.instrs().filter(|&id| function[id].intrinsic().is_some());
+        for leaf in accesses.filter_map(|id| function[id].operands().next()) {
+            if function.chain(leaf).any(|link| is_indirect(function, link))
+                && let Some(variable) = function.variable_of(leaf)
+            {
+                *counts.entry(shader.variables[variable].mode).or_default() += 1;
+            }
+        }
+    }
+    counts
 }

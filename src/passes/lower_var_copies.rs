@@ -1,19 +1,36 @@
 //! Turns each `copy_deref` into loads and stores, one pair for every element of its wildcards.
 
 use super::deref_chain::{ChainBuilder, FOLLOW_CASTS, element, length, path};
-use super::{Invocation, Outcome, Pass, Reason, Rewriter, Words};
-use crate::ir::{Access, ArrayIndex, Edit, Function, InstrId, IntrinsicOp, Key, Shape, Swizzle};
+use super::{
+    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, Words,
+};
+use crate::ir::{
+    Access, ArrayIndex, Edit, Function, InstrId, IntrinsicOp, Key, Shape, Swizzle, Version,
+};
 use crate::print::counted;
 
 pub(super) const PASS: Pass = Pass {
     name: "lower_var_copies",
     mesa_names: &["nir_lower_var_copies"],
     summary: "Turn copy_deref into loads and stores",
-    options: &[FOLLOW_CASTS],
+    options: &[FOLLOW_CASTS, STORE_ACCESS],
     changes_meaning: false,
     scope: "lowers @copy_deref",
+    replay: Recipe { guesses, ..Recipe::PLAIN },
     run,
 };
+
+const STORE_ACCESS: OptionSpec = OptionSpec::new(
+    "store_access",
+    Kind::Choice(&["auto", "src", "dst"]),
+    "auto",
+    "Whose access the stores get. Mesa gave them the source's until 26, and auto goes by the dump",
+);
+
+/// Mesa changed this while its dumps were already spelled as those of 26 are.
+fn guesses(Step { plain, .. }: Step) -> Vec<Guess> {
+    vec![plain.clone().into(), plain.with(&STORE_ACCESS, "src").into()]
+}
 
 /// Each wildcard is one level of recursion.
 const MAX_WILDCARDS: usize = 32;
@@ -30,7 +47,7 @@ enum Why {
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     for id in rw.original().instrs() {
         if rw[id].intrinsic_op() == Some(IntrinsicOp::CopyDeref) {
-            match Expansion::plan(rw, id, ChainBuilder::new(options)) {
+            match Expansion::plan(rw, id, options) {
                 Ok(expansion) if rw.may_rewrite(id) => expansion.apply(rw, id)?,
                 Ok(_) => break,
                 Err(why) => rw.record(id, why),
@@ -38,6 +55,14 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// Lowers one copy for another pass, as one rewrite. Gives whether it did.
+pub(super) fn lower(rw: &mut Rewriter, copy: InstrId) -> Result<bool, String> {
+    match Expansion::plan(rw, copy, &Invocation::new(&PASS)) {
+        Ok(expansion) if rw.may_rewrite(copy) => expansion.apply(rw, copy).map(|()| true),
+        _ => Ok(false),
+    }
 }
 
 /// One side of a copy, cut ahead of each wildcard.
@@ -56,14 +81,20 @@ struct Expansion {
     /// One for each wildcard.
     lengths: Vec<u32>,
     shape: Shape,
-    access: Access,
+    load_access: Access,
+    store_access: Access,
 }
 
 impl Expansion {
-    fn plan(rw: &Rewriter, copy: InstrId, builder: ChainBuilder) -> Result<Self, Why> {
+    fn plan(rw: &Rewriter, copy: InstrId, options: &Invocation) -> Result<Self, Why> {
         let function = &rw.function;
         let leaves = [0, 1].map(|side| function[copy].srcs[side].value);
-        let shapes = leaves.map(|leaf| function[leaf].deref()?.ty.shape());
+        let shapes = leaves.map(|leaf| {
+            let ty = &function[leaf].deref()?.ty;
+            // A bindless image or sampler is a 64-bit handle.
+            let is_handle = ty.sampler().is_some() && ty.lengths.is_empty();
+            ty.shape().or(is_handle.then_some(Shape::new(64, 1)))
+        });
         let shape = shapes[1].ok_or(Why::NotSplit)?;
         let sides = leaves.map(|leaf| pieces(function, leaf));
         let [written, read] = sides.each_ref().map(|pieces| {
@@ -74,9 +105,21 @@ impl Expansion {
                 .collect::<Option<Vec<_>>>()
         });
         let lengths = read.filter(|read| written.as_ref() == Some(read) && shapes[0] == shapes[1]);
-        let access = function[copy].intrinsic().and_then(|copy| copy.access(Key::SrcAccess));
-        let (lengths, access) = (lengths.ok_or(Why::Mismatched)?, access.unwrap_or_default());
-        let expansion = Self { builder, sides, lengths, shape, access };
+        let lengths = lengths.ok_or(Why::Mismatched)?;
+        let access =
+            |key| function[copy].intrinsic().and_then(|copy| copy.access(key)).unwrap_or_default();
+        let keeps_both = match options.text(&STORE_ACCESS) {
+            "auto" => rw.input.version() >= Version::Mesa26,
+            side => side == "dst",
+        };
+        let expansion = Self {
+            builder: ChainBuilder::new(options),
+            sides,
+            lengths,
+            shape,
+            load_access: access(Key::SrcAccess),
+            store_access: access(if keeps_both { Key::DstAccess } else { Key::SrcAccess }),
+        };
         let links = expansion.sides.iter().flatten().map(Vec::len).sum::<usize>() as u64;
         let fits = rw.has_room_for(expansion.pairs().saturating_mul(2 * links));
         if fits && expansion.lengths.len() <= MAX_WILDCARDS {
@@ -94,7 +137,7 @@ impl Expansion {
         rw.go_before(copy);
         let first_store = self.emit(rw, 0, self.sides.each_ref().map(|pieces| pieces[0][0]))?;
         let written = rw[copy].intrinsic().and_then(|copy| copy.access(Key::DstAccess));
-        let access_lost = written.unwrap_or_default() != self.access;
+        let access_lost = written.unwrap_or_default() != self.store_access;
         rw.remove(copy);
         rw.record(copy, Why::Lowered { pairs: self.pairs(), first_store, access_lost });
         for leaf in rw[copy].srcs.clone() {
@@ -115,10 +158,10 @@ impl Expansion {
         let target = self.builder.follow(edit, heads[0], &written[0][1..])?;
         let source = self.builder.follow(edit, heads[1], &read[0][1..])?;
         let Some(&length) = self.lengths.get(level) else {
-            let value = edit.load_deref(source, self.access, self.shape);
+            let value = edit.load_deref(source, self.load_access, self.shape);
             let mask = Swizzle::identity(self.shape.width()).letters(self.shape.width());
             let indices =
-                [(Key::WriteMask, mask.as_str().into()), (Key::Access, self.access.into())];
+                [(Key::WriteMask, mask.as_str().into()), (Key::Access, self.store_access.into())];
             return Ok(edit.intrinsic(IntrinsicOp::StoreDeref, &[target, value], indices, None));
         };
         let mut copy_element = |index| {
@@ -158,7 +201,7 @@ impl Reason for Why {
                     counted(pairs as usize, "store"),
                     if pairs > 1 { ", one pair for each element that [*] stands for" } else { "" },
                     if access_lost {
-                        " As in Mesa, the stores get src_access, and dst_access is lost."
+                        " As in older Mesas, the stores get src_access, and dst_access is lost."
                     } else {
                         ""
                     }

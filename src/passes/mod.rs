@@ -1,24 +1,35 @@
 //! The passes. Each changes a shader as Mesa's would, and gives a reason for every instruction.
 
+mod algebraic;
 mod comparison_pre;
 mod constant_folding;
 mod copy_prop;
 mod cse;
 mod dce;
+mod dead_cf;
 mod decision;
 mod deref_chain;
 mod hidden_indices;
 mod invocation;
+mod licm;
+mod load_store_vectorize;
+mod loop_unroll;
 mod lower_drawpixels;
 mod lower_indirect_derefs;
 mod lower_tex;
 mod lower_var_copies;
+mod movable;
+mod move_down;
 mod options;
+mod peephole_select;
 mod pipeline;
 mod preamble;
+mod remove_phis;
 mod replay;
 mod rewriter;
 mod run;
+mod sink;
+mod vars_to_ssa;
 mod words;
 
 pub use decision::{Decision, Outcome};
@@ -27,10 +38,11 @@ pub use options::{Kind, OptionSpec, SyntaxError};
 pub use pipeline::{Entry, MAX_ROUNDS, Pipeline};
 pub use preamble::Candidate;
 pub(crate) use preamble::{Uniformity, uniformity};
-pub use replay::{Claim, Replay, replay};
+pub use replay::{Claim, Replay, replay, replay_with};
 pub use run::{Failure, Run};
 
 use decision::Reason;
+use replay::{Guess, Recipe, Step};
 use rewriter::Rewriter;
 use words::Words;
 
@@ -45,6 +57,15 @@ pub static PASSES: &[Pass] = &[
     lower_var_copies::PASS,
     lower_indirect_derefs::PASS,
     comparison_pre::PASS,
+    remove_phis::PASS,
+    dead_cf::PASS,
+    peephole_select::PASS,
+    loop_unroll::PASS,
+    vars_to_ssa::PASS,
+    licm::PASS,
+    sink::PASS,
+    move_down::PASS,
+    load_store_vectorize::PASS,
 ];
 
 #[derive(Debug)]
@@ -59,6 +80,7 @@ pub struct Pass {
     pub changes_meaning: bool,
     /// Ends the sentence "The pass only ...", for the instructions that it does not look at.
     scope: &'static str,
+    replay: Recipe,
     /// Runs on one function, or says why it cannot.
     run: fn(&mut Rewriter, &Invocation) -> Result<(), String>,
 }

@@ -2,6 +2,7 @@
 
 use super::{Candidate, Outcome, Reason};
 use crate::ir::{Edit, Function, FunctionId, InstrId, Shader};
+use crate::rules::Rewrite;
 use rustc_hash::FxHashMap;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub(super) struct Trace {
     pub reasons: FxHashMap<(FunctionId, InstrId), Arc<dyn Reason>>,
     pub candidates: Vec<Candidate>,
+    pub rewrites_by_rule: Vec<Rewrite>,
     pub rewrites: usize,
     pub last_rewrite: Option<(FunctionId, InstrId)>,
     pub limit: Option<usize>,
@@ -60,6 +62,14 @@ impl<'a> Rewriter<'a> {
         if acted(&reason) || !is_settled {
             self.trace.reasons.insert((self.id, id), Arc::new(reason));
         }
+    }
+
+    pub fn record_all(
+        &mut self,
+        ids: impl IntoIterator<Item = InstrId>,
+        reason: impl Reason + Copy,
+    ) {
+        ids.into_iter().for_each(|id| self.record(id, reason));
     }
 
     /// Visits each instruction of the input that is still there, and records what comes back.

@@ -8,7 +8,8 @@ use super::{Candidate, Decision, Invocation, Reason, Rewriter, Words};
 use crate::ir::{
     Cfg, Edit, Function, FunctionId, InstrId, Invalid, Shader, Table, Target, Users, validate,
 };
-use crate::print::Sentence;
+use crate::print::{Line, Sentence, Side};
+use crate::rules::{Rewrite, Tally};
 use rustc_hash::FxHashMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -32,7 +33,10 @@ pub struct Run {
     pub invalid: Vec<Invalid>,
     /// For a recorded step: Mesa's own result, whose names and lines the sentences then use.
     pub(super) recorded: Option<Arc<Recorded>>,
+    pub(super) rewrites_by_rule: Vec<Rewrite>,
     positions: FxHashMap<(FunctionId, InstrId), usize>,
+    /// The reasons that the pass gave for instructions that it made.
+    made: FxHashMap<(FunctionId, InstrId), Arc<dyn Reason>>,
     /// Side tables of `before`, which only sentences need.
     analyses: OnceLock<Arc<Table<FunctionId, (Users, Cfg)>>>,
 }
@@ -72,10 +76,12 @@ impl Invocation {
             after,
             positions: decisions.iter().map(|d| (d.function, d.instr)).zip(0..).collect(),
             decisions,
+            made: trace.reasons,
             rewrites: trace.rewrites,
             last_rewrite: trace.last_rewrite,
             candidates: trace.candidates,
             invalid,
+            rewrites_by_rule: trace.rewrites_by_rule,
             recorded: None,
             analyses: OnceLock::new(),
         })
@@ -117,6 +123,28 @@ impl Run {
 
     pub fn explain(&self, decision: &Decision) -> Sentence {
         Words::sentence(self, decision)
+    }
+
+    /// Why the pass made a line of its result, or of Mesa's for a recorded step, if it says.
+    pub(crate) fn explain_new(&self, mut line: Line) -> Option<Sentence> {
+        if self.made.is_empty() {
+            return None;
+        }
+        if let Some(recorded) = &self.recorded {
+            line = recorded.diff(&self.after).counterpart(Side::After, line)?;
+        }
+        let (function, id) = line.instr()?;
+        Some(self.explain(&Decision::new(function, id, self.made.get(&(function, id))?.clone())))
+    }
+
+    /// The algebraic rules that it used.
+    #[doc(hidden)]
+    pub fn tallies(&self) -> Vec<Tally> {
+        Tally::of(
+            self.rewrites_by_rule
+                .iter()
+                .map(|rewrite| (rewrite, &self.after.functions[rewrite.function])),
+        )
     }
 
     /// The first fault of the output, if it has any.

@@ -1,7 +1,10 @@
 //! The phrases that reasons are made of. Naming an instruction notes it as a place to jump to.
 
 use super::{Decision, Outcome, Run};
-use crate::ir::{BlockId, Function, FunctionId, Instr, InstrId, Op, Src, Swizzle};
+use crate::ir::{
+    AluOp, ArrayIndex, Base, BlockId, Function, FunctionId, Instr, InstrId, Link, Op, Src,
+    sign_extend, to_float,
+};
 use crate::print::{Line, Sentence, Side, listed};
 use std::any::Any;
 use std::cell::RefCell;
@@ -104,34 +107,65 @@ impl<'a> Words<'a> {
         Some(&self.run.after.variables[self.after.variable_of(deref)?].name)
     }
 
+    /// What a deref points to: `lights[2].color`.
+    pub fn pointee(&self, deref: InstrId) -> String {
+        let step = |link: InstrId| match (
+            &self.after[link].deref()?.link,
+            self.after.array_index(&self.after[link]),
+        ) {
+            (Link::Member(name), _) => Some(format!(".{name}")),
+            (_, Some(ArrayIndex::Literal(index))) => Some(format!("[{index}]")),
+            (_, Some(ArrayIndex::Wildcard)) => Some("[*]".into()),
+            (_, Some(ArrayIndex::Value)) => {
+                Some(format!("[{}]", self.instr(self.after[link].srcs.get(1)?.value).name()))
+            }
+            _ => self.variable(link).map(Into::into),
+        };
+        let steps = Vec::from_iter(self.after.chain(deref).filter_map(step));
+        steps.into_iter().rev().collect()
+    }
+
+    /// A scalar constant as the number that an ALU instruction takes it for, or else a name.
+    pub fn operand_of(&self, user: InstrId, value: InstrId) -> String {
+        let (Some(&[bits]), size) = (self.instr(value).constant(), self.instr(value).shape().bits)
+        else {
+            return self.name(value);
+        };
+        match self.instr(user).alu().and_then(AluOp::info).map(|info| info.output.base) {
+            Some(Base::Float) => format!("{:?}", to_float(bits, size) as f32),
+            _ => sign_extend(bits, size).to_string(),
+        }
+    }
+
     /// An operand with its swizzle: `%3.yx`.
     pub fn source(&self, src: Src) -> String {
-        let (name, width) = (self.name(src.value), self.instr(src.value).shape().width());
-        if src.swizzle.is_empty() || src.swizzle == Swizzle::identity(width) {
-            name
-        } else {
-            format!("{name}.{}", src.swizzle.letters(width))
-        }
+        self.name(src.value) + &src.swizzle.suffix(self.instr(src.value).shape().width())
     }
 
     /// The block that an instruction of the input is in: `b3`.
     pub fn block(&self, id: InstrId) -> String {
-        let number = |block: BlockId| format!("b{}", self.before.blocks[block].number);
-        self.before.block_of(id).map_or("a new block".into(), number)
+        self.before.block_of(id).map_or("a new block".into(), |block| self.block_name(block))
+    }
+
+    pub fn block_name(&self, block: BlockId) -> String {
+        format!("b{}", self.before.blocks[block].number)
     }
 
     /// The same with its surroundings: `b3 (the then-branch of the if on %4)`.
     pub fn place(&self, id: InstrId) -> String {
-        let scopes = &self.run.analyses(self.function).1.scopes;
-        let Some(scope) = self.before.block_of(id).and_then(|block| scopes[block]) else {
-            return self.block(id);
+        self.before.block_of(id).map_or("a new block".into(), |block| self.block_place(block))
+    }
+
+    pub fn block_place(&self, block: BlockId) -> String {
+        let Some(scope) = self.run.analyses(self.function).1.scopes[block] else {
+            return self.block_name(block);
         };
         let part = match (&self.before[scope.head].op, scope.second) {
             (Op::If(_), false) => "the then-branch of",
             (Op::If(_), true) => "the else-branch of",
             _ => "inside",
         };
-        format!("{} ({part} {})", self.block(id), self.construct(scope.head))
+        format!("{} ({part} {})", self.block_name(block), self.construct(scope.head))
     }
 
     /// `the if on %4`, or `a loop`.
@@ -143,6 +177,30 @@ impl<'a> Words<'a> {
             Some(condition) => format!("the if on {}", self.before[condition].name()),
             None => "a loop".into(),
         }
+    }
+
+    /// `the if on %4`, `the loop at b2`, or the name of an instruction.
+    pub fn title(&self, id: InstrId) -> String {
+        let Some(blocks) = self.run.analyses(self.function).1.constructs.get(&id) else {
+            return self.name(id);
+        };
+        let construct = self.construct(id);
+        match self.before[id].is_loop() {
+            true => format!("the loop at {}", self.block_name(blocks.first)),
+            false => construct,
+        }
+    }
+
+    /// Whether an instruction of the input is anywhere in an `if` or loop.
+    pub fn is_inside(&self, id: InstrId, head: InstrId) -> bool {
+        let scopes = &self.run.analyses(self.function).1.scopes;
+        let outer = |&id: &InstrId| Some(scopes[self.before.block_of(id)?]?.head);
+        std::iter::successors(outer(&id), outer).any(|around| around == head)
+    }
+
+    /// Whether the run replays a step of a log.
+    pub fn is_recorded(&self) -> bool {
+        self.run.recorded.is_some()
     }
 
     /// `a, b and c`, cut short if there are many.
@@ -160,7 +218,16 @@ impl<'a> Words<'a> {
 
     /// The instructions that read the subject before the pass.
     pub fn users(&self) -> Vec<InstrId> {
-        let mut users = self.run.analyses(self.function).0[self.subject].to_vec();
+        self.users_of(self.subject)
+    }
+
+    pub fn users_of(&self, value: InstrId) -> Vec<InstrId> {
+        let mut users = self
+            .run
+            .analyses(self.function)
+            .0
+            .get(value)
+            .map_or(Vec::new(), |users| users.to_vec());
         users.dedup();
         users
     }
@@ -177,7 +244,8 @@ impl<'a> Words<'a> {
 
     /// A sentence, led by a space, on the subject's operands that were replaced.
     pub fn new_operands(&self) -> Option<String> {
-        let pairs = self.before[self.subject].srcs.iter().zip(&self.after[self.subject].srcs);
+        let pairs =
+            self.before.arena().get(self.subject)?.srcs.iter().zip(&self.after[self.subject].srcs);
         let mut changes: Vec<_> = pairs.filter(|(old, new)| old != new).collect();
         changes.dedup();
         let change = |&(old, new): &(&Src, &Src)| {

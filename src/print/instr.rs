@@ -164,11 +164,7 @@ impl Writer<'_> {
                 self.out.add(Class::Swizzle, format_args!(".{}", swizzle.letters(width)));
             }
         }
-        let mut words: Vec<String> =
-            set(&AluFlags::EXACTNESS).into_iter().map(Into::into).collect();
-        let preserved = set(&AluFlags::PRESERVED).join(",");
-        words.extend((!preserved.is_empty()).then(|| format!("preserve:{preserved}")));
-        for (index, word) in words.iter().enumerate() {
+        for (index, word) in flags.words().iter().enumerate() {
             self.out.plain(if index == 0 { " // " } else { ", " }).add(Class::Flag, word);
         }
     }

@@ -1,12 +1,13 @@
 //! One step ready to be shown: its diff, its errors, and what can be said about each line.
 
 use super::branch::Effect;
-use super::{StepId, Timeline};
+use super::{Inspection, StepId, Timeline};
 use crate::diff::{Change, Counts, Diff, Row};
 use crate::ir::{FunctionId, Invalid, Item, Shader, Table, Target, Users, validate};
 use crate::log::Parsed;
-use crate::passes::{Claim, Decision, Outcome, Replay, Run, replay};
+use crate::passes::{Claim, Decision, Outcome, Replay, Run, replay_with};
 use crate::print::{Line, Sentence, Side, listed};
+use crate::rules::Tally;
 use rustc_hash::FxHashMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -67,6 +68,10 @@ pub struct Comparison {
     pub refusals: usize,
     /// The step that left the earlier shader, unless the two are `Apart`.
     pub previous: Option<StepId>,
+    /// The algebraic rules that the step used.
+    #[doc(hidden)]
+    pub rules: Vec<Tally>,
+    inspection: Option<Inspection>,
     first_fault: FxHashMap<Line, usize>,
     users: [OnceLock<Table<FunctionId, Users>>; 2],
 }
@@ -108,7 +113,16 @@ impl Timeline {
             }
             None => Comparison::new(step.into(), diff, basis, run, faults),
         };
-        Comparison { rewrites, previous: self.previous(step), ..comparison }
+        let is_open = match &comparison.basis {
+            Basis::Replayed(replay) => !replay.agrees,
+            basis => matches!(basis, Basis::Observed),
+        };
+        let inspection = is_open.then(|| self.inspection(step, &comparison.diff)).flatten();
+        let rules = match &inspection {
+            Some(inspection) => inspection.tallies(&comparison.diff),
+            None => comparison.run.iter().flat_map(|run| run.tallies()).collect(),
+        };
+        Comparison { rewrites, rules, inspection, previous: self.previous(step), ..comparison }
     }
 
     /// A step against any other shader.
@@ -127,7 +141,8 @@ impl Timeline {
         }
         let shader = |side| diff.shader(side);
         let after = self.has_shader(step).then(|| shader(Side::After));
-        match recorded.pass().and_then(|name| replay(name, shader(Side::Before), after)) {
+        let (book, name) = (self.book.as_deref(), self.recording().replayed_as(step.recorded));
+        match name.and_then(|name| replay_with(book, name, shader(Side::Before), after)) {
             Some(replay) => (Basis::Replayed(Box::new(replay.clone())), Some(Arc::new(replay.run))),
             None => (Basis::Observed, None),
         }
@@ -201,6 +216,8 @@ impl Comparison {
             run,
             rewrites: 0,
             previous: None,
+            rules: Vec::new(),
+            inspection: None,
             faults,
             first_fault,
             users: Default::default(),
@@ -232,9 +249,20 @@ impl Comparison {
     /// What there is to say about a row, the most telling first.
     pub fn statements(&self, row: &Row) -> Vec<Statement> {
         let (side, line) = row.line();
-        let observed = || Statement::Observed(self.diff.account(side, line));
+        let inspect = |wanted| {
+            let there = row.side(wanted).or_else(|| self.diff.counterpart(side, line))?;
+            Some(self.inspection.as_ref()?.explain(&self.diff, wanted, there)?.1)
+        };
+        let observed = || {
+            let inspected = inspect(Side::Before).or_else(|| inspect(Side::After));
+            Statement::Observed(inspected.unwrap_or_else(|| self.diff.account(side, line)))
+        };
         let Some((run, decision)) = self.run.as_ref().zip(self.decision(row)) else {
-            return Vec::from_iter((!matches!(self.basis, Basis::Start)).then(observed));
+            return match self.why_made(row) {
+                Some(statement) => vec![statement],
+                None if matches!(self.basis, Basis::Start) => Vec::new(),
+                None => vec![observed()],
+            };
         };
         let claim = match &self.basis {
             Basis::Replayed(replay) => Some(replay.claim(decision, &self.diff)),
@@ -248,6 +276,16 @@ impl Comparison {
             None | Some(Claim::Explained) if is_whole => vec![decided],
             _ => vec![observed(), decided],
         }
+    }
+
+    /// Our pass's reason for a new line, where that pass is known to have made it.
+    fn why_made(&self, row: &Row) -> Option<Statement> {
+        let claim = match &self.basis {
+            Basis::Replayed(replay) if replay.agrees => Some(Claim::Explained),
+            Basis::Ran => None,
+            _ => return None,
+        };
+        Some(Statement::Decided(Outcome::Acted, claim, self.run.as_ref()?.explain_new(row.after?)?))
     }
 
     /// Finds a line of another comparison here, by way of the shaders that lie closest together.

@@ -24,8 +24,8 @@ pub struct Event {
 }
 
 impl Timeline {
-    /// The step that made a line in view, each that changed it, and those that removed it. Gives
-    /// nothing for a line that is in no shader of this timeline.
+    /// The steps that made, changed and removed a line in view, and before those the same for what
+    /// it was made from. Gives nothing for a line that is in no shader of this timeline.
     pub fn history(
         &self,
         shown: &Comparison,
@@ -42,8 +42,18 @@ impl Timeline {
         let (mut events, mut at) = (Vec::new(), Some((start, line)));
         while let Some((step, line)) = at.filter(|_| is_wanted()) {
             let (diff, previous) = (self.diff(step), self.previous(step));
-            events.extend(event(step, &diff, (Side::After, line), previous.is_none()));
-            at = previous.zip(diff.counterpart(Side::After, line));
+            let mut found = event(step, &diff, (Side::After, line), previous.is_none());
+            let mut earlier = diff.counterpart(Side::After, line);
+            // A rule's pattern says more than the diff, and knows better what came from what.
+            if let Some(found) = &mut found
+                && let Some(inspection) = self.inspection(step, &diff)
+                && let Some(origin) = inspection.origin(line)
+                && let Some((_, sentence)) = inspection.explain(&diff, Side::After, line)
+            {
+                (earlier, found.account) = (Some(origin), sentence.text);
+            }
+            events.extend(found);
+            at = previous.zip(earlier.or_else(|| Some(diff.origin(line)?.0)));
         }
         events.reverse();
 
@@ -106,7 +116,16 @@ impl Timeline {
 
 fn event(step: StepId, diff: &Diff, (side, line): (Side, Line), is_first: bool) -> Option<Event> {
     let (happening, account) = match diff.row_of(side, line)?.change {
-        _ if is_first => (Happening::Given, "It is there in the first snapshot.".into()),
+        _ if is_first => {
+            let source = diff
+                .printer(side)
+                .source_line(line)
+                .map(|at| format!(", from {}:{}", at.file, at.line));
+            (
+                Happening::Given,
+                format!("It is there in the first snapshot{}.", source.unwrap_or_default()),
+            )
+        }
         Change::Same => return None,
         change => (Happening::Changed(change), diff.account(side, line).text),
     };

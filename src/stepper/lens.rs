@@ -1,7 +1,8 @@
-//! Ways to look at the code around one line: by control flow, by data flow, and by uniformity.
+//! Ways to look at the code around one line: by control flow, data flow, uniformity and invariance.
 
 use super::Comparison;
-use crate::ir::{BlockId, Dominance, Function, FunctionId, InstrId, Item};
+use crate::analysis::invariance::{Variation, variations};
+use crate::ir::{BlockId, Dominance, Extent, Function, FunctionId, InstrId, Item};
 use crate::passes::{Uniformity, uniformity};
 use crate::print::{Line, Sentence, Side, counted, listed};
 use rustc_hash::FxHashMap;
@@ -11,10 +12,12 @@ use std::fmt;
 use std::iter::successors;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
 pub enum Lens {
     ControlFlow,
     DataFlow,
     Uniformity,
+    Invariance,
 }
 
 /// What another line is to the one in focus.
@@ -58,7 +61,8 @@ impl Lens {
             None => Some(Self::ControlFlow),
             Some(Self::ControlFlow) => Some(Self::DataFlow),
             Some(Self::DataFlow) => Some(Self::Uniformity),
-            Some(Self::Uniformity) => None,
+            Some(Self::Uniformity) => Some(Self::Invariance),
+            Some(Self::Invariance) => None,
         }
     }
 }
@@ -69,6 +73,7 @@ impl fmt::Display for Lens {
             Self::ControlFlow => "control-flow",
             Self::DataFlow => "data-flow",
             Self::Uniformity => "uniformity",
+            Self::Invariance => "invariance",
         })
     }
 }
@@ -112,6 +117,7 @@ impl Focus {
             (Lens::DataFlow, Item::Instr(instr)) => survey.data_flow(instr),
             (Lens::DataFlow, _) => "Put the cursor on an instruction to see its data flow.".into(),
             (Lens::Uniformity, _) => survey.uniformity(item),
+            (Lens::Invariance, _) => survey.invariance(item),
         };
         survey.focus.sentence.text = text;
         survey.focus
@@ -278,6 +284,46 @@ impl Survey<'_> {
             false => format!("it depends on {} = {opcode}, which", self.mention(Item::Instr(root))),
         };
         format!("{name} {verdict}: {cause} {trouble}. {all}")
+    }
+
+    fn invariance(&mut self, item: Item) -> String {
+        let (function, shader) = (self.function, self.comparison.shader(self.side));
+        let is_around = |extent: &Extent| match item {
+            Item::Block(block) => function.blocks_among(extent.inside()).any(|own| own == block),
+            Item::Instr(id) | Item::Else(id) | Item::Continue(id) | Item::End(id) => {
+                id == extent.head || function.instrs_among(extent.inside()).any(|own| own == id)
+            }
+        };
+        let Some(extent) = function.loops().filter(is_around).last() else {
+            return "Put the cursor in a loop to see what is the same in all of its rounds.".into();
+        };
+        let mut table = variations(shader, function, extent);
+        table.retain(|&id, _| function[id].def.is_some());
+        for (&value, variation) in &table {
+            let relation = if variation.is_some() { Relation::Varies } else { Relation::Uniform };
+            self.relate(Item::Instr(value), relation);
+        }
+        let same = table.values().filter(|variation| variation.is_none()).count();
+        let all = format!(
+            "The same in every round of this loop: {same} of {}.",
+            counted(table.len(), "value")
+        );
+        let Item::Instr(value) = item else { return all };
+        let name = function[value].name();
+        match table.get(&value) {
+            None => all,
+            Some(None) => {
+                format!("{name} is invariant: nothing that it reads changes in the loop. {all}")
+            }
+            Some(Some(variation)) if variation.root == value => {
+                format!("{name} is not known to be invariant: it {}. {all}", variation.clause())
+            }
+            Some(Some(variation @ Variation { root, .. })) => format!(
+                "{name} is not known to be invariant: it depends on {}, which {}. {all}",
+                self.mention(Item::Instr(*root)),
+                variation.clause()
+            ),
+        }
     }
 }
 

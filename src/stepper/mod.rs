@@ -4,17 +4,23 @@ mod branch;
 mod comparison;
 mod digest;
 mod history;
-mod lens;
+mod inspection;
+#[doc(hidden)]
+pub mod lens;
+mod motion;
 mod progress;
 mod survey;
 mod timeline;
 mod values;
 mod verdicts;
 
+#[allow(deprecated)]
+pub use crate::compat::{Focus, Lens};
 pub use branch::Revision;
 pub use comparison::{Basis, Comparison, Fault, Position, Statement};
 pub use history::{Event, Happening};
-pub use lens::{Focus, Lens, Relation};
+pub use inspection::Inspection;
+pub use lens::Relation;
 pub use progress::Progress;
 pub use survey::Recurrence;
 pub use timeline::{State, StepId, Summary, Timeline};

@@ -2,12 +2,14 @@
 //! the old one, and a copy is cheap to hand to another thread.
 
 use super::branch::{Branch, Effect, Revision, Step};
+use super::inspection::Inspection;
 use super::survey::Surveyed;
 use crate::bisect::Judged;
 use crate::diff::{Counts, Diff};
 use crate::ir::Shader;
 use crate::log::{Parsed, Recording, Snapshot};
 use crate::passes::{Invocation, Pipeline, Run};
+use crate::rules::Book;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -25,6 +27,7 @@ pub struct Timeline {
     recording: Recording,
     /// By the recorded step that they fork from.
     branches: BTreeMap<usize, Arc<Branch>>,
+    pub(super) book: Option<Arc<Book>>,
     /// These two are of recorded steps, and are shared by all copies and revisions.
     surveys: Arc<Mutex<FxHashMap<usize, Surveyed>>>,
     verdicts: Arc<Mutex<FxHashMap<usize, Arc<Judged>>>>,
@@ -64,9 +67,24 @@ impl Timeline {
         Self {
             recording,
             branches: BTreeMap::new(),
+            book: None,
             surveys: Arc::default(),
             verdicts: Arc::default(),
         }
+    }
+
+    /// Has algebraic steps replayed with the rules of a Mesa source tree.
+    #[doc(hidden)]
+    pub fn with_rules(self, book: Option<Arc<Book>>) -> Self {
+        Self { book, ..self }
+    }
+
+    /// What an analysis says of a recorded step, given its diff.
+    pub(super) fn inspection(&self, step: StepId, diff: &Diff) -> Option<Inspection> {
+        Inspection::of(
+            self.recording.steps()[step.recorded].pass().filter(|_| step.ran == 0)?,
+            diff,
+        )
     }
 
     pub fn recording(&self) -> &Recording {

@@ -17,6 +17,7 @@ decl_function main (0 params)
 
 impl main {
 decl_var  INTERP_MODE_NONE none vec4[4] scratch
+decl_var  INTERP_MODE_NONE none vec4 local
 block b0:
 ";
 
@@ -33,8 +34,13 @@ pub fn generate(seed: u64, statements: usize) -> String {
         depth: 0,
         budget: statements,
         last: None,
+        buffer: String::new(),
     };
+    shader.buffer = shader.integer(0);
     shader.copy_table();
+    let zero = shader.constant(Kind::Float, 4);
+    let local = shader.local();
+    shader.line(format!("@store_deref ({local}, {zero}) (wrmask=xyzw, access=none)"));
     while shader.budget > 0 {
         shader.statement();
     }
@@ -69,6 +75,8 @@ struct Generator {
     budget: usize,
     /// The latest ALU instruction, for repeating it.
     last: Option<(Kind, usize, String)>,
+    /// The index of the one buffer.
+    buffer: String,
 }
 
 fn shape(width: usize) -> String {
@@ -204,6 +212,11 @@ impl Generator {
         self.define("32", format!("deref_array &(*{array})[{index}] ({mode} vec4)"))
     }
 
+    /// A variable that is never indexed.
+    fn local(&mut self) -> String {
+        self.define("32", "deref_var &local (function_temp vec4)")
+    }
+
     fn copy_table(&mut self) {
         let [to, from] =
             [("scratch", "function_temp"), ("table", "uniform")].map(|(name, mode)| {
@@ -215,13 +228,15 @@ impl Generator {
 
     /// A buffer and an offset into it.
     fn address(&mut self) -> String {
-        let offset = self.pick(&[0, 16, 32]);
-        format!("{}, {}", self.integer(0), self.integer(offset))
+        let offset = self.pick(&[0, 4, 8, 16]);
+        let offset = self.integer(offset);
+        format!("{}, {offset}", self.buffer)
     }
 
     fn load(&mut self) {
         const ALIGNED: &str = "align_mul=4, align_offset=0";
-        let pointer = match self.rng.usize(..6) {
+        let pointer = match self.rng.usize(..8) {
+            6 => self.local(),
             0 => self.element("table", "uniform"),
             1 => self.element("scratch", "function_temp"),
             2 => {
@@ -231,7 +246,7 @@ impl Generator {
                 );
                 return drop(self.offer(Kind::Int, 2, load));
             }
-            3 => {
+            3 | 4 => {
                 let load = format!("@load_ssbo ({}) (access=none, {ALIGNED})", self.address());
                 return drop(self.offer(Kind::Int, 1, load));
             }
@@ -245,8 +260,12 @@ impl Generator {
 
     fn store(&mut self) {
         if self.rng.bool() {
-            let (pointer, value) =
-                (self.element("scratch", "function_temp"), self.value(Kind::Float, 4));
+            let pointer = if self.rng.bool() {
+                self.local()
+            } else {
+                self.element("scratch", "function_temp")
+            };
+            let value = self.value(Kind::Float, 4);
             let mask = self.pick(&["xyzw", "xz", "w"]);
             self.line(format!("@store_deref ({pointer}, {value}) (wrmask={mask}, access=none)"));
         } else {
@@ -291,13 +310,20 @@ impl Generator {
     fn branch(&mut self, kind: Kind, width: usize) {
         let (a, b) = (self.operand(Kind::Float, 1), self.operand(Kind::Float, 1));
         let test = self.pick(&["flt", "fge", "fneu"]);
-        let condition = self.define("1", format!("{test} {a}, {b}"));
+        let condition = match self.rng.usize(..8) {
+            0 => format!("load_const ({})", self.rng.bool()),
+            _ => format!("{test} {a}, {b}"),
+        };
+        let (condition, earlier) = (self.define("1", condition), self.value(kind, width));
         self.next_block(&format!("if {condition} {{"));
         let taken = self.nested(kind, width);
         let then = self.next_block("} else {");
         let other = self.nested(kind, width);
         let otherwise = self.next_block("}");
         self.offer(kind, width, format!("phi b{then}: {taken}, b{otherwise}: {other}"));
+        if self.rng.usize(..4) == 0 {
+            self.offer(kind, width, format!("phi b{then}: {earlier}, b{otherwise}: {earlier}"));
+        }
         if self.rng.bool() {
             let negated = self.define("32", format!("fneg {b}"));
             self.offer(Kind::Float, 1, format!("fadd {a}, {negated}"));

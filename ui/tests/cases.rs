@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 fn failures(folder: &str) -> Vec<String> {
+    let cache = tempfile::tempdir().unwrap();
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(folder);
     let table = std::fs::read_to_string(folder.join("cases.tsv")).unwrap();
     let mut failures = Vec::new();
@@ -14,7 +15,7 @@ fn failures(folder: &str) -> Vec<String> {
         };
         let mut nirscope = Command::new(env!("CARGO_BIN_EXE_nirscope"));
         nirscope.args(command.split(' ')).current_dir(&folder).env("XDG_CONFIG_HOME", &folder);
-        let output = nirscope.output().unwrap();
+        let output = nirscope.env("XDG_CACHE_HOME", cache.path()).output().unwrap();
         let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         if output.status.code() != code.parse().ok() || !said.contains(expected) {
             failures.push(format!("{row}\n{}:\n{said}", output.status));
@@ -32,5 +33,15 @@ fn verdicts() {
 #[test]
 fn overview() {
     let failures = failures("overview");
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn reasons() {
+    let mut failures = failures("reasons");
+    // A machine without Python cannot read a tree's rules, and has to be told so.
+    if Command::new("python3").arg("--version").output().is_err() {
+        failures.retain(|failure| !failure.contains("reading Mesa's rules needs python3"));
+    }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }

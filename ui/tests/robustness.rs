@@ -167,7 +167,7 @@ fn piglit_uniforms_may_be_written_as_in_c() {
 fn a_fault_at_the_top_of_the_settings_has_its_line() {
     let folder = Folder::with(log());
     let cases = [
-        ("them: dark\n", "`bisect` at line 1"),
+        ("them: dark\n", "`mesa` at line 1"),
         ("```yaml\ntheme: dark\n```\n", "next token at line 1"),
         ("mouse: true\ntheme: dark\ntheme: light\n", "key \"theme\" at line 3"),
     ];

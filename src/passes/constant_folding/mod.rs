@@ -1,12 +1,13 @@
 //! Constant folding: one sweep that computes whatever has only constant operands.
 
+mod io;
 mod reason;
 
-use super::{Invocation, OptionSpec, Pass, Rewriter};
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step};
 use crate::arith::{Computed, Vector, evaluate};
 use crate::ir::{
     AluOp, ArrayIndex, Base, Function, InstrId, Intrinsic, IntrinsicOp, Link, Mode, Op, Release,
-    Role, Shader, Shape, TexOp, from_float, mask, to_float,
+    Role, Shader, Shape, TexOp, Version, from_float, mask, to_float,
 };
 use reason::Why;
 use smallvec::{SmallVec, smallvec};
@@ -15,30 +16,51 @@ pub(super) const PASS: Pass = Pass {
     name: "constant_folding",
     mesa_names: &["nir_opt_constant_folding"],
     summary: "Compute instructions whose operands are all constant",
-    options: &[DELETE_OPERANDS],
+    options: &[DELETE_OPERANDS, RELEASE],
     changes_meaning: false,
     scope: "folds ALU instructions and a few intrinsics and texture sources",
+    replay: Recipe { guesses, ..Recipe::PLAIN },
     run,
 };
 
-pub(super) const DELETE_OPERANDS: OptionSpec = OptionSpec::flag(
+const DELETE_OPERANDS: OptionSpec = OptionSpec::flag(
     "delete_operands",
-    "Delete the constants that folding leaves unused, as Mesa 26.2 does",
+    "Delete the constants that folding leaves unused, as Mesa 26 does",
 );
+const RELEASE: OptionSpec = OptionSpec::new(
+    "release",
+    Kind::Choice(&["auto", "25", "26"]),
+    "auto",
+    "Mesa 26 also folds I/O offsets, zero gradients and ballot(false); auto goes by the dump",
+);
+
+/// Mesa 25.3 spells its dumps as 26 does.
+fn guesses(Step { plain, .. }: Step) -> Vec<Guess> {
+    let releases = [plain.clone(), plain.with(&RELEASE, 25)];
+    let both =
+        |plain: Invocation| [plain.clone().into(), plain.with(&DELETE_OPERANDS, true).into()];
+    releases.into_iter().flat_map(both).collect()
+}
 
 type Lanes = SmallVec<[u64; 4]>;
 
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
+    let is_26 = options
+        .number(&RELEASE)
+        .map_or(rw.input.version() >= Version::Mesa26, |release| release == 26);
     rw.sweep(|rw, id| {
         let why = match &rw[id].op {
             Op::Alu(op, _) => alu(rw, id, *op),
-            Op::Intrinsic(intrinsic) => self::intrinsic(rw, id, intrinsic.op),
-            Op::Tex(_) => tex(rw, id),
+            Op::Intrinsic(intrinsic) if is_26 && io::has_offset(intrinsic.op) => {
+                io::fold_offset(rw, id)
+            }
+            Op::Intrinsic(intrinsic) => self::intrinsic(rw, id, intrinsic.op, is_26),
+            Op::Tex(_) => tex(rw, id, is_26),
             Op::Const(_) => Some(Why::IsConstant),
             Op::Phi(_) => Some(Why::Phi),
             _ => None,
         };
-        if matches!(why, Some(Why::Folded { .. })) && options.flag(&DELETE_OPERANDS) {
+        if rw.function.block_of(id).is_none() && options.flag(&DELETE_OPERANDS) {
             delete_operands(rw, id);
         }
         why
@@ -47,10 +69,12 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
 }
 
 fn delete_operands(rw: &mut Rewriter, user: InstrId) {
-    for src in rw[user].srcs.clone() {
-        if !rw.is_used(src.value) && rw.function.block_of(src.value).is_some() {
-            rw.remove(src.value);
-            rw.record(src.value, Why::Orphaned { user });
+    let mut operands = Vec::from_iter(rw[user].operands());
+    while let Some(id) = operands.pop() {
+        if !rw.is_used(id) && rw[id].is_eliminable() && rw.function.block_of(id).is_some() {
+            rw.remove(id);
+            rw.record(id, Why::Orphaned { user });
+            operands.extend(rw[id].operands());
         }
     }
 }
@@ -155,7 +179,7 @@ fn flushed(bits: u64, size: u8) -> u64 {
     if bits & exponent == 0 { bits & !mask(size - 1) } else { bits }
 }
 
-fn intrinsic(rw: &mut Rewriter, id: InstrId, op: IntrinsicOp) -> Option<Why> {
+fn intrinsic(rw: &mut Rewriter, id: InstrId, op: IntrinsicOp, is_26: bool) -> Option<Why> {
     use IntrinsicOp::*;
     let (first, shape) = (rw[id].operands().next()?, rw[id].shape());
     let constant = rw[first].constant().map(Lanes::from_slice);
@@ -184,7 +208,9 @@ fn intrinsic(rw: &mut Rewriter, id: InstrId, op: IntrinsicOp) -> Option<Why> {
             | QuadSwizzleAmd
             | MaskedSwizzleAmd
     ) && shape == rw[first].shape();
-    let computes = op.is_derivative() || matches!(op, VoteFeq | VoteIeq | InverseBallot);
+    let computes = op.is_derivative()
+        || matches!(op, VoteFeq | VoteIeq | InverseBallot)
+        || is_26 && matches!(op, Ballot | BallotRelaxed);
     if op == LoadDeref {
         return constant_variable(rw, id, first);
     } else if unconditional.is_none() && !passes_through && !computes && op != LoadConstant {
@@ -217,6 +243,7 @@ fn intrinsic(rw: &mut Rewriter, id: InstrId, op: IntrinsicOp) -> Option<Why> {
     };
     let result: Lanes = match op {
         LoadConstant => return Some(Why::HiddenData),
+        Ballot | BallotRelaxed => all(0).then(|| smallvec![0; shape.width()])?,
         InverseBallot if all(0) => smallvec![0],
         InverseBallot if !all(mask(rw[first].shape().bits)) => return None,
         InverseBallot | VoteFeq | VoteIeq => smallvec![u64::MAX],
@@ -267,7 +294,7 @@ fn constant_variable(rw: &mut Rewriter, id: InstrId, deref: InstrId) -> Option<W
     }
 }
 
-fn tex(rw: &mut Rewriter, id: InstrId) -> Option<Why> {
+fn tex(rw: &mut Rewriter, id: InstrId, is_26: bool) -> Option<Why> {
     let (function, instr) = (&rw.function, &rw[id]);
     let mut tex = instr.tex()?.clone();
     let integer = |role| function.integer(instr.source(role)?);
@@ -286,12 +313,30 @@ fn tex(rw: &mut Rewriter, id: InstrId) -> Option<Why> {
         tex.op = TexOp::Tex;
         removed.push(Role::Bias);
     }
+    let is_flat = |role| {
+        let Some(slope) = instr.source(role).map(|slope| &function[slope]) else { return false };
+        slope.constant().is_some_and(|lanes| {
+            lanes.iter().all(|&bits| to_float(bits, slope.shape().bits) == 0.0)
+        })
+    };
+    if is_26
+        && tex.op == TexOp::Txd
+        && is_flat(Role::Ddx)
+        && is_flat(Role::Ddy)
+        && instr.source(Role::MinLod).is_none()
+    {
+        tex.op = TexOp::Txl;
+        removed.extend([Role::Ddx, Role::Ddy]);
+    }
     if instr.source(Role::Offset).is_some_and(|offset| is_zero(function, offset)) {
         removed.push(Role::Offset);
     }
     (!removed.is_empty() && rw.may_rewrite(id)).then_some(())?;
+    rw.go_before(id);
+    let level = removed.contains(&Role::Ddx).then(|| rw.constant(32, &[0]));
     rw.update(id, |instr| {
         instr.op = Op::Tex(Box::new(tex));
+        level.into_iter().for_each(|level| instr.set_source(Role::Lod, level));
         for &role in &removed {
             instr.take_source(role);
         }

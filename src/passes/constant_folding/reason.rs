@@ -12,6 +12,7 @@ pub enum Why {
     Initializer { result: InstrId },
     Condition { holds: bool },
     Tex { removed: Vec<Role> },
+    IoOffset { offset: u32, slots: u8 },
     NotConstant { operand: InstrId, others_are: bool },
     NotModelled,
     RoundsToZero,
@@ -30,6 +31,7 @@ impl Reason for Why {
             Self::Condition { .. } => (Acted, "constant-condition"),
             Self::Orphaned { .. } => (Acted, "orphaned"),
             Self::Tex { .. } => (Acted, "texture-source"),
+            Self::IoOffset { .. } => (Acted, "io-offset"),
             Self::NotConstant { .. } => (Untouched, "not-constant"),
             Self::NotModelled | Self::RoundsToZero => (Refused, "not-modelled"),
             Self::HiddenData => (Refused, "hidden-data"),
@@ -97,6 +99,8 @@ impl Reason for Why {
             Self::Tex { ref removed } => {
                 let change = |role: &Role| match role {
                     Role::Bias => "its bias is 0, which makes it a plain tex".into(),
+                    Role::Ddx => "its ddx is all zeros".into(),
+                    Role::Ddy => "so is its ddy, which makes it a txl of level 0".into(),
                     Role::Offset => "its offset is all zeros".into(),
                     _ => format!("its constant {role} was added to the index"),
                 };
@@ -106,6 +110,13 @@ impl Reason for Why {
                     w.list(removed, change)
                 )
             }
+            Self::IoOffset { offset: 0, slots } => format!(
+                "{it} now has slots={slots}: its offset is the constant 0, so it reaches no others."
+            ),
+            Self::IoOffset { offset, slots } => format!(
+                "{it} now has the offset 0 and slots={slots}: its constant offset of {offset} was \
+                 added to its base and location."
+            ),
             Self::NotConstant { operand, others_are } => format!(
                 "{it} stays: {} is not a constant.{}",
                 w.quote(operand),

@@ -2,12 +2,13 @@
 
 mod reason;
 
-use super::{Invocation, OptionSpec, Pass, Rewriter};
+use super::{Invocation, OptionSpec, Pass, Recipe, Rewriter};
+use crate::analysis::purity::{self, Obstacle};
 use crate::ir::{
-    Access, AluFlags, ArrayIndex, BlockId, Cfg, Dominance, Function, InstrId, IntrinsicOp, Key,
-    Link, Mode, Op, Release, Shader, Shape, Src, Srcs, Table, TexFlags,
+    AluFlags, ArrayIndex, Attribute, BlockId, Cfg, Dominance, Function, InstrId, IntrinsicOp, Key,
+    Link, Op, Shader, Shape, Src, Srcs, Table, TexFlags, Version,
 };
-use reason::{Difference, Obstacle, Why};
+use reason::{Difference, Why};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -18,6 +19,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[COMPARE_NON_UNIFORM],
     changes_meaning: false,
     scope: "merges instructions that compute a value",
+    replay: Recipe::PLAIN,
     run,
 };
 
@@ -60,6 +62,9 @@ impl Computation {
         let (mut op, mut srcs, mut block) = (instr.op.clone(), instr.srcs.clone(), None);
         match &mut op {
             Op::Alu(_, flags) => *flags &= AluFlags::WRAP,
+            Op::Intrinsic(intrinsic) => {
+                intrinsic.indices.retain(|index| float_controls(index).is_none())
+            }
             Op::Deref(deref) => {
                 if let Link::Array(index) | Link::PtrAsArray(index) = &mut deref.link
                     && let Some(literal @ ArrayIndex::Literal(_)) = function.array_index(instr)
@@ -143,13 +148,8 @@ impl Sweep {
     fn merge(&mut self, rw: &mut Rewriter, id: InstrId, survivor: InstrId) -> Option<Why> {
         rw.may_rewrite(id).then_some(())?;
         let swapped = rw[id].alu().is_some() && rw[id].srcs != rw[survivor].srcs;
-        let mut made_exact = false;
-        if let (Op::Alu(_, extra), Op::Alu(_, flags)) =
-            (rw[id].op.clone(), &mut rw.function[survivor].op)
-        {
-            made_exact = !flags.contains(extra);
-            *flags |= extra;
-        }
+        let repeat = rw[id].op.clone();
+        let made_exact = tighten(&mut rw.function[survivor].op, &repeat);
         rw.replace(id, survivor);
         if made_exact || std::mem::take(&mut self.unique[survivor]) {
             rw.record(survivor, Why::Survivor { repeat: id, made_exact });
@@ -182,6 +182,34 @@ impl Sweep {
         });
         miss.unwrap_or(Why::Unique)
     }
+}
+
+/// The float semantics that an intrinsic's index asks for, if it is that index.
+fn float_controls((key, value): &(Key, Attribute)) -> Option<AluFlags> {
+    let (Key::Bare, Attribute::Text(text)) = (key, value) else { return None };
+    let words = AluFlags::EXACTNESS.iter().chain(&AluFlags::PRESERVED);
+    let listed = words.filter(|(word, _)| text.split([':', ',', ' ']).any(|found| found == *word));
+    let flags: AluFlags = listed.map(|(_, flag)| *flag).collect();
+    (!flags.is_empty() || text == "fp-fast-math").then_some(flags)
+}
+
+/// Makes a survivor at least as exact as its repeat, and gives whether that changed it.
+fn tighten(survivor: &mut Op, repeat: &Op) -> bool {
+    let before = survivor.clone();
+    match (&mut *survivor, repeat) {
+        (Op::Alu(_, flags), Op::Alu(_, extra)) => *flags |= *extra,
+        (Op::Intrinsic(own), Op::Intrinsic(other)) => {
+            let flags: AluFlags =
+                own.indices.iter().chain(&other.indices).filter_map(float_controls).collect();
+            if !flags.is_empty() {
+                own.indices.retain(|index| float_controls(index).is_none());
+                own.indices
+                    .extend(flags.words().iter().map(|word| (Key::Bare, word.as_str().into())));
+            }
+        }
+        _ => {}
+    }
+    *survivor != before
 }
 
 /// What separates two computations that have the same opcode and the same set of operands.
@@ -225,44 +253,13 @@ fn difference(ours: &Computation, theirs: &Computation) -> Option<Difference> {
 /// What keeps an instruction from standing in for a later copy of itself.
 fn obstacle(shader: &Shader, function: &Function, id: InstrId) -> Option<Obstacle> {
     use IntrinsicOp::*;
-    let (instr, intrinsic) = (&function[id], function[id].intrinsic()?);
-    let (op, new) = (intrinsic.op, shader.release == Release::Mesa25);
-    let access = intrinsic.access(Key::Access).unwrap_or_default();
-    let is_pure = |op: IntrinsicOp| {
-        op.info().is_none_or(|info| info.eliminable && info.reorderable.holds(shader.release))
-    };
-    let obeys_access =
-        matches!(op, LoadDeref | LoadSsbo | ImageLoad | ImageDerefLoad | BindlessImageLoad);
-    if op.is_derivative() || new && matches!(op, Terminate | TerminateIf | Demote | DemoteIf) {
-        None
-    } else if instr.def.is_none() || !instr.is_eliminable() {
-        Some(Obstacle::SideEffect)
-    } else if access.contains(Access::VOLATILE) {
-        Some(Obstacle::Volatile)
-    } else if access.contains(Access::REORDERABLE) && (obeys_access || new) {
-        None
-    } else if op == LoadDeref {
-        let deref = instr.operands().next()?;
-        let system_value = || {
-            let location = shader.variables[function.variable_of(deref)?].location()?;
-            let name = location.strip_prefix("SYSTEM_VALUE_")?.to_ascii_lowercase();
-            IntrinsicOp::known(&format!("load_{name}"))
-        };
-        match function[deref].deref().map(|deref| deref.mode) {
-            Some(Mode::System) if new && !system_value().is_none_or(is_pure) => {
-                Some(Obstacle::State)
-            }
-            Some(Mode::ShaderIn | Mode::Uniform | Mode::System | Mode::Constant | Mode::Ubo) => {
-                None
-            }
-            Some(mode) => Some(Obstacle::WritableMode(mode)),
-            None => Some(Obstacle::State),
-        }
-    } else if obeys_access {
-        Some(Obstacle::NotMarked { readonly: access.contains(Access::READONLY) })
-    } else {
-        (!is_pure(op)).then_some(Obstacle::State)
+    let op = function[id].intrinsic_op()?;
+    // A dominated repeat of these does nothing new, although none of them may move.
+    let ends_invocations = matches!(op, Terminate | TerminateIf | Demote | DemoteIf);
+    if op.is_derivative() || ends_invocations && shader.version() >= Version::Mesa25 {
+        return None;
     }
+    purity::obstacle(shader, function, id)
 }
 
 /// A loop's phis are judged before the values on its back edge have merged.

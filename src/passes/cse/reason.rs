@@ -1,6 +1,7 @@
 //! Why `cse` merged an instruction, or what kept it from its nearest match.
 
-use crate::ir::{AluFlags, InstrId, Key, Link, Mode, Op, Src, TexFlags};
+use crate::analysis::purity::Obstacle;
+use crate::ir::{AluFlags, InstrId, Key, Link, Op, Src, TexFlags};
 use crate::passes::{Outcome, Reason, Words};
 
 #[derive(Debug)]
@@ -16,15 +17,6 @@ pub enum Why {
     SideEffect,
     Undefined,
     Unknown,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Obstacle {
-    SideEffect,
-    Volatile,
-    WritableMode(Mode),
-    NotMarked { readonly: bool },
-    State,
 }
 
 #[derive(Clone, Copy, Debug)]

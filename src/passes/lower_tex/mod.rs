@@ -3,7 +3,7 @@
 mod coordinate;
 mod reason;
 
-use super::{Invocation, Kind, OptionSpec, Pass, Rewriter};
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step};
 use crate::ir::{Dim, Function, InstrId, Role, Sampler, TexOp};
 use coordinate::Fetch;
 use reason::{Lowering, Trigger, Why};
@@ -23,17 +23,17 @@ pub(super) const PASS: Pass = Pass {
     ],
     changes_meaning: false,
     scope: "rewrites texture instructions",
+    replay: Recipe { guesses, ..Recipe::PLAIN },
     run: |rw, options| {
         rw.sweep(|rw, id| visit(rw, id, options));
         Ok(())
     },
 };
 
-pub(super) const TXF_OFFSET: OptionSpec =
-    OptionSpec::flag("txf_offset", "Lower the offset of every txf");
-pub(super) const RECT_OFFSET: OptionSpec =
+const TXF_OFFSET: OptionSpec = OptionSpec::flag("txf_offset", "Lower the offset of every txf");
+const RECT_OFFSET: OptionSpec =
     OptionSpec::flag("rect_offset", "Lower offsets on rectangle samplers");
-pub(super) const FILTER: OptionSpec = OptionSpec::new(
+const FILTER: OptionSpec = OptionSpec::new(
     "filter",
     Kind::List(&["none", "all", "non_const", "tex", "txb", "txl", "txd", "txf", "txf_ms", "tg4"]),
     "none",
@@ -135,4 +135,16 @@ fn trigger(
     } else {
         filtered().then_some(Trigger::Filter)
     }
+}
+
+fn guesses(Step { plain, .. }: Step) -> Vec<Guess> {
+    let mut guesses = Vec::new();
+    for filter in ["none", "tg4", "non_const", "all"] {
+        for (txf, rect) in [(false, false), (true, false), (false, true), (true, true)] {
+            let invocation =
+                plain.clone().with(&TXF_OFFSET, txf).with(&RECT_OFFSET, rect).with(&FILTER, filter);
+            guesses.push(Guess { invocation, assumed: vec![&TXF_OFFSET, &RECT_OFFSET, &FILTER] });
+        }
+    }
+    guesses
 }

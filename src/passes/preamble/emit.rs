@@ -45,12 +45,24 @@ pub fn carriers(code: &Code, model: Option<&dyn CostModel>, slots: &Slots) -> Ca
     carriers
 }
 
-/// `source` is the entry point as it is now, and has the same ids as `code`.
-pub fn preamble(code: &Code, source: &Function, carriers: &Carriers, slots: &Slots) -> Function {
-    let signature = if source.signature.contains("params)") { "(0 params)" } else { "()" };
+/// A preamble that does nothing yet.
+pub fn empty(entry_point: &Function) -> Function {
+    let signature = if entry_point.signature.contains("params)") { "(0 params)" } else { "()" };
     let mut function = Function::new("@preamble", signature);
     function.layout.push(Node::Block(function.blocks.push(Block::default())));
     function.renumber_blocks();
+    function
+}
+
+/// Adds the moved code at a preamble's end. `source` is the entry point as it is now, and has the
+/// same ids as `code`.
+pub fn extended(
+    function: Function,
+    code: &Code,
+    source: &Function,
+    carriers: &Carriers,
+    slots: &Slots,
+) -> Function {
     let mut builder =
         Builder { code, edit: Edit::new(function), copies: FxHashMap::default(), joined: None };
     // For each rebuilt `if` that is open: its branches, and where the code after it goes.

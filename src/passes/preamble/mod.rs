@@ -15,11 +15,12 @@ pub use plan::Candidate;
 pub(crate) use uniformity::{Uniformity, uniformity};
 
 use super::hidden_indices::HiddenIndices;
-use super::{Invocation, Kind, OptionSpec, Pass, Rewriter};
-use crate::ir::{Access, Attribute, Cfg, InstrId, IntrinsicOp, Key, Op, Table};
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step};
+use crate::ir::{Access, Attribute, Cfg, InstrId, IntrinsicOp, Key, Op, Shader, Table};
 use cost::{Code, CostModel, Costs};
 use plan::Plan;
 use reason::Why;
+use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass {
     name: "preamble",
@@ -37,6 +38,7 @@ pub(super) const PASS: Pass = Pass {
     ],
     changes_meaning: false,
     scope: "moves values out of the entry point",
+    replay: Recipe { guesses, ..Recipe::PLAIN },
     run,
 };
 
@@ -46,13 +48,13 @@ pub(super) const MODEL: OptionSpec = OptionSpec::new(
     "agx",
     "Whose costs and storage to use: Apple's or Adreno's. With none, it only says what could move",
 );
-pub(super) const STORAGE_SIZE: OptionSpec = OptionSpec::new(
+const STORAGE_SIZE: OptionSpec = OptionSpec::new(
     "storage_size",
     Kind::Number,
     "auto",
     "The room for results, in 16-bit units for agx and 32-bit units for ir3",
 );
-pub(super) const START_OFFSET: OptionSpec =
+const START_OFFSET: OptionSpec =
     OptionSpec::new("start_offset", Kind::Number, "0", "The first free unit of storage");
 const ALU_COST: OptionSpec = OptionSpec::new(
     "alu_cost",
@@ -82,8 +84,12 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
         "ir3" => Some(&ir3::Ir3),
         _ => None,
     };
+    // What an earlier run has stored stays where it is.
+    let unit = if options.text(&MODEL) == "agx" { 16 } else { 32 };
+    let taken = stored(rw.input, unit).map(|slots| slots.end).chain(options.number(&START_OFFSET));
+    let options = options.clone().with(&START_OFFSET, taken.max().unwrap_or(0));
     let code = Code { shader: rw.input, function, users: function.users(), cfg: Cfg::of(function) };
-    let plan = Plan::new(&code, model.map(|model| Costs { model, options }));
+    let plan = Plan::new(&code, model.map(|model| Costs { model, options: &options }));
     for id in function.instrs() {
         plan.reasons[id].iter().for_each(|&why| rw.record(id, why));
     }
@@ -101,9 +107,13 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     };
     if is_wanted {
         let carriers = emit::carriers(&code, model, &slots);
-        let preamble = emit::preamble(&code, &rw.function, &carriers, &slots);
+        let existing = function.preamble.as_ref().and_then(|name| rw.input.function_named(name));
+        let existing =
+            existing.filter(|&id| id != rw.id && !rw.input.functions[id].layout.is_empty());
+        let id = existing.unwrap_or_else(|| rw.output.functions.push(emit::empty(function)));
+        let preamble = rw.output.functions[id].clone();
         rw.function.preamble = Some(preamble.name.clone());
-        rw.output.functions.push(preamble);
+        rw.output.functions[id] = emit::extended(preamble, &code, &rw.function, &carriers, &slots);
         load_back(rw, &slots, &carriers);
     }
     for mut candidate in plan.candidates {
@@ -175,4 +185,39 @@ fn load_back(
             rw.record(id, Why::IndexOfMoved { deref });
         }
     }
+}
+
+/// The storage that each `store_preamble` fills, in units of so many bits.
+fn stored(shader: &Shader, unit: u8) -> impl Iterator<Item = Range<u32>> {
+    shader.bodies().flat_map(move |(_, function)| {
+        function.instrs().filter_map(move |id| {
+            let store =
+                function[id].intrinsic().filter(|store| store.op == IntrinsicOp::StorePreamble)?;
+            let shape = function[function[id].operands().next()?].shape();
+            let base = u32::try_from(store.number(Key::Base)?).ok()?;
+            Some(base..base.checked_add(u32::from(shape.bits.div_ceil(unit) * shape.components))?)
+        })
+    })
+}
+
+/// The storage is read off the `store_preamble` instructions.
+fn guesses(Step { plain, name, before, after }: Step) -> Vec<Guess> {
+    let (model, unit) = match name {
+        "agx_nir_opt_preamble" => ("agx", 16),
+        "ir3_nir_opt_preamble" => ("ir3", 32),
+        _ => return vec![Guess { invocation: plain.with(&MODEL, "none"), assumed: Vec::new() }],
+    };
+    let taken = Vec::from_iter(stored(before, unit));
+    let stores = stored(after, unit)
+        .filter(|slots| !taken.contains(slots))
+        .map(|slots| (slots.start, slots.end));
+    let invocation = plain.with(&MODEL, model);
+    let Some((start, end)) = stores.reduce(|all, next| (all.0.min(next.0), all.1.max(next.1)))
+    else {
+        return vec![Guess { invocation, assumed: vec![&START_OFFSET, &STORAGE_SIZE] }];
+    };
+    // The storage either held everything or ended about where the last value does.
+    let roomy = invocation.with(&START_OFFSET, start);
+    let full = roomy.clone().with(&STORAGE_SIZE, end);
+    [roomy, full].map(|invocation| Guess { invocation, assumed: vec![&STORAGE_SIZE] }).into()
 }

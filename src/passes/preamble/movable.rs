@@ -212,6 +212,8 @@ fn intrinsic_anchor(
         | LoadVulkanDescriptor
         | VulkanResourceIndex
         | VulkanResourceReindex
+        | BindlessImageAgx
+        | BindlessSamplerAgx
         | BindlessResourceIr3 => None,
         ImageSize | ImageDerefSize | BindlessImageSize | ImageSamples | ImageDerefSamples
         | BindlessImageSamples | ImageLevels | ImageDerefLevels | BindlessImageLevels => None,
@@ -221,7 +223,12 @@ fn intrinsic_anchor(
         | BallotFindMsb
         | MaskedSwizzleAmd
         | QuadSwizzleAmd => None,
-        LoadSsbo | LoadSsboIr3 | ImageLoad | BindlessImageLoad | ImageSamplesIdentical => {
+        LoadSsbo
+        | LoadSsboIr3
+        | LoadAgx
+        | ImageLoad
+        | BindlessImageLoad
+        | ImageSamplesIdentical => {
             (!access.contains(Access::REORDERABLE)).then_some(Anchor::NotReorderable)
         }
         LoadWorkgroupSize if model.is_none_or(CostModel::has_uniform_workgroup_size) => None,

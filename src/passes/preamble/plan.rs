@@ -81,16 +81,12 @@ impl Plan {
     fn place(&mut self, code: &Code, costs: Costs) {
         let mut worthwhile = Vec::new();
         for &candidate in &self.candidates {
-            let why = if candidate.worth <= candidate.rewrite_cost {
-                Why::NotWorthIt(candidate)
-            } else if code.function.preamble.is_some() {
-                Why::HasPreamble
+            if candidate.worth <= candidate.rewrite_cost {
+                self.reasons[candidate.instr] = Some(Why::NotWorthIt(candidate));
             } else {
                 worthwhile.push(candidate);
                 self.reasons[candidate.instr] = None;
-                continue;
-            };
-            self.reasons[candidate.instr] = Some(why);
+            }
         }
         let aligned = |offset: u64, candidate: &Candidate| {
             let footprint = costs.model.footprint(code.function[candidate.instr].shape());

@@ -17,7 +17,6 @@ pub enum Why {
     NotWorthIt(Candidate),
     NoRoom { candidate: Candidate, stopped_at: InstrId, free: u32, total: u32 },
     Unweighed,
-    HasPreamble,
     Inner,
     Literal,
 }
@@ -46,7 +45,6 @@ impl Reason for Why {
             Self::NotWorthIt(candidate) => (refused_if(candidate.worth > 0.0), "not-worth-it"),
             Self::NoRoom { .. } => (Refused, "no-room"),
             Self::Unweighed => (Untouched, "movable"),
-            Self::HasPreamble => (Refused, "has-preamble"),
             Self::Inner => (Untouched, "only-inner-uses"),
             Self::Literal => (Untouched, "constant"),
         }
@@ -131,10 +129,6 @@ impl Reason for Why {
             Self::Unweighed => format!(
                 "{it} could move: it is uniform, and code that stays reads it. Whether that pays is \
                  up to the driver's costs, which are not modelled here."
-            ),
-            Self::HasPreamble => format!(
-                "{it} stays in {main}: it is worth moving, but the shader has a preamble \
-                 already, and nirscope does not extend one."
             ),
             Self::Inner => match &w.users()[..] {
                 [] => format!("{it} stays in {main}: it is uniform, but nothing reads it."),

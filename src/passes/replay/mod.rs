@@ -1,12 +1,16 @@
 //! Explains a step that Mesa recorded, by running our pass on the snapshot before it.
 
-mod infer;
+mod recipe;
 
+pub(super) use recipe::{Guess, Recipe, Step, census, work};
+
+use super::algebraic::{self, Setup};
 use super::preamble::MODEL;
-use super::{Decision, OptionSpec, Outcome, Pass, Run};
-use crate::diff::{Diff, dataflow};
-use crate::ir::Shader;
+use super::{Decision, Invocation, OptionSpec, Outcome, Pass, Run};
+use crate::diff::Diff;
+use crate::ir::{Shader, Target, validate};
 use crate::print::{Line, Side};
+use crate::rules::{Book, inference::infer};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -35,11 +39,49 @@ pub enum Claim {
 pub fn replay(name: &str, before: &Arc<Shader>, after: Option<&Arc<Shader>>) -> Option<Replay> {
     let pass = Pass::named(name)?;
     let after = after.unwrap_or(before);
+    let guesses = (pass.replay.guesses)(Step { plain: Invocation::new(pass), name, before, after });
+    first_agreeing(guesses, before, after)
+}
+
+/// The same, but also for a pass whose rules are in the book.
+#[doc(hidden)]
+pub fn replay_with(
+    book: Option<&Book>,
+    name: &str,
+    before: &Arc<Shader>,
+    after: Option<&Arc<Shader>>,
+) -> Option<Replay> {
+    replay(name, before, after).or_else(|| replay_rules(book?, name, before, after))
+}
+
+fn replay_rules(
+    book: &Book,
+    name: &str,
+    before: &Arc<Shader>,
+    after: Option<&Arc<Shader>>,
+) -> Option<Replay> {
+    let (set, after) = (book.pass(name)?.clone(), after.unwrap_or(before));
+    validate(before, Target::Any).is_empty().then_some(())?;
+    let assumed = infer(&set, before, after);
+    let mut words = Vec::from_iter(assumed.facts.iter().map(|fact| fact.to_string()));
+    words.extend(assumed.preserves.then(|| "float controls that preserve special values".into()));
+    let mut invocation = Invocation::new(&algebraic::PASS);
+    invocation.rules = Some(Arc::new(Setup { set, assumed }));
+    Some(Replay { assumed: words, ..first_agreeing(vec![invocation.into()], before, after)? })
+}
+
+/// If none agrees, the first of all.
+fn first_agreeing(
+    guesses: Vec<Guess>,
+    before: &Arc<Shader>,
+    after: &Arc<Shader>,
+) -> Option<Replay> {
     let (recorded, mut first) = (OnceLock::new(), None);
-    for guess in infer::guesses(pass, name, before, after) {
+    for guess in guesses {
+        let outline = guess.invocation.pass().replay.outline;
         let mut run = guess.invocation.run(before).ok()?;
         let agrees = Arc::ptr_eq(&run.after, after)
-            || dataflow(&run.after) == *recorded.get_or_init(|| dataflow(after));
+            || outline(&run.after) == *recorded.get_or_init(|| outline(after));
         run.recorded = Some(Arc::new(Recorded { shader: after.clone(), diff: OnceLock::new() }));
         let spelt = |spec: &OptionSpec| format!("{}={}", spec.key, run.invocation.text(spec));
         let replay =
@@ -75,7 +117,10 @@ impl Replay {
 
     /// One line on how the two results compare.
     pub fn verdict(&self) -> String {
-        let name = self.run.invocation.pass().name;
+        let name = match self.run.invocation.rules {
+            Some(_) => "run of the tree's rules",
+            None => self.run.invocation.pass().name,
+        };
         let verdict = if self.lacks_costs() {
             "This driver's costs are not modelled, so the reasons say only what could move".into()
         } else if self.agrees {
@@ -125,10 +170,13 @@ pub(super) struct Recorded {
 }
 
 impl Recorded {
+    pub fn diff(&self, ours: &Arc<Shader>) -> &Diff {
+        self.diff.get_or_init(|| Diff::between(ours, &self.shader))
+    }
+
     /// Mesa's line and name for an instruction of our result.
     pub fn counterpart(&self, ours: &Arc<Shader>, line: Line) -> Option<(Line, String)> {
-        let diff = self.diff.get_or_init(|| Diff::between(ours, &self.shader));
-        let line = diff.counterpart(Side::Before, line)?;
+        let line = self.diff(ours).counterpart(Side::Before, line)?;
         let (function, id) = line.instr()?;
         Some((line, self.shader.functions[function][id].name()))
     }

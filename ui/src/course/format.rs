@@ -4,7 +4,7 @@ use super::question::Question;
 use super::task::Task;
 use super::words;
 use anyhow::{Result, ensure};
-use nirscope_core::stepper::Lens;
+use nirscope_core::stepper::lens::Lens;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, anyhow};
 use nirscope_core::print::{Line, Side};
-use nirscope_core::stepper::{Comparison, Lens};
+use nirscope_core::stepper::Comparison;
+use nirscope_core::stepper::lens::Lens;
 use serde::Deserialize;
 
 /// The line that a name such as `%7`, `b2` or `@store_deref` stands for, on the first side that has it.
@@ -21,6 +22,7 @@ enum LensName {
     ControlFlow,
     DataFlow,
     Uniformity,
+    Invariance,
 }
 
 impl From<LensName> for Lens {
@@ -29,6 +31,7 @@ impl From<LensName> for Lens {
             LensName::ControlFlow => Self::ControlFlow,
             LensName::DataFlow => Self::DataFlow,
             LensName::Uniformity => Self::Uniformity,
+            LensName::Invariance => Self::Invariance,
         }
     }
 }

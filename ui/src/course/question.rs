@@ -6,7 +6,8 @@ use anyhow::{Context, Error, Result, bail, ensure};
 use nirscope_core::interp::{Component, Inputs};
 use nirscope_core::passes::{Outcome, Pipeline, Run};
 use nirscope_core::print::{Line, Side, listed};
-use nirscope_core::stepper::{Comparison, Focus, Lens, Reading, Relation, Values};
+use nirscope_core::stepper::lens::{Focus, Lens};
+use nirscope_core::stepper::{Comparison, Reading, Relation, Values};
 use serde::Deserialize;
 use std::sync::Arc;
 

@@ -7,7 +7,8 @@ use nirscope_core::bisect::Verdict;
 use nirscope_core::interp::Component;
 use nirscope_core::passes::Outcome;
 use nirscope_core::print::{Line, Side};
-use nirscope_core::stepper::{Comparison, Lens, Reading, Timeline, Values};
+use nirscope_core::stepper::lens::Lens;
+use nirscope_core::stepper::{Comparison, Reading, Timeline, Values};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 

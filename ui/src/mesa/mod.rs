@@ -1,5 +1,7 @@
-//! The only code that starts Mesa.
+//! The only code that starts Mesa or runs its scripts.
 
 mod record;
+mod rules;
 
 pub use record::record;
+pub use rules::rules;

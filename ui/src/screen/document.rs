@@ -3,6 +3,7 @@
 use super::debugger::{Cursor, Debugger, Rival, Session};
 use super::logs::Logs;
 use crate::files::{Input, inputs};
+use crate::mesa;
 use crate::settings::Config;
 use anyhow::{Error, Result, anyhow, ensure};
 use nirscope_core::passes::Pipeline;
@@ -37,6 +38,9 @@ pub struct Arguments {
     /// Look in this folder too for the source files that the log names
     #[arg(long, value_name = "DIR", requires = "files")]
     pub source: Option<PathBuf>,
+    /// Read the algebraic rules from this Mesa source tree, by running its scripts with python3
+    #[arg(long, value_name = "DIR")]
+    pub mesa: Option<PathBuf>,
 }
 
 pub struct Document {
@@ -65,6 +69,8 @@ impl Document {
         (logs.baseline, logs.path) = (inputs.pop(), arguments.files.last().cloned());
         logs.pinned = arguments.input.as_deref().map(inputs::read).transpose()?.unwrap_or_default();
         logs.sources.clone_from(&arguments.source);
+        let tree = arguments.mesa.as_deref().or(config.mesa.as_deref());
+        logs.rules = tree.map(mesa::rules).transpose()?.map(Arc::new);
         Self::new(logs, arguments, config).map(Some)
     }
 

@@ -4,6 +4,7 @@ use super::context::Activity;
 use crate::files::{GARBLED, Input};
 use anyhow::Result;
 use nirscope_core::interp::Inputs;
+use nirscope_core::rules::Book;
 use nirscope_core::stepper::Timeline;
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,8 @@ pub struct Logs {
     pub pinned: Vec<Inputs>,
     /// The folder that `--source` gave.
     pub sources: Option<PathBuf>,
+    /// The rules of the tree that `--mesa` or the config gave.
+    pub rules: Option<Arc<Book>>,
     /// Copies of a timeline share its sizes and verdicts, so each screen has what another found.
     timelines: Arc<Mutex<FxHashMap<usize, Timeline>>>,
 }
@@ -32,6 +35,7 @@ impl Logs {
             path: None,
             pinned: Vec::new(),
             sources: None,
+            rules: None,
             timelines: Arc::default(),
         }
     }
@@ -44,7 +48,7 @@ impl Logs {
         if !timeline.recording().shader().has_same_steps(recording.shader()) {
             timeline.grow(recording);
         }
-        Ok(timeline.clone())
+        Ok(timeline.clone().with_rules(self.rules.clone()))
     }
 
     pub fn is_sample(&self) -> bool {

@@ -10,7 +10,7 @@ use nirscope_core::interp::Inputs;
 use nirscope_core::passes::{Invocation, Pass, Pipeline};
 use serde::Deserialize;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const DEFAULT: &str = "default";
 
@@ -25,6 +25,8 @@ pub struct Config {
     pub mouse: bool,
     pub keys: Keymap,
     pub pipelines: BTreeMap<String, String>,
+    /// The Mesa source tree to read algebraic rules from.
+    pub mesa: Option<PathBuf>,
     bisect: Bisect,
     /// The passes whose defaults were changed.
     options: Vec<Invocation>,
@@ -47,6 +49,7 @@ struct File {
     pipelines: Option<BTreeMap<String, String>>,
     options: Option<BTreeMap<String, BTreeMap<String, String>>>,
     bisect: Option<Bisect>,
+    mesa: Option<PathBuf>,
 }
 
 impl Default for Config {
@@ -57,6 +60,7 @@ impl Default for Config {
             keys: Keymap::default(),
             pipelines: PIPELINES.map(|(name, text)| (name.into(), text.into())).into(),
             bisect: Bisect::default(),
+            mesa: None,
             options: Vec::new(),
         }
     }
@@ -85,6 +89,7 @@ impl Config {
         };
         let mut config = Self::default();
         config.theme = file.theme;
+        config.mesa = file.mesa;
         config.mouse = file.mouse.unwrap_or(config.mouse);
         config.bisect = file.bisect.unwrap_or_default();
         for (action, names) in file.keys.unwrap_or_default() {
@@ -142,9 +147,10 @@ fn indented(text: &str) -> String {
     let mut section = None;
     let mut depth = |line: &str| match line.split_once(':').unwrap_or(("", line)) {
         // Some actions share a name with a section, but their values are lists.
-        (key @ ("theme" | "mouse" | "keys" | "pipelines" | "options" | "bisect"), value)
-            if !value.contains('[') || value.contains('{') =>
-        {
+        (
+            key @ ("theme" | "mouse" | "keys" | "pipelines" | "options" | "bisect" | "mesa"),
+            value,
+        ) if !value.contains('[') || value.contains('{') => {
             section = value.is_empty().then(|| key.to_owned());
             0
         }

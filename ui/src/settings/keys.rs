@@ -78,7 +78,7 @@ actions! {
         Explain ["E"] "explain each part of the line",
         History ["h"] "history of this value",
         Find ["f"] "find text across all steps",
-        Lens ["l"] "flow and uniformity lenses",
+        Lens ["l"] "flow, uniformity and loop lenses",
         Candidates ["C"] "the preamble's candidates",
         Problems ["!"] "errors in this step",
         RawText ["t"] "the snapshot as it was logged",

@@ -88,6 +88,14 @@ fn lenses_tell_control_flow_data_flow_and_uniformity() {
 }
 
 #[test]
+fn the_invariance_lens_marks_what_a_loop_does_not_change() {
+    let shader = file(sample_text("dce.nir").replace("fmul %8", "fmul %6"));
+    let mut screen = Screen::wide(&[name(&shader)]);
+    screen.keys("/%11 = fmul<enter>llll").shows("invariance lens").cursor_is_on("same");
+    screen.shows("1 of 7 values").keys("j").cursor_is_on("vary");
+}
+
+#[test]
 fn the_plain_theme_has_no_colour() {
     let mut screen = Screen::open(&[], "theme: plain", (80, 24));
     let cells = &screen.keys("/repeats<enter><right>").0.buffer().content;

@@ -52,14 +52,14 @@ fn the_cursor_stays_on_its_instruction_through_renumbering() {
 }
 
 #[test]
-fn a_history_leads_to_the_step_that_made_a_value() {
+fn a_history_leads_through_a_rewrite_to_the_first_snapshot() {
     let mut screen = fragment();
-    screen.keys(">/frcp<enter>h").shows("History of").keys("g<enter>");
+    screen.keys(">/frcp<enter>h").shows("History of").shows("nir_opt_algebraic").keys("g<enter>");
     screen
-        .shows("step 31 nir_opt_algebraic")
-        .cursor_is_on("frcp")
+        .shows("step 0 glsl_to_nir")
+        .cursor_is_on("fdiv")
         .keys("<backspace>")
-        .lacks("step 31");
+        .cursor_is_on("frcp");
 }
 
 #[test]

@@ -138,3 +138,20 @@ fn a_position_outlives_the_instruction_that_it_stood_above() {
     let mut screen = Screen::wide(&[name(&dump), "-p", "dce,cse"]);
     screen.keys(">/:7<enter>").cursor_is_on("%2 = mov").lacks("fsin");
 }
+
+#[test]
+fn a_typed_number_picks_that_step_before_one_that_only_mentions_it() {
+    let log = log(&[
+        ("nir_first", "32 %2 = mov %1"),
+        ("nir_lower_f2f", "32 %2 = fneg %1"),
+        ("nir_last", "32 %2 = fabs %1"),
+    ]);
+    Screen::wide(&[name(&log)]).keys(":2<enter>").shows("step 2 nir_last");
+}
+
+#[test]
+fn an_algebraic_step_lists_its_rules() {
+    let mut screen = Screen::wide(&[&sample(crate::LOG), "--shader", "1", "--step", "31"]);
+    screen.keys("/frcp<enter>").shows("by fdiv(a, b) → fmul(a, frcp(b)), with a = ");
+    screen.shows("Rules in this step: 1× ");
+}

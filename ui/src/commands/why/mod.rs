@@ -6,11 +6,12 @@ mod summary;
 use super::Selection;
 use super::run::announced;
 use crate::settings::Config;
-use crate::{Status, text};
+use crate::{Status, mesa, text};
 use anyhow::{Context, Result, ensure};
 use report::{Entry, Report};
 use std::collections::BTreeSet;
 use std::io::Write;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,6 +29,9 @@ pub struct Args {
     /// List the instructions with this reason, by the code that the summary shows
     #[arg(long, value_name = "CODE")]
     reason: Option<String>,
+    /// Read the algebraic rules from this Mesa source tree, by running its scripts with python3
+    #[arg(long, value_name = "DIR")]
+    mesa: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -37,7 +41,11 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     let pipeline = args.pipeline.as_deref().map(|text| config.pipeline(Some(text))).transpose()?;
     let selected = args.selection.open()?;
     let (mut report, failure) = match pipeline.map(announced) {
-        None => (Report::of_step(&selected, args.value.as_deref())?, None),
+        None => {
+            let book =
+                args.mesa.as_deref().or(config.mesa.as_deref()).map(mesa::rules).transpose()?;
+            (Report::of_step(&selected, args.value.as_deref(), book.as_ref())?, None)
+        }
         Some(pipeline) => {
             let mut last = None;
             let failure = pipeline.run_each(&selected.shader(), &mut |run| last = Some(run)).err();

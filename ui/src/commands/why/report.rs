@@ -4,8 +4,10 @@ use crate::commands::selection::Selected;
 use anyhow::{Context, Result, ensure};
 use nirscope_core::diff::Diff;
 use nirscope_core::ir::{FunctionId, InstrId, Shader};
-use nirscope_core::passes::{Claim, Decision, Outcome, Run, replay};
+use nirscope_core::passes::{Claim, Decision, Outcome, Run, replay_with};
 use nirscope_core::print::{Line, Side};
+use nirscope_core::rules::{Book, Tally};
+use nirscope_core::stepper::Inspection;
 use serde::{Serialize, Serializer};
 
 #[derive(Serialize)]
@@ -21,6 +23,24 @@ pub struct Report {
     #[serde(rename = "decisions")]
     pub entries: Vec<Entry>,
     pub candidates: Vec<Weighed>,
+    pub rules: Vec<Rule>,
+}
+
+/// One of the rewrites of an algebraic step.
+#[derive(Serialize)]
+pub struct Rule {
+    pub search: String,
+    pub replace: String,
+    pub times: usize,
+    /// Where Mesa's source has it.
+    pub source: Option<String>,
+    pub soundness: &'static str,
+}
+
+impl From<Tally> for Rule {
+    fn from(Tally { search, replace, times, source, soundness, .. }: Tally) -> Self {
+        Self { search, replace, times, source, soundness }
+    }
 }
 
 #[derive(Serialize)]
@@ -73,11 +93,12 @@ impl Report {
             change: Diff::of_run(&run.before, &run.after).counts().to_string(),
             entries: run.decisions.iter().map(|decision| Entry::decided(run, decision)).collect(),
             candidates: candidates(run),
+            rules: Vec::new(),
         }
     }
 
     /// Only the value that is asked about is traced back to its variable, since that reads the log.
-    pub fn of_step(selected: &Selected, asked: Option<&str>) -> Result<Self> {
+    pub fn of_step(selected: &Selected, asked: Option<&str>, book: Option<&Book>) -> Result<Self> {
         let (recording, step) = (&selected.recording, selected.step);
         let earlier = recording.predecessor(step).with_context(|| {
             format!(
@@ -89,9 +110,18 @@ impl Report {
         let before = recording.load(earlier).shader;
         let after = own.snapshot.as_ref().map(|_| selected.shader());
         let diff = Diff::between(&before, after.as_ref().unwrap_or(&before));
-        let replay = own.pass().and_then(|name| replay(name, &before, after.as_ref()));
+        let replay = recording
+            .replayed_as(step)
+            .and_then(|name| replay_with(book, name, &before, after.as_ref()));
+        let agreeing = replay.as_ref().filter(|replay| replay.agrees);
+        let inspection =
+            own.pass().filter(|_| agreeing.is_none()).and_then(|name| Inspection::of(name, &diff));
+        let tallies = match &inspection {
+            Some(inspection) => inspection.tallies(&diff),
+            None => agreeing.map_or(Vec::new(), |replay| replay.run.tallies()),
+        };
         let entry = |(function, id)| {
-            let observed = Entry::observed(&diff, function, id);
+            let observed = Entry::observed(&diff, inspection.as_ref(), function, id);
             let ours = replay
                 .as_ref()
                 .and_then(|replay| Some((replay, replay.run.decision(function, id)?)));
@@ -115,20 +145,23 @@ impl Report {
             pass: own.pass().unwrap_or("(no pass named)").into(),
             agrees: replay.as_ref().map(|replay| replay.agrees),
             assumed: replay.iter().flat_map(|replay| replay.assumed.clone()).collect(),
-            verdict: Some(replay.as_ref().map_or_else(
-                || {
+            verdict: Some(match (&replay, &inspection) {
+                (Some(replay), _) => replay.verdict(),
+                (None, Some(_)) if tallies.is_empty() => {
+                    "The reasons are read off the snapshots.".into()
+                }
+                (None, Some(_)) => {
+                    "The rules are read off the snapshots. With --mesa, they are Mesa's own.".into()
+                }
+                (None, None) => {
                     "nirscope cannot run this pass here, so it says only what the snapshots show."
                         .into()
-                },
-                |replay| replay.verdict(),
-            )),
+                }
+            }),
             change: diff.counts().to_string(),
             entries: before.lines().into_iter().filter_map(Line::instr).map(traced).collect(),
-            candidates: replay
-                .iter()
-                .filter(|replay| replay.agrees)
-                .flat_map(|replay| candidates(&replay.run))
-                .collect(),
+            candidates: agreeing.map_or(Vec::new(), |replay| candidates(&replay.run)),
+            rules: tallies.into_iter().map(Rule::from).collect(),
         })
     }
 }
@@ -185,7 +218,12 @@ impl Entry {
         }
     }
 
-    fn observed(diff: &Diff, function: FunctionId, id: InstrId) -> Self {
+    fn observed(
+        diff: &Diff,
+        inspection: Option<&Inspection>,
+        function: FunctionId,
+        id: InstrId,
+    ) -> Self {
         let line = Line::of_instr(function, id);
         let (outcome, reason) = match diff.counterpart(Side::Before, line) {
             _ if diff.replacement(line).is_some() => (Outcome::Acted, "replaced"),
@@ -196,6 +234,8 @@ impl Entry {
         };
         let text = diff.account(Side::Before, line).text;
         let (claim, observed) = (Some(Claim::Observed.to_string()), Some(text.clone()));
+        let read = inspection.and_then(|inspection| inspection.explain(diff, Side::Before, line));
+        let (reason, text) = read.map_or((reason, text), |(code, sentence)| (code, sentence.text));
         Self {
             claim,
             observed,

@@ -1,6 +1,6 @@
 //! What a pass did and what it refused, grouped by root cause.
 
-use super::report::{Entry, Report, Weighed};
+use super::report::{Entry, Report, Rule, Weighed};
 use crate::text::line;
 use nirscope_core::passes::{Claim, Outcome};
 use std::cmp::Reverse;
@@ -14,6 +14,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> Result<()> {
     let change = if report.change.is_empty() { "no change" } else { &report.change };
     line(out, format_args!("{}: {change}", report.pass))?;
     report.verdict.iter().try_for_each(|verdict| line(out, verdict))?;
+    rules(out, &report.rules)?;
     let disagrees = Some(Claim::Disagrees.to_string());
     let (disputed, entries): (Vec<_>, Vec<_>) =
         report.entries.iter().partition(|entry| entry.claim == disagrees);
@@ -59,6 +60,17 @@ fn section(out: &mut dyn Write, title: &str, entries: &[&Entry]) -> Result<()> {
         if group.len() > EXAMPLES {
             line(out, format_args!("    and {} more: --reason {code}", group.len() - EXAMPLES))?;
         }
+    }
+    Ok(())
+}
+
+fn rules(out: &mut dyn Write, rules: &[Rule]) -> Result<()> {
+    if !rules.is_empty() {
+        line(out, "\nRules")?;
+    }
+    for Rule { search, replace, times, source, soundness } in rules {
+        let source = source.as_ref().map(|source| format!(", {source}")).unwrap_or_default();
+        line(out, format_args!("  {times:>3}× {search} → {replace}  ({soundness}{source})"))?;
     }
     Ok(())
 }

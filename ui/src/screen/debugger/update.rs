@@ -10,7 +10,8 @@ use crate::files::inputs;
 use crate::screen::context::{Lane, Request};
 use crate::screen::widgets::{Gesture, Pager, Prompt, Target};
 use crate::settings::Action;
-use nirscope_core::stepper::{Lens, Revision};
+use nirscope_core::stepper::Revision;
+use nirscope_core::stepper::lens::Lens;
 
 impl Debugger {
     pub fn update(&mut self, gesture: &Gesture, cx: &mut Context) {

@@ -1,7 +1,7 @@
 //! How the user likes to see things, whatever the shader.
 
 use super::pictures::Picture;
-use nirscope_core::stepper::Lens;
+use nirscope_core::stepper::lens::Lens;
 
 #[derive(Clone, Default)]
 pub struct View {

@@ -138,13 +138,15 @@ impl<Choice: Clone> Menu<Choice> {
         self.refilter();
     }
 
-    /// Keeps the items that hold every word of the filter.
+    /// Keeps the items that hold every word of the filter. One that it names, as by its number, comes first.
     fn refilter(&mut self) {
         let filter = self.filter.text().to_lowercase();
         let matches = |&index: &usize| {
             filter.split_whitespace().all(|word| self.items[index].words.contains(word))
         };
         self.matching = (0..self.items.len()).filter(matches).collect();
+        let first_word = |index: usize| self.items[index].words.split_whitespace().next();
+        self.matching.sort_by_key(|&index| first_word(index) != Some(filter.trim()));
         self.scroll.fit(self.matching.len(), self.scroll.height);
     }
 

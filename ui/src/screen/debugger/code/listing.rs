@@ -7,7 +7,8 @@ use crate::settings::Action;
 use nirscope_core::diff::{Change, Row};
 use nirscope_core::ir::SourceLine;
 use nirscope_core::print::{Class, Line, Side, Token};
-use nirscope_core::stepper::{Comparison, Focus, Lens};
+use nirscope_core::stepper::Comparison;
+use nirscope_core::stepper::lens::{Focus, Lens};
 use ratatui::layout::Rect;
 use std::sync::Arc;
 

@@ -184,6 +184,10 @@ fn asides(
         Basis::Replayed(replay) if !replay.assumed.is_empty() => Some(replay.assumed.join(", ")),
         _ => None,
     };
+    let rules = comparison.rules.iter();
+    let rules = Vec::from_iter(
+        rules.map(|rule| format!("{}× {} → {}", rule.times, rule.search, rule.replace)),
+    );
     let invocation = session.timeline.invocation(comparison.position.step);
     let faults =
         listed(invocation.into_iter().flat_map(|i| i.faults()).map(|spec| spec.key.into()));
@@ -199,6 +203,7 @@ fn asides(
                 if position.is_inherited { ", going by the last position above it" } else { "" };
             format!("Source: {}:{}{basis}.", position.file, position.line)
         }),
+        (!rules.is_empty()).then(|| format!("Rules in this step: {}.", rules.join("; "))),
         assumed.map(|options| format!("Assumed, since no log shows them: {options}.")),
         (!faults.is_empty()).then(|| format!("A bug was brought back on purpose, by {faults}.")),
     ]

@@ -1,12 +1,17 @@
 //! Changes one function, keeping track of who uses what.
 
+mod control;
+mod copy;
+
+pub(crate) use control::Branch;
+pub(crate) use copy::Copier;
+
 use super::{
-    Access, AluFlags, AluOp, Attribute, Block, BlockId, Def, Deref, Function, Instr, InstrId,
-    Intrinsic, IntrinsicOp, Key, Link, Node, Op, Role, Shape, Src, Swizzle, Tex, Users, VarId,
-    Variable, mask,
+    Access, AluFlags, AluOp, Attribute, BlockId, Def, Deref, Function, Instr, InstrId, Intrinsic,
+    IntrinsicOp, Key, Link, Node, Op, Role, Shape, Src, Swizzle, Tex, Users, VarId, Variable, mask,
 };
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 pub(crate) struct Edit {
@@ -20,6 +25,9 @@ pub(crate) struct Edit {
     cursor: (BlockId, Option<InstrId>),
     /// The new ifs that go ahead of each block. The layout takes them all at once, at the end.
     new_ifs: FxHashMap<BlockId, Vec<Node>>,
+    /// Every phi, since those name the blocks that restructuring changes.
+    phis: Vec<InstrId>,
+    is_restructured: bool,
 }
 
 impl Edit {
@@ -33,12 +41,18 @@ impl Edit {
             readers,
             cursor,
             new_ifs: FxHashMap::default(),
+            phis: function.instrs().filter(|&id| function[id].is_phi()).collect(),
+            is_restructured: false,
             function,
         }
     }
 
     pub fn is_used(&self, value: InstrId) -> bool {
         self.counts[value] > 0
+    }
+
+    pub fn use_count(&self, value: InstrId) -> usize {
+        self.counts[value]
     }
 
     /// The instructions that read a value, each once.
@@ -99,6 +113,11 @@ impl Edit {
         self.cursor = (block, next);
     }
 
+    /// Puts new code at the end of a block, but ahead of its jump.
+    pub fn go_to_end(&mut self, block: BlockId) {
+        self.cursor = (block, self.function.jump_in(block).map(|(jump, _)| jump));
+    }
+
     /// Puts new code ahead of an instruction; for a phi, after the block's phis.
     pub fn go_before(&mut self, id: InstrId) {
         if let Some(block) = self.function.block_of(id) {
@@ -120,6 +139,9 @@ impl Edit {
         self.readers.push(SmallVec::new());
         self.counts.push(0);
         self.note_sources(id);
+        if self[id].is_phi() {
+            self.phis.push(id);
+        }
         id
     }
 
@@ -134,13 +156,11 @@ impl Edit {
     /// The old block keeps the later half, so the phis of its successors stay right.
     pub fn emit_if(&mut self, condition: InstrId) -> [BlockId; 2] {
         let (old, next) = self.cursor;
-        let [before, then, otherwise] =
-            [(); 3].map(|()| self.function.blocks.push(Block::default()));
+        let [before, then, otherwise] = [(); 3].map(|()| self.new_block());
         let earlier: Vec<_> =
             self.function.instrs_in(old).take_while(|&id| Some(id) != next).collect();
         for id in earlier {
-            self.function.remove(id);
-            self.function.insert(id, before, None);
+            self.move_to(id, before, None);
         }
         let head = self.create(Op::If(SmolStr::default()), &[condition.into()], None);
         self.function.attach_head(head, Some(before));
@@ -190,6 +210,18 @@ impl Edit {
         }
         let shape = Shape::new(shape.bits, swizzle.len() as u8);
         self.emit(Op::Alu(AluOp::Mov, AluFlags::empty()), &[Src { value, swizzle }], Some(shape))
+    }
+
+    /// A `vecN` or `mov` of single lanes.
+    pub fn vector(&mut self, lanes: &[(InstrId, usize)]) -> InstrId {
+        let srcs =
+            lanes.iter().map(|&(value, lane)| Src { value, swizzle: Swizzle::from_iter([lane]) });
+        let shape = Shape::new(self[lanes[0].0].shape().bits, lanes.len() as u8);
+        self.emit(
+            Op::Alu(AluOp::vec(lanes.len()), AluFlags::empty()),
+            &Vec::from_iter(srcs),
+            Some(shape),
+        )
     }
 
     /// A vector of single lanes, whose `mov`s come last first, as in Mesa's builds.
@@ -244,12 +276,24 @@ impl Edit {
     }
 
     /// Joins the values of an `if`'s two branches, at the start of the cursor's block.
-    pub fn phi(&mut self, [then, otherwise]: [(BlockId, InstrId); 2]) -> InstrId {
-        let (op, shape) = (Op::Phi(smallvec![then.0, otherwise.0]), self[then.1].shape());
-        let id = self.create(op, &[then.1.into(), otherwise.1.into()], Some(shape));
-        let first = self.function.instrs_in(self.cursor.0).find(|&id| !self[id].is_phi());
-        self.function.insert(id, self.cursor.0, first);
+    pub fn phi(&mut self, sources: [(BlockId, InstrId); 2]) -> InstrId {
+        let id = self.empty_phi(self.cursor.0, self[sources[0].1].shape());
+        self.set_phi_sources(id, &sources);
         id
+    }
+
+    /// A phi that has no sources yet, after the other phis of a block.
+    pub fn empty_phi(&mut self, block: BlockId, shape: Shape) -> InstrId {
+        let id = self.create(Op::Phi(SmallVec::new()), &[], Some(shape));
+        self.function.insert(id, block, self.function.after_phis(block));
+        id
+    }
+
+    pub fn set_phi_sources(&mut self, phi: InstrId, sources: &[(BlockId, InstrId)]) {
+        self.update(phi, |instr| {
+            instr.op = Op::Phi(sources.iter().map(|source| source.0).collect());
+            instr.srcs = sources.iter().map(|source| source.1.into()).collect();
+        });
     }
 
     pub fn finish(mut self) -> Function {
@@ -265,6 +309,8 @@ impl Edit {
                     None => self.function.layout.push(node),
                 }
             }
+        }
+        if self.is_restructured {
             self.function.renumber_blocks();
         }
         self.function

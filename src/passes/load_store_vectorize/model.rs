@@ -1,0 +1,132 @@
+//! Which merged accesses each driver's hardware takes. A log does not show the driver's callback.
+
+use super::access::Access;
+use crate::analysis::address::{Direction, Memory};
+use crate::ir::{IntrinsicOp, Shape};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(super) enum Model {
+    Amd,
+    Intel,
+    Ir3,
+    Plain,
+}
+
+/// What is wrong with a merged access.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Misfit {
+    /// It would read this many bytes that nothing needs.
+    Gap(i64),
+    /// It would have this many bytes, and this many are the most.
+    Width(i64, i64),
+    /// Its address is known to be a multiple of one number, and would have to be of another.
+    Alignment(u64, u64),
+    /// Its size is none that the hardware has, and a larger one might read out of bounds.
+    Size(i64),
+}
+
+/// Two accesses as one.
+pub(super) struct Proposal<'a> {
+    pub low: &'a Access,
+    pub high: &'a Access,
+    pub shape: Shape,
+}
+
+impl Model {
+    pub const NAMES: [&str; 4] = ["plain", "amd", "intel", "ir3"];
+
+    pub fn named(name: &str) -> Self {
+        match name {
+            "amd" => Self::Amd,
+            "intel" => Self::Intel,
+            "ir3" => Self::Ir3,
+            _ => Self::Plain,
+        }
+    }
+
+    pub fn check(self, merged: &Proposal) -> Result<(), Misfit> {
+        let Proposal { low, shape, .. } = *merged;
+        let element = i64::from(shape.bits / 8);
+        let is_block = low.op.name().ends_with("uniform_block_intel");
+        merged.is_aligned_to(element)?;
+        match self {
+            Self::Amd => return amd(merged),
+            Self::Intel if is_block && shape.bits == 32 => return merged.is_within(128, 28),
+            Self::Intel => merged.is_within(4 * element, if is_block { 28 } else { 4 })?,
+            Self::Ir3 | Self::Plain => merged.is_within(4 * element, 0)?,
+        }
+        if self == Self::Ir3 && low.op == IntrinsicOp::LoadUbo {
+            // The load must stay within one vec4, wherever in that it may start.
+            let known = low.align_mul.min(16);
+            let latest_start = 16 - known + low.align_offset % known;
+            if shape.bits != 32 || latest_start + merged.bytes() as u64 > 16 {
+                return Err(Misfit::Alignment(low.alignment(), 16));
+            }
+        }
+        if shape.bits > 32 { Err(Misfit::Width(merged.bytes(), 16)) } else { Ok(()) }
+    }
+}
+
+impl Proposal<'_> {
+    fn bytes(&self) -> i64 {
+        i64::from(self.shape.bits / 8) * i64::from(self.shape.components)
+    }
+
+    fn gap(&self) -> i64 {
+        self.high.address.offset - self.low.address.offset - self.low.fetched()
+    }
+
+    fn is_within(&self, max_bytes: i64, max_gap: i64) -> Result<(), Misfit> {
+        if self.gap() > max_gap {
+            Err(Misfit::Gap(self.gap()))
+        } else if self.bytes() > max_bytes {
+            Err(Misfit::Width(self.bytes(), max_bytes))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn is_aligned_to(&self, bytes: i64) -> Result<(), Misfit> {
+        let known = self.low.alignment();
+        if known >= bytes as u64 { Ok(()) } else { Err(Misfit::Alignment(known, bytes as u64)) }
+    }
+}
+
+/// Scalar loads take up to 64 bytes in powers of two, and vector accesses up to 16.
+fn amd(merged: &Proposal) -> Result<(), Misfit> {
+    let Proposal { low, high, .. } = *merged;
+    let (memory, is_load) =
+        (low.address.layout.memory, low.address.layout.direction == Direction::Load);
+    let is_scalar = low.is_scalar_amd || memory == Memory::PushConstant;
+    let in_hardware = |bytes: i64| match bytes {
+        12 if !is_scalar => 12,
+        _ => (bytes as u64).next_power_of_two() as i64,
+    };
+    let (bytes, size) = (merged.bytes(), in_hardware(merged.bytes()));
+    let max_bytes = match memory {
+        _ if is_scalar => 64,
+        Memory::Shared if is_load => 8,
+        _ => 16,
+    };
+    let apart: i64 = [low, high].iter().map(|part| in_hardware(part.fetched()).max(4)).sum();
+    let spare = if is_scalar && size >= 16 { 4 } else { 0 };
+    let is_wasteful = is_load && size > apart + spare;
+    if merged.gap() > 0 && (is_wasteful || size > max_bytes) {
+        return Err(Misfit::Gap(merged.gap()));
+    } else if size > max_bytes {
+        return Err(Misfit::Width(bytes, max_bytes));
+    }
+    // A buffer's bounds are checked. Elsewhere, reading more must not reach into another page.
+    let is_checked = matches!(low.op, IntrinsicOp::LoadUbo | IntrinsicOp::LoadSsbo);
+    let page = low.align_mul.min(if memory == Memory::Buffer { 4096 } else { 4 });
+    let end = low.align_offset + bytes as u64;
+    if is_wasteful
+        || (is_load && !is_checked && (size - bytes) as u64 > end.next_multiple_of(page) - end)
+    {
+        return Err(Misfit::Size(bytes));
+    }
+    match memory {
+        Memory::Shared => merged.is_aligned_to(if size == 12 { 16 } else { size }),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,159 @@
+//! One use of one rule, however it was found.
+
+use super::soundness::{Example, Soundness};
+use super::term::{Term, literal, result_type};
+use crate::ir::{Function, FunctionId, InstrId, Src};
+use crate::print::{Side, listed};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Rewrite {
+    pub function: FunctionId,
+    /// The instruction that was replaced.
+    pub root: InstrId,
+    /// The others that the left side matched. They stay until nothing needs them.
+    pub parts: Vec<InstrId>,
+    /// The instructions of the right side, in the later shader.
+    pub made: Vec<InstrId>,
+    /// What the root's uses read afterwards.
+    pub result: InstrId,
+    pub search: String,
+    pub replace: String,
+    /// The file and line of Mesa's rule.
+    pub source: Option<String>,
+    pub variables: Vec<Variable>,
+    /// The rule's conditions, under which it need not hold for every input.
+    pub premises: Vec<String>,
+    /// The two sides, over values of the later shader.
+    pub(super) sides: [Term; 2],
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Variable {
+    pub name: String,
+    /// A rule that is run here has both shaders' values under the same ids, and says `Before`.
+    pub bound: (Side, Src),
+    /// What stands for it in the sides.
+    pub(super) term: Term,
+}
+
+/// How often a step used one rule.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Tally {
+    pub search: String,
+    pub replace: String,
+    pub source: Option<String>,
+    pub times: usize,
+    /// `exact`, `inexact`, `conditional`, `wrong` or `unchecked`: the worst of its uses.
+    pub soundness: &'static str,
+}
+
+/// The words for soundness, from best to worst.
+const GRADES: [&str; 5] = ["exact", "unchecked", "inexact", "conditional", "wrong"];
+
+/// The uses of one rule mostly differ only in their variables, so a tally checks only this many.
+const MAX_CHECKED: usize = 8;
+
+impl Tally {
+    /// The commonest first.
+    pub(crate) fn of<'a>(rewrites: impl Iterator<Item = (&'a Rewrite, &'a Function)>) -> Vec<Self> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for entry @ (rewrite, _) in rewrites {
+            groups
+                .entry((&rewrite.search, &rewrite.replace, &rewrite.source))
+                .or_default()
+                .push(entry);
+        }
+        let mut tallies =
+            Vec::from_iter(groups.into_iter().map(|((search, replace, source), uses)| {
+                let grades =
+                    uses.iter().take(MAX_CHECKED).map(|(rewrite, after)| rewrite.grade(after));
+                let soundness = GRADES[grades.max().unwrap_or(0)];
+                Self {
+                    search: search.clone(),
+                    replace: replace.clone(),
+                    source: source.clone(),
+                    times: uses.len(),
+                    soundness,
+                }
+            }));
+        tallies.sort_by_key(|tally| Reverse(tally.times));
+        tallies
+    }
+}
+
+impl Rewrite {
+    /// Such as `fsub(a, b) → fadd(a, fneg(b)) (nir_opt_algebraic.py:1012)`.
+    pub fn rule(&self) -> String {
+        let source = self.source.as_ref().map(|source| format!(" ({source})"));
+        format!("{} → {}{}", self.search, self.replace, source.unwrap_or_default())
+    }
+
+    fn grade(&self, after: &Function) -> usize {
+        match Soundness::in_context(&self.sides, after).0 {
+            Soundness::Exact => 0,
+            Soundness::Unknown => 1,
+            Soundness::Inexact(_) => 2,
+            Soundness::Wrong(_) if !self.premises.is_empty() => 3,
+            Soundness::Wrong(_) => 4,
+        }
+    }
+
+    /// The rule, what its variables stand for, and a sentence on whether it holds.
+    pub fn account(&self, after: &Function, name: &dyn Fn((Side, Src)) -> String) -> String {
+        let binding = |variable: &Variable| match &variable.term {
+            Term::Constant(lanes, size) => format!(
+                "{} = {}",
+                variable.name,
+                literal(lanes, *size, self.type_of(&variable.term))
+            ),
+            _ => format!("{} = {}", variable.name, name(variable.bound)),
+        };
+        let bindings = match &self.variables[..] {
+            [] => String::new(),
+            all => format!(", with {}", Vec::from_iter(all.iter().map(binding)).join(", ")),
+        };
+        let (soundness, needs_context) = Soundness::in_context(&self.sides, after);
+        let given =
+            if needs_context { "Given how its variables are computed, that" } else { "That" };
+        let verdict = match soundness {
+            Soundness::Exact => format!("{given} is exact on every value tried"),
+            Soundness::Inexact(_) if needs_context => format!("{given} holds, but is inexact"),
+            Soundness::Inexact(example) => format!("That is inexact: {}", self.shown_by(&example)),
+            Soundness::Wrong(example) if !self.premises.is_empty() => format!(
+                "That holds only where {}: {}",
+                listed(self.premises.iter().cloned()),
+                self.shown_by(&example)
+            ),
+            Soundness::Wrong(example) => format!(
+                "That is wrong, unless such values cannot occur or no use tells them apart: {}",
+                self.shown_by(&example)
+            ),
+            Soundness::Unknown => "nirscope cannot compute both sides, so that is unchecked".into(),
+        };
+        format!("{}{bindings}. {verdict}.", self.rule())
+    }
+
+    fn type_of(&self, term: &Term) -> Option<crate::ir::Base> {
+        let nodes = self.sides[0].nodes(self.sides[0].result_type());
+        nodes.into_iter().find(|(node, _)| *node == term)?.1
+    }
+
+    /// Such as `a = -0.0 gave 0.0 and now gives -0.0`.
+    fn shown_by(&self, example: &Example) -> String {
+        let input = |variable: &Variable| {
+            let Term::Value(src, size) = variable.term else { return None };
+            Some(format!(
+                "{} = {}",
+                variable.name,
+                literal(&example.input(src)?, size, self.type_of(&variable.term))
+            ))
+        };
+        let inputs = Vec::from_iter(self.variables.iter().filter_map(input)).join(", ");
+        let base = result_type(&self.sides);
+        let [old, new] = example.results.each_ref().map(|lanes| literal(lanes, example.size, base));
+        format!("{} gave {old} and now gives {new}", if inputs.is_empty() { "it" } else { &inputs })
+    }
+}

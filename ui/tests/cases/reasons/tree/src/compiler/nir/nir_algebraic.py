@@ -1,0 +1,2 @@
+# This tree stands in for Mesa's. Its rules are made up for the tests.
+AlgebraicPass = None
