@@ -114,7 +114,11 @@ impl Reason for Why {
                         limit(limits)
                     ),
                 };
-                format!("{} stays: {} in it {clause}.", w.title(head), w.quote(culprit))
+                if w.subject == culprit {
+                    format!("{it} keeps {} from being flattened: it {clause}.", w.title(head))
+                } else {
+                    format!("{it} stays: {} in it {clause}.", w.quote(culprit))
+                }
             }
         }
     }
