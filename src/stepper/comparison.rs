@@ -120,6 +120,8 @@ impl Timeline {
         let inspection = is_open.then(|| self.inspection(step, &comparison.diff)).flatten();
         let rules = match &inspection {
             Some(inspection) => inspection.tallies(&comparison.diff),
+            // A replay that gave another result may have used rules that Mesa did not.
+            None if is_open => Vec::new(),
             None => comparison.run.iter().flat_map(|run| run.tallies()).collect(),
         };
         Comparison { rewrites, rules, inspection, previous: self.previous(step), ..comparison }
