@@ -140,11 +140,8 @@ impl Run {
     /// The algebraic rules that it used.
     #[doc(hidden)]
     pub fn tallies(&self) -> Vec<Tally> {
-        Tally::of(
-            self.rewrites_by_rule
-                .iter()
-                .map(|rewrite| (rewrite, &self.after.functions[rewrite.function])),
-        )
+        let rewrites = self.rewrites_by_rule.iter().map(|rewrite| (rewrite, rewrite.function));
+        Tally::of(rewrites, &self.after)
     }
 
     /// The first fault of the output, if it has any.

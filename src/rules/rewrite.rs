@@ -2,10 +2,11 @@
 
 use super::soundness::{Example, Soundness};
 use super::term::{Term, literal, result_type};
-use crate::ir::{Function, FunctionId, InstrId, Src};
+use crate::ir::{Function, FunctionId, InstrId, Shader, Src};
 use crate::print::{Side, listed};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Rewrite {
@@ -40,47 +41,66 @@ pub(crate) struct Variable {
 
 /// How often a step used one rule.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Tally {
     pub search: String,
     pub replace: String,
     pub source: Option<String>,
     pub times: usize,
-    /// `exact`, `inexact`, `conditional`, `wrong` or `unchecked`: the worst of its uses.
-    pub soundness: &'static str,
+    /// The first uses, each with its function in the later shader.
+    uses: Vec<(Rewrite, FunctionId)>,
+    after: Arc<Shader>,
 }
 
-/// The words for soundness, from best to worst.
-const GRADES: [&str; 5] = ["exact", "unchecked", "inexact", "conditional", "wrong"];
+/// From best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Grade {
+    Exact,
+    Unchecked,
+    Inexact,
+    Conditional,
+    Wrong,
+}
 
 /// The uses of one rule mostly differ only in their variables, so a tally checks only this many.
 const MAX_CHECKED: usize = 8;
 
 impl Tally {
-    /// The commonest first.
-    pub(crate) fn of<'a>(rewrites: impl Iterator<Item = (&'a Rewrite, &'a Function)>) -> Vec<Self> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for entry @ (rewrite, _) in rewrites {
-            groups
-                .entry((&rewrite.search, &rewrite.replace, &rewrite.source))
-                .or_default()
-                .push(entry);
+    /// The commonest first. Each rewrite comes with its function in `after`.
+    pub(crate) fn of<'a>(
+        rewrites: impl Iterator<Item = (&'a Rewrite, FunctionId)>,
+        after: &Arc<Shader>,
+    ) -> Vec<Self> {
+        let mut by_rule = BTreeMap::new();
+        for (rewrite, function) in rewrites {
+            let Rewrite { search, replace, source, .. } = rewrite;
+            let tally = by_rule.entry((search, replace, source)).or_insert_with(|| Self {
+                search: search.clone(),
+                replace: replace.clone(),
+                source: source.clone(),
+                times: 0,
+                uses: Vec::new(),
+                after: after.clone(),
+            });
+            tally.times += 1;
+            if tally.uses.len() < MAX_CHECKED {
+                tally.uses.push((rewrite.clone(), function));
+            }
         }
-        let mut tallies =
-            Vec::from_iter(groups.into_iter().map(|((search, replace, source), uses)| {
-                let grades =
-                    uses.iter().take(MAX_CHECKED).map(|(rewrite, after)| rewrite.grade(after));
-                let soundness = GRADES[grades.max().unwrap_or(0)];
-                Self {
-                    search: search.clone(),
-                    replace: replace.clone(),
-                    source: source.clone(),
-                    times: uses.len(),
-                    soundness,
-                }
-            }));
+        let mut tallies = Vec::from_iter(by_rule.into_values());
         tallies.sort_by_key(|tally| Reverse(tally.times));
         tallies
+    }
+
+    /// The worst grade of its uses. This runs each on hundreds of inputs.
+    pub fn soundness(&self) -> &'static str {
+        let grades = self.uses.iter().map(|(used, id)| used.grade(&self.after.functions[*id]));
+        match grades.max().unwrap_or(Grade::Exact) {
+            Grade::Exact => "exact",
+            Grade::Unchecked => "unchecked",
+            Grade::Inexact => "inexact",
+            Grade::Conditional => "conditional",
+            Grade::Wrong => "wrong",
+        }
     }
 }
 
@@ -91,13 +111,13 @@ impl Rewrite {
         format!("{} → {}{}", self.search, self.replace, source.unwrap_or_default())
     }
 
-    fn grade(&self, after: &Function) -> usize {
+    fn grade(&self, after: &Function) -> Grade {
         match Soundness::in_context(&self.sides, after).0 {
-            Soundness::Exact => 0,
-            Soundness::Unknown => 1,
-            Soundness::Inexact(_) => 2,
-            Soundness::Wrong(_) if !self.premises.is_empty() => 3,
-            Soundness::Wrong(_) => 4,
+            Soundness::Exact => Grade::Exact,
+            Soundness::Unknown => Grade::Unchecked,
+            Soundness::Inexact(_) => Grade::Inexact,
+            Soundness::Wrong(_) if !self.premises.is_empty() => Grade::Conditional,
+            Soundness::Wrong(_) => Grade::Wrong,
         }
     }
 

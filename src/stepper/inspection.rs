@@ -44,12 +44,9 @@ impl Inspection {
 
     pub fn tallies(&self, diff: &Diff) -> Vec<Tally> {
         let Kind::Rules(rewrites, _) = &self.0 else { return Vec::new() };
-        let functions = &diff.shader(Side::After).functions;
-        Tally::of(
-            rewrites
-                .iter()
-                .map(|rewrite| (rewrite, &functions[diff.function_after(rewrite.function)])),
-        )
+        let rewrites =
+            rewrites.iter().map(|rewrite| (rewrite, diff.function_after(rewrite.function)));
+        Tally::of(rewrites, diff.shader(Side::After))
     }
 
     /// The instruction that a rewrite made a new one from.

@@ -38,7 +38,9 @@ pub struct Rule {
 }
 
 impl From<Tally> for Rule {
-    fn from(Tally { search, replace, times, source, soundness, .. }: Tally) -> Self {
+    fn from(tally: Tally) -> Self {
+        let soundness = tally.soundness();
+        let Tally { search, replace, times, source, .. } = tally;
         Self { search, replace, times, source, soundness }
     }
 }
