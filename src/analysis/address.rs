@@ -221,7 +221,7 @@ impl Sum<'_> {
             return;
         }
         self.steps += 1;
-        let cannot_wrap = matches!(function[value.value].op, Op::Alu(_, flags) if flags.contains(AluFlags::NO_UNSIGNED_WRAP));
+        let cannot_wrap = function[value.value].alu_flags().contains(AluFlags::NO_UNSIGNED_WRAP);
         let operand = |index| value.operand(function, index);
         let constant = |index| operand(index).constant(function);
         match value.op(function).filter(|_| self.steps < MAX_STEPS) {

@@ -2,7 +2,7 @@
 
 use super::Component;
 use super::induction::{Counter, Induction, NotInduction};
-use crate::ir::{AluOp, Branch, Extent, Function, InstrId, IntrinsicOp, Jump, Link, Node, Op};
+use crate::ir::{AluOp, Branch, Extent, Function, InstrId, Jump, Link, Node, Op};
 use crate::ir::{Role, mask};
 
 #[derive(Clone, Debug)]
@@ -263,15 +263,10 @@ impl Loop {
 
     /// The accesses to an array of known length whose index is an induction variable.
     pub fn indexed_accesses(&self, function: &Function, extent: Extent) -> Vec<IndexedAccess> {
-        use IntrinsicOp::*;
         let mut accesses = Vec::new();
         for instr in function.instrs_among(extent.inside()) {
-            let derefs = match function[instr].intrinsic_op() {
-                Some(LoadDeref | StoreDeref) => Vec::from_iter(function[instr].operands().take(1)),
-                Some(CopyDeref) => function[instr].operands().collect(),
-                _ => Vec::from_iter(function[instr].source(Role::SamplerDeref)),
-            };
-            for deref in derefs {
+            let sampler = function[instr].source(Role::SamplerDeref);
+            for deref in function[instr].accessed_derefs().chain(sampler) {
                 let indexed = function.chain(deref).find_map(|link| {
                     let (Link::Array(_), [parent, index]) =
                         (&function[link].deref()?.link, &function[link].srcs[..])

@@ -101,10 +101,8 @@ fn dissolve(function: &mut Function, branches: &FxHashMap<InstrId, Option<bool>>
 fn join(function: &mut Function, blocks: &[BlockId], sources: &mut FxHashMap<InstrId, InstrId>) {
     let [earlier @ .., last] = blocks else { return };
     for (from, &block) in earlier.iter().zip(&blocks[1..]) {
-        for phi in Vec::from_iter(function.instrs_in(block)) {
-            let Op::Phi(predecessors) = &function[phi].op else { break };
-            let Some(position) = predecessors.iter().position(|b| b == from) else { continue };
-            let value = function[phi].srcs[position].value;
+        for phi in Vec::from_iter(function.phis_in(block)) {
+            let Some(value) = function[phi].phi_source(*from) else { continue };
             sources.insert(phi, *sources.get(&value).unwrap_or(&value));
             function.remove(phi);
         }
@@ -239,10 +237,8 @@ fn needless_constructs(
     let (users, cfg) = (function.users(), Cfg::of(function));
     let mut position = function.arena().side(0);
     function.instrs_and_heads().zip(0..).for_each(|(id, index)| position[id] = index);
-    let ends_in_jump = |block: Option<BlockId>| {
-        let last = block.and_then(|block| function.last_in(block));
-        last.is_some_and(|id| matches!(function[id].op, Op::Jump(_)))
-    };
+    let ends_in_jump =
+        |block: Option<BlockId>| block.and_then(|block| function.jump_in(block)).is_some();
     let (mut needless, mut outer) = (FxHashMap::default(), Vec::new());
     let (mut reach, mut last) = (Reach::default(), 0);
     for item in function.items() {

@@ -83,8 +83,7 @@ impl Decoder<'_> {
         // A phi's sources can come later than it does.
         for phi in phis {
             let instr = &function[self.operations[phi].site.instr];
-            let Op::Phi(predecessors) = &instr.op else { continue };
-            for (&predecessor, value) in predecessors.iter().zip(instr.operands()) {
+            for (predecessor, value) in instr.phi_sources() {
                 let operation = &mut self.operations[phi];
                 operation.operands.push(values[value].clone());
                 if let Some(position) = positions[predecessor] {
@@ -202,10 +201,9 @@ fn exit(
     successors: &[BlockId],
     positions: &Table<BlockId, Option<usize>>,
 ) -> Exit {
-    let last = function.last_in(block).map(|last| &function[last].op);
     let position = |index: usize| positions[*successors.get(index)?];
-    match (last, position(0), position(1)) {
-        (Some(Op::Jump(Jump::Halt | Jump::Abort)), ..) => Exit::Halt,
+    match (function.jump_in(block), position(0), position(1)) {
+        (Some((_, Jump::Halt | Jump::Abort)), ..) => Exit::Halt,
         (_, Some(taken), Some(other)) => Exit::Branch(taken, other),
         (_, Some(next), None) => Exit::Goto(next),
         _ => Exit::Return,

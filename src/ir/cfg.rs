@@ -91,7 +91,7 @@ impl Cfg {
 
 /// Where the jump at the end of a block leads, if it has one.
 fn jump_targets(function: &Function, block: BlockId, around: Option<Construct>) -> Option<Blocks> {
-    let Op::Jump(jump) = function[function.last_in(block)?].op else { return None };
+    let (_, jump) = function.jump_in(block)?;
     Some(match (jump, around) {
         (Jump::Break, Some(around)) => smallvec![around.after],
         (Jump::Continue, Some(around)) => smallvec![around.second.unwrap_or(around.first)],

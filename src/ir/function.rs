@@ -155,10 +155,7 @@ impl Function {
     }
 
     pub fn blocks_in_order(&self) -> impl DoubleEndedIterator<Item = BlockId> {
-        self.layout.iter().filter_map(|node| match node {
-            Node::Block(block) => Some(*block),
-            _ => None,
-        })
+        self.blocks_among(0..self.layout.len())
     }
 
     /// The instructions of all blocks, in program order.

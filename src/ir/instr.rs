@@ -301,6 +301,16 @@ impl Instr {
         self.phi_sources().find(|source| source.0 == predecessor).map(|source| source.1)
     }
 
+    /// The derefs that a load, store or copy goes through.
+    pub(crate) fn accessed_derefs(&self) -> impl Iterator<Item = InstrId> {
+        let count = match self.intrinsic_op() {
+            Some(IntrinsicOp::LoadDeref | IntrinsicOp::StoreDeref) => 1,
+            Some(IntrinsicOp::CopyDeref) => 2,
+            _ => 0,
+        };
+        self.operands().take(count)
+    }
+
     pub(crate) fn alu_flags(&self) -> AluFlags {
         if let Op::Alu(_, flags) = self.op { flags } else { AluFlags::empty() }
     }

@@ -104,7 +104,10 @@ impl Function {
         }))
     }
 
-    pub(crate) fn blocks_among(&self, nodes: Range<usize>) -> impl Iterator<Item = BlockId> {
+    pub(crate) fn blocks_among(
+        &self,
+        nodes: Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = BlockId> {
         self.layout[nodes].iter().filter_map(|node| match node {
             Node::Block(block) => Some(*block),
             _ => None,

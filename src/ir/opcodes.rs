@@ -112,6 +112,12 @@ impl IntrinsicOp {
         )
     }
 
+    /// Ends the invocation or makes it a helper, perhaps on a condition.
+    pub(crate) fn is_discard(self) -> bool {
+        use IntrinsicOp::*;
+        matches!(self, Terminate | TerminateIf | Demote | DemoteIf)
+    }
+
     pub(crate) fn is_derivative(self) -> bool {
         use IntrinsicOp::*;
         matches!(self, Ddx | Ddy | DdxFine | DdyFine | DdxCoarse | DdyCoarse)

@@ -5,8 +5,8 @@ mod reason;
 use super::{Invocation, OptionSpec, Pass, Recipe, Rewriter};
 use crate::analysis::purity::{self, Obstacle};
 use crate::ir::{
-    AluFlags, ArrayIndex, Attribute, BlockId, Cfg, Dominance, Function, InstrId, IntrinsicOp, Key,
-    Link, Op, Shader, Shape, Src, Srcs, Table, TexFlags, Version,
+    AluFlags, ArrayIndex, Attribute, BlockId, Cfg, Dominance, Function, InstrId, Key, Link, Op,
+    Shader, Shape, Src, Srcs, Table, TexFlags, Version,
 };
 use reason::{Difference, Why};
 use rustc_hash::FxHashMap;
@@ -252,11 +252,9 @@ fn difference(ours: &Computation, theirs: &Computation) -> Option<Difference> {
 
 /// What keeps an instruction from standing in for a later copy of itself.
 fn obstacle(shader: &Shader, function: &Function, id: InstrId) -> Option<Obstacle> {
-    use IntrinsicOp::*;
     let op = function[id].intrinsic_op()?;
     // A dominated repeat of these does nothing new, although none of them may move.
-    let ends_invocations = matches!(op, Terminate | TerminateIf | Demote | DemoteIf);
-    if op.is_derivative() || ends_invocations && shader.version() >= Version::Mesa25 {
+    if op.is_derivative() || op.is_discard() && shader.version() >= Version::Mesa25 {
         return None;
     }
     purity::obstacle(shader, function, id)

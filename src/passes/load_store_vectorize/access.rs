@@ -24,12 +24,18 @@ pub(super) fn valid_width(components: u8) -> u8 {
     if components <= 5 { components } else { components.next_power_of_two() }
 }
 
+/// The shape of what a load gives, or of what a store takes first.
+pub(super) fn data_shape(function: &Function, id: InstrId) -> Shape {
+    match function[id].operands().next() {
+        Some(first) if function[id].def.is_none() => function[first].shape(),
+        _ => function[id].shape(),
+    }
+}
+
 impl Access {
     pub fn of(shader: &Shader, function: &Function, id: InstrId) -> Option<Self> {
         let (address, intrinsic) = (Address::of(shader, function, id)?, function[id].intrinsic()?);
-        let is_store = function[id].def.is_none();
-        let data = function[id].operands().next().filter(|_| is_store).unwrap_or(id);
-        let shape = function[data].shape();
+        let shape = data_shape(function, id);
         let derived = address.base_alignment(function);
         let stated =
             [Key::AlignMul, Key::AlignOffset].map(|key| intrinsic.number(key).unwrap_or(0) as u64);

@@ -9,7 +9,7 @@ use super::replay::census;
 use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step};
 use crate::analysis::address::{Base, Direction, Layout, Memory};
 use crate::ir::{self, BlockId, Function, InstrId, IntrinsicOp, Key, Op, Shader, Shape};
-use access::{Access, merge_loads, merge_stores, valid_width};
+use access::{Access, data_shape, merge_loads, merge_stores, valid_width};
 use model::{Misfit, Model, Proposal};
 use pairs::{MAX_STRIDES, Strides, merge_pair};
 use reason::{Obstacle, Why};
@@ -59,10 +59,8 @@ fn outline(shader: &Shader) -> Vec<u64> {
             function[id].intrinsic_op(),
             Some(IntrinsicOp::LoadDeref | IntrinsicOp::StoreDeref)
         );
-        let data =
-            function[id].operands().next().filter(|_| function[id].def.is_none()).unwrap_or(id);
         (is_deref || layout(function, id).is_some())
-            .then(|| (function[id].opcode(), function[data].shape()))
+            .then(|| (function[id].opcode(), data_shape(function, id)))
     })
 }
 

@@ -1,7 +1,7 @@
 //! Which merged accesses each driver's hardware takes. A log does not show the driver's callback.
 
 use super::access::Access;
-use crate::analysis::address::{Direction, Memory};
+use crate::analysis::address::Memory;
 use crate::ir::{IntrinsicOp, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -95,8 +95,7 @@ impl Proposal<'_> {
 /// Scalar loads take up to 64 bytes in powers of two, and vector accesses up to 16.
 fn amd(merged: &Proposal) -> Result<(), Misfit> {
     let Proposal { low, high, .. } = *merged;
-    let (memory, is_load) =
-        (low.address.layout.memory, low.address.layout.direction == Direction::Load);
+    let (memory, is_load) = (low.address.layout.memory, low.is_load());
     let is_scalar = low.is_scalar_amd || memory == Memory::PushConstant;
     let in_hardware = |bytes: i64| match bytes {
         12 if !is_scalar => 12,

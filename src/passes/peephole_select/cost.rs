@@ -1,8 +1,7 @@
 //! What it costs to run a branch whether or not it is taken, and what must not run so.
 
 use super::Limits;
-use crate::analysis::purity::is_speculatable;
-use crate::analysis::purity::obstacle;
+use crate::analysis::purity::{is_speculatable, obstacle};
 use crate::ir::{AluOp, ArrayIndex, BlockId, Edit, InstrId, IntrinsicOp, Key, Mode, Op, Shader};
 
 /// Why an instruction keeps its `if`. Those that no option lifts come first.
@@ -27,7 +26,7 @@ pub(super) fn cost(shader: &Shader, edit: &Edit, id: InstrId, limits: Limits) ->
     let require = |is_allowed: bool, ban| if is_allowed { Ok(0) } else { Err(ban) };
     match &instr.op {
         Op::Jump(_) => Err(Ban::Jump),
-        Op::Intrinsic(intrinsic) if is_discard(intrinsic.op) => {
+        Op::Intrinsic(intrinsic) if intrinsic.op.is_discard() => {
             require(limits.discard || limits.is_unlimited(), Ban::Discard)
         }
         _ if !instr.is_eliminable() => Err(Ban::SideEffect),
@@ -104,11 +103,6 @@ fn is_indirect_load(shader: &Shader, edit: &Edit, id: InstrId) -> Result<Option<
         return Err(Ban::Speculation);
     }
     Ok(instr.operands().nth(offset).map(|offset| function[offset].constant().is_none()))
-}
-
-pub(super) fn is_discard(op: IntrinsicOp) -> bool {
-    use IntrinsicOp::*;
-    matches!(op, Terminate | TerminateIf | Demote | DemoteIf)
 }
 
 /// Hardware mostly folds these into the instruction that reads them.

@@ -42,7 +42,7 @@ const USUAL_LIMITS: [u32; 13] = [8, 0, 1, 2, 3, 4, 6, 12, 16, 24, 32, 64, u32::M
 
 fn guesses(Step { plain, before, .. }: Step) -> Vec<Guess> {
     let instrs = || before.bodies().flat_map(|(_, body)| body.instrs().map(move |id| &body[id]));
-    let discards = instrs().any(|instr| instr.intrinsic_op().is_some_and(cost::is_discard));
+    let discards = instrs().any(|instr| instr.intrinsic_op().is_some_and(IntrinsicOp::is_discard));
     let is_expensive = instrs().any(|instr| instr.alu().is_some_and(cost::is_expensive));
     let mut guesses = Vec::from_iter(USUAL_LIMITS.map(|limit| Guess {
         invocation: plain.clone().with(&MAX_COST, limit),
@@ -177,8 +177,7 @@ fn flatten(rw: &mut Rewriter, extent: Extent, options: &Invocation) -> bool {
 fn make_unconditional(rw: &mut Rewriter, head: InstrId, side: Branch, block: BlockId) {
     use IntrinsicOp::*;
     for id in Vec::from_iter(rw.function.instrs_in(block)) {
-        let Some(op) = rw[id].intrinsic_op().filter(|&op| cost::is_discard(op) || op == Ballot)
-        else {
+        let Some(op) = rw[id].intrinsic_op().filter(|&op| op.is_discard() || op == Ballot) else {
             rw.record(id, Why::Speculated { head });
             continue;
         };

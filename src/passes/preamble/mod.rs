@@ -85,8 +85,9 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
         _ => None,
     };
     // What an earlier run has stored stays where it is.
-    let unit = if options.text(&MODEL) == "agx" { 16 } else { 32 };
-    let taken = stored(rw.input, unit).map(|slots| slots.end).chain(options.number(&START_OFFSET));
+    let taken = stored(rw.input, options.text(&MODEL))
+        .map(|slots| slots.end)
+        .chain(options.number(&START_OFFSET));
     let options = options.clone().with(&START_OFFSET, taken.max().unwrap_or(0));
     let code = Code { shader: rw.input, function, users: function.users(), cfg: Cfg::of(function) };
     let plan = Plan::new(&code, model.map(|model| Costs { model, options: &options }));
@@ -187,8 +188,9 @@ fn load_back(
     }
 }
 
-/// The storage that each `store_preamble` fills, in units of so many bits.
-fn stored(shader: &Shader, unit: u8) -> impl Iterator<Item = Range<u32>> {
+/// The storage that each `store_preamble` fills, in a model's units.
+fn stored(shader: &Shader, model: &str) -> impl Iterator<Item = Range<u32>> {
+    let unit = if model == "agx" { 16 } else { 32 };
     shader.bodies().flat_map(move |(_, function)| {
         function.instrs().filter_map(move |id| {
             let store =
@@ -202,13 +204,13 @@ fn stored(shader: &Shader, unit: u8) -> impl Iterator<Item = Range<u32>> {
 
 /// The storage is read off the `store_preamble` instructions.
 fn guesses(Step { plain, name, before, after }: Step) -> Vec<Guess> {
-    let (model, unit) = match name {
-        "agx_nir_opt_preamble" => ("agx", 16),
-        "ir3_nir_opt_preamble" => ("ir3", 32),
+    let model = match name {
+        "agx_nir_opt_preamble" => "agx",
+        "ir3_nir_opt_preamble" => "ir3",
         _ => return vec![Guess { invocation: plain.with(&MODEL, "none"), assumed: Vec::new() }],
     };
-    let taken = Vec::from_iter(stored(before, unit));
-    let stores = stored(after, unit)
+    let taken = Vec::from_iter(stored(before, model));
+    let stores = stored(after, model)
         .filter(|slots| !taken.contains(slots))
         .map(|slots| (slots.start, slots.end));
     let invocation = plain.with(&MODEL, model);

@@ -67,9 +67,8 @@ fn steered(function: &Function) -> Table<InstrId, Vec<InstrId>> {
                     steered[head]
                         .extend(function.instrs_in(block).filter(|&id| function[id].is_phi()));
                 }
-                let last = function.last_in(block).map(|id| &function[id].op);
                 let is_loop = |&head: &InstrId| matches!(function[head].op, Op::Loop(..));
-                if let Some(Op::Jump(Jump::Break | Jump::Continue)) = last
+                if let Some((_, Jump::Break | Jump::Continue)) = function.jump_in(block)
                     && let Some(depth) = open.iter().rposition(is_loop)
                 {
                     open[depth + 1..].iter().for_each(|&head| steered[head].push(open[depth]));

@@ -1,6 +1,6 @@
 //! The parts of local variables that a function accesses, and which of them can become values.
 
-use crate::ir::{ArrayIndex, Function, InstrId, IntrinsicOp, Link, Mode, Shape, VarId};
+use crate::ir::{ArrayIndex, Function, InstrId, Link, Mode, Shape, VarId};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -82,16 +82,6 @@ impl Cell {
     }
 }
 
-/// The derefs that a load, store or copy goes through.
-pub(super) fn accessed(function: &Function, id: InstrId) -> impl Iterator<Item = InstrId> {
-    let count = match function[id].intrinsic_op() {
-        Some(IntrinsicOp::LoadDeref | IntrinsicOp::StoreDeref) => 1,
-        Some(IntrinsicOp::CopyDeref) => 2,
-        _ => 0,
-    };
-    function[id].operands().take(count)
-}
-
 /// What keeps a cell in memory.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Hold {
@@ -113,7 +103,7 @@ impl Holds {
         for id in function.instrs_and_heads() {
             let plain = match function[id].deref().map(|deref| &deref.link) {
                 Some(Link::Member(_) | Link::Array(_)) => 1,
-                _ => accessed(function, id).count(),
+                _ => function[id].accessed_derefs().count(),
             };
             for variable in
                 function[id].operands().skip(plain).filter_map(|value| function.variable_of(value))
@@ -121,7 +111,7 @@ impl Holds {
                 holds.escapes.entry(variable).or_insert(id);
             }
             for Target { cell, .. } in
-                accessed(function, id).filter_map(|deref| Target::of(function, deref))
+                function[id].accessed_derefs().filter_map(|deref| Target::of(function, deref))
             {
                 if cell.position_of(ArrayIndex::Value).is_some() {
                     let known = holds.indirects.entry(cell.variable).or_default();

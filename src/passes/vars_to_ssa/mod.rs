@@ -9,7 +9,7 @@ use super::{Invocation, Pass, Recipe, Rewriter, lower_var_copies};
 use crate::ir::{
     AluFlags, AluOp, ArrayIndex, Edit, InstrId, IntrinsicOp, Op, Shader, Shape, Src, Swizzle,
 };
-use cells::{Cell, Holds, Target, accessed};
+use cells::{Cell, Holds, Target};
 use reason::Why;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -29,7 +29,7 @@ pub(super) const PASS: Pass = Pass {
 /// The accesses that are left, and where the phis are.
 fn outline(shader: &Shader) -> Vec<u64> {
     census(shader, |function, id| {
-        let counts = function[id].is_phi() || accessed(function, id).next().is_some();
+        let counts = function[id].is_phi() || function[id].accessed_derefs().next().is_some();
         counts.then(|| (function[id].opcode(), function[id].shape()))
     })
 }
@@ -37,7 +37,9 @@ fn outline(shader: &Shader) -> Vec<u64> {
 fn run(rw: &mut Rewriter, _: &Invocation) -> Result<(), String> {
     let function = rw.original();
     let holds = Holds::of(function);
-    let targets = |id| accessed(function, id).filter_map(|deref| Target::of(function, deref));
+    let targets = |id: InstrId| {
+        function[id].accessed_derefs().filter_map(|deref| Target::of(function, deref))
+    };
     let (mut free, mut accesses) = (Vec::new(), FxHashMap::<Cell, Vec<InstrId>>::default());
     for id in function.instrs() {
         for Target { cell, deref, is_out_of_bounds } in targets(id) {
@@ -62,7 +64,7 @@ fn run(rw: &mut Rewriter, _: &Invocation) -> Result<(), String> {
     }
     for id in rw.function.instrs() {
         let target =
-            accessed(&rw.function, id).next().and_then(|deref| Target::of(&rw.function, deref));
+            rw[id].accessed_derefs().next().and_then(|deref| Target::of(&rw.function, deref));
         if let Some(list) = target.and_then(|target| accesses.get_mut(&target.cell)) {
             list.push(id);
         }
