@@ -2,6 +2,7 @@
 
 use crate::MAX_NESTING;
 use crate::instruction::{Names, Target, operation, target};
+use crate::omissions::Omissions;
 use crate::registers::Registers;
 use crate::syntax::{
     Name, Operand, Reading, block_number, divergence, expect, fail, mark, operand, swizzle,
@@ -25,12 +26,13 @@ pub struct Body {
     /// Each numbered block, and whether its label has been seen.
     blocks: FxHashMap<u32, (BlockId, bool)>,
     /// The open ifs and loops, and whether each has its second part yet.
-    open: Vec<(InstrId, bool)>,
+    pub open: Vec<(InstrId, bool)>,
     /// The instruction that a complaint of Mesa's validator would be about.
     last: Option<InstrId>,
     source_position: Option<SmolStr>,
     /// Values that stand for registers and modifiers, numbered once all others are known.
     invented: Vec<InstrId>,
+    pub omissions: Omissions,
 }
 
 /// What a line turned out to be.
@@ -57,10 +59,14 @@ impl Body {
             last: None,
             source_position: None,
             invented: Vec::new(),
+            omissions: Omissions::default(),
         }
     }
 
     pub fn read<'a>(&mut self, line: &'a str, resolve: Resolve) -> Reading<'a, Read> {
+        if self.read_omission(line) {
+            return Ok(("", Read::Structure));
+        }
         if let Some(comment) = line.strip_prefix("//").map(str::trim_ascii) {
             if !comment.starts_with("succs:") && !comment.starts_with("preds:") {
                 self.source_position = Some(comment.into());
@@ -79,7 +85,10 @@ impl Body {
             [b'l', b'o', b'o', b'p', b' ', ..] => {
                 self.open_construct(&rest[4..], |hint| Op::Loop(hint, marked), &[])?;
             }
-            [b'}'] if self.open.is_empty() => return Ok(("", Read::Close)),
+            // Other text may follow the last brace, as the end of a C string does.
+            [b'}', ..] if self.open.is_empty() && !rest.ends_with('{') => {
+                return Ok(("", Read::Close));
+            }
             [b'}'] => self.close_construct(),
             [b'}', ..] => self.second_part(rest)?.1,
             _ if rest.starts_with("decl_reg ") => self.declare_register(&rest[9..])?.1,
@@ -116,12 +125,13 @@ impl Body {
     }
 
     fn push_node(&mut self, node: Node) -> BlockId {
+        self.place_gap();
         let block = self.current_block();
         self.function.layout.push(node);
         block
     }
 
-    fn open_construct<'a>(
+    pub fn open_construct<'a>(
         &mut self,
         input: &'a str,
         op: impl Fn(SmolStr) -> Op,
@@ -158,7 +168,7 @@ impl Body {
         Ok(("", ()))
     }
 
-    fn close_construct(&mut self) {
+    pub fn close_construct(&mut self) {
         if let Some((head, has_second)) = self.open.pop() {
             if !has_second && matches!(self.function[head].op, Op::If(_)) {
                 self.push_node(Node::Else(head));
@@ -192,6 +202,9 @@ impl Body {
                 letters.strip_prefix(name.as_str()).filter(|r| r.is_empty() || r.starts_with('.'));
             letters = rest.map_or(letters, |rest| rest.trim_start_matches('.'));
         }
+        if !operand.copy.is_empty() && self.function.block_of(value).is_none() {
+            self.omissions.hints.copies.entry(value).or_insert_with(|| operand.copy.into());
+        }
         if !is_alu {
             return Ok(("", value.into()));
         }
@@ -204,6 +217,9 @@ impl Body {
 
     fn instruction<'a>(&mut self, line: &'a str, resolve: Resolve) -> Reading<'a, Read> {
         let (rest, target) = target(line)?;
+        if matches!(target, Some(Target::Sizeless(_))) && !self.omissions.is_excerpt {
+            return fail(line, "a bit size of 1, 8, 16, 32 or 64");
+        }
         let mut names = Names::default();
         let (_, mut op) = operation(rest, target.is_some(), &mut names)?;
         let mut blocks = names.blocks.iter().map(|&number| self.block(number));
@@ -231,6 +247,14 @@ impl Body {
                 };
                 self.write_register(instr, register, mask, names.saturate)
             }
+            Some(Target::Sizeless(def)) => {
+                if self.is_defined(def.number) {
+                    return fail(line, "a value number that is not yet taken");
+                }
+                let id = self.define(instr, def, "");
+                self.omissions.hints.sizeless.push(id);
+                id
+            }
             Some(Target::Value(def, debug_name)) => {
                 if self.is_defined(def.number) {
                     return fail(line, "a value number that is not yet taken");
@@ -244,11 +268,11 @@ impl Body {
         Ok(("", Read::Instr(id)))
     }
 
-    fn is_defined(&self, number: u32) -> bool {
+    pub fn is_defined(&self, number: u32) -> bool {
         self.values.get(&number).is_some_and(|&id| self.function.block_of(id).is_some())
     }
 
-    fn define(&mut self, mut instr: Instr, def: Def, debug_name: &str) -> InstrId {
+    pub fn define(&mut self, mut instr: Instr, def: Def, debug_name: &str) -> InstrId {
         instr.def = Some(def);
         if let Op::Const(lanes) = &mut instr.op {
             lanes.iter_mut().for_each(|bits| *bits &= u64::MAX >> (64 - def.shape.bits));
@@ -281,6 +305,7 @@ impl Body {
     }
 
     fn place(&mut self, id: InstrId) -> InstrId {
+        self.place_gap();
         let block = self.current_block();
         self.function.insert(id, block, None);
         self.function[id].line = self.line;
@@ -324,8 +349,10 @@ impl Body {
 
     pub fn finish(mut self) -> Function {
         while !self.open.is_empty() {
+            self.leave_out_the_rest();
             self.close_construct();
         }
+        self.place_gap();
         let last = self.current_block();
         let function = &mut self.function;
         if let [.., Node::Block(_), _] = function.layout[..]
@@ -337,18 +364,21 @@ impl Body {
             function.blocks[function.exit].number = u32::MAX;
         }
         let next = |highest: Option<&u32>| highest.map_or(0, |highest| highest.saturating_add(1));
+        if !self.invented.is_empty() {
+            for (&id, number) in self.invented.iter().zip(next(self.values.keys().max())..=u32::MAX)
+            {
+                function[id].def.iter_mut().for_each(|def| def.number = number);
+            }
+        }
+        if self.omissions.is_excerpt {
+            function.complete_excerpt(&self.omissions.hints);
+        }
         let unlabelled = function.blocks_in_order().chain([function.exit]);
         let unlabelled: Vec<_> =
             unlabelled.filter(|&b| function.blocks[b].number == u32::MAX).collect();
         for (block, number) in unlabelled.into_iter().zip(next(self.blocks.keys().max())..=u32::MAX)
         {
             function.blocks[block].number = number;
-        }
-        if !self.invented.is_empty() {
-            for (&id, number) in self.invented.iter().zip(next(self.values.keys().max())..=u32::MAX)
-            {
-                function[id].def.iter_mut().for_each(|def| def.number = number);
-            }
         }
         for id in function.arena().ids() {
             for position in 0..function[id].alu().map_or(0, |_| function[id].srcs.len()) {

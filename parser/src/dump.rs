@@ -3,6 +3,7 @@
 use crate::body::{Body, Read};
 use crate::declaration::{field, function, stage, variable};
 use crate::prefix::{Prefix, unstyled};
+use crate::quote;
 use crate::syntax::{Error, Reading, fail};
 use crate::{MAX_LINE, MAX_SNAPSHOT};
 use memchr::memmem::find;
@@ -12,6 +13,7 @@ use nirscope_core::ir::{
 use nirscope_core::log::{Diagnostic, Parsed, Problem};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// Memory goes with the number of lines, however short they are.
@@ -19,6 +21,9 @@ const MAX_LINES: usize = 500_000;
 
 /// After this many unreadable lines, a snapshot is given up.
 const MAX_UNREADABLE: usize = 100;
+
+/// One instruction may be wrapped over this many lines.
+const MAX_WRAPS: usize = 8;
 
 /// Reads and validates one dump. It gives what it could read even if there are errors.
 pub fn parse(text: &str) -> Parsed {
@@ -35,6 +40,7 @@ pub fn parse_at(bytes: &[u8], first_line: u32) -> Parsed {
         line: first_line,
         remaining: bytes.len(),
         unreadable: 0,
+        ends_in_gap: false,
         annotated: find(bytes, b"error: ").is_some() || find(bytes, b"(pass_flags").is_some(),
     };
     if bytes.len() > MAX_SNAPSHOT || memchr::memchr_iter(b'\n', bytes).count() > MAX_LINES {
@@ -62,9 +68,35 @@ pub fn parse_at(bytes: &[u8], first_line: u32) -> Parsed {
 fn cleaned(bytes: &[u8]) -> Option<Vec<u8>> {
     let lines = || bytes.split(|&byte| byte == b'\n').map(unstyled);
     let first = lines().find(|line| !line.trim_ascii().is_empty())?;
-    let prefix = Prefix::of(first.trim_ascii()).unwrap_or_default();
+    let prefix = Prefix::of(first.trim_ascii());
+    if find(bytes, b"impl ").is_none() {
+        let prefix =
+            prefix.or_else(|| Prefix::of_excerpt(&String::from_utf8_lossy(first.trim_ascii())));
+        return Some(cleaned_excerpt(lines(), &prefix.unwrap_or_default()).into());
+    }
+    let prefix = prefix.unwrap_or_default();
     let dirty = !prefix.is_empty() || memchr::memchr3(0x1b, 0, 0xa0, bytes).is_some();
     dirty.then(|| lines().flat_map(|line| [prefix.strip(&line), b"\n"].concat()).collect())
+}
+
+/// Also takes off the marks of quoting, and joins wrapped lines. All lines keep their numbers.
+fn cleaned_excerpt<'a>(lines: impl Iterator<Item = Cow<'a, [u8]>>, prefix: &Prefix) -> String {
+    let mut cleaned: Vec<String> = Vec::new();
+    let mut wrapped: Option<usize> = None;
+    for line in lines {
+        let line = String::from_utf8_lossy(prefix.strip(&line));
+        let line = quote::unquoted(&line);
+        let start = wrapped.filter(|_| !line.is_empty() && quote::kind(line).is_none());
+        cleaned.push(String::new());
+        let index = start.unwrap_or(cleaned.len() - 1);
+        if start.is_some() {
+            cleaned[index].push(' ');
+        }
+        cleaned[index].push_str(line);
+        let is_short = cleaned.len() - index < MAX_WRAPS;
+        wrapped = (is_short && quote::is_wrapped(&cleaned[index])).then_some(index);
+    }
+    cleaned.join("\n")
 }
 
 struct Reader {
@@ -75,6 +107,8 @@ struct Reader {
     line: u32,
     remaining: usize,
     unreadable: usize,
+    /// The last line was a `...` among the declarations.
+    ends_in_gap: bool,
     /// Some line has a note of Mesa's after it.
     annotated: bool,
 }
@@ -101,7 +135,13 @@ impl Reader {
             }
         };
         if let Err(nom::Err::Error(error) | nom::Err::Failure(error)) = outcome {
-            self.reject(line, &error);
+            match &mut self.body {
+                Some((_, body)) if body.is_informal(line) => {
+                    body.leave_out(line);
+                    self.report(Problem::Incomplete, "this is not a whole instruction as Mesa prints one, so it counts as left out");
+                }
+                _ => self.reject(line, &error),
+            }
         }
         if let Some(complaint) = complaint {
             self.complain(complaint);
@@ -109,7 +149,20 @@ impl Reader {
     }
 
     fn read<'a>(&mut self, line: &'a str) -> Reading<'a, ()> {
-        if let Some(rest) = line.strip_prefix("decl_var ") {
+        let follows_gap = std::mem::take(&mut self.ends_in_gap);
+        let is_torn = line.starts_with("decl_") && line.ends_with("...");
+        if is_torn || self.body.is_none() && quote::is_ellipsis(line) {
+            self.ends_in_gap = true;
+        } else if self.body.is_none() && self.starts_excerpt(line) {
+            self.open("main");
+            if let Some((_, body)) = &mut self.body {
+                (body.omissions.is_excerpt, body.omissions.is_headless) = (true, true);
+            }
+            if follows_gap {
+                self.code("...")?;
+            }
+            return self.code(line);
+        } else if let Some(rest) = line.strip_prefix("decl_var ") {
             let owner = self.body.as_ref().map(|(id, _)| *id);
             let (_, variable) = variable(rest, owner.is_some())?;
             let name = variable.name.clone();
@@ -142,9 +195,6 @@ impl Reader {
             } else {
                 fail(line, "`decl_function`")
             };
-        } else if self.shader.stage == Stage::Unknown && crate::scan::is_code(line) {
-            self.open("main");
-            return self.code(line);
         } else if !self.shader.variables.is_empty() {
             return fail(line, "`decl_var` or `decl_function`");
         } else if !line.starts_with("//") {
@@ -154,6 +204,21 @@ impl Reader {
             self.shader.header.push(field(line));
         }
         Ok(("", ()))
+    }
+
+    /// Whether a line outside any `impl` is code.
+    fn starts_excerpt(&self, line: &str) -> bool {
+        let is_other = ["decl_var ", "decl_function ", "impl ", "//"]
+            .iter()
+            .any(|start| line.starts_with(start));
+        // Most fields of a header are told at a glance.
+        let is_field = line.starts_with(char::is_lowercase)
+            && !line.contains(['%', '=', '{'])
+            && line.contains(": ");
+        !is_other
+            && !is_field
+            && self.shader.bodies().next().is_none()
+            && quote::kind(line).is_some()
     }
 
     fn follows_code(&self) -> bool {
@@ -238,13 +303,18 @@ impl Reader {
     }
 
     fn finish(mut self) -> Parsed {
-        let cut_short = self.body.is_some() || self.shader.functions.is_empty();
+        let cut_short = match &self.body {
+            Some((_, body)) => !body.omissions.is_excerpt,
+            None => self.shader.functions.is_empty() && !self.ends_in_gap,
+        };
         self.close();
         crate::call::restore_spaced_callees(&mut self.shader);
         if cut_short {
             // The last line is then most likely torn, which needs no error of its own.
             self.diagnostics.pop_if(|last| last.line == self.line && last.excerpt.is_some());
             self.report(Problem::CutShort, "the snapshot is cut short here");
+        } else if self.shader.bodies().next().is_none() {
+            self.report(Problem::Incomplete, "the snapshot has declarations, but no code");
         } else {
             let faults = validate(&self.shader, Target::Any).into_iter();
             self.diagnostics

@@ -8,7 +8,7 @@ use crate::syntax::{
     value_number, word,
 };
 use nirscope_core::ir::{
-    AluFlags, AluOp, ArrayIndex, Call, Def, Deref, Dim, Id, Jump, Link, Mode, Op, Role, Tex,
+    AluFlags, AluOp, ArrayIndex, Call, Def, Deref, Dim, Id, Jump, Link, Mode, Op, Role, Shape, Tex,
     TexFlags, TexOp, VarId,
 };
 use nom::Parser;
@@ -24,6 +24,8 @@ use smallvec::SmallVec;
 pub enum Target<'a> {
     /// A value, and its debug name.
     Value(Def, &'a str),
+    /// A value whose size the text leaves out. Until that is inferred, it is the largest.
+    Sizeless(Def),
     /// A register, and the letters of its write mask.
     Register(Register, &'a str),
 }
@@ -75,6 +77,10 @@ pub fn target(input: &str) -> Reading<'_, Option<Target<'_>>> {
         let (rest, _) = expect("`=`", mark('='))(rest)?;
         let def = Def { number, shape, divergence: early.or(late) };
         return Ok((rest, Some(Target::Value(def, debug_name))));
+    }
+    if let (rest, Some(number)) = opt(terminated(value_number, mark('='))).parse(input)? {
+        let def = Def { number, shape: Shape::new(64, 1), divergence: early };
+        return Ok((rest, Some(Target::Sizeless(def))));
     }
     let written = terminated((register, dotted), mark('='));
     opt(written.map(|(register, mask)| Target::Register(register, mask))).parse(input)

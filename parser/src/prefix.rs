@@ -1,6 +1,7 @@
 //! Takes off what a logger, a terminal or a mail client puts around each line.
 
 use crate::declaration::STAGE_MARK;
+use crate::quote::{self, Kind};
 use memchr::memmem::find;
 use std::borrow::Cow;
 
@@ -11,12 +12,27 @@ pub struct Prefix(Vec<u8>);
 impl Prefix {
     /// Learns the prefix from a line that opens a dump.
     pub fn of(line: &[u8]) -> Option<Self> {
-        let body = || find(line, b"impl ").filter(|_| line.ends_with(b" {"));
+        let body = || {
+            let start = find(line, b"impl ")?;
+            Self::before(line, start).strip(line).ends_with(b" {").then_some(start)
+        };
         let start = find(line, STAGE_MARK.as_bytes())
             .or_else(|| find(line, b"decl_var "))
             .or_else(|| find(line, b"decl_function "))
             .or_else(body)?;
-        Some(Self(line[..start].trim_ascii().to_vec()))
+        Some(Self::before(line, start))
+    }
+
+    /// Learns the prefix from the first line of an excerpt. The marks of quoting need none.
+    pub fn of_excerpt(line: &str) -> Option<Self> {
+        if quote::kind(quote::unquoted(line)) == Some(Kind::Code) {
+            return Some(Self::default());
+        }
+        Some(Self::before(line.as_bytes(), quote::instruction_in(line)?))
+    }
+
+    fn before(line: &[u8], start: usize) -> Self {
+        Self(line[..start].trim_ascii().to_vec())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -26,7 +42,14 @@ impl Prefix {
     /// The line without the prefix, if it has it, and without blanks at either end.
     pub fn strip<'a>(&self, line: &'a [u8]) -> &'a [u8] {
         let line = trim(line);
-        self.matched(line).map_or(line, trim)
+        let Some(rest) = self.matched(line).filter(|_| !self.is_empty()) else { return line };
+        match (self.0.last(), str::from_utf8(rest)) {
+            (Some(&quote @ (b'"' | b'`')), Ok(text)) => {
+                let text = quote::without_closing(text, quote).unwrap_or(text);
+                trim(text.trim_start_matches("\\t").as_bytes())
+            }
+            _ => trim(rest),
+        }
     }
 
     fn matched<'a>(&self, mut line: &'a [u8]) -> Option<&'a [u8]> {

@@ -179,6 +179,8 @@ pub struct Operand<'a> {
     pub suffix: &'a str,
     /// The swizzle after a constant's inline copy.
     pub late_swizzle: &'a str,
+    /// That copy, without its brackets.
+    pub copy: &'a str,
     pub negate: bool,
     pub absolute: bool,
 }
@@ -218,8 +220,8 @@ pub fn dotted(input: &str) -> Reading<'_, &str> {
     Ok(suffix.find("->").map_or((rest, suffix), |arrow| (&text[arrow..], &text[..arrow])))
 }
 
-/// Skips the copy of a constant that may follow a use of it.
-fn inline_constant(input: &str) -> Reading<'_, ()> {
+/// The copy of a constant that may follow a use of it.
+fn inline_constant(input: &str) -> Reading<'_, &str> {
     let rest = input.trim_ascii_start();
     let is_literal = |text: &str| {
         text.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '+')
@@ -229,11 +231,11 @@ fn inline_constant(input: &str) -> Reading<'_, ()> {
             )
     };
     if rest.strip_prefix('(').is_some_and(is_literal) {
-        value((), parenthesised).parse(rest)
+        parenthesised(rest)
     } else if rest.starts_with("/*") && !rest.starts_with("/* ") {
-        value((), comment).parse(rest)
+        comment(rest)
     } else {
-        Ok((input, ()))
+        Ok((input, ""))
     }
 }
 
@@ -241,10 +243,10 @@ pub fn operand(input: &str) -> Reading<'_, Operand<'_>> {
     let (input, (negate, absolute)) = (opt(char('-')), opt(tag("abs("))).parse(input)?;
     let (negate, absolute) = (negate.is_some(), absolute.is_some());
     let name = alt((value_number.map(Name::Value), register.map(Name::Register)));
-    let (rest, (name, suffix, (), late_swizzle)) =
+    let (rest, (name, suffix, copy, late_swizzle)) =
         (name, dotted, inline_constant, dotted).parse(input)?;
     let (rest, _) = if absolute { expect("`)`", char(')'))(rest)? } else { (rest, ')') };
-    Ok((rest, Operand { name, suffix, late_swizzle, negate, absolute }))
+    Ok((rest, Operand { name, suffix, late_swizzle, copy, negate, absolute }))
 }
 
 impl<'a, E> nom::error::FromExternalError<&'a str, E> for Error<'a> {

@@ -60,6 +60,18 @@ impl Attempt {
         Self { harness, conclusion, changes_varyings, open_outputs }
     }
 
+    /// The names of what only the earlier snapshot has reached, and only the later.
+    pub fn unpaired(&self) -> [Vec<String>; 2] {
+        let world = &self.harness.world;
+        let mut names = [BTreeSet::new(), BTreeSet::new()];
+        for (object, info) in world.objects.iter().filter(|(_, info)| info.area < Area::Shared) {
+            if let [true, false] | [false, true] = info.is_known {
+                names[usize::from(info.is_known[1])].insert(world.object_name(object));
+            }
+        }
+        names.map(Vec::from_iter)
+    }
+
     pub fn difference(&self) -> Option<&Difference> {
         match &self.conclusion {
             Conclusion::Differs(difference) | Conclusion::Suspect(_, difference) => {
@@ -110,13 +122,17 @@ fn conclude(harness: &Harness, ledger: Ledger, inputs: usize, setup: Setup) -> C
                 has_moves = true;
             }
             _ if !has_successor
+                && !setup.is_partial
                 && !harness.has_idle_new_effects()
                 && is_required(harness, wrong, &difference.trial) =>
             {
                 let wrong = Some(wrong.completed(harness, &difference.trial));
                 return Conclusion::Differs(Difference { wrong, ..difference.clone() });
             }
-            _ if new.is_empty() && harness.world.places[wrong.sink.place].area == Area::Output => {
+            _ if new.is_empty()
+                && !setup.is_partial
+                && harness.world.places[wrong.sink.place].area == Area::Output =>
+            {
                 uncompared.insert(name);
             }
             _ => suspect = suspect.or(Some((Cause::LostOutput(name), difference))),

@@ -3,7 +3,7 @@
 use super::agreement::{Difference, Output};
 use super::attempt::{Attempt, Conclusion};
 use super::replay::Replay;
-use super::{Assumption, Cause, Evidence, Finding, Judgement, Verdict, culprit};
+use super::{Assumption, Cause, Evidence, Finding, Judgement, Verdict, culprit, excerpts};
 use crate::diff::fingerprint;
 use crate::interp::{
     Harness, Inputs, MAX_STEPS, Program, Scope, Setup, decode, has_same_data_flow,
@@ -30,6 +30,10 @@ pub(super) struct Context<'a> {
     pub design: Option<(Scope, Option<&'static str>)>,
     /// The predecessor was inferred.
     pub is_fork: bool,
+    /// Nothing says that one pass made the later snapshot from the earlier.
+    pub is_untied: bool,
+    /// The two come from different files.
+    pub is_apart: bool,
     /// Instructions have the same ids in both snapshots.
     pub same_ids: bool,
     pub neighbours: Option<&'a Neighbourhood<'a>>,
@@ -56,13 +60,34 @@ pub(super) fn compare(
     context: Context,
     pinned: &[Inputs],
 ) -> Judgement {
+    let compare =
+        |before: &Arc<Shader>, after: &Arc<Shader>| compare_aligned(before, after, context, pinned);
+    if !context.same_ids
+        && (before.is_excerpt() || after.is_excerpt())
+        && !has_same_code(before, after)
+    {
+        excerpts::compare([before, after], compare)
+    } else {
+        compare(before, after)
+    }
+}
+
+fn has_same_code(before: &Arc<Shader>, after: &Arc<Shader>) -> bool {
     fn initializers(shader: &Shader) -> impl Iterator<Item = &str> {
         shader.variables.values().filter_map(|variable| variable.initializer())
     }
-    if fingerprint(before) == fingerprint(after)
+    fingerprint(before) == fingerprint(after)
         && initializers(before).eq(initializers(after))
         && !retargets_colours(before, after)
-    {
+}
+
+fn compare_aligned(
+    before: &Arc<Shader>,
+    after: &Arc<Shader>,
+    context: Context,
+    pinned: &[Inputs],
+) -> Judgement {
+    if has_same_code(before, after) {
         return Judgement::same_code();
     }
     let programs = &[before, after].map(decode);
@@ -108,7 +133,10 @@ impl Comparison<'_> {
 
     fn judge(&self) -> Judgement {
         let stage = self.pair[0].stage;
-        let setup = Setup { inputs_may_move: stage != Stage::Vertex, ..Setup::default() };
+        let is_partial =
+            !self.context.same_ids && self.pair.iter().any(|shader| shader.is_excerpt());
+        let setup =
+            Setup { inputs_may_move: stage != Stage::Vertex, is_partial, ..Setup::default() };
         let mut attempt = self.attempt(setup);
         let mut is_confirmed = false;
         if attempt.changes_varyings || attempt.difference().is_some() {
@@ -125,7 +153,11 @@ impl Comparison<'_> {
             }
             attempt = self.reconsidered(attempt, setup, is_confirmed);
         }
-        let Attempt { mut harness, conclusion, .. } = attempt;
+        let unpaired = if self.context.is_apart { attempt.unpaired() } else { Default::default() };
+        Judgement { unpaired, ..self.concluded(attempt) }
+    }
+
+    fn concluded(&self, Attempt { mut harness, conclusion, .. }: Attempt) -> Judgement {
         let (cause, difference) = match conclusion {
             Conclusion::Same(judgement) => {
                 // A cut point would hide the very change that such a pass is there to make.
@@ -261,6 +293,7 @@ impl Comparison<'_> {
         let is_unnamed = self.context.pass.is_some_and(|pass| PASS_HELPERS.contains(&pass));
         self.by_design()
             .or(self.context.is_fork.then_some(Cause::NewVariant))
+            .or(self.context.is_untied.then_some(Cause::Untied))
             .or(is_unnamed.then_some(Cause::Unnamed))
     }
 

@@ -1,7 +1,7 @@
 //! Judges many steps at once. Commands and screens all bisect through this.
 
 use super::schedule::schedule;
-use super::{Cause, Judgement, Settings, Unlogged, judge_pair, judge_run, judge_step};
+use super::{Cause, Judgement, Settings, Unlogged, judge_apart, judge_pair, judge_run, judge_step};
 use crate::ir::Shader;
 use crate::log::Recording;
 use crate::passes::Run;
@@ -17,6 +17,8 @@ pub enum Task<'a> {
     Run(&'a Run),
     /// A shader before and after an edit.
     Edit(&'a Arc<Shader>, &'a Arc<Shader>),
+    /// A step each of two recordings, which no pass connects.
+    Apart([(&'a Recording, usize); 2]),
     /// A step that has nothing to compare, with the reason.
     Broken(&'static str),
 }
@@ -53,6 +55,9 @@ impl Task<'_> {
             }
             Self::Run(run) => judge_run(run, settings),
             Self::Edit(before, after) => judge_pair(before, after, settings),
+            Self::Apart(sides) => {
+                judge_apart(sides.map(|(recording, step)| recording.load(step)), settings)
+            }
             Self::Broken(reason) => Judgement::unknown(Cause::Broken(reason.into())),
         };
         Some(Judged { judgement, unlogged: None })

@@ -16,6 +16,8 @@ pub struct Judgement {
     pub assumed: Vec<Assumption>,
     /// The outputs that a verdict of `Same` says nothing about.
     pub uncompared: Vec<String>,
+    /// For shaders from two files: what only the first, and only the second, reads or writes.
+    pub unpaired: [Vec<String>; 2],
     /// Why the verdict is `Unknown`.
     pub cause: Option<Cause>,
     /// A difference that was seen, but that cannot be blamed on the step.
@@ -45,6 +47,7 @@ pub enum Assumption {
     Linked,
     /// The pass started again from where it had started before, for another variant.
     NewVariant,
+    Gaps,
 }
 
 #[doc(hidden)]
@@ -81,6 +84,10 @@ pub enum Cause {
     Linking,
     /// It would be legal under this convention, which the pass has no business relying on.
     Convention(Convention),
+    /// The snapshots are moments many passes apart, or excerpts that may have nothing in common.
+    Untied,
+    GuessedInputs,
+    UnpairedResults,
 }
 
 impl Judgement {
@@ -90,6 +97,7 @@ impl Judgement {
             is_proven: false,
             assumed: Vec::new(),
             uncompared: Vec::new(),
+            unpaired: Default::default(),
             cause: None,
             suspect: None,
         }
@@ -136,6 +144,9 @@ impl fmt::Display for Assumption {
             Self::NewVariant => {
                 f.write_str("the pass starts a new variant, from where it last started")
             }
+            Self::Gaps => {
+                f.write_str("`...` changes nothing, and a loop that ends in it goes round once")
+            }
             Self::Neutral(name) => write!(f, "the driver's {name} asks for no change"),
             Self::Linked => f.write_str("varyings matter only to the linked stages, which ran too"),
         }
@@ -170,6 +181,15 @@ impl fmt::Display for Cause {
             }
             Self::Unpaired { is_later, name } => {
                 write!(f, "only the {} snapshot reads {name}", side(is_later))
+            }
+            Self::Untied => {
+                f.write_str("nothing says that one pass made this snapshot from the one before")
+            }
+            Self::GuessedInputs => f.write_str(
+                "the two take different values from outside, and which is which is a guess",
+            ),
+            Self::UnpairedResults => {
+                f.write_str("the values that the two excerpts end in could not be paired")
             }
             Self::Respelled => f.write_str("its accesses have changed, and could not be paired"),
             Self::LostOutput(name) => write!(f, "{name} is gone, and its replacement is not known"),

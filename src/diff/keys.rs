@@ -1,8 +1,8 @@
 //! What an instruction is, apart from the numbers that name it.
 
 use crate::ir::{
-    ArrayIndex, Function, Instr, InstrId, Item, Jump, Link, Node, Op, Shader, Src, Srcs, Table,
-    VarId, without_counter,
+    ArrayIndex, Function, Instr, InstrId, Item, Jump, Link, Node, Op, Shader, Shape, Src, Srcs,
+    Table, VarId, without_counter,
 };
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -99,7 +99,9 @@ pub(super) fn sources(function: &Function, id: InstrId) -> Srcs {
 
 fn label(shader: &Shader, function: &Function, id: InstrId, state: &mut impl Hasher) {
     let instr = &function[id];
-    (instr.shape(), instr.opcode()).hash(state);
+    // An input's width is only what its uses imply.
+    let shape = if instr.is_input() { Shape::new(instr.shape().bits, 0) } else { instr.shape() };
+    (shape, instr.opcode()).hash(state);
     match &instr.op {
         Op::Alu(..) | Op::Phi(_) => {}
         Op::Loop(hint, _) => hint.hash(state),
@@ -112,6 +114,8 @@ fn label(shader: &Shader, function: &Function, id: InstrId, state: &mut impl Has
                 (link, None) => link.hash(state),
             }
         }
+        // Only its number tells one input of an excerpt from another.
+        Op::Unknown(_) if instr.is_input() => instr.def.map(|def| def.number).hash(state),
         op => op.hash(state),
     }
 }

@@ -48,6 +48,12 @@ impl<'a> Matcher<'a> {
         self.match_rewritten();
     }
 
+    /// A plain diff, in which the lines that replace others count as changed.
+    pub fn match_as_text(&mut self) {
+        self.align_gaps(|outline, id| Some(outline.keys[id].label));
+        self.align_gaps(|_, _| Some(0));
+    }
+
     pub fn match_by_structure(&mut self) {
         self.match_unique(|keys| keys.deep);
         self.align_gaps(|outline, id| Some(outline.keys[id].deep));

@@ -16,7 +16,7 @@ pub(crate) use lineage::Descent;
 pub use rows::{Change, Row, Stretch};
 pub(crate) use sketch::Sketch;
 
-use crate::ir::{BlockId, FunctionId, Item, Shader};
+use crate::ir::{BlockId, FunctionId, Instr, Item, Shader};
 use crate::print::{Line, Printer, Side};
 use lineage::Lineage;
 use pairing::{Identity, Pairing};
@@ -143,10 +143,13 @@ impl Diff {
     }
 
     pub fn counts(&self) -> Counts {
+        let is_uncounted = |instr: &Instr| instr.is_gap() || instr.is_result();
         let mut counts = Counts::default();
         for row in self.rows.iter().filter(|row| row.change != Change::Same) {
             let (side, line) = row.line();
             match (line.instr(), row.change) {
+                (Some((function, id)), _)
+                    if is_uncounted(&self.shader(side).functions[function][id]) => {}
                 (None, _) => counts.declarations += usize::from(row.is_declaration()),
                 (_, Change::Added) => counts.added += 1,
                 (_, Change::Removed) => counts.removed += 1,

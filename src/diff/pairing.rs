@@ -60,6 +60,7 @@ impl Pairing {
             let mut matcher = Matcher::new(a, b);
             match identity {
                 Identity::Ids => matcher.match_by_id(),
+                Identity::Structure if old.is_text() => matcher.match_as_text(),
                 Identity::Structure => matcher.match_by_structure(),
             }
             pairing.pair_outline(ids, &matcher);

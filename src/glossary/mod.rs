@@ -2,6 +2,7 @@
 //!
 //! A row of `opcodes.tsv` or `passes.tsv` is some names with spaces between, a tab, and their text.
 //! A row of `words.tsv` starts with one more column, the kind of word, and has commas between names.
+//! A row of `complaints.tsv` has parts of the validator's conditions, with ` | ` between; the first row that fits counts.
 
 use crate::ir::{AluInfo, Instr, IntrinsicInfo, Key, Op, Operand, Shape, Swizzle};
 use crate::print::{Class, Line, Printer, Token, counted, listed};
@@ -69,6 +70,27 @@ pub fn opcode(instr: &Instr) -> Option<&'static str> {
     OPCODES.get(name).or_else(family).copied()
 }
 
+/// What a line means that stands for code outside an excerpt.
+pub(crate) fn left_out(instr: &Instr) -> Option<&'static str> {
+    if instr.is_input() {
+        Some("This value comes from code that is left out, so it is an input of the excerpt.")
+    } else if instr.is_result() {
+        Some("Nothing in the excerpt reads this value, so it is taken to be one of its results.")
+    } else if instr.is_gap() {
+        Some("Code is left out here. Passes take it to have effects, and a run skips it.")
+    } else {
+        None
+    }
+}
+
+/// What a failed check of Mesa's validator means, by the condition that it prints.
+#[doc(hidden)]
+pub fn complaint(text: &str) -> Option<&'static str> {
+    let mut rows = include_str!("complaints.tsv").lines().filter_map(|row| row.split_once('\t'));
+    let row = rows.find(|(marks, _)| marks.split(" | ").any(|mark| text.contains(mark)));
+    row.map(|(_, meaning)| meaning)
+}
+
 /// Defines one of a line's tokens, by its position among them.
 pub fn token(printer: &Printer, line: Line, position: usize) -> Option<Definition> {
     define(instr_at(printer, line), printer.tokens(line).get(..=position)?)
@@ -78,6 +100,14 @@ pub fn token(printer: &Printer, line: Line, position: usize) -> Option<Definitio
 pub fn line(printer: &Printer, line: Line) -> Vec<Definition> {
     let (instr, tokens) = (instr_at(printer, line), printer.tokens(line));
     let mut definitions: Vec<Definition> = Vec::new();
+    if let Some(meaning) = instr.and_then(left_out) {
+        definitions.push(Definition { term: "...".into(), meaning: meaning.into() });
+    }
+    for error in instr.iter().flat_map(|instr| &instr.notes).flat_map(|notes| &notes.errors) {
+        if let Some(meaning) = complaint(error) {
+            definitions.push(Definition { term: "error".into(), meaning: meaning.into() });
+        }
+    }
     for found in (0..tokens.len()).filter_map(|position| define(instr, &tokens[..=position])) {
         // An index is defined once for its key and again, more fully, for its value.
         definitions.pop_if(|last| found.term.starts_with(&format!("{}=", last.term)));

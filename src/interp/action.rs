@@ -6,7 +6,7 @@ use super::subgroup::Collective;
 use super::system::SystemValue;
 use crate::ir::{
     Access as Qualifiers, AluFlags, AluOp, Attribute, Base, Dim, FunctionId, Instr, Intrinsic,
-    IntrinsicOp, Key, Shader, SlotKind, Stage,
+    IntrinsicOp, Key, Mode, Shader, SlotKind, Stage, Type,
 };
 use std::mem::discriminant;
 
@@ -54,6 +54,14 @@ pub(super) enum Action {
     Call(FunctionId),
     Parameter(usize),
     Branch,
+    /// A value from outside an excerpt.
+    Input,
+    /// The same for a deref, with what it points to.
+    Pointer(Box<(Mode, Type)>),
+    /// A constant that is known only to six decimals.
+    Rounded,
+    /// Its operand leaves an excerpt, and is likely of this type.
+    Result(Option<Base>),
     /// It cannot run, for this reason.
     Obstacle(String),
 }
@@ -257,7 +265,7 @@ impl Action {
             Self::Access(access) => access.kind != AccessKind::Load,
             Self::Copy | Self::Barrier | Self::Discard { .. } | Self::Effect => true,
             Self::EmitVertex | Self::EndPrimitive | Self::Call(_) | Self::Branch => true,
-            Self::Obstacle(_) => true,
+            Self::Result(_) | Self::Obstacle(_) => true,
             _ => false,
         }
     }

@@ -1,6 +1,7 @@
 //! Finds where an access goes, however it is spelled.
 
 use super::action::{Access, Slots, Target, Variant, image_coordinates};
+use super::excerpt;
 use super::machine::Machine;
 use super::names::texel_index;
 use super::pointers::{Pointer, identity};
@@ -8,9 +9,10 @@ use super::program::Operation;
 use super::registers::Lane;
 use super::rows::{Addressing, Memory, Unit};
 use super::scalar::Scalar;
-use super::world::{Area, Bits, Buffer, Descriptor, Object, ObjectId};
-use crate::ir::{Base, Id, Intrinsic, IntrinsicOp, Key, Stage, mask, sign_extend};
+use super::world::{Area, Bits, Buffer, Descriptor, Object, ObjectId, Segment};
+use crate::ir::{Base, Id, Intrinsic, IntrinsicOp, Key, Mode, Stage, mask, sign_extend};
 use crate::print::Side;
+use smallvec::{SmallVec, smallvec};
 
 /// The upper word of the address of a storage buffer that has an index, without the index.
 const INDEXED_BUFFER: u64 = 0xb000_0000;
@@ -153,7 +155,13 @@ impl Machine<'_> {
         let index =
             operation.operands.get(handle + 1).map_or(0, |index| self.get(index[0], lane).bits);
         let element = base.wrapping_add(index) & mask(32);
-        if element >= length.unwrap_or(0).max(1) as u64 {
+        if self.binding.is_excerpt {
+            let root = excerpt::root(&function[declaration].name(), Mode::FunctionTemp);
+            let path = if element == 0 { SmallVec::new() } else { smallvec![Segment::Elements(0)] };
+            let object = self.world.object(Object::Typed(root, path), Area::Memory);
+            self.world.objects[object].is_vector = true;
+            return Address { object, index: element * 16, form: Form::Components, base: None };
+        } else if element >= length.unwrap_or(0).max(1) as u64 {
             return Address::nowhere();
         }
         let site = super::Site { instr: declaration, ..operation.site };
@@ -312,6 +320,7 @@ impl Machine<'_> {
         let has_workgroup =
             matches!(self.binding.stage, Stage::Compute | Stage::Kernel | Stage::Task);
         let area = match buffer {
+            Buffer::Sole(Scratch | Shared) if self.binding.is_excerpt => Area::Memory,
             Buffer::Sole(Scratch) => Area::Private,
             // Elsewhere a driver hands data to the next stage through it.
             Buffer::Sole(Shared) if has_workgroup => Area::Shared,

@@ -52,6 +52,8 @@ pub(super) struct Binding {
     pub has_barycentrics: bool,
     /// Only the later snapshot has texture sources of a driver's own.
     pub gains_foreign_textures: bool,
+    /// Code that is left out may read and write what would otherwise be private.
+    pub is_excerpt: bool,
 }
 
 impl Binding {
@@ -93,7 +95,15 @@ impl Binding {
             same_initializers: have_same_initializers(&shaders),
             has_barycentrics,
             gains_foreign_textures: matches!(programs, [a, b] if !a.has_foreign_textures && b.has_foreign_textures),
+            is_excerpt: shaders.iter().any(|shader| shader.is_excerpt()),
             shaders,
+        }
+    }
+
+    pub fn area(&self, mode: Mode, ty: &Type) -> Area {
+        match area(mode, ty) {
+            Area::Private | Area::Shared if self.is_excerpt => Area::Memory,
+            area => area,
         }
     }
 
@@ -136,7 +146,7 @@ impl Binding {
     pub fn root(&self, side: Side, id: VarId) -> Root {
         let shader = &self.shaders[side as usize];
         let variable = &shader.variables[id];
-        let is_own = match area(variable.mode, &variable.ty) {
+        let is_own = match self.area(variable.mode, &variable.ty) {
             Area::Shared => {
                 !self.shared.contains(&(variable.name.clone(), variable.ty.uncounted()))
             }
@@ -255,7 +265,12 @@ impl Binding {
         let path =
             lengths.map(|(depth, length)| Segment::Elements(if depth == 0 { 0 } else { length }));
         let identity = (self.named_root(variable), path.collect());
-        self.typed(world, identity, (area(variable.mode, &variable.ty), numeric), Some(variable))
+        self.typed(
+            world,
+            identity,
+            (self.area(variable.mode, &variable.ty), numeric),
+            Some(variable),
+        )
     }
 
     /// What the block at a descriptor is called. A block without a name has an empty one.

@@ -163,6 +163,8 @@ impl Proof<'_> {
             (Op::Call(_), Op::Call(_)) => {
                 old.op == new.op && !matches!(first.action, Action::Obstacle(_))
             }
+            _ if old.is_input() => new.is_input() && old.name() == new.name(),
+            _ if old.is_result() => new.is_result() && old.result_name() == new.result_name(),
             (a, b) => a == b,
         };
         let has_same_operands = first.operands.len() == second.operands.len()
@@ -204,6 +206,9 @@ fn can_run_anywhere(program: &Program, operation: &Operation) -> bool {
         | Action::Undefined
         | Action::Deref
         | Action::Forward(_)
+        | Action::Input
+        | Action::Pointer(_)
+        | Action::Rounded
         | Action::Descriptor => true,
         Action::System(_) | Action::Barycentric(_) | Action::BufferAddress | Action::ImageSize => {
             true

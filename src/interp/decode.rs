@@ -1,6 +1,7 @@
 //! Turns a valid shader into a [`Program`].
 
 use super::action::Action;
+use super::excerpt::Edges;
 use super::outcome::Site;
 use super::program::{
     Block, Definition, Exit, Operation, OperationId, Program, Purpose, Register, Source, Vector,
@@ -9,8 +10,8 @@ use super::purposes;
 use super::texture::is_foreign;
 use crate::arith::is_modelled;
 use crate::ir::{
-    BlockId, Call, Cfg, Function, FunctionId, Id, Instr, InstrId, Jump, Mode, Node, Op, Shader,
-    Src, Table,
+    BlockId, Call, Cfg, Form, Function, FunctionId, Id, Instr, InstrId, Jump, Mode, Node, Op,
+    Shader, Src, Table,
 };
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -57,6 +58,7 @@ impl Decoder<'_> {
         for (position, block) in function.blocks_in_order().enumerate() {
             positions[block] = Some(position);
         }
+        let edges = (function.form == Form::Excerpt).then(|| Edges::of(function));
         let mut values = function.arena().side(Vector::new());
         let (mut blocks, mut phis) = (Vec::<Block>::new(), Vec::new());
         for (index, node) in function.layout.iter().enumerate() {
@@ -64,7 +66,19 @@ impl Decoder<'_> {
             let (start, next) = (self.operations.len(), function.layout.get(index + 1));
             let head = if let Some(&Node::If(head)) = next { Some(head) } else { None };
             for instr in function.instrs_in(block).chain(head) {
-                let operation = self.operation(Site { function: id, instr }, &values);
+                let action = match edges.as_ref().and_then(|edges| edges.action(instr)) {
+                    Some(action) => action,
+                    // The loop that it is about lies outside the excerpt.
+                    None if matches!(
+                        function[instr].op,
+                        Op::Jump(Jump::Break | Jump::Continue)
+                    ) && cfg.successors[block][..] == [function.exit] =>
+                    {
+                        Action::Effect
+                    }
+                    None => self.action(&function[instr]),
+                };
+                let operation = self.operation(Site { function: id, instr }, action, &values);
                 values[instr] = self.operations[operation].results.clone();
                 if function[instr].is_phi() {
                     phis.push(operation);
@@ -76,7 +90,12 @@ impl Decoder<'_> {
                 }
                 _ => None,
             };
-            let exit = exit(function, block, &cfg.successors[block], &positions);
+            // Nothing says how a loop goes on from a round whose end is left out.
+            let exit = if closes.is_some() && function.ends_in_gap(block) {
+                Exit::Return
+            } else {
+                exit(function, block, &cfg.successors[block], &positions)
+            };
             let operations = start..self.operations.len();
             blocks.push(Block { operations, moves: Vec::new(), exit, closes });
         }
@@ -95,20 +114,24 @@ impl Decoder<'_> {
         blocks
     }
 
-    fn operation(&mut self, site: Site, values: &Table<InstrId, Vector>) -> OperationId {
+    fn operation(
+        &mut self,
+        site: Site,
+        action: Action,
+        values: &Table<InstrId, Vector>,
+    ) -> OperationId {
         let instr = &self.shader.functions[site.function][site.instr];
-        let action = self.action(instr);
         let sources = if instr.is_phi() { &[][..] } else { &instr.srcs[..] };
         let operands: smallvec::SmallVec<[Vector; 3]> =
             sources.iter().map(|source| self.operand(site.function, source, values)).collect();
         let (id, shape) = (OperationId::new(self.operations.len()), instr.shape());
         let results = match (&instr.op, &action) {
-            (Op::Const(bits), _) => {
+            (Op::Const(bits), Action::Rename) => {
                 bits.iter().map(|&bits| self.constant(bits, shape.bits)).collect()
             }
             (_, Action::Rename) => operands.iter().flatten().copied().collect(),
             // Whatever its shape, a pointer or an undefined value needs only one register.
-            (_, Action::Deref | Action::Undefined) => {
+            (_, Action::Deref | Action::Pointer(_) | Action::Undefined) => {
                 let register = self.register(Source::Result(id, 0), shape.bits);
                 Vector::from_elem(register, shape.width())
             }
@@ -161,6 +184,7 @@ impl Decoder<'_> {
             Op::Call(call) => self.call(call, instr.srcs.len()),
             Op::If(_) | Op::Jump(Jump::GotoIf(..)) => Action::Branch,
             Op::Jump(_) | Op::Loop(..) => Action::Nothing,
+            Op::Unknown(_) if instr.is_text() => Action::Obstacle("it is a back end's text".into()),
             Op::Unknown(_) => Action::Obstacle("a line could not be read".into()),
         }
     }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub(super) const OCCURRED: u64 = 1 << 16;
 
 impl Machine<'_> {
-    fn note(
+    pub(super) fn note(
         &mut self,
         lane: Lane,
         vertex: Option<u32>,

@@ -43,6 +43,8 @@ pub(crate) struct Setup {
     pub scope: Option<Scope>,
     /// A linker may have replaced inputs.
     pub inputs_may_move: bool,
+    /// An output that the later snapshot lacks may be in code that its text leaves out.
+    pub is_partial: bool,
 }
 
 pub(crate) struct Harness {

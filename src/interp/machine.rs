@@ -357,6 +357,10 @@ impl<'a> Machine<'a> {
             }
             Action::Effect => self.effect(operation, active),
             Action::Call(function) => self.call(*function, Some(operation), active),
+            Action::Input => self.input(operation, active),
+            Action::Pointer(pointee) => self.outside_pointer(operation, pointee, active),
+            Action::Rounded => self.rounded_constant(operation, active),
+            Action::Result(base) => self.result(operation, *base, active),
             Action::Obstacle(cause) => self.stop(active, End::Obstacle(cause.clone())),
         }
     }

@@ -18,6 +18,7 @@ mod decode;
 mod drivers;
 mod effects;
 mod evaluation;
+mod excerpt;
 mod footprint;
 mod fragment;
 mod generator;

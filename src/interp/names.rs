@@ -49,7 +49,7 @@ impl World {
         let (mut component, mut is_scalar) = (index % 16, false);
         let mut vector = match &info.object {
             Object::Typed(root, path) => {
-                is_scalar = info.numeric.is_none_or(|numeric| numeric.rows == 1);
+                is_scalar = info.numeric.map_or(!info.is_vector, |numeric| numeric.rows == 1);
                 let root =
                     info.label.as_ref().map_or_else(|| self.root_name(root), |l| l.to_string());
                 path_name(root, path, index / 16)
@@ -97,6 +97,14 @@ impl World {
             Object::Event(_, event) => {
                 is_scalar = true;
                 event.to_string()
+            }
+            Object::Input { number, .. } => {
+                is_scalar = !info.is_vector;
+                format!("%{number}")
+            }
+            Object::Result(name) => {
+                is_scalar = !info.is_vector;
+                name.to_string()
             }
             Object::Preamble(_) => format!("preamble+{}", index >> 12),
             Object::Slots { .. } | Object::Register(_) => "a register".into(),

@@ -5,7 +5,7 @@
 
 use super::action::{Interpolation, Variant};
 use super::addresses::{Address, Form};
-use super::binding::area;
+use super::excerpt;
 use super::layout::Layout;
 use super::machine::Machine;
 use super::outcome::End;
@@ -241,12 +241,27 @@ impl Machine<'_> {
                     let parts =
                         operation.operands[0].iter().map(|&register| self.get(register, lane));
                     let (bits, doubts) = identity(parts);
-                    self.cast(Root::Cast(deref.mode, bits, deref.ty.uncounted()), deref)
-                        .depending_on(doubts)
+                    self.cast(
+                        Root::Cast(deref.mode, bits, deref.ty.uncounted()),
+                        deref.mode,
+                        &deref.ty,
+                    )
+                    .depending_on(doubts)
                 }
             };
             self.set(result, lane, pointer.depending_on(parent).depending_on(doubts));
         }
+    }
+
+    pub(super) fn outside_pointer(
+        &mut self,
+        operation: &Operation,
+        (mode, ty): &(Mode, Type),
+        active: &[Lane],
+    ) {
+        let root = excerpt::root(&self.program.instr(operation).name(), *mode);
+        let pointer = self.cast(root, *mode, ty);
+        active.iter().for_each(|&lane| self.set(operation.results[0], lane, pointer));
     }
 
     fn variable_path(&mut self, id: VarId) -> PathId {
@@ -288,14 +303,14 @@ impl Machine<'_> {
             (_, None) => {
                 let root =
                     Root::Reinterpreted(self.object_of(at.path), at.element, deref.ty.uncounted());
-                self.cast(root, deref) | Marks::UNPAIRED
+                self.cast(root, deref.mode, &deref.ty) | Marks::UNPAIRED
             }
         }
     }
 
-    fn cast(&mut self, root: Root, deref: &Deref) -> Scalar {
+    fn cast(&mut self, root: Root, mode: Mode, ty: &Type) -> Scalar {
         let Paths { table, casts, .. } = &mut self.state.paths;
-        let new = |root: &Root| table.push(Path::new(root.clone(), None, deref.mode, &deref.ty));
+        let new = |root: &Root| table.push(Path::new(root.clone(), None, mode, ty));
         Pointer { path: *casts.entry(root).or_insert_with_key(new), element: 0 }.scalar()
     }
 
@@ -323,7 +338,7 @@ impl Machine<'_> {
                     (*name, *twin) = (smol_str::format_smolstr!(".{member}"), 0);
                     segments.remove(0);
                 }
-                let contents = (area(path.mode, &path.ty), path.vector());
+                let contents = (self.binding.area(path.mode, &path.ty), path.vector());
                 self.binding.typed(self.world, (root, segments), contents, variable)
             }
         };

@@ -120,7 +120,7 @@ impl Program {
         let Action::Access(access) = &operation.action else {
             return matches!(
                 operation.action,
-                Action::Effect | Action::Discard { .. } | Action::EmitVertex
+                Action::Effect | Action::Discard { .. } | Action::EmitVertex | Action::Result(_)
             );
         };
         access.kind != AccessKind::Load
@@ -131,6 +131,7 @@ impl Program {
     /// Whether an access goes to a variable that only its invocation sees.
     pub(super) fn is_private(&self, operation: &Operation) -> bool {
         matches!(self.deref_mode(operation), Some(Mode::FunctionTemp | Mode::ShaderTemp))
+            && !self.shader.is_excerpt()
     }
 
     /// The mode of the deref that an access goes through.

@@ -64,6 +64,13 @@ pub(crate) enum Object {
     /// Elements, sixteen components to each.
     Register(Site),
     Preamble(Stage),
+    /// The components of a value from outside an excerpt.
+    Input {
+        number: u32,
+        size: u8,
+    },
+    /// The components of a value that leaves an excerpt.
+    Result(SmolStr),
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -147,6 +154,8 @@ pub(crate) struct ObjectInfo {
     /// What the shader's author calls the variable or the block.
     pub label: Option<SmolStr>,
     pub numeric: Option<Numeric>,
+    /// It has no type, but is known to have several components.
+    pub is_vector: bool,
     pub(super) initializer: Option<Arc<Initializer>>,
     /// For an image: how many channels its format has.
     pub channels: u8,
@@ -248,6 +257,7 @@ impl World {
             is_known: [false; 2],
             label: None,
             numeric: None,
+            is_vector: false,
             initializer: None,
             channels: 4,
         };

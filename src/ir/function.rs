@@ -51,6 +51,16 @@ struct Place {
     next: Option<InstrId>,
 }
 
+/// What kind of text a function was read from.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Form {
+    Whole,
+    /// A part of a function, whose surroundings are left out.
+    Excerpt,
+    /// A back end's IR or assembly, of which only the lines are known.
+    Text,
+}
+
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: SmolStr,
@@ -62,6 +72,9 @@ pub struct Function {
     pub blocks: Table<BlockId, Block>,
     /// The empty block that every return leads to. It is not in the layout.
     pub exit: BlockId,
+    pub(crate) form: Form,
+    /// The constants of an excerpt that are known only to six decimals.
+    pub(crate) rounded: Vec<InstrId>,
     instrs: Table<InstrId, Instr>,
     places: Table<InstrId, Place>,
 }
@@ -78,6 +91,8 @@ impl Function {
             layout: Vec::new(),
             blocks: [Block::default()].into_iter().collect(),
             exit: BlockId::new(0),
+            form: Form::Whole,
+            rounded: Vec::new(),
             instrs: Table::default(),
             places: Table::default(),
         }

@@ -359,6 +359,8 @@ impl Instr {
             Op::Jump(Jump::Goto(_) | Jump::GotoIf(..)) => "goto",
             Op::If(_) => "if",
             Op::Loop(..) => "loop",
+            Op::Unknown(_) if self.is_left_out() => "code left out",
+            Op::Unknown(_) if self.is_text() => "line",
             Op::Unknown(_) => "unreadable line",
         }
     }

@@ -5,6 +5,7 @@ mod bits;
 mod cfg;
 mod dominance;
 mod edit;
+mod excerpt;
 mod function;
 mod instr;
 mod interface;
@@ -16,6 +17,7 @@ mod shader;
 mod slot;
 mod source;
 mod tex;
+mod text;
 mod types;
 mod uses;
 mod validate;
@@ -28,6 +30,9 @@ pub(crate) use cfg::Blocks;
 pub use cfg::Cfg;
 pub use dominance::Dominance;
 pub(crate) use edit::{Branch, Copier, Edit};
+#[doc(hidden)]
+pub use excerpt::Hints;
+pub(crate) use function::Form;
 pub use function::{Block, Function, Item, Node};
 pub use instr::{
     AluFlags, ArrayIndex, Call, Def, Deref, Divergence, Instr, Jump, Link, Notes, Op, Src, Srcs,

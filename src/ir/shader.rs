@@ -131,7 +131,10 @@ impl Shader {
 
     /// How many instructions, ifs and loops it has.
     pub fn size(&self) -> usize {
-        self.bodies().map(|(_, function)| function.instrs_and_heads().count()).sum()
+        let shown = |function: &Function| {
+            function.instrs_and_heads().filter(|&id| !function[id].is_left_out()).count()
+        };
+        self.bodies().map(|(_, function)| shown(function)).sum()
     }
 
     /// Older dumps do not mark the entry point, so it is then `main` or else the first body.

@@ -129,6 +129,17 @@ impl Type {
         Some(Numeric { base, bits, rows: count(rows)?, columns: count(columns)? })
     }
 
+    /// The scalar or vector that holds a value, as unsigned numbers unless its base is known.
+    pub(crate) fn of_shape(shape: Shape, base: Option<Base>) -> Self {
+        let scalar = |base| SCALARS.iter().find(|own| (own.2, own.3) == (base, shape.bits));
+        let &(name, prefix, ..) =
+            base.and_then(scalar).or(scalar(Base::Uint)).unwrap_or(&SCALARS[3]);
+        match shape.components {
+            1 => Self::named(name),
+            components => Self::named(&format!("{prefix}vec{components}")),
+        }
+    }
+
     /// The shape of a value of this type, which must be a scalar or a vector.
     pub(crate) fn shape(&self) -> Option<Shape> {
         let numeric = self.numeric().filter(|n| n.columns == 1 && self.lengths.is_empty())?;

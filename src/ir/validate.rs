@@ -2,15 +2,15 @@
 //!
 //! - every source is defined, and its definition dominates the use;
 //! - phis come first in their block and have one source per predecessor, all of their own shape;
-//! - a jump ends its block, and `break` and `continue` are inside a loop;
+//! - a jump ends its block, and `break` and `continue` are inside a loop, which an excerpt need not show;
 //! - operand counts, widths and bit sizes fit the opcode;
 //! - deref chains are well typed, and loads and stores fit what they point to;
 //! - a texture's coordinate is as wide as its sampler needs.
 
 use super::function::MAX_CHAIN;
 use super::{
-    AluOp, ArrayIndex, BlockId, Cfg, Deref, Dim, Dominance, Function, FunctionId, Instr, InstrId,
-    Intrinsic, IntrinsicOp, Jump, Key, Link, Node, Op, Role, Shader, Shape, Table, TexOp,
+    AluOp, ArrayIndex, BlockId, Cfg, Deref, Dim, Dominance, Form, Function, FunctionId, Instr,
+    InstrId, Intrinsic, IntrinsicOp, Jump, Key, Link, Node, Op, Role, Shader, Shape, Table, TexOp,
 };
 
 /// Extra rules of a backend.
@@ -157,7 +157,9 @@ impl Checker<'_> {
             }
             Op::Tex(tex) => self.tex(instr, tex.op),
             Op::Intrinsic(intrinsic) => self.intrinsic(instr, intrinsic),
-            Op::Jump(Jump::Break | Jump::Continue) if self.loops == 0 => {
+            Op::Jump(Jump::Break | Jump::Continue)
+                if self.loops == 0 && self.function.form != Form::Excerpt =>
+            {
                 Err("is in no loop".into())
             }
             Op::Jump(Jump::Goto(_) | Jump::GotoIf(..)) => {

@@ -3,6 +3,7 @@
 //! No log marks that. Two things give it away together: the passes that the shader ends with have
 //! just run, and code comes back that they had rewritten. Either alone also happens in a loop.
 
+use super::index::Provenance;
 use super::{Recording, Step};
 use std::cmp::Reverse;
 
@@ -18,7 +19,10 @@ const LOOK_BACK: usize = 4000;
 impl Recording {
     /// The earlier step that this one starts from again, if it begins a new variant.
     pub fn fork(&self, step: usize) -> Option<usize> {
-        self.steps().get(step)?.snapshot.as_ref()?;
+        self.shader().nir_steps().get(step)?.snapshot.as_ref()?;
+        if self.shader().provenance != Provenance::Log {
+            return None;
+        }
         let previous = self.previous(step).filter(|&previous| self.ends_compile(previous, step))?;
         let (now, last) = (self.sketch(step), self.sketch(previous));
         if now.without(last).len() == 0 {
@@ -39,7 +43,7 @@ impl Recording {
         };
         // A variant with another key has code that its start lacks, but that its sibling has too.
         // So has every later step of a variant, which is why this has to be the first.
-        let final_pass = &self.steps()[self.previous(self.steps().len())?].pass;
+        let final_pass = &self.steps()[self.previous(self.shader().nir_steps().len())?].pass;
         let is_first = self.steps()[previous].pass == *final_pass && self.lowering(step).is_some();
         let printed = earlier().filter(|&e| e > base).count();
         ((returns_to(base) || is_first && returns_to(nearest)) && printed >= BACK_END)
@@ -48,7 +52,7 @@ impl Recording {
 
     /// The snapshot that a step's pass started from when it last ran, if it is a lowering.
     pub(crate) fn start_of_last_run(&self, step: usize) -> Option<usize> {
-        let pass = self.lowering(step)?;
+        let pass = self.lowering(step).filter(|_| self.shader().provenance == Provenance::Log)?;
         let last = self.steps()[..step]
             .iter()
             .rposition(|other| other.pass() == Some(pass) && other.snapshot.is_some())?;
@@ -63,7 +67,7 @@ impl Recording {
     /// Whether the passes that the shader ends with, and above all the rarest of them, also ran
     /// shortly before a snapshot.
     fn ends_compile(&self, previous: usize, step: usize) -> bool {
-        let steps = self.steps();
+        let steps = self.shader().nir_steps();
         let runs = |within: &[Step], step: &Step| {
             within.iter().filter(|other| other.pass == step.pass).count()
         };

@@ -1,9 +1,10 @@
 //! Sorts a log's snapshots and pass names into shaders, without reading any code.
 //!
 //! Nothing in a log says where a shader starts. A shader is followed by its stage, source hash and
-//! name, of which it may gain the last two on its way.
+//! name, of which it may gain the last two on its way. An archive does say, and is taken at its word.
 
-use super::Snapshot;
+use super::pastes::Excerpts;
+use super::{Snapshot, Text, Unread};
 use crate::ir::Stage;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
@@ -44,6 +45,19 @@ pub struct LoggedShader {
     turn: usize,
     last_line: u32,
     file: Option<Arc<str>>,
+    pub(super) provenance: Provenance,
+    pub(super) texts: Vec<Text>,
+    /// How many of `steps`, at their end, stand for texts.
+    pub(super) text_steps: usize,
+}
+
+/// What says that some snapshots are one shader's.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(super) enum Provenance {
+    Log,
+    Archive,
+    Excerpts,
+    Pair,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -53,15 +67,18 @@ pub struct Log {
     interruptions: usize,
     names: FxHashMap<SmolStr, Arc<String>>,
     /// The passes named since the last snapshot.
-    pending: Vec<Step>,
+    pub(super) pending: Vec<Step>,
     /// The next snapshot is a driver's own dump, so none of those passes printed it.
     follows_heading: bool,
     /// The latest shader to have had each identity.
     seen: FxHashMap<Identity, usize>,
-    current: Option<usize>,
-    size: Size,
+    pub(super) current: Option<usize>,
+    pub(super) size: Size,
     /// The file that is being indexed, if there are several.
-    file: Option<Arc<str>>,
+    pub(super) file: Option<Arc<str>>,
+    pub(super) passes_with_snapshots: usize,
+    pub(super) excerpts: Excerpts,
+    pub(super) unread: Vec<Unread>,
 }
 
 /// How much has been indexed, so that a reader can stop in time.
@@ -81,6 +98,10 @@ const MAX_INNER_PASSES: usize = 1000;
 const TRANSLATORS: [&str; 4] = ["glsl_to_nir", "spirv_to_nir", "prog_to_nir", "tgsi_to_nir"];
 
 impl Step {
+    pub(super) fn printed(pass: Option<Arc<String>>, snapshot: Snapshot) -> Self {
+        Self { pass, snapshot: Some(Box::new(snapshot)), skipped: false, resumed: false }
+    }
+
     pub fn pass(&self) -> Option<&str> {
         self.pass.as_deref().map(String::as_str)
     }
@@ -89,13 +110,13 @@ impl Step {
 impl LoggedShader {
     /// Each snapshot with its step's index.
     pub fn snapshots(&self) -> impl DoubleEndedIterator<Item = (usize, &Snapshot)> {
-        let steps = self.steps.iter().enumerate();
+        let steps = self.nir_steps().iter().enumerate();
         steps.filter_map(|(index, step)| Some((index, step.snapshot.as_deref()?)))
     }
 
     /// The snapshot that shows the shader after a step: its own, or else the nearest.
     pub fn state_at(&self, step: usize) -> Option<(usize, &Snapshot)> {
-        let earlier = self.steps.iter().enumerate().take(step.saturating_add(1)).rev();
+        let earlier = self.steps.get(..=step).unwrap_or(self.nir_steps()).iter().enumerate().rev();
         let mut earlier =
             earlier.filter_map(|(index, step)| Some((index, step.snapshot.as_deref()?)));
         earlier.next().or_else(|| self.snapshots().next())
@@ -106,6 +127,8 @@ impl LoggedShader {
     pub fn has_same_steps(&self, later: &Self) -> bool {
         self.steps.len() == later.steps.len()
             && self.snapshots().next_back() == later.snapshots().next_back()
+            && self.texts.last().map(|text| &text.place)
+                == later.texts.last().map(|text| &text.place)
     }
 
     pub fn hash(&self) -> Option<u32> {
@@ -120,7 +143,21 @@ impl LoggedShader {
 
     /// Such as `fragment GLSL3`.
     pub fn title(&self) -> String {
+        if self.provenance == Provenance::Excerpts {
+            return "excerpt".into();
+        }
         self.name.iter().fold(self.stage.to_string(), |stage, name| format!("{stage} {name}"))
+    }
+
+    /// Whether nothing says that a single pass made a step's snapshot from the one before.
+    pub(crate) fn is_untied(&self, step: usize) -> bool {
+        let pass = self.steps[step].pass();
+        match self.provenance {
+            // Such names as `ssa` and `out` are moments of a compile.
+            Provenance::Archive => pass.is_none_or(|name| !name.contains('_')),
+            Provenance::Excerpts => pass.is_none() && !self.is_pair(),
+            Provenance::Log | Provenance::Pair => false,
+        }
     }
 }
 
@@ -139,7 +176,8 @@ impl Log {
     pub fn begin_file(&mut self, name: &str) {
         let interruptions = if self.is_garbled() { self.interruptions } else { 0 };
         let (shaders, file) = (std::mem::take(&mut self.shaders), Some(name.into()));
-        *self = Self { shaders, interruptions, size: self.size, file, ..Self::default() };
+        let unread = std::mem::take(&mut self.unread);
+        *self = Self { shaders, unread, interruptions, size: self.size, file, ..Self::default() };
     }
 
     pub fn note_interruption(&mut self) {
@@ -153,12 +191,16 @@ impl Log {
     }
 
     pub fn add_pass(&mut self, name: &str, skipped: bool) {
-        let pass = self.names.get(name).cloned().unwrap_or_else(|| {
-            self.names.entry(name.into()).or_insert(Arc::new(name.into())).clone()
-        });
+        let pass = self.interned(name);
         self.size.steps += 1;
         self.follows_heading = false;
         self.pending.push(Step { pass: Some(pass), snapshot: None, skipped, resumed: false });
+    }
+
+    fn interned(&mut self, name: &str) -> Arc<String> {
+        self.names.get(name).cloned().unwrap_or_else(|| {
+            self.names.entry(name.into()).or_insert(Arc::new(name.into())).clone()
+        })
     }
 
     /// Names again a pass that has been named, because the next snapshot is its own.
@@ -180,19 +222,9 @@ impl Log {
         let is_new = pass.as_ref().is_some_and(|pass| TRANSLATORS.contains(&pass.as_str()));
         // Outside a log of passes, nothing says that one dump was made from another.
         let is_lone = stands_apart && pass.is_none() && self.names.is_empty();
-        let index = self.owner(&identity).filter(|_| !is_new && !is_lone).unwrap_or_else(|| {
-            self.shaders.push(LoggedShader {
-                stage: identity.stage,
-                name: None,
-                steps: Vec::new(),
-                identity: identity.clone(),
-                named_late: false,
-                turn: 0,
-                last_line: 0,
-                file: self.file.clone(),
-            });
-            self.shaders.len() - 1
-        });
+        let owner = self.owner(&identity).filter(|_| !is_new && !is_lone);
+        let index = owner.unwrap_or_else(|| self.add_shader(identity.clone(), Provenance::Log));
+        self.passes_with_snapshots += usize::from(pass.is_some());
         let other = self.current.replace(index).filter(|&previous| previous != index);
         if let Some(previous) = other {
             self.hand_over(previous, pass.as_deref().map(String::as_str).filter(|_| !is_new));
@@ -201,8 +233,7 @@ impl Log {
         let shader = &mut self.shaders[index];
         shader.last_line = snapshot.line;
         shader.steps.append(&mut self.pending);
-        let snapshot = Some(Box::new(snapshot));
-        shader.steps.push(Step { pass, snapshot, skipped: false, resumed: other.is_some() });
+        shader.steps.push(Step { resumed: other.is_some(), ..Step::printed(pass, snapshot) });
         shader.named_late |=
             identity.hash.is_some() && shader.name.is_none() && identity.name.is_none();
         shader.name = identity.name.clone().or(shader.name.take());
@@ -213,11 +244,49 @@ impl Log {
         shader.identity = identity;
     }
 
+    pub(super) fn add_shader(&mut self, identity: Identity, provenance: Provenance) -> usize {
+        self.shaders.push(LoggedShader {
+            stage: identity.stage,
+            name: None,
+            steps: Vec::new(),
+            identity,
+            named_late: false,
+            turn: 0,
+            last_line: 0,
+            file: self.file.clone(),
+            provenance,
+            texts: Vec::new(),
+            text_steps: 0,
+        });
+        self.shaders.len() - 1
+    }
+
+    /// Adds a snapshot from an archive, to the shader that the archive files it under or else to a
+    /// new one. Returns that shader.
+    #[doc(hidden)]
+    pub fn add_archived(
+        &mut self,
+        owner: Option<usize>,
+        pass: &str,
+        snapshot: Snapshot,
+        identity: Identity,
+    ) -> usize {
+        let (pass, name) = (self.interned(pass), identity.name.clone());
+        let index = owner.unwrap_or_else(|| self.add_shader(identity, Provenance::Archive));
+        self.size.steps += 1;
+        self.size.bytes = snapshot.bytes.end;
+        let shader = &mut self.shaders[index];
+        shader.name = shader.name.take().or(name);
+        shader.steps.push(Step::printed(Some(pass), snapshot));
+        index
+    }
+
     /// Gives the last shader the passes named after its last snapshot.
     pub fn finish(&mut self) {
         if let Some(current) = self.current {
             self.hand_over(current, None);
         }
+        self.finish_excerpts();
     }
 
     /// Splits the silent passes between two shaders' snapshots. Linked stages go through the same

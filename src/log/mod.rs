@@ -5,13 +5,19 @@ mod index;
 mod kinship;
 mod neighbours;
 mod origins;
+mod pastes;
 mod recording;
 pub mod runs;
 mod snapshot;
+mod texts;
 
 pub use index::{Identity, Log, LoggedShader, Size, Step};
 pub use kinship::Kin;
 pub(crate) use neighbours::Neighbourhood;
 pub use origins::Origin;
+#[doc(hidden)]
+pub use pastes::{Flaw, Unread};
 pub use recording::Recording;
 pub use snapshot::{Diagnostic, Parsed, Problem, Snapshot, Source};
+#[doc(hidden)]
+pub use texts::Text;

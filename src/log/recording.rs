@@ -1,7 +1,8 @@
 //! One shader of a log, with the means to read its snapshots.
 
-use super::{Log, LoggedShader, Parsed, Source, Step};
+use super::{Diagnostic, Log, LoggedShader, Parsed, Problem, Source, Step};
 use crate::diff::Sketch;
+use crate::ir::Shader;
 use std::sync::{Arc, OnceLock};
 
 #[derive(Clone)]
@@ -28,14 +29,15 @@ impl Recording {
         }
     }
 
-    /// One of a log's shaders, which knows the stages that are linked to it.
+    /// One of a log's shaders, which knows the stages that are linked to it. Its steps go on with
+    /// what its back end printed.
     #[doc(hidden)]
     pub fn within(log: &Log, id: usize, source: Arc<dyn Source>) -> Self {
         let linked = log
             .linked_to(id)
             .into_iter()
             .map(|other| Self::new(log.shaders[other].clone(), source.clone()));
-        Self { linked: linked.collect(), ..Self::new(log.shaders[id].clone(), source) }
+        Self { linked: linked.collect(), ..Self::new(log.shaders[id].with_text_steps(), source) }
     }
 
     pub fn shader(&self) -> &LoggedShader {
@@ -49,7 +51,19 @@ impl Recording {
     /// The shader as a step left it. Before the first snapshot, that snapshot stands in.
     pub fn load(&self, step: usize) -> Parsed {
         let (_, snapshot) = self.shader.state_at(step).expect("a snapshot is what starts a shader");
-        self.source.load(snapshot)
+        if !self.shader.is_text(step) {
+            return self.source.load(snapshot);
+        }
+        let (bytes, mut diagnostics) = (self.source.text(snapshot), Vec::new());
+        if bytes.is_none() {
+            diagnostics.push(Diagnostic::new(
+                Problem::Unreadable,
+                snapshot.line,
+                "the text cannot be read again",
+            ));
+        }
+        let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
+        Parsed { shader: Arc::new(Shader::of_text(&text, snapshot.line)), diagnostics }
     }
 
     /// The text of the snapshot that `load` would read, if the source keeps it.
@@ -59,6 +73,9 @@ impl Recording {
 
     /// The step whose snapshot this step's pass started from, if that was printed.
     pub fn predecessor(&self, step: usize) -> Option<usize> {
+        if self.shader.is_text(step) {
+            return self.shader.previous_text(step);
+        }
         self.fork(step).or_else(|| self.previous(step))
     }
 

@@ -120,6 +120,10 @@ pub fn diverge(first: &Recording, second: &Recording) -> Option<Divergence> {
             (step.first.filter(|s| printed(first, s)), step.second.filter(|s| printed(second, s)));
         states = (news.0.or(states.0), news.1.or(states.1));
         let ((Some(a), Some(b)), true) = (states, news != (None, None)) else { continue };
+        // A run that prints no back end's code has not diverged by that.
+        if first.shader().is_text(a) != second.shader().is_text(b) {
+            continue;
+        }
         let here = Divergence {
             position,
             first: step.first.unwrap_or(a),
@@ -147,7 +151,9 @@ pub fn contrast(first: &Recording, second: &Recording) -> Contrast {
     let parting = diverge(first, second).map(|at| {
         let is_own = align_steps(first.shader(), second.shader())[at.position].second.is_some();
         let step = if is_own { &second.steps()[at.second] } else { &first.steps()[at.first] };
-        let is_healed = have_same_code((first, usize::MAX), (second, usize::MAX));
+        let last_text = |recording: &Recording| Some(recording.shader().texts().next_back()?.0);
+        let (a, b) = last_text(first).zip(last_text(second)).unwrap_or((usize::MAX, usize::MAX));
+        let is_healed = have_same_code((first, a), (second, b));
         let is_at_start = !have_same_code((first, 0), (second, 0));
         Parting { at, pass: step.pass().map(String::from), is_at_start, is_healed }
     });

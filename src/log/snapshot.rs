@@ -42,6 +42,8 @@ pub enum Problem {
     Reported,
     /// Only a warning: the opcode is in no table.
     UnknownOpcode,
+    /// Only a warning: a line of an excerpt is taken as left out, or a snapshot has no code.
+    Incomplete,
 }
 
 impl Diagnostic {
@@ -50,7 +52,7 @@ impl Diagnostic {
     }
 
     pub fn is_error(&self) -> bool {
-        self.problem != Problem::UnknownOpcode
+        !matches!(self.problem, Problem::UnknownOpcode | Problem::Incomplete)
     }
 }
 

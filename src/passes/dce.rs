@@ -138,6 +138,7 @@ impl Reason for Why {
 fn necessity(w: &Words, root: InstrId) -> &'static str {
     match &w.instr(root).op {
         Op::If(_) | Op::Loop(..) | Op::Jump(_) => "is control flow, and dce never removes that",
+        _ if w.instr(root).is_result() => "stands for the code after the excerpt",
         Op::Call(_) => "may have side effects",
         Op::Intrinsic(intrinsic) if intrinsic.op.info().is_some() => "has a side effect",
         _ => "is unknown to nirscope, and so taken to have a side effect",

@@ -1,6 +1,7 @@
 //! The phrases that reasons are made of. Naming an instruction notes it as a place to jump to.
 
 use super::{Decision, Outcome, Run};
+use crate::glossary;
 use crate::ir::{
     AluOp, ArrayIndex, Base, BlockId, Function, FunctionId, Instr, InstrId, Link, Op, Src,
     sign_extend, to_float,
@@ -32,7 +33,11 @@ impl<'a> Words<'a> {
             function: decision.function,
             mentions: RefCell::default(),
         };
-        let mut text = decision.reason.explain(&words);
+        let subject = words.instr(decision.instr);
+        let mut text = match glossary::left_out(subject) {
+            Some(meaning) if decision.outcome != Outcome::Acted => meaning.into(),
+            _ => decision.reason.explain(&words),
+        };
         if decision.outcome != Outcome::Acted {
             text += &words.new_operands().unwrap_or_default();
         }

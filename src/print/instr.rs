@@ -65,6 +65,8 @@ impl Writer<'_> {
         let Some(def) = instr.def else {
             if instr.op.is_indented_to_opcodes() {
                 self.out.plain(" ".repeat(self.body.margin()));
+            } else if instr.is_result() {
+                self.out.plain(" ".repeat(self.body.margin().saturating_sub("... = ".len())));
             }
             return;
         };

@@ -115,6 +115,12 @@ pub struct Printer {
 impl Shader {
     /// Its lines in printed order.
     pub fn lines(&self) -> Vec<Line> {
+        if self.is_text() {
+            let lines = self
+                .bodies()
+                .flat_map(|(id, text)| text.instrs().map(move |line| Line::of_instr(id, line)));
+            return lines.collect();
+        }
         let mut locals = self.functions.side(Vec::new());
         let mut lines = Vec::from_iter((self.stage != Stage::Unknown).then_some(Line::Stage));
         lines.extend((0..self.header.len()).map(Line::Field));
@@ -262,6 +268,7 @@ impl Printer {
         let successors = |id, block| self.block_list(id, &self.cfg(id).successors[block]);
         let own = self.line(line);
         match line {
+            _ if self.shader.is_text() => writeln!(text, "{own}"),
             Line::Signature(_) => writeln!(text, "{own}\n"),
             Line::Close(id) => {
                 let function = &self.shader.functions[id];
@@ -280,6 +287,9 @@ impl Printer {
                     writeln!(text, "{indent}// {at}")?;
                 }
                 writeln!(text, "{indent}{own}")?;
+                for complaint in function[instr].notes.iter().flat_map(|notes| &notes.errors) {
+                    writeln!(text, "error: {complaint}")?;
+                }
                 match function
                     .block_of(instr)
                     .filter(|&block| function.last_in(block) == Some(instr))

@@ -3,6 +3,7 @@
 use super::branch::Effect;
 use super::{Inspection, StepId, Timeline};
 use crate::diff::{Change, Counts, Diff, Row};
+use crate::glossary;
 use crate::ir::{FunctionId, Invalid, Item, Shader, Table, Target, Users, validate};
 use crate::log::Parsed;
 use crate::passes::{Claim, Decision, Outcome, Replay, Run, replay_with};
@@ -251,6 +252,12 @@ impl Comparison {
     /// What there is to say about a row, the most telling first.
     pub fn statements(&self, row: &Row) -> Vec<Statement> {
         let (side, line) = row.line();
+        let instr = line.instr().map(|(function, id)| &self.shader(side).functions[function][id]);
+        if let Some(meaning) =
+            instr.and_then(glossary::left_out).filter(|_| row.change == Change::Same)
+        {
+            return vec![Statement::Observed(meaning.to_string().into())];
+        }
         let inspect = |wanted| {
             let there = row.side(wanted).or_else(|| self.diff.counterpart(side, line))?;
             Some(self.inspection.as_ref()?.explain(&self.diff, wanted, there)?.1)

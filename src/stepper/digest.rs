@@ -22,11 +22,11 @@ impl Comparison {
     #[doc(hidden)]
     pub fn digest(&self, pass: &str) -> String {
         let [before, after] = [Side::Before, Side::After].map(|side| self.shader(side));
-        let mut size = counted(after.size(), "instruction");
+        let mut size = counted(after.size(), if after.is_text() { "line" } else { "instruction" });
         if before.size() != after.size() {
             size = format!("{} → {size}", before.size());
         }
-        if matches!(self.basis, Basis::Start) {
+        if matches!(self.basis, Basis::Start) || after.is_text() {
             return size;
         }
         // A pass's name says nothing about two shaders that are not the ends of its step.

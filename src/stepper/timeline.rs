@@ -137,6 +137,11 @@ impl Timeline {
         step: StepId,
         revision: Revision,
     ) -> Result<(Self, StepId), &'static str> {
+        if self.recording.shader().is_text(step.recorded) {
+            return Err(
+                "This step is the back end's own code. Passes and edits need a step of NIR.",
+            );
+        }
         let mut timeline = self.clone();
         let branch = timeline.branches.entry(step.recorded).or_default();
         let start = self.shader(StepId::recorded(step.recorded));
@@ -208,10 +213,13 @@ impl Timeline {
         let step = &self.recording.steps()[index];
         let surveyed = self.surveyed(StepId::recorded(index));
         let is_first = || self.recording.shader().snapshots().next().is_some_and(|s| s.0 == index);
+        let is_first_text = || {
+            self.recording.shader().is_text(index) && self.recording.predecessor(index).is_none()
+        };
         let state = match (&step.snapshot, surveyed) {
             _ if step.skipped => State::Skipped,
             (None, _) => State::Unchanged,
-            _ if is_first() => State::Start,
+            _ if is_first() || is_first_text() => State::Start,
             (_, Some(surveyed)) if surveyed.is_same => State::Unchanged,
             (_, Some(surveyed)) => State::Changed(surveyed.counts),
             (_, None) => State::Unknown,

@@ -1,7 +1,12 @@
 //! Two builds of Mesa on the same shaders: which shaders are compared, and their sizes in words.
 
 use crate::files::Input;
+use crate::text;
 use nirscope_core::log::runs::{Contrast, Parting, Totals, contrast, pair_shaders};
+use nirscope_core::print::counted;
+
+/// How many of the shaders that only one run has are named.
+const UNPAIRED: usize = 8;
 
 /// How the shaders of a second log line up with those of a first.
 pub struct Lineup {
@@ -32,6 +37,16 @@ impl Lineup {
         Self { partners, lost, parents, is_continued }
     }
 
+    /// The shaders that only the second log has.
+    pub fn gained(&self) -> Vec<usize> {
+        (0..self.partners.len()).filter(|&here| self.partners[here].is_none()).collect()
+    }
+
+    pub fn remark_unpaired(&self, first: &Input, second: &Input) {
+        remark_unpaired(first, &self.lost);
+        remark_unpaired(second, &self.gained());
+    }
+
     /// Compares a shader of the second log with its partner, if it has one.
     pub fn contrast(&self, first: &Input, second: &Input, shader: usize) -> Option<Contrast> {
         let there = (*self.partners.get(shader)?)?;
@@ -55,6 +70,18 @@ impl Lineup {
         }
         totals
     }
+}
+
+fn remark_unpaired(input: &Input, shaders: &[usize]) {
+    if shaders.is_empty() {
+        return;
+    }
+    let mut numbers = Vec::from_iter(shaders.iter().take(UNPAIRED).map(usize::to_string));
+    if shaders.len() > UNPAIRED {
+        numbers.push("…".into());
+    }
+    let count = counted(shaders.len(), "shader");
+    text::remark(format_args!("only in {}: {count} ({})", input.name(), numbers.join(", ")));
 }
 
 /// The pass at which two runs part.

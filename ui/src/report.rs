@@ -24,6 +24,10 @@ pub struct Whereabouts {
     pub from_line: Option<u32>,
     /// For a pass run here: the recorded step that the pipeline starts from, and the pipeline.
     pipeline: Option<(usize, String)>,
+    /// The file that has the earlier snapshot, if it is another.
+    first_file: Option<String>,
+    /// The file is just a before and an after.
+    is_pair: bool,
 }
 
 impl Whereabouts {
@@ -42,7 +46,14 @@ impl Whereabouts {
             line: line(step),
             from_line: recording.predecessor(step).and_then(line),
             pipeline: None,
+            first_file: None,
+            is_pair: recording.shader().is_pair(),
         }
+    }
+
+    /// The same step, set against a snapshot of another file.
+    pub fn against(self, file: &str, from_line: Option<u32>) -> Self {
+        Self { first_file: Some(file.into()), from_line, pass: None, ..self }
     }
 
     /// One of the runs of a pipeline that starts from this step.
@@ -53,7 +64,11 @@ impl Whereabouts {
     }
 
     pub fn pass_or_not(&self) -> &str {
-        self.pass.as_deref().unwrap_or("an unnamed pass")
+        match &self.pass {
+            Some(pass) => pass,
+            None if self.is_pair || self.first_file.is_some() => "the second version",
+            None => "an unnamed pass",
+        }
     }
 
     /// Such as `shader 1 (fragment GLSL3)`.
@@ -64,6 +79,9 @@ impl Whereabouts {
     pub fn place(&self, rewrite: Option<usize>) -> String {
         let step = self.step;
         match (self.from_line, self.line, rewrite) {
+            (Some(from), Some(line), _) if let Some(first) = &self.first_file => {
+                format!("between {first}:{from} and {}:{line}", self.file)
+            }
             (Some(from), Some(line), _) => {
                 format!("step {step}, between the snapshots at lines {from} and {line}")
             }
@@ -75,17 +93,20 @@ impl Whereabouts {
 
     /// The command that finds it again, next to the log.
     fn command(&self, has_input: bool) -> String {
-        let file = Path::new(&self.file).file_name().unwrap_or_default().to_string_lossy();
+        let name =
+            |file| quoted(&Path::new(file).file_name().unwrap_or_default().to_string_lossy());
         let (step, pipeline) = match &self.pipeline {
             Some((start, pipeline)) => (*start, format!(" -p {}", quoted(pipeline))),
             None => (self.step, String::new()),
         };
         let input = if has_input { " --input input.yaml" } else { "" };
-        format!(
-            "nirscope bisect {} --shader {} --step {step}{pipeline}{input}",
-            quoted(&file),
-            self.shader
-        )
+        let (file, shader) = (name(&self.file), self.shader);
+        let selection = match &self.first_file {
+            Some(first) => format!("{} {file} --shader {shader}", name(first)),
+            None if self.is_pair && shader == 0 => format!("{file} --step {step}"),
+            None => format!("{file} --shader {shader} --step {step}"),
+        };
+        format!("nirscope bisect {selection}{pipeline}{input}")
     }
 }
 

@@ -1,6 +1,7 @@
 //! Text on its way to a terminal.
 
-use nirscope_core::log::Diagnostic;
+use nirscope_core::glossary;
+use nirscope_core::log::{Diagnostic, Problem};
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -41,6 +42,11 @@ pub fn diagnostic(file: &str, diagnostic: &Diagnostic) -> String {
     const SHOWN: usize = 100;
     let level = if diagnostic.is_error() { "error" } else { "warning" };
     let head = format!("{file}:{}: {level}: {}", diagnostic.line, diagnostic.message);
+    if let Some(meaning) =
+        glossary::complaint(&diagnostic.message).filter(|_| diagnostic.problem == Problem::Reported)
+    {
+        return format!("{head}\n    {meaning}");
+    }
     let Some((line, column)) = &diagnostic.excerpt else { return head };
     let [start, column, end] = [column.saturating_sub(SHOWN), *column, column + SHOWN]
         .map(|byte| line.floor_char_boundary(byte));

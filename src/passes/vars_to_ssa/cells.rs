@@ -1,6 +1,6 @@
 //! The parts of local variables that a function accesses, and which of them can become values.
 
-use crate::ir::{ArrayIndex, Function, InstrId, Link, Mode, Shape, VarId};
+use crate::ir::{ArrayIndex, Form, Function, InstrId, Link, Mode, Shape, VarId};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -89,17 +89,20 @@ pub(super) enum Hold {
     Indirect(InstrId),
     /// This instruction does something else with the variable's address.
     Escape(InstrId),
+    /// The code around an excerpt may read and write it too.
+    Excerpt,
 }
 
 #[derive(Default)]
 pub(super) struct Holds {
     escapes: FxHashMap<VarId, InstrId>,
     indirects: FxHashMap<VarId, Vec<(Cell, InstrId)>>,
+    is_excerpt: bool,
 }
 
 impl Holds {
     pub fn of(function: &Function) -> Self {
-        let mut holds = Self::default();
+        let mut holds = Self { is_excerpt: function.form == Form::Excerpt, ..Self::default() };
         for id in function.instrs_and_heads() {
             let plain = match function[id].deref().map(|deref| &deref.link) {
                 Some(Link::Member(_) | Link::Array(_)) => 1,
@@ -125,7 +128,9 @@ impl Holds {
     }
 
     pub fn on(&self, cell: &Cell) -> Option<Hold> {
-        if let Some(&user) = self.escapes.get(&cell.variable) {
+        if self.is_excerpt {
+            return Some(Hold::Excerpt);
+        } else if let Some(&user) = self.escapes.get(&cell.variable) {
             return Some(Hold::Escape(user));
         }
         let may_mean = |(other, _): &&(Cell, InstrId)| {

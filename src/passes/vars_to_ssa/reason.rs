@@ -46,6 +46,7 @@ impl Reason for Why {
             Self::OutOfBounds => (Outcome::Acted, "out-of-bounds"),
             Self::Held { hold: Hold::Indirect(_), .. } => (Outcome::Refused, "indirect"),
             Self::Held { hold: Hold::Escape(_), .. } => (Outcome::Refused, "address-taken"),
+            Self::Held { hold: Hold::Excerpt, .. } => (Outcome::Refused, "excerpt"),
             Self::OnlyCopied => (Outcome::Refused, "only-copied"),
         }
     }
@@ -128,6 +129,7 @@ impl Reason for Why {
                             w.name(access)
                         )
                     }
+                    Hold::Excerpt => "the code that is left out may use it too".into(),
                     Hold::Escape(user) => {
                         format!("{} uses its address for more than a load or store", w.quote(user))
                     }

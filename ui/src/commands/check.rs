@@ -4,7 +4,7 @@ use super::progress;
 use crate::files::Input;
 use crate::{Status, text};
 use anyhow::Result;
-use nirscope_core::log::{Diagnostic, Snapshot};
+use nirscope_core::log::{Diagnostic, Problem, Snapshot};
 use nirscope_core::print::counted;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -32,7 +32,7 @@ struct Fault {
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     let (mut snapshots, mut faults, mut failed) = (0, Vec::new(), false);
     for file in &args.files {
-        match Input::read(file) {
+        match Input::index(file) {
             Ok(input) => snapshots += check(&input, &mut faults)?,
             Err(error) => {
                 text::remark(format_args!("nirscope: {error:#}"));
@@ -62,9 +62,9 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     Ok(if failed { Status::Failed } else { Status::found_if(!errors.is_empty()) })
 }
 
-/// Adds a file's faults in line order, each warning once, and returns how many snapshots it has.
+/// Adds a file's faults in line order, each unknown opcode once, and returns how many snapshots it has.
 fn check(input: &Input, faults: &mut Vec<Fault>) -> Result<usize> {
-    let log = input.log();
+    let (unread, log) = (input.unread(), input.log());
     let mut snapshots = Vec::new();
     for shader in &log.shaders {
         snapshots.extend(shader.snapshots().map(|(step, snapshot)| (shader, step, snapshot)));
@@ -83,12 +83,19 @@ fn check(input: &Input, faults: &mut Vec<Fault>) -> Result<usize> {
         .flatten_iter()
         .collect();
     bar.finish_and_clear();
+    found.extend(unread.into_iter().map(|(file, unread)| {
+        let diagnostic =
+            Diagnostic::new(Problem::Incomplete, *unread.lines.start(), unread.to_string());
+        Fault { file, pass: None, diagnostic }
+    }));
     found.sort_by(|a, b| (&a.file, a.diagnostic.line).cmp(&(&b.file, b.diagnostic.line)));
     let mut said = FxHashSet::default();
-    found.retain(|f| f.diagnostic.is_error() || said.insert(f.diagnostic.message.clone()));
+    found.retain(|f| {
+        f.diagnostic.problem != Problem::UnknownOpcode || said.insert(f.diagnostic.message.clone())
+    });
     faults.append(&mut found);
-    let unread = input.trouble().map(|diagnostic| (input.name().into(), diagnostic));
-    faults.extend(unread.map(|(file, diagnostic)| Fault { file, pass: None, diagnostic }));
+    let trouble = input.trouble().map(|diagnostic| (input.name().into(), diagnostic));
+    faults.extend(trouble.map(|(file, diagnostic)| Fault { file, pass: None, diagnostic }));
     Ok(snapshots.len())
 }
 
@@ -100,7 +107,7 @@ fn diagnostics(input: &Input, snapshot: &Snapshot, sound: &mut FxHashSet<u128>) 
         return Vec::new();
     }
     let parsed = crate::files::parse(snapshot, bytes);
-    if parsed.errors().next().is_none() {
+    if parsed.diagnostics.iter().all(|found| found.problem == Problem::UnknownOpcode) {
         sound.insert(hash);
     }
     parsed.diagnostics

@@ -31,20 +31,15 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     let first = Input::read(&args.selection.file)?;
     let Some(other) = &args.other else { return step(&args, args.selection.within(first)?, out) };
     let second = Input::read(other)?;
-    let is_dump =
-        |input: &Input| matches!(&input.log().shaders[..], [only] if only.steps.len() == 1);
-    if args.selection.step.is_none() && !is_dump(&first) && !is_dump(&second) {
+    if args.selection.step.is_none() && !first.is_dump() && !second.is_dump() {
         return Runs::compare(first, second, args.selection.shader)?.report(
             &args.layout,
             args.json,
             out,
         );
     }
-    let [first, second] = [first, second].map(|input| match is_dump(&input) {
-        true => Ok(Selected { recording: input.recording(0)?, input, step: 0 }),
-        false => args.selection.within(input),
-    });
-    report(&args, &Diff::between(&first?.shader(), &second?.shader()), out)
+    let [first, second] = Selected::of_two(&args.selection, [first, second])?;
+    report(&args, &Diff::between(&first.shader(), &second.shader()), out)
 }
 
 fn step(args: &Args, after: Selected, out: &mut dyn Write) -> Result<Status> {

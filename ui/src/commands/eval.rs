@@ -1,7 +1,7 @@
 //! `eval`: one snapshot's outputs for one input.
 
 use super::Selection;
-use crate::files::inputs;
+use crate::files::{disk, inputs};
 use crate::{Status, text};
 use anyhow::{Context, Result, anyhow, bail};
 use nirscope_core::interp::{Component, Evaluation, Inputs, Site, evaluate};
@@ -39,6 +39,7 @@ pub struct Args {
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     let given = given(&args)?;
     let selected = args.selection.open()?;
+    selected.ensure_nir()?;
     let shader = selected.shader();
     anyhow::ensure!(
         selected.recording.load(selected.step).errors().next().is_none(),
@@ -76,6 +77,9 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
         .iter()
         .try_for_each(|line| text::line(out, format_args!("  {line}")))?;
     writeln!(out, "Outputs:")?;
+    if evaluation.outputs.is_empty() {
+        writeln!(out, "  Nothing was written on these inputs.")?;
+    }
     for output in &evaluation.outputs {
         text::line(out, format_args!("  {} = {}", output.name, Component::list(&output.lanes)))?;
     }
@@ -91,6 +95,15 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
 fn given(args: &Args) -> Result<Inputs> {
     let draws =
         args.input.as_deref().map(inputs::read).transpose()?.unwrap_or(vec![Inputs::default()]);
+    if let (Some(path), [only]) = (&args.input, &draws[..])
+        && *only == Inputs::default()
+    {
+        let cause = if disk::read(path)?.trim().is_empty() { "is empty" } else { "names no input" };
+        text::remark(format_args!(
+            "{} {cause}, so every input comes from the seed",
+            path.display()
+        ));
+    }
     let missing = || format!("there is no draw {}: the file has {}", args.draw, draws.len());
     let mut given = draws.get(args.draw.wrapping_sub(1)).with_context(missing)?.clone();
     for assignment in &args.set {

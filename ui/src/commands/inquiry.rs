@@ -1,23 +1,28 @@
 //! What `bisect` and `reduce` share: which steps to compare, and their verdicts.
 
+use super::selection::Selected;
 use super::{Selection, progress};
+use crate::builds::Lineup;
 use crate::files::{Input, inputs};
 use crate::interrupt::Interrupt;
 use crate::output;
 use crate::report::Whereabouts;
 use crate::settings::Config;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use nirscope_core::bisect::{self, Finding, Judgement, Task, Unlogged, judge_all};
 use nirscope_core::log::Recording;
 use nirscope_core::passes::Run;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Inquiry {
     #[command(flatten)]
     selection: Selection,
+    /// A second shader, or a second run, to compare the first with
+    #[arg(conflicts_with = "pipeline")]
+    other: Option<PathBuf>,
     /// Run these passes on the snapshot and compare their steps, instead of the log's
     #[arg(short, long)]
     pipeline: Option<String>,
@@ -61,6 +66,8 @@ enum Plan {
         recordings: Vec<Recording>,
         steps: Vec<(usize, usize)>,
     },
+    /// Each pair is the number of the second's shader, and a step of either input.
+    Apart(Vec<(usize, [Selected; 2])>),
     Pipeline {
         start: Box<Whereabouts>,
         text: String,
@@ -79,9 +86,10 @@ impl Inquiry {
     ) -> Result<Scan> {
         let pinned = self.input.as_deref().map(inputs::read).transpose()?.unwrap_or_default();
         let settings = config.bisecting(pinned);
-        let plan = match &self.pipeline {
-            Some(pipeline) => self.runs(config, pipeline)?,
-            None => self.steps()?,
+        let plan = match (&self.pipeline, &self.other) {
+            (Some(pipeline), _) => self.runs(config, pipeline)?,
+            (None, Some(other)) => self.pairs(other)?,
+            (None, None) => self.steps()?,
         };
         let tasks = plan.tasks();
         let bar = progress::bar("comparing steps", tasks.len())?;
@@ -121,6 +129,8 @@ impl Inquiry {
         let input = Input::read(file)?;
         if only_shader.is_some() || only_step.is_some() {
             self.selection.within(input.clone())?;
+        } else {
+            input.log().join_pair();
         }
         let (recordings, mut steps) = (input.recordings(), Vec::new());
         for (shader, recording) in recordings.iter().enumerate() {
@@ -137,9 +147,33 @@ impl Inquiry {
         Ok(Plan::Log { input, recordings, steps })
     }
 
+    /// Two shaders, or the final snapshots of all that two runs have in common.
+    fn pairs(&self, other: &Path) -> Result<Plan> {
+        let (first, second) = (Input::read(&self.selection.file)?, Input::read(other)?);
+        let is_single = |input: &Input| input.log().sole_shader().is_some();
+        if first.is_dump() || second.is_dump() || is_single(&first) && is_single(&second) {
+            let pair = Selected::of_two(&self.selection, [first, second])?;
+            return Ok(Plan::Apart(vec![(self.selection.shader.unwrap_or(0), pair)]));
+        }
+        let lineup = Lineup::of(&first, &second);
+        lineup.remark_unpaired(&first, &second);
+        let mut pairs = Vec::new();
+        for (here, &there) in lineup.partners.iter().enumerate() {
+            if there.is_some() && self.selection.shader.is_none_or(|only| only == here) {
+                let select = |shader, input: &Input| {
+                    Selection { shader, ..self.selection.clone() }.within(input.clone())
+                };
+                pairs.push((here, [select(there, &first)?, select(Some(here), &second)?]));
+            }
+        }
+        ensure!(!pairs.is_empty(), "the two runs have no shader to compare");
+        Ok(Plan::Apart(pairs))
+    }
+
     fn runs(&self, config: &Config, pipeline: &str) -> Result<Plan> {
         let pipeline = super::run::announced(config.pipeline(Some(pipeline))?);
         let selected = self.selection.open()?;
+        selected.ensure_nir()?;
         let (runs, failure) = pipeline.run(&selected.shader());
         // Invalid output is a finding. Any other failure leaves nothing to compare.
         if let Some(failure) =
@@ -161,6 +195,10 @@ impl Plan {
                 .iter()
                 .map(|&(shader, step)| Task::Logged(&recordings[shader], step))
                 .collect(),
+            Self::Apart(pairs) => pairs
+                .iter()
+                .map(|(_, pair)| Task::Apart(pair.each_ref().map(|own| (&own.recording, own.step))))
+                .collect(),
             Self::Pipeline { runs, .. } => runs.iter().map(Task::Run).collect(),
         }
     }
@@ -170,6 +208,12 @@ impl Plan {
             Self::Log { input, recordings, steps } => {
                 let (shader, step) = steps[position];
                 Whereabouts::of_step(input.name(), shader, &recordings[shader], step)
+            }
+            Self::Apart(pairs) => {
+                let (shader, [first, second]) = &pairs[position];
+                let line = first.recording.shader().state_at(first.step).map(|(_, own)| own.line);
+                Whereabouts::of_step(second.input.name(), *shader, &second.recording, second.step)
+                    .against(first.input.name(), line)
             }
             Self::Pipeline { start, text, runs } => start.of_run(text, position, &runs[position]),
         }

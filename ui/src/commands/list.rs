@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A dump, a log or a folder of them, plain or compressed; `-` reads stdin
+    /// A dump, an excerpt, a log, an mda archive or a folder of them, plain or compressed; `-` reads stdin
     file: PathBuf,
     /// List this shader's steps
     #[arg(long, value_name = "ID")]
@@ -52,6 +52,14 @@ struct ListedShader<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     found: Option<ListedHit<'a>>,
     steps: Vec<ListedStep<'a>>,
+    texts: Vec<ListedText<'a>>,
+}
+
+#[derive(Serialize)]
+struct ListedText<'a> {
+    step: usize,
+    pass: &'a str,
+    line: u32,
 }
 
 #[derive(Serialize)]
@@ -115,8 +123,12 @@ fn measure_all(
 }
 
 fn measure_steps(input: &Input, id: usize, recording: &Recording) -> Measured {
-    let size = |step: &Step| Some(input.parse(step.snapshot.as_ref()?).shader.size());
-    let step_sizes = recording.steps().par_iter().map(size).collect();
+    let size = |(index, step): (usize, &Step)| {
+        let snapshot = step.snapshot.as_ref()?;
+        let is_text = recording.shader().is_text(index);
+        Some(if is_text { recording.load(index) } else { input.parse(snapshot) }.shader.size())
+    };
+    let step_sizes = recording.steps().par_iter().enumerate().map(size).collect();
     Measured { id, size: recording.final_size(), step_sizes, hit: None }
 }
 
@@ -126,7 +138,10 @@ fn write_shader(
     out: &mut dyn Write,
 ) -> Result<()> {
     let steps = counted(shader.steps.len(), "step");
-    let snapshots = counted(shader.snapshots().count(), "snapshot");
+    let mut snapshots = counted(shader.snapshots().count(), "snapshot");
+    if let texts @ 1.. = shader.texts().count() {
+        snapshots += &format!(", {} of the back end", counted(texts, "text"));
+    }
     let line = shader.snapshots().next().map_or(0, |(_, snapshot)| snapshot.line);
     let file = shader.file().map(|file| format!(" of {file}")).unwrap_or_default();
     let (title, size) = (shader.title(), counted(*size, "instruction"));
@@ -147,7 +162,8 @@ fn write_steps(recording: &Recording, sizes: &[Option<usize>], out: &mut dyn Wri
             outcome += &format!(", a new variant from step {base}");
         }
         if let Some(size) = *size {
-            outcome += &format!(", {}", counted(size, "instruction"));
+            let unit = if recording.shader().is_text(index) { "line" } else { "instruction" };
+            outcome += &format!(", {}", counted(size, unit));
         }
         text::line(out, format_args!("{index:>5}  {pass:<44} {outcome}"))?;
     }
@@ -174,6 +190,10 @@ fn listed<'a>(shader: &'a LoggedShader, measured: &'a Measured) -> ListedShader<
             text: &hit.text,
         }),
         steps: steps.collect(),
+        texts: shader
+            .texts()
+            .map(|(step, text)| ListedText { step, pass: &text.name, line: text.place.line })
+            .collect(),
     }
 }
 

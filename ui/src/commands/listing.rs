@@ -60,7 +60,11 @@ pub fn write_diff(out: &mut dyn Write, diff: &Diff, layout: &Layout) -> io::Resu
         (counts.changed, "changed"),
         (counts.moved, "moved"),
     ];
-    let code = parts.map(|(count, kind)| format!("{count} {kind}")).join(", ");
+    let code = parts.map(|(count, kind)| format!("{count} {kind}"));
+    if diff.shader(Side::After).is_text() {
+        return writeln!(out, "Lines: {}", code[..3].join(", "));
+    }
+    let code = code.join(", ");
     writeln!(out, "{code}; {} changed", counted(counts.declarations, "declaration"))
 }
 

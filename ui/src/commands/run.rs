@@ -29,8 +29,9 @@ enum Backend {
 
 pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     let pipeline = announced(config.pipeline(args.pipeline.as_deref())?);
-    let mut invalid = None;
-    let result = pipeline.run_each(&args.selection.open()?.shader(), &mut |run| {
+    let (selected, mut invalid) = (args.selection.open()?, None);
+    selected.ensure_nir()?;
+    let result = pipeline.run_each(&selected.shader(), &mut |run| {
         invalid = run.failure().map(|_| run.after);
     });
     // Invalid output is printed all the same, since the error names its values.

@@ -14,9 +14,6 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 use std::io::Write;
 
-/// How many of the shaders that only one run has are named.
-const UNPAIRED: usize = 8;
-
 pub struct Runs {
     first: Input,
     second: Input,
@@ -51,11 +48,7 @@ impl Runs {
     }
 
     pub fn report(&self, layout: &Layout, as_json: bool, out: &mut dyn Write) -> Result<Status> {
-        let new = Vec::from_iter(
-            (0..).zip(&self.lineup.partners).filter(|pair| pair.1.is_none()).map(|pair| pair.0),
-        );
-        remark_unpaired(&self.first, &self.lineup.lost);
-        remark_unpaired(&self.second, &new);
+        self.lineup.remark_unpaired(&self.first, &self.second);
         let shaders = self.second.log().shaders.clone();
         let differences = Vec::from_iter(self.contrasts.iter().filter_map(|(id, contrast)| {
             let (shader, parting) = (&shaders[*id], contrast.parting.as_ref()?);
@@ -71,7 +64,7 @@ impl Runs {
                 "diverged": earliest.map(Difference::json),
                 "shaders": Vec::from_iter(differences.iter().map(Difference::json)),
                 "totals": {"shaders": self.contrasts.len(), "instructions": all, "affected": affected, "helped": helped, "hurt": hurt},
-                "unpaired": [&self.lineup.lost, &new],
+                "unpaired": [&self.lineup.lost, &self.lineup.gained()],
             });
             text::json(out, &json)?;
         } else if let Some(earliest) = earliest {
@@ -160,16 +153,4 @@ impl Difference<'_> {
             "ends_alike": self.parting.is_healed,
         })
     }
-}
-
-fn remark_unpaired(input: &Input, shaders: &[usize]) {
-    if shaders.is_empty() {
-        return;
-    }
-    let mut numbers = Vec::from_iter(shaders.iter().take(UNPAIRED).map(usize::to_string));
-    if shaders.len() > UNPAIRED {
-        numbers.push("…".into());
-    }
-    let count = counted(shaders.len(), "shader");
-    text::remark(format_args!("only in {}: {count} ({})", input.name(), numbers.join(", ")));
 }

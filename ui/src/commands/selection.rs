@@ -2,15 +2,15 @@
 
 use crate::files::Input;
 use crate::text;
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use nirscope_core::ir::Shader;
-use nirscope_core::log::Recording;
+use nirscope_core::log::{Problem, Recording};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 pub struct Selection {
-    /// A dump, a log or a folder of them, plain or compressed; `-` reads stdin
+    /// A dump, an excerpt, a log, an mda archive or a folder of them, plain or compressed; `-` reads stdin
     pub file: PathBuf,
     /// A shader's number, as `list` shows it
     #[arg(long, value_name = "ID")]
@@ -32,12 +32,17 @@ impl Selection {
     }
 
     pub fn within(&self, input: Input) -> Result<Selected> {
+        if self.shader.is_none() {
+            input.log().join_pair();
+        }
         let (name, shaders) = (input.name(), input.log().shaders.len());
-        ensure!(
-            self.shader.is_some() || shaders == 1,
-            "{name} holds {shaders} shaders: choose one with --shader (see `nirscope list`)"
-        );
-        let recording = input.recording(self.shader.unwrap_or(0))?;
+        let Some(shader) = self.shader.or(input.log().sole_shader()) else {
+            bail!("{name} holds {shaders} shaders: choose one with --shader (see `nirscope list`)");
+        };
+        if self.shader.is_none() && shaders > 1 {
+            text::remark(format_args!("{name} also holds excerpts, which are shader 1"));
+        }
+        let recording = input.recording(shader)?;
         let last = recording.shader().snapshots().next_back().map_or(0, |(step, _)| step);
         let (step, steps) = (self.step.unwrap_or(last), recording.steps().len());
         ensure!(step < steps, "there is no step {step}: this shader has steps 0 to {}", steps - 1);
@@ -46,11 +51,36 @@ impl Selection {
 }
 
 impl Selected {
+    /// The same step of two inputs. A lone dump has only one, whatever is asked for.
+    pub fn of_two(selection: &Selection, inputs: [Input; 2]) -> Result<[Self; 2]> {
+        let [first, second] = inputs.map(|input| {
+            if input.is_dump() {
+                return Ok(Self { recording: input.recording(0)?, input, step: 0 });
+            }
+            selection.within(input)
+        });
+        Ok([first?, second?])
+    }
+
+    pub fn ensure_nir(&self) -> Result<()> {
+        let is_text = self.recording.shader().is_text(self.step);
+        ensure!(
+            !is_text,
+            "step {} is the back end's own code, which only `show` and `diff` take",
+            self.step
+        );
+        Ok(())
+    }
+
     /// The shader after the step. What is wrong with it goes to stderr.
     pub fn shader(&self) -> Arc<Shader> {
         let parsed = self.recording.load(self.step);
         let file = self.input.file_of(self.recording.shader());
-        parsed.errors().for_each(|error| text::remark(text::diagnostic(&file, error)));
+        for found in
+            parsed.diagnostics.iter().filter(|found| found.problem != Problem::UnknownOpcode)
+        {
+            text::remark(text::diagnostic(&file, found));
+        }
         parsed.shader
     }
 }

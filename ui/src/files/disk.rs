@@ -14,6 +14,12 @@ pub fn read(path: &Path) -> Result<String> {
     let read = File::open(path).and_then(|file| file.take(MAX_TEXT + 1).read_to_end(&mut bytes));
     let length = read.with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(length as u64 <= MAX_TEXT, "{} is larger than the limit of 16 MiB", path.display());
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(
+        text.trim_end().contains('\n') || !text.trim_end().contains('\r'),
+        "the lines of {} end in CR alone, which `tr '\\r' '\\n'` mends",
+        path.display()
+    );
     Ok(text::decode(&bytes))
 }
 

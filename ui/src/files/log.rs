@@ -5,7 +5,7 @@ use super::store::{self, Store, lock};
 use crate::text;
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
-use nirscope_core::log::{Diagnostic, Log, LoggedShader, Parsed, Recording, Snapshot};
+use nirscope_core::log::{Diagnostic, Log, LoggedShader, Parsed, Recording, Snapshot, Unread};
 use nirscope_core::samples::Sample;
 use std::fs::File;
 use std::io::{self, Read};
@@ -21,6 +21,9 @@ const NO_NIR: &str = "To capture some, run `nirscope record -o run.log -- PROGRA
 pub const GARBLED: &str = "compiler threads have mixed their output. Intact snapshots can be opened, \
     but their order is unsure. `nirscope record` turns Mesa's threads off, with GALLIUM_THREAD=0 \
     and each driver's own switch.";
+
+/// How many stretches of unread NIR a command names.
+const SHOWN_UNREAD: usize = 5;
 
 const STDIN: &str = "stdin";
 
@@ -88,30 +91,58 @@ impl Input {
         self.shared.is_stopped.store(true, Relaxed);
     }
 
-    /// Indexes a whole file for a command, with progress and remarks on stderr.
-    pub fn read(path: &Path) -> Result<Self> {
+    /// Indexes a whole file, with progress on stderr.
+    pub fn index(path: &Path) -> Result<Self> {
         let input = Self::open(path)?;
         let style = ProgressStyle::with_template("indexing: {bytes} at {bytes_per_sec}")?;
         let bar = ProgressBar::no_length().with_style(style);
         input.wait(|progress| bar.set_position(progress.bytes));
         bar.finish_and_clear();
         input.ensure_nir()?;
-        if let Some(trouble) = input.trouble() {
-            text::remark(text::diagnostic(input.name(), &trouble));
-        }
         if input.log().is_garbled() {
             text::remark(format_args!("{}: {GARBLED}", input.name()));
         }
         Ok(input)
     }
 
+    /// The same, with remarks on what could not be read.
+    pub fn read(path: &Path) -> Result<Self> {
+        let input = Self::index(path)?;
+        if let Some(trouble) = input.trouble() {
+            text::remark(text::diagnostic(input.name(), &trouble));
+        }
+        let unread = input.unread();
+        for (file, stretch) in unread.iter().take(SHOWN_UNREAD) {
+            text::remark(format_args!("{file}: {stretch}"));
+        }
+        if unread.len() > SHOWN_UNREAD {
+            let more = unread.len() - SHOWN_UNREAD;
+            text::remark(format_args!(
+                "{}: `nirscope check` lists {more} more like that",
+                input.name()
+            ));
+        }
+        Ok(input)
+    }
+
+    /// What looks like NIR but was not read, with the file that has it.
+    pub fn unread(&self) -> Vec<(String, Unread)> {
+        let with_file = |unread: &Unread| (self.path_of(unread.file.as_deref()), unread.clone());
+        self.log().unread().iter().map(with_file).collect()
+    }
+
     /// Fails, with the cause or with advice, if no shader has been found.
     pub fn ensure_nir(&self) -> Result<()> {
-        match self.trouble() {
-            _ if !self.log().shaders.is_empty() => Ok(()),
-            Some(trouble) => bail!("{}:{}: {}", self.name(), trouble.line, trouble.message),
-            None => bail!("{} holds no NIR. {NO_NIR}", self.name()),
+        if !self.log().shaders.is_empty() {
+            return Ok(());
+        } else if let Some(trouble) = self.trouble() {
+            bail!("{}:{}: {}", self.name(), trouble.line, trouble.message);
+        } else if let Some((file, unread)) = self.unread().first() {
+            bail!("{file}: {unread}");
+        } else if self.progress().bytes == 0 {
+            bail!("{} holds no NIR: it is empty. {NO_NIR}", self.name());
         }
+        bail!("{} holds no NIR. {NO_NIR}", self.name())
     }
 
     /// Waits for the end of the scan, with news a few times a second.
@@ -132,10 +163,19 @@ impl Input {
 
     /// The file that a shader's lines are lines of.
     pub fn file_of(&self, shader: &LoggedShader) -> String {
-        match shader.file() {
+        self.path_of(shader.file())
+    }
+
+    fn path_of(&self, file: Option<&str>) -> String {
+        match file {
             Some(file) => Path::new(self.name()).join(file).display().to_string(),
             None => self.name().into(),
         }
+    }
+
+    /// Whether it holds a single snapshot, and no pass besides.
+    pub fn is_dump(&self) -> bool {
+        matches!(&self.log().shaders[..], [only] if only.steps.len() == 1)
     }
 
     pub fn progress(&self) -> Progress {

@@ -1,5 +1,6 @@
 //! Logs, shader inputs and saving. No other code opens a user's file.
 
+mod archive;
 pub mod disk;
 pub mod inputs;
 mod log;

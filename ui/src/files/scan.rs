@@ -1,5 +1,6 @@
 //! Indexes an input on a thread of its own, while others read what it has found so far.
 
+use super::archive::is_tar;
 use super::store::{Store, lock};
 use nirscope_core::log::{Diagnostic, Log, Problem};
 use nirscope_parser::{MAX_SNAPSHOT, Scanner};
@@ -54,7 +55,7 @@ pub enum Feed {
     Plain(Box<dyn Read + Send>),
     /// The same from a file, which is watched for more once it has been read.
     Followed(File),
-    /// It may be compressed, or in UTF-16.
+    /// It may be compressed, an archive, or in UTF-16.
     Encoded(Box<dyn Read + Send>),
     Folder(PathBuf),
 }
@@ -63,11 +64,11 @@ pub enum Feed {
 #[repr(align(4096))]
 struct ReadBuffer([u8; 256 << 10]);
 
-struct Scan {
-    shared: Arc<Shared>,
-    scanner: Scanner,
+pub(super) struct Scan {
+    pub shared: Arc<Shared>,
+    pub scanner: Scanner,
     buffer: Box<ReadBuffer>,
-    offset: u64,
+    pub offset: u64,
 }
 
 pub fn start(store: Store, feed: Feed) -> Arc<Shared> {
@@ -88,7 +89,7 @@ impl Scan {
     fn run(mut self, feed: Feed) {
         let outcome = match feed {
             Feed::Plain(text) => self.read(text, None),
-            Feed::Encoded(stream) => decoded(stream).and_then(|text| self.read(text, None)),
+            Feed::Encoded(stream) => self.read_encoded(stream, None),
             Feed::Folder(folder) => self.read_folder(&folder),
             Feed::Followed(file) => match self.read(&file, None) {
                 Ok(()) => return self.follow(&file),
@@ -123,7 +124,7 @@ impl Scan {
         Ok(())
     }
 
-    fn check_limits(&self, log: &Mutex<Log>) -> io::Result<()> {
+    pub fn check_limits(&self, log: &Mutex<Log>) -> io::Result<()> {
         let size = lock(log).size();
         let limit = if self.shared.is_stopped.load(Relaxed) {
             "reading was stopped"
@@ -142,6 +143,22 @@ impl Scan {
             return Ok(());
         };
         Err(io::Error::other(limit))
+    }
+
+    /// `file` is the stream's name in a folder.
+    fn read_encoded(&mut self, stream: impl Read, file: Option<&str>) -> io::Result<()> {
+        let (mut bytes, mut head) = (decompressed(stream)?, Vec::new());
+        let outcome = bytes.by_ref().take(512).read_to_end(&mut head);
+        if is_tar(&head) {
+            return self.read_archive(head.chain(bytes), file);
+        }
+        self.read_text(head.chain(bytes))?;
+        outcome.map(drop)
+    }
+
+    pub fn read_text(&mut self, bytes: impl Read) -> io::Result<()> {
+        let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+        self.read(decoder.utf8_passthru(true).strip_bom(true).build(bytes), None)
     }
 
     /// A file that cannot be read does not hide the others.
@@ -169,7 +186,7 @@ impl Scan {
     fn read_member(&mut self, folder: &Path, path: &Path) -> io::Result<()> {
         let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy();
         lock(&self.shared.log).begin_file(&name);
-        let outcome = File::open(path).and_then(decoded).and_then(|text| self.read(text, None));
+        let outcome = File::open(path).and_then(|file| self.read_encoded(file, Some(&name)));
         outcome.map_err(|error| io::Error::other(format!("{name}: {error}")))
     }
 
@@ -196,7 +213,7 @@ impl Scan {
         }
     }
 
-    fn end_file(&mut self, outcome: io::Result<()>) {
+    pub fn end_file(&mut self, outcome: io::Result<()>) {
         let scanner = std::mem::replace(&mut self.scanner, Scanner::at(self.offset));
         let line = scanner.finish(&mut lock(&self.shared.log));
         if let Err(error) = outcome {
@@ -217,12 +234,10 @@ impl Scan {
     }
 }
 
-fn decoded(stream: impl Read + 'static) -> io::Result<Box<dyn Read>> {
-    let bytes: Box<dyn Read> = match niffler::get_reader(Box::new(stream)) {
-        Ok((bytes, _)) => bytes,
-        Err(niffler::Error::FileTooShort) => Box::new(io::empty()),
-        Err(error) => return Err(io::Error::other(error)),
-    };
-    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    Ok(Box::new(decoder.utf8_passthru(true).strip_bom(true).build(bytes)))
+fn decompressed<'a>(stream: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+    match niffler::get_reader(Box::new(stream)) {
+        Ok((bytes, _)) => Ok(bytes),
+        Err(niffler::Error::FileTooShort) => Ok(Box::new(io::empty())),
+        Err(error) => Err(io::Error::other(error)),
+    }
 }

@@ -1,5 +1,6 @@
 //! Where snapshots are read back from: the file itself, or a decoded copy of a stream.
 
+use super::archive::is_tar;
 use nirscope_core::log::{Diagnostic, Parsed, Problem, Snapshot, Source};
 use nirscope_parser::{MAX_SNAPSHOT, parse_at};
 use std::collections::VecDeque;
@@ -47,6 +48,10 @@ impl Store {
     pub fn in_place(file: &File) -> io::Result<Option<Self>> {
         let mut head = [0; 8];
         if !file.metadata()?.is_file() || file.read_exact_at(&mut head, 0).is_err() {
+            return Ok(None);
+        }
+        let mut block = [0; 512];
+        if file.read_exact_at(&mut block, 0).is_ok() && is_tar(&block) {
             return Ok(None);
         }
         let plain = matches!(niffler::sniff(Box::new(&head[..])), Ok((_, niffler::Format::No)))

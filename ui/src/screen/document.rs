@@ -20,7 +20,7 @@ const REFRESH: Duration = Duration::from_millis(100);
 /// What to open.
 #[derive(clap::Args, Clone, Default)]
 pub struct Arguments {
-    /// A dump, a log or a folder of logs to open, or two to compare; `-` reads stdin
+    /// A dump, an excerpt, a log, an mda archive or a folder to open, or two to compare; `-` reads stdin
     #[arg(value_name = "FILE", num_args = 0..=2)]
     pub files: Vec<PathBuf>,
     /// Passes to run, or the name of a pipeline in the config
@@ -112,6 +112,9 @@ impl Document {
             (self.bytes(), (!is_read).then(|| Instant::now() + REFRESH));
         if is_read {
             self.logs.inputs().try_for_each(Input::ensure_nir)?;
+            if self.arguments.shader.is_none() && self.logs.baseline.is_none() {
+                self.logs.input.log().join_pair();
+            }
         }
         Ok(true)
     }
@@ -180,7 +183,8 @@ fn session(
     let snapshots = || recording.shader().snapshots();
     let failed = snapshots().find(|(_, snapshot)| snapshot.failed_validation);
     // Passes run on the last snapshot, as they do in `nirscope run`.
-    let usual = if pipeline.is_some() { snapshots().next_back() } else { snapshots().next() };
+    let wants_last = pipeline.is_some() || recording.shader().is_pair();
+    let usual = if wants_last { snapshots().next_back() } else { snapshots().next() };
     let diverged = rival.as_ref().and_then(|rival| rival.diverged);
     let step = asked.or(diverged).or(failed.or(usual).map(|(step, _)| step));
     let step = StepId::recorded(step.unwrap_or(0));

@@ -10,6 +10,9 @@ use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+/// How many stretches of unread NIR are named.
+const SHOWN_UNREAD: usize = 3;
+
 #[derive(Clone)]
 pub struct Logs {
     pub input: Input,
@@ -79,7 +82,9 @@ impl Logs {
     pub fn notices(&self) -> Vec<String> {
         let garbled = self.input.log().is_garbled().then(|| format!("In this log, {GARBLED}"));
         let trouble = self.input.trouble().map(|at| format!("Line {}: {}.", at.line, at.message));
-        garbled.into_iter().chain(trouble).collect()
+        let unread = self.input.unread().into_iter().take(SHOWN_UNREAD);
+        let unread = unread.map(|(file, unread)| format!("In {}, {unread}.", file_name(&file)));
+        garbled.into_iter().chain(trouble).chain(unread).collect()
     }
 }
 

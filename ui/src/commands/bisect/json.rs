@@ -71,6 +71,9 @@ fn step(Judged { at, judgement, .. }: &Judged) -> Value {
         step["assumed"] = judgement.assumed.iter().map(ToString::to_string).collect();
         step["uncompared"] = judgement.uncompared.as_slice().into();
     }
+    if judgement.unpaired.iter().any(|names| !names.is_empty()) {
+        step["unpaired"] = json!(judgement.unpaired);
+    }
     if let Some(symptom) = &judgement.suspect {
         step["suspect"] = symptom.to_string().into();
     }

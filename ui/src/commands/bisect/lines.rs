@@ -3,7 +3,7 @@
 use crate::commands::inquiry::Judged;
 use crate::files::inputs;
 use crate::{report, text};
-use nirscope_core::bisect::{Evidence, Finding, Verdict};
+use nirscope_core::bisect::{Assumption, Evidence, Finding, Verdict};
 use nirscope_core::print::counted;
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -40,6 +40,27 @@ pub fn step(out: &mut dyn Write, Judged { at, judgement, .. }: &Judged) -> io::R
     Ok(())
 }
 
+/// Names what only one of two files' shaders reads or writes.
+pub fn unpaired(out: &mut dyn Write, Judged { at, judgement, .. }: &Judged) -> io::Result<()> {
+    if judgement.unpaired.iter().all(Vec::is_empty) {
+        return Ok(());
+    }
+    text::line(
+        out,
+        format_args!("Not paired in {}, since only one side reads or writes it:", at.subject()),
+    )?;
+    for (side, names) in ["first", "second"].into_iter().zip(&judgement.unpaired) {
+        let mut shown = Vec::from_iter(names.iter().take(SHOWN).cloned());
+        if names.len() > SHOWN {
+            shown.push(format!("and {} more", names.len() - SHOWN));
+        }
+        if !shown.is_empty() {
+            section(out, side, [shown.join(", ")])?;
+        }
+    }
+    writeln!(out)
+}
+
 /// Writes nothing unless the step is a finding.
 pub fn finding(out: &mut dyn Write, Judged { at, judgement, unlogged }: &Judged) -> io::Result<()> {
     let Some(finding) = judgement.verdict.finding() else { return Ok(()) };
@@ -49,6 +70,11 @@ pub fn finding(out: &mut dyn Write, Judged { at, judgement, unlogged }: &Judged)
     section(out, "result", [&finding.symptom])?;
     section(out, "cause", report::cause(finding))?;
     section(out, "note", unlogged)?;
+    // Which value of an excerpt is which is a choice that the reader has to be able to check.
+    let is_choice =
+        |own: &&Assumption| matches!(own, Assumption::MovedOutput { .. } | Assumption::Gaps);
+    let choices = judgement.assumed.iter().filter(is_choice);
+    section(out, "note", choices.map(|choice| format!("assuming that {choice}")))?;
     writeln!(out)
 }
 

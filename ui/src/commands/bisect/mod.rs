@@ -56,7 +56,8 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
         if args.verbose {
             lines::step(out, judged)?;
         }
-        lines::finding(out, judged)
+        lines::finding(out, judged)?;
+        lines::unpaired(out, judged)
     })?;
     if args.json {
         json.write(out, &scan)?;

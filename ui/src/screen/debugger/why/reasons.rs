@@ -37,13 +37,21 @@ impl Facts<'_> {
         };
         let is_here = |line: Option<Line>| line.is_none() || line == row.and_then(|row| row.after);
         let faults = comparison.faults.iter().filter(|fault| is_here(fault.line));
-        paragraphs.extend(faults.map(|fault| Paragraph::new(Tone::Error, fault.to_string())));
+        for fault in faults {
+            paragraphs.push(Paragraph::new(Tone::Error, fault.to_string()));
+            let meaning = glossary::complaint(&fault.message);
+            paragraphs.extend(meaning.map(|meaning| Paragraph::new(Tone::Plain, meaning)));
+        }
         let (Some(row), Some(place)) = (row, code.place_at(subject.index, subject.side)) else {
             let [open, all] = [Action::Follow, Action::Fold].map(|key| self.keys.label(key));
             let text = format!("{open} or a click opens this fold, and {all} opens all of them.");
             paragraphs.extend((!code.shown.is_empty()).then(|| Paragraph::new(Tone::Plain, text)));
             return paragraphs;
         };
+        if comparison.shader(place.0).is_text() {
+            let text = "This is the back end's own code. nirscope compares it line by line, and neither explains nor runs it.";
+            return vec![Paragraph::new(Tone::Aside, text)];
+        }
         if let Some((_, focus)) = &code.focus {
             paragraphs.push(linked(Tone::Plain, focus.sentence.clone()));
         }

@@ -1,0 +1,165 @@
+//! Finds a back end's IR and assembly between a log's snapshots, by the registers in their lines.
+
+use nirscope_core::log::{Log, Snapshot};
+use smol_str::SmolStr;
+
+/// A text has at least this many lines of code, and ends after this many lines of anything else.
+const MIN_CODE: usize = 3;
+const MAX_OTHER: usize = 12;
+
+/// How many other lines may lie between two of code in one listing.
+const MAX_ASIDE: usize = 3;
+
+const BLOCKS: &str = "back end IR";
+const PLAIN: &str = "back end code";
+
+/// The lines that only one kind of listing starts with.
+const OPENERS: [(&str, &str); 4] = [
+    ("block0 {", BLOCKS),
+    ("; ModuleID", "LLVM IR"),
+    ("Native code for ", "assembly"),
+    ("disasm:", "assembly"),
+];
+
+/// What a program or Mesa's front ends print belongs to the next shader, if to any.
+const SOURCES: [&str; 3] = ["GLSL", "SPIR-V", "TGSI"];
+
+#[derive(Clone, Default)]
+pub struct Backend {
+    text: Option<Listing>,
+}
+
+#[derive(Clone)]
+struct Listing {
+    name: SmolStr,
+    place: Snapshot,
+    lines_of_code: usize,
+    /// How many lines have passed since the last of code, and whether one of them was blank.
+    other_lines: usize,
+    follows_blank: bool,
+    is_closed_block: bool,
+}
+
+impl Backend {
+    /// Whether the next line is in the middle of a listing, whatever it looks like.
+    pub fn is_listing(&self) -> bool {
+        self.text.as_ref().is_some_and(|text| {
+            text.lines_of_code >= 2 && text.other_lines < MAX_ASIDE && !text.follows_blank
+        })
+    }
+
+    pub fn take_blank(&mut self) {
+        if let Some(text) = &mut self.text {
+            text.follows_blank = true;
+        }
+    }
+
+    pub fn take(&mut self, line: &str, place: Snapshot, log: &mut Log) {
+        if log.latest_shader().is_none() {
+            return;
+        }
+        let opener = OPENERS.iter().find(|(start, _)| line.starts_with(start));
+        let is_code = opener.is_some() || is_machine_code(line);
+        let name = match (&self.text, opener) {
+            (Some(text), Some(_)) if text.lines_of_code == 0 && text.other_lines <= 2 => None,
+            (_, Some(&(_, name))) => Some(name),
+            _ if !is_code && is_heading(line) => Some(line.trim_end_matches(':')),
+            (None, _) if is_code => Some(PLAIN),
+            (Some(text), _) if is_code && text.is_closed_block && text.name == BLOCKS => {
+                Some("assembly")
+            }
+            _ => None,
+        };
+        if let Some(name) = name {
+            self.finish(log);
+            self.text = Some(Listing::new(name, place.clone()));
+        }
+        let is_listing = self.is_listing();
+        let Some(text) = &mut self.text else { return };
+        if is_code {
+            // An opener is evidence enough that a listing follows.
+            text.lines_of_code += if opener.is_some() { 2 } else { 1 };
+            text.other_lines = 0;
+        } else {
+            text.other_lines += 1;
+        }
+        if is_code || is_listing {
+            text.place.bytes.end = place.bytes.end;
+        }
+        text.is_closed_block = line.starts_with('}');
+        text.follows_blank &= !is_code && !line.ends_with('{');
+        if text.other_lines > MAX_OTHER && !text.is_source() {
+            self.finish(log);
+        }
+    }
+
+    pub fn finish(&mut self, log: &mut Log) {
+        if let Some(text) = self.text.take()
+            && text.lines_of_code >= MIN_CODE
+            && !text.is_source()
+            && let Some(shader) = log.latest_shader()
+        {
+            log.add_text(shader, &text.name, "", text.place);
+        }
+    }
+}
+
+impl Listing {
+    fn new(name: &str, place: Snapshot) -> Self {
+        Self {
+            name: name.into(),
+            place,
+            lines_of_code: 0,
+            other_lines: 0,
+            follows_blank: false,
+            is_closed_block: false,
+        }
+    }
+
+    fn is_source(&self) -> bool {
+        SOURCES.iter().any(|language| self.name.contains(language))
+    }
+}
+
+/// Such as `After Instruction Selection:` or `AFTER: ir3_cp`. A label has no space.
+fn is_heading(line: &str) -> bool {
+    line.len() <= 80
+        && line.starts_with(char::is_uppercase)
+        && (line.ends_with(':') && line.contains(' ') || line.starts_with("AFTER"))
+}
+
+fn is_machine_code(line: &str) -> bool {
+    if line.contains("= Op") || line.starts_with("Op") || line.ends_with('.') {
+        return false;
+    }
+    let mut words =
+        line.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '%' | '$' | '_'));
+    let assigns_number = line
+        .split_once(" = ")
+        .is_some_and(|(left, _)| left.starts_with(char::is_numeric) && left.len() <= 24);
+    let needed = if line.contains([',', '=']) { 1 } else { 2 };
+    assigns_number || words.by_ref().take(64).filter(|word| is_register(word)).count() >= needed
+}
+
+/// Such as `r0`, `g12`, `v3`, `r2l`, `%17` or `ssa_4`.
+fn is_register(word: &str) -> bool {
+    let Some(start) = word.find(|c: char| c.is_ascii_digit()) else { return false };
+    let (file, number) = word.split_at(start);
+    matches!(
+        file,
+        "r" | "R"
+            | "hr"
+            | "g"
+            | "v"
+            | "s"
+            | "u"
+            | "t"
+            | "rf"
+            | "vgrf"
+            | "%"
+            | "%r"
+            | "$"
+            | "$r"
+            | "ssa_"
+    ) && number.trim_end_matches(['l', 'h']).bytes().all(|byte| byte.is_ascii_digit())
+}

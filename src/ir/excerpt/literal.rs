@@ -1,0 +1,74 @@
+//! The copy of a constant that Mesa prints after a use. In an excerpt, it may be the only record.
+
+use crate::ir::{Shape, from_float, mask, to_float};
+use smallvec::SmallVec;
+
+pub(super) struct Literal(Vec<Lane>);
+
+#[derive(Clone, Copy)]
+enum Lane {
+    Bool(bool),
+    Bits(u64),
+    Float(f64),
+}
+
+impl Literal {
+    /// Reads `0x4`, `1.000000, 0.500000`, or the older `(0x3f800000 = 1.000000)`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let first_group = text.trim_start_matches('(').split(')').next()?;
+        let lanes = first_group.split(',').map(|lane| Lane::parse(lane.split_whitespace().next()?));
+        let lanes: Vec<_> = lanes.collect::<Option<_>>()?;
+        matches!(lanes.len(), 1..=5 | 8 | 16).then_some(Self(lanes))
+    }
+
+    pub fn components(&self) -> u8 {
+        self.0.len() as u8
+    }
+
+    /// The bit size that its spelling demands, if any.
+    pub fn size(&self) -> Option<u8> {
+        self.0.iter().find_map(|lane| match *lane {
+            Lane::Bool(_) => Some(1),
+            Lane::Bits(bits) if bits > mask(32) && (bits as i64) >= 0 => Some(64),
+            _ => None,
+        })
+    }
+
+    /// Gives nothing if it does not fit the shape.
+    pub fn bits(&self, shape: Shape) -> Option<SmallVec<[u64; 4]>> {
+        if self.components() != shape.components {
+            return None;
+        }
+        let bits = |lane: &Lane| match *lane {
+            Lane::Bool(truth) => Some(if truth { mask(shape.bits) } else { 0 }),
+            Lane::Bits(bits) => Some(bits & mask(shape.bits)),
+            Lane::Float(value) => (shape.bits >= 16).then(|| from_float(value, shape.bits)),
+        };
+        self.0.iter().map(bits).collect()
+    }
+
+    /// Mesa prints six decimals, so a float that no bits give exactly has been rounded.
+    pub fn is_rounded(&self, size: u8) -> bool {
+        let size = size.min(32);
+        self.0.iter().any(|lane| match *lane {
+            Lane::Float(value) => {
+                !value.is_nan() && to_float(from_float(value, size), size) != value
+            }
+            _ => false,
+        })
+    }
+}
+
+impl Lane {
+    fn parse(word: &str) -> Option<Self> {
+        if let Some(digits) = word.strip_prefix("0x") {
+            u64::from_str_radix(digits, 16).ok().map(Self::Bits)
+        } else if let Ok(number) = word.parse::<i128>() {
+            Some(Self::Bits(number as u64))
+        } else if let Ok(truth) = word.parse() {
+            Some(Self::Bool(truth))
+        } else {
+            word.parse().ok().map(Self::Float)
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Makes a valid function of a few lines that someone has quoted from a shader.
+//!
+//! What is left out becomes lines of its own, which passes treat like any unknown instruction:
+//!
+//! - `%4 = ...` is an *input*: a value that is defined elsewhere;
+//! - `... = %9` is a *result*: something elsewhere may read a value that nothing here reads;
+//! - `...` is a *gap*.
+
+mod literal;
+mod phis;
+mod sizes;
+
+use super::{BlockId, Def, Form, Function, Instr, InstrId, Node, Notes, Op, Shader, mask};
+use literal::Literal;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::{SmolStr, format_smolstr};
+
+const ELLIPSIS: &str = "...";
+const RESULT: &str = "... = ";
+
+/// What the text of an excerpt says, beyond its instructions.
+#[doc(hidden)]
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Hints {
+    /// The values whose definitions give no size.
+    pub sizeless: Vec<InstrId>,
+    /// The copy of a constant that follows a use, as in `%40 (2.000000)`, without its brackets.
+    pub copies: FxHashMap<InstrId, SmolStr>,
+}
+
+#[doc(hidden)]
+impl Op {
+    /// A gap, or with a result an input. The comment keeps what the text said in its place.
+    pub fn left_out(comment: &str) -> Self {
+        if comment.is_empty() {
+            Self::Unknown(vec![ELLIPSIS.into()])
+        } else {
+            Self::Unknown(vec![ELLIPSIS.into(), format_smolstr!("  // {comment}")])
+        }
+    }
+
+    /// Takes one source.
+    pub fn result() -> Self {
+        Self::Unknown(vec![RESULT.into()])
+    }
+}
+
+impl Instr {
+    fn starts_with(&self, piece: &str) -> bool {
+        matches!(&self.op, Op::Unknown(pieces) if pieces.first().is_some_and(|own| own == piece))
+    }
+
+    pub(crate) fn is_input(&self) -> bool {
+        self.starts_with(ELLIPSIS) && self.srcs.is_empty() && self.def.is_some()
+    }
+
+    pub(crate) fn is_gap(&self) -> bool {
+        self.starts_with(ELLIPSIS) && self.srcs.is_empty() && self.def.is_none()
+    }
+
+    pub(crate) fn is_result(&self) -> bool {
+        self.starts_with(RESULT) && self.srcs.len() == 1 && self.def.is_none()
+    }
+
+    /// Whether it stands for code that an excerpt does not show.
+    pub(crate) fn is_left_out(&self) -> bool {
+        self.is_input() || self.is_gap() || self.is_result()
+    }
+
+    /// A result keeps the name of the value that it first read, whatever passes make of that.
+    pub(crate) fn result_name(&self) -> SmolStr {
+        self.notes.as_ref().and_then(|notes| notes.debug_name.clone()).unwrap_or_default()
+    }
+
+    pub(crate) fn set_result_name(&mut self, name: SmolStr) {
+        self.notes = Some(Box::new(Notes { debug_name: Some(name), ..Notes::default() }));
+    }
+}
+
+impl Shader {
+    #[doc(hidden)]
+    pub fn is_excerpt(&self) -> bool {
+        self.functions.values().any(|function| function.form == Form::Excerpt)
+    }
+}
+
+impl Function {
+    /// Takes a function in which each value that is never defined is a stand-in, in no block.
+    #[doc(hidden)]
+    pub fn complete_excerpt(&mut self, hints: &Hints) {
+        self.form = Form::Excerpt;
+        phis::settle(self);
+        let outside = self.outside_values();
+        let mut literals = FxHashMap::default();
+        for &id in &outside {
+            self[id].op = Op::left_out("");
+        }
+        for (&id, copy) in hints.copies.iter().filter(|(id, _)| self[**id].is_input()) {
+            literals.extend(Literal::parse(copy).map(|literal| (id, literal)));
+        }
+        sizes::infer(self, &[&outside[..], &hints.sizeless].concat(), &literals);
+        for (id, literal) in literals {
+            self.make_constant(id, &literal);
+        }
+        for &id in &hints.sizeless {
+            let size = self[id].shape().bits;
+            if let Op::Const(lanes) = &mut self[id].op {
+                lanes.iter_mut().for_each(|bits| *bits &= mask(size));
+            }
+        }
+        for &id in outside.iter().rev() {
+            self.move_to_start(id);
+        }
+        self.add_results();
+    }
+
+    /// The values that are read but not defined, by number.
+    fn outside_values(&self) -> Vec<InstrId> {
+        let operands = self.instrs_and_heads().flat_map(|id| self[id].operands());
+        let mut outside = Vec::from_iter(operands.filter(|&value| self.block_of(value).is_none()));
+        outside.sort_by_key(|&id| self[id].def.map(|Def { number, .. }| number));
+        outside.dedup();
+        outside
+    }
+
+    fn make_constant(&mut self, id: InstrId, literal: &Literal) {
+        let shape = self[id].shape();
+        let Some(lanes) = literal.bits(shape) else { return };
+        self[id].op = Op::Const(lanes);
+        if literal.is_rounded(shape.bits) {
+            self.rounded.push(id);
+        }
+    }
+
+    /// A text that marks its own results has no others, since the rest is then dead code.
+    fn add_results(&mut self) {
+        let mut results = Vec::from_iter(self.instrs().filter(|&id| self[id].is_result()));
+        if results.is_empty() {
+            let read = self.instrs_and_heads().flat_map(|id| self[id].operands());
+            let read = FxHashSet::from_iter(read);
+            for value in Vec::from_iter(self.instrs()) {
+                if self[value].def.is_some() && !self[value].is_input() && !read.contains(&value) {
+                    results.push(self.add_result(value));
+                }
+            }
+        }
+        for result in results {
+            let name = self[self[result].srcs[0].value].name();
+            self[result].set_result_name(name.into());
+        }
+    }
+
+    /// Makes one more value a result.
+    pub(crate) fn add_result(&mut self, value: InstrId) -> InstrId {
+        let result = self.create(Instr::new(Op::result(), [value.into()], None));
+        if let Some(block) = self.block_of(value) {
+            self.insert(result, block, self.end_of(block));
+        }
+        result
+    }
+
+    /// The jump or the gap that a block ends with.
+    fn end_of(&self, block: BlockId) -> Option<InstrId> {
+        self.last_in(block).filter(|&id| self[id].is_gap() || matches!(self[id].op, Op::Jump(_)))
+    }
+
+    pub(crate) fn ends_in_gap(&self, block: BlockId) -> bool {
+        self.last_in(block).is_some_and(|id| self[id].is_gap())
+    }
+
+    /// Says that a block may go on, unless it ends in a jump or says so already.
+    #[doc(hidden)]
+    pub fn end_with_gap(&mut self, block: BlockId) {
+        if self.end_of(block).is_none() {
+            let gap = self.create(Instr::new(Op::left_out(""), [], None));
+            self.insert(gap, block, None);
+        }
+    }
+
+    fn loop_headers(&self) -> FxHashSet<BlockId> {
+        let headers = self.layout.windows(2).filter_map(|pair| match *pair {
+            [Node::Loop(_), Node::Block(header)] => Some(header),
+            _ => None,
+        });
+        headers.collect()
+    }
+}

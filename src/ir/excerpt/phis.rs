@@ -1,0 +1,74 @@
+//! The phis of an excerpt, which may name blocks that it does not show or does not label.
+
+use crate::ir::{BlockId, Cfg, Function, InstrId, Op, Table};
+
+/// The number of a block whose label the text leaves out.
+const UNLABELLED: u32 = u32::MAX;
+
+/// Connects each phi to its block's predecessors, or else makes it an input.
+pub(super) fn settle(function: &mut Function) {
+    let (cfg, headers) = (Cfg::of(function), function.loop_headers());
+    let blocks = Vec::from_iter(function.blocks_in_order());
+    let mut is_shown = function.blocks.side(false);
+    for &block in &blocks {
+        is_shown[block] = true;
+    }
+    for block in blocks {
+        let predecessors = &cfg.predecessors[block];
+        let mut follows_omission = false;
+        for id in Vec::from_iter(function.instrs_in(block)) {
+            if function[id].is_phi()
+                && (follows_omission || !connect(function, id, predecessors, &is_shown))
+            {
+                make_input(function, id);
+                // Without its phi, a loop would go round with the same values for ever.
+                if headers.contains(&block) {
+                    predecessors.iter().skip(1).for_each(|&latch| function.end_with_gap(latch));
+                }
+            }
+            follows_omission |= function[id].is_left_out();
+        }
+    }
+}
+
+/// The blocks that a phi names and the text lacks are, in order, those that have no label.
+fn connect(
+    function: &mut Function,
+    phi: InstrId,
+    predecessors: &[BlockId],
+    is_shown: &Table<BlockId, bool>,
+) -> bool {
+    let named = Vec::from_iter(function[phi].phi_sources().map(|(block, _)| block));
+    if named.len() != predecessors.len() || named.is_empty() {
+        return false;
+    }
+    let mut unknown = Vec::from_iter(named.iter().copied().filter(|&block| !is_shown[block]));
+    unknown.sort_by_key(|&block| function.blocks[block].number);
+    let unnamed = Vec::from_iter(predecessors.iter().copied().filter(|own| !named.contains(own)));
+    let fits = |(&name, &block): (&BlockId, &BlockId)| {
+        let number = function.blocks[block].number;
+        !function.ends_in_gap(block)
+            && (number == UNLABELLED || number == function.blocks[name].number)
+    };
+    if unknown.len() != unnamed.len() || !unknown.iter().zip(&unnamed).all(fits) {
+        return false;
+    }
+    for (name, block) in unknown.into_iter().zip(unnamed) {
+        function.blocks[block].number = function.blocks[name].number;
+        if let Op::Phi(blocks) = &mut function[phi].op
+            && let Some(source) = blocks.iter_mut().find(|source| **source == name)
+        {
+            *source = block;
+        }
+    }
+    true
+}
+
+fn make_input(function: &mut Function, phi: InstrId) {
+    let sources = function[phi].phi_sources().map(|(block, value)| {
+        format!("b{}: {}", function.blocks[block].number, function[value].name())
+    });
+    let text = format!("phi {}", Vec::from_iter(sources).join(", "));
+    function[phi].op = Op::left_out(text.trim_end());
+    function[phi].srcs.clear();
+}
