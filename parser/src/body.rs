@@ -2,7 +2,8 @@
 
 use crate::MAX_NESTING;
 use crate::instruction::{Names, Target, operation, target};
-use crate::omissions::Omissions;
+use crate::omissions::{Omissions, lacks_sources};
+use crate::outdated::modernize;
 use crate::registers::Registers;
 use crate::syntax::{
     Name, Operand, Reading, block_number, divergence, expect, fail, mark, operand, swizzle,
@@ -39,6 +40,8 @@ pub struct Body {
 pub enum Read {
     Instr(InstrId),
     Structure,
+    /// An intrinsic of an excerpt lacks sources, or has those of a Mesa long ago.
+    Unfit,
     /// The function's closing brace.
     Close,
 }
@@ -222,6 +225,12 @@ impl Body {
         }
         let mut names = Names::default();
         let (_, mut op) = operation(rest, target.is_some(), &mut names)?;
+        if self.omissions.is_excerpt {
+            self.omissions.has_old_names |= line.contains("ssa_");
+            if lacks_sources(&op, names.operands.len(), line) {
+                return Ok(("", Read::Unfit));
+            }
+        }
         let mut blocks = names.blocks.iter().map(|&number| self.block(number));
         match &mut op {
             Op::Phi(predecessors) => predecessors.extend(blocks),
@@ -372,6 +381,9 @@ impl Body {
         }
         if self.omissions.is_excerpt {
             function.complete_excerpt(&self.omissions.hints);
+            if self.omissions.has_old_names {
+                modernize(function);
+            }
         }
         let unlabelled = function.blocks_in_order().chain([function.exit]);
         let unlabelled: Vec<_> =

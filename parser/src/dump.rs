@@ -135,12 +135,10 @@ impl Reader {
             }
         };
         if let Err(nom::Err::Error(error) | nom::Err::Failure(error)) = outcome {
-            match &mut self.body {
-                Some((_, body)) if body.is_informal(line) => {
-                    body.leave_out(line);
-                    self.report(Problem::Incomplete, "this is not a whole instruction as Mesa prints one, so it counts as left out");
-                }
-                _ => self.reject(line, &error),
+            if self.body.as_ref().is_some_and(|(_, body)| body.is_informal(line)) {
+                self.leave_out(line);
+            } else {
+                self.reject(line, &error);
             }
         }
         if let Some(complaint) = complaint {
@@ -267,6 +265,7 @@ impl Reader {
                 }
             }
             Read::Structure => {}
+            Read::Unfit => self.leave_out(line),
             Read::Close => self.close(),
         }
         Ok(("", ()))
@@ -276,6 +275,16 @@ impl Reader {
         if let Some((id, body)) = self.body.take() {
             self.shader.functions[id] = body.finish();
         }
+    }
+
+    fn leave_out(&mut self, line: &str) {
+        if let Some((_, body)) = &mut self.body {
+            body.leave_out(line);
+        }
+        self.report(
+            Problem::Incomplete,
+            "this is not a whole instruction as Mesa prints one, so it counts as left out",
+        );
     }
 
     fn reject(&mut self, line: &str, error: &Error) {

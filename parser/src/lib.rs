@@ -7,6 +7,7 @@ mod dump;
 mod instruction;
 mod intrinsic;
 mod omissions;
+mod outdated;
 mod prefix;
 mod quote;
 mod registers;

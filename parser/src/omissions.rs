@@ -11,6 +11,8 @@ pub struct Omissions {
     /// It has no `impl` line, or a `...` has been seen.
     pub is_excerpt: bool,
     pub is_headless: bool,
+    /// Its values are named like `ssa_1`, so it may be very old.
+    pub has_old_names: bool,
     pub hints: Hints,
     /// The line and the text of a gap, which waits so that it can go after a block's label.
     gap: Option<(u32, String)>,
@@ -52,6 +54,10 @@ impl Body {
             && is_ellipsis(rest)
         {
             self.leave_out(line);
+        } else if let Some(numbers) = decimal_constant(line).filter(|_| self.omissions.is_excerpt) {
+            if let Some(id) = self.leave_out(line) {
+                self.omissions.hints.copies.insert(id, numbers.into());
+            }
         } else {
             return false;
         }
@@ -65,22 +71,24 @@ impl Body {
         has_ellipsis(line) || self.omissions.is_excerpt && !is_printed
     }
 
-    /// Keeps a line as a comment, on an input if it defines a value and else on a gap.
-    pub fn leave_out(&mut self, line: &str) {
+    /// Keeps a line as a comment, on a gap or, if it defines a value, on the input that is returned.
+    pub fn leave_out(&mut self, line: &str) -> Option<InstrId> {
         self.omissions.is_excerpt = true;
         let (rest, def, is_sized) = match target(line) {
-            Ok((rest, Some(Target::Value(def, _)))) => (rest, def, true),
-            Ok((rest, Some(Target::Sizeless(def)))) => (rest, def, false),
-            _ => return self.note_gap(line),
+            Ok((rest, Some(Target::Value(def, _)))) => (rest, Some(def), true),
+            Ok((rest, Some(Target::Sizeless(def)))) => (rest, Some(def), false),
+            _ => ("", None, false),
         };
-        if self.is_defined(def.number) {
-            return self.note_gap(line);
-        }
+        let Some(def) = def.filter(|def| !self.is_defined(def.number)) else {
+            self.note_gap(line);
+            return None;
+        };
         let comment = if is_ellipsis(rest) { comment_of(rest) } else { rest };
         let id = self.define(Instr::new(Op::left_out(comment), [], None), def, "");
         if !is_sized {
             self.omissions.hints.sizeless.push(id);
         }
+        Some(id)
     }
 
     fn note_gap(&mut self, comment: &str) {
@@ -130,6 +138,22 @@ impl Body {
         let _ = self.open_construct("{", Op::If, &[condition.into()]);
         self.function.layout.extend(branch);
     }
+}
+
+/// People drop an intrinsic's sources, and Mesa has added some over the years.
+pub fn lacks_sources(op: &Op, count: usize, line: &str) -> bool {
+    let Op::Intrinsic(intrinsic) = op else { return false };
+    let Some(info) = intrinsic.op.info() else { return false };
+    (count == 0 || line.contains("ssa_"))
+        && info.signatures.iter().all(|widths| widths.len() > count)
+}
+
+/// The numbers of a `load_const (1.0, 0.5)`, as people write one.
+fn decimal_constant(line: &str) -> Option<&str> {
+    let (_, numbers) = line.split_once("= load_const")?;
+    let numbers = numbers.trim_ascii().strip_prefix('(')?.strip_suffix(')')?;
+    let is_decimal = |number: &str| number.trim_ascii().parse::<f64>().is_ok();
+    numbers.split(',').all(is_decimal).then_some(numbers)
 }
 
 /// A quick test that nearly all of Mesa's own lines fail.

@@ -135,6 +135,10 @@ impl Body {
             if wanted {
                 value =
                     self.invent(unary(op, value, Swizzle::default()), self.function[value].shape());
+                // In an excerpt, the operand's own size may be yet to infer.
+                if self.omissions.is_excerpt {
+                    self.omissions.hints.sizeless.push(value);
+                }
             }
         }
         value

@@ -11,6 +11,7 @@ use crate::interp::{
 };
 use crate::ir::{Shader, Stage};
 use crate::log::Neighbourhood;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// Drivers run callbacks through these, and the log then names the helper in place of the pass.
@@ -108,6 +109,13 @@ fn compare_aligned(
     all.unwrap_or(Judgement::same_code())
 }
 
+/// The drivers whose own intrinsics a shader has.
+fn vendors(shader: &Shader) -> BTreeSet<&'static str> {
+    let instrs = shader.bodies().flat_map(|(_, body)| body.instrs().map(|id| &body[id]));
+    let own = instrs.filter_map(|instr| instr.intrinsic_op()).filter(|op| op.is_vendor());
+    own.filter_map(|op| op.name().rsplit('_').next()).collect()
+}
+
 fn merged(mut a: Judgement, b: Judgement) -> Judgement {
     match (&a.verdict, &b.verdict) {
         (Verdict::Same(first), Verdict::Same(second)) => {
@@ -133,8 +141,10 @@ impl Comparison<'_> {
 
     fn judge(&self) -> Judgement {
         let stage = self.pair[0].stage;
-        let is_partial =
-            !self.context.same_ids && self.pair.iter().any(|shader| shader.is_excerpt());
+        // Drivers split a shader into parts, and move outputs into code of their own.
+        let has_two_drivers =
+            self.context.is_apart && vendors(self.pair[0]) != vendors(self.pair[1]);
+        let is_partial = has_two_drivers || self.is_pasted();
         let setup =
             Setup { inputs_may_move: stage != Stage::Vertex, is_partial, ..Setup::default() };
         let mut attempt = self.attempt(setup);
@@ -162,7 +172,9 @@ impl Comparison<'_> {
             Conclusion::Same(judgement) => {
                 // A cut point would hide the very change that such a pass is there to make.
                 let is_cut = |assumed: &Assumption| matches!(assumed, Assumption::CutPoint { before, after } if before != after);
-                return match self.by_design() {
+                // Without a pass, nothing says that an access in one excerpt replaces one in the other.
+                let is_loose = self.is_pasted() && self.context.pass.is_none();
+                return match self.by_design().or(is_loose.then_some(Cause::Respelled)) {
                     Some(cause) if judgement.assumed.iter().any(is_cut) => {
                         Judgement::unknown(cause)
                     }
@@ -177,6 +189,11 @@ impl Comparison<'_> {
             },
         };
         Judgement::suspect(cause, difference.symptom(&harness))
+    }
+
+    /// Whether a snapshot is an excerpt that someone has chosen, and no pass here has made.
+    fn is_pasted(&self) -> bool {
+        !self.context.same_ids && self.pair.iter().any(|shader| shader.is_excerpt())
     }
 
     fn is_relinked(&self) -> bool {

@@ -5,7 +5,7 @@
 
 use super::{Assumption, Cause, Judgement, Verdict};
 use crate::diff::Diff;
-use crate::ir::{Function, FunctionId, InstrId, Op, Shader};
+use crate::ir::{Function, FunctionId, Instr, InstrId, Op, Shader};
 use crate::print::{Line, Side};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -143,6 +143,13 @@ impl Alignment {
         };
         let mut earlier = results(old);
         let mut later = Vec::from_iter(results(new).into_iter().map(|id| value_of(new, id)));
+        // An unread constant is a hidden array index, or is read by code that is left out.
+        if earlier.len() > 1 {
+            earlier.retain(|&result| old[value_of(old, result)].constant().is_none());
+        }
+        if later.len() > earlier.len() {
+            later.retain(|&value| new[value].constant().is_none() || is_last(new, value));
+        }
         if later.len() > earlier.len() {
             later.retain(|&value| !is_left_over(value));
         }
@@ -209,10 +216,11 @@ impl Alignment {
     ) -> Judgement {
         let differs_in_results = results(self.function(0)).len() != pairs.len();
         self.keep_results(pairs);
-        let has_gaps = (0..2).any(|side| {
-            let function = self.function(side);
-            function.instrs().any(|id| function[id].is_gap())
-        });
+        let has = |wanted: fn(&Instr) -> bool| {
+            let mut functions = [0, 1].map(|side| self.function(side)).into_iter();
+            functions.any(|function| function.instrs().any(|id| wanted(&function[id])))
+        };
+        let (has_gaps, has_inputs) = (has(Instr::is_gap), has(Instr::is_input));
         let [before, after] = self.shaders.map(Arc::new);
         let mut judgement = compare_aligned(&before, &after);
         match &judgement.verdict {
@@ -236,6 +244,9 @@ impl Alignment {
             _ => {}
         }
         judgement.assumed.append(&mut self.assumed);
+        if has_inputs && judgement.verdict.finding().is_some() {
+            judgement.assumed.push(Assumption::FreeInputs);
+        }
         if has_gaps {
             judgement.assumed.push(Assumption::Gaps);
         }

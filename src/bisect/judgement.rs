@@ -48,6 +48,7 @@ pub enum Assumption {
     /// The pass started again from where it had started before, for another variant.
     NewVariant,
     Gaps,
+    FreeInputs,
 }
 
 #[doc(hidden)]
@@ -144,6 +145,9 @@ impl fmt::Display for Assumption {
             Self::NewVariant => {
                 f.write_str("the pass starts a new variant, from where it last started")
             }
+            Self::FreeInputs => f.write_str(
+                "a value from outside can be anything, and is the same in both excerpts",
+            ),
             Self::Gaps => {
                 f.write_str("`...` changes nothing, and a loop that ends in it goes round once")
             }

@@ -71,13 +71,19 @@ pub fn opcode(instr: &Instr) -> Option<&'static str> {
 }
 
 /// What a line means that stands for code outside an excerpt.
-pub(crate) fn left_out(instr: &Instr) -> Option<&'static str> {
+pub(crate) fn left_out(instr: &Instr) -> Option<String> {
     if instr.is_input() {
-        Some("This value comes from code that is left out, so it is an input of the excerpt.")
+        Some(format!(
+            "{} comes from code that is left out, so it is an input of the excerpt.",
+            instr.name()
+        ))
     } else if instr.is_result() {
-        Some("Nothing in the excerpt reads this value, so it is taken to be one of its results.")
+        Some(format!(
+            "{} counts as a result, since nothing in the excerpt as it was pasted reads it.",
+            instr.result_name()
+        ))
     } else if instr.is_gap() {
-        Some("Code is left out here. Passes take it to have effects, and a run skips it.")
+        Some("Code is left out here. Passes take it to have effects, and a run skips it.".into())
     } else {
         None
     }
@@ -101,7 +107,7 @@ pub fn line(printer: &Printer, line: Line) -> Vec<Definition> {
     let (instr, tokens) = (instr_at(printer, line), printer.tokens(line));
     let mut definitions: Vec<Definition> = Vec::new();
     if let Some(meaning) = instr.and_then(left_out) {
-        definitions.push(Definition { term: "...".into(), meaning: meaning.into() });
+        definitions.push(Definition { term: "...".into(), meaning });
     }
     for error in instr.iter().flat_map(|instr| &instr.notes).flat_map(|notes| &notes.errors) {
         if let Some(meaning) = complaint(error) {

@@ -6,7 +6,7 @@ use super::subgroup::Collective;
 use super::system::SystemValue;
 use crate::ir::{
     Access as Qualifiers, AluFlags, AluOp, Attribute, Base, Dim, FunctionId, Instr, Intrinsic,
-    IntrinsicOp, Key, Mode, Shader, SlotKind, Stage, Type,
+    IntrinsicOp, Key, Mode, Shader, Stage, Type,
 };
 use std::mem::discriminant;
 
@@ -374,7 +374,7 @@ fn slots(
     output: bool,
     vertex: Option<usize>,
 ) -> Option<Target> {
-    let slot = intrinsic.slot(SlotKind::of(shader.stage, output))?;
+    let slot = shader.slot_of(intrinsic, output)?;
     let has = |wanted: &str| intrinsic.io_words().any(|word| word == wanted);
     let count = intrinsic.io_words().find_map(|word| word.strip_prefix("slots=")?.parse().ok());
     let component = intrinsic.number(Key::Component).unwrap_or(0) as u8;

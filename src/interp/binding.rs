@@ -60,7 +60,7 @@ impl Binding {
     /// The later snapshot comes last. Between linked stages, only slots have meaning.
     pub fn new(programs: &[Arc<Program>], other_unit: bool, is_linked: bool) -> Self {
         let shaders = Vec::from_iter(programs.iter().map(|program| program.shader.clone()));
-        let stage = shaders[0].stage;
+        let stage = shaders[0].likely_stage();
         let in_words =
             programs.iter().any(|program| counts_uniforms_in_words(program)) != other_unit;
         let unit = if in_words { UniformUnit::Word } else { UniformUnit::Vec4 };

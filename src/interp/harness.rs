@@ -43,7 +43,7 @@ pub(crate) struct Setup {
     pub scope: Option<Scope>,
     /// A linker may have replaced inputs.
     pub inputs_may_move: bool,
-    /// An output that the later snapshot lacks may be in code that its text leaves out.
+    /// An output that the later snapshot lacks may be in code that is not shown.
     pub is_partial: bool,
 }
 

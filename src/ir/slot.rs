@@ -1,6 +1,6 @@
 //! The numbered slots through which a stage reads inputs and writes outputs.
 
-use super::Stage;
+use super::{Intrinsic, IntrinsicOp, Mode, Shader, Stage};
 use std::fmt;
 
 /// Vertex inputs, fragment outputs and everything between the stages are numbered apart.
@@ -128,6 +128,61 @@ impl Slot {
         let index: u16 = name[stem.len()..].parse().unwrap_or(0);
         Some(Self { kind, number: first + u32::from(index) })
     }
+}
+
+/// Where the edge flag was among the vertex inputs up to Mesa 21.2. Those after it were one higher.
+const OLD_EDGE_FLAG: u32 = 6;
+
+impl Shader {
+    /// The slot that a load or a store names, by today's numbers.
+    pub(crate) fn slot_of(&self, intrinsic: &Intrinsic, output: bool) -> Option<Slot> {
+        let slot = intrinsic.slot(SlotKind::of(self.stage, output))?;
+        match numbered_attribute(intrinsic).filter(|_| slot.kind == SlotKind::Attribute) {
+            Some(OLD_EDGE_FLAG) if self.has_old_attributes() => {
+                Slot::parse(slot.kind, "VERT_ATTRIB_EDGEFLAG")
+            }
+            Some(number) if number > OLD_EDGE_FLAG && self.has_old_attributes() => {
+                Some(Slot { number: number - 1, ..slot })
+            }
+            _ => Some(slot),
+        }
+    }
+
+    /// Mesa 22 prints a source hash. Mesa 21.3 prints like 21.2, so only its declarations tell.
+    fn has_old_attributes(&self) -> bool {
+        if self.field("source_sha1").is_some() {
+            return false;
+        }
+        let inputs = self.variables.values().filter(|variable| variable.mode == Mode::ShaderIn);
+        let slots = inputs.filter_map(|input| Slot::parse(SlotKind::Attribute, input.location()?));
+        let declared = Vec::from_iter(slots.map(|slot| slot.number));
+        let instrs = self.bodies().flat_map(|(_, body)| body.instrs().map(|id| &body[id]));
+        let mut numbers = instrs.filter_map(|instr| numbered_attribute(instr.intrinsic()?));
+        !numbers.any(|n| n > OLD_EDGE_FLAG && declared.contains(&n) && !declared.contains(&(n - 1)))
+    }
+
+    /// Its stage, or for a text without a header the one that its inputs and outputs point to.
+    pub(crate) fn likely_stage(&self) -> Stage {
+        if self.stage != Stage::Unknown {
+            return self.stage;
+        }
+        let instrs = self.bodies().flat_map(|(_, body)| body.instrs().map(|id| &body[id]));
+        let mut kinds =
+            instrs.filter_map(|instr| Some(instr.intrinsic()?.slot(SlotKind::Varying)?.kind));
+        match kinds.find(|&kind| kind != SlotKind::Varying) {
+            Some(SlotKind::Attribute) => Stage::Vertex,
+            Some(_) => Stage::Fragment,
+            None => Stage::Unknown,
+        }
+    }
+}
+
+/// The location of a `load_input`, if that is printed as a number.
+fn numbered_attribute(intrinsic: &Intrinsic) -> Option<u32> {
+    if intrinsic.op != IntrinsicOp::LoadInput {
+        return None;
+    }
+    intrinsic.io_words().next()?.parse().ok()
 }
 
 impl fmt::Display for Slot {

@@ -97,6 +97,9 @@ impl Reason for Why {
         let it = w.it();
         match *self {
             Self::Root => format!("{} stays: it {}.", w.quote(w.subject), necessity(w, w.subject)),
+            Self::Live { user, root } if user == root && w.instr(root).is_result() => {
+                format!("{it} is live: it is a result of the excerpt.")
+            }
             Self::Live { user, root } if user == root => {
                 format!(
                     "{it} is live: it is read by {}, which {}.",
@@ -138,7 +141,7 @@ impl Reason for Why {
 fn necessity(w: &Words, root: InstrId) -> &'static str {
     match &w.instr(root).op {
         Op::If(_) | Op::Loop(..) | Op::Jump(_) => "is control flow, and dce never removes that",
-        _ if w.instr(root).is_result() => "stands for the code after the excerpt",
+        _ if w.instr(root).is_result() => "may read it",
         Op::Call(_) => "may have side effects",
         Op::Intrinsic(intrinsic) if intrinsic.op.info().is_some() => "has a side effect",
         _ => "is unknown to nirscope, and so taken to have a side effect",

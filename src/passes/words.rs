@@ -35,7 +35,7 @@ impl<'a> Words<'a> {
         };
         let subject = words.instr(decision.instr);
         let mut text = match glossary::left_out(subject) {
-            Some(meaning) if decision.outcome != Outcome::Acted => meaning.into(),
+            Some(meaning) if decision.outcome != Outcome::Acted => meaning,
             _ => decision.reason.explain(&words),
         };
         if decision.outcome != Outcome::Acted {

@@ -256,7 +256,7 @@ impl Comparison {
         if let Some(meaning) =
             instr.and_then(glossary::left_out).filter(|_| row.change == Change::Same)
         {
-            return vec![Statement::Observed(meaning.to_string().into())];
+            return vec![Statement::Observed(meaning.into())];
         }
         let inspect = |wanted| {
             let there = row.side(wanted).or_else(|| self.diff.counterpart(side, line))?;

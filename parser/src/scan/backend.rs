@@ -1,5 +1,6 @@
 //! Finds a back end's IR and assembly between a log's snapshots, by the registers in their lines.
 
+use crate::quote::looks_like_nir;
 use nirscope_core::log::{Log, Snapshot};
 use smol_str::SmolStr;
 
@@ -48,6 +49,11 @@ impl Backend {
         })
     }
 
+    /// Whether a listing may still go on, so that a lone word can be one of its opcodes.
+    pub fn is_open(&self) -> bool {
+        self.text.as_ref().is_some_and(|text| text.lines_of_code >= 2 && !text.is_source())
+    }
+
     pub fn take_blank(&mut self) {
         if let Some(text) = &mut self.text {
             text.follows_blank = true;
@@ -59,7 +65,10 @@ impl Backend {
             return;
         }
         let opener = OPENERS.iter().find(|(start, _)| line.starts_with(start));
-        let is_code = opener.is_some() || is_machine_code(line);
+        let is_nir = !self.is_listing() && looks_like_nir(line);
+        let is_code = opener.is_some()
+            || !is_nir && is_machine_code(line)
+            || self.is_listing() && is_bare(line);
         let name = match (&self.text, opener) {
             (Some(text), Some(_)) if text.lines_of_code == 0 && text.other_lines <= 2 => None,
             (_, Some(&(_, name))) => Some(name),
@@ -128,6 +137,11 @@ fn is_heading(line: &str) -> bool {
         && (line.ends_with(':') && line.contains(' ') || line.starts_with("AFTER"))
 }
 
+/// A label, a comment or an opcode that has no operand.
+fn is_bare(line: &str) -> bool {
+    line.starts_with("/*") || !line.contains(' ') && !line.starts_with('}')
+}
+
 fn is_machine_code(line: &str) -> bool {
     if line.contains("= Op") || line.starts_with("Op") || line.ends_with('.') {
         return false;
@@ -143,23 +157,13 @@ fn is_machine_code(line: &str) -> bool {
 
 /// Such as `r0`, `g12`, `v3`, `r2l`, `%17` or `ssa_4`.
 fn is_register(word: &str) -> bool {
+    if word.strip_prefix('%').is_some_and(|name| !name.is_empty()) {
+        return true;
+    }
     let Some(start) = word.find(|c: char| c.is_ascii_digit()) else { return false };
     let (file, number) = word.split_at(start);
     matches!(
         file,
-        "r" | "R"
-            | "hr"
-            | "g"
-            | "v"
-            | "s"
-            | "u"
-            | "t"
-            | "rf"
-            | "vgrf"
-            | "%"
-            | "%r"
-            | "$"
-            | "$r"
-            | "ssa_"
+        "r" | "R" | "hr" | "g" | "v" | "s" | "u" | "t" | "rf" | "vgrf" | "$" | "$r" | "ssa_"
     ) && number.trim_end_matches(['l', 'h']).bytes().all(|byte| byte.is_ascii_digit())
 }

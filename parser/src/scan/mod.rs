@@ -198,7 +198,7 @@ impl Scanner {
 
     fn names_pass(&mut self, line: &[u8], log: &mut Log) -> bool {
         // A back end's opcode can stand alone on its line, as a pass's name does.
-        let is_opcode = |name: &str| self.backend.is_listing() && !name.contains("nir");
+        let is_opcode = |name: &str| self.backend.is_open() && !name.contains("nir");
         if let Some(name) = pass_name(line).filter(|name| !is_opcode(name)) {
             log.add_pass(name, false);
         } else if let Some(name) = line.strip_prefix(b"skipping ").and_then(pass_name) {

@@ -40,7 +40,7 @@ pub(super) fn infer(
     }
     let order = Vec::from_iter(function.instrs_and_heads());
     sizes.propagate(&order);
-    sizes.widen_for_swizzles(&order);
+    sizes.widen_for_swizzles(&order, open);
     sizes.propagate(&order);
     for &id in &order {
         sizes.suggest(id);
@@ -144,16 +144,22 @@ impl Sizes<'_> {
     }
 
     /// Mesa prints no swizzle that reads a whole value in order, so `.xy` reads at least a `vec3`.
-    fn widen_for_swizzles(&mut self, order: &[InstrId]) {
-        let mut least = FxHashMap::<InstrId, usize>::default();
+    fn widen_for_swizzles(&mut self, order: &[InstrId], open: &[InstrId]) {
+        let mut least = FxHashMap::<InstrId, (usize, usize)>::default();
         for &Src { value, swizzle } in order.iter().flat_map(|&id| &self.function[id].srcs) {
             if let Some(last) = swizzle.lanes().max() {
                 let width = last + 1 + usize::from(swizzle == Swizzle::identity(last + 1));
-                least.entry(value).and_modify(|own| *own = width.max(*own)).or_insert(width);
+                let (lanes, likely) = least.entry(value).or_default();
+                (*lanes, *likely) = ((last + 1).max(*lanes), width.max(*likely));
             }
         }
-        for (value, width) in least {
-            self.set(value, Width, width as u8);
+        for value in open {
+            let Some(&(lanes, likely)) = least.get(value) else { continue };
+            // Before Mesa 17, `.x` was not printed, so such a use looks like one of a scalar.
+            if self.function[*value].is_input() {
+                self.known[*value][Width as usize].take_if(|known| usize::from(*known) < lanes);
+            }
+            self.set(*value, Width, likely as u8);
         }
     }
 

@@ -71,8 +71,9 @@ pub fn finding(out: &mut dyn Write, Judged { at, judgement, unlogged }: &Judged)
     section(out, "cause", report::cause(finding))?;
     section(out, "note", unlogged)?;
     // Which value of an excerpt is which is a choice that the reader has to be able to check.
-    let is_choice =
-        |own: &&Assumption| matches!(own, Assumption::MovedOutput { .. } | Assumption::Gaps);
+    let is_choice = |own: &&Assumption| {
+        matches!(own, Assumption::MovedOutput { .. } | Assumption::Gaps | Assumption::FreeInputs)
+    };
     let choices = judgement.assumed.iter().filter(is_choice);
     section(out, "note", choices.map(|choice| format!("assuming that {choice}")))?;
     writeln!(out)
