@@ -210,9 +210,7 @@ impl Reader {
             .iter()
             .any(|start| line.starts_with(start));
         // Most fields of a header are told at a glance.
-        let is_field = line.starts_with(char::is_lowercase)
-            && !line.contains(['%', '=', '{'])
-            && line.contains(": ");
+        let is_field = line.split_once(": ").is_some_and(|(key, _)| !key.contains(' '));
         !is_other
             && !is_field
             && self.shader.bodies().next().is_none()

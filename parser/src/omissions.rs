@@ -6,6 +6,9 @@ use crate::quote::{has_ellipsis, is_code, is_ellipsis};
 use crate::syntax::{Name, divergence, operand};
 use nirscope_core::ir::{Block, Hints, Instr, InstrId, Node, Op, Shape};
 
+/// An excerpt may start this deep inside ifs. Any further `else` is a gap.
+const MAX_ENCLOSING: usize = 64;
+
 #[derive(Default)]
 pub struct Omissions {
     /// It has no `impl` line, or a `...` has been seen.
@@ -14,6 +17,8 @@ pub struct Omissions {
     /// Its values are named like `ssa_1`, so it may be very old.
     pub has_old_names: bool,
     pub hints: Hints,
+    /// How many ifs it has been found to start inside of.
+    enclosing_ifs: usize,
     /// The line and the text of a gap, which waits so that it can go after a block's label.
     gap: Option<(u32, String)>,
 }
@@ -24,7 +29,7 @@ impl Body {
     pub fn read_omission(&mut self, line: &str) -> bool {
         if self.omissions.is_headless && self.open.is_empty() && line.starts_with('}') {
             self.note_gap("");
-            if !line.contains("else") {
+            if !line.contains("else") || self.omissions.enclosing_ifs >= MAX_ENCLOSING {
                 return true;
             }
             self.enclose_in_if();
@@ -132,6 +137,7 @@ impl Body {
     /// An `else` without its `if` shows that all code so far was in the then-branch.
     fn enclose_in_if(&mut self) {
         self.omissions.gap = None;
+        self.omissions.enclosing_ifs += 1;
         self.current_block();
         let branch = std::mem::take(&mut self.function.layout);
         let condition = self.unknown_condition();

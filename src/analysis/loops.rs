@@ -24,6 +24,8 @@ pub(crate) enum Irregularity {
     /// An exit that tests a phi.
     PhiCondition(InstrId),
     ContinuePart,
+    /// An excerpt does not show all of it.
+    Gap,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -118,6 +120,8 @@ impl Loop {
     fn find_exits(&self, function: &Function, extent: Extent) -> Result<Vec<Exit>, Irregularity> {
         if extent.middle != extent.end {
             return Err(Irregularity::ContinuePart);
+        } else if function.instrs_among(extent.inside()).any(|id| function[id].is_gap()) {
+            return Err(Irregularity::Gap);
         }
         let mut exits = Vec::new();
         for inner in function.constructs_among(extent.inside()) {

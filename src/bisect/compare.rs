@@ -142,9 +142,7 @@ impl Comparison<'_> {
     fn judge(&self) -> Judgement {
         let stage = self.pair[0].stage;
         // Drivers split a shader into parts, and move outputs into code of their own.
-        let has_two_drivers =
-            self.context.is_apart && vendors(self.pair[0]) != vendors(self.pair[1]);
-        let is_partial = has_two_drivers || self.is_pasted();
+        let is_partial = self.has_two_drivers() || self.is_pasted();
         let setup =
             Setup { inputs_may_move: stage != Stage::Vertex, is_partial, ..Setup::default() };
         let mut attempt = self.attempt(setup);
@@ -170,16 +168,8 @@ impl Comparison<'_> {
     fn concluded(&self, Attempt { mut harness, conclusion, .. }: Attempt) -> Judgement {
         let (cause, difference) = match conclusion {
             Conclusion::Same(judgement) => {
-                // A cut point would hide the very change that such a pass is there to make.
-                let is_cut = |assumed: &Assumption| matches!(assumed, Assumption::CutPoint { before, after } if before != after);
-                // Without a pass, nothing says that an access in one excerpt replaces one in the other.
-                let is_loose = self.is_pasted() && self.context.pass.is_none();
-                return match self.by_design().or(is_loose.then_some(Cause::Respelled)) {
-                    Some(cause) if judgement.assumed.iter().any(is_cut) => {
-                        Judgement::unknown(cause)
-                    }
-                    _ => judgement,
-                };
+                let doubt = judgement.assumed.iter().find_map(|assumed| self.doubt(assumed));
+                return doubt.map_or(judgement, Judgement::unknown);
             }
             Conclusion::Undecided(cause) => return Judgement::unknown(cause),
             Conclusion::Suspect(cause, difference) => (self.excuse().unwrap_or(cause), difference),
@@ -194,6 +184,25 @@ impl Comparison<'_> {
     /// Whether a snapshot is an excerpt that someone has chosen, and no pass here has made.
     fn is_pasted(&self) -> bool {
         !self.context.same_ids && self.pair.iter().any(|shader| shader.is_excerpt())
+    }
+
+    fn has_two_drivers(&self) -> bool {
+        self.context.is_apart && vendors(self.pair[0]) != vendors(self.pair[1])
+    }
+
+    /// Why a verdict of `Same` cannot rest on an assumption.
+    fn doubt(&self, assumption: &Assumption) -> Option<Cause> {
+        let Assumption::CutPoint { before, after } = assumption else { return None };
+        // A cut point would hide the very change that such a pass is there to make.
+        if before != after
+            && let Some(cause) = self.by_design()
+        {
+            return Some(cause);
+        }
+        // Without a pass, an access that goes elsewhere may be just what sets the two apart.
+        let is_loose = self.is_pasted() && self.context.pass.is_none()
+            || self.context.is_apart && !self.has_two_drivers();
+        is_loose.then_some(Cause::Respelled)
     }
 
     fn is_relinked(&self) -> bool {

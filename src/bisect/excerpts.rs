@@ -141,6 +141,7 @@ impl Alignment {
                     && old_users[same].iter().all(|&user| !old[user].is_result())
             })
         };
+        let (old_last, new_last) = (last_instr(old), last_instr(new));
         let mut earlier = results(old);
         let mut later = Vec::from_iter(results(new).into_iter().map(|id| value_of(new, id)));
         // An unread constant is a hidden array index, or is read by code that is left out.
@@ -148,15 +149,15 @@ impl Alignment {
             earlier.retain(|&result| old[value_of(old, result)].constant().is_none());
         }
         if later.len() > earlier.len() {
-            later.retain(|&value| new[value].constant().is_none() || is_last(new, value));
+            later.retain(|&value| new[value].constant().is_none() || Some(value) == new_last);
         }
         if later.len() > earlier.len() {
             later.retain(|&value| !is_left_over(value));
         }
         if earlier.len() != later.len() {
             // Only where both end in a value is that what they were quoted for.
-            earlier.retain(|&result| is_last(old, value_of(old, result)));
-            later.retain(|&value| is_last(new, value));
+            earlier.retain(|&result| Some(value_of(old, result)) == old_last);
+            later.retain(|&value| Some(value) == new_last);
         }
         let fits =
             |&(result, value): &Pair| old[value_of(old, result)].shape() == new[value].shape();
@@ -255,7 +256,7 @@ impl Alignment {
     }
 }
 
-fn is_last(function: &Function, value: InstrId) -> bool {
+fn last_instr(function: &Function) -> Option<InstrId> {
     let is_code = |&id: &InstrId| function[id].def.is_some() || function[id].intrinsic().is_some();
-    function.instrs().filter(is_code).last() == Some(value)
+    function.instrs().filter(is_code).last()
 }

@@ -149,7 +149,7 @@ impl fmt::Display for Assumption {
                 "a value from outside can be anything, and is the same in both excerpts",
             ),
             Self::Gaps => {
-                f.write_str("`...` changes nothing, and a loop that ends in it goes round once")
+                f.write_str("`...` changes nothing, and a loop that has one goes round once")
             }
             Self::Neutral(name) => write!(f, "the driver's {name} asks for no change"),
             Self::Linked => f.write_str("varyings matter only to the linked stages, which ran too"),

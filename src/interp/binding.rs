@@ -95,7 +95,7 @@ impl Binding {
             same_initializers: have_same_initializers(&shaders),
             has_barycentrics,
             gains_foreign_textures: matches!(programs, [a, b] if !a.has_foreign_textures && b.has_foreign_textures),
-            is_excerpt: shaders.iter().any(|shader| shader.is_excerpt()),
+            is_excerpt: programs.iter().any(|program| program.is_excerpt),
             shaders,
         }
     }

@@ -13,7 +13,7 @@ use crate::ir::{
     BlockId, Call, Cfg, Form, Function, FunctionId, Id, Instr, InstrId, Jump, Mode, Node, Op,
     Shader, Src, Table,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
 struct Decoder<'a> {
@@ -39,6 +39,7 @@ pub(crate) fn decode(shader: &Arc<Shader>) -> Arc<Program> {
     let instrs = || operations.values().map(|o| &shader.functions[o.site.function][o.site.instr]);
     let mut program = Program {
         shader: shader.clone(),
+        is_excerpt: shader.is_excerpt(),
         has_default_ubo: has_default_ubo(shader),
         has_barycentrics: operations.values().any(|o| matches!(o.action, Action::Barycentric(_))),
         has_foreign_textures: instrs().filter_map(Instr::tex).any(is_foreign),
@@ -59,6 +60,9 @@ impl Decoder<'_> {
             positions[block] = Some(position);
         }
         let edges = (function.form == Form::Excerpt).then(|| Edges::of(function));
+        let gaps = function.instrs().filter(|&id| edges.is_some() && function[id].is_gap());
+        let scopes = gaps.filter_map(|gap| Some(cfg.scopes[function.block_of(gap)?]?.head));
+        let loops_with_gaps = FxHashSet::from_iter(scopes.filter(|&head| function[head].is_loop()));
         let mut values = function.arena().side(Vector::new());
         let (mut blocks, mut phis) = (Vec::<Block>::new(), Vec::new());
         for (index, node) in function.layout.iter().enumerate() {
@@ -90,8 +94,12 @@ impl Decoder<'_> {
                 }
                 _ => None,
             };
-            // Nothing says how a loop goes on from a round whose end is left out.
-            let exit = if closes.is_some() && function.ends_in_gap(block) {
+            // Nothing says how a loop goes on from a round that is partly left out.
+            let ends_round =
+                matches!(next, Some(Node::End(head)) if loops_with_gaps.contains(head));
+            let exit = if ends_round
+                && matches!(function.jump_in(block), None | Some((_, Jump::Continue)))
+            {
                 Exit::Return
             } else {
                 exit(function, block, &cfg.successors[block], &positions)

@@ -21,6 +21,7 @@ pub(crate) struct Program {
     pub(super) bodies: Table<FunctionId, Vec<Block>>,
     /// The preamble, if there is one, and then the entry point.
     pub entries: Vec<FunctionId>,
+    pub is_excerpt: bool,
     /// The first uniform block is the default one.
     pub has_default_ubo: bool,
     /// Some input is interpolated by an instruction that says how.
@@ -131,7 +132,7 @@ impl Program {
     /// Whether an access goes to a variable that only its invocation sees.
     pub(super) fn is_private(&self, operation: &Operation) -> bool {
         matches!(self.deref_mode(operation), Some(Mode::FunctionTemp | Mode::ShaderTemp))
-            && !self.shader.is_excerpt()
+            && !self.is_excerpt
     }
 
     /// The mode of the deref that an access goes through.

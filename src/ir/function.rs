@@ -1,6 +1,7 @@
 //! A function: what its instructions are, apart from where they sit.
 
 use super::{ArrayIndex, BlockId, Divergence, Id, Instr, InstrId, Link, Table, VarId};
+use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 use std::iter::successors;
 use std::ops::{Index, IndexMut};
@@ -74,7 +75,7 @@ pub struct Function {
     pub exit: BlockId,
     pub(crate) form: Form,
     /// The constants of an excerpt that are known only to six decimals.
-    pub(crate) rounded: Vec<InstrId>,
+    pub(crate) rounded: FxHashSet<InstrId>,
     instrs: Table<InstrId, Instr>,
     places: Table<InstrId, Place>,
 }
@@ -92,7 +93,7 @@ impl Function {
             blocks: [Block::default()].into_iter().collect(),
             exit: BlockId::new(0),
             form: Form::Whole,
-            rounded: Vec::new(),
+            rounded: FxHashSet::default(),
             instrs: Table::default(),
             places: Table::default(),
         }

@@ -28,7 +28,7 @@ impl Shader {
 
     #[doc(hidden)]
     pub fn is_text(&self) -> bool {
-        self.functions.values().any(|function| function.form == Form::Text)
+        self.functions.values().next().is_some_and(|function| function.form == Form::Text)
     }
 }
 

@@ -37,6 +37,12 @@ fn overview() {
 }
 
 #[test]
+fn pastes() {
+    let failures = failures("pastes");
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
 fn reasons() {
     let mut failures = failures("reasons");
     // A machine without Python cannot read a tree's rules, and has to be told so.

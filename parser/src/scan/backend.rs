@@ -15,8 +15,9 @@ const BLOCKS: &str = "back end IR";
 const PLAIN: &str = "back end code";
 
 /// The lines that only one kind of listing starts with.
-const OPENERS: [(&str, &str); 4] = [
+const OPENERS: [(&str, &str); 5] = [
     ("block0 {", BLOCKS),
+    ("BB0", PLAIN),
     ("; ModuleID", "LLVM IR"),
     ("Native code for ", "assembly"),
     ("disasm:", "assembly"),
@@ -70,7 +71,7 @@ impl Backend {
             || !is_nir && is_machine_code(line)
             || self.is_listing() && is_bare(line);
         let name = match (&self.text, opener) {
-            (Some(text), Some(_)) if text.lines_of_code == 0 && text.other_lines <= 2 => None,
+            (Some(text), Some(_)) if text.lines_of_code <= 2 && text.other_lines <= 2 => None,
             (_, Some(&(_, name))) => Some(name),
             _ if !is_code && is_heading(line) => Some(line.trim_end_matches(':')),
             (None, _) if is_code => Some(PLAIN),

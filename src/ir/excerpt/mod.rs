@@ -129,7 +129,7 @@ impl Function {
         let Some(lanes) = literal.bits(shape) else { return };
         self[id].op = Op::Const(lanes);
         if literal.is_rounded(shape.bits) {
-            self.rounded.push(id);
+            self.rounded.insert(id);
         }
     }
 
@@ -165,7 +165,7 @@ impl Function {
         self.last_in(block).filter(|&id| self[id].is_gap() || matches!(self[id].op, Op::Jump(_)))
     }
 
-    pub(crate) fn ends_in_gap(&self, block: BlockId) -> bool {
+    fn ends_in_gap(&self, block: BlockId) -> bool {
         self.last_in(block).is_some_and(|id| self[id].is_gap())
     }
 

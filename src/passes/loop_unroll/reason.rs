@@ -155,6 +155,9 @@ impl Reason for Refusal {
                 format!("{} leaves it, and tests a phi, which hides the comparison", w.title(exit))
             }
             Self::Irregular(Irregularity::ContinuePart) => "it still has a continue part".into(),
+            Self::Irregular(Irregularity::Gap) => {
+                "some of its code is left out, so its rounds cannot be counted".into()
+            }
             Self::TooManyRounds { count, max_rounds } => {
                 format!("{}, and the limit is {max_rounds}", count_clause(w, count))
             }

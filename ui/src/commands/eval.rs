@@ -107,7 +107,13 @@ fn given(args: &Args) -> Result<Inputs> {
     let missing = || format!("there is no draw {}: the file has {}", args.draw, draws.len());
     let mut given = draws.get(args.draw.wrapping_sub(1)).with_context(missing)?.clone();
     for assignment in &args.set {
-        let parsed = inputs::of_yaml(&assignment.replacen('=', ": ", 1));
+        // An excerpt's inputs start with `%`, which YAML reserves.
+        let parsed = match assignment.split_once('=') {
+            Some((name, value)) if name.starts_with('%') => {
+                inputs::of_yaml(&format!("{name:?}: {value}"))
+            }
+            _ => inputs::of_yaml(&assignment.replacen('=', ": ", 1)),
+        };
         given.values.extend(parsed.with_context(|| format!("--set {assignment}"))?.values);
     }
     Ok(Inputs { seed: args.seed.unwrap_or(given.seed), ..given })

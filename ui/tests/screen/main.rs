@@ -6,6 +6,7 @@ mod config;
 mod glossary;
 mod lessons;
 mod logs;
+mod pastes;
 mod pictures;
 #[cfg(unix)]
 mod pty;
