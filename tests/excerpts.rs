@@ -34,6 +34,11 @@ fn inputs_have_the_sizes_that_their_uses_imply() {
         ("@store_output (%1, %2) (wrmask=xyz, src_type=float16)", "16x3 %1 = ..."),
         ("@terminate_if (%1)", "1 %1 = ..."),
         ("32x4 %3 = (float32)tex %1 (coord), 0 (texture), 0 (sampler)", "32x2 %1 = ..."),
+        ("32 %2 = ineg %1.count", "32 %1.count = ..."),
+        (
+            "vec2 32 ssa_2 = fneg abs(ssa_1.yw)\nvec1 32 ssa_3 = fadd -ssa_1.x, ssa_1.x",
+            "32x4 %1 = ...",
+        ),
         ("%2 = fneg %1\n16 %3 = fabs %2", "16 %1 = ..."),
         ("vec3 32 ssa_3 = fadd ssa_2, -ssa_1.xyz", "32x4 %1 = ..."),
     ] {
@@ -93,9 +98,15 @@ fn control_flow_may_be_open_at_either_end() {
 }
 
 #[test]
+fn a_goto_may_lead_out_of_an_excerpt() {
+    assert_eq!(code("block b3:\n@demote\ngoto b9"), ["@demote", "goto b9", "..."]);
+}
+
+#[test]
 fn old_spellings_are_read_as_todays() {
     let old = "vec1 32 ssa_2 = flt ssa_1, ssa_1.y\nvec1 32 ssa_3 = b2f ssa_2";
     assert_eq!(code(old)[..3], ["32x2 %1 = ...", "32 %2 = flt32 %1.x, %1.y", "32 %3 = b2f32 %2"]);
+    assert!(code("vec2 32 ssa_2 = fneg r0")[1].starts_with("32x2 %4 = @load_reg"));
 }
 
 #[test]
@@ -116,6 +127,7 @@ fn verdicts_on_a_before_and_an_after() {
         ("32 %3 = ineg %1\n32 %4 = iadd %2, %3", "32 %3 = ineg %1\n32 %5 = isub %2, %1", "same"),
         ("32 %3 = ineg %1\n32 %4 = iabs %1", "32 %4 = iabs %1\n32 %3 = ineg %1", "same"),
         ("32 %3 = ineg %1\n32 %4 = iabs %1", "32 %3 = inot %1\n32 %4 = iabs %1", "differs"),
+        ("32 %3 = ineg %1\n32 %4 = ineg %1", "32 %3 = ineg %1\n... = %3\n... = %3", "same"),
         // The inputs have been renumbered, or are other values.
         ("32 %7 = isub %4, %6", "32 %5 = isub %3, %4", "same"),
         ("32 %7 = isub %4, %6", "32 %5 = isub %4, %3", "unknown"),

@@ -199,6 +199,7 @@ impl Body {
             Name::Value(number) => self.value(number),
             Name::Register(register) => self.load_register(register, letters),
         };
+        self.note_debug_name(value, letters);
         if let Some(name) = self.function[value].notes.as_ref().and_then(|n| n.debug_name.as_ref())
         {
             let rest =

@@ -3,7 +3,7 @@
 use crate::body::Body;
 use crate::instruction::{Target, target};
 use crate::quote::{has_ellipsis, is_code, is_ellipsis};
-use crate::syntax::{Name, divergence, operand};
+use crate::syntax::{Name, divergence, operand, swizzle};
 use nirscope_core::ir::{Block, Hints, Instr, InstrId, Node, Op, Shape};
 
 /// An excerpt may start this deep inside ifs. Any further `else` is a gap.
@@ -94,6 +94,22 @@ impl Body {
             self.omissions.hints.sizeless.push(id);
         }
         Some(id)
+    }
+
+    /// What follows the dot of a value from outside is its debug name, unless it can be a swizzle.
+    pub fn note_debug_name(&mut self, value: InstrId, suffix: &str) {
+        if self.omissions.is_excerpt
+            && self.function.block_of(value).is_none()
+            && swizzle(suffix).is_none()
+        {
+            let name = suffix.rsplit_once('.').filter(|(_, letters)| swizzle(letters).is_some());
+            let name = name.map_or(suffix, |(name, _)| name);
+            self.function[value]
+                .notes
+                .get_or_insert_default()
+                .debug_name
+                .get_or_insert(name.into());
+        }
     }
 
     fn note_gap(&mut self, comment: &str) {

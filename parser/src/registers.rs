@@ -8,12 +8,14 @@ use nirscope_core::ir::{
     AluFlags, AluOp, Attribute, Instr, InstrId, Intrinsic, IntrinsicOp, Key, Op, Shape, Src,
     Swizzle,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Default)]
 pub struct Registers {
     shapes: FxHashMap<u32, (Shape, u32)>,
     declared: FxHashMap<u32, InstrId>,
+    /// Those whose `decl_reg` the text lacks.
+    guessed: FxHashSet<u32>,
 }
 
 fn intrinsic<const N: usize>(
@@ -39,6 +41,9 @@ impl Body {
     /// A register's `@decl_reg`, made on first use. A pasted dump may lack the declaration.
     fn handle(&mut self, number: u32, has_lanes: bool) -> (InstrId, Shape) {
         let guess = (Shape::new(32, if has_lanes { 4 } else { 1 }), 0);
+        if !self.registers.shapes.contains_key(&number) {
+            self.registers.guessed.insert(number);
+        }
         let (shape, length) = *self.registers.shapes.entry(number).or_insert(guess);
         if let Some(&handle) = self.registers.declared.get(&number) {
             return (handle, shape);
@@ -72,7 +77,11 @@ impl Body {
         };
         let base = i64::from(register.base).into();
         let indices = [(Key::Base, base), (Key::LegacyFabs, 0.into()), (Key::LegacyFneg, 0.into())];
-        self.invent(intrinsic(op, &srcs, indices), shape)
+        let value = self.invent(intrinsic(op, &srcs, indices), shape);
+        if self.registers.guessed.contains(&register.number) {
+            self.omissions.hints.sizeless.push(value);
+        }
+        value
     }
 
     /// Computes all of the register's width, and stores the lanes in `mask`.

@@ -11,7 +11,6 @@ use crate::interp::{
 };
 use crate::ir::{Shader, Stage};
 use crate::log::Neighbourhood;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// Drivers run callbacks through these, and the log then names the helper in place of the pass.
@@ -35,6 +34,7 @@ pub(super) struct Context<'a> {
     pub is_untied: bool,
     /// The two come from different files.
     pub is_apart: bool,
+    pub has_two_drivers: bool,
     /// Instructions have the same ids in both snapshots.
     pub same_ids: bool,
     pub neighbours: Option<&'a Neighbourhood<'a>>,
@@ -49,7 +49,7 @@ struct Comparison<'a> {
 
 /// What running the stages together shows.
 enum Linked {
-    Same(Judgement),
+    Same(Box<Judgement>),
     Differs,
     Undecided,
 }
@@ -109,13 +109,6 @@ fn compare_aligned(
     all.unwrap_or(Judgement::same_code())
 }
 
-/// The drivers whose own intrinsics a shader has.
-fn vendors(shader: &Shader) -> BTreeSet<&'static str> {
-    let instrs = shader.bodies().flat_map(|(_, body)| body.instrs().map(|id| &body[id]));
-    let own = instrs.filter_map(|instr| instr.intrinsic_op()).filter(|op| op.is_vendor());
-    own.filter_map(|op| op.name().rsplit('_').next()).collect()
-}
-
 fn merged(mut a: Judgement, b: Judgement) -> Judgement {
     match (&a.verdict, &b.verdict) {
         (Verdict::Same(first), Verdict::Same(second)) => {
@@ -142,7 +135,7 @@ impl Comparison<'_> {
     fn judge(&self) -> Judgement {
         let stage = self.pair[0].stage;
         // Drivers split a shader into parts, and move outputs into code of their own.
-        let is_partial = self.has_two_drivers() || self.is_pasted();
+        let is_partial = self.context.has_two_drivers || self.is_pasted();
         let setup =
             Setup { inputs_may_move: stage != Stage::Vertex, is_partial, ..Setup::default() };
         let mut attempt = self.attempt(setup);
@@ -150,7 +143,7 @@ impl Comparison<'_> {
         if attempt.changes_varyings || attempt.difference().is_some() {
             let is_relinked = attempt.changes_varyings || self.is_relinked();
             match self.linked(is_relinked) {
-                Linked::Same(judgement) => return judgement,
+                Linked::Same(judgement) => return *judgement,
                 Linked::Differs => is_confirmed = is_relinked && !attempt.changes_varyings,
                 Linked::Undecided => {}
             }
@@ -172,6 +165,7 @@ impl Comparison<'_> {
                 return doubt.map_or(judgement, Judgement::unknown);
             }
             Conclusion::Undecided(cause) => return Judgement::unknown(cause),
+            Conclusion::Suspect(cause, difference) if self.context.is_apart => (cause, difference),
             Conclusion::Suspect(cause, difference) => (self.excuse().unwrap_or(cause), difference),
             Conclusion::Differs(difference) => match self.excuse() {
                 Some(cause) => (cause, difference),
@@ -186,10 +180,6 @@ impl Comparison<'_> {
         !self.context.same_ids && self.pair.iter().any(|shader| shader.is_excerpt())
     }
 
-    fn has_two_drivers(&self) -> bool {
-        self.context.is_apart && vendors(self.pair[0]) != vendors(self.pair[1])
-    }
-
     /// Why a verdict of `Same` cannot rest on an assumption.
     fn doubt(&self, assumption: &Assumption) -> Option<Cause> {
         let Assumption::CutPoint { before, after } = assumption else { return None };
@@ -201,7 +191,7 @@ impl Comparison<'_> {
         }
         // Without a pass, an access that goes elsewhere may be just what sets the two apart.
         let is_loose = self.is_pasted() && self.context.pass.is_none()
-            || self.context.is_apart && !self.has_two_drivers();
+            || self.context.is_apart && !self.context.has_two_drivers;
         is_loose.then_some(Cause::Respelled)
     }
 
@@ -234,7 +224,7 @@ impl Comparison<'_> {
                 _ if attempt.harness.has_missed_varyings() => {}
                 Conclusion::Same(mut judgement) if attempt.open_outputs == 0 => {
                     judgement.assumed.push(Assumption::Linked);
-                    return Linked::Same(judgement);
+                    return Linked::Same(judgement.into());
                 }
                 Conclusion::Differs(_) => found = Linked::Differs,
                 _ => {}
@@ -319,6 +309,7 @@ impl Comparison<'_> {
         let is_unnamed = self.context.pass.is_some_and(|pass| PASS_HELPERS.contains(&pass));
         self.by_design()
             .or(self.context.is_fork.then_some(Cause::NewVariant))
+            .or(self.context.has_two_drivers.then_some(Cause::TwoDrivers))
             .or(self.context.is_untied.then_some(Cause::Untied))
             .or(is_unnamed.then_some(Cause::Unnamed))
     }

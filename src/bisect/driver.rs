@@ -1,7 +1,8 @@
 //! Judges many steps at once. Commands and screens all bisect through this.
 
+use super::apart::judge_apart;
 use super::schedule::schedule;
-use super::{Cause, Judgement, Settings, Unlogged, judge_apart, judge_pair, judge_run, judge_step};
+use super::{Cause, Judgement, Settings, Unlogged, judge_pair, judge_run, judge_step};
 use crate::ir::Shader;
 use crate::log::Recording;
 use crate::passes::Run;
@@ -55,9 +56,7 @@ impl Task<'_> {
             }
             Self::Run(run) => judge_run(run, settings),
             Self::Edit(before, after) => judge_pair(before, after, settings),
-            Self::Apart(sides) => {
-                judge_apart(sides.map(|(recording, step)| recording.load(step)), settings)
-            }
+            Self::Apart(sides) => judge_apart(sides, settings),
             Self::Broken(reason) => Judgement::unknown(Cause::Broken(reason.into())),
         };
         Some(Judged { judgement, unlogged: None })

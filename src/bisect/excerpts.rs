@@ -192,20 +192,23 @@ impl Alignment {
                 self.function_mut(0).remove(result);
             }
         }
-        let new = self.function(1);
-        let mut spare =
-            BTreeMap::from_iter(results(new).into_iter().map(|id| (value_of(new, id), id)));
+        // The results that are there are used again, since a finding may name their lines.
+        let mut spare = BTreeMap::<InstrId, Vec<InstrId>>::new();
+        for result in results(self.function(1)).into_iter().rev() {
+            spare.entry(value_of(self.function(1), result)).or_default().push(result);
+        }
         for &(result, value) in pairs {
             let (name, own) =
                 (self.function(0)[result].result_name(), self.function(1)[value].name());
             let new = self.function_mut(1);
-            let partner = spare.remove(&value).unwrap_or_else(|| new.add_result(value));
+            let partner =
+                spare.get_mut(&value).and_then(Vec::pop).unwrap_or_else(|| new.add_result(value));
             new[partner].set_result_name(name.clone());
             if name != own {
                 self.assume(name.into(), own);
             }
         }
-        for result in spare.into_values() {
+        for result in spare.into_values().flatten() {
             self.function_mut(1).remove(result);
         }
     }

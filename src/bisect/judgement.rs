@@ -89,6 +89,7 @@ pub enum Cause {
     Untied,
     GuessedInputs,
     UnpairedResults,
+    TwoDrivers,
 }
 
 impl Judgement {
@@ -188,6 +189,9 @@ impl fmt::Display for Cause {
             }
             Self::Untied => {
                 f.write_str("nothing says that one pass made this snapshot from the one before")
+            }
+            Self::TwoDrivers => {
+                f.write_str("two drivers lay out inputs and outputs in their own ways")
             }
             Self::GuessedInputs => f.write_str(
                 "the two take different values from outside, and which is which is a guess",

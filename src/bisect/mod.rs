@@ -1,6 +1,7 @@
 //! Finds the steps that change a shader's results, by running both of their snapshots.
 
 mod agreement;
+mod apart;
 mod attempt;
 mod compare;
 mod culprit;
@@ -26,7 +27,7 @@ pub use unlogged::Unlogged;
 
 use crate::diff::Diff;
 use crate::interp::{Inputs, Scope, designed_change};
-use crate::ir::{Shader, Stage};
+use crate::ir::Shader;
 use crate::log::{Diagnostic, Parsed, Problem, Recording};
 use crate::passes::Run;
 use compare::{Context, compare};
@@ -158,9 +159,8 @@ pub fn judge_step(recording: &Recording, step: usize, settings: &Settings) -> Op
         design,
         is_fork: fork.is_some(),
         is_untied: recording.shader().is_untied(step),
-        is_apart: false,
-        same_ids: false,
         neighbours: neighbours.as_ref(),
+        ..Context::default()
     };
     let judgement = compare(&before?.shader, &after.shader, context, &settings.pinned);
     if judgement.suspect.is_none() && judgement.verdict.finding().is_none() {
@@ -240,22 +240,4 @@ pub fn judge_run(run: &Run, settings: &Settings) -> Judgement {
 #[doc(hidden)]
 pub fn judge_pair(before: &Arc<Shader>, after: &Arc<Shader>, settings: &Settings) -> Judgement {
     compare(before, after, Context::default(), &settings.pinned)
-}
-
-/// Compares shaders from two files, which may come from different drivers.
-fn judge_apart([before, after]: [Parsed; 2], settings: &Settings) -> Judgement {
-    for (side, parsed) in [("first", &before), ("second", &after)] {
-        if let Some(Diagnostic { line, message, .. }) = parsed.errors().next() {
-            let complaint = format!("the {side} shader has an error at line {line}: {message}");
-            return Judgement::unknown(Cause::Broken(complaint));
-        }
-    }
-    let stages = [before.shader.stage, after.shader.stage];
-    if stages[0] != stages[1] && !stages.contains(&Stage::Unknown) {
-        let complaint =
-            format!("one is a {} shader, and the other a {} shader", stages[0], stages[1]);
-        return Judgement::unknown(Cause::Broken(complaint));
-    }
-    let context = Context { is_apart: true, ..Context::default() };
-    compare(&before.shader, &after.shader, context, &settings.pinned)
 }

@@ -45,7 +45,10 @@ impl<'a> Edges<'a> {
     /// What a value points to, if one of its users takes it as a deref.
     fn pointee(&self, value: InstrId, user: InstrId) -> Option<(Mode, Type)> {
         let instr = &self.function[user];
-        if instr.operands().next() != Some(value) {
+        if instr.intrinsic_op() == Some(IntrinsicOp::CopyDeref) {
+            let other = instr.operands().find_map(|end| self.function[end].deref())?;
+            return Some((Mode::Global, other.ty.uncounted()));
+        } else if instr.operands().next() != Some(value) {
             return None;
         }
         if let Some(deref) = instr.deref() {

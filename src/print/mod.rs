@@ -270,6 +270,10 @@ impl Printer {
         match line {
             _ if self.shader.is_text() => writeln!(text, "{own}"),
             Line::Signature(_) => writeln!(text, "{own}\n"),
+            // Only a `...` has a body read back as an excerpt.
+            Line::Open(id) if self.shader.functions[id].seems_whole() => {
+                writeln!(text, "{own}\n    ...")
+            }
             Line::Close(id) => {
                 let function = &self.shader.functions[id];
                 writeln!(text, "    block b{}:\n}}\n", function.blocks[function.exit].number)

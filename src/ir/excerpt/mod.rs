@@ -10,7 +10,7 @@ mod literal;
 mod phis;
 mod sizes;
 
-use super::{BlockId, Def, Form, Function, Instr, InstrId, Node, Notes, Op, Shader, mask};
+use super::{BlockId, Def, Form, Function, Instr, InstrId, Jump, Node, Notes, Op, Shader, mask};
 use literal::Literal;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::{SmolStr, format_smolstr};
@@ -90,6 +90,7 @@ impl Function {
     #[doc(hidden)]
     pub fn complete_excerpt(&mut self, hints: &Hints) {
         self.form = Form::Excerpt;
+        self.add_missing_targets();
         phis::settle(self);
         let outside = self.outside_values();
         let mut literals = FxHashMap::default();
@@ -113,6 +114,27 @@ impl Function {
             self.move_to_start(id);
         }
         self.add_results();
+    }
+
+    /// Whether it is an excerpt, but none of its lines says so.
+    pub(crate) fn seems_whole(&self) -> bool {
+        self.form == Form::Excerpt && !self.instrs().any(|id| self[id].is_left_out())
+    }
+
+    /// A `goto` may lead to a block that is left out.
+    fn add_missing_targets(&mut self) {
+        let mut shown = FxHashSet::from_iter(self.blocks_in_order().chain([self.exit]));
+        for block in Vec::from_iter(self.blocks_in_order()) {
+            let targets = match self.jump_in(block) {
+                Some((_, Jump::Goto(target))) => [target; 2],
+                Some((_, Jump::GotoIf(taken, other))) => [taken, other],
+                _ => continue,
+            };
+            for target in targets.into_iter().filter(|&target| shown.insert(target)) {
+                self.layout.push(Node::Block(target));
+                self.end_with_gap(target);
+            }
+        }
     }
 
     /// The values that are read but not defined, by number.

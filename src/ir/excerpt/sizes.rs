@@ -146,11 +146,21 @@ impl Sizes<'_> {
     /// Mesa prints no swizzle that reads a whole value in order, so `.xy` reads at least a `vec3`.
     fn widen_for_swizzles(&mut self, order: &[InstrId], open: &[InstrId]) {
         let mut least = FxHashMap::<InstrId, (usize, usize)>::default();
-        for &Src { value, swizzle } in order.iter().flat_map(|&id| &self.function[id].srcs) {
-            if let Some(last) = swizzle.lanes().max() {
-                let width = last + 1 + usize::from(swizzle == Swizzle::identity(last + 1));
+        for &id in order.iter().rev() {
+            let instr = &self.function[id];
+            for &Src { value, swizzle } in &instr.srcs {
+                let (needed, width) = match swizzle.lanes().max() {
+                    Some(last) => {
+                        (last + 1, last + 1 + usize::from(swizzle == Swizzle::identity(last + 1)))
+                    }
+                    // An old source modifier has become an instruction, whose reader has the swizzle.
+                    None if matches!(instr.alu(), Some(AluOp::Fneg | AluOp::Fabs)) => {
+                        least.get(&id).copied().unwrap_or_default()
+                    }
+                    None => continue,
+                };
                 let (lanes, likely) = least.entry(value).or_default();
-                (*lanes, *likely) = ((last + 1).max(*lanes), width.max(*likely));
+                (*lanes, *likely) = (needed.max(*lanes), width.max(*likely));
             }
         }
         for value in open {
@@ -159,7 +169,9 @@ impl Sizes<'_> {
             if self.function[*value].is_input() {
                 self.known[*value][Width as usize].take_if(|known| usize::from(*known) < lanes);
             }
-            self.set(*value, Width, likely as u8);
+            if !matches!(self.function[*value].alu(), Some(AluOp::Fneg | AluOp::Fabs)) {
+                self.set(*value, Width, likely as u8);
+            }
         }
     }
 

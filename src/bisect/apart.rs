@@ -1,0 +1,41 @@
+//! Compares shaders from two files, which may come from different drivers.
+
+use super::compare::{Context, compare};
+use super::{Cause, Judgement, Settings};
+use crate::ir::{Shader, Stage};
+use crate::log::{Diagnostic, Recording};
+use std::collections::BTreeSet;
+
+/// Takes a step of each recording.
+pub(super) fn judge_apart(sides: [(&Recording, usize); 2], settings: &Settings) -> Judgement {
+    let [before, after] = sides.map(|(recording, step)| recording.load(step));
+    for (side, parsed) in [("first", &before), ("second", &after)] {
+        if let Some(Diagnostic { line, message, .. }) = parsed.errors().next() {
+            let complaint = format!("the {side} shader has an error at line {line}: {message}");
+            return Judgement::unknown(Cause::Broken(complaint));
+        }
+    }
+    let stages = [before.shader.stage, after.shader.stage];
+    if stages[0] != stages[1] && !stages.contains(&Stage::Unknown) {
+        let complaint =
+            format!("one is a {} shader, and the other a {} shader", stages[0], stages[1]);
+        return Judgement::unknown(Cause::Broken(complaint));
+    }
+    let [ours, theirs] = sides.map(|(recording, _)| pass_families(recording));
+    let has_two_drivers = vendors(&before.shader) != vendors(&after.shader)
+        || !ours.is_subset(&theirs) && !theirs.is_subset(&ours);
+    let context = Context { is_apart: true, has_two_drivers, ..Context::default() };
+    compare(&before.shader, &after.shader, context, &settings.pinned)
+}
+
+/// The drivers whose own intrinsics a shader has.
+fn vendors(shader: &Shader) -> BTreeSet<&'static str> {
+    let instrs = shader.bodies().flat_map(|(_, body)| body.instrs().map(|id| &body[id]));
+    let own = instrs.filter_map(|instr| instr.intrinsic_op()).filter(|op| op.is_vendor());
+    own.filter_map(|op| op.name().rsplit('_').next()).collect()
+}
+
+/// The first words of its passes' names, such as `nir`, `brw` and `agx`.
+fn pass_families(recording: &Recording) -> BTreeSet<&str> {
+    recording.steps().iter().filter_map(|step| Some(step.pass()?.split_once('_')?.0)).collect()
+}
