@@ -34,6 +34,7 @@ fn inputs_have_the_sizes_that_their_uses_imply() {
         ("@store_output (%1, %2) (wrmask=xyz, src_type=float16)", "16x3 %1 = ..."),
         ("@terminate_if (%1)", "1 %1 = ..."),
         ("32x4 %3 = (float32)tex %1 (coord), 0 (texture), 0 (sampler)", "32x2 %1 = ..."),
+        ("32 %1.count = ...\n32 %2 = ineg %1.count", "32 %1.count = ..."),
         ("32 %2 = ineg %1.count", "32 %1.count = ..."),
         (
             "vec2 32 ssa_2 = fneg abs(ssa_1.yw)\nvec1 32 ssa_3 = fadd -ssa_1.x, ssa_1.x",
@@ -110,6 +111,13 @@ fn old_spellings_are_read_as_todays() {
 }
 
 #[test]
+fn an_if_on_a_wide_boolean_is_flattened_with_a_wide_select() {
+    let pasted = "32 %2 = ilt32 %0, %1\nif %2 {\n} else {\n}\n32 %3 = phi b1: %0, b2: %1";
+    let (runs, failure) = "peephole_select".parse::<Pipeline>().unwrap().run(&shader(pasted));
+    assert!(failure.is_none() && text(&runs[0].after).contains("b32csel %2, %0, %1"));
+}
+
+#[test]
 fn verdicts_on_a_before_and_an_after() {
     let store = |offset| {
         format!("@store_shared (%1, %2) (base={offset}, wrmask=x, align_mul=4, align_offset=0)")
@@ -128,6 +136,11 @@ fn verdicts_on_a_before_and_an_after() {
         ("32 %3 = ineg %1\n32 %4 = iabs %1", "32 %4 = iabs %1\n32 %3 = ineg %1", "same"),
         ("32 %3 = ineg %1\n32 %4 = iabs %1", "32 %3 = inot %1\n32 %4 = iabs %1", "differs"),
         ("32 %3 = ineg %1\n32 %4 = ineg %1", "32 %3 = ineg %1\n... = %3\n... = %3", "same"),
+        (
+            "32 %3 = load_const (0x1)\n32 %4 = iadd %1 (0x1), %1 (0x1)\n32 %5 = ineg %2",
+            "32 %3 = load_const (0x1)\n32 %6 = load_const (0x2)\n32 %5 = ineg %2",
+            "same",
+        ),
         // The inputs have been renumbered, or are other values.
         ("32 %7 = isub %4, %6", "32 %5 = isub %3, %4", "same"),
         ("32 %7 = isub %4, %6", "32 %5 = isub %4, %3", "unknown"),

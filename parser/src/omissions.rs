@@ -79,17 +79,17 @@ impl Body {
     /// Keeps a line as a comment, on a gap or, if it defines a value, on the input that is returned.
     pub fn leave_out(&mut self, line: &str) -> Option<InstrId> {
         self.omissions.is_excerpt = true;
-        let (rest, def, is_sized) = match target(line) {
-            Ok((rest, Some(Target::Value(def, _)))) => (rest, Some(def), true),
-            Ok((rest, Some(Target::Sizeless(def)))) => (rest, Some(def), false),
-            _ => ("", None, false),
+        let (rest, def, debug_name, is_sized) = match target(line) {
+            Ok((rest, Some(Target::Value(def, name)))) => (rest, Some(def), name, true),
+            Ok((rest, Some(Target::Sizeless(def)))) => (rest, Some(def), "", false),
+            _ => ("", None, "", false),
         };
         let Some(def) = def.filter(|def| !self.is_defined(def.number)) else {
             self.note_gap(line);
             return None;
         };
         let comment = if is_ellipsis(rest) { comment_of(rest) } else { rest };
-        let id = self.define(Instr::new(Op::left_out(comment), [], None), def, "");
+        let id = self.define(Instr::new(Op::left_out(comment), [], None), def, debug_name);
         if !is_sized {
             self.omissions.hints.sizeless.push(id);
         }

@@ -28,17 +28,7 @@ pub(super) fn compare(
     pair: [&Arc<Shader>; 2],
     compare_aligned: impl Fn(&Arc<Shader>, &Arc<Shader>) -> Judgement,
 ) -> Judgement {
-    let [Some(earlier), Some(later)] = pair.map(|shader| shader.entry_point()) else {
-        return compare_aligned(pair[0], pair[1]);
-    };
-    let mut alignment = Alignment {
-        shaders: pair.map(|shader| Shader::clone(shader)),
-        functions: [earlier, later],
-        assumed: Vec::new(),
-        uncompared: Vec::new(),
-        is_guessed: false,
-    };
-    alignment.pair_inputs();
+    let Some(alignment) = Alignment::of(pair) else { return compare_aligned(pair[0], pair[1]) };
     let by_order = alignment.results_by_order();
     let judgement = alignment.clone().judge(&by_order, &compare_aligned);
     if (judgement.verdict.finding().is_some() || judgement.suspect.is_some())
@@ -51,6 +41,13 @@ pub(super) fn compare(
         }
     }
     judgement
+}
+
+/// Copies of two excerpts, with the same ids, whose inputs and results are named alike.
+pub(crate) fn aligned(pair: [&Arc<Shader>; 2]) -> Option<[Arc<Shader>; 2]> {
+    let mut alignment = Alignment::of(pair)?;
+    alignment.keep_results(&alignment.results_by_order());
+    Some(alignment.shaders.map(Arc::new))
 }
 
 fn values(function: &Function) -> BTreeMap<u32, InstrId> {
@@ -72,6 +69,19 @@ fn value_of(function: &Function, result: InstrId) -> InstrId {
 }
 
 impl Alignment {
+    /// With the inputs paired. Gives nothing unless both shaders have code.
+    fn of(pair: [&Arc<Shader>; 2]) -> Option<Self> {
+        let mut alignment = Self {
+            shaders: pair.map(|shader| Shader::clone(shader)),
+            functions: [pair[0].entry_point()?, pair[1].entry_point()?],
+            assumed: Vec::new(),
+            uncompared: Vec::new(),
+            is_guessed: false,
+        };
+        alignment.pair_inputs();
+        Some(alignment)
+    }
+
     fn function(&self, side: usize) -> &Function {
         &self.shaders[side].functions[self.functions[side]]
     }
@@ -144,11 +154,12 @@ impl Alignment {
         let (old_last, new_last) = (last_instr(old), last_instr(new));
         let mut earlier = results(old);
         let mut later = Vec::from_iter(results(new).into_iter().map(|id| value_of(new, id)));
-        // An unread constant is a hidden array index, or is read by code that is left out.
-        if earlier.len() > 1 {
-            earlier.retain(|&result| old[value_of(old, result)].constant().is_none());
-        }
-        if later.len() > earlier.len() {
+        // Among other results, a constant is a hidden array index, or is read by code that is left out.
+        let has_several = earlier.len() > 1;
+        let is_stray =
+            |result: InstrId| has_several && old[value_of(old, result)].constant().is_some();
+        if earlier.len() != later.len() {
+            earlier.retain(|&result| !is_stray(result));
             later.retain(|&value| new[value].constant().is_none() || Some(value) == new_last);
         }
         if later.len() > earlier.len() {
@@ -159,8 +170,9 @@ impl Alignment {
             earlier.retain(|&result| Some(value_of(old, result)) == old_last);
             later.retain(|&value| Some(value) == new_last);
         }
-        let fits =
-            |&(result, value): &Pair| old[value_of(old, result)].shape() == new[value].shape();
+        let fits = |&(result, value): &Pair| {
+            !is_stray(result) && old[value_of(old, result)].shape() == new[value].shape()
+        };
         earlier.into_iter().zip(later).filter(fits).collect()
     }
 

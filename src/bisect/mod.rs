@@ -20,6 +20,7 @@ mod unlogged;
 pub use crate::compat::{BY_DESIGN, check_pair, check_run, check_step};
 pub use culprit::Culprit;
 pub use driver::{Judged, Task, judge_all};
+pub(crate) use excerpts::aligned;
 pub use judgement::{Assumption, Cause, Judgement};
 pub use reduce::{Reduced, reduce};
 pub use schedule::schedule;

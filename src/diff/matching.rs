@@ -6,7 +6,7 @@
 
 use super::align::{by_key, common, heaviest_rising, within};
 use super::keys::{Keys, Outline, commutes, hash, sources};
-use crate::ir::{Function, Instr, InstrId, Op, Src, Srcs, Table};
+use crate::ir::{Form, Function, Instr, InstrId, Op, Src, Srcs, Table};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::mem::discriminant;
@@ -48,14 +48,18 @@ impl<'a> Matcher<'a> {
         self.match_rewritten();
     }
 
-    /// A plain diff, in which the lines that replace others count as changed.
+    /// A plain diff, in which a line that replaces one with the same first word counts as changed.
     pub fn match_as_text(&mut self) {
         self.align_gaps(|outline, id| Some(outline.keys[id].label));
-        self.align_gaps(|_, _| Some(0));
+        self.align_gaps(|outline, id| {
+            let Op::Unknown(pieces) = &outline.function[id].op else { return None };
+            pieces.iter().find(|piece| piece.starts_with(char::is_alphabetic)).map(hash)
+        });
     }
 
     pub fn match_by_structure(&mut self) {
         self.match_unique(|keys| keys.deep);
+        self.match_last_results();
         self.align_gaps(|outline, id| Some(outline.keys[id].deep));
         self.match_unique(|keys| keys.near);
         self.align_gaps(|outline, id| Some(outline.keys[id].near));
@@ -67,6 +71,19 @@ impl<'a> Matcher<'a> {
         self.match_rewritten();
         self.prefer_unchanged();
         self.match_unread();
+    }
+
+    /// The values that two excerpts end in are what they were quoted for.
+    fn match_last_results(&mut self) {
+        let last = |outline: &Outline| {
+            outline.order.iter().copied().rfind(|&id| outline.function[id].is_result())
+        };
+        if self.old.function.form == Form::Excerpt
+            && let Some(old) = last(&self.old).filter(|&old| self.forward[old].is_none())
+            && let Some(new) = last(&self.new).filter(|&new| self.backward[new].is_none())
+        {
+            self.pair(old, new);
+        }
     }
 
     /// An old instruction's label and operands, as they would be if it were unchanged.

@@ -2,7 +2,7 @@
 
 use super::{Basis, Comparison};
 use crate::diff::Change;
-use crate::ir::{Op, Shader};
+use crate::ir::{Instr, Op, Shader};
 use crate::print::{Side, counted};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -84,7 +84,8 @@ fn opcode_changes(before: &Shader, after: &Shader) -> Vec<String> {
     let mut changes: BTreeMap<&str, isize> = BTreeMap::new();
     for (shader, sign) in [(before, -1), (after, 1)] {
         for (_, function) in shader.bodies() {
-            for id in function.instrs().filter(|&id| !matches!(function[id].op, Op::Call(_))) {
+            let counts = |instr: &Instr| !matches!(instr.op, Op::Call(_)) && !instr.is_left_out();
+            for id in function.instrs().filter(|&id| counts(&function[id])) {
                 *changes.entry(function[id].opcode()).or_default() += sign;
             }
         }

@@ -226,7 +226,12 @@ impl Timeline {
         };
         let has_errors = surveyed.is_some_and(|surveyed| surveyed.has_errors)
             || step.snapshot.as_ref().is_some_and(|snapshot| snapshot.failed_validation);
-        let name = step.pass().unwrap_or(if state == State::Start { "input" } else { "(dump)" });
+        let name = step.pass().unwrap_or(match (self.recording.shader().is_pair(), state) {
+            (true, State::Start) => "before",
+            (true, _) => "after",
+            (false, State::Start) => "input",
+            (false, _) => "(dump)",
+        });
         let is_quiet = matches!(state, State::Unchanged | State::Skipped) && !has_errors;
         Summary { name, state, round: None, has_errors, is_quiet }
     }

@@ -1,6 +1,8 @@
 //! What each line of a step computed on one input, in one invocation and one round of each loop.
 
+use super::Basis;
 use super::Comparison;
+use crate::bisect::aligned;
 use crate::interp::{Component, Evaluation, Execution, Inputs, Moment, Site, evaluate};
 use crate::ir::{BlockId, FunctionId, Item, Jump, Op, Shader};
 use crate::print::{Line, Side};
@@ -67,7 +69,12 @@ impl Values {
     /// Fails for invalid IR.
     pub fn new(comparison: Arc<Comparison>, inputs: &Inputs) -> Result<Self, String> {
         let shaders = SIDES.map(|side| comparison.shader(side));
-        let runs = evaluate(&shaders, inputs)?.into_iter().zip(shaders);
+        let is_pasted = !matches!(comparison.basis, Basis::Ran)
+            && !Arc::ptr_eq(shaders[0], shaders[1])
+            && shaders.iter().any(|shader| shader.is_excerpt());
+        let copies = if is_pasted { aligned(shaders) } else { None };
+        let runs = evaluate(&copies.as_ref().map_or(shaders, |copies| copies.each_ref()), inputs)?;
+        let runs = runs.into_iter().zip(shaders);
         let sides =
             Vec::from_iter(runs.map(|(evaluation, shader)| Traced::new(evaluation, shader)));
         let sides: [Traced; 2] = sides.try_into().map_err(|_| "one side did not run")?;

@@ -191,7 +191,7 @@ impl Sizes<'_> {
             Op::Tex(tex) => {
                 let texture = instr.source(Role::TextureDeref);
                 let sampler = texture.and_then(|texture| function[texture].deref()?.ty.sampler());
-                let dim = sampler.map(|sampler| sampler.dim).or(tex.dim);
+                let dim = tex.dim.or(sampler.map(|sampler| sampler.dim));
                 let axes = dim.map_or(2, |dim| dim.coordinates()) as u8;
                 let layers = u8::from(sampler.is_some_and(|sampler| sampler.array));
                 self.set(id, Width, 4);

@@ -164,7 +164,8 @@ fn flatten(rw: &mut Rewriter, extent: Extent, options: &Invocation) -> bool {
     for phi in Vec::from_iter(rw.function.phis_in(after)) {
         let [yes, no] = blocks.map(|block| rw[phi].phi_source(block).unwrap_or(phi));
         let operands = [rw[head].srcs[0].value, yes, no];
-        let choice = rw.alu(AluOp::Bcsel, &operands);
+        let select = if rw[operands[0]].shape().bits == 32 { AluOp::B32csel } else { AluOp::Bcsel };
+        let choice = rw.alu(select, &operands);
         rw.replace(phi, choice);
         rw.record(phi, Why::Selected { head, choice });
     }

@@ -77,7 +77,7 @@ pub fn legend(theme: Theme) -> Group {
 pub fn telling(pass: &str, width: usize) -> String {
     const SHORTEST: usize = 3;
     let mut name = pass.to_owned();
-    for common in ["nir_opt_", "nir_", "lower_"] {
+    for common in ["nir_opt_", "nir_", "brw_opt_", "brw_", "lower_"] {
         if name.chars().count() > width {
             name = name.replacen(common, "", 1);
         }

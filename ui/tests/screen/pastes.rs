@@ -9,7 +9,11 @@ fn open(name: &str) -> Screen {
 #[test]
 fn a_before_and_an_after_open_on_their_diff() {
     open("before-and-after.nir").shows("Before").shows("iadd").shows("imul");
-    open("elided-miscompile.txt").shows("› excerpt").keys("b").shows("%6 was 0 and is now -1");
+    open("elided-miscompile.txt")
+        .shows("› excerpt")
+        .keys("b")
+        .shows("%6 was 0 and is now -1")
+        .shows("%6 = 0 → -1");
 }
 
 #[test]
