@@ -107,6 +107,11 @@ fn a_goto_may_lead_out_of_an_excerpt() {
 fn old_spellings_are_read_as_todays() {
     let old = "vec1 32 ssa_2 = flt ssa_1, ssa_1.y\nvec1 32 ssa_3 = b2f ssa_2";
     assert_eq!(code(old)[..3], ["32x2 %1 = ...", "32 %2 = flt32 %1.x, %1.y", "32 %3 = b2f32 %2"]);
+    assert!(
+        code("decl_var  INTERP_MODE_NONE float t\ndecl_reg vec1 32 r0\nvec1 32 ssa_1 = fneg r0")[0]
+            .ends_with("float t")
+    );
+    assert!(code("vec1 32 ssa_1 = fneg r0\n} else {\nr0 = mov ssa_2")[1].contains("@decl_reg"));
     assert!(code("vec2 32 ssa_2 = fneg r0")[1].starts_with("32x2 %4 = @load_reg"));
 }
 

@@ -209,10 +209,8 @@ impl Reader {
         let is_other = ["decl_var ", "decl_function ", "impl ", "//"]
             .iter()
             .any(|start| line.starts_with(start));
-        // Most fields of a header are told at a glance.
-        let is_field = line.split_once(": ").is_some_and(|(key, _)| !key.contains(' '));
         !is_other
-            && !is_field
+            && !quote::is_field(line.as_bytes())
             && self.shader.bodies().next().is_none()
             && quote::kind(line).is_some()
     }

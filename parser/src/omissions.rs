@@ -159,6 +159,7 @@ impl Body {
         let condition = self.unknown_condition();
         let _ = self.open_construct("{", Op::If, &[condition.into()]);
         self.function.layout.extend(branch);
+        self.hoist_registers();
     }
 }
 

@@ -52,6 +52,11 @@ pub fn is_ellipsis(line: &str) -> bool {
         || inner.len() >= 2 && inner.bytes().all(|byte| byte == b'.')
 }
 
+/// Whether a line is like `key: value`, as those of a header are.
+pub fn is_field(line: &[u8]) -> bool {
+    memchr::memchr(b' ', line).is_some_and(|space| line[..space].ends_with(b":"))
+}
+
 pub fn has_ellipsis(line: &str) -> bool {
     line.contains("..") || line.contains('…')
 }

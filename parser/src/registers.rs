@@ -60,6 +60,13 @@ impl Body {
         (handle, shape)
     }
 
+    /// Puts the declarations first again, once code has been added above them.
+    pub fn hoist_registers(&mut self) {
+        let mut handles = Vec::from_iter(self.registers.declared.values().copied());
+        handles.sort_unstable();
+        handles.into_iter().for_each(|handle| self.function.move_to_start(handle));
+    }
+
     fn element(&mut self, register: Register) -> Option<InstrId> {
         Some(match register.indirect? {
             Indirect::Value(number) => self.value(number),

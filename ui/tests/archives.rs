@@ -99,4 +99,7 @@ fn what_a_crash_leaves_is_read_up_to_there() {
 fn any_other_archive_is_read_like_a_folder() {
     let bytes = packed([("logs/a.nir".into(), SHADER), ("logs/b.nir".into(), SHADER)]);
     assert!(run(&[("a.tar", &bytes)], "list a.tar").contains("from line 1 of logs/b.nir"));
+    let inner = String::from_utf8(archive("a", "nop")).unwrap();
+    let bytes = packed([("app_7_mda/a.anv.mda.tar".into(), &inner[..])]);
+    assert!(run(&[("a.tar", &bytes)], "list a.tar").contains("of app_7_mda/a.anv.mda.tar"));
 }

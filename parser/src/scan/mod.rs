@@ -303,6 +303,7 @@ impl Scanner {
     fn add_excerpt(&mut self, mut excerpt: Excerpt, log: &mut Log) {
         let lines = excerpt.snapshot.line..=excerpt.last_line;
         let (head, heading) = (self.head.take(), self.heading.take());
+        let has_declarations = head.is_some();
         if let Some(head) = head.filter(|head| head.identity.stage != Stage::Unknown) {
             log.add_snapshot(excerpt.snapshot, head.identity, head.stands_apart);
         } else if excerpt.has_code {
@@ -311,6 +312,8 @@ impl Scanner {
             }
             excerpt.snapshot.failed_validation |= std::mem::take(&mut self.failed_validation);
             log.add_excerpt(excerpt.snapshot, excerpt.last_line, excerpt.is_under_pass);
+        } else if has_declarations {
+            log.note_unread(lines, Flaw::NoCode);
         } else if excerpt.looks_like_nir {
             log.note_unread(lines, Flaw::Informal);
         }

@@ -89,15 +89,19 @@ impl Open {
     /// Whether a line is code, although no `impl` has come.
     pub fn turns_into_excerpt(&self, line: &[u8]) -> bool {
         if !matches!(self.part, Part::Header | Part::Variables | Part::Signature)
-            || line.starts_with(b"decl_")
-            || line.starts_with(b"impl ")
+            || [&b"decl_var "[..], b"decl_function ", b"impl "]
+                .iter()
+                .any(|start| line.starts_with(start))
+            || quote::is_field(line)
         {
             return false;
         }
         let line = str::from_utf8(line).unwrap_or_default();
         match quote::kind(line) {
             Some(Kind::Code) => true,
-            Some(Kind::Filler) => line.ends_with('{'),
+            Some(Kind::Filler) => {
+                line.ends_with('{') || self.is_headless() && !quote::is_ellipsis(line)
+            }
             None => false,
         }
     }

@@ -55,8 +55,12 @@ impl<'a> Dump<'a> {
 }
 
 impl Scan {
-    /// `file` is the archive's name in a folder.
-    pub(super) fn read_archive(&mut self, stream: impl Read, file: Option<&str>) -> io::Result<()> {
+    /// `file` is the archive's name in a folder, or in an archive of that folder.
+    pub(super) fn read_archive(
+        &mut self,
+        stream: &mut dyn Read,
+        file: Option<&str>,
+    ) -> io::Result<()> {
         let (mut archive, mut owners) = (tar::Archive::new(stream), Owners::default());
         let mut last = String::new();
         for (count, entry) in archive.entries()?.enumerate() {
@@ -67,12 +71,16 @@ impl Scan {
                 ));
             }
             // The error would quote whatever bytes stand where a header should be.
-            let entry = entry.map_err(|_| {
+            let mut entry = entry.map_err(|_| {
                 io::Error::other(format!("the archive breaks off at `{last}`, as after a crash"))
             })?;
             let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
             if entry.size() > 0 && entry.header().entry_type().is_file() {
-                if path.split('/').rev().skip(1).any(|folder| folder.ends_with("mda")) {
+                if file.is_none() && path.ends_with(".mda.tar") {
+                    lock(&self.shared.log).begin_file(&path);
+                    let outcome = self.read_archive(&mut entry, Some(&path));
+                    self.end_file(outcome);
+                } else if path.split('/').rev().skip(1).any(|folder| folder.ends_with("mda")) {
                     self.read_dump(entry, &path, &mut owners)?;
                 } else {
                     let name = file.map_or(path.clone(), |file| format!("{file}/{path}"));

@@ -150,7 +150,7 @@ impl Scan {
         let (mut bytes, mut head) = (decompressed(stream)?, Vec::new());
         let outcome = bytes.by_ref().take(512).read_to_end(&mut head);
         if is_tar(&head) {
-            return self.read_archive(head.chain(bytes), file);
+            return self.read_archive(&mut head.chain(bytes), file);
         }
         self.read_text(head.chain(bytes))?;
         outcome.map(drop)

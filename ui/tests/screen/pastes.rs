@@ -36,5 +36,5 @@ fn unread_nir_is_mentioned() {
 fn a_back_ends_texts_follow_the_last_pass() {
     let mut screen = open("backend.log");
     screen.keys(":4 After<enter>").shows("v_add_u32").shows("v_lshlrev_b32").shows("7 lines");
-    screen.keys("b").lacks("could not").keys("pcse<enter>").shows("need a step of NIR");
+    screen.keys("b").lacks("could not").keys("e").shows("need a step of NIR");
 }

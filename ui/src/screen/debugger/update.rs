@@ -10,6 +10,7 @@ use crate::files::inputs;
 use crate::screen::context::{Lane, Request};
 use crate::screen::widgets::{Gesture, Pager, Prompt, Target};
 use crate::settings::Action;
+use nirscope_core::print::Side;
 use nirscope_core::stepper::Revision;
 use nirscope_core::stepper::lens::Lens;
 
@@ -87,13 +88,18 @@ impl Debugger {
             }
             NextRound | PreviousRound => self.turn(action == NextRound, cx),
 
-            RunPass => self.pick_pass(cx),
             Options => self.open_options(cx),
             Disable => self.revise(Revision::Toggle, cx),
             Remove => self.revise(Revision::Remove, cx),
             MoveEarlier => self.revise(Revision::MoveEarlier, cx),
             MoveLater => self.revise(Revision::MoveLater, cx),
             NextRewrite | PreviousRewrite => self.step_inside(action == NextRewrite, cx),
+            Edit | RunPass if self.shown().shader(Side::After).is_text() => {
+                cx.say(
+                    "This step is the back end's own code. Passes and edits need a step of NIR.",
+                );
+            }
+            RunPass => self.pick_pass(cx),
             Edit => cx.request(Request::Edit(self.shader_text())),
             Undo | Redo => self.undo(action == Redo, cx),
             CommandLine => self.show_command_line(cx),
