@@ -75,6 +75,10 @@ fn quoting_changes_nothing() {
         let quoted: String = lines.iter().map(|line| format!("{left}{line}{right}\n")).collect();
         assert_eq!(code(&format!("Look:\n\n{quoted}\nThat is wrong.\n")), plain, "{quoted}");
     }
+    let annotated = "  9\t32 %3 = iadd %2, %2   <--- this one\n 10\t@demote  # and this\n";
+    assert_eq!(code(annotated), code("32 %3 = iadd %2, %2\n@demote"));
+    assert_eq!(code("// It is:\n// 32 %3 = iadd %2, %2\n// @demote"), code(annotated));
+    assert_eq!(code("impl main {\n@demote\n}"), ["@demote"]);
     let logged = "[12.5] gpu: 32 %3 = iadd %2, %2\n[12.75] gpu: @demote\n";
     assert_eq!(code(logged), code("32 %3 = iadd %2, %2\n@demote"));
     let wrapped = "32 %3 = @load_ssbo (%1, %2) (access=none,\nalign_mul=4, align_offset=0)\n";

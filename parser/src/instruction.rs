@@ -156,8 +156,10 @@ fn constant(input: &str) -> Reading<'_, Op> {
         Ok((split_at(rest, |byte| byte == b',' || byte == b')').1, ()))
     })?;
     let (rest, _) = expect("`)`", mark(')'))(rest)?;
-    let (rest, ()) =
-        if rest.starts_with("= (") && rest.ends_with(')') { ("", ()) } else { end(rest)? };
+    let (rest, ()) = match rest.strip_prefix("= ") {
+        Some(decimals) => end(expect("`(`", parenthesised)(decimals)?.0)?,
+        None => end(rest)?,
+    };
     Ok((rest, Op::Const(lanes)))
 }
 

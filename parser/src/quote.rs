@@ -177,7 +177,7 @@ pub fn instruction_in(line: &str) -> Option<usize> {
     if line.len() > MAX_SEARCHED || !line.contains(" = ") && !line.contains('@') {
         return None;
     }
-    let ends = line.match_indices([':', '/', ']', '#', '"']).map(|(at, _)| at + 1);
+    let ends = line.match_indices([':', '/', ']', '#', '"', '\t']).map(|(at, _)| at + 1);
     let is_start = |&end: &usize| {
         let rest = line[end..].trim_ascii_start();
         let closed = without_closing(rest, b'"').filter(|_| line[..end].ends_with('"'));

@@ -103,9 +103,15 @@ pub fn comment(input: &str) -> Reading<'_, &str> {
     }
 }
 
-/// The end of a line, after any comments.
+/// The end of a line, after any comments and whatever a person has pointed at it with.
 pub fn end(mut input: &str) -> Reading<'_, ()> {
     while !input.is_empty() {
+        if ["<-", "<=", "<<", "←", "# "]
+            .iter()
+            .any(|mark| input.trim_ascii_start().starts_with(mark))
+        {
+            return Ok(("", ()));
+        }
         (input, _) = expect("the end of the line", preceded(blank, comment))(input)?;
     }
     Ok((input, ()))

@@ -31,6 +31,7 @@ pub enum Flaw {
     /// Shorthand, or code in the middle of a sentence.
     Informal,
     NoCode,
+    Patch,
     BetweenSnapshots,
     CarriageReturns,
 }
@@ -156,6 +157,7 @@ impl fmt::Display for Unread {
         f.write_str(match self.flaw {
             Flaw::Informal => ": it is not as Mesa prints it, or other text shares its line",
             Flaw::NoCode => ": no instruction goes with it",
+            Flaw::Patch => ": a patch mixes two versions, so paste one below the other",
             Flaw::BetweenSnapshots => ": it lies between the snapshots of a log",
             Flaw::CarriageReturns => ": its lines end in CR alone, which `tr '\\r' '\\n'` mends",
         })

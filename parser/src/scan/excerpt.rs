@@ -14,6 +14,8 @@ pub struct Excerpt {
     pub looks_like_nir: bool,
     pub is_under_pass: bool,
     is_wrapped: bool,
+    /// Whether some line starts with `-`, and some with `+`.
+    signs: [bool; 2],
     /// The byte at which each value and each block is defined.
     defined: FxHashMap<Name, u64>,
     /// The last blank line, at which a second excerpt may turn out to have started.
@@ -52,13 +54,19 @@ impl Excerpt {
             looks_like_nir: false,
             is_under_pass,
             is_wrapped: false,
+            signs: [false; 2],
             defined: FxHashMap::default(),
             pause: None,
         }
     }
 
-    /// Takes a line without its marks, and the place where that lies.
-    pub fn take(&mut self, line: &str, place: &Snapshot) -> Sequel {
+    pub fn is_patch(&self) -> bool {
+        self.signs == [true; 2]
+    }
+
+    /// Takes a line, and the place where that lies.
+    pub fn take(&mut self, quoted: &str, place: &Snapshot) -> Sequel {
+        let line = quote::unquoted(quoted);
         let follows_blank = place.bytes.start != self.snapshot.bytes.end;
         let kind = quote::kind(line);
         // A sentence about a value ends in punctuation, or starts a paragraph.
@@ -70,6 +78,8 @@ impl Excerpt {
         if kind.is_none() && (follows_blank || !self.is_wrapped && !is_informal) {
             return Sequel::Ends;
         }
+        self.signs[0] |= quoted.starts_with('-');
+        self.signs[1] |= quoted.starts_with('+');
         let pause =
             Pause { end: self.snapshot.bytes.end, last_line: self.last_line, next: place.clone() };
         if follows_blank {
@@ -77,16 +87,15 @@ impl Excerpt {
         }
         let name = quote::definition(line).map(Name::Value).or(quote::label(line).map(Name::Block));
         let mut sequel = Sequel::Continues;
-        if let Some(name) = name {
+        if let Some(name) = name.filter(|_| !self.is_patch()) {
             if let Some(&first) = self.defined.get(&name) {
                 let pause = self.pause.take().filter(|pause| first < pause.end).unwrap_or(pause);
                 sequel = Sequel::SplitsOff(Box::new(self.split_at(pause)));
             }
             self.defined.insert(name, place.bytes.start);
         }
-        let closes = line.ends_with(')') && !line.contains('(');
-        self.is_wrapped = quote::is_wrapped(line)
-            || self.is_wrapped && kind.is_none() && !line.contains(')') && !closes;
+        self.is_wrapped =
+            quote::is_wrapped(line) || self.is_wrapped && kind.is_none() && !line.contains(')');
         self.has_code |= kind == Some(Kind::Code);
         self.looks_like_nir = self.looks_like_nir || quote::looks_like_nir(line);
         (self.snapshot.bytes.end, self.last_line) = (place.bytes.end, place.line);

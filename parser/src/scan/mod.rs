@@ -254,15 +254,16 @@ impl Scanner {
     fn continues_excerpt(&mut self, line: &[u8], log: &mut Log) -> bool {
         let place = self.snapshot();
         let Some(excerpt) = &mut self.excerpt else { return false };
-        let line = String::from_utf8_lossy(line);
-        let line = quote::unquoted(&line);
+        let quoted = String::from_utf8_lossy(line);
+        let line = quote::unquoted(&quoted);
         if line.is_empty() {
             return true;
         }
         // Declarations that no code has come before start a dump, and a pass's name the next step.
-        let starts_another =
-            !excerpt.has_code && line.contains("decl_var ") || pass_in_heading(line).is_some();
-        match if starts_another { Sequel::Ends } else { excerpt.take(line, &place) } {
+        let starts_dump =
+            line.contains(STAGE_MARK) || !excerpt.has_code && line.contains("decl_var ");
+        let starts_another = starts_dump || pass_in_heading(line).is_some();
+        match if starts_another { Sequel::Ends } else { excerpt.take(&quoted, &place) } {
             Sequel::Continues => {}
             Sequel::SplitsOff(earlier) => self.add_excerpt(*earlier, log),
             Sequel::Ends => {
@@ -284,7 +285,10 @@ impl Scanner {
             self.heading = Some(Heading::Mentioned(name.into()));
         } else if !self.backend.is_listing() {
             let prefix = Prefix::of_excerpt(&String::from_utf8_lossy(raw.trim_ascii()));
-            if prefix.is_some() || quote::kind(quote::unquoted(&text)).is_some() {
+            let line = quote::unquoted(&text);
+            // A comment opens no excerpt, since the next may hold code with `//` as its prefix.
+            let is_comment = line.starts_with('/') && !quote::is_ellipsis(line);
+            if prefix.is_some() || !is_comment && quote::kind(line).is_some() {
                 self.prefix = prefix.unwrap_or(self.prefix.clone());
                 let place = Snapshot { bytes: self.start..self.start, ..self.snapshot() };
                 self.excerpt =
@@ -295,6 +299,8 @@ impl Scanner {
                 }
             } else if quote::looks_like_nir(&text) {
                 log.note_unread(self.line..=self.line, Flaw::Informal);
+            } else if is_comment {
+                self.heading = heading;
             }
         }
         self.backend.take(&text, self.snapshot(), log);
@@ -306,6 +312,8 @@ impl Scanner {
         let has_declarations = head.is_some();
         if let Some(head) = head.filter(|head| head.identity.stage != Stage::Unknown) {
             log.add_snapshot(excerpt.snapshot, head.identity, head.stands_apart);
+        } else if excerpt.has_code && excerpt.is_patch() {
+            log.note_unread(lines, Flaw::Patch);
         } else if excerpt.has_code {
             if let Some(Heading::Mentioned(name)) = heading.filter(|_| !log.is_log_of_passes()) {
                 log.add_pass(&name, false);

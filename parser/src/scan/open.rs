@@ -1,7 +1,7 @@
 //! Finds where a whole dump ends, and whose it is.
 
 use super::names::pass_name;
-use crate::quote::{self, Kind, is_code};
+use crate::quote::{self, Kind};
 use nirscope_core::ir::Stage;
 use nirscope_core::log::{Identity, Snapshot};
 
@@ -49,7 +49,7 @@ impl Open {
             Part::Body { .. } | Part::AfterBody if opens_body => return false,
             Part::Body { .. } if self.has_gap && quote::kind(text()).is_none() => return false,
             Part::Body { depth, indent } => {
-                self.has_code = self.has_code || is_code(text());
+                self.has_code = self.has_code || quote::kind(text()) == Some(Kind::Code);
                 self.has_gap = self.has_gap || line.ends_with(b"..") && quote::is_ellipsis(text());
                 match depth + usize::from(line.ends_with(b"{"))
                     - usize::from(line.starts_with(b"}"))

@@ -173,9 +173,10 @@ impl Input {
         }
     }
 
-    /// Whether it holds a single snapshot, and no pass besides.
+    /// Whether its one shader is a single snapshot, with no pass besides.
     pub fn is_dump(&self) -> bool {
-        matches!(&self.log().shaders[..], [only] if only.steps.len() == 1)
+        let log = self.log();
+        log.sole_shader().is_some_and(|only| log.shaders[only].steps.len() == 1)
     }
 
     pub fn progress(&self) -> Progress {
