@@ -58,6 +58,10 @@ fn a_constant_that_was_printed_inline_is_a_constant() {
             "vec1 32 ssa_3 = iadd ssa_1 /*(0x00000002 = 0.000000)*/, ssa_2",
             "32 %1 = load_const (0x00000002)",
         ),
+        (
+            "32x2 %1 = load_const (0x1, 0x0) = (0.000000, 0.000000) = (1, 0) <- here",
+            "32x2 %1 = load_const (0x00000001, 0x00000000)",
+        ),
         ("32 %1 = load_const (-2.0)", "32 %1 = load_const (0xc0000000 = -2.000000)"),
     ] {
         assert_eq!(code(pasted)[0], constant, "{pasted}");

@@ -155,12 +155,11 @@ fn constant(input: &str) -> Reading<'_, Op> {
         lanes.push(bits);
         Ok((split_at(rest, |byte| byte == b',' || byte == b')').1, ()))
     })?;
-    let (rest, _) = expect("`)`", mark(')'))(rest)?;
-    let (rest, ()) = match rest.strip_prefix("= ") {
-        Some(decimals) => end(expect("`(`", parenthesised)(decimals)?.0)?,
-        None => end(rest)?,
-    };
-    Ok((rest, Op::Const(lanes)))
+    let (mut rest, _) = expect("`)`", mark(')'))(rest)?;
+    while let Some(decimals) = rest.trim_ascii_start().strip_prefix("= ") {
+        (rest, _) = expect("`(`", parenthesised)(decimals)?;
+    }
+    Ok((end(rest)?.0, Op::Const(lanes)))
 }
 
 fn phi<'a>(input: &'a str, names: &mut Names<'a>) -> Reading<'a, Op> {
