@@ -161,20 +161,18 @@ impl Scanner {
         if self.continues_snapshot(line, raw, log) {
             return;
         }
-        if has_bare_returns(line) {
-            self.close(log);
+        if self.excerpt.is_some() && self.continues_excerpt(line, log) {
+            return raw.clone_into(&mut self.previous);
+        } else if self.names_pass(line, log) {
+            self.heading = Some(Heading::Logged);
+        } else if has_bare_returns(line) {
             log.note_unread(self.line..=self.line, Flaw::CarriageReturns);
-        } else if !self.continues_excerpt(line, log) {
-            if self.names_pass(line, log) {
-                self.heading = Some(Heading::Logged);
-            } else if !self.opens(raw, log) {
-                self.take_other(raw, log);
-                return raw.clone_into(&mut self.previous);
-            }
-            self.backend.finish(log);
-            return self.previous.clear();
+        } else if !self.opens(raw, log) {
+            self.take_other(raw, log);
+            return raw.clone_into(&mut self.previous);
         }
-        raw.clone_into(&mut self.previous);
+        self.backend.finish(log);
+        self.previous.clear();
     }
 
     /// Tells whether the snapshot in hand has taken a line.
@@ -205,7 +203,9 @@ impl Scanner {
             log.add_pass(name, true);
         } else if let Some(name) = line.strip_suffix(b" (finished)").and_then(identifier) {
             log.resume_pass(name);
-        } else if let Some(at) = memchr::memmem::find(line, b"NIR validation failed") {
+        } else if let Some(at) = memchr::memmem::find(line, b"NIR validation failed")
+            && !has_bare_returns(line)
+        {
             let mut words = line[at..].split(|&byte| byte == b' ').skip(3);
             let pass = words.next().filter(|word| word == b"after").and(words.next());
             if let Some(name) = pass.and_then(|pass| identifier(pass).or(pass_name(pass))) {

@@ -49,7 +49,8 @@ impl Open {
             Part::Body { .. } | Part::AfterBody if opens_body => return false,
             Part::Body { .. } if self.has_gap && quote::kind(text()).is_none() => return false,
             Part::Body { depth, indent } => {
-                self.has_code = self.has_code || quote::kind(text()) == Some(Kind::Code);
+                self.has_code = self.has_code
+                    || !line.starts_with(b"decl_") && quote::kind(text()) == Some(Kind::Code);
                 self.has_gap = self.has_gap || line.ends_with(b"..") && quote::is_ellipsis(text());
                 match depth + usize::from(line.ends_with(b"{"))
                     - usize::from(line.starts_with(b"}"))
