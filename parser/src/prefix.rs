@@ -43,13 +43,13 @@ impl Prefix {
     pub fn strip<'a>(&self, line: &'a [u8]) -> &'a [u8] {
         let line = trim(line);
         let Some(rest) = self.matched(line).filter(|_| !self.is_empty()) else { return line };
-        match (self.0.last(), str::from_utf8(rest)) {
-            (Some(&quote @ (b'"' | b'`')), Ok(text)) => {
-                let text = quote::without_closing(text, quote).unwrap_or(text);
-                trim(text.trim_start_matches("\\t").as_bytes())
-            }
-            _ => trim(rest),
+        if let Some(&quote @ (b'"' | b'`')) = self.0.last()
+            && let Ok(text) = str::from_utf8(rest)
+        {
+            let text = quote::without_closing(text, quote).unwrap_or(text);
+            return trim(text.trim_start_matches("\\t").as_bytes());
         }
+        trim(rest)
     }
 
     fn matched<'a>(&self, mut line: &'a [u8]) -> Option<&'a [u8]> {

@@ -30,9 +30,7 @@ pub(super) fn judge_apart(sides: [(&Recording, usize); 2], settings: &Settings) 
 
 /// The drivers whose own intrinsics a shader has.
 fn vendors(shader: &Shader) -> BTreeSet<&'static str> {
-    let instrs = shader.bodies().flat_map(|(_, body)| body.instrs().map(|id| &body[id]));
-    let own = instrs.filter_map(|instr| instr.intrinsic_op()).filter(|op| op.is_vendor());
-    own.filter_map(|op| op.name().rsplit('_').next()).collect()
+    shader.instrs().filter_map(|instr| instr.intrinsic_op()?.vendor()).collect()
 }
 
 /// The first words of its passes' names, such as `nir`, `brw` and `agx`.

@@ -13,7 +13,7 @@ use crate::ir::{
     BlockId, Call, Cfg, Form, Function, FunctionId, Id, Instr, InstrId, Jump, Mode, Node, Op,
     Shader, Src, Table,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 struct Decoder<'a> {
@@ -59,10 +59,7 @@ impl Decoder<'_> {
         for (position, block) in function.blocks_in_order().enumerate() {
             positions[block] = Some(position);
         }
-        let edges = (function.form == Form::Excerpt).then(|| Edges::of(function));
-        let gaps = function.instrs().filter(|&id| edges.is_some() && function[id].is_gap());
-        let scopes = gaps.filter_map(|gap| Some(cfg.scopes[function.block_of(gap)?]?.head));
-        let loops_with_gaps = FxHashSet::from_iter(scopes.filter(|&head| function[head].is_loop()));
+        let edges = (function.form == Form::Excerpt).then(|| Edges::of(function, &cfg));
         let mut values = function.arena().side(Vector::new());
         let (mut blocks, mut phis) = (Vec::<Block>::new(), Vec::new());
         for (index, node) in function.layout.iter().enumerate() {
@@ -70,18 +67,8 @@ impl Decoder<'_> {
             let (start, next) = (self.operations.len(), function.layout.get(index + 1));
             let head = if let Some(&Node::If(head)) = next { Some(head) } else { None };
             for instr in function.instrs_in(block).chain(head) {
-                let action = match edges.as_ref().and_then(|edges| edges.action(instr)) {
-                    Some(action) => action,
-                    // The loop that it is about lies outside the excerpt.
-                    None if matches!(
-                        function[instr].op,
-                        Op::Jump(Jump::Break | Jump::Continue)
-                    ) && cfg.successors[block][..] == [function.exit] =>
-                    {
-                        Action::Effect
-                    }
-                    None => self.action(&function[instr]),
-                };
+                let at_edge = edges.as_ref().and_then(|edges| edges.action(instr));
+                let action = at_edge.unwrap_or_else(|| self.action(&function[instr]));
                 let operation = self.operation(Site { function: id, instr }, action, &values);
                 values[instr] = self.operations[operation].results.clone();
                 if function[instr].is_phi() {
@@ -94,12 +81,7 @@ impl Decoder<'_> {
                 }
                 _ => None,
             };
-            // Nothing says how a loop goes on from a round that is partly left out.
-            let ends_round =
-                matches!(next, Some(Node::End(head)) if loops_with_gaps.contains(head));
-            let exit = if ends_round
-                && matches!(function.jump_in(block), None | Some((_, Jump::Continue)))
-            {
+            let exit = if edges.as_ref().is_some_and(|edges| edges.stops_after(block, next)) {
                 Exit::Return
             } else {
                 exit(function, block, &cfg.successors[block], &positions)

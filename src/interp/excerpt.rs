@@ -7,8 +7,10 @@ use super::registers::Lane;
 use super::scalar::{Marks, Scalar};
 use super::world::{Area, Kind, Location, Object, Root};
 use crate::ir::{
-    Base, Divergence, Function, InstrId, IntrinsicOp, Link, Mode, Type, Usage, Users, to_float,
+    Base, BlockId, Cfg, Divergence, Function, InstrId, IntrinsicOp, Jump, Link, Mode, Node, Op,
+    Type, Usage, Users, to_float,
 };
+use rustc_hash::FxHashSet;
 
 /// Mesa prints six decimals, and from a million up seven digits.
 const ROUNDING: f64 = 5e-7;
@@ -16,13 +18,24 @@ const ROUNDING: f64 = 5e-7;
 /// What is known of an excerpt as a whole, which the actions at its edges depend on.
 pub(super) struct Edges<'a> {
     function: &'a Function,
+    cfg: &'a Cfg,
     users: Users,
     usage: Usage,
+    loops_with_gaps: FxHashSet<InstrId>,
 }
 
 impl<'a> Edges<'a> {
-    pub fn of(function: &'a Function) -> Self {
-        Self { function, users: function.users(), usage: Usage::of(function) }
+    pub fn of(function: &'a Function, cfg: &'a Cfg) -> Self {
+        let gaps = function.instrs().filter(|&id| function[id].is_gap());
+        let scopes = gaps.filter_map(|gap| Some(cfg.scopes[function.block_of(gap)?]?.head));
+        let loops_with_gaps = scopes.filter(|&head| function[head].is_loop()).collect();
+        Self { function, cfg, users: function.users(), usage: Usage::of(function), loops_with_gaps }
+    }
+
+    /// Whether a block ends a round that is partly left out. Nothing says how its loop goes on.
+    pub fn stops_after(&self, block: BlockId, next: Option<&Node>) -> bool {
+        matches!(next, Some(Node::End(head)) if self.loops_with_gaps.contains(head))
+            && matches!(self.function.jump_in(block), None | Some((_, Jump::Continue)))
     }
 
     /// Gives nothing for an instruction that does what it would do in a whole shader.
@@ -37,9 +50,18 @@ impl<'a> Edges<'a> {
             Some(Action::Nothing)
         } else if function.rounded.contains(&id) && instr.constant().is_some() {
             Some(Action::Rounded)
+        } else if self.is_about_outside_loop(id) {
+            Some(Action::Effect)
         } else {
             None
         }
+    }
+
+    /// Whether it is a `break` or a `continue` whose loop lies outside the excerpt.
+    fn is_about_outside_loop(&self, id: InstrId) -> bool {
+        let leaves = |block: BlockId| self.cfg.successors[block][..] == [self.function.exit];
+        matches!(self.function[id].op, Op::Jump(Jump::Break | Jump::Continue))
+            && self.function.block_of(id).is_some_and(leaves)
     }
 
     /// What a value points to, if one of its users takes it as a deref.

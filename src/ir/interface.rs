@@ -14,12 +14,11 @@ pub struct Interface {
 
 impl Interface {
     pub fn of(shader: &Shader) -> Self {
-        let instrs =
-            || shader.bodies().flat_map(|(_, body)| body.instrs().map(move |id| &body[id]));
-        let used = FxHashSet::from_iter(instrs().filter_map(|instr| match instr.deref()?.link {
-            Link::Var(variable) => Some(variable),
-            _ => None,
-        }));
+        let used =
+            FxHashSet::from_iter(shader.instrs().filter_map(|instr| match instr.deref()?.link {
+                Link::Var(variable) => Some(variable),
+                _ => None,
+            }));
         let (mut interface, mut buffers) = (Self::default(), Vec::new());
         for (id, variable) in shader.variables.iter() {
             // GLSL declares every built-in, and Vulkan reaches a buffer without its variable.
@@ -47,7 +46,7 @@ impl Interface {
             [("input", &mut interface.inputs), ("output", &mut interface.outputs)]
         {
             if names.is_empty() {
-                let accesses = instrs().filter_map(|instr| instr.intrinsic());
+                let accesses = shader.instrs().filter_map(|instr| instr.intrinsic());
                 let accesses = accesses.filter(|access| access.op.name().ends_with(ending));
                 let slots = accesses.filter_map(|access| access.io_words().next());
                 names.extend(slots.map(|slot| slot.trim_start_matches("location=").to_owned()));

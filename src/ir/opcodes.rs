@@ -93,23 +93,15 @@ impl When {
 }
 
 impl IntrinsicOp {
-    /// Belongs to one driver.
+    /// The end of its name, if it belongs to one driver.
+    pub(crate) fn vendor(self) -> Option<&'static str> {
+        const VENDORS: [&str; 11] =
+            ["amd", "agx", "ir3", "pan", "v3d", "nv", "intel", "r600", "pco", "lvp", "poly"];
+        self.name().rsplit('_').next().filter(|suffix| VENDORS.contains(suffix))
+    }
+
     pub(crate) fn is_vendor(self) -> bool {
-        let suffix = self.name().rsplit('_').next();
-        matches!(
-            suffix.unwrap_or_default(),
-            "amd"
-                | "agx"
-                | "ir3"
-                | "pan"
-                | "v3d"
-                | "nv"
-                | "intel"
-                | "r600"
-                | "pco"
-                | "lvp"
-                | "poly"
-        )
+        self.vendor().is_some()
     }
 
     /// Ends the invocation or makes it a helper, perhaps on a condition.

@@ -1,7 +1,7 @@
 //! A whole shader: header, variables and functions.
 
 use super::names::names;
-use super::{Function, FunctionId, Table, Type, VarId};
+use super::{Function, FunctionId, Instr, Table, Type, VarId};
 use smol_str::{SmolStr, ToSmolStr};
 
 names! {
@@ -127,6 +127,11 @@ impl Shader {
     /// The functions that have a body.
     pub fn bodies(&self) -> impl Iterator<Item = (FunctionId, &Function)> {
         self.functions.iter().filter(|(_, function)| !function.layout.is_empty())
+    }
+
+    /// The instructions of all functions.
+    pub(crate) fn instrs(&self) -> impl Iterator<Item = &Instr> {
+        self.bodies().flat_map(|(_, body)| body.instrs().map(|id| &body[id]))
     }
 
     /// How many instructions, ifs and loops it has.

@@ -156,8 +156,7 @@ impl Shader {
         let inputs = self.variables.values().filter(|variable| variable.mode == Mode::ShaderIn);
         let slots = inputs.filter_map(|input| Slot::parse(SlotKind::Attribute, input.location()?));
         let declared = Vec::from_iter(slots.map(|slot| slot.number));
-        let instrs = self.bodies().flat_map(|(_, body)| body.instrs().map(|id| &body[id]));
-        let mut numbers = instrs.filter_map(|instr| numbered_attribute(instr.intrinsic()?));
+        let mut numbers = self.instrs().filter_map(|instr| numbered_attribute(instr.intrinsic()?));
         !numbers.any(|n| n > OLD_EDGE_FLAG && declared.contains(&n) && !declared.contains(&(n - 1)))
     }
 
@@ -166,9 +165,9 @@ impl Shader {
         if self.stage != Stage::Unknown {
             return self.stage;
         }
-        let instrs = self.bodies().flat_map(|(_, body)| body.instrs().map(|id| &body[id]));
-        let mut kinds =
-            instrs.filter_map(|instr| Some(instr.intrinsic()?.slot(SlotKind::Varying)?.kind));
+        let mut kinds = self
+            .instrs()
+            .filter_map(|instr| Some(instr.intrinsic()?.slot(SlotKind::Varying)?.kind));
         match kinds.find(|&kind| kind != SlotKind::Varying) {
             Some(SlotKind::Attribute) => Stage::Vertex,
             Some(_) => Stage::Fragment,

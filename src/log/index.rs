@@ -261,24 +261,21 @@ impl Log {
         self.shaders.len() - 1
     }
 
-    /// Adds a snapshot from an archive, to the shader that the archive files it under or else to a
-    /// new one. Returns that shader.
+    /// An archive says itself which shader each snapshot belongs to. Returns the new one's number.
     #[doc(hidden)]
-    pub fn add_archived(
-        &mut self,
-        owner: Option<usize>,
-        pass: &str,
-        snapshot: Snapshot,
-        identity: Identity,
-    ) -> usize {
-        let (pass, name) = (self.interned(pass), identity.name.clone());
-        let index = owner.unwrap_or_else(|| self.add_shader(identity, Provenance::Archive));
+    pub fn add_archived_shader(&mut self, identity: Identity) -> usize {
+        let name = identity.name.clone();
+        let index = self.add_shader(identity, Provenance::Archive);
+        self.shaders[index].name = name;
+        index
+    }
+
+    #[doc(hidden)]
+    pub fn add_archived(&mut self, shader: usize, pass: &str, snapshot: Snapshot) {
+        let pass = self.interned(pass);
         self.size.steps += 1;
         self.size.bytes = snapshot.bytes.end;
-        let shader = &mut self.shaders[index];
-        shader.name = shader.name.take().or(name);
-        shader.steps.push(Step::printed(Some(pass), snapshot));
-        index
+        self.shaders[shader].steps.push(Step::printed(Some(pass), snapshot));
     }
 
     /// Gives the last shader the passes named after its last snapshot.

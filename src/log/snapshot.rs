@@ -42,7 +42,7 @@ pub enum Problem {
     Reported,
     /// Only a warning: the opcode is in no table.
     UnknownOpcode,
-    /// Only a warning: a line of an excerpt is taken as left out, or a snapshot has no code.
+    /// Only a warning: a line is taken as left out, a snapshot has no code, or NIR was not read.
     Incomplete,
 }
 

@@ -1,7 +1,6 @@
 //! What each line of a step computed on one input, in one invocation and one round of each loop.
 
-use super::Basis;
-use super::Comparison;
+use super::{Basis, Comparison};
 use crate::bisect::aligned;
 use crate::interp::{Component, Evaluation, Execution, Inputs, Moment, Site, evaluate};
 use crate::ir::{BlockId, FunctionId, Item, Jump, Op, Shader};

@@ -42,8 +42,8 @@ pub fn diagnostic(file: &str, diagnostic: &Diagnostic) -> String {
     const SHOWN: usize = 100;
     let level = if diagnostic.is_error() { "error" } else { "warning" };
     let head = format!("{file}:{}: {level}: {}", diagnostic.line, diagnostic.message);
-    if let Some(meaning) =
-        glossary::complaint(&diagnostic.message).filter(|_| diagnostic.problem == Problem::Reported)
+    if diagnostic.problem == Problem::Reported
+        && let Some(meaning) = glossary::complaint(&diagnostic.message)
     {
         return format!("{head}\n    {meaning}");
     }

@@ -147,13 +147,12 @@ fn is_machine_code(line: &str) -> bool {
     if line.contains("= Op") || line.starts_with("Op") || line.ends_with('.') {
         return false;
     }
-    let mut words =
-        line.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '%' | '$' | '_'));
+    let words = line.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '%' | '$' | '_'));
     let assigns_number = line
         .split_once(" = ")
         .is_some_and(|(left, _)| left.starts_with(char::is_numeric) && left.len() <= 24);
     let needed = if line.contains([',', '=']) { 1 } else { 2 };
-    assigns_number || words.by_ref().take(64).filter(|word| is_register(word)).count() >= needed
+    assigns_number || words.take(64).filter(|word| is_register(word)).count() >= needed
 }
 
 /// Such as `r0`, `g12`, `v3`, `r2l`, `%17` or `ssa_4`.

@@ -134,9 +134,7 @@ impl Scanner {
                     && memchr::memchr(b':', line).is_some()
                     && !line.starts_with(b"block ")
             }
-            Part::Variables => {
-                line.starts_with(b"decl_var ") && open.identity.stage != Stage::Unknown
-            }
+            Part::Variables => line.starts_with(b"decl_var ") && !open.is_headless(),
             _ => false,
         };
         if plain {
@@ -310,7 +308,7 @@ impl Scanner {
         let lines = excerpt.snapshot.line..=excerpt.last_line;
         let (head, heading) = (self.head.take(), self.heading.take());
         let has_declarations = head.is_some();
-        if let Some(head) = head.filter(|head| head.identity.stage != Stage::Unknown) {
+        if let Some(head) = head.filter(|head| !head.is_headless()) {
             log.add_snapshot(excerpt.snapshot, head.identity, head.stands_apart);
         } else if excerpt.has_code && excerpt.is_patch() {
             log.note_unread(lines, Flaw::Patch);
@@ -334,7 +332,7 @@ impl Scanner {
         }
         let Some(open) = self.open.take() else { return };
         self.heading = None;
-        if open.has_code || open.identity.stage != Stage::Unknown {
+        if open.has_code || !open.is_headless() {
             log.add_snapshot(open.snapshot, open.identity, open.stands_apart);
         } else if let Some(last) = open.last_declaration {
             log.note_unread(open.snapshot.line..=last, Flaw::NoCode);

@@ -18,7 +18,7 @@ pub struct Open {
     pub stands_apart: bool,
     /// A `...` has been seen in its body, which therefore need not be closed.
     pub has_gap: bool,
-    /// The line of its last `decl_var`, if it has no header.
+    /// The line of its last `decl_var`.
     pub last_declaration: Option<u32>,
 }
 
@@ -114,7 +114,7 @@ impl Open {
         !is_whole && !is_declarations && !self.has_gap && !line.starts_with(b"```")
     }
 
-    fn is_headless(&self) -> bool {
+    pub fn is_headless(&self) -> bool {
         self.identity.stage == Stage::Unknown
     }
 

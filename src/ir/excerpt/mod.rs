@@ -79,8 +79,7 @@ impl Instr {
 }
 
 impl Shader {
-    #[doc(hidden)]
-    pub fn is_excerpt(&self) -> bool {
+    pub(crate) fn is_excerpt(&self) -> bool {
         self.functions.values().any(|function| function.form == Form::Excerpt)
     }
 }

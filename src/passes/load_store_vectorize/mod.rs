@@ -78,8 +78,8 @@ fn guesses(Step { plain, before, after, .. }: Step) -> Vec<Guess> {
             }
             pairs -= loss * i64::from(function[id].opcode().ends_with("shared2_amd"));
             // A vendor's own intrinsic tells whose driver this is.
-            if let Some(op) = function[id].intrinsic_op().filter(|op| op.is_vendor()) {
-                let vendor = Model::named(op.name().rsplit('_').next().unwrap_or_default());
+            if let Some(suffix) = function[id].intrinsic_op().and_then(|op| op.vendor()) {
+                let vendor = Model::named(suffix);
                 models.sort_by_key(|&name| Model::named(name) != vendor);
             }
         }

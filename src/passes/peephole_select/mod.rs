@@ -41,9 +41,9 @@ const DISCARD: OptionSpec =
 const USUAL_LIMITS: [u32; 13] = [8, 0, 1, 2, 3, 4, 6, 12, 16, 24, 32, 64, u32::MAX];
 
 fn guesses(Step { plain, before, .. }: Step) -> Vec<Guess> {
-    let instrs = || before.bodies().flat_map(|(_, body)| body.instrs().map(move |id| &body[id]));
-    let discards = instrs().any(|instr| instr.intrinsic_op().is_some_and(IntrinsicOp::is_discard));
-    let is_expensive = instrs().any(|instr| instr.alu().is_some_and(cost::is_expensive));
+    let discards =
+        before.instrs().any(|instr| instr.intrinsic_op().is_some_and(IntrinsicOp::is_discard));
+    let is_expensive = before.instrs().any(|instr| instr.alu().is_some_and(cost::is_expensive));
     let mut guesses = Vec::from_iter(USUAL_LIMITS.map(|limit| Guess {
         invocation: plain.clone().with(&MAX_COST, limit),
         assumed: vec![&MAX_COST],

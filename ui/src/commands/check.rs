@@ -64,7 +64,7 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
 
 /// Adds a file's faults in line order, each unknown opcode once, and returns how many snapshots it has.
 fn check(input: &Input, faults: &mut Vec<Fault>) -> Result<usize> {
-    let (unread, log) = (input.unread(), input.log());
+    let (unread, log) = (input.unread(usize::MAX), input.log());
     let mut snapshots = Vec::new();
     for shader in &log.shaders {
         snapshots.extend(shader.snapshots().map(|(step, snapshot)| (shader, step, snapshot)));

@@ -38,8 +38,7 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     let given = given(&args)?;
-    let selected = args.selection.open()?;
-    selected.ensure_nir()?;
+    let selected = args.selection.open_nir()?;
     let shader = selected.shader();
     anyhow::ensure!(
         selected.recording.load(selected.step).errors().next().is_none(),

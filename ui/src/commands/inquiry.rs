@@ -172,8 +172,7 @@ impl Inquiry {
 
     fn runs(&self, config: &Config, pipeline: &str) -> Result<Plan> {
         let pipeline = super::run::announced(config.pipeline(Some(pipeline))?);
-        let selected = self.selection.open()?;
-        selected.ensure_nir()?;
+        let selected = self.selection.open_nir()?;
         let (runs, failure) = pipeline.run(&selected.shader());
         // Invalid output is a finding. Any other failure leaves nothing to compare.
         if let Some(failure) =

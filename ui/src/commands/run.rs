@@ -29,8 +29,7 @@ enum Backend {
 
 pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     let pipeline = announced(config.pipeline(args.pipeline.as_deref())?);
-    let (selected, mut invalid) = (args.selection.open()?, None);
-    selected.ensure_nir()?;
+    let (selected, mut invalid) = (args.selection.open_nir()?, None);
     let result = pipeline.run_each(&selected.shader(), &mut |run| {
         invalid = run.failure().map(|_| run.after);
     });

@@ -31,6 +31,17 @@ impl Selection {
         self.within(Input::read(&self.file)?)
     }
 
+    /// The same, for a command that cannot work on a back end's text.
+    pub fn open_nir(&self) -> Result<Selected> {
+        let selected = self.open()?;
+        ensure!(
+            !selected.recording.shader().is_text(selected.step),
+            "step {} is the back end's own code, which only `show` and `diff` take",
+            selected.step
+        );
+        Ok(selected)
+    }
+
     pub fn within(&self, input: Input) -> Result<Selected> {
         if self.shader.is_none() {
             input.log().join_pair();
@@ -60,16 +71,6 @@ impl Selected {
             selection.within(input)
         });
         Ok([first?, second?])
-    }
-
-    pub fn ensure_nir(&self) -> Result<()> {
-        let is_text = self.recording.shader().is_text(self.step);
-        ensure!(
-            !is_text,
-            "step {} is the back end's own code, which only `show` and `diff` take",
-            self.step
-        );
-        Ok(())
     }
 
     /// The shader after the step. What is wrong with it goes to stderr.

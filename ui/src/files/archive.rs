@@ -29,10 +29,6 @@ struct Dump<'a> {
 /// The shader of each compile and SIMD width. The empty width also stands for the first of any.
 type Owners = FxHashMap<(String, String), usize>;
 
-pub fn is_tar(head: &[u8]) -> bool {
-    head.get(257..262) == Some(b"ustar")
-}
-
 impl<'a> Dump<'a> {
     fn of(path: &'a str) -> Option<Self> {
         let (folder, version) = path.rsplit_once('/')?;
@@ -114,9 +110,9 @@ impl Scan {
             [dump.width(), ""].map(|width| (dump.compile.into(), width.into())).into();
         let mut log = lock(&self.shared.log);
         if dump.object.starts_with("NIR") {
-            let owner = owners.get(&own).copied();
-            let shader = log.add_archived(owner, dump.pass(), place, identity(&bytes, &dump));
-            owners.insert(own, shader);
+            let new_shader = || log.add_archived_shader(identity(&bytes, &dump));
+            let shader = *owners.entry(own).or_insert_with(new_shader);
+            log.add_archived(shader, dump.pass(), place);
             owners.entry(common).or_insert(shader);
         } else if let Some(&shader) = owners.get(&own).or(owners.get(&common)) {
             log.add_text(shader, &format!("{}/{}", dump.object, dump.pass()), dump.object, place);

@@ -111,12 +111,11 @@ impl Input {
         if let Some(trouble) = input.trouble() {
             text::remark(text::diagnostic(input.name(), &trouble));
         }
-        let unread = input.unread();
-        for (file, stretch) in unread.iter().take(SHOWN_UNREAD) {
+        for (file, stretch) in input.unread(SHOWN_UNREAD) {
             text::remark(format_args!("{file}: {stretch}"));
         }
-        if unread.len() > SHOWN_UNREAD {
-            let more = unread.len() - SHOWN_UNREAD;
+        let more = input.log().unread().len().saturating_sub(SHOWN_UNREAD);
+        if more > 0 {
             text::remark(format_args!(
                 "{}: `nirscope check` lists {more} more like that",
                 input.name()
@@ -125,10 +124,10 @@ impl Input {
         Ok(input)
     }
 
-    /// What looks like NIR but was not read, with the file that has it.
-    pub fn unread(&self) -> Vec<(String, Unread)> {
+    /// The first stretches that look like NIR but were not read, each with the file that has it.
+    pub fn unread(&self, most: usize) -> Vec<(String, Unread)> {
         let with_file = |unread: &Unread| (self.path_of(unread.file.as_deref()), unread.clone());
-        self.log().unread().iter().map(with_file).collect()
+        self.log().unread().iter().take(most).map(with_file).collect()
     }
 
     /// Fails, with the cause or with advice, if no shader has been found.
@@ -137,7 +136,7 @@ impl Input {
             return Ok(());
         } else if let Some(trouble) = self.trouble() {
             bail!("{}:{}: {}", self.name(), trouble.line, trouble.message);
-        } else if let Some((file, unread)) = self.unread().first() {
+        } else if let Some((file, unread)) = self.unread(1).first() {
             bail!("{file}: {unread}");
         } else if self.progress().bytes == 0 {
             bail!("{} holds no NIR: it is empty. {NO_NIR}", self.name());

@@ -1,7 +1,6 @@
 //! Indexes an input on a thread of its own, while others read what it has found so far.
 
-use super::archive::is_tar;
-use super::store::{Store, lock};
+use super::store::{Store, is_tar, lock};
 use nirscope_core::log::{Diagnostic, Log, Problem};
 use nirscope_parser::{MAX_SNAPSHOT, Scanner};
 use std::fs::File;

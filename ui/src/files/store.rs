@@ -1,6 +1,5 @@
 //! Where snapshots are read back from: the file itself, or a decoded copy of a stream.
 
-use super::archive::is_tar;
 use nirscope_core::log::{Diagnostic, Parsed, Problem, Snapshot, Source};
 use nirscope_parser::{MAX_SNAPSHOT, parse_at};
 use std::collections::VecDeque;
@@ -37,6 +36,10 @@ enum Place {
 
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(super) fn is_tar(head: &[u8]) -> bool {
+    head.get(257..262) == Some(b"ustar")
 }
 
 impl Store {

@@ -82,7 +82,7 @@ impl Logs {
     pub fn notices(&self) -> Vec<String> {
         let garbled = self.input.log().is_garbled().then(|| format!("In this log, {GARBLED}"));
         let trouble = self.input.trouble().map(|at| format!("Line {}: {}.", at.line, at.message));
-        let unread = self.input.unread().into_iter().take(SHOWN_UNREAD);
+        let unread = self.input.unread(SHOWN_UNREAD).into_iter();
         let unread = unread.map(|(file, unread)| format!("In {}, {unread}.", file_name(&file)));
         garbled.into_iter().chain(trouble).chain(unread).collect()
     }

@@ -39,8 +39,7 @@ pub struct Args {
 
 pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     let pipeline = args.pipeline.as_deref().map(|text| config.pipeline(Some(text))).transpose()?;
-    let selected = args.selection.open()?;
-    selected.ensure_nir()?;
+    let selected = args.selection.open_nir()?;
     let (mut report, failure) = match pipeline.map(announced) {
         None => {
             let book =
