@@ -57,8 +57,9 @@ pub fn is_field(line: &[u8]) -> bool {
     memchr::memchr(b' ', line).is_some_and(|space| line[..space].ends_with(b":"))
 }
 
+/// The `../` of a path is none, as when an assertion's message tears a line.
 pub fn has_ellipsis(line: &str) -> bool {
-    line.contains("..") || line.contains('…')
+    line.split("..").skip(1).any(|rest| !rest.starts_with('/')) || line.contains('…')
 }
 
 pub fn kind(line: &str) -> Option<Kind> {

@@ -26,8 +26,12 @@ pub struct Whereabouts {
     pipeline: Option<(usize, String)>,
     /// The file that has the earlier snapshot, if it is another.
     first_file: Option<String>,
+    /// The step that was asked for in both files. Otherwise each has its own last one.
+    common_step: Option<usize>,
     /// The file is just a before and an after.
     is_pair: bool,
+    /// `--shader` would take its two dumps apart again.
+    is_joined: bool,
 }
 
 impl Whereabouts {
@@ -47,13 +51,15 @@ impl Whereabouts {
             from_line: recording.predecessor(step).and_then(line),
             pipeline: None,
             first_file: None,
+            common_step: None,
             is_pair: recording.shader().is_pair(),
+            is_joined: recording.shader().is_joined(),
         }
     }
 
     /// The same step, set against a snapshot of another file.
-    pub fn against(self, file: &str, from_line: Option<u32>) -> Self {
-        Self { first_file: Some(file.into()), from_line, pass: None, ..self }
+    pub fn against(self, file: &str, from_line: Option<u32>, common_step: Option<usize>) -> Self {
+        Self { first_file: Some(file.into()), from_line, common_step, pass: None, ..self }
     }
 
     /// One of the runs of a pipeline that starts from this step.
@@ -102,8 +108,11 @@ impl Whereabouts {
         let input = if has_input { " --input input.yaml" } else { "" };
         let (file, shader) = (name(&self.file), self.shader);
         let selection = match &self.first_file {
+            Some(first) if let Some(step) = self.common_step => {
+                format!("{} {file} --shader {shader} --step {step}", name(first))
+            }
             Some(first) => format!("{} {file} --shader {shader}", name(first)),
-            None if self.is_pair && shader == 0 => format!("{file} --step {step}"),
+            None if self.is_joined => format!("{file} --step {step}"),
             None => format!("{file} --shader {shader} --step {step}"),
         };
         format!("nirscope bisect {selection}{pipeline}{input}")

@@ -94,6 +94,25 @@ fn a_scan_stops_at_the_finding_that_it_needs() {
 }
 
 #[test]
+fn a_reports_command_finds_a_change_between_two_versions_again() {
+    let wrong = SHADER.replace("mov %1", "fneg %1");
+    let another = format!("{SHADER}nir_idle\n{SHADER}").replace("copy", "another");
+    for (text, asked, again) in [
+        (format!("{SHADER}{}", wrong.replace("copy", "after")), "log", "log --step 1"),
+        (format!("{SHADER}{wrong}{another}"), "log", "log --shader 0 --step 1"),
+        (format!("{wrong}nir_mend\n{SHADER}"), "dump log --step 0", "dump log --shader 0 --step 0"),
+    ] {
+        let log = Log::of(&[]);
+        std::fs::write(log.0.path().join("log"), text).unwrap();
+        std::fs::write(log.0.path().join("dump"), SHADER).unwrap();
+        assert_eq!(log.run(&format!("bisect {asked} --report report")).0, 1);
+        let report = std::fs::read_to_string(log.0.path().join("report")).unwrap();
+        assert!(report.contains(&format!("nirscope bisect {again} --input")), "{report}");
+        assert_eq!(log.run(&format!("bisect {again}")).0, 1);
+    }
+}
+
+#[test]
 fn work_that_the_named_pass_cannot_have_done_is_pointed_out() {
     let log = Log::of(&[("nir_opt_dce", "fneg %1"), ("nir_opt_algebraic", "fneg %1")]);
     let json = log.json("bisect log");

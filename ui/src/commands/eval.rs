@@ -9,7 +9,7 @@ use nirscope_core::ir::Shader;
 use nirscope_core::print::Printer;
 use serde_json::{Value, json};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 #[derive(clap::Args)]
@@ -91,18 +91,22 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     Ok(Status::Done)
 }
 
-fn given(args: &Args) -> Result<Inputs> {
-    let draws =
-        args.input.as_deref().map(inputs::read).transpose()?.unwrap_or(vec![Inputs::default()]);
-    if let (Some(path), [only]) = (&args.input, &draws[..])
-        && *only == Inputs::default()
-    {
-        let cause = if disk::read(path)?.trim().is_empty() { "is empty" } else { "names no input" };
+/// The sets of inputs in a file, with a remark if it gives none.
+fn draws_in(path: &Path) -> Result<Vec<Inputs>> {
+    let written = disk::read(path)?;
+    let draws = inputs::of_text(&written, path)?;
+    if draws == [Inputs::default()] {
+        let cause = if written.trim().is_empty() { "is empty" } else { "names no input" };
         text::remark(format_args!(
             "{} {cause}, so every input comes from the seed",
             path.display()
         ));
     }
+    Ok(draws)
+}
+
+fn given(args: &Args) -> Result<Inputs> {
+    let draws = args.input.as_deref().map(draws_in).transpose()?.unwrap_or(vec![Inputs::default()]);
     let missing = || format!("there is no draw {}: the file has {}", args.draw, draws.len());
     let mut given = draws.get(args.draw.wrapping_sub(1)).with_context(missing)?.clone();
     for assignment in &args.set {

@@ -67,7 +67,10 @@ enum Plan {
         steps: Vec<(usize, usize)>,
     },
     /// Each pair is the number of the second's shader, and a step of either input.
-    Apart(Vec<(usize, [Selected; 2])>),
+    Apart {
+        pairs: Vec<(usize, [Selected; 2])>,
+        step: Option<usize>,
+    },
     Pipeline {
         start: Box<Whereabouts>,
         text: String,
@@ -153,7 +156,8 @@ impl Inquiry {
         let is_single = |input: &Input| input.log().sole_shader().is_some();
         if first.is_dump() || second.is_dump() || is_single(&first) && is_single(&second) {
             let pair = Selected::of_two(&self.selection, [first, second])?;
-            return Ok(Plan::Apart(vec![(self.selection.shader.unwrap_or(0), pair)]));
+            let pairs = vec![(self.selection.shader.unwrap_or(0), pair)];
+            return Ok(Plan::Apart { pairs, step: self.selection.step });
         }
         let lineup = Lineup::of(&first, &second);
         lineup.remark_unpaired(&first, &second);
@@ -167,7 +171,7 @@ impl Inquiry {
             }
         }
         ensure!(!pairs.is_empty(), "the two runs have no shader to compare");
-        Ok(Plan::Apart(pairs))
+        Ok(Plan::Apart { pairs, step: self.selection.step })
     }
 
     fn runs(&self, config: &Config, pipeline: &str) -> Result<Plan> {
@@ -194,7 +198,7 @@ impl Plan {
                 .iter()
                 .map(|&(shader, step)| Task::Logged(&recordings[shader], step))
                 .collect(),
-            Self::Apart(pairs) => pairs
+            Self::Apart { pairs, .. } => pairs
                 .iter()
                 .map(|(_, pair)| Task::Apart(pair.each_ref().map(|own| (&own.recording, own.step))))
                 .collect(),
@@ -208,11 +212,11 @@ impl Plan {
                 let (shader, step) = steps[position];
                 Whereabouts::of_step(input.name(), shader, &recordings[shader], step)
             }
-            Self::Apart(pairs) => {
+            Self::Apart { pairs, step } => {
                 let (shader, [first, second]) = &pairs[position];
                 let line = first.recording.shader().state_at(first.step).map(|(_, own)| own.line);
                 Whereabouts::of_step(second.input.name(), *shader, &second.recording, second.step)
-                    .against(first.input.name(), line)
+                    .against(first.input.name(), line, *step)
             }
             Self::Pipeline { start, text, runs } => start.of_run(text, position, &runs[position]),
         }

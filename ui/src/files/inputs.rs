@@ -14,10 +14,14 @@ const VERSION: i128 = 1;
 
 /// Reads a YAML file, or one set of inputs for each distinct draw of a `.shader_test`.
 pub fn read(path: &Path) -> Result<Vec<Inputs>> {
-    let text = disk::read(path)?;
+    of_text(&disk::read(path)?, path)
+}
+
+/// The same, for a file that has been read.
+pub fn of_text(text: &str, path: &Path) -> Result<Vec<Inputs>> {
     let is_test = text.lines().any(|line| line.trim() == "[test]");
     let sets =
-        if is_test { of_shader_test(&text) } else { of_yaml(&text).map(|inputs| vec![inputs]) };
+        if is_test { of_shader_test(text) } else { of_yaml(text).map(|inputs| vec![inputs]) };
     sets.with_context(|| path.display().to_string())
 }
 
