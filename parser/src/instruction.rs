@@ -71,7 +71,10 @@ pub fn target(input: &str) -> Reading<'_, Option<Target<'_>>> {
         let number = expect("a value such as %1", value_number);
         let (rest, ((), late, number)) = (blank, divergence, number).parse(rest)?;
         let (debug_name, rest) = match rest.strip_prefix('.') {
-            Some(named) => split_at(named, |byte| byte == b' '),
+            Some(named) => {
+                let (name, rest) = split_at(named, |byte| byte == b'=');
+                (name.trim_ascii_end(), rest)
+            }
             None => ("", rest),
         };
         let (rest, _) = expect("`=`", mark('='))(rest)?;

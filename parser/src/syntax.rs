@@ -222,8 +222,21 @@ pub fn register(input: &str) -> Reading<'_, Register> {
 
 pub fn dotted(input: &str) -> Reading<'_, &str> {
     let Some(text) = input.strip_prefix('.') else { return Ok((input, "")) };
-    let (suffix, rest) = split_at(text, |byte| matches!(byte, b' ' | b'\t' | b',' | b')' | b']'));
+    // A debug name can have brackets of its own, as in `%7.(in@gl_in[*].gl_Position-temp[0])`.
+    let mut depth = 0;
+    let end = text.bytes().enumerate().position(|(at, byte)| {
+        depth += i32::from(matches!(byte, b'(' | b'[')) - i32::from(matches!(byte, b')' | b']'));
+        depth < 0 || matches!(byte, b'\t' | b',') || byte == b' ' && !is_within_name(text, at)
+    });
+    let (suffix, rest) = text.split_at(end.unwrap_or(text.len()));
     Ok(suffix.find("->").map_or((rest, suffix), |arrow| (&text[arrow..], &text[..arrow])))
+}
+
+/// Whether a space is part of a debug name, as in `%7.tess outer.x`.
+fn is_within_name(text: &str, space: usize) -> bool {
+    let (word, rest) = (text[..space].rsplit('.').next().unwrap_or_default(), &text[space + 1..]);
+    let is_swizzle = word.bytes().all(|byte| matches!(byte, b'a'..=b'p' | b'w'..=b'z'));
+    !is_swizzle && rest.starts_with(|c: char| c.is_ascii_alphabetic()) && !rest.starts_with("else ")
 }
 
 /// The copy of a constant that may follow a use of it.

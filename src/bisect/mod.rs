@@ -143,6 +143,10 @@ pub fn judge_step(recording: &Recording, step: usize, settings: &Settings) -> Op
     let earlier = fork.or_else(|| recording.predecessor(step));
     let before = earlier.map(|earlier| recording.load(earlier));
     if after.errors().chain(before.iter().flat_map(Parsed::errors)).next().is_some() {
+        if recording.shader().is_between_passes(step) && after.errors().next().is_some() {
+            let complaint = "the snapshot was taken between passes, where the IR need not be valid";
+            return Some(Judgement::unknown(Cause::Broken(complaint.into())));
+        }
         return judge_errors(before, &after);
     }
     let mut between = earlier.into_iter().flat_map(|earlier| &recording.steps()[earlier + 1..step]);

@@ -263,6 +263,7 @@ impl Machine<'_> {
         if row.bound.is_some_and(|bound| within.saturating_add(component) > source(&bound)) {
             return Address { form: Form::Checked, ..Address::nowhere() };
         }
+        let is_wide = |source: &usize| self.program.size(operand(*source)[0]) == 64;
         let (buffer, byte) = match row.memory {
             Memory::Global => global(
                 resource
@@ -276,6 +277,10 @@ impl Machine<'_> {
             }
             Memory::Counters => {
                 (Buffer::Indexed(Memory::Counters, indices.base), within & mask(32))
+            }
+            // Lavapipe passes a descriptor's address, which no index can be equal to.
+            Memory::Ubo if row.resource.iter().any(is_wide) => {
+                (Buffer::Described(resource), within & mask(32))
             }
             Memory::Ubo | Memory::Ssbo => (self.buffer(row.memory, resource), within & mask(32)),
             memory => (Buffer::Sole(memory), within & mask(32)),

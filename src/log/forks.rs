@@ -1,6 +1,6 @@
 //! Finds where a driver compiles another variant from an earlier state of a shader.
 //!
-//! No log marks that. Two things give it away together: the passes that the shader ends with have
+//! Only a trace marks that. Two things give it away together: the passes that the shader ends with have
 //! just run, and code comes back that they had rewritten. Either alone also happens in a loop.
 
 use super::index::Provenance;
@@ -21,7 +21,7 @@ impl Recording {
     pub fn fork(&self, step: usize) -> Option<usize> {
         self.shader().nir_steps().get(step)?.snapshot.as_ref()?;
         if self.shader().provenance != Provenance::Log {
-            return None;
+            return self.shader().lineage.starts.get(&step).copied();
         }
         let previous = self.previous(step).filter(|&previous| self.ends_compile(previous, step))?;
         let (now, last) = (self.sketch(step), self.sketch(previous));

@@ -1,9 +1,11 @@
 //! Sorts a log's snapshots and pass names into shaders, without reading any code.
 //!
 //! Nothing in a log says where a shader starts. A shader is followed by its stage, source hash and
-//! name, of which it may gain the last two on its way. An archive does say, and is taken at its word.
+//! name, of which it may gain the last two on its way. An archive and a trace do say, and are
+//! taken at their word.
 
 use super::pastes::Excerpts;
+use super::traces::{Lineage, Trace};
 use super::{Snapshot, Text, Unread};
 use crate::ir::Stage;
 use rustc_hash::FxHashMap;
@@ -38,7 +40,7 @@ pub struct LoggedShader {
     pub name: Option<SmolStr>,
     pub steps: Vec<Step>,
     /// As its latest snapshot gave it.
-    identity: Identity,
+    pub(super) identity: Identity,
     /// It has been seen with a hash but no name, so to lose its name again is to start anew.
     named_late: bool,
     /// The step at which the log last turned to this shader.
@@ -46,6 +48,7 @@ pub struct LoggedShader {
     last_line: u32,
     file: Option<Arc<str>>,
     pub(super) provenance: Provenance,
+    pub(super) lineage: Lineage,
     pub(super) texts: Vec<Text>,
     /// How many of `steps`, at their end, stand for texts.
     pub(super) text_steps: usize,
@@ -55,6 +58,7 @@ pub struct LoggedShader {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Provenance {
     Log,
+    Trace,
     Archive,
     Excerpts,
     Pair,
@@ -78,6 +82,7 @@ pub struct Log {
     pub(super) file: Option<Arc<str>>,
     pub(super) passes_with_snapshots: usize,
     pub(super) excerpts: Excerpts,
+    pub(super) trace: Trace,
     pub(super) unread: Vec<Unread>,
 }
 
@@ -116,6 +121,11 @@ impl LoggedShader {
 
     /// The snapshot that shows the shader after a step: its own, or else the nearest.
     pub fn state_at(&self, step: usize) -> Option<(usize, &Snapshot)> {
+        let is_silent = self.steps.get(step).is_some_and(|step| step.snapshot.is_none());
+        let step = match self.lineage.starts.get(&step) {
+            Some(&start) if is_silent => start,
+            _ => step,
+        };
         let earlier = self.steps.get(..=step).unwrap_or(self.nir_steps()).iter().enumerate().rev();
         let mut earlier =
             earlier.filter_map(|(index, step)| Some((index, step.snapshot.as_deref()?)));
@@ -156,6 +166,7 @@ impl LoggedShader {
             // Such names as `ssa` and `out` are moments of a compile.
             Provenance::Archive => pass.is_none_or(|name| !name.contains('_')),
             Provenance::Excerpts => pass.is_none() && !self.is_pair(),
+            Provenance::Trace => self.is_between_passes(step),
             Provenance::Log | Provenance::Pair => false,
         }
     }
@@ -194,7 +205,10 @@ impl Log {
         let pass = self.interned(name);
         self.size.steps += 1;
         self.follows_heading = false;
-        self.pending.push(Step { pass: Some(pass), snapshot: None, skipped, resumed: false });
+        let step = Step { pass: Some(pass), snapshot: None, skipped, resumed: false };
+        if let Some(step) = self.take_noted_step(step) {
+            self.pending.push(step);
+        }
     }
 
     fn interned(&mut self, name: &str) -> Arc<String> {
@@ -215,10 +229,14 @@ impl Log {
     /// A dump that `stands_apart` has other text above it, such as a driver's heading.
     pub fn add_snapshot(&mut self, snapshot: Snapshot, identity: Identity, stands_apart: bool) {
         let is_own_dump = std::mem::take(&mut self.follows_heading);
+        self.size.bytes = snapshot.bytes.end;
+        if !is_own_dump && self.take_noted_snapshot(&snapshot, &identity) {
+            return;
+        }
+        self.close_noted_step();
         let pass =
             self.pending.pop_if(|step| !step.skipped && !is_own_dump).and_then(|step| step.pass);
         self.size.steps += usize::from(pass.is_none());
-        self.size.bytes = snapshot.bytes.end;
         let is_new = pass.as_ref().is_some_and(|pass| TRANSLATORS.contains(&pass.as_str()));
         // Outside a log of passes, nothing says that one dump was made from another.
         let is_lone = stands_apart && pass.is_none() && self.names.is_empty();
@@ -255,6 +273,7 @@ impl Log {
             last_line: 0,
             file: self.file.clone(),
             provenance,
+            lineage: Lineage::default(),
             texts: Vec::new(),
             text_steps: 0,
         });
@@ -280,6 +299,7 @@ impl Log {
 
     /// Gives the last shader the passes named after its last snapshot.
     pub fn finish(&mut self) {
+        self.close_noted_step();
         if let Some(current) = self.current {
             self.hand_over(current, None);
         }

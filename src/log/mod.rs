@@ -10,6 +10,7 @@ mod recording;
 pub mod runs;
 mod snapshot;
 mod texts;
+mod traces;
 
 pub use index::{Identity, Log, LoggedShader, Size, Step};
 pub use kinship::Kin;
@@ -21,3 +22,5 @@ pub use recording::Recording;
 pub use snapshot::{Diagnostic, Parsed, Problem, Snapshot, Source};
 #[doc(hidden)]
 pub use texts::Text;
+#[doc(hidden)]
+pub use traces::StepNote;

@@ -13,7 +13,7 @@ use backend::Backend;
 use excerpt::{Excerpt, Sequel};
 use names::{identifier, is_heading, pass_in_heading, pass_name};
 use nirscope_core::ir::Stage;
-use nirscope_core::log::{Flaw, Identity, Log, Snapshot};
+use nirscope_core::log::{Flaw, Identity, Log, Snapshot, StepNote};
 use open::{Open, Part};
 use smol_str::SmolStr;
 
@@ -163,6 +163,10 @@ impl Scanner {
             return raw.clone_into(&mut self.previous);
         } else if self.names_pass(line, log) {
             self.heading = Some(Heading::Logged);
+        } else if let Some(note) = own_note(line) {
+            if let Some(note) = StepNote::parse(note) {
+                log.add_note(note);
+            }
         } else if has_bare_returns(line) {
             log.note_unread(self.line..=self.line, Flaw::CarriageReturns);
         } else if !self.opens(raw, log) {
@@ -338,6 +342,12 @@ impl Scanner {
             log.note_unread(open.snapshot.line..=last, Flaw::NoCode);
         }
     }
+}
+
+/// What a line of nirscope's own says. The program may have left a line unfinished before it.
+fn own_note(line: &[u8]) -> Option<&str> {
+    let start = memchr::memrchr(b'#', line)?;
+    str::from_utf8(line[start..].strip_prefix(StepNote::MARK.as_bytes())?).ok()
 }
 
 /// Whether a carriage return, with no line feed after it, follows something of NIR's.
