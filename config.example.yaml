@@ -84,6 +84,7 @@ keys:
   next_rewrite: ["]"]                 # next rewrite in a pass
   previous_rewrite: ["["]             # previous rewrite in a pass
   edit: ["e"]                         # edit the shader in $EDITOR
+  edit_nir: ["ctrl-e"]                # edit the NIR, not the source
   undo: ["u"]                         # undo
   redo: ["U"]                         # redo
   command_line: ["="]                 # the equivalent command

@@ -2,7 +2,8 @@
 
 use crate::Status;
 use crate::commands::{
-    bisect, check, debug, diff, eval, learn, list, man, passes, record, reduce, run, show, why,
+    bisect, check, debug, diff, doctor, eval, learn, list, man, passes, record, reduce, run, show,
+    why,
 };
 use crate::screen::Arguments;
 use crate::settings::Config;
@@ -38,16 +39,18 @@ enum Command {
     Why(why::Args),
     /// List the passes and their options
     Passes(passes::Args),
-    /// Show one step's diff, or compare two shaders or two runs
+    /// Show one step's diff, or with two files compare two shaders or two runs
     Diff(diff::Args),
     /// Interpret one snapshot and print its outputs
     Eval(eval::Args),
-    /// Find the steps that change results, in a log or in a pipeline run here
+    /// Find the steps that change results: in a log, in a pipeline run here, or between two files
     Bisect(bisect::Args),
     /// Cut a finding down to what shows it
     Reduce(reduce::Args),
     /// Run a program with the settings that make Mesa write a usable log
     Record(record::Args),
+    /// List the Mesa drivers that start here, and how much each can show
+    Doctor(doctor::Args),
     /// Learn to read NIR and to find a miscompile, in ten lessons
     Learn(learn::Args),
     /// Print a shell's completion script
@@ -75,6 +78,7 @@ impl Cli {
             Command::Reduce(args) => reduce::run(args, &config()?, out),
             Command::Learn(args) => learn::run(args, Config::load(self.config.as_deref())?, out),
             Command::Record(args) => record::run(args),
+            Command::Doctor(args) => doctor::run(args, out),
             Command::Completions { shell } => {
                 // `generate` panics if it cannot write.
                 let mut script = Vec::new();
@@ -84,5 +88,15 @@ impl Cli {
             }
             Command::Man => man::run(Self::command(), out),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_flags_clash() {
+        Cli::command().debug_assert();
     }
 }

@@ -1,5 +1,7 @@
 //! Lets a long job end in good order at Ctrl-C.
 
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::flag;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -9,12 +11,20 @@ pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
     pub fn catch() -> io::Result<Self> {
+        Self::of(&[SIGINT])
+    }
+
+    /// Takes `kill` and a closed terminal as Ctrl-C too.
+    pub fn catch_every_end() -> io::Result<Self> {
+        Self::of(&[SIGINT, SIGTERM, SIGHUP])
+    }
+
+    fn of(signals: &[i32]) -> io::Result<Self> {
         let is_raised = Arc::new(AtomicBool::new(false));
-        #[cfg(unix)]
-        {
-            use signal_hook::{consts::SIGINT, flag};
-            flag::register_conditional_default(SIGINT, is_raised.clone())?;
-            flag::register(SIGINT, is_raised.clone())?;
+        // `timeout` sends its signal twice, so only Ctrl-C insists.
+        flag::register_conditional_default(SIGINT, is_raised.clone())?;
+        for &signal in signals {
+            flag::register(signal, is_raised.clone())?;
         }
         Ok(Self(is_raised))
     }

@@ -8,11 +8,13 @@ mod course;
 mod files;
 mod interrupt;
 mod mesa;
+mod operand;
 mod output;
 mod report;
 mod screen;
 mod search;
 mod settings;
+mod source;
 mod text;
 mod wrap;
 
@@ -42,6 +44,11 @@ impl Status {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|word| word == mesa::child::FLAG) {
+        let Err(error) = mesa::child::main();
+        text::remark(format_args!("nirscope: {error:#}"));
+        return ExitCode::from(Status::Failed as u8);
+    }
     let cli = match cli::Cli::try_parse() {
         Ok(cli) => cli,
         Err(help) if !help.use_stderr() => help.exit(),

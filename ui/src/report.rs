@@ -1,13 +1,12 @@
 //! A finding in words: where it is, and a Markdown report for a Mesa issue.
 
 use crate::files::{Input, inputs};
-use crate::text;
+use crate::text::{self, quoted};
 use nirscope_core::bisect::{Finding, Reduced, Settings, Symptom, Unlogged, judge_step, reduce};
 use nirscope_core::ir::Stage;
 use nirscope_core::log::Recording;
 use nirscope_core::passes::Run;
 use nirscope_core::print::{self, Side};
-use std::path::Path;
 
 /// Which step a verdict is about.
 #[derive(Clone)]
@@ -24,8 +23,10 @@ pub struct Whereabouts {
     pub from_line: Option<u32>,
     /// For a pass run here: the recorded step that the pipeline starts from, and the pipeline.
     pipeline: Option<(usize, String)>,
-    /// The file that has the earlier snapshot, if it is another.
-    first_file: Option<String>,
+    /// What opens the file on a command line.
+    arguments: String,
+    /// The name and the arguments of the file that has the earlier snapshot, if it is another.
+    first_file: Option<(String, String)>,
     /// The step that was asked for in both files. Otherwise each has its own last one.
     common_step: Option<usize>,
     /// The file is just a before and an after.
@@ -35,10 +36,11 @@ pub struct Whereabouts {
 }
 
 impl Whereabouts {
-    pub fn of_step(file: &str, shader: usize, recording: &Recording, step: usize) -> Self {
+    pub fn of_step(input: &Input, shader: usize, recording: &Recording, step: usize) -> Self {
         let line = |step: usize| Some(recording.steps()[step].snapshot.as_ref()?.line);
         Self {
-            file: file.into(),
+            file: input.name().into(),
+            arguments: input.arguments(),
             shader,
             title: match recording.shader().file() {
                 Some(file) => format!("{} in {file}", recording.shader().title()),
@@ -58,8 +60,14 @@ impl Whereabouts {
     }
 
     /// The same step, set against a snapshot of another file.
-    pub fn against(self, file: &str, from_line: Option<u32>, common_step: Option<usize>) -> Self {
-        Self { first_file: Some(file.into()), from_line, common_step, pass: None, ..self }
+    pub fn against(
+        self,
+        first: &Input,
+        from_line: Option<u32>,
+        common_step: Option<usize>,
+    ) -> Self {
+        let first_file = Some((first.name().into(), first.arguments()));
+        Self { first_file, from_line, common_step, pass: None, ..self }
     }
 
     /// One of the runs of a pipeline that starts from this step.
@@ -85,7 +93,7 @@ impl Whereabouts {
     pub fn place(&self, rewrite: Option<usize>) -> String {
         let step = self.step;
         match (self.from_line, self.line, rewrite) {
-            (Some(from), Some(line), _) if let Some(first) = &self.first_file => {
+            (Some(from), Some(line), _) if let Some((first, _)) = &self.first_file => {
                 format!("between {first}:{from} and {}:{line}", self.file)
             }
             (Some(from), Some(line), _) => {
@@ -99,30 +107,22 @@ impl Whereabouts {
 
     /// The command that finds it again, next to the log.
     fn command(&self, has_input: bool) -> String {
-        let name =
-            |file| quoted(&Path::new(file).file_name().unwrap_or_default().to_string_lossy());
         let (step, pipeline) = match &self.pipeline {
             Some((start, pipeline)) => (*start, format!(" -p {}", quoted(pipeline))),
             None => (self.step, String::new()),
         };
         let input = if has_input { " --input input.yaml" } else { "" };
-        let (file, shader) = (name(&self.file), self.shader);
+        let (file, shader) = (&self.arguments, self.shader);
         let selection = match &self.first_file {
-            Some(first) if let Some(step) = self.common_step => {
-                format!("{} {file} --shader {shader} --step {step}", name(first))
+            Some((_, first)) if let Some(step) = self.common_step => {
+                format!("{first} {file} --shader {shader} --step {step}")
             }
-            Some(first) => format!("{} {file} --shader {shader}", name(first)),
+            Some((_, first)) => format!("{first} {file} --shader {shader}"),
             None if self.is_joined => format!("{file} --step {step}"),
             None => format!("{file} --shader {shader} --step {step}"),
         };
         format!("nirscope bisect {selection}{pipeline}{input}")
     }
-}
-
-/// A word for a POSIX shell.
-fn quoted(word: &str) -> String {
-    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "_.,=+-".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
 pub fn headline(at: &Whereabouts, finding: &Finding) -> String {

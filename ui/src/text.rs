@@ -62,3 +62,9 @@ pub fn decode(bytes: &[u8]) -> String {
     let lines = text.trim_end_matches(['\0', char::REPLACEMENT_CHARACTER]).lines();
     lines.map(|line| format!("{}\n", anstream::adapter::strip_str(line))).collect()
 }
+
+/// A word for a POSIX shell.
+pub fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "_.,=+-:/".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

@@ -2,6 +2,7 @@
 
 use super::progress;
 use crate::files::Input;
+use crate::operand::Files;
 use crate::{Status, text};
 use anyhow::Result;
 use nirscope_core::log::{Diagnostic, Problem, Snapshot};
@@ -10,14 +11,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde_json::json;
 use std::io::Write;
-use std::path::PathBuf;
 use xxhash_rust::xxh3::xxh3_128;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Dumps, logs or folders of them, plain or compressed; `-` reads stdin
-    #[arg(required = true)]
-    files: Vec<PathBuf>,
+    #[command(flatten)]
+    files: Files,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -31,8 +30,8 @@ struct Fault {
 
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     let (mut snapshots, mut faults, mut failed) = (0, Vec::new(), false);
-    for file in &args.files {
-        match Input::index(file) {
+    for operand in args.files.each() {
+        match operand.index() {
             Ok(input) => snapshots += check(&input, &mut faults)?,
             Err(error) => {
                 text::remark(format_args!("nirscope: {error:#}"));

@@ -3,22 +3,18 @@
 use super::listing::{Layout, heading, write_diff};
 use super::runs::Runs;
 use super::selection::{Selected, Selection};
-use crate::files::Input;
 use crate::{Status, text};
 use anyhow::{Context, Result};
 use nirscope_core::diff::Diff;
 use serde_json::json;
 use std::io::Write;
-use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// A second dump, or the log or the folder of logs of a second run
-    other: Option<PathBuf>,
     /// Compare with this step of the same shader, instead of the step before
-    #[arg(long, value_name = "N", conflicts_with = "other")]
+    #[arg(long, value_name = "N")]
     from: Option<usize>,
     #[command(flatten)]
     layout: Layout,
@@ -28,9 +24,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
-    let first = Input::read(&args.selection.file)?;
-    let Some(other) = &args.other else { return step(&args, args.selection.within(first)?, out) };
-    let second = Input::read(other)?;
+    let (first, second) = args.selection.files.one_or_two()?;
+    anyhow::ensure!(
+        args.from.is_none() || second.is_none(),
+        "--from cannot be used with a second file"
+    );
+    let first = first.read()?;
+    let Some(second) = second else { return step(&args, args.selection.within(first)?, out) };
+    let second = second.read()?;
     if args.selection.step.is_none() && !first.is_dump() && !second.is_dump() {
         return Runs::compare(first, second, args.selection.shader)?.report(
             &args.layout,
@@ -54,7 +55,7 @@ fn step(args: &Args, after: Selected, out: &mut dyn Write) -> Result<Status> {
         text::line(out, format_args!("--- {}", heading(recording, from)))?;
         text::line(out, format_args!("+++ {}", heading(recording, step)))?;
     }
-    let before = Selected { input: after.input.clone(), recording: recording.clone(), step: from };
+    let before = Selected { step: from, ..after.clone() };
     report(args, &Diff::between(&before.shader(), &after.shader()), out)
 }
 

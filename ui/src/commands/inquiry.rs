@@ -14,15 +14,12 @@ use nirscope_core::log::Recording;
 use nirscope_core::passes::Run;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Inquiry {
     #[command(flatten)]
     selection: Selection,
-    /// A second shader, or a second run, to compare the first with
-    #[arg(conflicts_with = "pipeline")]
-    other: Option<PathBuf>,
     /// Run these passes on the snapshot and compare their steps, instead of the log's
     #[arg(short, long)]
     pipeline: Option<String>,
@@ -89,10 +86,12 @@ impl Inquiry {
     ) -> Result<Scan> {
         let pinned = self.input.as_deref().map(inputs::read).transpose()?.unwrap_or_default();
         let settings = config.bisecting(pinned);
-        let plan = match (&self.pipeline, &self.other) {
-            (Some(pipeline), _) => self.runs(config, pipeline)?,
-            (None, Some(other)) => self.pairs(other)?,
-            (None, None) => self.steps()?,
+        let plan = match &self.pipeline {
+            Some(pipeline) => self.runs(config, pipeline)?,
+            None => match self.selection.files.one_or_two()? {
+                (first, Some(second)) => self.pairs(first.read()?, second.read()?)?,
+                (only, None) => self.steps(only.read()?)?,
+            },
         };
         let tasks = plan.tasks();
         let bar = progress::bar("comparing steps", tasks.len())?;
@@ -127,9 +126,8 @@ impl Inquiry {
         Ok(scan)
     }
 
-    fn steps(&self) -> Result<Plan> {
-        let Selection { file, shader: only_shader, step: only_step } = &self.selection;
-        let input = Input::read(file)?;
+    fn steps(&self, input: Input) -> Result<Plan> {
+        let (only_shader, only_step) = (self.selection.shader, self.selection.step);
         if only_shader.is_some() || only_step.is_some() {
             self.selection.within(input.clone())?;
         } else {
@@ -151,12 +149,11 @@ impl Inquiry {
     }
 
     /// Two shaders, or the final snapshots of all that two runs have in common.
-    fn pairs(&self, other: &Path) -> Result<Plan> {
-        let (first, second) = (Input::read(&self.selection.file)?, Input::read(other)?);
-        let is_single = |input: &Input| input.log().sole_shader().is_some();
+    fn pairs(&self, first: Input, second: Input) -> Result<Plan> {
+        let is_single = |input: &Input| input.sole_shader().is_some();
         if first.is_dump() || second.is_dump() || is_single(&first) && is_single(&second) {
             let pair = Selected::of_two(&self.selection, [first, second])?;
-            let pairs = vec![(self.selection.shader.unwrap_or(0), pair)];
+            let pairs = vec![(self.selection.shader.unwrap_or(pair[1].shader), pair)];
             return Ok(Plan::Apart { pairs, step: self.selection.step });
         }
         let lineup = Lineup::of(&first, &second);
@@ -184,9 +181,12 @@ impl Inquiry {
         {
             return Err(failure.into());
         }
-        let id = self.selection.shader.unwrap_or(0);
-        let start =
-            Whereabouts::of_step(selected.input.name(), id, &selected.recording, selected.step);
+        let start = Whereabouts::of_step(
+            &selected.input,
+            selected.shader,
+            &selected.recording,
+            selected.step,
+        );
         Ok(Plan::Pipeline { start: Box::new(start), text: pipeline.to_string(), runs })
     }
 }
@@ -210,13 +210,13 @@ impl Plan {
         match self {
             Self::Log { input, recordings, steps } => {
                 let (shader, step) = steps[position];
-                Whereabouts::of_step(input.name(), shader, &recordings[shader], step)
+                Whereabouts::of_step(input, shader, &recordings[shader], step)
             }
             Self::Apart { pairs, step } => {
                 let (shader, [first, second]) = &pairs[position];
                 let line = first.recording.shader().state_at(first.step).map(|(_, own)| own.line);
-                Whereabouts::of_step(second.input.name(), *shader, &second.recording, second.step)
-                    .against(first.input.name(), line, *step)
+                Whereabouts::of_step(&second.input, *shader, &second.recording, second.step)
+                    .against(&first.input, line, *step)
             }
             Self::Pipeline { start, text, runs } => start.of_run(text, position, &runs[position]),
         }

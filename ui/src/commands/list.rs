@@ -2,6 +2,7 @@
 
 use super::progress;
 use crate::files::Input;
+use crate::operand::Files;
 use crate::search::{Hit, first_hit};
 use crate::{Status, text};
 use anyhow::Result;
@@ -10,12 +11,11 @@ use nirscope_core::print::{Query, counted};
 use rayon::prelude::*;
 use serde::Serialize;
 use std::io::Write;
-use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A dump, an excerpt, a log, an mda archive or a folder of them, plain or compressed; `-` reads stdin
-    file: PathBuf,
+    #[command(flatten)]
+    files: Files,
     /// List this shader's steps
     #[arg(long, value_name = "ID")]
     shader: Option<usize>,
@@ -79,7 +79,7 @@ struct ListedStep<'a> {
 }
 
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
-    let input = Input::read(&args.file)?;
+    let input = args.files.one()?.read()?;
     let chosen = args.shader.map(|id| anyhow::Ok((id, input.recording(id)?))).transpose()?;
     let log = input.log();
     let measured = match &chosen {

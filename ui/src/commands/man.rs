@@ -8,10 +8,10 @@ use std::io::Write;
 
 const EXIT_STATUS: &str = ".SH \"EXIT STATUS\"
 .TP\n0\nDone, and nothing was found.
-.TP\n1\n\\fBcheck\\fR, \\fBdiff\\fR or \\fBbisect\\fR found something.
+.TP\n1\n\\fBcheck\\fR, \\fBdiff\\fR or \\fBbisect\\fR found something, or \\fBdoctor\\fR found no driver that shows NIR.
 .TP\n2\nThe command could not do its job.
 .TP\n125\n\\fBbisect\\fR could compare no step that changed the code, or has a suspect under \\fB--strict\\fR.
-.TP\n130\n\\fBbisect\\fR or \\fBreduce\\fR was interrupted before it had a finding.
+.TP\n130\n\\fBrecord\\fR was interrupted, or \\fBbisect\\fR or \\fBreduce\\fR before it had a finding.
 ";
 
 pub fn run(command: Command, out: &mut dyn Write) -> Result<Status> {

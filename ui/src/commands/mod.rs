@@ -4,6 +4,7 @@ pub mod bisect;
 pub mod check;
 pub mod debug;
 pub mod diff;
+pub mod doctor;
 pub mod eval;
 mod inquiry;
 pub mod learn;

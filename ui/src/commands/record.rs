@@ -1,52 +1,168 @@
-//! `record`: a program's log, as a file.
+//! `record`: the log of a program or of a compile, as a file.
 
-use crate::files::{Input, disk};
-use crate::{Status, mesa, text};
-use anyhow::{Result, bail};
+use crate::files::disk;
+use crate::interrupt::Interrupt;
+use crate::mesa::{Recorder, Wish, process};
+use crate::operand::{self, Files, Operand};
+use crate::{Status, text};
+use anyhow::{Context, Result, bail, ensure};
+use nirscope_core::log::Log;
 use nirscope_core::print::counted;
+use nirscope_parser::Scanner;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::io::{self, IsTerminal, Seek, Write};
+use std::path::{Path, PathBuf};
 
+// The short name is not for every command, since `eval` has a `--trace` of its own.
 #[derive(clap::Args)]
+#[command(mut_arg("trace_passes", |flag| flag.visible_alias("trace")))]
 pub struct Args {
-    /// Where the program's output goes, with Mesa's log in it
+    /// Where the program's output goes, with Mesa's log in it; .zst, .gz and .xz compress it, and `-` is stdout
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Overwrite that file if it exists
     #[arg(short, long)]
     force: bool,
-    /// Ask for final shaders too, which is all that a release build of Mesa can print
+    /// Ask for final shaders too, which is all that a release build without symbols can print
     #[arg(long = "final")]
     final_shaders: bool,
+    /// A shader's source to compile, in place of a program
+    #[arg(value_name = "SOURCE", conflicts_with = "command")]
+    sources: Vec<PathBuf>,
     /// The program and its arguments
-    #[arg(last = true, required = true, value_name = "COMMAND")]
+    #[arg(last = true, required_unless_present = "sources", value_name = "COMMAND")]
     command: Vec<OsString>,
+    #[command(flatten)]
+    wish: Wish,
 }
 
-const RELEASE_BUILD: &str = "Only a debug build of Mesa prints passes (meson setup \
-    -Dbuildtype=debug). A release build can print each final shader: `record --final` asks OpenGL \
-    drivers and RADV for that, and others have their own switch, such as INTEL_DEBUG=vs,fs.";
+const NO_PASSES: &str = "Passes need a Mesa with assertions or with symbols, and `nirscope doctor` \
+    says what is installed. Any build can print final shaders: `record --final` asks OpenGL drivers \
+    and RADV for that, and others have their own switch, such as INTEL_DEBUG=vs,fs.";
+
+/// How much of the output's end is kept, to quote it after a failure.
+const TAIL: usize = 2000;
+
+/// Writes the log, and indexes it on its way, since a pipe cannot be read back.
+struct Sink {
+    file: Box<dyn Write>,
+    scanner: Scanner,
+    log: Log,
+    tail: Vec<u8>,
+}
 
 pub fn run(args: Args) -> Result<Status> {
-    let path = args.output.display();
-    let log = disk::create(&args.output, args.force)?;
-    let ended = mesa::record(&args.command, log, args.final_shaders)?;
-    let program = args.command[0].display();
+    let name = if args.output == Path::new("-") {
+        "stdout".into()
+    } else {
+        args.output.display().to_string()
+    };
+    if !args.sources.is_empty() {
+        return record_source(args, &name);
+    }
+    let recorder = Recorder::new(&args.command, &args.wish, args.final_shaders)?;
+    if recorder.is_tracing() && !args.wish.trace_passes {
+        text::remark("This Mesa prints no passes but has symbols, so they are traced.");
+    }
+    let mut sink = Sink::new(create(&args.output, args.force)?);
+    let interrupt = Interrupt::catch_every_end()?;
+    let ended = match recorder.run(&mut sink, &|| interrupt.is_raised()) {
+        // Whoever read the pipe has had enough.
+        Err(error)
+            if error
+                .downcast_ref()
+                .is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            return Ok(Status::Done);
+        }
+        ended => ended?,
+    };
+    let last_words = process::last_words(&sink.tail);
+    let (log, program) = (sink.finish()?, args.command[0].display());
+    if interrupt.is_raised() {
+        text::remark(format_args!("{program} was stopped. {name}: {}", summary(&log)));
+        return Ok(Status::Interrupted);
+    }
+    let fate = process::fate(ended);
+    if log.shaders.is_empty() && !ended.success() {
+        let quoted = String::from_iter(last_words.iter().map(|line| format!("\n    {line}")));
+        bail!("{program} {fate} before Mesa printed any NIR. Its output is in {name}{quoted}");
+    }
+    ensure!(!log.shaders.is_empty(), "Mesa printed no NIR into {name}. {NO_PASSES}");
     if !ended.success() {
-        text::remark(format_args!("{program} ended with {ended}; its output is in {path}"));
+        let pass = log
+            .latest_pass()
+            .map(|pass| format!(", with {pass} as the last pass"))
+            .unwrap_or_default();
+        text::remark(format_args!("{program} {fate}{pass}; its output is in {name}"));
     }
-    let input = Input::open(&args.output)?;
-    input.wait(|_| ());
-    let log = input.log();
-    let steps = log.shaders.iter().flat_map(|shader| &shader.steps);
-    let passes = steps.filter(|step| step.pass().is_some()).count();
-    if log.shaders.is_empty() {
-        bail!("Mesa printed no NIR into {path}. {RELEASE_BUILD}");
-    }
-    let shaders = counted(log.shaders.len(), "shader");
-    text::remark(format_args!("{path}: {shaders}, {}", counted(passes, "pass")));
-    if passes == 0 && !args.final_shaders {
-        text::remark(RELEASE_BUILD);
+    text::remark(format_args!("{name}: {}", summary(&log)));
+    if passes(&log) == 0 && !args.final_shaders {
+        text::remark(NO_PASSES);
     }
     Ok(Status::Done)
+}
+
+fn record_source(args: Args, name: &str) -> Result<Status> {
+    let Operand::Source(paths, wish) =
+        (Files { paths: args.sources.clone(), wish: args.wish }).one()?
+    else {
+        bail!(
+            "{} is no shader's source. Put `--` before a program to run",
+            args.sources[0].display()
+        );
+    };
+    let mut compilation = operand::compile(&paths, &wish)?;
+    // A compile that gave no NIR is an error here too, and replaces no earlier log.
+    let input = operand::input_of(&compilation)?;
+    compilation.log.rewind()?;
+    let mut file = create(&args.output, args.force)?;
+    let copied = io::copy(&mut compilation.log, &mut file);
+    copied.and_then(|_| file.flush()).context("cannot write the log")?;
+    compilation.notices().into_iter().for_each(text::remark);
+    text::remark(format_args!("{name}: {}", summary(&input.log())));
+    Ok(Status::Done)
+}
+
+fn passes(log: &Log) -> usize {
+    let with_passes = log.shaders.iter().filter(|shader| !shader.lacks_passes());
+    with_passes.flat_map(|shader| &shader.steps).filter(|step| step.pass().is_some()).count()
+}
+
+fn summary(log: &Log) -> String {
+    format!("{}, {}", counted(log.shaders.len(), "shader"), counted(passes(log), "pass"))
+}
+
+fn create(path: &Path, overwrite: bool) -> Result<Box<dyn Write>> {
+    if path != Path::new("-") {
+        return disk::create(path, overwrite);
+    }
+    ensure!(!io::stdout().is_terminal(), "`-o -` needs a pipe, as in `| nirscope -`");
+    Ok(Box::new(io::stdout()))
+}
+
+impl Sink {
+    fn new(file: Box<dyn Write>) -> Self {
+        Self { file, scanner: Scanner::default(), log: Log::default(), tail: Vec::new() }
+    }
+
+    fn finish(mut self) -> Result<Log> {
+        self.file.flush().context("cannot write the log")?;
+        self.scanner.finish(&mut self.log);
+        Ok(self.log)
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write_all(bytes)?;
+        self.scanner.feed(bytes, &mut self.log);
+        self.tail.extend(bytes);
+        self.tail.drain(..self.tail.len().saturating_sub(TAIL));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
 }

@@ -1,17 +1,17 @@
 //! Which snapshot of which file a command is about.
 
 use crate::files::Input;
+use crate::operand::Files;
 use crate::text;
 use anyhow::{Result, bail, ensure};
 use nirscope_core::ir::Shader;
 use nirscope_core::log::{Problem, Recording};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 #[derive(clap::Args, Clone)]
 pub struct Selection {
-    /// A dump, an excerpt, a log, an mda archive or a folder of them, plain or compressed; `-` reads stdin
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub files: Files,
     /// A shader's number, as `list` shows it
     #[arg(long, value_name = "ID")]
     pub shader: Option<usize>,
@@ -20,15 +20,18 @@ pub struct Selection {
     pub step: Option<usize>,
 }
 
+#[derive(Clone)]
 pub struct Selected {
     pub input: Input,
+    /// Its number in the log.
+    pub shader: usize,
     pub recording: Recording,
     pub step: usize,
 }
 
 impl Selection {
     pub fn open(&self) -> Result<Selected> {
-        self.within(Input::read(&self.file)?)
+        self.within(self.files.one()?.read()?)
     }
 
     /// The same, for a command that cannot work on a back end's text.
@@ -47,17 +50,17 @@ impl Selection {
             input.log().join_pair();
         }
         let (name, shaders) = (input.name(), input.log().shaders.len());
-        let Some(shader) = self.shader.or(input.log().sole_shader()) else {
+        let Some(shader) = self.shader.or(input.sole_shader()) else {
             bail!("{name} holds {shaders} shaders: choose one with --shader (see `nirscope list`)");
         };
-        if self.shader.is_none() && shaders > 1 {
+        if self.shader.is_none() && shaders > 1 && input.given_shader().is_none() {
             text::remark(format_args!("{name} also holds excerpts, which are shader 1"));
         }
         let recording = input.recording(shader)?;
         let last = recording.shader().snapshots().next_back().map_or(0, |(step, _)| step);
         let (step, steps) = (self.step.unwrap_or(last), recording.steps().len());
         ensure!(step < steps, "there is no step {step}: this shader has steps 0 to {}", steps - 1);
-        Ok(Selected { input, recording, step })
+        Ok(Selected { input, shader, recording, step })
     }
 }
 
@@ -66,7 +69,8 @@ impl Selected {
     pub fn of_two(selection: &Selection, inputs: [Input; 2]) -> Result<[Self; 2]> {
         let [first, second] = inputs.map(|input| {
             if input.is_dump() {
-                return Ok(Self { recording: input.recording(0)?, input, step: 0 });
+                let shader = input.sole_shader().unwrap_or(0);
+                return Ok(Self { recording: input.recording(shader)?, shader, input, step: 0 });
             }
             selection.within(input)
         });

@@ -8,12 +8,17 @@ use std::path::{Path, PathBuf};
 
 const MAX_TEXT: u64 = 16 << 20;
 
-/// The text of a file that a person wrote.
-pub fn read(path: &Path) -> Result<String> {
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(MAX_TEXT + 1).read_to_end(&mut bytes));
     let length = read.with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(length as u64 <= MAX_TEXT, "{} is larger than the limit of 16 MiB", path.display());
+    Ok(bytes)
+}
+
+/// The text of a file that a person wrote.
+pub fn read(path: &Path) -> Result<String> {
+    let bytes = read_bytes(path)?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(
         text.trim_end().contains('\n') || !text.trim_end().contains('\r'),
@@ -37,11 +42,20 @@ pub fn ensure_writable(path: &Path, overwrite: bool) -> Result<()> {
     Ok(())
 }
 
-/// Opens a file that another program is to write.
-pub fn create(path: &Path, overwrite: bool) -> Result<File> {
+/// Opens a file for a log, which is compressed if its name says so. A pipe or a device loses nothing
+/// by being written to.
+pub fn create(path: &Path, overwrite: bool) -> Result<Box<dyn Write>> {
+    let overwrite = overwrite || fs::metadata(path).is_ok_and(|found| !found.is_file());
     ensure_writable(path, overwrite)?;
     let created = if overwrite { File::create(path) } else { File::create_new(path) };
-    created.with_context(|| format!("cannot create {}", path.display()))
+    let file = created.with_context(|| format!("cannot create {}", path.display()))?;
+    let format = match path.extension().and_then(|extension| extension.to_str()) {
+        Some("zst") => niffler::Format::Zstd,
+        Some("gz") => niffler::Format::Gzip,
+        Some("xz") => niffler::Format::Lzma,
+        _ => niffler::Format::No,
+    };
+    Ok(niffler::get_writer(Box::new(file), format, niffler::Level::Three)?)
 }
 
 /// Replaces a file of nirscope's own, whose folder may not be there yet.

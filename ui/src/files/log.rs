@@ -14,9 +14,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
 
-const NO_NIR: &str = "To capture some, run `nirscope record -o run.log -- PROGRAM` with a debug \
-    build of Mesa. A release build can print final shaders: set MESA_SHADER_CACHE_DISABLE=true and \
-    ST_DEBUG=nir, and save stderr.";
+const NO_NIR: &str = "To capture some, run `nirscope record -o run.log -- PROGRAM`. A shader's source \
+    is compiled if its name ends in .vert, .frag, .comp or the like, in .spv or in .shader_test.";
 
 pub const GARBLED: &str = "compiler threads have mixed their output. Intact snapshots can be opened, \
     but their order is unsure. `nirscope record` turns Mesa's threads off, with GALLIUM_THREAD=0 \
@@ -31,6 +30,8 @@ const STDIN: &str = "stdin";
 pub struct Input {
     name: Arc<str>,
     shared: Arc<Shared>,
+    /// For the log of a compile: the arguments that compile it again, and the shader that is meant.
+    source: Option<(Arc<str>, Option<usize>)>,
 }
 
 impl Input {
@@ -66,6 +67,41 @@ impl Input {
         input
     }
 
+    /// A log that has no path, indexed before this returns.
+    pub fn of_file(name: &str, file: File) -> Result<Self> {
+        let input = Self::copied(name, Feed::Plain(Box::new(file)))?;
+        input.wait(|_| ());
+        Ok(input)
+    }
+
+    pub fn compiled_from(self, arguments: String, meant: Option<usize>) -> Self {
+        Self { source: Some((arguments.into(), meant)), ..self }
+    }
+
+    pub fn renamed(&self, name: &str) -> Self {
+        Self { name: name.into(), ..self.clone() }
+    }
+
+    /// What opens it on a command line. A log is taken to be in the current folder.
+    pub fn arguments(&self) -> String {
+        match &self.source {
+            Some((arguments, _)) => arguments.to_string(),
+            None => text::quoted(
+                &Path::new(self.name()).file_name().unwrap_or_default().to_string_lossy(),
+            ),
+        }
+    }
+
+    /// The shader of the one stage that was compiled, among those that were supplied for it.
+    pub fn given_shader(&self) -> Option<usize> {
+        self.source.as_ref()?.1
+    }
+
+    /// The shader that is meant if none is named.
+    pub fn sole_shader(&self) -> Option<usize> {
+        self.given_shader().or_else(|| self.log().sole_shader())
+    }
+
     pub fn of_sample(sample: &Sample) -> Result<Self> {
         let mut text = String::new();
         niffler::get_reader(Box::new(sample.bytes))?.0.read_to_string(&mut text)?;
@@ -78,7 +114,7 @@ impl Input {
     }
 
     fn start(name: &str, store: Store, feed: Feed) -> Self {
-        Self { name: name.into(), shared: scan::start(store, feed) }
+        Self { name: name.into(), shared: scan::start(store, feed), source: None }
     }
 
     /// Whether more can come only as fast as another program writes it.
@@ -105,23 +141,20 @@ impl Input {
         Ok(input)
     }
 
-    /// The same, with remarks on what could not be read.
-    pub fn read(path: &Path) -> Result<Self> {
-        let input = Self::index(path)?;
-        if let Some(trouble) = input.trouble() {
-            text::remark(text::diagnostic(input.name(), &trouble));
+    pub fn remark_on_unread(&self) {
+        if let Some(trouble) = self.trouble() {
+            text::remark(text::diagnostic(self.name(), &trouble));
         }
-        for (file, stretch) in input.unread(SHOWN_UNREAD) {
+        for (file, stretch) in self.unread(SHOWN_UNREAD) {
             text::remark(format_args!("{file}: {stretch}"));
         }
-        let more = input.log().unread().len().saturating_sub(SHOWN_UNREAD);
+        let more = self.log().unread().len().saturating_sub(SHOWN_UNREAD);
         if more > 0 {
             text::remark(format_args!(
                 "{}: `nirscope check` lists {more} more like that",
-                input.name()
+                self.name()
             ));
         }
-        Ok(input)
     }
 
     /// The first stretches that look like NIR but were not read, each with the file that has it.
@@ -174,8 +207,7 @@ impl Input {
 
     /// Whether its one shader is a single snapshot, with no pass besides.
     pub fn is_dump(&self) -> bool {
-        let log = self.log();
-        log.sole_shader().is_some_and(|only| log.shaders[only].steps.len() == 1)
+        self.sole_shader().is_some_and(|only| self.log().shaders[only].steps.len() == 1)
     }
 
     pub fn progress(&self) -> Progress {

@@ -1,67 +1,88 @@
 //! Runs a program so that Mesa writes a log that can be read back in order.
 
-use anyhow::{Context, Result};
-use std::collections::BTreeMap;
-use std::env;
+use super::drivers::Switches;
+use super::environment::Environment;
+use super::process;
+use super::target::{Target, Wish};
+use super::trace::{Start, Tracing};
+use anyhow::{Result, bail};
 use std::ffi::OsString;
-use std::fs::File;
+use std::io::Write;
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 
-/// Caches would hide compiles, and threads would mix their output. Drivers that are not named here
-/// compile on the thread that calls them.
-const SWITCHES: [(&str, &str); 13] = [
-    ("NIR_PRINT", "1"),
-    ("MESA_SHADER_CACHE_DISABLE", "true"),
-    ("MESA_GLSL_CACHE_DISABLE", "true"),
-    ("VK_ENABLE_PIPELINE_CACHE", "false"),
-    ("RADV_DEBUG", "nocache"),
-    // This keeps the source positions of SPIR-V that has them.
-    ("RADV_DEBUG", "nirdebuginfo"),
-    ("GALLIUM_THREAD", "0"),
-    ("mesa_glthread", "false"),
-    ("radeonsi_sync_compile", "true"),
-    // This one is iris's.
-    ("sync_compile", "true"),
-    ("FD_MESA_DEBUG", "serialc"),
-    ("ZINK_DEBUG", "nobgc"),
-    // Etnaviv has no switch for its threads, but does without them when it gathers statistics.
-    ("ETNA_MESA_DEBUG", "shaderdb"),
-];
+const FINAL_SHADERS: Switches =
+    &[("ST_DEBUG", "nir"), ("RADV_DEBUG", "shaders"), ("ZINK_DEBUG", "nir")];
 
-const FINAL_SHADERS: [(&str, &str); 3] =
-    [("ST_DEBUG", "nir"), ("RADV_DEBUG", "shaders"), ("ZINK_DEBUG", "nir")];
-
-/// Runs a program, given with its arguments, and sends all that it prints to `log`.
-pub fn record(program: &[OsString], log: File, final_shaders: bool) -> Result<ExitStatus> {
-    // A buffered stdout loses the last pass names in an abort, and falls behind stderr.
-    let unbuffered = Command::new("stdbuf").args(["-oL", "true"]).status().is_ok();
-    let launcher = ["stdbuf", "-oL"].map(OsString::from).into_iter().filter(|_| unbuffered);
-    let words: Vec<_> = launcher.chain(program.iter().cloned()).collect();
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).envs(switches(final_shaders));
-    command.stdout(log.try_clone()?).stderr(log);
-    command.status().with_context(|| format!("cannot run {}", program[0].display()))
+/// A program that is ready to run.
+pub struct Recorder {
+    command: Command,
+    tracing: Option<Tracing>,
 }
 
-/// Whether a `NIR_DEBUG` flag already asks for a log, such as `print_fs`.
-fn selects_stages(flag: &str) -> bool {
-    flag == "print" || flag.strip_prefix("print_").is_some_and(|stage| stage.len() <= 3)
+impl Recorder {
+    /// Takes a program with its arguments.
+    pub fn new(words: &[OsString], wish: &Wish, final_shaders: bool) -> Result<Self> {
+        ensure_runnable(Path::new(&words[0]))?;
+        let targets = wish.likely_targets()?;
+        let mut environment = match &targets[..] {
+            [named] if wish.driver.is_some() => named.environment.clone(),
+            _ => wish.installation()?.environment(),
+        };
+        environment.compile_in_order();
+        environment.print_passes();
+        if final_shaders {
+            environment.switch_on(FINAL_SHADERS);
+        }
+        buffer_by_lines(&mut environment);
+        // A traced program cannot be debugged, so it is traced only if that is the one way to passes.
+        let needs_trace = || {
+            !final_shaders
+                && !targets.iter().any(Target::prints_passes)
+                && targets.iter().any(Target::can_be_traced)
+        };
+        let mut tracing = None;
+        if wish.trace_passes || needs_trace() {
+            tracing = Some(Tracing::new(&mut environment, Start::AtOnce, wish.trace_passes));
+        }
+        let mut command = Command::new(&words[0]);
+        environment.apply(command.args(&words[1..]));
+        Ok(Self { command, tracing })
+    }
+
+    pub fn is_tracing(&self) -> bool {
+        self.tracing.is_some()
+    }
+
+    /// Sends all that the program prints to `log`.
+    pub fn run(self, log: &mut dyn Write, should_stop: &dyn Fn() -> bool) -> Result<ExitStatus> {
+        process::run(self.command, self.tracing, log, &|_| should_stop())
+    }
 }
 
-/// The variables to set. Debug flags are added to the user's own, instead of replacing them.
-fn switches(final_shaders: bool) -> BTreeMap<&'static str, String> {
-    let mut wanted = Vec::from(SWITCHES);
-    if !env::var("NIR_DEBUG").is_ok_and(|flags| flags.split(',').any(selects_stages)) {
-        wanted.push(("NIR_DEBUG", "print"));
+/// Lets `record` refuse before it has replaced an earlier log.
+fn ensure_runnable(program: &Path) -> Result<()> {
+    let (name, is_path) = (program.display(), program.components().count() > 1);
+    match which::which(program) {
+        Ok(_) => Ok(()),
+        Err(_) if is_path && program.exists() => {
+            bail!("cannot run {name}: it is not an executable file")
+        }
+        Err(_) if is_path => bail!("cannot run {name}: there is no such file"),
+        Err(_) if program.is_file() => {
+            bail!("cannot run {name}: it is not on the PATH. Write ./{name}")
+        }
+        Err(_) => bail!("cannot run {name}: it is not on the PATH"),
     }
-    if final_shaders {
-        wanted.extend(FINAL_SHADERS);
+}
+
+/// A buffered stdout loses the last pass names in an abort, and falls behind stderr. Only the library
+/// of `stdbuf` is used, since as a launcher it would hide why a program did not start.
+fn buffer_by_lines(environment: &mut Environment) {
+    let mut stdbuf = Command::new("stdbuf");
+    stdbuf.args(["-oL", "printenv", "LD_PRELOAD"]).env_remove("LD_PRELOAD");
+    if let Some(output) = stdbuf.output().ok().filter(|output| output.status.success()) {
+        environment.preload(String::from_utf8_lossy(&output.stdout).trim_end());
+        environment.set("_STDBUF_O", "L");
     }
-    let mut variables = BTreeMap::new();
-    for (key, value) in wanted {
-        let earlier = variables.remove(key).or_else(|| env::var(key).ok()).unwrap_or_default();
-        let is_list = key.ends_with("_DEBUG") && !earlier.is_empty();
-        variables.insert(key, if is_list { format!("{earlier},{value}") } else { value.into() });
-    }
-    variables
 }

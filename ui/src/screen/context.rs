@@ -6,6 +6,7 @@ use crate::text::printable;
 use nirscope_core::print::counted;
 use nirscope_core::stepper::Progress;
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// In each lane only the newest job counts. The most urgent lanes come first.
@@ -90,6 +91,8 @@ pub enum Request {
     Reset,
     Copy(String),
     Edit(String),
+    /// Let the user edit a source file where it is.
+    EditFile(PathBuf),
 }
 
 /// What a screen may know of the world while it updates, and the effects that it has asked for.

@@ -3,7 +3,8 @@
 use super::debugger::{Cursor, Debugger, Rival, Session};
 use super::logs::Logs;
 use crate::files::{Input, inputs};
-use crate::mesa;
+use crate::mesa::{self, Wish};
+use crate::operand::Files;
 use crate::settings::Config;
 use anyhow::{Error, Result, anyhow, ensure};
 use nirscope_core::passes::Pipeline;
@@ -20,8 +21,9 @@ const REFRESH: Duration = Duration::from_millis(100);
 /// What to open.
 #[derive(clap::Args, Clone, Default)]
 pub struct Arguments {
-    /// A dump, an excerpt, a log, an mda archive or a folder to open, or two to compare; `-` reads stdin
-    #[arg(value_name = "FILE", num_args = 0..=2)]
+    /// A shader's source (GLSL, SPIR-V or a .shader_test) or several stages of one program; a log, a
+    /// dump, an excerpt, an mda archive or a folder; or two of these to compare. `-` reads stdin
+    #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// Passes to run, or the name of a pipeline in the config
     #[arg(short, long, requires = "files")]
@@ -41,6 +43,8 @@ pub struct Arguments {
     /// Read the algebraic rules from this Mesa source tree, by running its scripts with python3
     #[arg(long, value_name = "DIR")]
     pub mesa: Option<PathBuf>,
+    #[command(flatten)]
+    pub wish: Wish,
 }
 
 pub struct Document {
@@ -62,11 +66,18 @@ impl Document {
     pub fn open(arguments: Arguments, config: &Config) -> Result<Option<Self>> {
         let stdins = arguments.files.iter().filter(|path| path.as_os_str() == "-").count();
         ensure!(stdins < 2, "only one of the two logs can come from stdin");
-        let mut inputs =
-            arguments.files.iter().map(|path| Input::follow(path)).collect::<Result<Vec<_>>>()?;
-        let Some(input) = inputs.pop() else { return Ok(None) };
+        if arguments.files.is_empty() {
+            return Ok(None);
+        }
+        let files = Files { paths: arguments.files.clone(), wish: arguments.wish.clone() };
+        let (baseline, shown) = match files.one_or_two()? {
+            (first, Some(second)) => (Some(first.follow()?.0), second),
+            (only, None) => (None, only),
+        };
+        let (input, compilation) = shown.follow()?;
         let mut logs = Logs::new(input);
-        (logs.baseline, logs.path) = (inputs.pop(), arguments.files.last().cloned());
+        (logs.baseline, logs.path) = (baseline, Some(shown.path().into()));
+        logs.compilation = compilation.map(Arc::new);
         logs.pinned = arguments.input.as_deref().map(inputs::read).transpose()?.unwrap_or_default();
         logs.sources.clone_from(&arguments.source);
         let tree = arguments.mesa.as_deref().or(config.mesa.as_deref());
@@ -91,6 +102,11 @@ impl Document {
             is_chosen: false,
             next_refresh: Some(Instant::now()),
         })
+    }
+
+    /// The same document, once its source has been compiled again.
+    pub fn with_logs(self, logs: Logs) -> Self {
+        Self { logs, parked: FxHashMap::default(), next_refresh: Some(Instant::now()), ..self }
     }
 
     /// Whether the screens have yet to see the end of the log.
@@ -134,7 +150,7 @@ impl Document {
             None if is_read => {
                 let failed =
                     shaders.iter().position(|s| s.snapshots().any(|(_, s)| s.failed_validation));
-                failed.or((shaders.len() == 1).then_some(0))
+                failed.or(self.logs.input.given_shader()).or((shaders.len() == 1).then_some(0))
             }
             None => None,
         }
@@ -183,7 +199,8 @@ fn session(
     let snapshots = || recording.shader().snapshots();
     let failed = snapshots().find(|(_, snapshot)| snapshot.failed_validation);
     // Passes run on the last snapshot, as they do in `nirscope run`.
-    let wants_last = pipeline.is_some() || recording.shader().is_pair();
+    let wants_last =
+        pipeline.is_some() || recording.shader().is_pair() || recording.shader().lacks_passes();
     let usual = if wants_last { snapshots().next_back() } else { snapshots().next() };
     let diverged = rival.as_ref().and_then(|rival| rival.diverged);
     let step = asked.or(diverged).or(failed.or(usual).map(|(step, _)| step));

@@ -85,7 +85,7 @@ impl Headless {
                     let edited = (self.editor)(&text);
                     self.main.update(|app, cx| app.continue_from(&edited, cx));
                 }
-                Request::Suspend | Request::Reset => {}
+                Request::EditFile(_) | Request::Suspend | Request::Reset => {}
             }
             self.main.collect(FOREVER);
         }

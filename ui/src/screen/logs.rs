@@ -2,6 +2,7 @@
 
 use super::context::Activity;
 use crate::files::{GARBLED, Input};
+use crate::mesa::Compilation;
 use anyhow::Result;
 use nirscope_core::interp::Inputs;
 use nirscope_core::rules::Book;
@@ -20,6 +21,8 @@ pub struct Logs {
     pub baseline: Option<Input>,
     /// Where `input` is. A sample or a lesson's shader is nowhere.
     pub path: Option<PathBuf>,
+    /// How `input` was made, if from a source.
+    pub compilation: Option<Arc<Compilation>>,
     /// The inputs that `--input` gave: one set, or one for each draw of a test.
     pub pinned: Vec<Inputs>,
     /// The folder that `--source` gave.
@@ -36,10 +39,23 @@ impl Logs {
             input,
             baseline: None,
             path: None,
+            compilation: None,
             pinned: Vec::new(),
             sources: None,
             rules: None,
             timelines: Arc::default(),
+        }
+    }
+
+    /// The logs of a later compile, which is compared with this one.
+    pub fn followed_by(&self, input: Input, compilation: Arc<Compilation>) -> Self {
+        let baseline = Some(self.input.renamed("the compile before"));
+        Self {
+            input,
+            baseline,
+            compilation: Some(compilation),
+            timelines: Arc::default(),
+            ..self.clone()
         }
     }
 
@@ -84,7 +100,8 @@ impl Logs {
         let trouble = self.input.trouble().map(|at| format!("Line {}: {}.", at.line, at.message));
         let unread = self.input.unread(SHOWN_UNREAD).into_iter();
         let unread = unread.map(|(file, unread)| format!("In {}, {unread}.", file_name(&file)));
-        garbled.into_iter().chain(trouble).chain(unread).collect()
+        let compiled = self.compilation.iter().flat_map(|compilation| compilation.notices());
+        garbled.into_iter().chain(trouble).chain(unread).chain(compiled).collect()
     }
 }
 

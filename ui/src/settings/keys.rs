@@ -101,6 +101,7 @@ actions! {
         NextRewrite ["]"] "next rewrite in a pass",
         PreviousRewrite ["["] "previous rewrite in a pass",
         Edit ["e"] "edit the shader in $EDITOR",
+        EditNir ["ctrl-e"] "edit the NIR, not the source",
         Undo ["u"] "undo",
         Redo ["U"] "redo",
         CommandLine ["="] "the equivalent command",

@@ -155,6 +155,25 @@ fn an_editor_gets_the_terminal_and_leaves_no_file() {
 }
 
 #[test]
+fn an_edited_source_is_compiled_again() {
+    let doctor = Command::new(NIRSCOPE).args(["doctor", "--driver", "llvmpipe"]).output().unwrap();
+    if !doctor.status.success() {
+        return eprintln!("skipped: Mesa's llvmpipe does not start here");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let source = folder.path().join("a.frag");
+    std::fs::write(&source, "varying float x;\nvoid main() { gl_FragColor = vec4(exp2(x)); }\n")
+        .unwrap();
+    let editor = file(r#"read edit; text=$(sed "$edit" "$1"); echo "$text" > "$1""#);
+    let script = r#"VISUAL="sh $2" exec "$0" "$1" --driver llvmpipe"#;
+    let mut terminal = Terminal::run(script, &[name(&source), name(&editor)]);
+    terminal.shows("a.frag on llvmpipe").send("e").until(|screen| !screen.alternate_screen());
+    terminal.send("s/exp2/fract/\n").shows("Compiled again").shows("ffract").shows("fexp2");
+    terminal.send("e").until(|screen| !screen.alternate_screen());
+    terminal.send("s/fract/fraction/\n").shows("a.frag:2:");
+}
+
+#[test]
 fn steps_appear_as_a_pipe_delivers_them() {
     let folder = tempfile::tempdir().unwrap();
     let fifo = folder.path().join("log");

@@ -6,6 +6,7 @@ mod summary;
 use super::Selection;
 use super::run::announced;
 use crate::settings::Config;
+use crate::source::is_source;
 use crate::{Status, mesa, text};
 use anyhow::{Context, Result, ensure};
 use report::{Entry, Report};
@@ -14,11 +15,15 @@ use std::io::Write;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
+#[command(
+    override_usage = "nirscope why [OPTIONS] <FILE>... [%VALUE]",
+    after_help = "With a %VALUE, by its name before the pass, only that value is explained."
+)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Explain only this value, by its name before the pass
-    #[arg(value_name = "%VALUE", value_parser = value_name)]
+    /// It follows a list of files, from which the parser cannot tell it apart.
+    #[arg(skip)]
     value: Option<String>,
     /// Run these passes and explain the last one [default: explain the recorded step]
     #[arg(short, long)]
@@ -37,7 +42,12 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
+pub fn run(mut args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
+    let words = &mut args.selection.files.paths;
+    if words.len() > 1 {
+        args.value =
+            words.pop_if(|last| !is_source(last)).map(|last| value_name(&last.to_string_lossy()));
+    }
     let pipeline = args.pipeline.as_deref().map(|text| config.pipeline(Some(text))).transpose()?;
     let selected = args.selection.open_nir()?;
     let (mut report, failure) = match pipeline.map(announced) {
@@ -69,8 +79,8 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
 }
 
 /// `%7`, `7` and `ssa_7` are one name.
-fn value_name(text: &str) -> Result<String> {
-    Ok(format!("%{}", text.trim_start_matches('%').trim_start_matches("ssa_")))
+fn value_name(text: &str) -> String {
+    format!("%{}", text.trim_start_matches('%').trim_start_matches("ssa_"))
 }
 
 fn select(entries: &mut Vec<Entry>, args: &Args) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod lessons;
 mod opening;
+mod recompiling;
 mod routing;
 mod screens;
 

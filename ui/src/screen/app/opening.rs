@@ -85,7 +85,7 @@ impl App {
         }
     }
 
-    fn enter(&mut self, mut debugger: Debugger, visit: Visit, cx: &mut Context) {
+    pub(super) fn enter(&mut self, mut debugger: Debugger, visit: Visit, cx: &mut Context) {
         if let (Some(left), Some((document, _))) = (self.debugger.take(), &mut self.document) {
             debugger.view = left.view.clone();
             document.parked.insert(left.shader(), left);

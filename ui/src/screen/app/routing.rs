@@ -43,6 +43,11 @@ impl App {
             Gesture::Act(Action::NextPage) => self.turn_page(1, cx),
             Gesture::Act(Action::PreviousPage) => self.turn_page(-1, cx),
             Gesture::Act(Action::Shaders) if !has_dialog => self.choose_shader(cx),
+            Gesture::Act(action @ (Action::Edit | Action::Disable)) if !has_dialog => {
+                if !self.act_on_source(action, cx) {
+                    self.in_debugger(cx, |debugger, cx| debugger.update(gesture, cx));
+                }
+            }
             Gesture::Act(action) if !has_dialog && let Some(choice) = action.choice() => {
                 self.answer(choice, cx)
             }

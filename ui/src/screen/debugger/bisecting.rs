@@ -81,8 +81,12 @@ impl Debugger {
                 cx.key(Action::Bisect)
             ));
         };
-        let file = self.logs.input.name();
-        let start = Whereabouts::of_step(file, self.shader(), timeline.recording(), step.recorded);
+        let start = Whereabouts::of_step(
+            &self.logs.input,
+            self.shader(),
+            timeline.recording(),
+            step.recorded,
+        );
         let at = match (timeline.run(step), timeline.pipeline(step)) {
             _ if step.ran == 0 => start,
             (Some(run), Some(pipeline)) => {

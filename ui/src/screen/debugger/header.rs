@@ -31,11 +31,18 @@ pub fn draw(canvas: &mut Canvas, area: Rect, logs: &Logs, session: &Session, sho
     right.push(" ".into());
     let free = canvas.right(area, &right);
     let garbled = if logs.input.log().is_garbled() { " (garbled)" } else { "" };
+    let shader = session.timeline.recording().shader();
+    let caveat = match step.ran {
+        _ if !shader.lacks_passes() => "",
+        0 => " (Mesa gave only dumps)",
+        _ => " (nirscope's own pass)",
+    };
     let left = [
         Span::styled(format!(" {}", file_name(logs.input.name())), theme.key()),
         Span::styled(garbled, theme.bad()),
         Span::styled(" › ", FAINT),
-        session.timeline.recording().shader().title().into(),
+        shader.title().into(),
+        Span::styled(caveat, theme.warning()),
     ];
     canvas.line(free, &left);
     canvas.target(free, Target::Action(Action::Shaders));

@@ -19,6 +19,9 @@ impl Debugger {
             session.rival.as_ref().map(|r| if r.is_shown { "this step" } else { "both runs" });
         let is_in_loop =
             self.values().zip(self.cursor()).is_some_and(|(v, at)| v.round(at).is_some());
+        let stage = session.timeline.recording().shader().stage;
+        let has_source = session.step().ran == 0
+            && self.logs.compilation.as_ref().is_some_and(|own| own.file_of(stage).is_some());
         let follow = self.why.chosen_link().map(|(name, _)| format!("go to {name}"));
         hints(&[
             (Action::Help, "help", true),
@@ -53,6 +56,7 @@ impl Debugger {
             (Action::Follow, follow.as_deref().unwrap_or_default(), follow.is_some()),
             (Action::Back, "back", !session.trail.is_empty()),
             (Action::Candidates, "candidates", has_candidates),
+            (Action::Edit, "edit the source", has_source),
             (Action::Bisect, "bisect", true),
             (Action::History, "history", true),
             (Action::RunPass, "run a pass", true),

@@ -100,6 +100,10 @@ impl Debugger {
         self.session.shader
     }
 
+    pub fn wanted_step(&self) -> StepId {
+        self.session.step()
+    }
+
     pub fn timeline(&self) -> &Timeline {
         &self.session.timeline
     }
@@ -120,7 +124,8 @@ impl Debugger {
     /// What the user should hear when the shader opens.
     pub fn notices(&self) -> Vec<String> {
         // With more shaders, the browser has said what is wrong with the log.
-        let is_alone = self.logs.input.log().shaders.len() == 1;
+        let is_alone =
+            self.logs.input.given_shader().is_some() || self.logs.input.log().shaders.len() == 1;
         let mut notices = if is_alone { self.logs.notices() } else { Vec::new() };
         if self.logs.baseline.is_some() && self.session.rival.is_none() {
             notices.push("The first log has no shader that matches this one.".into());

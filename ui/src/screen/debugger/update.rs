@@ -94,13 +94,13 @@ impl Debugger {
             MoveEarlier => self.revise(Revision::MoveEarlier, cx),
             MoveLater => self.revise(Revision::MoveLater, cx),
             NextRewrite | PreviousRewrite => self.step_inside(action == NextRewrite, cx),
-            Edit | RunPass if self.shown().shader(Side::After).is_text() => {
+            Edit | EditNir | RunPass if self.shown().shader(Side::After).is_text() => {
                 cx.say(
                     "This step is the back end's own code. Passes and edits need a step of NIR.",
                 );
             }
             RunPass => self.pick_pass(cx),
-            Edit => cx.request(Request::Edit(self.shader_text())),
+            Edit | EditNir => cx.request(Request::Edit(self.shader_text())),
             Undo | Redo => self.undo(action == Redo, cx),
             CommandLine => self.show_command_line(cx),
 

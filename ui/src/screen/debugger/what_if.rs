@@ -139,18 +139,33 @@ impl Debugger {
         self.revise(Revision::Continue(parsed), cx);
     }
 
+    /// Says why the steps in view are still those of the last compile.
+    pub fn show_compile_error(&mut self, error: &str) {
+        self.dialogs.show(Pager::entries(
+            "Not compiled",
+            error.lines().map(|line| line.to_owned().into()).collect(),
+        ));
+    }
+
     pub(super) fn show_command_line(&mut self, cx: &mut Context) {
         let step = self.session.step();
         let Some(pipeline) = self.timeline().pipeline(step) else {
             return cx.say("No command repeats an edit. Save the shader, and run passes on that.");
         };
         let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
+        let compiler = self.logs.compilation.as_ref().map(|compilation| &compilation.compiler);
         let (file, title) = match &self.logs.path {
+            _ if let Some(compiler) = compiler => {
+                (compiler.arguments(), "The command for this result")
+            }
             Some(path) => (quoted(&path.to_string_lossy()), "The command for this result"),
             None => ("FILE".into(), "The command for this result, with the sample as FILE"),
         };
         let has_passes = !pipeline.entries.is_empty();
         let mut command = format!("nirscope {} {file}", if has_passes { "run" } else { "show" });
+        if let Some(compiler) = compiler.filter(|compiler| !compiler.skipped.is_empty()) {
+            command = format!("NIR_SKIP={} {command}", quoted(&compiler.skip_list()));
+        }
         if self.logs.input.log().shaders.len() > 1 {
             command += &format!(" --shader {}", self.shader());
         }

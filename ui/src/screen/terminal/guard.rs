@@ -7,7 +7,7 @@ use crossterm::event::{
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use std::io::{self, Write, stdout};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -65,13 +65,19 @@ impl Guard {
         draft.write_all(text.as_bytes())?;
         let draft = draft.into_temp_path();
         let _ = DRAFT.lock().map(|mut path| *path = Some(draft.to_path_buf()));
+        self.edit_file(&draft)?;
+        Ok(crate::text::decode(&fs::read(&draft)?))
+    }
+
+    /// The same for a file.
+    pub fn edit_file(&self, path: &Path) -> Result<()> {
         let named = ["VISUAL", "EDITOR"].into_iter().flat_map(env::var);
         let editor = named.into_iter().find(|name| !name.trim().is_empty()).unwrap_or("vi".into());
         restore();
-        let status = editor_command(&editor).arg(&draft).status();
+        let status = editor_command(&editor).arg(std::path::absolute(path)?).status();
         let status = status.with_context(|| format!("cannot start {editor}"))?;
         ensure!(status.success(), "{editor} ended with {status}, so nothing was changed");
-        Ok(crate::text::decode(&fs::read(&draft)?))
+        Ok(())
     }
 }
 

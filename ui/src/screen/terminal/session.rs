@@ -57,6 +57,10 @@ pub fn run(mut main: MainLoop) -> Result<()> {
                     Ok(edited) => main.update(|app, cx| app.continue_from(&edited, cx)),
                     Err(error) => main.update(|_, cx| cx.complain(format!("{error:#}"))),
                 },
+                Request::EditFile(path) => match guard.edit_file(&path) {
+                    Ok(()) => main.update(App::compile_edited_source),
+                    Err(error) => main.update(|_, cx| cx.complain(format!("{error:#}"))),
+                },
             }
             guard.enter()?;
             // `clear` would ask the terminal where its cursor is, and wait for the answer.

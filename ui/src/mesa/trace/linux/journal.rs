@@ -1,0 +1,179 @@
+//! Writes a trace as a log: each pass by name, with a dump if it changed the shader.
+
+use crate::mesa::environment::selects_stages;
+use crate::mesa::trace::Tracing;
+use nirscope_core::log::StepNote;
+use rustc_hash::FxHashMap;
+use std::io::{self, Write};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// The names of the steps that are no passes.
+const INITIAL: &str = "initial_state";
+const UNTRACED: &str = "untraced_code";
+
+/// What follows `print_` in `NIR_DEBUG`, for each stage.
+const STAGES: [(&str, &str); 15] = [
+    ("vs", "VERTEX"),
+    ("tcs", "TESS_CTRL"),
+    ("tes", "TESS_EVAL"),
+    ("gs", "GEOMETRY"),
+    ("fs", "FRAGMENT"),
+    ("cs", "COMPUTE"),
+    ("ts", "TASK"),
+    ("ms", "MESH"),
+    ("rgs", "RAYGEN"),
+    ("ahs", "ANY_HIT"),
+    ("chs", "CLOSEST_HIT"),
+    ("mhs", "MISS"),
+    ("is", "INTERSECTION"),
+    ("cbs", "CALLABLE"),
+    ("ks", "KERNEL"),
+];
+
+/// A process, and an address in it.
+pub type Address = (libc::pid_t, u64);
+
+/// An instance's number, and how many dumps of it there have been.
+pub type State = (u32, usize);
+
+/// One `nir_shader` in memory.
+#[derive(Default)]
+struct Instance {
+    number: u32,
+    dumps: usize,
+    /// The hash of the code in the last dump.
+    code: u64,
+    /// The function that copied it, and what from.
+    origin: Option<(&'static str, State)>,
+    is_hidden: bool,
+}
+
+pub struct Journal<'a> {
+    log: &'a mut dyn Write,
+    tracing: &'a Tracing,
+    instances: FxHashMap<Address, Instance>,
+    numbered: u32,
+}
+
+impl<'a> Journal<'a> {
+    pub fn new(log: &'a mut dyn Write, tracing: &'a Tracing) -> Self {
+        Self { log, tracing, instances: FxHashMap::default(), numbered: 0 }
+    }
+
+    /// Notes a new shader, whose address an earlier one may have had.
+    pub fn create(&mut self, shader: Address, origin: Option<(&'static str, State)>) {
+        self.instances.insert(shader, Instance { origin, ..Instance::default() });
+    }
+
+    /// What a copy of a shader would start from.
+    pub fn state(&self, shader: Address) -> Option<State> {
+        let instance = self.instances.get(&shader)?;
+        match instance.dumps {
+            0 => instance.origin.map(|(_, state)| state),
+            dumps => Some((instance.number, dumps)),
+        }
+    }
+
+    pub fn knows(&self, shader: Address) -> bool {
+        self.instances.contains_key(&shader)
+    }
+
+    pub fn is_hidden(&self, shader: Address) -> bool {
+        self.instances.get(&shader).is_some_and(|instance| instance.is_hidden)
+    }
+
+    /// Takes a shader as a pass is about to get it. `within` is the pass that is calling that one.
+    pub fn before(&mut self, shader: Address, dump: &[u8], within: Option<&str>) -> io::Result<()> {
+        let is_wanted = self.is_wanted(dump);
+        let instance = self.instances.entry(shader).or_default();
+        let name = match (instance.dumps, instance.origin) {
+            (0, _) if !is_wanted => {
+                instance.is_hidden = true;
+                return Ok(());
+            }
+            (0, Some((copier, _))) => copier,
+            (0, None) => INITIAL,
+            _ if instance.code == code(dump) => return Ok(()),
+            _ => within.unwrap_or(UNTRACED),
+        };
+        self.write(shader, name, Some(dump), true)
+    }
+
+    /// Takes a shader as a pass has left it. What a pass returns is not used: some return nothing.
+    pub fn after(
+        &mut self,
+        shader: Address,
+        pass: &str,
+        dump: &[u8],
+        has_called_others: bool,
+    ) -> io::Result<()> {
+        match self.instances.get(&shader) {
+            Some(instance) if instance.code != code(dump) => {
+                self.write(shader, pass, Some(dump), false)
+            }
+            _ if has_called_others => Ok(()),
+            _ => self.name(shader, pass),
+        }
+    }
+
+    /// Writes a step that has no dump.
+    pub fn name(&mut self, shader: Address, name: &str) -> io::Result<()> {
+        self.write(shader, name, None, false)
+    }
+
+    pub fn remark(&mut self, text: &str) -> io::Result<()> {
+        self.log.write_all(format!("{}{text}\n", StepNote::MARK).as_bytes())
+    }
+
+    fn write(
+        &mut self,
+        shader: Address,
+        name: &str,
+        dump: Option<&[u8]>,
+        is_between_passes: bool,
+    ) -> io::Result<()> {
+        let instance = self.instances.entry(shader).or_default();
+        if instance.is_hidden || instance.dumps == 0 && dump.is_none() {
+            return Ok(());
+        }
+        let mut source = None;
+        if instance.dumps == 0 {
+            self.numbered += 1;
+            (instance.number, source) = (self.numbered, instance.origin.map(|(_, state)| state));
+        }
+        if let Some(dump) = dump {
+            (instance.dumps, instance.code) = (instance.dumps + 1, code(dump));
+        }
+        let note = StepNote {
+            instance: instance.number,
+            address: Some(shader.1),
+            source,
+            is_between_passes,
+        };
+        self.log
+            .write_all(&[format!("{note}\n{name}\n").as_bytes(), dump.unwrap_or_default()].concat())
+    }
+
+    /// Whether a debug build would log this shader.
+    fn is_wanted(&self, dump: &[u8]) -> bool {
+        let header = String::from_utf8_lossy(&dump[..header_length(dump)]);
+        let flags = &self.tracing.debug_flags;
+        let has = |flag: &str| flags.iter().any(|own| own == flag);
+        let is_chosen = |(short, long): &(&str, &str)| {
+            has(&format!("print_{short}"))
+                && header.starts_with(&format!("shader: MESA_SHADER_{long}\n"))
+        };
+        let wants_all = has("print") || !flags.iter().any(|flag| selects_stages(flag));
+        (wants_all || STAGES.iter().any(is_chosen))
+            && (has("print_internal") || !header.contains("\ninternal: true"))
+    }
+}
+
+fn header_length(dump: &[u8]) -> usize {
+    memchr::memmem::find(dump, b"\ndecl_").unwrap_or(0)
+}
+
+/// The header is left out, since drivers change it all the time between passes.
+fn code(dump: &[u8]) -> u64 {
+    xxh3_64(&dump[header_length(dump)..])
+}
