@@ -23,8 +23,8 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     let mesa = args.wish.installation()?;
-    let (failures, targets): (Vec<_>, Vec<_>) = match &args.wish.driver {
-        Some(named) => (Vec::new(), vec![args.wish.target(named.driver.api)?]),
+    let (failures, targets): (Vec<_>, Vec<_>) = match args.wish.named_target()? {
+        Some(named) => (Vec::new(), vec![named]),
         None => DRIVERS.par_iter().partition_map(|driver| match Target::of(&mesa, driver) {
             Ok(target) => Either::Right(target),
             Err(cause) => Either::Left((driver, cause)),

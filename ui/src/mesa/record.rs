@@ -24,10 +24,10 @@ impl Recorder {
     /// Takes a program with its arguments.
     pub fn new(words: &[OsString], wish: &Wish, final_shaders: bool) -> Result<Self> {
         ensure_runnable(Path::new(&words[0]))?;
-        let targets = wish.likely_targets()?;
-        let mut environment = match &targets[..] {
-            [named] if wish.driver.is_some() => named.environment.clone(),
-            _ => wish.installation()?.environment(),
+        let named = wish.named_target()?;
+        let mut environment = match &named {
+            Some(named) => named.environment.clone(),
+            None => wish.installation()?.environment(),
         };
         environment.compile_in_order();
         environment.print_passes();
@@ -35,14 +35,8 @@ impl Recorder {
             environment.switch_on(FINAL_SHADERS);
         }
         buffer_by_lines(&mut environment);
-        // A traced program cannot be debugged, so it is traced only if that is the one way to passes.
-        let needs_trace = || {
-            !final_shaders
-                && !targets.iter().any(Target::prints_passes)
-                && targets.iter().any(Target::can_be_traced)
-        };
         let mut tracing = None;
-        if wish.trace_passes || needs_trace() {
+        if wish.trace_passes || !final_shaders && needs_trace(wish, named)? {
             tracing = Some(Tracing::new(&mut environment, Start::AtOnce, wish.trace_passes));
         }
         let mut command = Command::new(&words[0]);
@@ -58,6 +52,15 @@ impl Recorder {
     pub fn run(self, log: &mut dyn Write, should_stop: &dyn Fn() -> bool) -> Result<ExitStatus> {
         process::run(self.command, self.tracing, log, &|_| should_stop())
     }
+}
+
+/// A traced program cannot be debugged, so it is traced only if that is the one way to passes.
+fn needs_trace(wish: &Wish, named: Option<Target>) -> Result<bool> {
+    let targets = match named {
+        Some(named) => vec![named],
+        None => wish.likely_targets()?,
+    };
+    Ok(!targets.iter().any(Target::prints_passes) && targets.iter().any(Target::can_be_traced))
 }
 
 /// Lets `record` refuse before it has replaced an earlier log.

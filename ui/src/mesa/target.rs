@@ -34,7 +34,7 @@ pub struct Wish {
 
 #[derive(Clone, Debug)]
 pub struct DriverName {
-    pub driver: &'static Driver,
+    driver: &'static Driver,
     gpu: Option<String>,
 }
 
@@ -102,16 +102,24 @@ impl Wish {
         Installation::at(self.mesa_prefix.as_deref())
     }
 
+    /// Starts the driver that was named, if one was.
+    pub fn named_target(&self) -> Result<Option<Target>> {
+        let Some(DriverName { driver, gpu }) = &self.driver else { return Ok(None) };
+        let mesa = self.installation()?;
+        let started = match gpu {
+            Some(gpu) => Target::start(&mesa, driver, Gpu::Simulated(Some(gpu))),
+            None => Target::of(&mesa, driver),
+        };
+        Ok(Some(started.with_context(|| format!("cannot start {}", driver.name))?))
+    }
+
     /// The driver that was named, or else the first of an interface that can show something.
     pub fn target(&self, api: Api) -> Result<Target> {
+        if let Some(named) = self.named_target()? {
+            return Ok(named);
+        }
         let mesa = self.installation()?;
-        if let Some(DriverName { driver, gpu }) = &self.driver {
-            let started = match gpu {
-                Some(gpu) => Target::start(&mesa, driver, Gpu::Simulated(Some(gpu))),
-                None => Target::of(&mesa, driver),
-            };
-            return started.with_context(|| format!("cannot start {}", driver.name));
-        } else if api == Api::OpenGl {
+        if api == Api::OpenGl {
             return Target::start(&mesa, &ANY_OPENGL, Gpu::Real)
                 .context("cannot start Mesa's OpenGL");
         }
@@ -125,11 +133,8 @@ impl Wish {
         targets.into_iter().next().context("none of Mesa's Vulkan drivers starts")
     }
 
-    /// The drivers that a program could end up with.
+    /// The drivers that a program could end up with, if none is named. It starts them all.
     pub fn likely_targets(&self) -> Result<Vec<Target>> {
-        if let Some(named) = &self.driver {
-            return Ok(vec![self.target(named.driver.api)?]);
-        }
         let mesa = self.installation()?;
         let (opengl, mut targets) =
             rayon::join(|| self.target(Api::OpenGl), || Target::all_vulkan(&mesa, Gpu::Real));
