@@ -40,14 +40,12 @@ const NO_PASSES: &str = "Passes need a Mesa with assertions or with symbols, and
     says what is installed. Any build can print final shaders: `record --final` asks OpenGL drivers \
     and RADV for that, and others have their own switch, such as INTEL_DEBUG=vs,fs.";
 
-/// How much of the output's end is kept, to quote it after a failure.
-const TAIL: usize = 2000;
-
 /// Writes the log, and indexes it on its way, since a pipe cannot be read back.
 struct Sink {
     file: Box<dyn Write>,
     scanner: Scanner,
     log: Log,
+    /// The output's end, to quote it after a failure.
     tail: Vec<u8>,
 }
 
@@ -158,7 +156,7 @@ impl Write for Sink {
         self.file.write_all(bytes)?;
         self.scanner.feed(bytes, &mut self.log);
         self.tail.extend(bytes);
-        self.tail.drain(..self.tail.len().saturating_sub(TAIL));
+        self.tail.drain(..self.tail.len().saturating_sub(process::TAIL));
         Ok(bytes.len())
     }
 

@@ -198,7 +198,7 @@ impl Compiler {
     /// How the driver ended, with the assertion that it failed if it printed one.
     fn crash(&self, log: &mut File, status: std::process::ExitStatus) -> Result<String> {
         let (length, mut tail) = (log.metadata()?.len(), Vec::new());
-        log.seek(SeekFrom::Start(length.saturating_sub(4096)))?;
+        log.seek(SeekFrom::Start(length.saturating_sub(process::TAIL as u64)))?;
         log.read_to_end(&mut tail)?;
         let is_complaint =
             |line: &String| line.contains("Assertion") || line.to_lowercase().contains("error");

@@ -16,6 +16,9 @@ const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 5_000_000 };
 /// How long a program has to end by itself, once it has been told to.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// How many bytes at the end of a program's output are searched for its last words.
+pub const TAIL: usize = 2000;
+
 /// Ends with the program, and does not wait for others that it has left running.
 /// `should_stop` is told how long the program has been silent.
 pub fn run(
@@ -126,7 +129,7 @@ pub fn fate(status: ExitStatus) -> String {
 /// The last lines of some output, which mostly say why a program ended.
 pub fn last_words(output: &[u8]) -> Vec<String> {
     const LINES: usize = 3;
-    let text = crate::text::decode(&output[output.len().saturating_sub(2000)..]);
+    let text = crate::text::decode(&output[output.len().saturating_sub(TAIL)..]);
     let lines = Vec::from_iter(text.lines().filter(|line| !line.trim().is_empty()));
     lines[lines.len().saturating_sub(LINES)..].iter().map(|&line| line.into()).collect()
 }
