@@ -28,7 +28,12 @@ fn of_mesa(line: &str) -> Option<(u32, Option<usize>, &str)> {
     let (place, message) = line.split_once("): ")?;
     let (number, column) = place.split_once(':')?.1.split_once('(')?;
     let message = message.trim_start_matches("preprocessor ").strip_prefix("error: ")?;
-    Some((number.parse().ok()?, column.parse().ok(), message))
+    // Each overload of a function that was called wrongly follows as an indented error of its own,
+    // and those would crowd out the real ones.
+    if message.starts_with(' ') {
+        return None;
+    }
+    Some((number.parse().ok()?, column.parse().ok(), message.trim_end_matches("; candidates are:")))
 }
 
 /// Such as `ERROR: a.frag:12: …`, or `a.frag:12: error: …` from glslc.
@@ -52,6 +57,10 @@ mod tests {
         assert_eq!(shown("0:1(1): warning: hm\n0:2(3): error: no y\n"), expected);
         assert_eq!(
             shown("ERROR: a.frag:2: no y\nERROR: a.frag:2: '' : compilation terminated"),
+            expected
+        );
+        assert_eq!(
+            shown("0:2(3): error: no y; candidates are:\n0:2(3): error:    float y(vec2)\n"),
             expected
         );
         assert_eq!(shown("a.frag:2: error: no y\n1 error generated."), expected);
