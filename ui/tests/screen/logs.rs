@@ -136,3 +136,12 @@ fn what_cannot_be_opened_says_why() {
         assert!(opened.unwrap_err().to_string().contains(wanted), "{wanted}");
     }
 }
+
+#[test]
+fn a_narrow_header_still_says_whose_pass_it_is() {
+    let dump = include_str!("../cases/pastes/debug-names.nir");
+    let dump = dump.replacen('\n', "\nname: a_name_that_takes_up_most_of_the_header\n", 1);
+    let log = file(format!("# nirscope: shader 0, between passes\nfinal_dump\n{dump}"));
+    let mut screen = Screen::open(&[name(&log), "-p", "constant_folding"], "", (80, 24));
+    screen.shows("(Mesa gave only dumps)").keys("<right>").shows("(nirscope's own pass)");
+}

@@ -14,6 +14,12 @@ use ratatui::text::Span;
 pub fn draw(canvas: &mut Canvas, area: Rect, logs: &Logs, session: &Session, shown: &Comparison) {
     let (theme, step) = (canvas.theme, session.step());
     let mut right = vec![Span::styled("  step ", FAINT), Span::styled(session.title(step), BOLD)];
+    let shader = session.timeline.recording().shader();
+    if shader.lacks_passes() {
+        let caveat =
+            if step.ran == 0 { " (Mesa gave only dumps)" } else { " (nirscope's own pass)" };
+        right.push(Span::styled(caveat, theme.warning()));
+    }
     let round = session.timeline.summary(step).round;
     right.extend(round.map(|round| Span::styled(format!(" round {round}"), FAINT)));
     right.extend(
@@ -31,18 +37,11 @@ pub fn draw(canvas: &mut Canvas, area: Rect, logs: &Logs, session: &Session, sho
     right.push(" ".into());
     let free = canvas.right(area, &right);
     let garbled = if logs.input.log().is_garbled() { " (garbled)" } else { "" };
-    let shader = session.timeline.recording().shader();
-    let caveat = match step.ran {
-        _ if !shader.lacks_passes() => "",
-        0 => " (Mesa gave only dumps)",
-        _ => " (nirscope's own pass)",
-    };
     let left = [
         Span::styled(format!(" {}", file_name(logs.input.name())), theme.key()),
         Span::styled(garbled, theme.bad()),
         Span::styled(" › ", FAINT),
         shader.title().into(),
-        Span::styled(caveat, theme.warning()),
     ];
     canvas.line(free, &left);
     canvas.target(free, Target::Action(Action::Shaders));
