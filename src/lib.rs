@@ -5,6 +5,8 @@ mod arith;
 pub mod bisect;
 mod compat;
 pub mod diff;
+#[doc(hidden)]
+pub mod export;
 pub mod glossary;
 pub mod interp;
 pub mod ir;

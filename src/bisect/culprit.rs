@@ -35,15 +35,13 @@ impl Culprit {
 
 pub(super) fn find(harness: &mut Harness, diff: &Diff, replay: &Replay) -> Option<Culprit> {
     let (trial, output) = (&replay.difference.trial, replay.output(harness));
-    let writer = replay.difference.wrong.map_or(0, |wrong| {
-        replay.outcomes.iter().find_map(|outcome| outcome.writer_of(wrong.sink)).unwrap_or(0)
-    });
+    let writer = replay.writer();
     let steps = replay.outcomes[0].steps as usize;
     let mut traces = [(); 2].map(|()| Trace::around(writer, harness.group().size, steps));
     let traced = Replay::of(harness, trial.clone(), MAX_STEPS, Some(&mut traces), output)?;
     let traces = Traces { diff, traces, invocation: writer.into() };
     let parting = traces.parting();
-    let outputs = traced.difference.wrong.map_or([None; 2], |wrong| [wrong.expected, wrong.actual]);
+    let outputs = traced.outputs();
     let branch = parting.and_then(|parting| traces.branch(parting));
     let roots = |side: Side| {
         let output = outputs[side as usize].and_then(Scalar::writer);

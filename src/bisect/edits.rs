@@ -2,8 +2,9 @@
 
 use crate::interp::Site;
 use crate::ir::{
-    AluFlags, AluOp, BlockId, Cfg, Edit, Function, InstrId, IntrinsicOp, Item, Jump, Link, Mode,
-    Node, Op, Shader, Src, Swizzle, Table,
+    Access, AluFlags, AluOp, Base, BlockId, Cfg, Declaration, Edit, Function, InstrId, IntrinsicOp,
+    Item, Jump, Link, Mode, Node, Op, Shader, Src, Swizzle, Table, Target, Type, Variable,
+    validate,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -13,9 +14,11 @@ const MAX_ROUNDS: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(super) enum Cut {
-    /// Of an instruction without a result.
+    /// Of an instruction whose result nothing uses, if it has one.
     Remove,
     Constant(SmallVec<[u64; 4]>),
+    /// Loads a new uniform of this type in its place, of which a pass can know nothing.
+    Input(Option<Base>),
     /// Takes lanes of another value in its place.
     Bypass(Src),
     /// Keeps only the then-branch, or only the else-branch, of an `if`.
@@ -24,7 +27,7 @@ pub(super) enum Cut {
 
 impl Cut {
     pub fn apply(&self, shader: &mut Shader, Site { function, instr: id }: Site) {
-        let function = &mut shader.functions[function];
+        let (function, variables) = (&mut shader.functions[function], &mut shader.variables);
         if let Self::Fold(then) = self {
             return dissolve(function, &FxHashMap::from_iter([(id, Some(*then))]));
         }
@@ -33,6 +36,12 @@ impl Cut {
         edit.go_before(id);
         let replacement = match self {
             Self::Constant(bits) => Some(edit.constant(shape.bits, bits)),
+            Self::Input(base) => {
+                let uniform =
+                    variables.push(uniform(variables.len(), Type::of_shape(shape, *base)));
+                let deref = edit.deref_var(uniform, &variables[uniform]);
+                Some(edit.load_deref(deref, Access::empty(), shape))
+            }
             Self::Bypass(src)
                 if src.swizzle == Swizzle::identity(edit[src.value].shape().width()) =>
             {
@@ -47,6 +56,26 @@ impl Cut {
         edit.remove(id);
         *function = edit.finish();
     }
+}
+
+fn uniform(number: usize, ty: Type) -> Variable {
+    let declaration = Declaration {
+        interpolation: "INTERP_MODE_NONE".into(),
+        qualifiers: "none".into(),
+        location: Some("~0".into()),
+        assigned: Some((0, 0)),
+        ..Declaration::default()
+    };
+    let (name, declaration) = (format!("input{number}").into(), Some(declaration));
+    Variable { name, mode: Mode::Uniform, ty, owner: None, declaration }
+}
+
+pub(super) fn is_present(shader: &Shader, site: Site) -> bool {
+    shader.functions[site.function].block_of(site.instr).is_some()
+}
+
+pub(super) fn is_valid(shader: &Shader) -> bool {
+    validate(shader, Target::Any).is_empty()
 }
 
 /// Takes ifs and loops out of the layout, and keeps one branch of each or nothing.
@@ -273,8 +302,8 @@ fn needless_constructs(
     needless
 }
 
-/// Stops printing the variables that neither shader names, unless a lowered access may mean them.
-pub(super) fn drop_declarations(shaders: &mut [Shader; 2]) {
+/// Stops printing the variables that no shader names, unless a lowered access may mean them.
+pub(super) fn drop_declarations(shaders: &mut [Shader]) {
     let (mut named, mut is_lowered) = (FxHashSet::default(), false);
     for shader in &*shaders {
         for (Site { instr: id, .. }, function) in instrs(shader) {

@@ -2,14 +2,15 @@
 //!
 //! Every cut is made in both, at instructions that correspond, so that they stay the same program
 //! but for the pass's work. A cut stands if both are still valid and go wrong as they did.
+//! The pass is not run again, so what it probably looked at is never cut.
 
-use super::edits::{Cut, drop_declarations, tidy};
-use super::replay::Replay;
-use super::{Finding, Symptom};
+use super::edits::{Cut, drop_declarations, is_present, is_valid, tidy};
+use super::{Finding, Symptom, Witness, dependence};
 use crate::diff::Diff;
-use crate::interp::{Harness, Inputs, MAX_STEPS, Marks, Setup, Site, Trace, Trial, decode};
-use crate::ir::{Instr, Op, Shader, Src, Stage, Swizzle, Target, validate};
+use crate::interp::{Inputs, MAX_STEPS, Marks, Site, Trace};
+use crate::ir::{Instr, Op, Shader, Src, Swizzle};
 use crate::print::Side;
+use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use std::mem::discriminant;
 use std::sync::Arc;
@@ -25,10 +26,21 @@ pub struct Reduced {
     pub inputs: Inputs,
 }
 
+/// For a finding that is as small as it gets.
+#[doc(hidden)]
+impl From<&Finding> for Reduced {
+    fn from(finding: &Finding) -> Self {
+        let Finding { before, after, symptom, inputs, .. } = finding.clone();
+        Self { before, after, symptom, inputs }
+    }
+}
+
 struct Reducer<'a> {
     finding: &'a Finding,
     /// Of the whole snapshots. Cuts do not change ids, so it stays true.
     diff: Diff,
+    /// What the faulty change depends on, in the earlier snapshot.
+    context: FxHashSet<Site>,
     state: State,
     work: usize,
 }
@@ -44,7 +56,9 @@ struct State {
 pub fn reduce(finding: &Finding) -> Option<Reduced> {
     let shaders = [&finding.before, &finding.after].map(|shader| Shader::clone(shader));
     let state = State::of(shaders, &finding.inputs, MAX_STEPS)?;
-    let mut reducer = Reducer { finding, diff: finding.diff(), state, work: 0 };
+    let diff = finding.diff();
+    let context = dependence::context(finding, &diff);
+    let mut reducer = Reducer { finding, diff, context, state, work: 0 };
     reducer.attempt(&[]);
     while reducer.round() {}
     let mut shaders = reducer.state.shaders();
@@ -52,32 +66,13 @@ pub fn reduce(finding: &Finding) -> Option<Reduced> {
     Some(State::of(shaders, &finding.inputs, MAX_STEPS).unwrap_or(reducer.state).reduced)
 }
 
-fn is_present(shader: &Shader, site: Site) -> bool {
-    shader.functions[site.function].block_of(site.instr).is_some()
-}
-
-fn is_valid(shader: &Shader) -> bool {
-    validate(shader, Target::Any).is_empty()
-}
-
 impl State {
     /// Gives nothing unless `bisect` would still report the pair.
     fn of(shaders: [Shader; 2], inputs: &Inputs, limit: u32) -> Option<Self> {
         let [before, after] = Some(shaders).filter(|pair| pair.iter().all(is_valid))?.map(Arc::new);
-        let mut harness = Harness::new(
-            &[&[&before, &after].map(decode)],
-            inputs,
-            Setup { inputs_may_move: before.stage != Stage::Vertex, ..Setup::default() },
-        );
-        let trial = Trial { seed: inputs.seed, ..Trial::default() };
-        let mut traces = [Trace::default(), Trace::default()];
-        let replay = Replay::first(&mut harness, trial, limit, &mut traces)?;
-        let (symptom, inputs) = (replay.difference.symptom(&harness), replay.inputs(&harness));
-        Some(Self {
-            reduced: Reduced { before, after, symptom, inputs },
-            traces,
-            work: replay.outcomes[0].steps,
-        })
+        let Witness { symptom, inputs, traces, work, .. } =
+            Witness::of([&before, &after], inputs, limit, Default::default())?;
+        Some(Self { reduced: Reduced { before, after, symptom, inputs }, traces, work })
     }
 
     fn shaders(&self) -> [Shader; 2] {
@@ -147,7 +142,8 @@ impl Reducer<'_> {
 
     /// Takes a cut for the earlier snapshot, and then one for the later.
     fn attempt(&mut self, cuts: &[(Site, Cut)]) -> bool {
-        if self.work >= BUDGET {
+        if self.work >= BUDGET || cuts.first().is_some_and(|(site, _)| self.context.contains(site))
+        {
             return false;
         }
         self.work += self.state.size() + self.state.work as usize;
@@ -165,13 +161,15 @@ impl Reducer<'_> {
         let mut shaders = self.state.shaders();
         shaders.iter_mut().zip(cuts).for_each(|(shader, (site, cut))| cut.apply(shader, *site));
         let mut needed = Some(shaders.clone()).filter(|pair| pair.iter().all(is_valid))?;
-        needed.iter_mut().for_each(|shader| tidy(shader, &|_| false));
+        tidy(&mut needed[0], &|site| self.context.contains(&site));
+        tidy(&mut needed[1], &|_| false);
         // What one side needs stays in both, so that their diff shows only the pass's work.
         for side in [Side::Before, Side::After] {
             let counterpart = |site: Site| Site::of(self.diff.counterpart(side, site.line())?);
             let other = &needed[side.other() as usize];
             tidy(&mut shaders[side as usize], &|site| {
-                counterpart(site).is_some_and(|site| is_present(other, site))
+                side == Side::Before && self.context.contains(&site)
+                    || counterpart(site).is_some_and(|site| is_present(other, site))
             });
         }
         let culprit = self.finding.culprit.as_ref().and_then(|c| Some((c.side, Site::of(c.line)?)));

@@ -2,7 +2,7 @@
 
 use super::agreement::{Agreement, Difference, Ledger, Output, Wrong};
 use super::attempt::is_required;
-use crate::interp::{Harness, Inputs, Outcome, Sink, Trace, Trial};
+use crate::interp::{Harness, Inputs, Outcome, Scalar, Sink, Trace, Trial};
 use crate::ir::{Base, from_float, mask, sign_extend};
 
 pub(super) struct Replay {
@@ -74,6 +74,17 @@ impl Replay {
 
     pub fn output(&self, harness: &Harness) -> Option<Output> {
         self.difference.wrong.map(|wrong| Output::of(harness, wrong.sink.place))
+    }
+
+    /// The invocation that wrote the wrong output.
+    pub fn writer(&self) -> u16 {
+        let Some(wrong) = self.difference.wrong else { return 0 };
+        self.outcomes.iter().find_map(|outcome| outcome.writer_of(wrong.sink)).unwrap_or(0)
+    }
+
+    /// The wrong output, as each snapshot left it.
+    pub fn outputs(&self) -> [Option<Scalar>; 2] {
+        self.difference.wrong.map_or([None; 2], |wrong| [wrong.expected, wrong.actual])
     }
 
     pub fn inputs(&self, harness: &Harness) -> Inputs {

@@ -1,6 +1,6 @@
 //! One run as a user sees it: its inputs, its outputs and what each instruction computed.
 
-use super::trace::{MAX_TRACED, Step, Trace};
+use super::trace::{Step, Trace};
 use super::{Area, End, Harness, Inputs, Marks, Outcome, Scalar, Setup, Sink, Site, Trial, decode};
 use crate::ir::{Base, Shader, Target, Usage, validate};
 use crate::print::{Side, number};
@@ -120,7 +120,7 @@ impl Evaluation {
 
     /// Whether the run was too long to keep what every instruction computed.
     pub fn is_cut_short(&self) -> bool {
-        self.trace.steps.len() >= MAX_TRACED
+        self.trace.is_cut_short()
     }
 }
 

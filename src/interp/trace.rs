@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use std::ops::Range;
 
 /// A longer run is traced only this far.
-pub(super) const MAX_TRACED: usize = 400_000;
+const MAX_TRACED: usize = 400_000;
 
 /// A step's index in its trace, and a component of its result.
 pub(crate) type Origin = (usize, usize);
@@ -63,6 +63,14 @@ impl Trace {
         let count = (1 << fitting.ilog2()) as Lane;
         let first = invocation / count * count;
         Self { only: Some(first..first + count), ..Self::default() }
+    }
+
+    pub fn of_invocation(invocation: Lane) -> Self {
+        Self { only: Some(invocation..invocation + 1), ..Self::default() }
+    }
+
+    pub fn is_cut_short(&self) -> bool {
+        self.steps.len() >= MAX_TRACED
     }
 
     /// The others' steps stay, since the first invocation's results come from them.

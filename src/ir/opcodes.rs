@@ -68,6 +68,16 @@ pub struct IntrinsicInfo {
     pub result: Option<u8>,
     pub eliminable: bool,
     pub(crate) reorderable: When,
+    /// Neither the opcode nor a source gives the result's bit size.
+    pub(crate) takes_bit_size: bool,
+}
+
+impl IntrinsicInfo {
+    /// Whether neither the opcode nor one of so many sources gives the result's width.
+    pub(crate) fn takes_width(&self, sources: usize) -> bool {
+        let mut signatures = self.signatures.iter().filter(|own| own.len() == sources);
+        self.result == Some(0) && !signatures.any(|own| own.contains(&0))
+    }
 }
 
 /// The Mesa releases in which a property holds.

@@ -6,7 +6,7 @@
 
 use super::pastes::Excerpts;
 use super::traces::{Lineage, Trace};
-use super::{Snapshot, Text, Unread};
+use super::{Circumstances, Snapshot, Text, Unread};
 use crate::ir::Stage;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
@@ -67,6 +67,8 @@ pub(super) enum Provenance {
 #[derive(Clone, Debug, Default)]
 pub struct Log {
     pub shaders: Vec<LoggedShader>,
+    #[doc(hidden)]
+    pub circumstances: Circumstances,
     /// How many snapshots other compiler output broke into.
     interruptions: usize,
     names: FxHashMap<SmolStr, Arc<String>>,

@@ -1,5 +1,6 @@
 //! A `NIR_DEBUG=print` log: which snapshots are one shader, and which step follows which.
 
+mod circumstances;
 mod forks;
 mod index;
 mod kinship;
@@ -12,6 +13,8 @@ mod snapshot;
 mod texts;
 mod traces;
 
+#[doc(hidden)]
+pub use circumstances::{Circumstance, Circumstances};
 pub use index::{Identity, Log, LoggedShader, Size, Step};
 pub use kinship::Kin;
 pub(crate) use neighbours::Neighbourhood;
@@ -22,5 +25,4 @@ pub use recording::Recording;
 pub use snapshot::{Diagnostic, Parsed, Problem, Snapshot, Source};
 #[doc(hidden)]
 pub use texts::Text;
-#[doc(hidden)]
 pub use traces::StepNote;

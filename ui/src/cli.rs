@@ -2,8 +2,8 @@
 
 use crate::Status;
 use crate::commands::{
-    bisect, check, debug, diff, doctor, eval, learn, list, man, passes, record, reduce, run, show,
-    why,
+    bisect, check, debug, diff, doctor, eval, export, learn, list, man, passes, record, reduce,
+    run, show, why,
 };
 use crate::screen::Arguments;
 use crate::settings::Config;
@@ -47,6 +47,8 @@ enum Command {
     Bisect(bisect::Args),
     /// Cut a finding down to what shows it
     Reduce(reduce::Args),
+    /// Write a snapshot or a finding as a C++ test for Mesa
+    Export(export::Args),
     /// Run a program with the settings that make Mesa write a usable log
     Record(record::Args),
     /// List the Mesa drivers that start here, and how much each can show
@@ -76,6 +78,7 @@ impl Cli {
             Command::Eval(args) => eval::run(args, out),
             Command::Bisect(args) => bisect::run(args, &config()?, out),
             Command::Reduce(args) => reduce::run(args, &config()?, out),
+            Command::Export(args) => export::run(args, &config()?, out),
             Command::Learn(args) => learn::run(args, Config::load(self.config.as_deref())?, out),
             Command::Record(args) => record::run(args),
             Command::Doctor(args) => doctor::run(args, out),

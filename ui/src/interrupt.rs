@@ -3,8 +3,8 @@
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
 
 /// While this lives, the first Ctrl-C is only noted. A second one ends the process as usual.
 pub struct Interrupt(Arc<AtomicBool>);
@@ -20,9 +20,15 @@ impl Interrupt {
     }
 
     fn of(signals: &[i32]) -> io::Result<Self> {
-        let is_raised = Arc::new(AtomicBool::new(false));
-        // `timeout` sends its signal twice, so only Ctrl-C insists.
-        flag::register_conditional_default(SIGINT, is_raised.clone())?;
+        // Handlers stay for good, so every job has to share the first one's flag.
+        static FLAG: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+        let is_first = FLAG.get().is_none();
+        let is_raised = FLAG.get_or_init(Arc::default).clone();
+        is_raised.store(false, SeqCst);
+        if is_first {
+            // `timeout` sends its signal twice, so only Ctrl-C insists.
+            flag::register_conditional_default(SIGINT, is_raised.clone())?;
+        }
         for &signal in signals {
             flag::register(signal, is_raised.clone())?;
         }

@@ -10,6 +10,7 @@ mod interrupt;
 mod mesa;
 mod operand;
 mod output;
+mod reduction;
 mod report;
 mod screen;
 mod search;
@@ -39,6 +40,10 @@ enum Status {
 impl Status {
     fn found_if(found: bool) -> Self {
         if found { Self::Found } else { Self::Done }
+    }
+
+    fn interrupted_if(is_interrupted: bool) -> Self {
+        if is_interrupted { Self::Interrupted } else { Self::Done }
     }
 }
 

@@ -164,8 +164,9 @@ impl Scanner {
         } else if self.names_pass(line, log) {
             self.heading = Some(Heading::Logged);
         } else if let Some(note) = own_note(line) {
-            if let Some(note) = StepNote::parse(note) {
-                log.add_note(note);
+            match StepNote::parse(note) {
+                Some(note) => log.add_note(note),
+                None => log.circumstances.learn(note),
             }
         } else if has_bare_returns(line) {
             log.note_unread(self.line..=self.line, Flaw::CarriageReturns);
@@ -346,8 +347,9 @@ impl Scanner {
 
 /// What a line of nirscope's own says. The program may have left a line unfinished before it.
 fn own_note(line: &[u8]) -> Option<&str> {
-    let start = memchr::memrchr(b'#', line)?;
-    str::from_utf8(line[start..].strip_prefix(StepNote::MARK.as_bytes())?).ok()
+    let mut marks = memchr::memchr_iter(b'#', line);
+    let note = marks.find_map(|start| line[start..].strip_prefix(StepNote::MARK.as_bytes()))?;
+    str::from_utf8(note).ok()
 }
 
 /// Whether a carriage return, with no line feed after it, follows something of NIR's.

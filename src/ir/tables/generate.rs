@@ -4,7 +4,8 @@
 //! `family` names the opcode that computes the same thing at another width.
 //!
 //! `intrinsics.tsv` lists the sources' component counts (0: the instruction's own, -1: any), with
-//! `|` between the signatures of different Mesa releases.
+//! `|` between the signatures of different Mesa releases. `bits` is `any` where neither the opcode nor
+//! a source gives the result's bit size.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -55,14 +56,17 @@ fn operand(text: &str) -> String {
 }
 
 fn intrinsic(columns: &[&str]) -> String {
-    let [_, sources, result, eliminable, reorderable] = columns else { panic!("{columns:?}") };
+    let [_, sources, result, eliminable, reorderable, bits] = columns else {
+        panic!("{columns:?}")
+    };
     let list = |counts| format!("&[{}]", if counts == "-" { "" } else { counts });
     let signatures: Vec<_> = sources.split('|').map(list).collect();
     format!(
-        "signatures: &[{}], result: {}, eliminable: {}, reorderable: When::{reorderable}",
+        "signatures: &[{}], result: {}, eliminable: {}, reorderable: When::{reorderable}, takes_bit_size: {}",
         signatures.join(", "),
         if *result == "-" { "None".into() } else { format!("Some({result})") },
         *eliminable == "1",
+        *bits == "any",
     )
 }
 

@@ -1,20 +1,22 @@
-//! What `bisect` and `reduce` share: which steps to compare, and their verdicts.
+//! What `bisect`, `reduce` and `export` share: which steps to compare, and their verdicts.
 
 use super::selection::Selected;
 use super::{Selection, progress};
 use crate::builds::Lineup;
 use crate::files::{Input, inputs};
 use crate::interrupt::Interrupt;
-use crate::output;
 use crate::report::Whereabouts;
 use crate::settings::Config;
+use crate::{output, text};
 use anyhow::{Context, Result, ensure};
 use nirscope_core::bisect::{self, Finding, Judgement, Task, Unlogged, judge_all};
+use nirscope_core::ir::Shader;
 use nirscope_core::log::Recording;
 use nirscope_core::passes::Run;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 #[derive(clap::Args)]
 pub struct Inquiry {
@@ -26,9 +28,9 @@ pub struct Inquiry {
     /// Pin inputs: a YAML file, or a piglit .shader_test for its `uniform` lines
     #[arg(short, long, value_name = "FILE")]
     input: Option<PathBuf>,
-    /// Which finding to act on, counted from 1
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    finding: usize,
+    /// Which finding to act on, counted from 1 [default: 1]
+    #[arg(long, value_name = "N")]
+    finding: Option<usize>,
 }
 
 pub struct Judged {
@@ -76,6 +78,25 @@ enum Plan {
 }
 
 impl Inquiry {
+    /// Whether the arguments mean a finding, where they could also mean a snapshot.
+    pub fn names_finding(&self) -> bool {
+        self.finding.is_some() || self.pipeline.is_some() || self.input.is_some()
+    }
+
+    pub fn snapshot(&self) -> Result<Arc<Shader>> {
+        Ok(self.selection.open_nir()?.shader())
+    }
+
+    /// Searches for the chosen finding. Gives nothing if Ctrl-C came first.
+    pub fn find(
+        &self,
+        config: &Config,
+        out: &mut dyn Write,
+    ) -> Result<Option<(Whereabouts, Finding)>> {
+        let scan = self.scan(config, Extent::UpToChosenFinding, out, |_, _| Ok(()))?;
+        Ok(scan.chosen()?.map(|(judged, finding)| (judged.at.clone(), finding.clone())))
+    }
+
     /// Gives `describe` each verdict in order, and prints at once whatever that writes.
     pub fn scan(
         &self,
@@ -103,7 +124,7 @@ impl Inquiry {
             }
             bar.suspend(|| out.write_all(&text).and_then(|()| out.flush()))
         };
-        let (mut scan, mut written) = (Scan::new(tasks.len(), self.finding), Ok(()));
+        let (mut scan, mut written) = (Scan::new(tasks.len(), self.finding.unwrap_or(1)), Ok(()));
         let deliver = |position: usize, judged: Option<bisect::Judged>| {
             bar.inc(1);
             scan.remaining -= 1;
@@ -238,12 +259,15 @@ impl Scan {
         }
     }
 
-    /// The finding that `--finding` means.
-    pub fn chosen(&self) -> Result<(&Judged, &Finding)> {
+    /// The finding that `--finding` means. Gives nothing, and says so, if Ctrl-C came first.
+    pub fn chosen(&self) -> Result<Option<(&Judged, &Finding)>> {
         let chosen = self.chosen.as_ref();
         let chosen = chosen.and_then(|judged| Some((judged, judged.judgement.verdict.finding()?)));
-        chosen.with_context(|| match (self.findings, self.wanted) {
-            (_, wanted) if self.is_interrupted => format!("interrupted before finding {wanted}"),
+        if chosen.is_none() && self.is_interrupted {
+            text::remark(format_args!("interrupted before finding {}", self.wanted));
+            return Ok(None);
+        }
+        chosen.map(Some).with_context(|| match (self.findings, self.wanted) {
             (0, _) => "no step was found to change the results".into(),
             (count, wanted) => format!("there is no finding {wanted}: there are {count}"),
         })

@@ -6,6 +6,7 @@ pub mod debug;
 pub mod diff;
 pub mod doctor;
 pub mod eval;
+pub mod export;
 mod inquiry;
 pub mod learn;
 pub mod list;

@@ -6,7 +6,7 @@ use crate::mesa::{Recorder, Wish, process};
 use crate::operand::{self, Files, Operand};
 use crate::{Status, text};
 use anyhow::{Context, Result, bail, ensure};
-use nirscope_core::log::Log;
+use nirscope_core::log::{Log, StepNote};
 use nirscope_core::print::counted;
 use nirscope_parser::Scanner;
 use std::ffi::OsString;
@@ -155,7 +155,9 @@ impl Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write_all(bytes)?;
         self.scanner.feed(bytes, &mut self.log);
-        self.tail.extend(bytes);
+        if !bytes.starts_with(StepNote::MARK.as_bytes()) {
+            self.tail.extend(bytes);
+        }
         self.tail.drain(..self.tail.len().saturating_sub(process::TAIL));
         Ok(bytes.len())
     }

@@ -1,32 +1,50 @@
-//! `reduce`: a finding as a small log of two snapshots.
+//! `reduce`: a finding as a small log of two snapshots, or a shader as a small one.
 
-use super::inquiry::{Extent, Inquiry, Judged};
+use super::inquiry::Inquiry;
+use crate::reduction::{self, RealPass};
+use crate::report::{self, MAY_NOT_TRIGGER, Whereabouts};
 use crate::settings::Config;
-use crate::{Status, report, text};
-use anyhow::{Context, Result};
-use nirscope_core::bisect::reduce;
+use crate::{Status, text};
+use anyhow::{Context, Result, ensure};
+use nirscope_core::bisect::{Finding, Reduced, reduce};
+use nirscope_core::interp::Inputs;
+use nirscope_core::ir::{Target, validate};
+use nirscope_core::print;
 use std::io::Write;
 
 #[derive(clap::Args)]
+#[command(mut_arg("run", |flag| flag.requires("mesa_build")))]
 pub struct Args {
     #[command(flatten)]
     inquiry: Inquiry,
+    /// Print the smallest shader on which this shell command succeeds, given a file of NIR as its
+    /// last argument. It starts from the snapshot, or from the one before a --finding
+    #[arg(long, value_name = "COMMAND", conflicts_with = "mesa_build")]
+    keep_if: Option<String>,
+    #[command(flatten)]
+    real: RealPass,
 }
 
 pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
-    let scan = args.inquiry.scan(config, Extent::UpToChosenFinding, out, |_, _| Ok(()))?;
-    let (Judged { at, .. }, finding) = match scan.chosen() {
-        Err(error) if scan.is_interrupted => {
-            text::remark(error);
-            return Ok(Status::Interrupted);
-        }
-        chosen => chosen?,
+    if let Some(command) = &args.keep_if {
+        return keep_if(command, &args.inquiry, config, out);
+    }
+    let build = args.real.open()?;
+    let Some((at, finding)) = args.inquiry.find(config, out)? else {
+        return Ok(Status::Interrupted);
     };
+    let Some(build) = build else { return reduce_pair(&at, &finding, out) };
+    let reproducer = args.real.reduce(&build, at.pass.as_deref(), &finding)?;
+    write_log(out, &at, &Reduced::from(&reproducer.finding))?;
+    text::remark(reproducer.summary(&at, finding.before.size()));
+    Ok(Status::interrupted_if(reproducer.is_interrupted))
+}
+
+fn reduce_pair(at: &Whereabouts, finding: &Finding, out: &mut dyn Write) -> Result<Status> {
     let reduced = reduce(finding).with_context(|| {
-        format!("only differing results can be reduced, but {}", finding.symptom)
+        format!("this finding can be reduced only with --mesa-build: {}", finding.symptom)
     })?;
-    let log = report::reduced_log(at, &reduced);
-    write!(out, "{}", text::printable(&log))?;
+    write_log(out, at, &reduced)?;
     let [a, b, c, d] =
         [&finding.before, &finding.after, &reduced.before, &reduced.after].map(|s| s.size());
     let pass = at.pass_or_not();
@@ -34,10 +52,36 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
         "{pass}: from {a} and {b} instructions to {c} and {d}; {}",
         reduced.symptom
     ));
+    text::remark(format_args!("{MAY_NOT_TRIGGER} --mesa-build reduces against the pass itself."));
+    Ok(Status::Done)
+}
+
+fn write_log(out: &mut dyn Write, at: &Whereabouts, reduced: &Reduced) -> Result<()> {
+    let log = report::reduced_log(at, reduced);
+    write!(out, "{}", text::printable(&log))?;
     if !report::still_differs(&log) {
         text::remark(
             "`bisect` does not find this by itself: pin the input that the log starts with",
         );
     }
-    Ok(Status::Done)
+    Ok(())
+}
+
+fn keep_if(
+    command: &str,
+    inquiry: &Inquiry,
+    config: &Config,
+    out: &mut dyn Write,
+) -> Result<Status> {
+    let (shader, inputs) = if inquiry.names_finding() {
+        let Some((_, finding)) = inquiry.find(config, out)? else { return Ok(Status::Interrupted) };
+        (finding.before, finding.inputs)
+    } else {
+        (inquiry.snapshot()?, Inputs::default())
+    };
+    ensure!(validate(&shader, Target::Any).is_empty(), "only a valid shader can be reduced");
+    let (smallest, is_interrupted) = reduction::keep_if(command, &shader, &inputs)?;
+    write!(out, "{}", text::printable(&print::text(&smallest)))?;
+    text::remark(format_args!("from {} instructions to {}", shader.size(), smallest.size()));
+    Ok(Status::interrupted_if(is_interrupted))
 }

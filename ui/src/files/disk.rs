@@ -38,6 +38,24 @@ pub fn expanded(path: PathBuf) -> PathBuf {
 
 /// Lets a command refuse before it starts on a long job.
 pub fn ensure_writable(path: &Path, overwrite: bool) -> Result<()> {
+    ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
+    ensure_free(path, overwrite)?;
+    ensure!(
+        path.is_file() || !path.exists(),
+        "cannot write {}: it is not a regular file",
+        path.display()
+    );
+    // Only making a file there shows that the folder exists, and lets us write.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let names_file =
+        !path.as_os_str().as_encoded_bytes().ends_with(b"/") && path.file_name().is_some();
+    ensure!(names_file, "cannot write `{}`: it names no file", path.display());
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    tempfile::tempfile_in(folder).with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(())
+}
+
+fn ensure_free(path: &Path, overwrite: bool) -> Result<()> {
     ensure!(overwrite || !path.exists(), "{} exists: --force overwrites it", path.display());
     Ok(())
 }
@@ -46,7 +64,7 @@ pub fn ensure_writable(path: &Path, overwrite: bool) -> Result<()> {
 /// by being written to.
 pub fn create(path: &Path, overwrite: bool) -> Result<Box<dyn Write>> {
     let overwrite = overwrite || fs::metadata(path).is_ok_and(|found| !found.is_file());
-    ensure_writable(path, overwrite)?;
+    ensure_free(path, overwrite)?;
     let created = if overwrite { File::create(path) } else { File::create_new(path) };
     let file = created.with_context(|| format!("cannot create {}", path.display()))?;
     let format = match path.extension().and_then(|extension| extension.to_str()) {

@@ -4,6 +4,7 @@ use super::child::{self, Answer, Job};
 use super::drivers::Api;
 use super::environment::Environment;
 use super::glslang::{self, Dialect};
+use super::record::circumstances;
 use super::target::{Insight, Target, Wish};
 use super::trace::{Start, Tracing};
 use super::{dumps, process};
@@ -11,7 +12,6 @@ use crate::source::{self, Code, Program, ShaderStage, Unit, partners, spirv};
 use crate::text;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use nirscope_core::ir::Stage;
-use nirscope_core::log::StepNote;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -140,13 +140,8 @@ impl Compiler {
             Api::Vulkan => vulkan_job(program)?,
         };
         let mut log = tempfile::tempfile().context("cannot make a temporary file")?;
-        writeln!(
-            log,
-            "{}compiled by {} on {}",
-            StepNote::MARK,
-            self.target.title(),
-            self.target.device.name
-        )?;
+        let command = format!("nirscope {}", self.arguments());
+        log.write_all(circumstances(std::slice::from_ref(&self.target), &command).as_bytes())?;
         let (environment, tracing) = self.settings(program);
         let (answer, status) = child::ask(&job, &environment, tracing, &mut log, is_cancelled)?;
         let mishap = match answer {

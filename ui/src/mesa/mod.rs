@@ -1,5 +1,6 @@
 //! The only code that starts Mesa or runs its scripts.
 
+mod build;
 pub mod child;
 mod compile;
 pub mod drivers;
@@ -14,6 +15,7 @@ mod rules;
 mod target;
 mod trace;
 
+pub use build::MesaBuild;
 pub use compile::{Compilation, Compiler, compile};
 pub use installation::Installation;
 pub use record::Recorder;

@@ -5,7 +5,10 @@ use super::environment::Environment;
 use super::process;
 use super::target::{Target, Wish};
 use super::trace::{Start, Tracing};
+use crate::text::quoted;
 use anyhow::{Result, bail};
+use nirscope_core::log::Circumstance;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
@@ -18,6 +21,8 @@ const FINAL_SHADERS: Switches =
 pub struct Recorder {
     command: Command,
     tracing: Option<Tracing>,
+    /// The notes that the log starts with.
+    notes: String,
 }
 
 impl Recorder {
@@ -35,13 +40,18 @@ impl Recorder {
             environment.switch_on(FINAL_SHADERS);
         }
         buffer_by_lines(&mut environment);
+        let targets = match named {
+            Some(named) => vec![named],
+            None => wish.likely_targets()?,
+        };
         let mut tracing = None;
-        if wish.trace_passes || !final_shaders && needs_trace(wish, named)? {
+        if wish.trace_passes || !final_shaders && needs_trace(&targets) {
             tracing = Some(Tracing::new(&mut environment, Start::AtOnce, wish.trace_passes));
         }
         let mut command = Command::new(&words[0]);
         environment.apply(command.args(&words[1..]));
-        Ok(Self { command, tracing })
+        let words = Vec::from_iter(words.iter().map(|word| quoted(&word.to_string_lossy())));
+        Ok(Self { command, tracing, notes: circumstances(&targets, &words.join(" ")) })
     }
 
     pub fn is_tracing(&self) -> bool {
@@ -50,17 +60,30 @@ impl Recorder {
 
     /// Sends all that the program prints to `log`.
     pub fn run(self, log: &mut dyn Write, should_stop: &dyn Fn() -> bool) -> Result<ExitStatus> {
+        log.write_all(self.notes.as_bytes())?;
         process::run(self.command, self.tracing, log, &|_| should_stop())
     }
 }
 
 /// A traced program cannot be debugged, so it is traced only if that is the one way to passes.
-fn needs_trace(wish: &Wish, named: Option<Target>) -> Result<bool> {
-    let targets = match named {
-        Some(named) => vec![named],
-        None => wish.likely_targets()?,
-    };
-    Ok(!targets.iter().any(Target::prints_passes) && targets.iter().any(Target::can_be_traced))
+fn needs_trace(targets: &[Target]) -> bool {
+    !targets.iter().any(Target::prints_passes) && targets.iter().any(Target::can_be_traced)
+}
+
+/// The notes for a report. Of several drivers, it is not known which one a program will choose.
+pub(super) fn circumstances(targets: &[Target], command: &str) -> String {
+    let mut notes = String::new();
+    let versions = targets.iter().map(|target| target.device.version.clone());
+    let drivers = targets.iter().map(|own| format!("{} ({})", own.driver.name, own.device.name));
+    for (kind, values) in [
+        (Circumstance::Version, BTreeSet::from_iter(versions)),
+        (Circumstance::Driver, BTreeSet::from_iter(drivers)),
+    ] {
+        if !values.is_empty() {
+            notes += &kind.note(&Vec::from_iter(values).join(" or "));
+        }
+    }
+    notes + &Circumstance::Command.note(command)
 }
 
 /// Lets `record` refuse before it has replaced an earlier log.

@@ -4,10 +4,12 @@ mod json;
 mod lines;
 mod summary;
 
-use super::inquiry::{Extent, Inquiry, Scan};
+use super::inquiry::{Extent, Inquiry, Judged, Scan};
 use crate::files::{disk, inputs};
+use crate::mesa::MesaBuild;
+use crate::reduction::RealPass;
 use crate::settings::Config;
-use crate::{Status, report, text};
+use crate::{Status, report};
 use anyhow::Result;
 use json::Json;
 use std::io::Write;
@@ -15,6 +17,10 @@ use std::path::PathBuf;
 use summary::Summary;
 
 #[derive(clap::Args)]
+#[command(
+    mut_arg("mesa_build", |flag| flag.requires("report")),
+    mut_arg("run", |flag| flag.requires("mesa_build")),
+)]
 pub struct Args {
     #[command(flatten)]
     inquiry: Inquiry,
@@ -39,11 +45,14 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    real: RealPass,
 }
 
 pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     let files = Vec::from_iter([&args.report, &args.save_input].into_iter().flatten());
     files.iter().try_for_each(|path| disk::ensure_writable(path, args.force))?;
+    let build = args.real.open()?;
     let needs_one = args.first || !files.is_empty();
     let extent = if needs_one { Extent::UpToChosenFinding } else { Extent::Whole };
     let (mut summary, mut json) = (Summary::default(), Json::default());
@@ -66,7 +75,7 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     }
     out.flush()?;
     if scan.findings > 0 && !files.is_empty() {
-        save(&args, &scan)?;
+        save(&args, &scan, build.as_ref())?;
     }
     Ok(if scan.findings > 0 {
         Status::Found
@@ -79,20 +88,16 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     })
 }
 
-fn save(args: &Args, scan: &Scan) -> Result<()> {
-    let (judged, finding) = match scan.chosen() {
-        Err(error) if scan.is_interrupted => {
-            text::remark(error);
-            return Ok(());
-        }
-        chosen => chosen?,
-    };
-    if let Some(path) = &args.report {
-        let report = report::markdown(&judged.at, finding, judged.unlogged.as_ref());
-        disk::save(path, &report, args.force)?;
-    }
+fn save(args: &Args, scan: &Scan, build: Option<&MesaBuild>) -> Result<()> {
+    let Some((Judged { at, unlogged, .. }, finding)) = scan.chosen()? else { return Ok(()) };
     if let Some(path) = &args.save_input {
         disk::save(path, &inputs::to_yaml(&finding.inputs), args.force)?;
+    }
+    if let Some(path) = &args.report {
+        let reduce = |build| args.real.reduce(build, at.pass.as_deref(), finding);
+        let reproducer = build.map(reduce).transpose()?;
+        let report = report::markdown(at, finding, unlogged.as_ref(), reproducer.as_ref());
+        disk::save(path, &report, args.force)?;
     }
     Ok(())
 }

@@ -98,7 +98,7 @@ impl Debugger {
         let Some(judged) = timeline.judged(step) else { return };
         let work = move |_: &_| {
             let finding = judged.judgement.verdict.finding()?;
-            Some(report::markdown(&at, finding, judged.unlogged.as_ref()))
+            Some(report::markdown(&at, finding, judged.unlogged.as_ref(), None))
         };
         cx.start(Lane::Question, "reducing", work, |debugger, text, _| {
             if let Some(text) = text {

@@ -1,12 +1,19 @@
-//! A finding in words: where it is, and a Markdown report for a Mesa issue.
+//! A finding in words: where it is, and what it comes to.
+
+mod markdown;
+
+pub use markdown::markdown;
 
 use crate::files::{Input, inputs};
-use crate::text::{self, quoted};
-use nirscope_core::bisect::{Finding, Reduced, Settings, Symptom, Unlogged, judge_step, reduce};
+use crate::text::quoted;
+use nirscope_core::bisect::{Finding, Reduced, Settings, Symptom, judge_step};
 use nirscope_core::ir::Stage;
-use nirscope_core::log::Recording;
+use nirscope_core::log::{Circumstances, Recording};
 use nirscope_core::passes::Run;
 use nirscope_core::print::{self, Side};
+
+/// What has to be said of a pair that was reduced without running the pass.
+pub const MAY_NOT_TRIGGER: &str = "The pair shows the difference, but may not trigger the pass.";
 
 /// Which step a verdict is about.
 #[derive(Clone)]
@@ -33,6 +40,7 @@ pub struct Whereabouts {
     is_pair: bool,
     /// `--shader` would take its two dumps apart again.
     is_joined: bool,
+    circumstances: Circumstances,
 }
 
 impl Whereabouts {
@@ -56,6 +64,7 @@ impl Whereabouts {
             common_step: None,
             is_pair: recording.shader().is_pair(),
             is_joined: recording.shader().is_joined(),
+            circumstances: input.log().circumstances.clone(),
         }
     }
 
@@ -166,60 +175,4 @@ pub fn still_differs(log: &str) -> bool {
     let judgement =
         recordings.first().and_then(|recording| judge_step(recording, 1, &Settings::default()));
     judgement.is_some_and(|judgement| judgement.verdict.finding().is_some())
-}
-
-/// All text from the log stands in fences, where Markdown leaves it alone.
-pub fn markdown(at: &Whereabouts, finding: &Finding, unlogged: Option<&Unlogged>) -> String {
-    let is_word =
-        |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_:()".contains(c));
-    let pass = at.pass.as_deref().filter(is_word).map(|pass| format!("`{pass}`"));
-    let stage = Some(at.stage.name()).filter(is_word).unwrap_or("unknown");
-    let pass = match (pass, unlogged) {
-        (Some(pass), Some(_)) => format!("{pass}, or an unlogged pass before it,"),
-        (pass, _) => pass.unwrap_or("A pass".into()),
-    };
-    let mut parts = vec![format!("# {pass} {} of a {stage} shader", deed(finding))];
-    let mut section = |title: &str, words: &str, code: &str| {
-        let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest.max(2) + 1);
-        let words = if words.is_empty() { String::new() } else { format!("{words}\n\n") };
-        parts.push(format!(
-            "## {title}\n\n{words}{fence}text\n{}\n{fence}",
-            text::printable(code.trim_end())
-        ));
-    };
-    let place = format!("{}\nat {}", headline(at, finding), at.place(finding.rewrite));
-    match unlogged {
-        Some(unlogged) => section("Pass", "", &format!("{place}\n{unlogged}")),
-        None if at.pipeline.is_some() => section("Pass", "The pass is nirscope's own.", &place),
-        None => section(
-            "Pass",
-            "Mesa runs some passes without logging them, so one of those may have run in between.",
-            &place,
-        ),
-    }
-    let has_input = !matches!(finding.symptom, Symptom::Invalid(_));
-    if has_input {
-        section("Input", "Save this as `input.yaml`.", &inputs::to_yaml(&finding.inputs));
-    }
-    let result = match &finding.symptom {
-        Symptom::Output { name, expected, actual } => {
-            format!("{name}\nexpected: {expected}\nactual:   {actual}")
-        }
-        other => other.to_string(),
-    };
-    section("Result", "", &result);
-    if let Some(cause) = cause(finding) {
-        section("First wrong value", "", &cause);
-    }
-    if let Some(reduced) = reduce(finding) {
-        let words = "Both snapshots, cut down in the same way. They still differ.";
-        section("Reduced pair", words, &reduced_log(at, &reduced));
-    }
-    let version = format!(
-        "With nirscope {}, which interprets the NIR without a GPU:",
-        env!("CARGO_PKG_VERSION")
-    );
-    section("To reproduce", &version, &at.command(has_input));
-    parts.join("\n\n") + "\n"
 }

@@ -1,0 +1,329 @@
+//! Follows one invocation's trace, and names each access as the evaluator in `template.cpp` does.
+//!
+//! That evaluator has one flat memory, and takes whatever it does not compute as an input. This
+//! finds the inputs that it needs, and notices where that model does not fit the run.
+
+use super::source::Refused;
+use crate::interp::{Component, Marks, Origin, Scalar, Site, Step, Trace};
+use crate::ir::{
+    ArrayIndex, Deref, Function, Instr, InstrId, Intrinsic, IntrinsicOp, Key, Link, Mode, Op, Role,
+    Shader, SlotKind, Stage, Table, Usage, VarId, mask,
+};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+pub(super) const DISCARDED: &str = "discarded";
+
+/// What one invocation read and wrote.
+#[derive(Default)]
+pub(super) struct Memory {
+    /// What it read before it wrote there.
+    pub inputs: BTreeMap<String, Component>,
+    /// What every location holds at the end.
+    pub contents: FxHashMap<String, Component>,
+    /// Where each stored component went.
+    pub stores: FxHashMap<Origin, String>,
+}
+
+#[derive(Clone)]
+enum Value {
+    Lanes(Vec<Scalar>),
+    Path(Path),
+}
+
+#[derive(Clone, Default)]
+struct Path {
+    name: String,
+    /// It holds nothing until the shader writes it.
+    is_temporary: bool,
+    is_output: bool,
+}
+
+struct Follower<'a> {
+    shader: &'a Shader,
+    variable_names: &'a Table<VarId, String>,
+    usages: Vec<Usage>,
+    values: FxHashMap<Site, Value>,
+    /// Of the latest call of each function.
+    arguments: FxHashMap<&'a str, Vec<Option<Value>>>,
+    vertex: u64,
+    memory: Memory,
+}
+
+impl Memory {
+    pub fn of(
+        shader: &Shader,
+        variable_names: &Table<VarId, String>,
+        trace: &Trace,
+        invocation: usize,
+    ) -> Refused<Self> {
+        let mut follower = Follower {
+            shader,
+            variable_names,
+            usages: shader.functions.values().map(Usage::of).collect(),
+            values: FxHashMap::default(),
+            arguments: FxHashMap::default(),
+            vertex: 0,
+            memory: Self::default(),
+        };
+        for (index, step) in trace.steps.iter().enumerate() {
+            if step.invocation == invocation {
+                follower.step(index, step)?;
+            }
+        }
+        Ok(follower.memory)
+    }
+}
+
+fn indexed(name: &str, index: impl std::fmt::Display) -> String {
+    format!("{name}[{index}]")
+}
+
+impl<'a> Follower<'a> {
+    fn function(&self, site: Site) -> &'a Function {
+        &self.shader.functions[site.function]
+    }
+
+    fn instr(&self, site: Site) -> &'a Instr {
+        &self.function(site)[site.instr]
+    }
+
+    fn value(&self, site: Site, value: InstrId) -> Option<Value> {
+        match self.function(site)[value].constant() {
+            Some(bits) => Some(Value::Lanes(bits.iter().map(|&bits| Scalar::new(bits)).collect())),
+            None => self.values.get(&Site { instr: value, ..site }).cloned(),
+        }
+    }
+
+    fn source(&self, site: Site, position: usize) -> Option<Value> {
+        self.value(site, self.instr(site).operands().nth(position)?)
+    }
+
+    fn number(&self, site: Site, position: usize) -> Refused<u64> {
+        match self.source(site, position) {
+            Some(Value::Lanes(lanes)) if !lanes.is_empty() => Ok(lanes[0].bits),
+            _ => Err("it computes with addresses that are not printed".into()),
+        }
+    }
+
+    fn path(&self, site: Site, position: usize) -> Refused<Path> {
+        match self.source(site, position) {
+            Some(Value::Path(path)) => Ok(path),
+            _ => Err("it goes through a pointer that is computed".into()),
+        }
+    }
+
+    fn step(&mut self, index: usize, step: &Step) -> Refused<()> {
+        let (site, instr) = (step.site, self.instr(step.site));
+        let value = match &instr.op {
+            Op::Deref(deref) => Some(Value::Path(self.deref(site, deref)?)),
+            Op::Intrinsic(intrinsic) => self.intrinsic(index, step, intrinsic)?,
+            Op::Tex(tex) => {
+                let name = match tex.roles.iter().position(|&role| role == Role::TextureDeref) {
+                    Some(position) => self.path(site, position)?.name,
+                    None => indexed("texture", tex.texture.unwrap_or(0)),
+                };
+                for lane in 0..instr.shape().width() {
+                    self.read(step, lane, Path { name: indexed(&name, lane), ..Path::default() })?;
+                }
+                data(step)
+            }
+            Op::Call(call) => {
+                let arguments = instr.operands().map(|value| self.value(site, value)).collect();
+                self.arguments.insert(&call.callee, arguments);
+                None
+            }
+            _ => data(step),
+        };
+        match value {
+            Some(value) => self.values.insert(site, value),
+            None => self.values.remove(&site),
+        };
+        Ok(())
+    }
+
+    fn deref(&self, site: Site, deref: &Deref) -> Refused<Path> {
+        if let Link::Var(id) = deref.link {
+            let variable = &self.shader.variables[id];
+            let is_local = matches!(variable.mode, Mode::FunctionTemp | Mode::ShaderTemp);
+            return Ok(Path {
+                name: self.variable_names[id].clone(),
+                is_temporary: is_local && variable.initializer().is_none(),
+                is_output: variable.mode == Mode::ShaderOut,
+            });
+        }
+        let parent = self.path(site, 0)?;
+        let name = match &deref.link {
+            Link::Member(member) => format!("{}.{member}", parent.name),
+            Link::Array(ArrayIndex::Value) => indexed(&parent.name, self.number(site, 1)?),
+            Link::Array(ArrayIndex::Literal(number)) => {
+                indexed(&parent.name, *number as u64 & mask(self.instr(site).shape().bits))
+            }
+            Link::Cast { .. } => parent.name.clone(),
+            _ => return Err("it uses a wildcard, or a pointer as an array".into()),
+        };
+        Ok(Path { name, ..parent })
+    }
+
+    fn intrinsic(
+        &mut self,
+        index: usize,
+        step: &Step,
+        intrinsic: &Intrinsic,
+    ) -> Refused<Option<Value>> {
+        use IntrinsicOp::*;
+        let (site, instr) = (step.site, self.instr(step.site));
+        let number = |key| intrinsic.number(key).unwrap_or(0);
+        match intrinsic.op {
+            CopyDeref | MemcpyDeref | LoadRegIndirect | StoreRegIndirect => {
+                return Err(format!("it runs @{}", intrinsic.op));
+            }
+            LoadParam => {
+                let arguments = self.arguments.get(self.function(site).name.as_str());
+                return Ok(
+                    arguments.and_then(|all| all.get(number(Key::ParamIdx) as usize)?.clone())
+                );
+            }
+            DeclReg if number(Key::NumArrayElems) > 0 => {
+                return Err("it has an array of registers".into());
+            }
+            DeclReg => {
+                let name = format!("{site:?}");
+                return Ok(Some(Value::Path(Path { name, is_temporary: true, is_output: false })));
+            }
+            VulkanResourceIndex => {
+                let binding =
+                    format!("set[{}].binding[{}]", number(Key::DescSet), number(Key::Binding));
+                let name = indexed(&binding, self.number(site, 0)?);
+                return Ok(Some(Value::Path(Path { name, ..Path::default() })));
+            }
+            LoadVulkanDescriptor => return Ok(self.source(site, 0)),
+            op if op.is_discard() => {
+                if instr.srcs.is_empty() || self.number(site, 0)? != 0 {
+                    let truth = Component { bits: 1, size: 1, base: None, is_defined: true };
+                    self.memory.contents.insert(DISCARDED.into(), truth);
+                }
+            }
+            EmitVertex | EmitVertexWithCounter => self.vertex += 1,
+            _ if instr.def.is_some() => {
+                for lane in 0..instr.shape().width() {
+                    self.read(step, lane, self.location(site, intrinsic, site.instr, lane)?)?;
+                }
+                return Ok(data(step));
+            }
+            _ if intrinsic.index(Key::WriteMask).is_some() => self.store(index, site, intrinsic)?,
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn component(&self, site: Site, value: InstrId, lane: usize, scalar: Scalar) -> Component {
+        let size = self.function(site)[value].shape().bits;
+        let base = self.usages[crate::ir::Id::index(site.function)].of_lane(value, lane);
+        Component { bits: scalar.bits & mask(size), size, base, is_defined: scalar.is_defined() }
+    }
+
+    fn read(&mut self, step: &Step, lane: usize, location: Path) -> Refused<()> {
+        let Some(&scalar) = step.results.get(lane).filter(|own| !own.has(Marks::POINTER)) else {
+            return Ok(());
+        };
+        let read = self.component(step.site, step.site.instr, lane, scalar);
+        match self.memory.contents.get(&location.name) {
+            _ if !read.is_defined => {}
+            Some(held) if (held.bits, held.size) == (read.bits, read.size) => {}
+            None if !location.is_temporary => {
+                self.memory.inputs.insert(location.name.clone(), read);
+                self.memory.contents.insert(location.name, read);
+            }
+            _ => return Err(format!("{} has more than one value in its run", location.name)),
+        }
+        Ok(())
+    }
+
+    fn store(&mut self, index: usize, site: Site, intrinsic: &Intrinsic) -> Refused<()> {
+        let position = usize::from(intrinsic.op == IntrinsicOp::StoreDeref);
+        let (Some(value), Some(Value::Lanes(lanes))) =
+            (self.instr(site).operands().nth(position), self.source(site, position))
+        else {
+            return Err("it stores a pointer".into());
+        };
+        let written =
+            lanes.iter().enumerate().filter(|(lane, _)| intrinsic.write_mask() >> lane & 1 == 1);
+        for (count, (lane, &scalar)) in written.enumerate() {
+            let name = self.location(site, intrinsic, value, lane)?.name;
+            self.memory.contents.insert(name.clone(), self.component(site, value, lane, scalar));
+            self.memory.stores.insert((index, count), name);
+        }
+        Ok(())
+    }
+
+    fn location(
+        &self,
+        site: Site,
+        intrinsic: &Intrinsic,
+        data: InstrId,
+        lane: usize,
+    ) -> Refused<Path> {
+        let (name, shape) = (intrinsic.op.name(), self.function(site)[data].shape());
+        let mut path = match name.strip_prefix("load_").or(name.strip_prefix("store_")) {
+            None => Path { name: indexed(name, lane), ..Path::default() },
+            Some("deref" | "reg") => {
+                let whole = self.path(site, usize::from(intrinsic.op == IntrinsicOp::StoreReg))?;
+                match shape.components {
+                    1 => whole,
+                    _ => Path { name: indexed(&whole.name, lane), ..whole },
+                }
+            }
+            Some(stem) => Path {
+                name: self.lowered(site, intrinsic, stem, lane as u64, shape.bits)?,
+                is_temporary: false,
+                is_output: stem == "output",
+            },
+        };
+        if path.is_output && self.shader.stage == Stage::Geometry {
+            path.name = format!("vertex[{}].{}", self.vertex, path.name);
+        }
+        Ok(path)
+    }
+
+    fn lowered(
+        &self,
+        site: Site,
+        intrinsic: &Intrinsic,
+        stem: &str,
+        lane: u64,
+        size: u8,
+    ) -> Refused<String> {
+        let instr = self.instr(site);
+        let number = |key| intrinsic.number(key).map(|number| u64::from(number as u32));
+        if number(Key::OffsetShift).is_some_and(|shift| shift > 0) {
+            return Err("it has offsets that are shifted".into());
+        }
+        let skips_first = instr.def.is_none() || intrinsic.op == IntrinsicOp::LoadInterpolatedInput;
+        let mut sources = usize::from(skips_first)..instr.srcs.len();
+        let (mut name, mut last) = (stem.to_string(), lane + number(Key::Component).unwrap_or(0));
+        if intrinsic.index(Key::AlignMul).is_some()
+            && let Some(offset) = sources.next_back()
+        {
+            let start = number(Key::Base).unwrap_or(0) + lane * u64::from(size) / 8;
+            last = start.wrapping_add(self.number(site, offset)?);
+        } else if intrinsic.index(Key::Io).is_some() {
+            // From 128 on, slots are not numbered as in Mesa.
+            let slot = intrinsic.slot(SlotKind::Varying).filter(|slot| slot.number < 128);
+            name =
+                indexed(&name, slot.ok_or("the number of one of its slots is not known")?.number);
+        } else if let Some(base) = number(Key::Base) {
+            name = indexed(&name, base);
+        }
+        for position in sources {
+            name = indexed(&name, self.number(site, position)?);
+        }
+        Ok(indexed(&name, last))
+    }
+}
+
+/// A step's result, unless that is an address that only nirscope's interpreter understands.
+fn data(step: &Step) -> Option<Value> {
+    let is_plain = step.results.iter().all(|scalar| !scalar.has(Marks::POINTER));
+    is_plain.then(|| Value::Lanes(step.results.to_vec()))
+}

@@ -1,0 +1,73 @@
+//! How a test runs one of Mesa's passes. A log gives its name, but none of its settings.
+//!
+//! `passes.tsv` says whether a pass needs nothing but the shader, reads the driver's compiler
+//! options, or takes arguments. For the last two it has a row for each setting that is worth trying
+//! against a real Mesa.
+
+use super::source::{BLANK, Source, word};
+
+struct Row {
+    needs: Needs,
+    setup: Option<&'static str>,
+    arguments: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Needs {
+    Nothing,
+    Options,
+    Arguments,
+}
+
+fn rows(pass: &str) -> impl Iterator<Item = Row> {
+    include_str!("passes.tsv").lines().skip(1).filter_map(move |line| {
+        let mut columns = line.split('\t').map(|text| Some(text).filter(|&text| text != "-"));
+        if columns.next()? != Some(pass) {
+            return None;
+        }
+        let needs = match columns.next()?? {
+            "nothing" => Needs::Nothing,
+            "options" => Needs::Options,
+            _ => Needs::Arguments,
+        };
+        Some(Row { needs, setup: columns.next()?, arguments: columns.next()? })
+    })
+}
+
+/// C++ statements that may run a pass as the driver did. Only running them can tell.
+pub fn likely_runs(pass: &str) -> Vec<String> {
+    let run = |Row { setup, arguments, .. }| {
+        let mut lines = Vec::new();
+        if setup.or(arguments).is_some() {
+            lines.push("/* The driver's settings are not known, but these show the bug. */".into());
+        }
+        lines.extend(setup.map(String::from));
+        let arguments = arguments.map(|text| format!(", {text}")).unwrap_or_default();
+        lines.push(format!("{pass}(b->shader{arguments});"));
+        lines.join("\n")
+    };
+    rows(pass).map(run).collect()
+}
+
+pub(super) fn needs_nothing(pass: &str) -> bool {
+    rows(pass).any(|row| row.needs == Needs::Nothing)
+}
+
+/// Writes the call of a pass, and marks what it needs beyond the shader.
+pub(super) fn write_run(source: &mut Source, pass: Option<&str>) {
+    let Some(pass) = pass.filter(|pass| pass.contains("nir_") && word(pass).is_ok()) else {
+        source.blanks += 1;
+        return source.line(format_args!("#error \"{BLANK}: run the pass on b->shader.\""));
+    };
+    match rows(pass).next().map(|row| row.needs) {
+        Some(Needs::Nothing) => source.line(format_args!("{pass}(b->shader);")),
+        Some(Needs::Options) => {
+            source.blank("the members of `options` that the driver sets and the pass reads.");
+            source.line(format_args!("{pass}(b->shader);"));
+        }
+        Some(Needs::Arguments) | None => {
+            source.blanks += 1;
+            source.line(format_args!("{pass}(b->shader, /* {BLANK}: the driver's arguments */);"));
+        }
+    }
+}

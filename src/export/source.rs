@@ -1,0 +1,174 @@
+//! C++ text, and the only ways in which words from a dump may enter it.
+//!
+//! A test gets compiled and run, so no word of a dump may become code of its own choosing.
+
+use crate::ir::names;
+use rustc_hash::FxHashSet;
+use std::fmt::{Display, Write};
+
+const TEMPLATE: &str = include_str!("template.cpp");
+
+/// What marks a line that the reader has to complete.
+pub const BLANK: &str = "FILL IN";
+
+/// The cause for which something cannot be exported.
+pub(super) type Refused<T> = Result<T, String>;
+
+names! {
+    /// A part of the template that only some tests need.
+    Part {
+        Alu = "alu",
+        Imm = "imm",
+        Undef = "undef",
+        Phi = "phi",
+        Tex = "tex",
+        Params = "params",
+        Initialize = "initialize",
+        Vulkan = "vulkan",
+        Evaluate = "evaluate",
+        Call = "call",
+        Register = "register",
+        Descriptor = "descriptor",
+        Discard = "discard",
+        Geometry = "geometry",
+        Lowered = "lowered",
+    }
+}
+
+/// The body of a test, as it is being written.
+#[derive(Default)]
+pub(super) struct Source {
+    text: String,
+    depth: usize,
+    parts: FxHashSet<Part>,
+    names: FxHashSet<String>,
+    pub blanks: usize,
+}
+
+impl Source {
+    pub fn line(&mut self, line: impl Display) {
+        let _ = writeln!(self.text, "{:indent$}{line}", "", indent = 3 * (self.depth + 1));
+    }
+
+    /// Starts a paragraph, unless one has just started.
+    pub fn gap(&mut self) {
+        if !(self.text.is_empty() || self.text.ends_with("\n\n") || self.text.ends_with("{\n")) {
+            self.text.push('\n');
+        }
+    }
+
+    pub fn open(&mut self) {
+        self.line("{");
+        self.depth += 1;
+    }
+
+    pub fn close(&mut self) {
+        self.depth -= 1;
+        self.line("}");
+    }
+
+    pub fn comment(&mut self, text: &str) {
+        let lines = wrapped(&inert(text));
+        let last = lines.len() - 1;
+        for (index, line) in lines.iter().enumerate() {
+            let (start, end) =
+                (if index == 0 { "/*" } else { " *" }, if index == last { " */" } else { "" });
+            self.line(format_args!("{start} {line}{end}"));
+        }
+    }
+
+    /// Marks something that the dump does not say.
+    pub fn blank(&mut self, what: &str) {
+        self.blanks += 1;
+        self.comment(&format!("{BLANK}: {what}"));
+    }
+
+    pub fn need(&mut self, part: Part) {
+        self.parts.insert(part);
+    }
+
+    /// A new identifier that resembles a name. Its suffix keeps it apart from keywords and macros.
+    pub fn fresh_name(&mut self, name: &str, suffix: &str) -> String {
+        let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
+        let mut stem = Vec::from_iter(words).join("_");
+        if !stem.starts_with(|c: char| c.is_ascii_alphabetic()) || stem.starts_with("glsl_") {
+            stem.insert_str(0, "anon");
+        }
+        let mut name = format!("{stem}_{suffix}");
+        if self.names.contains(&name) {
+            name += &self.names.len().to_string();
+        }
+        self.names.insert(name.clone());
+        name
+    }
+
+    /// The whole file, with the parts of the fixture that the body needs.
+    pub fn into_file(self, fixture: &str, stage: &str, test: &str) -> String {
+        let (mut file, mut conditions) = (String::new(), Vec::new());
+        for line in TEMPLATE.lines() {
+            if let Some(wanted) = line.strip_prefix("//[ ") {
+                conditions.push(match wanted.strip_prefix('!') {
+                    Some(part) => !self.parts.contains(&Part::named(part)),
+                    None => self.parts.contains(&Part::named(wanted)),
+                });
+            } else if line == "//]" {
+                conditions.pop();
+            } else if !conditions.contains(&false) {
+                file += &line.replace("@FIXTURE@", fixture).replace("@STAGE@", stage);
+                file.push('\n');
+            }
+        }
+        format!("{file}TEST_F({fixture}, {test})\n{{\n{}}}\n", self.text)
+    }
+}
+
+/// Lets a word pass only if it can be nothing but the end of one identifier.
+pub(super) fn word(text: &str) -> Refused<&str> {
+    if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        return Err(format!("`{text}` is no name that Mesa prints here"));
+    }
+    Ok(text)
+}
+
+/// An enumerator that a dump spells in full.
+pub(super) fn enumerator<'a>(text: &'a str, prefixes: &[&str]) -> Refused<&'a str> {
+    if !prefixes.iter().any(|prefix| text.starts_with(prefix)) {
+        return Err(format!("`{text}` is no name that Mesa prints here"));
+    }
+    word(text)
+}
+
+pub(super) fn string(text: &str) -> String {
+    let mut literal = String::from('"');
+    for byte in text.bytes() {
+        let _ = match byte {
+            b'"' | b'\\' | b'?' => write!(literal, "\\{}", char::from(byte)),
+            b' '..=b'~' => write!(literal, "{}", char::from(byte)),
+            _ => write!(literal, "\\{byte:03o}"),
+        };
+    }
+    literal + "\""
+}
+
+pub(super) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
+}
+
+/// Text that cannot end the comment that it stands in.
+fn inert(text: &str) -> String {
+    let plain = text.replace(|c: char| !c.is_ascii_graphic() || c == '\\', " ");
+    plain.replace("*/", "* /").replace("/*", "/ *")
+}
+
+fn wrapped(text: &str) -> Vec<String> {
+    const WIDTH: usize = 88;
+    let mut lines = vec![String::new()];
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if line.is_empty() => *line += word,
+            Some(line) if line.len() + word.len() < WIDTH => *line += &format!(" {word}"),
+            _ => lines.push(word.into()),
+        }
+    }
+    lines
+}

@@ -1,0 +1,232 @@
+//! GLSL types. A dump names a struct without declaring it, so its members are gathered from the
+//! derefs that go through it.
+
+use super::source::{Refused, Source, list, string, word};
+use crate::ir::{Base, IntrinsicOp, Link, Mode, Numeric, Shader, Type, without_counter};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
+use std::collections::BTreeMap;
+
+const MAX_NESTING: usize = 64;
+
+/// The types that have a function of their own, such as `glsl_vec4_type()`.
+const SHORTHANDS: [&str; 23] = [
+    "float",
+    "int",
+    "uint",
+    "bool",
+    "double",
+    "float16_t",
+    "int64_t",
+    "uint64_t",
+    "int16_t",
+    "uint16_t",
+    "int8_t",
+    "uint8_t",
+    "vec2",
+    "vec4",
+    "ivec2",
+    "ivec4",
+    "uvec2",
+    "uvec4",
+    "bvec2",
+    "bvec4",
+    "dvec2",
+    "dvec4",
+    "atomic_uint",
+];
+
+#[derive(Default)]
+pub(super) struct Types {
+    /// By name, since their order is not known.
+    members: FxHashMap<Type, BTreeMap<SmolStr, Type>>,
+    /// Only a deref tells which of several structs of one name an array holds.
+    elements: FxHashMap<Type, Type>,
+    /// The C++ variable of each struct that has been declared.
+    structs: FxHashMap<Type, String>,
+}
+
+impl Types {
+    /// Declares every struct of a shader.
+    pub fn declare(source: &mut Source, shader: &Shader) -> Refused<Self> {
+        let mut types = Self::default();
+        let declared = shader.variables.values().filter(|own| own.declaration.is_some());
+        let mut used = Vec::from_iter(declared.map(|own| (own.mode, &own.ty)));
+        let mut copies = Vec::new();
+        for (_, function) in shader.bodies() {
+            for instr in function.instrs().map(|id| &function[id]) {
+                let mut operands = instr.operands().map(|value| function[value].deref());
+                match (instr.deref(), operands.next().flatten()) {
+                    (Some(deref), parent) => {
+                        used.push((deref.mode, &deref.ty));
+                        if let Some(parent) = parent {
+                            types.learn(&parent.ty, &deref.link, &deref.ty);
+                        }
+                    }
+                    (None, Some(to)) if instr.intrinsic_op() == Some(IntrinsicOp::CopyDeref) => {
+                        let from = operands.next().flatten();
+                        copies.extend(from.map(|from| [to.ty.clone(), from.ty.clone()]));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        types.share_members(copies);
+        for (_, ty) in &used {
+            types.declare_struct(source, &types.innermost(ty), 0)?;
+        }
+        let has_stride = |(mode, ty): &(Mode, &Type)| {
+            let is_laid_out =
+                matches!(mode, Mode::Ubo | Mode::Ssbo | Mode::PushConst | Mode::Global);
+            is_laid_out && !ty.lengths.is_empty()
+        };
+        if used.iter().any(has_stride) {
+            source.blank("the strides of arrays in buffers, if the pass reads them. They are 0.");
+        }
+        Ok(types)
+    }
+
+    fn learn(&mut self, parent: &Type, link: &Link, own: &Type) {
+        match link {
+            Link::Member(name) => {
+                self.members.entry(parent.clone()).or_default().insert(name.clone(), own.clone());
+            }
+            Link::Array(_) if parent.lengths.len() == own.lengths.len() + 1 => {
+                self.elements.insert(parent.clone(), own.clone());
+            }
+            _ => {}
+        }
+    }
+
+    /// The two sides of a copy differ only in layout, so each has the members of the other.
+    fn share_members(&mut self, mut copies: Vec<[Type; 2]>) {
+        let mut known = FxHashSet::default();
+        for _ in 0..MAX_NESTING {
+            let (mut inner, mut has_grown) = (Vec::new(), false);
+            for pair in &copies {
+                let [a, b] = pair.each_ref().map(|ty| self.innermost(ty));
+                for (from, to) in [(&a, &b), (&b, &a)] {
+                    for (name, ty) in self.members.get(from).cloned().unwrap_or_default() {
+                        let members = self.members.entry(to.clone()).or_default();
+                        has_grown |= !members.contains_key(&name);
+                        inner.push([members.entry(name).or_insert(ty.clone()).clone(), ty]);
+                    }
+                }
+            }
+            inner.retain(|pair| pair[0] != pair[1] && known.insert(pair.clone()));
+            if inner.is_empty() && !has_grown {
+                return;
+            }
+            copies.extend(inner);
+        }
+    }
+
+    fn element(&self, array: &Type) -> Type {
+        match self.elements.get(array) {
+            Some(element) => element.clone(),
+            None => Type { lengths: array.lengths[1..].into(), ..array.uncounted() },
+        }
+    }
+
+    /// The type inside all arrays.
+    fn innermost(&self, ty: &Type) -> Type {
+        (0..ty.lengths.len()).fold(ty.clone(), |array, _| self.element(&array))
+    }
+
+    fn declare_struct(&mut self, source: &mut Source, ty: &Type, depth: usize) -> Refused<()> {
+        if self.structs.contains_key(ty) || builtin(ty)?.is_some() {
+            return Ok(());
+        } else if depth > MAX_NESTING {
+            return Err(format!("the struct {ty} holds itself, or nests too deeply"));
+        }
+        let members = self.members.get(ty).cloned().unwrap_or_default();
+        for member in members.values() {
+            self.declare_struct(source, &self.innermost(member), depth + 1)?;
+        }
+        let name = without_counter(&ty.name);
+        let variable = source.fresh_name(name, "type");
+        source.gap();
+        source.blank(&format!(
+            "the layout of {name}, if the pass reads it. The dump has only the members that the \
+             code uses, with no order and no offsets."
+        ));
+        let mut fields = String::from("NULL");
+        if !members.is_empty() {
+            fields = source.fresh_name(name, "fields");
+            source.line(format_args!("const glsl_struct_field {fields}[] = {{"));
+            for (name, member) in &members {
+                source.line(format_args!("   {{{}, {}}},", self.spell(member)?, string(name)));
+            }
+            source.line("};");
+        }
+        let arguments = list([fields, members.len().to_string(), string(name)]);
+        source.line(format_args!(
+            "const glsl_type *{variable} = glsl_struct_type({arguments}, false);"
+        ));
+        self.structs.insert(ty.clone(), variable);
+        Ok(())
+    }
+
+    pub fn spell(&self, ty: &Type) -> Refused<String> {
+        let innermost = self.innermost(ty);
+        let mut text = match self.structs.get(&innermost) {
+            Some(variable) => variable.clone(),
+            None => builtin(&innermost)?.ok_or_else(|| format!("the type {ty} is not known"))?,
+        };
+        for length in ty.lengths.iter().rev() {
+            text = format!("glsl_array_type({text}, {length}, 0)");
+        }
+        Ok(text)
+    }
+
+    pub fn member_index(&self, ty: &Type, name: &str) -> Refused<usize> {
+        let members = self.members.get(ty).filter(|_| self.structs.contains_key(ty));
+        let index = members.and_then(|members| members.keys().position(|own| own == name));
+        index.ok_or_else(|| format!("{ty} has no member {name}"))
+    }
+}
+
+/// Gives nothing for a struct.
+fn builtin(ty: &Type) -> Refused<Option<String>> {
+    let name = without_counter(&ty.name);
+    if name.starts_with("coopmat<") {
+        return Err("cooperative matrices cannot be exported".into());
+    }
+    Ok(Some(if SHORTHANDS.contains(&name) {
+        format!("glsl_{name}_type()")
+    } else if let Some(numeric) = ty.numeric() {
+        numeric_type(name, numeric)?
+    } else if ty.sampler().is_some() || is_other_builtin(name) {
+        format!("&glsl_type_builtin_{}", word(name)?)
+    } else {
+        return Ok(None);
+    }))
+}
+
+fn is_other_builtin(name: &str) -> bool {
+    let subpass = name.trim_start_matches(['i', 'u']).trim_end_matches("MS");
+    matches!(name, "void" | "sampler" | "samplerShadow" | "vbuffer")
+        || matches!(subpass, "subpassInput" | "textureSubpassInput")
+}
+
+fn numeric_type(name: &str, Numeric { base, bits, rows, columns }: Numeric) -> Refused<String> {
+    let base = match (base, bits) {
+        (Base::Float, 64) => "DOUBLE".into(),
+        (_, 1 | 32) => format!("{base:?}").to_ascii_uppercase(),
+        _ => format!("{base:?}{bits}").to_ascii_uppercase(),
+    };
+    // A name such as `mat4x16a0BRM` ends in a stride, an alignment and whether it is row-major.
+    let layout = name.rsplit_once('x').and_then(|(_, layout)| layout.split_once('a'));
+    if let Some((stride, rest)) = layout
+        && let Some((alignment, order)) = rest.split_once('B')
+    {
+        let (stride, alignment, is_row_major) = (word(stride)?, word(alignment)?, order == "RM");
+        return Ok(format!(
+            "glsl_simple_explicit_type(GLSL_TYPE_{base}, {rows}, {columns}, {stride}, {is_row_major}, {alignment})"
+        ));
+    }
+    Ok(match columns {
+        1 => format!("glsl_vector_type(GLSL_TYPE_{base}, {rows})"),
+        _ => format!("glsl_matrix_type(GLSL_TYPE_{base}, {rows}, {columns})"),
+    })
+}

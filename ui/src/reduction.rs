@@ -1,0 +1,225 @@
+//! Reduces one shader against a test from outside: the user's command, or the real pass.
+
+use crate::files::Input;
+use crate::interrupt::Interrupt;
+use crate::mesa::{MesaBuild, process};
+use crate::report::Whereabouts;
+use crate::text;
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::ProgressBar;
+use nirscope_core::bisect::{Finding, Settings, judge_step, minimize};
+use nirscope_core::export::{self, Test};
+use nirscope_core::interp::Inputs;
+use nirscope_core::ir::Shader;
+use nirscope_core::print;
+use std::mem::discriminant;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const HEADING: &str = "Running the real pass";
+
+/// A command that takes longer than this on one shader does not find it interesting.
+const TIME_LIMIT: Duration = Duration::from_secs(300);
+
+#[derive(clap::Args)]
+pub struct RealPass {
+    /// Reduce the finding against the pass itself, from the folder that Mesa was built in
+    #[arg(long, value_name = "DIR", help_heading = HEADING)]
+    mesa_build: Option<PathBuf>,
+    /// The C++ that runs the pass, as in 'nir_opt_gcm(b->shader, true);'
+    #[arg(long, value_name = "CODE", help_heading = HEADING)]
+    pub run: Option<String>,
+}
+
+/// A small shader that the real pass miscompiles.
+pub struct Reproducer {
+    /// As that Mesa printed it.
+    pub finding: Finding,
+    pub test: Test,
+    pub is_interrupted: bool,
+}
+
+/// One way to run one pass of one Mesa.
+struct Trial<'a> {
+    build: &'a MesaBuild,
+    pass: &'a str,
+    run: &'a str,
+}
+
+impl RealPass {
+    pub fn open(&self) -> Result<Option<MesaBuild>> {
+        self.mesa_build.as_deref().map(MesaBuild::open).transpose()
+    }
+
+    /// Finds the smallest shader on which the pass still goes wrong in the same way.
+    pub fn reduce(
+        &self,
+        build: &MesaBuild,
+        pass: Option<&str>,
+        finding: &Finding,
+    ) -> Result<Reproducer> {
+        let is_word = |pass: &&str| pass.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let pass = pass.filter(is_word).unwrap_or("unnamed_pass");
+        let runs = self.run.clone().map_or_else(|| export::likely_runs(pass), |run| vec![run]);
+        ensure!(
+            !runs.is_empty(),
+            "the log does not say how to call {pass}: give the C++ with --run"
+        );
+        let (interrupt, spinner) = (Interrupt::catch()?, spinner("building the test"));
+        let mut reproduced = None;
+        for run in &runs {
+            let trial = Trial { build, pass, run };
+            if let Some(own) = trial.repeats(finding, &finding.before)? {
+                reproduced = Some((trial, own));
+                break;
+            }
+        }
+        let Some((trial, mut best)) = reproduced else {
+            bail!(
+                "that Mesa's {pass} does not miscompile this shader. Either it lacks the bug, or the \
+                 pass needs the driver's settings, which --run can give, or a pass that is not logged is at fault"
+            );
+        };
+        let mut test = trial.test(&best)?;
+        let (start, inputs) = (best.before.clone(), best.inputs.clone());
+        search(&start, &inputs, &interrupt, &spinner, |shader| {
+            // A cut can leave something that Mesa's builder or validator rejects.
+            let Ok(Some(found)) = trial.repeats(&best, shader) else { return Ok(false) };
+            let own = trial.test(&found)?;
+            let is_as_good = own.unchecked.is_none() || test.unchecked.is_some();
+            if is_as_good {
+                (best, test) = (found, own);
+            }
+            Ok(is_as_good)
+        })?;
+        let is_interrupted = interrupt.is_raised();
+        if !is_interrupted {
+            trial.confirm(&best, &test)?;
+        }
+        Ok(Reproducer { finding: best, test, is_interrupted })
+    }
+}
+
+impl Reproducer {
+    /// Takes the size of the shader that it was made from.
+    pub fn summary(&self, at: &Whereabouts, size: usize) -> String {
+        let (pass, Finding { before, symptom, .. }) = (at.pass_or_not(), &self.finding);
+        format!(
+            "{pass} still goes wrong on {} of the {size} instructions; {symptom}",
+            before.size()
+        )
+    }
+}
+
+impl Trial<'_> {
+    /// Runs the pass on a shader, and gives the finding if it goes wrong as in a known one.
+    fn repeats(&self, known: &Finding, shader: &Shader) -> Result<Option<Finding>> {
+        let Self { pass, run, .. } = self;
+        let statements = format!(
+            "nir_print_shader(b->shader, stdout);
+            puts(\"{pass}\");
+            fflush(stdout);
+            {run}
+            nir_validate_shader(b->shader, \"after {pass}\");
+            nir_print_shader(b->shader, stdout);"
+        );
+        let test =
+            export::snapshot(shader, Some(&statements)).context("cannot export the shader")?;
+        let output = self.build.print(&test.text)?.output;
+        let recordings = Input::of_text("the test's output", &output).recordings();
+        let pinned = vec![known.inputs.clone(), Inputs::default()];
+        let settings = Settings { pinned, ..Settings::default() };
+        let judgement = recordings.first().and_then(|own| judge_step(own, 1, &settings));
+        let found = judgement.and_then(|judgement| judgement.verdict.finding().cloned());
+        Ok(found.filter(|found| discriminant(&found.symptom) == discriminant(&known.symptom)))
+    }
+
+    fn test(&self, finding: &Finding) -> Result<Test> {
+        export::finding(finding, Some(self.pass), Some(self.run))
+            .context("cannot export the shader")
+    }
+
+    /// Says so if the test's own check does not tell the bug from a pass that does nothing.
+    fn confirm(&self, finding: &Finding, test: &Test) -> Result<()> {
+        if test.unchecked.is_some() {
+            return Ok(());
+        }
+        if self.build.passes(&test.text)? {
+            text::remark(
+                "The test passes although the pass goes wrong, so its check needs mending.",
+            );
+        } else if !self.build.passes(&Self { run: "", ..*self }.test(finding)?.text)? {
+            text::remark(
+                "The test fails without the pass too. Either Mesa's evaluation of constants is at \
+                 fault, which its check uses, or that check needs mending.",
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Gives the smallest shader for which a shell command succeeds, and whether Ctrl-C cut that short.
+pub fn keep_if(
+    command: &str,
+    shader: &Arc<Shader>,
+    inputs: &Inputs,
+) -> Result<(Arc<Shader>, bool)> {
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let (path, interrupt) = (folder.path().join("candidate.nir"), Interrupt::catch()?);
+    let run = |shader: &Arc<Shader>| {
+        std::fs::write(&path, print::text(shader))?;
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{command} \"$1\""), "sh"]).arg(&path).stdin(Stdio::null());
+        let (start, mut output) = (Instant::now(), Vec::new());
+        let should_stop = |_| interrupt.is_raised() || start.elapsed() > TIME_LIMIT;
+        anyhow::Ok((process::run(shell, None, &mut output, &should_stop)?, output))
+    };
+    let spinner = spinner("running the command");
+    let (status, output) = run(shader)?;
+    let words =
+        String::from_iter(process::last_words(&output).iter().map(|line| format!("\n    {line}")));
+    ensure!(
+        status.success(),
+        "the command has to succeed on the whole shader, but it {}{words}",
+        process::fate(status)
+    );
+    let smallest =
+        search(shader, inputs, &interrupt, &spinner, |shader| Ok(run(shader)?.0.success()))?;
+    Ok((smallest, interrupt.is_raised()))
+}
+
+fn spinner(activity: &'static str) -> ProgressBar {
+    let spinner = ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner.with_message(activity)
+}
+
+fn search(
+    shader: &Arc<Shader>,
+    inputs: &Inputs,
+    interrupt: &Interrupt,
+    spinner: &ProgressBar,
+    mut is_interesting: impl FnMut(&Arc<Shader>) -> Result<bool>,
+) -> Result<Arc<Shader>> {
+    let (mut size, mut tries, mut failure) = (shader.size(), 0, Ok(()));
+    let smallest = minimize(shader, inputs, &mut |candidate| {
+        spinner.set_message(format!("{size} instructions after {tries} tries; Ctrl-C takes those"));
+        tries += 1;
+        match is_interesting(candidate) {
+            _ if interrupt.is_raised() => ControlFlow::Break(()),
+            Ok(answer) => {
+                size = if answer { candidate.size() } else { size };
+                ControlFlow::Continue(answer)
+            }
+            Err(error) => {
+                failure = Err(error);
+                ControlFlow::Break(())
+            }
+        }
+    });
+    spinner.finish_and_clear();
+    failure.map(|()| smallest)
+}
