@@ -24,7 +24,8 @@ impl Body<'_> {
         } else {
             self.source.need(Part::Alu);
             let sources = list(instr.srcs.iter().map(|src| self.swizzled(src)));
-            format!("alu(nir_op_{op}, {}, {{{sources}}})", instr.shape().components)
+            let Shape { bits, components } = instr.shape();
+            format!("alu(nir_op_{op}, {components}, {bits}, {{{sources}}})")
         };
         if flags.is_empty() {
             self.define(id, &expression);

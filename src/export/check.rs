@@ -81,7 +81,8 @@ fn accesses(shader: &Shader) -> FxHashSet<String> {
             let size = data.map_or(0, |data| function[data].shape().bits);
             kinds.extend(match &instr.op {
                 Op::Intrinsic(own) => match own.op {
-                    LoadDeref | StoreDeref | DeclReg | LoadReg | StoreReg | LoadParam => None,
+                    LoadDeref | StoreDeref | CopyDeref | DeclReg | LoadReg | StoreReg
+                    | LoadParam => None,
                     op if op.is_discard() => None,
                     op => Some(format!("a {size}-bit @{op}")),
                 },
@@ -106,16 +107,18 @@ fn accesses(shader: &Shader) -> FxHashSet<String> {
 fn parts(shader: &Shader) -> Vec<Part> {
     use IntrinsicOp::*;
     let part = |instr: &Instr| match (&instr.op, instr.intrinsic_op()) {
-        (Op::Tex(_), _) => Some(Part::Tex),
-        (Op::Call(_), _) => Some(Part::Call),
+        (Op::Tex(_), _) => Some(Part::Fetch),
+        (Op::Call(_), _) | (_, Some(LoadParam)) => Some(Part::Call),
+        (_, Some(LoadDeref | StoreDeref) | None) => None,
+        (_, Some(CopyDeref)) => Some(Part::Copy),
         (_, Some(DeclReg | LoadReg | StoreReg)) => Some(Part::Register),
         (_, Some(VulkanResourceIndex | LoadVulkanDescriptor)) => Some(Part::Descriptor),
-        (_, Some(LoadDeref | StoreDeref | LoadParam) | None) => None,
+        (_, Some(ResourceIntel)) => Some(Part::Intel),
         (_, Some(op)) if op.is_discard() => Some(Part::Discard),
-        (_, Some(op)) => ["load_", "store_"]
-            .iter()
-            .any(|prefix| op.name().starts_with(prefix))
-            .then_some(Part::Lowered),
+        (_, Some(op)) if op.name().starts_with("load_") || op.name().starts_with("store_") => {
+            Some(Part::Lowered)
+        }
+        _ => instr.def.map(|_| Part::Fetch),
     };
     let mut parts = vec![Part::Evaluate];
     parts.extend(shader.instrs().filter_map(part));

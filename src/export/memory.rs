@@ -7,7 +7,7 @@ use super::source::Refused;
 use crate::interp::{Component, Marks, Origin, Scalar, Site, Step, Trace};
 use crate::ir::{
     ArrayIndex, Deref, Function, Instr, InstrId, Intrinsic, IntrinsicOp, Key, Link, Mode, Op, Role,
-    Shader, SlotKind, Stage, Table, Usage, VarId, mask,
+    Shader, Shape, SlotKind, Stage, Table, Usage, VarId, mask,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -47,6 +47,7 @@ struct Follower<'a> {
     /// Of the latest call of each function.
     arguments: FxHashMap<&'a str, Vec<Option<Value>>>,
     vertex: u64,
+    fetches: FxHashMap<String, usize>,
     memory: Memory,
 }
 
@@ -64,6 +65,7 @@ impl Memory {
             values: FxHashMap::default(),
             arguments: FxHashMap::default(),
             vertex: 0,
+            fetches: FxHashMap::default(),
             memory: Self::default(),
         };
         for (index, step) in trace.steps.iter().enumerate() {
@@ -72,6 +74,16 @@ impl Memory {
             }
         }
         Ok(follower.memory)
+    }
+}
+
+impl Path {
+    /// One component of a vector. A scalar is its own.
+    fn lane(&self, lane: usize, components: u8) -> Self {
+        match components {
+            1 => self.clone(),
+            _ => Self { name: indexed(&self.name, lane), ..*self },
+        }
     }
 }
 
@@ -123,9 +135,7 @@ impl<'a> Follower<'a> {
                     Some(position) => self.path(site, position)?.name,
                     None => indexed("texture", tex.texture.unwrap_or(0)),
                 };
-                for lane in 0..instr.shape().width() {
-                    self.read(step, lane, Path { name: indexed(&name, lane), ..Path::default() })?;
-                }
+                self.fetch(step, &name)?;
                 data(step)
             }
             Op::Call(call) => {
@@ -175,7 +185,8 @@ impl<'a> Follower<'a> {
         let (site, instr) = (step.site, self.instr(step.site));
         let number = |key| intrinsic.number(key).unwrap_or(0);
         match intrinsic.op {
-            CopyDeref | MemcpyDeref | LoadRegIndirect | StoreRegIndirect => {
+            CopyDeref => self.copy(index, step)?,
+            MemcpyDeref | LoadRegIndirect | StoreRegIndirect => {
                 return Err(format!("it runs @{}", intrinsic.op));
             }
             LoadParam => {
@@ -198,6 +209,7 @@ impl<'a> Follower<'a> {
                 return Ok(Some(Value::Path(Path { name, ..Path::default() })));
             }
             LoadVulkanDescriptor => return Ok(self.source(site, 0)),
+            ResourceIntel => return Ok(self.source(site, 1)),
             op if op.is_discard() => {
                 if instr.srcs.is_empty() || self.number(site, 0)? != 0 {
                     let truth = Component { bits: 1, size: 1, base: None, is_defined: true };
@@ -205,9 +217,13 @@ impl<'a> Follower<'a> {
                 }
             }
             EmitVertex | EmitVertexWithCounter => self.vertex += 1,
+            op if instr.def.is_some() && !op.name().starts_with("load_") => {
+                self.fetch(step, op.name())?;
+                return Ok(data(step));
+            }
             _ if instr.def.is_some() => {
                 for lane in 0..instr.shape().width() {
-                    self.read(step, lane, self.location(site, intrinsic, site.instr, lane)?)?;
+                    self.load(step, lane, self.location(site, intrinsic, site.instr, lane)?)?;
                 }
                 return Ok(data(step));
             }
@@ -223,11 +239,53 @@ impl<'a> Follower<'a> {
         Component { bits: scalar.bits & mask(size), size, base, is_defined: scalar.is_defined() }
     }
 
-    fn read(&mut self, step: &Step, lane: usize, location: Path) -> Refused<()> {
-        let Some(&scalar) = step.results.get(lane).filter(|own| !own.has(Marks::POINTER)) else {
-            return Ok(());
+    /// Takes a result that the evaluator does not compute as a new input.
+    fn fetch(&mut self, step: &Step, name: &str) -> Refused<()> {
+        let count = self.fetches.entry(name.into()).or_default();
+        let result = indexed(name, *count);
+        *count += 1;
+        for lane in 0..step.results.len() {
+            self.load(step, lane, Path { name: indexed(&result, lane), ..Path::default() })?;
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, index: usize, step: &Step) -> Refused<()> {
+        let site = step.site;
+        let (to, from) = (self.path(site, 0)?, self.path(site, 1)?);
+        let target =
+            self.instr(site).operands().next().and_then(|id| self.function(site)[id].deref());
+        let vector = target.and_then(|deref| Some((deref.ty.shape()?, deref.ty.numeric()?.base)));
+        let Some((Shape { bits: size, components }, base)) = vector else {
+            return Err("it copies more than a vector at once".into());
         };
-        let read = self.component(step.site, step.site.instr, lane, scalar);
+        if self.shader.stage == Stage::Geometry && (to.is_output || from.is_output) {
+            return Err("it copies the output of a geometry shader".into());
+        }
+        for (lane, scalar) in step.results.iter().enumerate() {
+            let (bits, is_defined) = (scalar.bits & mask(size), scalar.is_defined());
+            let value = Component { bits, size, base: Some(base), is_defined };
+            self.read(from.lane(lane, components), value)?;
+            self.write((index, lane), to.lane(lane, components), value);
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, origin: Origin, location: Path, value: Component) {
+        self.memory.contents.insert(location.name.clone(), value);
+        self.memory.stores.insert(origin, location.name);
+    }
+
+    fn load(&mut self, step: &Step, lane: usize, location: Path) -> Refused<()> {
+        match step.results.get(lane) {
+            Some(&scalar) if !scalar.has(Marks::POINTER) => {
+                self.read(location, self.component(step.site, step.site.instr, lane, scalar))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn read(&mut self, location: Path, read: Component) -> Refused<()> {
         match self.memory.contents.get(&location.name) {
             _ if !read.is_defined => {}
             Some(held) if (held.bits, held.size) == (read.bits, read.size) => {}
@@ -250,9 +308,8 @@ impl<'a> Follower<'a> {
         let written =
             lanes.iter().enumerate().filter(|(lane, _)| intrinsic.write_mask() >> lane & 1 == 1);
         for (count, (lane, &scalar)) in written.enumerate() {
-            let name = self.location(site, intrinsic, value, lane)?.name;
-            self.memory.contents.insert(name.clone(), self.component(site, value, lane, scalar));
-            self.memory.stores.insert((index, count), name);
+            let location = self.location(site, intrinsic, value, lane)?;
+            self.write((index, count), location, self.component(site, value, lane, scalar));
         }
         Ok(())
     }
@@ -265,16 +322,12 @@ impl<'a> Follower<'a> {
         lane: usize,
     ) -> Refused<Path> {
         let (name, shape) = (intrinsic.op.name(), self.function(site)[data].shape());
-        let mut path = match name.strip_prefix("load_").or(name.strip_prefix("store_")) {
-            None => Path { name: indexed(name, lane), ..Path::default() },
-            Some("deref" | "reg") => {
+        let mut path = match name.split_once('_').map_or(name, |(_, stem)| stem) {
+            "deref" | "reg" => {
                 let whole = self.path(site, usize::from(intrinsic.op == IntrinsicOp::StoreReg))?;
-                match shape.components {
-                    1 => whole,
-                    _ => Path { name: indexed(&whole.name, lane), ..whole },
-                }
+                whole.lane(lane, shape.components)
             }
-            Some(stem) => Path {
+            stem => Path {
                 name: self.lowered(site, intrinsic, stem, lane as u64, shape.bits)?,
                 is_temporary: false,
                 is_output: stem == "output",

@@ -33,21 +33,18 @@ protected:
    };
 
    /* Builds one ALU instruction, where nir_swizzle() would add movs. */
-   nir_def *alu(nir_op op, unsigned num_components, std::initializer_list<swizzled> srcs)
+   nir_def *alu(nir_op op, unsigned num_components, unsigned bit_size, std::initializer_list<swizzled> srcs)
    {
       nir_alu_instr *instr = nir_alu_instr_create(b->shader, op);
       nir_alu_src *dst = instr->src;
-      for (const swizzled &src : srcs)
-         dst++->src = nir_src_for_ssa(src.def);
-      nir_builder_alu_instr_finish_and_insert(b, instr)->num_components = num_components;
-
-      dst = instr->src;
-      for (const swizzled &src : srcs) {
-         const char *letters = src.def->num_components > 4 ? "abcdefghijklmnop" : "xyzw";
-         for (unsigned i = 0; src.swizzle[i]; i++)
-            dst->swizzle[i] = strchr(letters, src.swizzle[i]) - letters;
-         dst++;
+      for (auto [def, swizzle] : srcs) {
+         const char *letters = def->num_components > 4 ? "abcdefghijklmnop" : "xyzw";
+         for (unsigned i = 0; swizzle[i]; i++)
+            dst->swizzle[i] = strchr(letters, swizzle[i]) - letters;
+         dst++->src = nir_src_for_ssa(def);
       }
+      nir_def_init(&instr->instr, &instr->def, num_components, bit_size);
+      nir_builder_instr_insert(b, &instr->instr);
       return &instr->def;
    }
 //]
@@ -248,13 +245,33 @@ protected:
    }
 //[ tex
 
-   /* Each texture has one color. */
    void evaluate(nir_tex_instr *tex)
    {
       nir_def *deref = nir_get_tex_src(tex, nir_tex_src_texture_deref);
       std::string name = deref ? values[deref].path : indexed("texture", tex->texture_index);
-      for (unsigned i = 0; i < tex->def.num_components; i++)
-         values[&tex->def].lanes[i] = memory[indexed(name, i)];
+      fetch(name, &tex->def);
+   }
+//]
+//[ fetch
+
+   /* What is not computed here is a new input each time. */
+   std::map<std::string, unsigned> fetches;
+
+   void fetch(std::string name, nir_def *def)
+   {
+      std::string result = indexed(name, fetches[name]++);
+      for (unsigned i = 0; i < def->num_components; i++)
+         values[def].lanes[i] = memory[indexed(result, i)];
+   }
+//]
+//[ copy
+
+   void copy(std::string dst, std::string src, const glsl_type *type)
+   {
+      if (glsl_type_is_scalar(type))
+         memory[dst] = memory[src];
+      for (unsigned i = 0; !glsl_type_is_scalar(type) && i < glsl_get_length(type); i++)
+         copy(indexed(dst, i), indexed(src, i), glsl_get_array_element(type));
    }
 //]
 
@@ -291,19 +308,30 @@ protected:
       } else if (op == nir_intrinsic_emit_vertex || op == nir_intrinsic_emit_vertex_with_counter) {
          vertex++;
 //]
-      } else if (nir_intrinsic_infos[op].has_dest) {
+//[ copy
+      } else if (op == nir_intrinsic_copy_deref) {
+         copy(values[intr->src[0].ssa].path, values[intr->src[1].ssa].path,
+              nir_src_as_deref(intr->src[0])->type);
+//]
+//[ intel
+      } else if (op == nir_intrinsic_resource_intel) {
+         values[&intr->def] = values[intr->src[1].ssa];
+//]
+      } else if (std::string(nir_intrinsic_infos[op].name).starts_with("load_")) {
          for (unsigned i = 0; i < intr->def.num_components; i++)
             values[&intr->def].lanes[i] = memory[location(intr, &intr->def, i)];
+//[ fetch
+      } else if (nir_intrinsic_infos[op].has_dest) {
+         fetch(nir_intrinsic_infos[op].name, &intr->def);
+//]
       }
    }
 
-   /* Names one component of what an intrinsic reads or writes. */
+   /* Names one component of what a load reads or a store writes. */
    std::string location(nir_intrinsic_instr *intr, nir_def *data, unsigned lane)
    {
       const nir_intrinsic_info &info = nir_intrinsic_infos[intr->intrinsic];
       std::string name = info.name;
-      if (!name.starts_with("load_") && !name.starts_with("store_"))
-         return indexed(name, lane);
       name.erase(0, name.find('_') + 1);
 
       if (name == "deref" || name == "reg") {

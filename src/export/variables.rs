@@ -56,6 +56,8 @@ pub(super) fn mode(text: &str) -> Refused<String> {
 pub(super) fn location(text: &str) -> Refused<&str> {
     if text.parse::<u32>().is_ok() {
         return Ok(text);
+    } else if text == "UNKNOWN" {
+        return Err("the dump gives neither a name nor a number for this slot".into());
     }
     enumerator(text, &["VERT_ATTRIB_", "VARYING_SLOT_", "FRAG_RESULT_", "SYSTEM_VALUE_"])
 }
