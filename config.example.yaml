@@ -70,6 +70,7 @@ keys:
   # Results
   bisect: ["b"]                       # find the step that miscompiles
   report: ["B"]                       # save a report of the finding
+  export: ["X"]                       # save it as a test for Mesa
   values: ["v"]                       # show or hide values
   inputs: ["i"]                       # edit or save the inputs
   next_round: ["}"]                   # next loop round or invocation

@@ -1,10 +1,11 @@
-//! Any valid shader runs, and can be compared with an edited copy and reduced with it.
+//! Any valid shader runs, and can be compared with an edited copy, reduced with it and exported.
 
 #![no_main]
 
 use fastrand::Rng;
 use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
 use nirscope_core::bisect::{Settings, judge_pair, reduce};
+use nirscope_core::export;
 use nirscope_core::interp::{Inputs, evaluate};
 use nirscope_fuzz::{edited, valid};
 
@@ -16,12 +17,16 @@ fuzz_target!(|text: &str| -> Corpus {
     let Some(before) = valid(text) else { return Corpus::Reject };
     let seed = text.bytes().map(u64::from).sum();
     evaluate(&[&before], &Inputs { seed, ..Inputs::default() }).expect("valid IR runs");
+    _ = export::snapshot(&before, None);
     // Comparing takes many runs, so most inputs go without.
     let mut rng = Rng::with_seed(seed);
     if rng.u8(..4) == 0
         && let Some(after) = (0..4).find_map(|_| valid(&edited(text, &mut rng)?))
     {
-        judge_pair(&before, &after, &Settings::default()).verdict.finding().and_then(reduce);
+        if let Some(finding) = judge_pair(&before, &after, &Settings::default()).verdict.finding() {
+            reduce(finding);
+            _ = export::finding(finding, None, None);
+        }
     }
     Corpus::Keep
 });

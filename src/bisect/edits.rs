@@ -302,8 +302,8 @@ fn needless_constructs(
     needless
 }
 
-/// Stops printing the variables that no shader names, unless a lowered access may mean them.
-pub(super) fn drop_declarations(shaders: &mut [Shader]) {
+/// Stops printing the variables that neither shader names, unless a lowered access may mean them.
+pub(super) fn drop_declarations(shaders: &mut [Shader; 2]) {
     let (mut named, mut is_lowered) = (FxHashSet::default(), false);
     for shader in &*shaders {
         for (Site { instr: id, .. }, function) in instrs(shader) {

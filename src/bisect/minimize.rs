@@ -4,7 +4,7 @@
 //! delta debugging (Zeller and Hildebrandt, 2002). The test is slow, so it sees only valid shaders
 //! that are smaller and new.
 
-use super::edits::{Cut, drop_declarations, is_present, is_valid, tidy};
+use super::edits::{Cut, is_present, is_valid, tidy};
 use crate::diff::fingerprint;
 use crate::interp::{Evaluation, Inputs, Site, evaluate};
 use crate::ir::{Op, Shader, Src, Swizzle, Usage};
@@ -15,7 +15,7 @@ use std::sync::Arc;
 /// Says whether a shader is interesting, or breaks to end the search.
 type Test<'a> = &'a mut dyn FnMut(&Arc<Shader>) -> ControlFlow<(), bool>;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Kind {
     /// Of an effect, or of something that nothing uses.
     Remove,
@@ -24,9 +24,11 @@ enum Kind {
     Input,
     /// To the source at this position.
     Bypass(usize),
+    /// Removes, but leaves what was used as dead code, which may be what the test looks for.
+    Strip,
 }
 
-const KINDS: [Kind; 9] = [
+const KINDS: [Kind; 10] = [
     Kind::Remove,
     Kind::Fold(true),
     Kind::Fold(false),
@@ -36,6 +38,7 @@ const KINDS: [Kind; 9] = [
     Kind::Bypass(2),
     Kind::Bypass(3),
     Kind::Input,
+    Kind::Strip,
 ];
 
 struct Minimizer<'a> {
@@ -62,32 +65,38 @@ fn tidied(shader: &Shader) -> Shader {
     tidied
 }
 
+fn without_unused_variables(shader: &Shader) -> Shader {
+    let (mut bare, named) = (shader.clone(), shader.named_variables());
+    for id in shader.variables.ids().filter(|id| !named.contains(id)) {
+        bare.variables[id].declaration = None;
+    }
+    bare
+}
+
 impl Minimizer<'_> {
     fn run(&mut self) -> ControlFlow<()> {
         loop {
             let size = self.shader.size();
             self.attempt(self.tidied.clone())?;
             for kind in KINDS {
-                self.halve(self.cuts(kind))?;
+                self.halve(kind)?;
             }
             if self.shader.size() == size {
                 break;
             }
         }
-        let mut bare = [Shader::clone(&self.shader)];
-        drop_declarations(&mut bare);
-        let [bare] = bare.map(Arc::new);
+        let bare = Arc::new(without_unused_variables(&self.shader));
         if (self.test)(&bare)? {
             self.shader = bare;
         }
         Continue(())
     }
 
-    fn halve(&mut self, cuts: Vec<(Site, Cut)>) -> ControlFlow<()> {
-        let mut pending = vec![cuts];
+    fn halve(&mut self, kind: Kind) -> ControlFlow<()> {
+        let mut pending = vec![self.cuts(kind)];
         while let Some(mut cuts) = pending.pop() {
             cuts.retain(|(site, _)| is_present(&self.shader, *site));
-            if !cuts.is_empty() && !self.attempt(self.with(&cuts))? && cuts.len() > 1 {
+            if !cuts.is_empty() && !self.attempt(self.with(kind, &cuts))? && cuts.len() > 1 {
                 // Later instructions go first, since each takes along what only it needed.
                 let later = cuts.split_off(cuts.len() / 2);
                 pending.extend([cuts, later]);
@@ -96,14 +105,14 @@ impl Minimizer<'_> {
         Continue(())
     }
 
-    fn with(&self, cuts: &[(Site, Cut)]) -> Shader {
+    fn with(&self, kind: Kind, cuts: &[(Site, Cut)]) -> Shader {
         let mut shader = Shader::clone(&self.shader);
         for (site, cut) in cuts.iter().rev() {
             if is_present(&shader, *site) {
                 cut.apply(&mut shader, *site);
             }
         }
-        if is_valid(&shader) {
+        if kind != Kind::Strip && is_valid(&shader) {
             tidy(&mut shader, &|site| {
                 is_present(&self.shader, site) && !is_present(&self.tidied, site)
             });
@@ -127,7 +136,10 @@ impl Minimizer<'_> {
     }
 
     fn cuts(&self, kind: Kind) -> Vec<(Site, Cut)> {
-        let run = evaluate(&[&self.shader], self.inputs).ok().and_then(|mut runs| runs.pop());
+        let runs = match kind {
+            Kind::Constant => evaluate(&[&self.shader], self.inputs).unwrap_or_default(),
+            _ => Vec::new(),
+        };
         let mut cuts = Vec::new();
         for (function, body) in self.shader.bodies() {
             let (users, usage) = (body.users(), Usage::of(body));
@@ -138,8 +150,8 @@ impl Minimizer<'_> {
                 let cut = match (kind, &instr.op) {
                     (Kind::Fold(then), Op::If(_)) => Some(Cut::Fold(then)),
                     (_, Op::If(_) | Op::Loop(..) | Op::Jump(_)) => None,
-                    (Kind::Remove, _) if users[id].is_empty() => Some(Cut::Remove),
-                    (Kind::Constant, _) if is_computed => Some(self.constant(run.as_ref(), site)),
+                    (Kind::Remove | Kind::Strip, _) if users[id].is_empty() => Some(Cut::Remove),
+                    (Kind::Constant, _) if is_computed => Some(self.constant(runs.first(), site)),
                     (Kind::Input, _) if is_computed => Some(Cut::Input(usage.of_lane(id, 0))),
                     (Kind::Bypass(position), _) if is_computed => self.bypass(site, position),
                     _ => None,

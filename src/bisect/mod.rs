@@ -11,6 +11,7 @@ mod edits;
 mod excerpts;
 mod judgement;
 mod minimize;
+mod origin;
 mod reduce;
 mod replay;
 mod schedule;
@@ -32,12 +33,10 @@ pub use unlogged::Unlogged;
 pub(crate) use witness::Witness;
 
 use crate::diff::Diff;
-use crate::interp::{Inputs, Scope, Site, designed_change};
-use crate::ir::{Shader, SourceLine};
+use crate::interp::{Inputs, Scope, designed_change};
+use crate::ir::Shader;
 use crate::log::{Diagnostic, Parsed, Problem, Recording};
 use crate::passes::Run;
-use crate::print::Side;
-use crate::rules::{Rewrite, is_algebraic, observe};
 use compare::{Context, compare};
 use std::sync::Arc;
 
@@ -115,32 +114,6 @@ impl Finding {
     pub fn diff(&self) -> Diff {
         let diff = if self.same_ids { Diff::of_run } else { Diff::between };
         diff(&self.before, &self.after)
-    }
-
-    /// Where the first wrong value comes from in the shader's source, if the dumps say.
-    #[doc(hidden)]
-    pub fn source_line(&self) -> Option<SourceLine> {
-        let (diff, culprit) = (self.diff(), self.culprit.as_ref()?);
-        let earlier = dependence::changed(self, &diff)
-            .into_iter()
-            .rev()
-            .map(|site| (Side::Before, site.line()));
-        let mut lines = [(culprit.side, culprit.line)].into_iter().chain(earlier);
-        lines.find_map(|(side, line)| diff.printer(side).source_line(line).cloned())
-    }
-
-    /// The algebraic rule that made the first wrong value, as far as the snapshots show it.
-    #[doc(hidden)]
-    pub fn rule(&self, pass: &str) -> Option<String> {
-        if !is_algebraic(pass) {
-            return None;
-        }
-        let diff = self.diff();
-        let changed = dependence::changed(self, &diff);
-        let is_guilty = |rewrite: &Rewrite| {
-            changed.contains(&Site { function: rewrite.function, instr: rewrite.root })
-        };
-        observe(&diff).into_iter().find(is_guilty).map(|rewrite| rewrite.rule())
     }
 
     fn invalid(before: Arc<Shader>, after: Arc<Shader>, message: &str) -> Self {

@@ -11,7 +11,7 @@ pub(crate) struct Witness {
     /// Those that the two runs read.
     pub inputs: Inputs,
     pub traces: [Trace; 2],
-    /// The invocation that wrote the wrong output, and that output before and after.
+    /// The invocation that wrote the wrong output or does not end, and that output before and after.
     pub invocation: usize,
     pub outputs: [Option<Scalar>; 2],
     /// What the earlier snapshot's run cost.
@@ -30,11 +30,15 @@ impl Witness {
         let mut harness = Harness::new(&[&pair.map(decode)], inputs, setup);
         let trial = Trial { seed: inputs.seed, ..Trial::default() };
         let replay = Replay::first(&mut harness, trial, limit, &mut traces)?;
+        let invocation = match (replay.difference.wrong, traces[1].steps.last()) {
+            (None, Some(still_running)) => still_running.invocation,
+            _ => replay.writer().into(),
+        };
         Some(Self {
             symptom: replay.difference.symptom(&harness),
             inputs: replay.inputs(&harness),
             traces,
-            invocation: replay.writer().into(),
+            invocation,
             outputs: replay.outputs(),
             work: replay.outcomes[0].steps,
         })
@@ -42,12 +46,11 @@ impl Witness {
 
     /// Traces only the invocation that goes wrong, so that a large workgroup leaves room for it.
     pub fn of_finding(finding: &Finding) -> Option<Self> {
-        let trace = |invocation: usize| {
-            let traces = [(); 2].map(|()| Trace::of_invocation(invocation as u16));
+        let trace = |traces| {
             Self::of([&finding.before, &finding.after], &finding.inputs, MAX_STEPS, traces)
         };
-        let first = trace(0)?;
-        let witness = if first.invocation == 0 { first } else { trace(first.invocation)? };
+        let invocation = trace(Default::default())?.invocation as u16;
+        let witness = trace([(); 2].map(|()| Trace::of_invocation(invocation)))?;
         Some(witness).filter(|witness| !witness.traces[0].is_cut_short())
     }
 }

@@ -53,7 +53,12 @@ impl OutputCheck {
             Symptom::Endless => None,
             _ => Some(expectation(&witness, &before, &after)?),
         };
-        let parts = pair.iter().flat_map(|shader| parts(shader)).collect();
+        let mut parts = FxHashSet::from_iter(pair.iter().flat_map(|shader| parts(shader)));
+        let [old, new] = pair.map(|own| own.instrs().filter(|instr| instr.op == Op::Undef).count());
+        // A correct result is right for any undefined value, but a wrong one may be right for zero.
+        if new > old && after.has_set_undefined {
+            parts.insert(Part::Undefined);
+        }
         Ok(Self { inputs, expectation, parts })
     }
 
@@ -151,7 +156,11 @@ fn expectation(witness: &Witness, before: &Memory, after: &Memory) -> Refused<St
     }
     let (place, (member, literal)) = (format!("memory[{}]", string(name)), typed(expected));
     let [right, wrong] = [expected.bits, actual].map(|bits| to_float(bits, expected.size));
-    let remark = format!("/* With the bug it is {}. */", Component { bits: actual, ..expected });
+    let shown = after
+        .contents
+        .get(name)
+        .map_or("not written".into(), |own| Component { base: expected.base, ..*own }.to_string());
+    let remark = format!("/* With the bug it is {shown}. */");
     if member.starts_with('f') && right != wrong {
         let rounding = (2.0 * f64::from(scalar.error)).max(right.abs().max(1.0) * 1e-6);
         let tolerance = 10f64.powf(rounding.log10().ceil()).min((right - wrong).abs() / 2.0);

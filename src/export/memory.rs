@@ -19,6 +19,8 @@ pub(super) const DISCARDED: &str = "discarded";
 pub(super) struct Memory {
     /// What it read before it wrote there.
     pub inputs: BTreeMap<String, Component>,
+    /// An undefined value happened not to be zero.
+    pub has_set_undefined: bool,
     /// What every location holds at the end.
     pub contents: FxHashMap<String, Component>,
     /// Where each stored component went.
@@ -136,6 +138,12 @@ impl<'a> Follower<'a> {
                     None => indexed("texture", tex.texture.unwrap_or(0)),
                 };
                 self.fetch(step, &name)?;
+                data(step)
+            }
+            Op::Undef => {
+                let size = instr.shape().bits;
+                self.memory.has_set_undefined |=
+                    step.results.iter().any(|own| own.bits & mask(size) != 0);
                 data(step)
             }
             Op::Call(call) => {

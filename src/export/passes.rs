@@ -5,6 +5,9 @@
 //! against a real Mesa.
 
 use super::source::{BLANK, Source, word};
+use crate::bisect::Finding;
+use crate::passes::replay_with;
+use crate::rules::Book;
 
 struct Row {
     needs: Needs,
@@ -34,9 +37,9 @@ fn rows(pass: &str) -> impl Iterator<Item = Row> {
     })
 }
 
-/// C++ statements that may run a pass as the driver did. Only running them can tell.
-pub fn likely_runs(pass: &str) -> Vec<String> {
-    let run = |Row { setup, arguments, .. }| {
+/// C++ statements that may run a finding's pass as the driver did. Only running them can tell.
+pub fn likely_runs(finding: &Finding, pass: &str, book: Option<&Book>) -> Vec<String> {
+    let run = |setup: Option<&str>, arguments: Option<&str>| {
         let mut lines = Vec::new();
         if setup.or(arguments).is_some() {
             lines.push("/* The driver's settings are not known, but these show the bug. */".into());
@@ -46,7 +49,20 @@ pub fn likely_runs(pass: &str) -> Vec<String> {
         lines.push(format!("{pass}(b->shader{arguments});"));
         lines.join("\n")
     };
-    rows(pass).map(run).collect()
+    let mut runs = Vec::from_iter(rows(pass).map(|row| run(row.setup, row.arguments)));
+    if book.is_some() && !runs.is_empty() {
+        runs.extend(inferred_options(finding, pass, book).map(|setup| run(Some(&setup), None)));
+    }
+    runs
+}
+
+/// The switches with which a tree's algebraic rules come nearest to the recorded step.
+fn inferred_options(finding: &Finding, pass: &str, book: Option<&Book>) -> Option<String> {
+    let replay = replay_with(book, pass, &finding.before, Some(&finding.after))?;
+    let switches =
+        replay.assumed.iter().filter_map(|fact| word(fact.strip_prefix("options->")?).ok());
+    let lines = Vec::from_iter(switches.map(|switch| format!("options.{switch} = true;")));
+    (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
 pub(super) fn needs_nothing(pass: &str) -> bool {

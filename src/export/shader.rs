@@ -5,7 +5,7 @@ use super::source::{Part, Refused, Source, list, string};
 use super::types::Types;
 use super::{Refusal, header, variables};
 use crate::ir::{
-    Function, FunctionId, Instr, Link, Mode, Op, Shader, Shape, Table, Target, VarId, validate,
+    Function, FunctionId, Instr, Mode, Op, Shader, Shape, Table, Target, VarId, validate,
 };
 use rustc_hash::FxHashSet;
 
@@ -38,11 +38,8 @@ pub(super) fn build(source: &mut Source, shader: &Shader) -> Result<(), Refusal>
     let types = Types::declare(source, shader)?;
     let (variables, functions) =
         (shader.variables.side(String::new()), shader.functions.side(String::new()));
-    let named = shader.instrs().filter_map(|instr| match instr.deref()?.link {
-        Link::Var(id) => Some(id),
-        _ => None,
-    });
-    let mut declared = Declarations { shader, types, named: named.collect(), variables, functions };
+    let mut declared =
+        Declarations { shader, types, named: shader.named_variables(), variables, functions };
     declared.add_variables(source, None)?;
     let is_plain = |function: &Function| {
         function.name == "main" && parameters(function).is_ok_and(|found| found.is_empty())

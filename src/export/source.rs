@@ -26,6 +26,7 @@ names! {
         Initialize = "initialize",
         Vulkan = "vulkan",
         Evaluate = "evaluate",
+        Undefined = "undefined",
         Fetch = "fetch",
         Copy = "copy",
         Intel = "intel",

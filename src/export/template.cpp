@@ -193,6 +193,12 @@ protected:
                values[&nir_instr_as_deref(instr)->def].path = path(nir_instr_as_deref(instr));
             } else if (instr->type == nir_instr_type_intrinsic) {
                evaluate(nir_instr_as_intrinsic(instr), params);
+//[ undefined
+            } else if (instr->type == nir_instr_type_undef) {
+               /* The bug needs an undefined value that is not zero. */
+               nir_def *def = &nir_instr_as_undef(instr)->def;
+               std::fill_n(values[def].lanes, def->num_components, nir_const_value_for_int(-1, def->bit_size));
+//]
 //[ tex
             } else if (instr->type == nir_instr_type_tex) {
                evaluate(nir_instr_as_tex(instr));

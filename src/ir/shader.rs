@@ -1,7 +1,8 @@
 //! A whole shader: header, variables and functions.
 
 use super::names::names;
-use super::{Function, FunctionId, Instr, Table, Type, VarId};
+use super::{Function, FunctionId, Instr, Link, Table, Type, VarId};
+use rustc_hash::FxHashSet;
 use smol_str::{SmolStr, ToSmolStr};
 
 names! {
@@ -132,6 +133,15 @@ impl Shader {
     /// The instructions of all functions.
     pub(crate) fn instrs(&self) -> impl Iterator<Item = &Instr> {
         self.bodies().flat_map(|(_, body)| body.instrs().map(|id| &body[id]))
+    }
+
+    /// The variables that a deref names.
+    pub(crate) fn named_variables(&self) -> FxHashSet<VarId> {
+        let variable = |instr: &Instr| match instr.deref()?.link {
+            Link::Var(id) => Some(id),
+            _ => None,
+        };
+        self.instrs().filter_map(variable).collect()
     }
 
     /// How many instructions, ifs and loops it has.

@@ -33,7 +33,7 @@ pub struct Run {
     pub invalid: Vec<Invalid>,
     /// For a recorded step: Mesa's own result, whose names and lines the sentences then use.
     pub(super) recorded: Option<Arc<Recorded>>,
-    pub(super) rewrites_by_rule: Vec<Rewrite>,
+    pub(crate) rewrites_by_rule: Vec<Rewrite>,
     positions: FxHashMap<(FunctionId, InstrId), usize>,
     /// The reasons that the pass gave for instructions that it made.
     made: FxHashMap<(FunctionId, InstrId), Arc<dyn Reason>>,

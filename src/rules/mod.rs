@@ -40,6 +40,6 @@ const OTHER_PASSES: [&str; 14] = [
     "r600_sfn_lower_alu",
 ];
 
-pub(crate) fn is_algebraic(pass: &str) -> bool {
+pub fn is_algebraic(pass: &str) -> bool {
     pass.contains("algebraic") || OTHER_PASSES.iter().any(|end| pass.ends_with(end))
 }

@@ -5,7 +5,7 @@ mod cases;
 mod generate;
 mod mutate;
 
-pub use cases::{cases, check_all};
+pub use cases::{Case, cases, check_all};
 pub use generate::generate;
 pub use mutate::mutate;
 

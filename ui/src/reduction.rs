@@ -2,7 +2,7 @@
 
 use crate::files::Input;
 use crate::interrupt::Interrupt;
-use crate::mesa::{MesaBuild, process};
+use crate::mesa::{self, MesaBuild, process};
 use crate::report::Whereabouts;
 use crate::text;
 use anyhow::{Context, Result, bail, ensure};
@@ -12,9 +12,10 @@ use nirscope_core::export::{self, Test};
 use nirscope_core::interp::Inputs;
 use nirscope_core::ir::Shader;
 use nirscope_core::print;
+use nirscope_core::rules::{Book, is_algebraic};
 use std::mem::discriminant;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -63,7 +64,12 @@ impl RealPass {
     ) -> Result<Reproducer> {
         let is_word = |pass: &&str| pass.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let pass = pass.filter(is_word).unwrap_or("unnamed_pass");
-        let runs = self.run.clone().map_or_else(|| export::likely_runs(pass), |run| vec![run]);
+        let runs = match &self.run {
+            Some(run) => vec![run.clone()],
+            None => {
+                export::likely_runs(finding, pass, rules(Some(build.tree()), Some(pass)).as_ref())
+            }
+        };
         ensure!(
             !runs.is_empty(),
             "the log does not say how to call {pass}: give the C++ with --run"
@@ -159,6 +165,14 @@ impl Trial<'_> {
         }
         Ok(())
     }
+}
+
+/// The rules of a source tree, if they can say something about a pass. One can do without them.
+pub fn rules(tree: Option<&Path>, pass: Option<&str>) -> Option<Book> {
+    if !is_algebraic(pass?) {
+        return None;
+    }
+    mesa::rules(tree?).inspect_err(|error| text::remark(format_args!("{error:#}"))).ok()
 }
 
 /// Gives the smallest shader for which a shell command succeeds, and whether Ctrl-C cut that short.

@@ -6,13 +6,14 @@ use crate::mesa::{MesaBuild, process};
 use crate::reduction::RealPass;
 use crate::settings::Config;
 use crate::{Status, text};
-use anyhow::{Context, Result, ensure};
-use nirscope_core::diff::fingerprint;
+use anyhow::{Context, Result, bail, ensure};
+use nirscope_core::diff::{Change, Diff, Row, fingerprint};
 use nirscope_core::export::{self, BLANK, Test};
 use nirscope_core::ir::Shader;
-use nirscope_core::print::counted;
+use nirscope_core::print::{Side, counted};
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 #[derive(clap::Args)]
 #[command(
@@ -74,7 +75,7 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     Ok(status)
 }
 
-fn prove(build: &MesaBuild, shader: &Shader) -> Result<()> {
+fn prove(build: &MesaBuild, shader: &Arc<Shader>) -> Result<()> {
     let run = build
         .print(&export::snapshot(shader, Some("nir_print_shader(b->shader, stdout);"))?.text)?;
     let complaint =
@@ -86,11 +87,17 @@ fn prove(build: &MesaBuild, shader: &Shader) -> Result<()> {
         complaint.unwrap_or("it gave no cause").trim()
     );
     let printed = Input::of_text("the test's output", &run.output).recording(0)?.load(0).shader;
-    ensure!(
-        fingerprint(&printed) == fingerprint(shader),
-        "that Mesa prints other code for the test's shader"
-    );
-    Ok(())
+    if fingerprint(&printed) == fingerprint(shader) {
+        return Ok(());
+    }
+    let diff = Diff::between(shader, &printed);
+    let is_other = |row: &&Row| row.change != Change::Same && row.line().1.instr().is_some();
+    let first = diff.rows().iter().find(is_other);
+    let [ours, theirs] = [Side::Before, Side::After].map(|side| {
+        let line = first.and_then(|row| row.side(side));
+        line.map_or("nothing".into(), |line| format!("`{}`", diff.printer(side).line(line).trim()))
+    });
+    bail!("that Mesa prints {theirs} for {ours}. Is the dump of another release?")
 }
 
 fn remark_on_blanks(test: &Test) {

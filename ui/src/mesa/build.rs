@@ -12,6 +12,7 @@ use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
+const MAIN_SOURCE: &str = "src/compiler/nir/nir.c";
 const LIBRARY: &str = "src/compiler/nir/libnir.a";
 
 /// What NIR's library needs, as patterns.
@@ -37,9 +38,7 @@ struct Compile {
 
 pub struct MesaBuild {
     folder: PathBuf,
-    /// The folder of `nir_test.h`, and that of Google Test.
-    tests: PathBuf,
-    gtest: PathBuf,
+    tree: PathBuf,
     flags: Vec<String>,
     libraries: Vec<PathBuf>,
     /// Holds the test, and Google Test and the headers once they are compiled.
@@ -62,7 +61,7 @@ impl MesaBuild {
         })?;
         let commands: Vec<Compile> = serde_json::from_slice(&commands)
             .with_context(|| format!("cannot read the compile_commands.json in {name}"))?;
-        let nir = commands.iter().find(|own| own.file.ends_with("src/compiler/nir/nir.c"));
+        let nir = commands.iter().find(|own| own.file.ends_with(MAIN_SOURCE));
         let nir = nir.with_context(|| format!("the build in {name} does not have NIR"))?;
         ensure!(folder.join(LIBRARY).is_file(), "NIR is not built yet: run `ninja -C {name}`");
         let words = shlex::split(&nir.command).context("cannot read how Mesa compiles NIR")?;
@@ -73,15 +72,18 @@ impl MesaBuild {
             let root = glob::Pattern::escape(&folder.to_string_lossy());
             libraries.extend(glob::glob(&format!("{root}/{pattern}"))?.flatten());
         }
-        let source = folder.join(&nir.file);
         Ok(Self {
-            tests: source.with_file_name("tests"),
-            gtest: source.with_file_name("../../gtest"),
+            tree: folder.join(nir.file.trim_end_matches(MAIN_SOURCE)),
             flags: words.into_iter().filter(is_shared).collect(),
             libraries,
             folder,
             scratch: TempDir::with_prefix("nirscope").context("cannot make a temporary folder")?,
         })
+    }
+
+    /// The source that it was built from.
+    pub fn tree(&self) -> &Path {
+        &self.tree
     }
 
     /// Runs a test that checks nothing, for what it prints.
@@ -103,11 +105,11 @@ impl MesaBuild {
     /// Runs a test under Mesa's copy of Google Test, and tells whether it passes.
     pub fn passes(&self, test: &str) -> Result<bool> {
         let (object, mut compiler) = (self.scratch.path().join("gtest.o"), self.compiler());
-        let include = self.gtest.join("include");
+        let (gtest, include) = (self.tree.join("src/gtest"), self.tree.join("src/gtest/include"));
         if !object.exists() {
             let (source, mut once) = (object.with_extension("cpp"), self.compiler());
             fs::write(&source, "#include \"src/gtest-all.cc\"\n#include \"src/gtest_main.cc\"\n")?;
-            once.arg("-I").arg(&include).arg("-I").arg(&self.gtest).arg("-c").arg(source);
+            once.arg("-I").arg(&include).arg("-I").arg(gtest).arg("-c").arg(source);
             succeed(once.arg("-o").arg(&object)).context("cannot compile Google Test")?;
         }
         compiler.arg("-I").arg(include).arg(object);
@@ -135,7 +137,7 @@ impl MesaBuild {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).current_dir(&self.folder);
         command.args(["-std=c++20", "-w"]).args(&self.flags);
-        command.arg("-I").arg(&self.tests);
+        command.arg("-I").arg(self.tree.join("src/compiler/nir/tests"));
         command
     }
 }

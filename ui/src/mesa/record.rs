@@ -74,7 +74,12 @@ fn needs_trace(targets: &[Target]) -> bool {
 pub(super) fn circumstances(targets: &[Target], command: &str) -> String {
     let mut notes = String::new();
     let versions = targets.iter().map(|target| target.device.version.clone());
-    let drivers = targets.iter().map(|own| format!("{} ({})", own.driver.name, own.device.name));
+    let drivers = targets.iter().map(|Target { driver, device, .. }| {
+        match device.name.starts_with(driver.name) {
+            true => device.name.clone(),
+            false => format!("{} on {}", driver.name, device.name),
+        }
+    });
     for (kind, values) in [
         (Circumstance::Version, BTreeSet::from_iter(versions)),
         (Circumstance::Driver, BTreeSet::from_iter(drivers)),

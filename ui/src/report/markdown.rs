@@ -10,6 +10,7 @@ use nirscope_core::diff::{Change, Diff};
 use nirscope_core::export::{self, BLANK, Test};
 use nirscope_core::log::Circumstance;
 use nirscope_core::print::{Line, Side};
+use nirscope_core::rules::Book;
 
 /// The most lines of the diff that are shown, and the most with which it is shown whole.
 const MAX_DIFF: usize = 60;
@@ -41,6 +42,7 @@ pub fn markdown(
     finding: &Finding,
     unlogged: Option<&Unlogged>,
     reproducer: Option<&Reproducer>,
+    book: Option<&Book>,
 ) -> String {
     let mut report = Markdown::default();
     report.words(title(at, finding, unlogged));
@@ -60,7 +62,13 @@ pub fn markdown(
     report.fenced("text", &results(&pair));
 
     report.words("## Where");
-    report.fenced("text", &facts(at, finding, unlogged));
+    let mut facts = facts(at, finding, unlogged);
+    if let Some(pass) = &at.pass {
+        // In a small shader, one rewrite is more easily told from the next.
+        let small = reproducer.and_then(|own| own.finding.rule(pass, book));
+        facts.extend(small.or_else(|| finding.rule(pass, book)).map(|rule| ("rule", rule)));
+    }
+    report.fenced("text", &table(facts));
     if at.pipeline.is_some() {
         report.words("The pass is nirscope's own.");
     } else if reproducer.is_none() && unlogged.is_none() {
@@ -160,7 +168,11 @@ fn results(pair: &Reduced) -> String {
     table(rows)
 }
 
-fn facts(at: &Whereabouts, finding: &Finding, unlogged: Option<&Unlogged>) -> String {
+fn facts(
+    at: &Whereabouts,
+    finding: &Finding,
+    unlogged: Option<&Unlogged>,
+) -> Vec<(&'static str, String)> {
     let mut rows = Vec::new();
     for kind in Circumstance::ALL {
         rows.extend(at.circumstances.get(kind).map(|value| (kind.key(), value.into())));
@@ -172,8 +184,7 @@ fn facts(at: &Whereabouts, finding: &Finding, unlogged: Option<&Unlogged>) -> St
         true => ("source", format!("{line}, probably")),
         false => ("source", line.to_string()),
     }));
-    rows.extend(at.pass.as_deref().and_then(|pass| finding.rule(pass)).map(|rule| ("rule", rule)));
-    table(rows)
+    rows
 }
 
 fn add_test(report: &mut Markdown, test: &Test, is_reduced: bool) {

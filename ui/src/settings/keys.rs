@@ -86,6 +86,7 @@ actions! {
     "Results" {
         Bisect ["b"] "find the step that miscompiles",
         Report ["B"] "save a report of the finding",
+        Export ["X"] "save it as a test for Mesa",
         Values ["v"] "show or hide values",
         Inputs ["i"] "edit or save the inputs",
         NextRound ["}"] "next loop round or invocation",

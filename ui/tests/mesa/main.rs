@@ -1,7 +1,8 @@
-//! What starts another program: `record`, a trace, and a compile by the installed Mesa.
+//! What starts another program: `record`, `reduce`, a trace, and a compile by the installed Mesa.
 #![cfg(unix)]
 
 mod record;
+mod reduce;
 mod sources;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod trace;

@@ -9,7 +9,7 @@ fn folder() -> Folder {
 #[test]
 fn the_name_says_how_a_log_is_compressed() {
     let folder = folder();
-    for (name, magic) in [("a.zst", "28 b5"), ("a.gz", "1f 8b"), ("a.log", "6e 69")] {
+    for (name, magic) in [("a.zst", "28 b5"), ("a.gz", "1f 8b"), ("a.log", "23 20")] {
         folder.says(&format!("nirscope record -o {name} -- cat log"), 0, "1 shader, 1 pass");
         folder.says(&format!("od -An -tx1 -N2 {name}"), 0, magic);
         folder.says(&format!("nirscope list {name} --shader 0"), 0, "nir_opt_cse");
@@ -19,9 +19,17 @@ fn the_name_says_how_a_log_is_compressed() {
 #[test]
 fn a_log_can_go_to_a_pipe() {
     let folder = folder();
-    folder.says("nirscope record -o - -- cat log | cmp - log && test ! -e ./-", 0, "stdout: 1");
-    folder.says("mkfifo p; nirscope record -o p -- cat log & cmp p log && wait $!", 0, "p: 1");
-    folder.says("nirscope record -o - -- yes | head -n 1", 0, "y");
+    folder.says(
+        "nirscope record -o - -- cat log | grep -v '^#' | cmp - log && test ! -e ./-",
+        0,
+        "stdout: 1",
+    );
+    folder.says(
+        "mkfifo p; nirscope record -o p -- cat log & grep -v '^#' p | cmp - log && wait $!",
+        0,
+        "p: 1",
+    );
+    folder.says("nirscope record -o - -- yes | head -n 9", 0, "y\ny");
 }
 
 #[test]

@@ -95,7 +95,7 @@ const PLAYS: [&[Turn]; 10] = [
         Try("j", "page 3/", "b"),
         Try("b", "found no difference", "o<enter><esc>b"),
         Try("i<enter>4<enter><esc>", "result = (3.0, 4.0)", "i<enter>6<enter>"),
-        Try("b", "result.y was", "o<enter><esc>b"),
+        Try("b", "result.y = 2.0625 → 0.0625", "o<enter><esc>b"),
     ],
     &[
         Read,

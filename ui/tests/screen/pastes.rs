@@ -12,7 +12,7 @@ fn a_before_and_an_after_open_on_their_diff() {
     open("elided-miscompile.txt")
         .shows("› excerpt")
         .keys("b")
-        .shows("%6 was 0 and is now -1")
+        .shows("%6 = 0 → -1")
         .shows("%6 = 0 → -1");
 }
 

@@ -20,9 +20,21 @@ fn bisecting_lands_on_the_first_wrong_value_and_saves_a_report() {
     let path = folder.path().join("report.md");
     screen.keys("B<ctrl-u>").keys(name(&path)).keys("<enter>").shows("Saved");
     let report = std::fs::read_to_string(&path).unwrap();
-    assert!(report.contains("`nir_opt_cse` changes the results") && report.contains("Reduced"));
+    assert!(report.contains("`nir_opt_cse` changes the results") && report.contains("```diff"));
     screen.keys("B<ctrl-u>").keys(name(&path)).keys("<enter>").shows("Overwrite it?");
     screen.keys("n<left>").shows("The results are the same").lacks("first wrong value");
+}
+
+#[test]
+fn a_finding_states_its_output_once_and_one_key_exports_it() {
+    let (mut screen, folder) = (miscompile(), tempfile::tempdir().unwrap());
+    screen.keys("b").shows("color.w = 2.0 → 1.0").lacks("color.w was");
+    screen.keys("v").shows("color.w was 2.0 and is now 1.0").lacks("color.w = ");
+    let path = folder.path().join("test.cpp");
+    screen.keys("X").shows("the finding's test").keys("<ctrl-u>").keys(name(&path));
+    screen.keys("<enter>").shows("Saved");
+    assert!(std::fs::read_to_string(&path).unwrap().contains("nir_opt_cse(b->shader);"));
+    screen.keys("<left>X").shows("a test that builds this shader");
 }
 
 #[test]

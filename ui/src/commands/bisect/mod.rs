@@ -7,7 +7,7 @@ mod summary;
 use super::inquiry::{Extent, Inquiry, Judged, Scan};
 use crate::files::{disk, inputs};
 use crate::mesa::MesaBuild;
-use crate::reduction::RealPass;
+use crate::reduction::{self, RealPass};
 use crate::settings::Config;
 use crate::{Status, report};
 use anyhow::Result;
@@ -75,7 +75,7 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     }
     out.flush()?;
     if scan.findings > 0 && !files.is_empty() {
-        save(&args, &scan, build.as_ref())?;
+        save(&args, config, &scan, build.as_ref())?;
     }
     Ok(if scan.findings > 0 {
         Status::Found
@@ -88,7 +88,7 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     })
 }
 
-fn save(args: &Args, scan: &Scan, build: Option<&MesaBuild>) -> Result<()> {
+fn save(args: &Args, config: &Config, scan: &Scan, build: Option<&MesaBuild>) -> Result<()> {
     let Some((Judged { at, unlogged, .. }, finding)) = scan.chosen()? else { return Ok(()) };
     if let Some(path) = &args.save_input {
         disk::save(path, &inputs::to_yaml(&finding.inputs), args.force)?;
@@ -96,7 +96,10 @@ fn save(args: &Args, scan: &Scan, build: Option<&MesaBuild>) -> Result<()> {
     if let Some(path) = &args.report {
         let reduce = |build| args.real.reduce(build, at.pass.as_deref(), finding);
         let reproducer = build.map(reduce).transpose()?;
-        let report = report::markdown(at, finding, unlogged.as_ref(), reproducer.as_ref());
+        let tree = build.map(MesaBuild::tree).or(config.mesa.as_deref());
+        let book = reduction::rules(tree, at.pass.as_deref());
+        let report =
+            report::markdown(at, finding, unlogged.as_ref(), reproducer.as_ref(), book.as_ref());
         disk::save(path, &report, args.force)?;
     }
     Ok(())

@@ -35,6 +35,7 @@ impl Debugger {
             results: &self.results,
             origin: self.why.origin.as_ref(),
             keys: &cx.config.keys,
+            why_width: self.why.area.width,
             is_pointing: hovered.is_some(),
             is_lesson: self.guide.is_some(),
         };

@@ -96,9 +96,10 @@ impl Debugger {
             _ => return cx.say("No command repeats an edit, so there is nothing to report."),
         };
         let Some(judged) = timeline.judged(step) else { return };
+        let book = self.logs.rules.clone();
         let work = move |_: &_| {
             let finding = judged.judgement.verdict.finding()?;
-            Some(report::markdown(&at, finding, judged.unlogged.as_ref(), None))
+            Some(report::markdown(&at, finding, judged.unlogged.as_ref(), None, book.as_deref()))
         };
         cx.start(Lane::Question, "reducing", work, |debugger, text, _| {
             if let Some(text) = text {

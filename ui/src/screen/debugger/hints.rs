@@ -47,6 +47,7 @@ impl Debugger {
             (Action::NextMatch, "next match", !view.search.is_empty()),
             (Action::Cancel, "stop", busy.contains(&Lane::Bisect)),
             (Action::Report, "report", session.finding == Some(session.step())),
+            (Action::Export, "test", session.finding == Some(session.step())),
             (Action::NextRound, "round", is_in_loop),
             (Action::Inputs, "inputs", view.shows_values),
             (Action::Down, "line", shown.counts.code() == 0),

@@ -1,9 +1,11 @@
-//! Saves a shader, a report or inputs, and asks before it overwrites.
+//! Saves a shader, a test, a report or inputs, and asks before it overwrites.
 
 use super::choice::{Choice, Draft};
 use super::state::{Context, Debugger};
 use crate::files::disk;
+use crate::screen::context::Lane;
 use crate::screen::widgets::Prompt;
+use nirscope_core::export;
 use nirscope_core::print::{self, Side};
 use std::io;
 use std::path::PathBuf;
@@ -19,6 +21,32 @@ impl Debugger {
         let name = title.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
         let draft = Draft { text: self.shader_text(), is_report: false };
         self.ask_where_to_save("Save as:", &(name + ".nir"), draft);
+    }
+
+    /// Exports the finding in view, or else the shader in the right pane.
+    pub(super) fn export(&mut self, cx: &mut Context) {
+        let (timeline, step) = (self.timeline(), self.session.step());
+        let shader = self.shown().shader(Side::After).clone();
+        // Mesa has no part in a finding of a pass that ran here.
+        let judged = timeline.judged(step).filter(|_| step.ran == 0);
+        let pass = timeline.recording().steps()[step.recorded].pass.clone();
+        let work = move |_: &_| match judged
+            .as_ref()
+            .and_then(|own| own.judgement.verdict.finding())
+        {
+            Some(finding) => {
+                let test = export::finding(finding, pass.as_deref().map(String::as_str), None);
+                (test, "Save the finding's test as:")
+            }
+            None => (export::snapshot(&shader, None), "Save a test that builds this shader as:"),
+        };
+        cx.start(Lane::Question, "exporting", work, |debugger, (test, label), cx| match test {
+            Ok(test) => {
+                let draft = Draft { text: test.text, is_report: false };
+                debugger.ask_where_to_save(label, "regression_tests.cpp", draft);
+            }
+            Err(refusal) => cx.complain(format!("Cannot export it: {refusal}.")),
+        });
     }
 
     pub(super) fn ask_where_to_save(&mut self, label: &str, suggestion: &str, draft: Draft) {

@@ -81,6 +81,7 @@ impl Debugger {
 
             Bisect => self.bisect(cx),
             Report => self.report(cx),
+            Export => self.export(cx),
             Values => self.show_values(!self.view.shows_values, cx),
             Inputs => {
                 self.show_values(true, cx);

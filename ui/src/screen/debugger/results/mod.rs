@@ -4,4 +4,6 @@ mod inputs;
 mod words;
 
 pub use inputs::{Results, spelled};
-pub use words::{about_line, abridged, caveats, footnotes, outputs, rival_lanes};
+pub use words::{
+    about_line, abridged, border_outputs, caveats, footnotes, has_difference, rival_lanes,
+};

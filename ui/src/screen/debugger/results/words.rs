@@ -92,9 +92,27 @@ pub fn caveats(values: &Values, shown: &Comparison) -> Vec<String> {
     caveats
 }
 
-/// The outputs where the border may not hold them all, and the given inputs that nothing read.
-pub fn footnotes(values: &Values) -> impl Iterator<Item = String> {
-    let outputs = Vec::from_iter(outputs(values).into_iter().map(|(text, _)| text));
+pub fn has_difference(values: &Values) -> bool {
+    outputs(values).first().is_some_and(|(_, differs)| *differs)
+}
+
+/// The first output, and as many more as fit on the border of a pane.
+pub fn border_outputs(values: &Values, width: u16) -> Vec<(String, bool)> {
+    /// For the corners, the round and the invocation, and the hint that there is more to read.
+    const RESERVED: usize = 40;
+    let (mut outputs, mut used) = (outputs(values), RESERVED);
+    let fitting = outputs.iter().take_while(|(text, _)| {
+        used += text.chars().count() + 2;
+        used <= width.into()
+    });
+    outputs.truncate(fitting.count().max(1));
+    outputs
+}
+
+/// The outputs that the border does not hold, and the given inputs that nothing read.
+pub fn footnotes(values: &Values, width: u16) -> impl Iterator<Item = String> {
+    let others = outputs(values).into_iter().skip(border_outputs(values, width).len());
+    let outputs = Vec::from_iter(others.map(|(text, _)| text));
     let [before, after] = [Before, After].map(|side| &values.evaluation(side).unread);
     let unread = listed(before.iter().filter(|name| after.contains(name)).cloned());
     let more = values.evaluation(After).outputs.len().saturating_sub(MAX_OUTPUTS);
@@ -103,14 +121,15 @@ pub fn footnotes(values: &Values) -> impl Iterator<Item = String> {
     } else {
         String::new()
     };
-    let outputs = (outputs.len() > 1).then(|| format!("Outputs: {}{rest}.", outputs.join("; ")));
+    let outputs =
+        (!outputs.is_empty()).then(|| format!("More outputs: {}{rest}.", outputs.join("; ")));
     outputs
         .into_iter()
         .chain((!unread.is_empty()).then(|| format!("Given, but not read here: {unread}.")))
 }
 
 /// Each output, and whether it differs between the sides. Those that do come first, lane by lane.
-pub fn outputs(values: &Values) -> Vec<(String, bool)> {
+fn outputs(values: &Values) -> Vec<(String, bool)> {
     let [before, after] = [Before, After].map(|side| &values.evaluation(side).outputs);
     let lanes = |outputs: &'_ [Output], name: &str| {
         outputs.iter().find(|output| output.name == name).map(|output| output.lanes.clone())

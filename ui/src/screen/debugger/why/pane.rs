@@ -1,7 +1,7 @@
 //! Lays the Why pane's paragraphs out, and keeps track of their links.
 
 use super::paragraph::{Paragraph, Tone};
-use crate::screen::debugger::results::outputs;
+use crate::screen::debugger::results::border_outputs;
 use crate::screen::debugger::session::Place;
 use crate::screen::marks::{ERROR, REFUSAL};
 use crate::screen::widgets::{Canvas, Pen, Target};
@@ -149,7 +149,9 @@ impl WhyPane {
         ];
         let turns = turns.into_iter().flatten().map(|text| (text, theme.key()));
         let style = |differs| if differs { theme.bad().bold() } else { theme.good() };
-        let outputs = outputs(values).into_iter().map(|(text, differs)| (text, style(differs)));
+        let outputs = border_outputs(values, self.area.width)
+            .into_iter()
+            .map(|(text, differs)| (text, style(differs)));
         let spans = turns
             .chain(outputs)
             .map(|(text, style)| Span::styled(format!(" {text} "), style.not_dim()));

@@ -1,9 +1,9 @@
 //! What the Why pane says about the line under the pointer or the cursor.
 
 use super::paragraph::{Paragraph, Tone};
-use super::verdicts::spelled_out;
+use super::verdicts::{beside_outputs, spelled_out};
 use crate::screen::debugger::code::{Listing, Shown};
-use crate::screen::debugger::results::{Results, about_line, caveats, footnotes};
+use crate::screen::debugger::results::{Results, about_line, caveats, footnotes, has_difference};
 use crate::screen::debugger::session::{Place, Session};
 use crate::settings::{Action, Keymap};
 use nirscope_core::bisect::Verdict;
@@ -22,6 +22,8 @@ pub struct Facts<'a> {
     /// The last line whose variable was looked for, and what was found.
     pub origin: Option<&'a (Place, Option<Origin>)>,
     pub keys: &'a Keymap,
+    /// Of the pane, whose border shows the first outputs.
+    pub why_width: u16,
     pub is_pointing: bool,
     pub is_lesson: bool,
 }
@@ -85,7 +87,8 @@ impl Facts<'_> {
             .origin
             .filter(|(traced, _)| *traced == place)
             .and_then(|(_, found)| found.as_ref());
-        let footnotes = self.results.values().into_iter().flat_map(footnotes);
+        let footnotes =
+            self.results.values().into_iter().flat_map(|own| footnotes(own, self.why_width));
         paragraphs.extend(footnotes.map(|text| Paragraph::new(Tone::Aside, text)));
         paragraphs.extend(
             asides(session, comparison, place, origin)
@@ -99,15 +102,19 @@ impl Facts<'_> {
         let (session, code) = (self.session, self.code);
         let (shown, mut paragraphs) = (&*code.comparison, Vec::new());
         let judged = session.timeline.judged(shown.position.step).filter(|_| !is_apart(shown));
+        let verdict = match self.results.values() {
+            Some(values) if has_difference(values) => beside_outputs,
+            _ => spelled_out,
+        };
         match (judged.as_deref(), session.culprit(shown)) {
             (Some(judged), Some(((side, line), sentence))) if row.side(side) == Some(line) => {
                 let first = Paragraph::linked(Tone::Plain, sentence, shown);
                 paragraphs.push(first.labelled("first wrong value"));
-                paragraphs.push(Paragraph::new(Tone::Error, spelled_out(judged)));
+                paragraphs.push(Paragraph::new(Tone::Error, verdict(judged)));
             }
             (Some(judged), Some((place, _))) => {
                 let name = shown.name(place).unwrap_or("another line".into());
-                let text = format!("{} It starts at {name}.", spelled_out(judged));
+                let text = format!("{} It starts at {name}.", verdict(judged));
                 paragraphs.push(Paragraph::linked(
                     Tone::Error,
                     Sentence { text, mentions: vec![place] },
@@ -115,7 +122,7 @@ impl Facts<'_> {
                 ));
             }
             (Some(judged), _) if judged.judgement.verdict.finding().is_some() => {
-                paragraphs.push(Paragraph::new(Tone::Error, spelled_out(judged)))
+                paragraphs.push(Paragraph::new(Tone::Error, verdict(judged)))
             }
             (Some(judged), _) if matches!(judged.judgement.verdict, Verdict::Unknown(_)) => {
                 paragraphs.push(Paragraph::new(Tone::Plain, spelled_out(judged)))

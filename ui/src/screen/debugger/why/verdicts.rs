@@ -1,16 +1,38 @@
 //! Says what a verdict means.
 
-use nirscope_core::bisect::{Evidence, Judged, Judgement, Verdict};
+use nirscope_core::bisect::{Evidence, Finding, Judged, Judgement, Symptom, Verdict};
 use nirscope_core::print::{counted, listed};
 
 /// A verdict, and what it rests on.
-pub fn spelled_out(Judged { judgement, unlogged }: &Judged) -> String {
-    let mut sentences = vec![match (&judgement.suspect, &judgement.cause) {
+pub fn spelled_out(judged @ Judged { judgement, .. }: &Judged) -> String {
+    let verdict = match (&judgement.suspect, &judgement.cause) {
         (Some(symptom), Some(cause)) => {
             format!("This step is a suspect: {symptom}. It cannot be blamed, because {cause}.")
         }
         _ => in_a_sentence(judgement),
-    }];
+    };
+    with_grounds(verdict, judged)
+}
+
+/// The same where the wrong output is on screen already.
+pub fn beside_outputs(judged: &Judged) -> String {
+    match judged.judgement.verdict.finding() {
+        Some(finding) if matches!(finding.symptom, Symptom::Output { .. }) => {
+            with_grounds(accusation(finding) + ".", judged)
+        }
+        _ => spelled_out(judged),
+    }
+}
+
+fn accusation(finding: &Finding) -> String {
+    match finding.rewrite {
+        Some(rewrite) => format!("Rewrite {rewrite} changes the results"),
+        None => "This step changes the results".into(),
+    }
+}
+
+fn with_grounds(verdict: String, Judged { judgement, unlogged }: &Judged) -> String {
+    let mut sentences = vec![verdict];
     if !judgement.assumed.is_empty() {
         let assumed = judgement.assumed.iter().map(|assumption| format!("that {assumption}"));
         sentences.push(format!("It is assumed {}.", listed(assumed)));
@@ -33,9 +55,6 @@ fn in_a_sentence(judgement: &Judgement) -> String {
             counted(*inputs, "input")
         ),
         Verdict::Unknown(cause) => format!("Cannot tell: {cause}."),
-        Verdict::Differs(finding) => match finding.rewrite {
-            Some(rewrite) => format!("Rewrite {rewrite} changes the results: {}.", finding.symptom),
-            None => format!("This step changes the results: {}.", finding.symptom),
-        },
+        Verdict::Differs(finding) => format!("{}: {}.", accusation(finding), finding.symptom),
     }
 }
