@@ -66,7 +66,7 @@ pages:
     bisect: true
     text: >
       Whoever fixes this will want the pass, an input, the right and the wrong output, and as little
-      code as possible. nirscope cuts both shaders down to what the bug needs, and writes it all up.
+      code as possible. nirscope cuts both shaders down, adds a test for Mesa, and writes it all up.
     task:
       ask: Press {report}, and {follow} to save the report in the current folder.
       report: true

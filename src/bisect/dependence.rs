@@ -75,7 +75,7 @@ fn dependences(function: &Function, roots: Vec<InstrId>) -> impl Iterator<Item =
             fences.push(id);
         }
     }
-    let mut depths = FxHashMap::default();
+    let (mut depths, mut followed) = (FxHashMap::default(), FxHashSet::default());
     let mut pending = Vec::from_iter(roots.into_iter().map(|id| (id, DEPTH)));
     while let Some((id, depth)) = pending.pop() {
         if depths.get(&id).is_some_and(|&known| known >= depth) {
@@ -89,8 +89,12 @@ fn dependences(function: &Function, roots: Vec<InstrId>) -> impl Iterator<Item =
             || instr.alu().is_some_and(|op| op.is_copy());
         let Some(next) = depth.checked_sub(u32::from(!is_free)) else { continue };
         pending.extend(instr.operands().map(|value| (value, next)));
-        for others in storage(function, id).iter().filter_map(|storage| writers.get(storage)) {
-            pending.extend(others.iter().chain(&fences).map(|&other| (other, next)));
+        for storage in storage(function, id) {
+            if let Some(others) = writers.get(&storage)
+                && followed.insert((storage, next))
+            {
+                pending.extend(others.iter().chain(&fences).map(|&other| (other, next)));
+            }
         }
     }
     depths.into_keys()

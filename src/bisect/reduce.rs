@@ -249,7 +249,10 @@ impl Reducer<'_> {
                 && self.state.instr(side, pair[side]).deref().is_none()
                 && self.state.instr(side, source[side]).deref().is_none()
         });
-        if !fits || own.bits != theirs.bits || own.components == 0 {
+        // One unrolled copy does not stand for every round of a loop.
+        let [old, new] =
+            [0, 1].map(|side| self.state.traces[side].by_site.get(&pair[side]).map(Vec::len));
+        if !fits || old != new || own.bits != theirs.bits || own.components == 0 {
             return Vec::new();
         }
         let whole = (own == theirs).then(|| Swizzle::identity(own.width()));

@@ -26,6 +26,9 @@ impl Body<'_> {
         let instr = &self.function[id];
         let sampler = self.declared.shader.sampler_of(self.function, instr);
         let sampler = sampler.ok_or("the dump does not give this texture's dimension")?;
+        if tex.result_type.is_empty() {
+            return Err("the dump does not give this texture's type".into());
+        }
         let op = if tex.op == TexOp::Prefetch { "tex_prefetch" } else { word(tex.op.name())? };
         let mut sources = Vec::new();
         for (role, value) in tex.roles.iter().zip(instr.operands()) {

@@ -94,6 +94,30 @@ fn a_report_says_how_the_log_was_recorded() {
     folder.says(report, 0, "\ncommand   cat small.log /dev/null\n");
 }
 
+#[test]
+fn a_report_leads_with_the_diff_and_names_the_line_and_the_rule() {
+    let shader = |code: &str| {
+        format!(
+            "shader: MESA_SHADER_COMPUTE\nimpl main {{\nblock b0:\n32 %0 = load_const (0x00000000)
+            32 %1 = @load_ssbo (%0, %0) (access=none, align_mul=4, align_offset=0)
+            // 0x64 halve.comp:6:0\n{code}
+            @store_ssbo (%3, %0, %0) (wrmask=x, access=none, align_mul=4, align_offset=0)
+            block b1:\n}}\n"
+        )
+    };
+    let before = shader("32 %2 = ineg %1\n32 %3 = iabs %2");
+    let after = shader("32 %2 = ineg %1\n32 %3 = mov %1");
+    let folder =
+        Folder::with(&[("log", &format!("nir_opt_dce\n{before}nir_opt_algebraic\n{after}"))]);
+    let report = folder.says("nirscope bisect log --report bug.md > /dev/null; cat bug.md", 0, "");
+    assert_eq!(report.lines().nth(4), Some("```diff"), "{report}");
+    for wanted in
+        ["source    halve.comp:6", "rule      iabs(ineg(a)) → a\n", "nir_opt_algebraic(b->shader);"]
+    {
+        assert!(report.contains(wanted), "no `{wanted}` in {report}");
+    }
+}
+
 /// `NIRSCOPE_MESA_BUILD` names the folder that a Mesa 26.0 was built in.
 #[test]
 fn a_real_mesa_builds_the_samples() {
