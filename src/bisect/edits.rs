@@ -14,7 +14,7 @@ const MAX_ROUNDS: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(super) enum Cut {
-    /// Of an instruction whose result nothing uses, if it has one.
+    /// Of an instruction whose result nothing uses, if it has one, or of a whole `if` or loop.
     Remove,
     Constant(SmallVec<[u64; 4]>),
     /// Loads a new uniform of this type in its place, of which a pass can know nothing.
@@ -30,6 +30,8 @@ impl Cut {
         let (function, variables) = (&mut shader.functions[function], &mut shader.variables);
         if let Self::Fold(then) = self {
             return dissolve(function, &FxHashMap::from_iter([(id, Some(*then))]));
+        } else if function[id].is_head() {
+            return dissolve(function, &FxHashMap::from_iter([(id, None)]));
         }
         let mut edit = Edit::new(function.clone());
         let shape = edit[id].shape();

@@ -149,6 +149,7 @@ impl Minimizer<'_> {
                     instr.def.is_some() && instr.deref().is_none() && !instr.srcs.is_empty();
                 let cut = match (kind, &instr.op) {
                     (Kind::Fold(then), Op::If(_)) => Some(Cut::Fold(then)),
+                    (Kind::Strip, Op::If(_) | Op::Loop(..)) => Some(Cut::Remove),
                     (_, Op::If(_) | Op::Loop(..) | Op::Jump(_)) => None,
                     (Kind::Remove | Kind::Strip, _) if users[id].is_empty() => Some(Cut::Remove),
                     (Kind::Constant, _) if is_computed => Some(self.constant(runs.first(), site)),

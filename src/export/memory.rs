@@ -219,7 +219,8 @@ impl<'a> Follower<'a> {
             LoadVulkanDescriptor => return Ok(self.source(site, 0)),
             ResourceIntel => return Ok(self.source(site, 1)),
             op if op.is_discard() => {
-                if instr.srcs.is_empty() || self.number(site, 0)? != 0 {
+                let is_taken = instr.srcs.is_empty() || self.number(site, 0)? != 0;
+                if is_taken {
                     let truth = Component { bits: 1, size: 1, base: None, is_defined: true };
                     self.memory.contents.insert(DISCARDED.into(), truth);
                 }
