@@ -26,7 +26,7 @@ use crate::bisect::{Finding, Symptom};
 use crate::ir::Shader;
 use crate::passes::{Invocation, Pass};
 use check::OutputCheck;
-use source::{Source, word};
+use source::Source;
 use std::fmt;
 
 #[derive(Clone, Debug)]
@@ -99,7 +99,7 @@ pub fn finding(
             }
         }
     }
-    let stem = pass.and_then(|pass| word(pass).ok()).filter(|pass| pass.contains("nir_"));
+    let stem = pass.filter(|pass| passes::is_function(pass));
     let fixture = format!("{}_regression_test", stem.unwrap_or("nir"));
     Ok(Test { unchecked, ..finish(source, &finding.before, &fixture, "keeps_the_results")? })
 }

@@ -69,9 +69,14 @@ pub(super) fn needs_nothing(pass: &str) -> bool {
     rows(pass).any(|row| row.needs == Needs::Nothing)
 }
 
+/// Whether a log's name for a pass is safe to write as the name of a function.
+pub(super) fn is_function(pass: &str) -> bool {
+    pass.contains("nir_") && word(pass).is_ok()
+}
+
 /// Writes the call of a pass, and marks what it needs beyond the shader.
 pub(super) fn write_run(source: &mut Source, pass: Option<&str>) {
-    let Some(pass) = pass.filter(|pass| pass.contains("nir_") && word(pass).is_ok()) else {
+    let Some(pass) = pass.filter(|pass| is_function(pass)) else {
         source.blanks += 1;
         return source.line(format_args!("#error \"{BLANK}: run the pass on b->shader.\""));
     };

@@ -10,6 +10,7 @@ mod interrupt;
 mod mesa;
 mod operand;
 mod output;
+mod progress;
 mod reduction;
 mod report;
 mod screen;

@@ -3,12 +3,10 @@
 use crate::files::Input;
 use crate::mesa::{self, Compilation, Wish};
 use crate::source::{Program, is_source};
-use crate::text;
+use crate::{progress, text};
 use anyhow::{Result, bail};
-use indicatif::ProgressBar;
 use nirscope_core::log::LoggedShader;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 #[derive(clap::Args, Clone)]
 pub struct Files {
@@ -121,8 +119,7 @@ impl Operand {
 
 /// With a sign of life on stderr.
 pub fn compile(paths: &[PathBuf], wish: &Wish) -> Result<Compilation> {
-    let spinner = ProgressBar::new_spinner().with_message("Mesa is compiling");
-    spinner.enable_steady_tick(Duration::from_millis(100));
+    let spinner = progress::spinner("Mesa is compiling");
     let compiled = mesa::compile(paths, wish);
     spinner.finish_and_clear();
     compiled

@@ -1,13 +1,13 @@
 //! Reduces one shader against a test from outside: the user's command, or the real pass.
 
-use crate::files::Input;
 use crate::interrupt::Interrupt;
 use crate::mesa::{self, MesaBuild, process};
-use crate::report::Whereabouts;
+use crate::progress::spinner;
+use crate::report::{self, Whereabouts};
 use crate::text;
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
-use nirscope_core::bisect::{Finding, Settings, judge_step, minimize};
+use nirscope_core::bisect::{Finding, Settings, minimize};
 use nirscope_core::export::{self, Test};
 use nirscope_core::interp::Inputs;
 use nirscope_core::ir::Shader;
@@ -135,11 +135,8 @@ impl Trial<'_> {
         let test =
             export::snapshot(shader, Some(&statements)).context("cannot export the shader")?;
         let output = self.build.print(&test.text)?.output;
-        let recordings = Input::of_text("the test's output", &output).recordings();
         let pinned = vec![known.inputs.clone(), Inputs::default()];
-        let settings = Settings { pinned, ..Settings::default() };
-        let judgement = recordings.first().and_then(|own| judge_step(own, 1, &settings));
-        let found = judgement.and_then(|judgement| judgement.verdict.finding().cloned());
+        let found = report::finding_in(&output, &Settings { pinned, ..Settings::default() });
         Ok(found.filter(|found| discriminant(&found.symptom) == discriminant(&known.symptom)))
     }
 
@@ -193,8 +190,7 @@ pub fn keep_if(
     };
     let spinner = spinner("running the command");
     let (status, output) = run(shader)?;
-    let words =
-        String::from_iter(process::last_words(&output).iter().map(|line| format!("\n    {line}")));
+    let words = text::indented(process::last_words(&output));
     ensure!(
         status.success(),
         "the command has to succeed on the whole shader, but it {}{words}",
@@ -203,12 +199,6 @@ pub fn keep_if(
     let smallest =
         search(shader, inputs, &interrupt, &spinner, |shader| Ok(run(shader)?.0.success()))?;
     Ok((smallest, interrupt.is_raised()))
-}
-
-fn spinner(activity: &'static str) -> ProgressBar {
-    let spinner = ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
-    spinner.enable_steady_tick(Duration::from_millis(100));
-    spinner.with_message(activity)
 }
 
 fn search(

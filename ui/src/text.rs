@@ -68,3 +68,8 @@ pub fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "_.,=+-:/".contains(c));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
+
+/// Another program's lines, to stand under a message of ours.
+pub fn indented(lines: impl IntoIterator<Item = impl Display>) -> String {
+    lines.into_iter().map(|line| format!("\n    {line}")).collect()
+}

@@ -1,8 +1,8 @@
 //! `check`: parses and validates every snapshot, on all cores.
 
-use super::progress;
 use crate::files::Input;
 use crate::operand::Files;
+use crate::progress;
 use crate::{Status, text};
 use anyhow::Result;
 use nirscope_core::log::{Diagnostic, Problem, Snapshot};

@@ -1,10 +1,11 @@
 //! What `bisect`, `reduce` and `export` share: which steps to compare, and their verdicts.
 
+use super::Selection;
 use super::selection::Selected;
-use super::{Selection, progress};
 use crate::builds::Lineup;
 use crate::files::{Input, inputs};
 use crate::interrupt::Interrupt;
+use crate::progress;
 use crate::report::Whereabouts;
 use crate::settings::Config;
 use crate::{output, text};

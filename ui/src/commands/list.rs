@@ -1,8 +1,8 @@
 //! `list`: a log's shaders, or one shader's steps.
 
-use super::progress;
 use crate::files::Input;
 use crate::operand::Files;
+use crate::progress;
 use crate::search::{Hit, first_hit};
 use crate::{Status, text};
 use anyhow::Result;

@@ -13,7 +13,6 @@ pub mod list;
 mod listing;
 pub mod man;
 pub mod passes;
-mod progress;
 pub mod record;
 pub mod reduce;
 pub mod run;

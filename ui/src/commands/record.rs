@@ -83,7 +83,7 @@ pub fn run(args: Args) -> Result<Status> {
     }
     let fate = process::fate(ended);
     if log.shaders.is_empty() && !ended.success() {
-        let quoted = String::from_iter(last_words.iter().map(|line| format!("\n    {line}")));
+        let quoted = text::indented(last_words);
         bail!("{program} {fate} before Mesa printed any NIR. Its output is in {name}{quoted}");
     }
     ensure!(!log.shaders.is_empty(), "Mesa printed no NIR into {name}. {NO_PASSES}");

@@ -6,7 +6,7 @@ use crate::report::{self, MAY_NOT_TRIGGER, Whereabouts};
 use crate::settings::Config;
 use crate::{Status, text};
 use anyhow::{Context, Result, ensure};
-use nirscope_core::bisect::{Finding, Reduced, reduce};
+use nirscope_core::bisect::{Finding, Reduced, Settings, reduce};
 use nirscope_core::interp::Inputs;
 use nirscope_core::ir::{Target, validate};
 use nirscope_core::print;
@@ -59,7 +59,7 @@ fn reduce_pair(at: &Whereabouts, finding: &Finding, out: &mut dyn Write) -> Resu
 fn write_log(out: &mut dyn Write, at: &Whereabouts, reduced: &Reduced) -> Result<()> {
     let log = report::reduced_log(at, reduced);
     write!(out, "{}", text::printable(&log))?;
-    if !report::still_differs(&log) {
+    if report::finding_in(&log, &Settings::default()).is_none() {
         text::remark(
             "`bisect` does not find this by itself: pin the input that the log starts with",
         );

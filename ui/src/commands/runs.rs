@@ -1,9 +1,9 @@
 //! `diff` of two logs: every shader that differs, the totals, and the first place where they part.
 
 use super::listing::{Layout, heading, write_diff};
-use super::progress;
 use crate::builds::{Lineup, change, culprit, development};
 use crate::files::Input;
+use crate::progress;
 use crate::{Status, text};
 use anyhow::{Result, ensure};
 use nirscope_core::diff::Diff;

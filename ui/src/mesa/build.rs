@@ -150,7 +150,7 @@ fn succeed(compiler: &mut Command) -> Result<()> {
     let complaints = text::decode(&output.stderr);
     let errors =
         complaints.lines().filter(|line| line.contains("error") || line.contains("undefined"));
-    let errors = String::from_iter(errors.take(3).map(|line| format!("\n    {line}")));
+    let errors = text::indented(errors.take(3));
     ensure!(output.status.success(), "{name} {}{errors}", process::fate(output.status));
     Ok(())
 }

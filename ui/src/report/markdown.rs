@@ -46,16 +46,12 @@ pub fn markdown(
 ) -> String {
     let mut report = Markdown::default();
     report.words(title(at, finding, unlogged));
-    let (reduced, origin) = match reproducer {
-        Some(own) => (
-            Some(Reduced::from(&own.finding)),
-            "The pass does this to the shader of the test below.".into(),
-        ),
-        None => (reduce(finding), format!("The shader is cut down. {MAY_NOT_TRIGGER}")),
-    };
-    let (pair, origin) = match reduced {
-        Some(reduced) => (reduced, origin),
-        None => (Reduced::from(finding), "The pass does this to the shader.".into()),
+    let (pair, origin) = if let Some(own) = reproducer {
+        (Reduced::from(&own.finding), "The pass does this to the shader of the test below.".into())
+    } else if let Some(reduced) = reduce(finding) {
+        (reduced, format!("The shader is cut down. {MAY_NOT_TRIGGER}"))
+    } else {
+        (Reduced::from(finding), "The pass does this to the shader.".into())
     };
     report.words(origin);
     report.fenced("diff", &short_diff(&Diff::between(&pair.before, &pair.after)));

@@ -169,10 +169,8 @@ pub fn reduced_log(at: &Whereabouts, reduced: &Reduced) -> String {
     format!("# {condition}, {}.\n{input}{before}{pass}\n{after}", reduced.symptom)
 }
 
-/// Whether `bisect` finds the difference in a reduced log without being given the input.
-pub fn still_differs(log: &str) -> bool {
+/// What `bisect` finds in a log of two snapshots.
+pub fn finding_in(log: &str, settings: &Settings) -> Option<Finding> {
     let recordings = Input::of_text("reduced", log).recordings();
-    let judgement =
-        recordings.first().and_then(|recording| judge_step(recording, 1, &Settings::default()));
-    judgement.is_some_and(|judgement| judgement.verdict.finding().is_some())
+    judge_step(recordings.first()?, 1, settings)?.verdict.finding().cloned()
 }
