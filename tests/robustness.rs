@@ -49,6 +49,16 @@ fn a_name_is_not_declared_again_amid_the_code() {
 }
 
 #[test]
+fn a_derivative_is_as_wide_as_its_source() {
+    let derivative = |size| shader("", &format!("32 %0 = undefined\n{size} %1 = @ddy (%0)\n"));
+    assert_eq!(first_error(&derivative("32")), "");
+    assert_eq!(
+        first_error(&derivative("32x2")),
+        "%1 has sources of widths [1], but @ddy takes [2]"
+    );
+}
+
+#[test]
 fn a_copy_of_a_huge_array_runs_out_of_memory_in_good_order() {
     let ty = "vec4[65536][1048576]";
     let declarations =

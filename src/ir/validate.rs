@@ -320,17 +320,23 @@ impl Checker<'_> {
         use IntrinsicOp::*;
         let (op, shape) = (intrinsic.op, instr.shape());
         let Some(info) = op.info() else { return Ok(()) };
+        let width = |wanted: i8| match wanted {
+            1.. => Some(wanted as usize),
+            // Where the result has the instruction's own width, so has such a source.
+            0 if info.result == Some(0) && instr.def.is_some() => Some(shape.width()),
+            _ => None,
+        };
         let fits = |signature: &&[i8]| {
             let mut widths =
                 instr.operands().map(|value| self.shape(value).width()).zip(*signature);
             signature.len() == instr.srcs.len()
-                && widths.all(|(found, &wanted)| wanted <= 0 || found == wanted as usize)
+                && widths.all(|(found, &wanted)| width(wanted).is_none_or(|own| own == found))
         };
         // A driver's own intrinsics change too often for the table to be held against them.
         if !info.signatures.iter().any(fits) && !op.is_vendor() {
             let found: Vec<_> = instr.operands().map(|value| self.shape(value).width()).collect();
             let wanted = info.signatures[info.signatures.len() - 1].iter();
-            let wanted = wanted.map(|&n| if n > 0 { n.to_string() } else { "any".into() });
+            let wanted = wanted.map(|&own| width(own).map_or("any".into(), |own| own.to_string()));
             let wanted = wanted.collect::<Vec<_>>().join(", ");
             return Err(format!("has sources of widths {found:?}, but @{op} takes [{wanted}]"));
         }
