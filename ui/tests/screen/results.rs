@@ -1,6 +1,7 @@
 //! Bisecting, values and inputs.
 
 use crate::{Screen, file, name, sample, sample_text};
+use crossterm::event::Event;
 
 fn miscompile() -> Screen {
     Screen::wide(&[&sample("miscompile.softpipe.log.zst"), "--shader", "1"])
@@ -35,6 +36,25 @@ fn a_finding_states_its_output_once_and_one_key_exports_it() {
     screen.keys("<enter>").shows("Saved");
     assert!(std::fs::read_to_string(&path).unwrap().contains("nir_opt_cse(b->shader);"));
     screen.keys("<left>X").shows("a test that builds this shader");
+}
+
+#[test]
+fn each_output_is_stated_once_in_the_first_frame_at_a_new_width() {
+    let slots = ["VARYING_SLOT_VAR0", "VARYING_SLOT_VAR1", "VARYING_SLOT_VAR2"];
+    let stores = slots.map(|slot| {
+        format!("@store_output (%0, %0) (wrmask=x, src_type=float32, io location={slot} slots=1)\n")
+    });
+    let shader = file(format!(
+        "shader: MESA_SHADER_VERTEX\nimpl main {{\nblock b0:\n\
+        32 %0 = load_const (0x00000000)\n{}}}\n",
+        stores.concat()
+    ));
+    let mut screen = Screen::wide(&[name(&shader)]);
+    screen.keys("v");
+    for width in [80, 160] {
+        let text = screen.0.send(Event::Resize(width, 45)).unwrap().text();
+        assert_eq!(text.matches("VAR2 = ").count(), 1, "{text}");
+    }
 }
 
 #[test]

@@ -82,6 +82,8 @@ impl Debugger {
         if let Some(guide) = &self.guide {
             self.code.frame_once(&guide.signs);
         }
+        // Its text lists the outputs that its border has no room for at this width.
+        self.why.area.width = panes.width;
         self.consider(cx);
         let needed = cells(self.why.height(panes.width, cx.config.theme)).min(most);
         // A pane that changed size under the pointer would change what the pointer is on.
