@@ -63,7 +63,7 @@ keys:
   explain: ["E"]                      # explain each part of the line
   history: ["h"]                      # history of this value
   find: ["f"]                         # find text across all steps
-  lens: ["l"]                         # flow, uniformity and loop lenses
+  lens: ["l"]                         # flow, loop and liveness lenses
   candidates: ["C"]                   # the preamble's candidates
   problems: ["!"]                     # errors in this step
   raw_text: ["t"]                     # the snapshot as it was logged
@@ -96,6 +96,7 @@ keys:
   second_choice: ["2"]                # answer with the second choice
   third_choice: ["3"]                 # answer with the third choice
   fourth_choice: ["4"]                # answer with the fourth choice
+  hint: ["T"]                         # a hint for the exercise
   # Shaders
   sort: ["O"]                         # sort by the next column
   reverse_sort: ["I"]                 # invert the order
@@ -104,7 +105,7 @@ keys:
   layout: ["|"]                       # side by side, or unified
   pass_list: ["P"]                    # hide or show the pass list
   source: ["S"]                       # hide or show the source
-  picture: ["V"]                      # flow graph, dominators, tree
+  picture: ["V"]                      # graphs, trees, table of values
   other_pane: ["F"]                   # move in the picture, or code
   mouse: ["M"]                        # mouse off or on
   redraw: ["ctrl-l"]                  # redraw

@@ -7,7 +7,7 @@ use crate::ir::Shader;
 use crate::log::Recording;
 use crate::passes::Run;
 use crate::print::{Line, Sentence, Side};
-use crate::stepper::{Comparison, Relation, lens};
+use crate::stepper::{Comparison, lens};
 use std::fmt;
 use std::sync::Arc;
 
@@ -91,6 +91,51 @@ impl Focus {
     }
 
     pub fn relation(&self, line: Line) -> Option<Relation> {
-        self.current.relation(line)
+        let current = self.current.relation(line)?;
+        RELATIONS.iter().find(|(_, new)| *new == current).map(|(old, _)| *old)
+    }
+}
+
+#[deprecated = "`stepper::lens::Relation` has those of more lenses"]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Relation {
+    Here,
+    Predecessor,
+    Successor,
+    BackEdge,
+    Dominator,
+    Dominated,
+    Feeds,
+    Depends,
+    Cycle,
+    Uniform,
+    Varies,
+    Unsure,
+}
+
+/// In the order of the old variants.
+const RELATIONS: [(Relation, lens::Relation); 12] = [
+    (Relation::Here, lens::Relation::Here),
+    (Relation::Predecessor, lens::Relation::Predecessor),
+    (Relation::Successor, lens::Relation::Successor),
+    (Relation::BackEdge, lens::Relation::BackEdge),
+    (Relation::Dominator, lens::Relation::Dominator),
+    (Relation::Dominated, lens::Relation::Dominated),
+    (Relation::Feeds, lens::Relation::Feeds),
+    (Relation::Depends, lens::Relation::Depends),
+    (Relation::Cycle, lens::Relation::Cycle),
+    (Relation::Uniform, lens::Relation::Uniform),
+    (Relation::Varies, lens::Relation::Varies),
+    (Relation::Unsure, lens::Relation::Unsure),
+];
+
+impl Relation {
+    /// At most five letters, for a margin.
+    pub fn tag(self) -> &'static str {
+        RELATIONS[self as usize].1.tag()
+    }
+
+    pub fn stands_out(self) -> bool {
+        RELATIONS[self as usize].1.stands_out()
     }
 }

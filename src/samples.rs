@@ -50,6 +50,7 @@ pub const SAMPLES: &[Sample] = &[
         "comparison_pre,copy_prop,dce",
         "A test and a subtraction share work"
     ),
+    shader!("starter", "licm", "A loop written by hand, to copy and change"),
     Sample {
         name: "escape_loop.log",
         summary: "A whole compile by Mesa's Asahi driver",
@@ -70,7 +71,7 @@ macro_rules! lessons {
     };
 }
 
-/// Each lesson's name and text, in the order in which they are taken.
+/// Each lesson's name and text, in the order of the numbers that open them.
 pub const LESSONS: &[(&str, &str)] = lessons!(
     "reading",
     "control-flow",
@@ -81,5 +82,13 @@ pub const LESSONS: &[(&str, &str)] = lessons!(
     "drawpixels",
     "preamble",
     "one-rewrite",
-    "real-log"
+    "real-log",
+    "ssa",
+    "liveness",
+    "algebra",
+    "flatten",
+    "loops",
+    "out-of-ssa",
+    "driver",
+    "subgroups"
 );

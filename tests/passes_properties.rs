@@ -15,7 +15,8 @@ const INVOCATIONS: &str = "cse,copy_prop,dce,constant_folding,comparison_pre,low
     lower_indirect_derefs(modes=uniform+function_temp),lower_tex(filter=all),\
     lower_tex(saturate_s=1,texture_scaling),lower_drawpixels(scale_and_bias,pixel_maps),\
     preamble,preamble(storage_size=12),preamble(model=ir3),remove_phis,dead_cf,peephole_select,\
-    loop_unroll,vars_to_ssa,licm,sink,move,load_store_vectorize,load_store_vectorize(model=amd)";
+    loop_unroll,vars_to_ssa,licm,sink,move,load_store_vectorize,load_store_vectorize(model=amd),\
+    identities,identities(inexact),from_ssa";
 
 fn invocations() -> Vec<Invocation> {
     let mut pipeline: Pipeline = INVOCATIONS.parse().unwrap();

@@ -6,14 +6,16 @@ use crate::omissions::{Omissions, lacks_sources};
 use crate::outdated::modernize;
 use crate::registers::Registers;
 use crate::syntax::{
-    Name, Operand, Reading, block_number, divergence, expect, fail, mark, operand, swizzle,
-    value_number,
+    Name, Operand, Reading, block_number, divergence, expect, fail, mark, operand, operand_by_hand,
+    swizzle, value_number,
 };
 use nirscope_core::ir::{
     Block, BlockId, Def, Deref, Divergence, Function, Instr, InstrId, Jump, Link, Node, Notes, Op,
     Shape, Src, Swizzle, VarId,
 };
+use nirscope_core::log::{Diagnostic, Problem};
 use nom::Parser;
+use nom::branch::alt;
 use nom::sequence::terminated;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
@@ -24,6 +26,7 @@ pub struct Body {
     /// The line being read.
     pub line: u32,
     values: FxHashMap<u32, InstrId>,
+    pub named: FxHashMap<SmolStr, InstrId>,
     /// Each numbered block, and whether its label has been seen.
     blocks: FxHashMap<u32, (BlockId, bool)>,
     /// The open ifs and loops, and whether each has its second part yet.
@@ -31,8 +34,10 @@ pub struct Body {
     /// The instruction that a complaint of Mesa's validator would be about.
     last: Option<InstrId>,
     source_position: Option<SmolStr>,
-    /// Values that stand for registers and modifiers, numbered once all others are known.
-    invented: Vec<InstrId>,
+    /// The values that the text gives no number, which get one once all others are known.
+    pub invented: Vec<InstrId>,
+    /// Some line has a form that Mesa never prints.
+    pub is_by_hand: bool,
     pub omissions: Omissions,
 }
 
@@ -46,8 +51,8 @@ pub enum Read {
     Close,
 }
 
-/// Finds the variable that a `deref_var` names.
-pub type Resolve<'a> = &'a mut dyn FnMut(&str, &Deref) -> VarId;
+/// Finds the variable that a `deref_var` names, and fills in a mode and a type that are left out.
+pub type Resolve<'a> = &'a mut dyn FnMut(&str, &mut Deref) -> VarId;
 
 impl Body {
     pub fn new(mut function: Function, expected_lines: usize) -> Self {
@@ -57,6 +62,8 @@ impl Body {
             registers: Registers::default(),
             line: 0,
             values: FxHashMap::with_capacity_and_hasher(expected_lines, <_>::default()),
+            named: FxHashMap::default(),
+            is_by_hand: false,
             blocks: FxHashMap::default(),
             open: Vec::new(),
             last: None,
@@ -81,7 +88,8 @@ impl Body {
             [b'/', b'*', ..] => {}
             [b'b', b'l', b'o', b'c', b'k', b' ', ..] => self.label(&rest[6..], marked)?.1,
             [b'i', b'f', b' ', ..] => {
-                let (hint, condition) = expect("a condition such as %1", operand)(&rest[3..])?;
+                let (hint, condition) =
+                    expect("a condition such as %1", alt((operand, operand_by_hand)))(&rest[3..])?;
                 let condition = self.source(&condition, false, line)?.1;
                 self.open_construct(hint, Op::If, &[condition])?;
             }
@@ -194,9 +202,11 @@ impl Body {
         is_alu: bool,
         line: &'a str,
     ) -> Reading<'a, Src> {
-        let mut letters = operand.suffix;
+        let mut letters = operand.suffix.trim_start_matches('%');
         let value = match operand.name {
             Name::Value(number) => self.value(number),
+            Name::Given(name) => self.named_value(name),
+            Name::Number(text) => self.inline_number(text),
             Name::Register(register) => self.load_register(register, letters),
         };
         self.note_debug_name(value, letters);
@@ -221,12 +231,18 @@ impl Body {
 
     fn instruction<'a>(&mut self, line: &'a str, resolve: Resolve) -> Reading<'a, Read> {
         let (rest, target) = target(line)?;
-        if matches!(target, Some(Target::Sizeless(_))) && !self.omissions.is_excerpt {
-            return fail(line, "a bit size of 1, 8, 16, 32 or 64");
-        }
         let mut names = Names::default();
         let (_, mut op) = operation(rest, target.is_some(), &mut names)?;
-        if self.omissions.is_excerpt {
+        if self.earlier_definition(target).is_some() {
+            return fail(line, "a name that is not yet taken");
+        }
+        let is_named = matches!(target, Some(Target::Named(..)));
+        let by_hand = if is_named { Some(line) } else { names.by_hand };
+        if !self.omissions.is_excerpt {
+            self.is_by_hand |= by_hand.is_some() || matches!(target, Some(Target::Sizeless(_)));
+        } else if let Some(rest) = by_hand {
+            return fail(rest, "Mesa's own spelling, since this is an excerpt");
+        } else {
             self.omissions.has_old_names |= line.contains("ssa_");
             if lacks_sources(&op, names.operands.len(), line) {
                 return Ok(("", Read::Unfit));
@@ -249,8 +265,12 @@ impl Body {
         for operand in &names.operands {
             instr.srcs.push(self.source(operand, instr.alu().is_some(), line)?.1);
         }
+        if names.by_hand.is_some() {
+            self.complete_link(&mut instr);
+        }
         let id = match target {
             None => self.append(instr),
+            Some(Target::Named(name, shape)) => self.define_named(instr, name, shape),
             Some(Target::Register(register, mask)) => {
                 let Some(mask) = swizzle(mask) else {
                     return fail(line, "a write mask such as .xy");
@@ -258,24 +278,31 @@ impl Body {
                 self.write_register(instr, register, mask, names.saturate)
             }
             Some(Target::Sizeless(def)) => {
-                if self.is_defined(def.number) {
-                    return fail(line, "a value number that is not yet taken");
-                }
                 let id = self.define(instr, def, "");
                 self.omissions.hints.sizeless.push(id);
                 id
             }
             Some(Target::Value(def, debug_name)) => {
-                if self.is_defined(def.number) {
-                    return fail(line, "a value number that is not yet taken");
-                }
                 if names.saturate {
                     instr = self.saturated(instr, def.shape);
                 }
                 self.define(instr, def, debug_name)
             }
         };
+        if let Some(numbers) = names.decimals {
+            self.omissions.hints.decimals.insert(id, numbers.into());
+        }
         Ok(("", Read::Instr(id)))
+    }
+
+    /// The instruction that has already set the value which a line is about to set.
+    pub fn earlier_definition(&self, target: Option<Target>) -> Option<&Instr> {
+        let id = match target? {
+            Target::Value(def, _) | Target::Sizeless(def) => self.values.get(&def.number)?,
+            Target::Named(name, _) => self.named.get(name)?,
+            Target::Register(..) => return None,
+        };
+        self.function.block_of(*id).map(|_| &self.function[*id])
     }
 
     pub fn is_defined(&self, number: u32) -> bool {
@@ -288,6 +315,8 @@ impl Body {
             lanes.iter_mut().for_each(|bits| *bits &= u64::MAX >> (64 - def.shape.bits));
         }
         if !debug_name.is_empty() {
+            // With a `%`, it would pass for a name that replaces the number.
+            let debug_name = debug_name.trim_start_matches('%');
             instr.notes.get_or_insert_default().debug_name = Some(debug_name.into());
         }
         let id = match self.values.get(&def.number) {
@@ -314,7 +343,7 @@ impl Body {
         id
     }
 
-    fn place(&mut self, id: InstrId) -> InstrId {
+    pub fn place(&mut self, id: InstrId) -> InstrId {
         self.place_gap();
         let block = self.current_block();
         self.function.insert(id, block, None);
@@ -328,9 +357,10 @@ impl Body {
     /// Keeps a line that could not be read, with what it seems to define and to use.
     pub fn keep_unreadable(&mut self, line: &str) {
         let (mut rest, target) = match target(line) {
-            Ok((rest, Some(Target::Value(def, _)))) if !self.is_defined(def.number) => {
-                (rest, Some(def))
-            }
+            Ok((rest, target)) if self.earlier_definition(target).is_none() => match target {
+                Some(Target::Register(..)) | None => (line, None),
+                target => (rest, target),
+            },
             _ => (line, None),
         };
         let (mut pieces, mut srcs, mut searched) = (Vec::new(), Vec::new(), 0);
@@ -346,10 +376,16 @@ impl Body {
         }
         pieces.push(rest.into());
         let instr = Instr::new(Op::Unknown(pieces), srcs, None);
+        self.is_by_hand |= matches!(target, Some(Target::Sizeless(_) | Target::Named(..)));
         match target {
-            Some(def) => self.define(instr, def, ""),
-            None => self.append(instr),
-        };
+            Some(Target::Value(def, _)) => _ = self.define(instr, def, ""),
+            Some(Target::Sizeless(def)) => {
+                let id = self.define(instr, def, "");
+                self.omissions.hints.sizeless.push(id);
+            }
+            Some(Target::Named(name, shape)) => _ = self.define_named(instr, name, shape),
+            Some(Target::Register(..)) | None => _ = self.append(instr),
+        }
     }
 
     pub fn notes_of_last(&mut self) -> Option<(u32, &mut Notes)> {
@@ -357,12 +393,14 @@ impl Body {
         Some((instr.line, instr.notes.get_or_insert_default()))
     }
 
-    pub fn finish(mut self) -> Function {
+    /// Also gives what a person has left out that cannot be filled in.
+    pub fn finish(mut self) -> (Function, Vec<Diagnostic>) {
         while !self.open.is_empty() {
             self.leave_out_the_rest();
             self.close_construct();
         }
         self.place_gap();
+        self.hoist_inline_numbers();
         let last = self.current_block();
         let function = &mut self.function;
         if let [.., Node::Block(_), _] = function.layout[..]
@@ -378,6 +416,12 @@ impl Body {
             for (&id, number) in self.invented.iter().zip(next(self.values.keys().max())..=u32::MAX)
             {
                 function[id].def.iter_mut().for_each(|def| def.number = number);
+            }
+        }
+        let mut faults = Vec::new();
+        if self.is_by_hand {
+            for (id, message) in function.complete_by_hand(&self.omissions.hints) {
+                faults.push(Diagnostic::new(Problem::Invalid, function[id].line, message));
             }
         }
         if self.omissions.is_excerpt {
@@ -402,6 +446,6 @@ impl Body {
                 }
             }
         }
-        self.function
+        (self.function, faults)
     }
 }

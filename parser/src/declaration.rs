@@ -1,6 +1,6 @@
 //! The lines outside a body: header fields and declarations.
 
-use crate::syntax::{Reading, fail, glsl_type, split_at};
+use crate::syntax::{Reading, fail, glsl_type, identifier, split_at};
 use memchr::memmem::find;
 use nirscope_core::ir::{Declaration, Field, Mode, Stage, Type, Variable};
 
@@ -39,7 +39,7 @@ const FLAGS: [&str; 12] = [
 /// What follows `decl_var`. Only `INTERP_MODE_` is sure to be there, so the rest is read from it.
 pub fn variable(input: &str, is_local: bool) -> Reading<'_, Variable> {
     let Some(anchor) = find(input.as_bytes(), b"INTERP_") else {
-        return fail(input, "an interpolation mode such as INTERP_MODE_NONE");
+        return short_variable(input, is_local);
     };
     let mut declaration = Declaration::default();
     let (interpolation, mut text) = split_at(&input[anchor..], |byte| byte == b' ');
@@ -67,6 +67,28 @@ pub fn variable(input: &str, is_local: bool) -> Reading<'_, Variable> {
     }
     declaration.qualifiers = qualifiers.into();
     let (name, ty, declaration) = (name.into(), glsl_type(ty), Some(declaration));
+    Ok(("", Variable { name, mode, ty, owner: None, declaration }))
+}
+
+/// A declaration as a person writes one: `shader_in vec4 base`, or `float y` for a temporary.
+fn short_variable(input: &str, is_local: bool) -> Reading<'_, Variable> {
+    let code = input.split_once("//").map_or(input, |(code, _)| code);
+    let temporary = if is_local { Mode::FunctionTemp } else { Mode::ShaderTemp };
+    let (mode, ty, name) = match Vec::from_iter(code.split_whitespace())[..] {
+        [mode, ty, name] => (Mode::known(mode), ty, name),
+        [ty, name] => (Some(temporary), ty, name),
+        _ => return fail(input, "a mode, a type and a name, as in `decl_var shader_in vec4 base`"),
+    };
+    let Some(mode) = mode else {
+        return fail(input, "a mode such as shader_in, shader_out or uniform");
+    };
+    let rest = &input[input.find(ty).unwrap_or(0)..];
+    if !glsl_type(ty).is_numeric() && !ty.contains("sampler")
+        || identifier(name).is_ok_and(|(rest, _)| !rest.is_empty())
+    {
+        return fail(rest, "a type such as float, ivec2 or vec4[3], and then a name");
+    }
+    let (name, ty, declaration) = (name.into(), glsl_type(ty), Some(Declaration::default()));
     Ok(("", Variable { name, mode, ty, owner: None, declaration }))
 }
 

@@ -2,13 +2,16 @@
 
 use crate::body::{Body, Read};
 use crate::declaration::{field, function, stage, variable};
+use crate::instruction::target;
+use crate::mistakes;
 use crate::prefix::{Prefix, unstyled};
 use crate::quote;
 use crate::syntax::{Error, Reading, fail};
 use crate::{MAX_LINE, MAX_SNAPSHOT};
 use memchr::memmem::find;
 use nirscope_core::ir::{
-    Deref, Function, FunctionId, Id, Op, Release, Shader, Stage, Target, VarId, Variable, validate,
+    Declaration, Deref, Function, FunctionId, Id, Release, Shader, Stage, Target, VarId, Variable,
+    validate,
 };
 use nirscope_core::log::{Diagnostic, Parsed, Problem};
 use rustc_hash::FxHashMap;
@@ -32,6 +35,16 @@ pub fn parse(text: &str) -> Parsed {
 
 /// The same, for a dump that starts at some line of a larger file.
 pub fn parse_at(bytes: &[u8], first_line: u32) -> Parsed {
+    read(bytes, first_line, None)
+}
+
+/// Reads what a person has made of a shader, and so takes anything unusual and new as a mistake.
+#[doc(hidden)]
+pub fn parse_edit(text: &str, original: &Shader) -> Parsed {
+    read(text.as_bytes(), 1, Some(original))
+}
+
+fn read(bytes: &[u8], first_line: u32, original: Option<&Shader>) -> Parsed {
     let mut reader = Reader {
         shader: Shader::new(Stage::Unknown),
         diagnostics: Vec::new(),
@@ -41,12 +54,16 @@ pub fn parse_at(bytes: &[u8], first_line: u32) -> Parsed {
         remaining: bytes.len(),
         unreadable: 0,
         ends_in_gap: false,
+        is_edit: original.is_some(),
+        has_short_forms: false,
+        lacks_edges: find(bytes, b"preds:").is_none(),
+        incomplete: Vec::new(),
         annotated: find(bytes, b"error: ").is_some() || find(bytes, b"(pass_flags").is_some(),
     };
     if bytes.len() > MAX_SNAPSHOT || memchr::memchr_iter(b'\n', bytes).count() > MAX_LINES {
         let message = "the snapshot is larger than the limit of 64 MiB or 500,000 lines";
         reader.report(Problem::Unreadable, message);
-        return reader.finish();
+        return reader.finish(original);
     }
     let cleaned = cleaned(bytes);
     let text = match str::from_utf8(cleaned.as_deref().unwrap_or(bytes)) {
@@ -61,7 +78,7 @@ pub fn parse_at(bytes: &[u8], first_line: u32) -> Parsed {
             reader.take(line);
         }
     }
-    reader.finish()
+    reader.finish(original)
 }
 
 /// The text without prefixes, colour codes, no-break spaces and NULs, if it has any.
@@ -111,6 +128,13 @@ struct Reader {
     ends_in_gap: bool,
     /// Some line has a note of Mesa's after it.
     annotated: bool,
+    is_edit: bool,
+    /// Some line has a form that Mesa never prints.
+    has_short_forms: bool,
+    /// It has none of the comments with which Mesa lists each block's predecessors.
+    lacks_edges: bool,
+    /// What a person has left out, and could not be inferred.
+    incomplete: Vec<Diagnostic>,
 }
 
 impl Reader {
@@ -163,6 +187,7 @@ impl Reader {
         } else if let Some(rest) = line.strip_prefix("decl_var ") {
             let owner = self.body.as_ref().map(|(id, _)| *id);
             let (_, variable) = variable(rest, owner.is_some())?;
+            self.has_short_forms |= variable.declaration == Some(Declaration::default());
             let name = variable.name.clone();
             // The name would mean one variable above this line and another below it.
             if self.variables.contains_key(&name) && self.follows_code() {
@@ -237,27 +262,38 @@ impl Reader {
 
     fn code<'a>(&mut self, line: &'a str) -> Reading<'a, ()> {
         let Some((_, body)) = &mut self.body else { return Ok(("", ())) };
-        let mut resolve = |name: &str, deref: &Deref| {
-            self.variables.get(name).copied().unwrap_or_else(|| {
+        let mut resolve = |name: &str, deref: &mut Deref| {
+            let id = self.variables.get(name).copied().unwrap_or_else(|| {
                 let (mode, ty) = (deref.mode, deref.ty.clone());
                 let variable =
                     Variable { name: name.into(), mode, ty, owner: None, declaration: None };
                 *self.variables.entry(name.into()).or_insert(self.shader.variables.push(variable))
-            })
+            });
+            if deref.ty.name.is_empty() {
+                let variable = &self.shader.variables[id];
+                (deref.mode, deref.ty) = (variable.mode, variable.ty.clone());
+            }
+            id
         };
         body.line = self.line;
         match body.read(line, &mut resolve)?.1 {
             Read::Instr(id) => {
                 let instr = &body.function[id];
-                let known = match &instr.op {
-                    Op::Alu(op, _) => op.info().is_some(),
-                    Op::Intrinsic(intrinsic) => intrinsic.op.info().is_some(),
-                    _ => true,
-                };
-                if !known {
-                    let message =
+                if let Some(opcode) = mistakes::unknown_opcode(instr) {
+                    let mut message =
                         format!("`{}` is in no table, so it is left alone", instr.opcode());
+                    // A dump with Mesa's header is more likely new than misspelt.
+                    if self.shader.header.is_empty()
+                        && self.diagnostics.len() < MAX_UNREADABLE
+                        && let Some(suggestion) = mistakes::similar_opcodes(&opcode)
+                    {
+                        message = format!("{message}. {suggestion}");
+                    }
                     self.report(Problem::UnknownOpcode, message);
+                } else if (self.is_edit || self.has_short_forms || body.is_by_hand)
+                    && let Some(message) = mistakes::stale_decimal(line, instr)
+                {
+                    self.report(Problem::Mistake, message);
                 }
             }
             Read::Structure => {}
@@ -269,7 +305,11 @@ impl Reader {
 
     fn close(&mut self) {
         if let Some((id, body)) = self.body.take() {
-            self.shader.functions[id] = body.finish();
+            self.has_short_forms |= body.is_by_hand;
+            self.lacks_edges &= !body.omissions.is_excerpt;
+            let (function, incomplete) = body.finish();
+            self.shader.functions[id] = function;
+            self.incomplete.extend(incomplete);
         }
     }
 
@@ -285,7 +325,13 @@ impl Reader {
 
     fn reject(&mut self, line: &str, error: &Error) {
         let column = (error.rest.as_ptr() as usize).wrapping_sub(line.as_ptr() as usize);
-        let message = format!("expected {}", error.expected);
+        let mistake = self.body.as_ref().and_then(|(_, body)| {
+            match body.earlier_definition(target(line).ok()?.1) {
+                Some(first) => Some(mistakes::second_assignment(first)),
+                None => mistakes::in_line(line),
+            }
+        });
+        let message = mistake.unwrap_or_else(|| format!("expected {}", error.expected));
         self.diagnostics.push(Diagnostic {
             excerpt: Some((line.into(), column.min(line.len()))),
             ..Diagnostic::new(Problem::Unreadable, self.line, message)
@@ -307,7 +353,23 @@ impl Reader {
         self.diagnostics.push(Diagnostic::new(Problem::Reported, line, message));
     }
 
-    fn finish(mut self) -> Parsed {
+    /// Adds the mistakes of a shader that a person has written.
+    fn review(&mut self, original: Option<&Shader>) {
+        // Whoever trims a dump of Mesa's for a paste drops its declarations first.
+        let has_declarations = self.shader.variables.values().any(|own| own.declaration.is_some());
+        if !(self.is_edit || self.has_short_forms || self.lacks_edges && has_declarations) {
+            return;
+        }
+        for mistake in mistakes::review(&self.shader, original) {
+            let is_repeated = |own: &Diagnostic| {
+                own.problem == Problem::UnknownOpcode && own.line == mistake.line
+            };
+            self.diagnostics.retain(|own| !is_repeated(own));
+            self.diagnostics.push(mistake);
+        }
+    }
+
+    fn finish(mut self, original: Option<&Shader>) -> Parsed {
         let cut_short = match &self.body {
             Some((_, body)) => !body.omissions.is_excerpt,
             None => self.shader.functions.is_empty() && !self.ends_in_gap,
@@ -321,9 +383,21 @@ impl Reader {
         } else if self.shader.bodies().next().is_none() {
             self.report(Problem::Incomplete, "the snapshot has declarations, but no code");
         } else {
-            let faults = validate(&self.shader, Target::Any).into_iter();
-            self.diagnostics
-                .extend(faults.map(|f| Diagnostic::new(Problem::Invalid, f.line, f.message)));
+            self.review(original);
+            // A size is inferred from the lines around it, so one mistake would bring many errors.
+            let has_errors = |reader: &Self| reader.diagnostics.iter().any(Diagnostic::is_error);
+            if !has_errors(&self) {
+                self.diagnostics.append(&mut self.incomplete);
+            }
+            if !(self.has_short_forms && has_errors(&self)) {
+                for fault in validate(&self.shader, Target::Any) {
+                    self.diagnostics.push(Diagnostic::new(
+                        Problem::Invalid,
+                        fault.line,
+                        fault.message,
+                    ));
+                }
+            }
         }
         self.diagnostics.sort_by_key(|diagnostic| diagnostic.line);
         Parsed { shader: Arc::new(self.shader), diagnostics: self.diagnostics }

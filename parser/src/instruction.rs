@@ -4,8 +4,8 @@ use crate::call::call;
 use crate::intrinsic::intrinsic;
 use crate::syntax::{
     Operand, Reading, Register, blank, block_number, comment, divergence, dotted, end, expect,
-    fail, glsl_type, identifier, mark, operand, parenthesised, register, shape, split_at,
-    value_number, word,
+    fail, given_name, glsl_type, identifier, mark, number, operand, operand_by_hand, parenthesised,
+    register, shape, split_at, value_number, word,
 };
 use nirscope_core::ir::{
     AluFlags, AluOp, ArrayIndex, Call, Def, Deref, Dim, Id, Jump, Link, Mode, Op, Role, Shape, Tex,
@@ -15,7 +15,8 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_until};
 use nom::character::complete::{char, hex_digit1, i8, i64, u32};
-use nom::combinator::{opt, peek, value};
+use nom::combinator::{opt, peek, recognize, value};
+use nom::multi::separated_list1;
 use nom::sequence::{delimited, preceded, separated_pair, terminated};
 use smallvec::SmallVec;
 
@@ -26,6 +27,8 @@ pub enum Target<'a> {
     Value(Def, &'a str),
     /// A value whose size the text leaves out. Until that is inferred, it is the largest.
     Sizeless(Def),
+    /// A value that a person has named, and its size unless that is left out.
+    Named(&'a str, Option<Shape>),
     /// A register, and the letters of its write mask.
     Register(Register, &'a str),
 }
@@ -39,11 +42,21 @@ pub struct Names<'a> {
     pub variable: &'a str,
     /// The old `.sat`.
     pub saturate: bool,
+    /// The numbers of a `load_const` in decimal.
+    pub decimals: Option<&'a str>,
+    /// Where the line first has a form that Mesa never prints.
+    pub by_hand: Option<&'a str>,
 }
 
 impl<'a> Names<'a> {
     pub fn operand(&mut self, input: &'a str) -> Reading<'a, ()> {
-        let (rest, operand) = expect("a value such as %1", operand)(input)?;
+        let (rest, operand) = match opt(operand).parse(input)? {
+            (rest, Some(operand)) => (rest, operand),
+            (_, None) => {
+                self.by_hand.get_or_insert(input);
+                expect("a value such as %1", operand_by_hand)(input)?
+            }
+        };
         self.operands.push(operand);
         Ok((rest, ()))
     }
@@ -68,6 +81,9 @@ pub fn target(input: &str) -> Reading<'_, Option<Target<'_>>> {
     let (input, early) = divergence(input)?;
     if input.starts_with(|c: char| c.is_ascii_digit()) || input.starts_with("vec") {
         let (rest, shape) = expect("a bit size of 1, 8, 16, 32 or 64", shape)(input)?;
+        if let Ok((rest, name)) = delimited(blank, given_name, mark('=')).parse(rest) {
+            return Ok((rest, Some(Target::Named(name, Some(shape)))));
+        }
         let number = expect("a value such as %1", value_number);
         let (rest, ((), late, number)) = (blank, divergence, number).parse(rest)?;
         let (debug_name, rest) = match rest.strip_prefix('.') {
@@ -85,6 +101,9 @@ pub fn target(input: &str) -> Reading<'_, Option<Target<'_>>> {
         let def = Def { number, shape: Shape::new(64, 1), divergence: early };
         return Ok((rest, Some(Target::Sizeless(def))));
     }
+    if let (rest, Some(name)) = opt(terminated(given_name, mark('='))).parse(input)? {
+        return Ok((rest, Some(Target::Named(name, None))));
+    }
     let written = terminated((register, dotted), mark('='));
     opt(written.map(|(register, mask)| Target::Register(register, mask))).parse(input)
 }
@@ -100,7 +119,7 @@ pub fn operation<'a>(input: &'a str, has_result: bool, names: &mut Names<'a>) ->
     }
     let (rest, opcode) = expect("an instruction", identifier)(input)?;
     let (rest, op) = match (has_result, opcode) {
-        (true, "load_const") => return constant(rest),
+        (true, "load_const") => return constant(rest, names),
         (true, "undefined") => (rest, Op::Undef),
         (true, "phi") => phi(rest, names)?,
         (true, _) if opcode.starts_with("deref_") => deref(rest.trim_ascii_start(), opcode, names)?,
@@ -148,9 +167,17 @@ fn alu<'a>(mut input: &'a str, opcode: &str, names: &mut Names<'a>) -> Reading<'
 }
 
 /// Only the hex digits count: the decimal renderings after them are rounded guesses.
-fn constant(input: &str) -> Reading<'_, Op> {
+fn constant<'a>(input: &'a str, names: &mut Names<'a>) -> Reading<'a, Op> {
     let mut lanes = SmallVec::new();
-    let (rest, _) = expect("`(`", mark('('))(input)?;
+    let (rest, _) = expect("`(`, as in `load_const (1.0)`", mark('('))(input)?;
+    let is_printed = ["0x", "true", "false"].iter().any(|start| rest.starts_with(start));
+    if !is_printed {
+        let numbers = recognize(separated_list1(mark(','), number));
+        let (after, numbers) = expect("a number", numbers)(rest)?;
+        (names.decimals, names.by_hand) = (Some(numbers), Some(rest));
+        let (after, _) = expect("`)`", preceded(blank, char(')')))(after)?;
+        return Ok((end(after)?.0, Op::Undef));
+    }
     let (rest, ()) = list(rest, |input| {
         let hex = preceded(tag("0x"), hex_digit1).map_res(|digits| u64::from_str_radix(digits, 16));
         let literal = alt((hex, value(1, tag("true")), value(0, tag("false"))));
@@ -224,7 +251,14 @@ fn deref<'a>(input: &'a str, opcode: &str, names: &mut Names<'a>) -> Reading<'a,
         "deref_ptr_as_array" => element(input, names).map(|(r, i)| (r, Link::PtrAsArray(i)))?,
         _ => return fail(input, "a known kind of deref"),
     };
-    let (mut rest, pointee) = expect("a mode and a type", preceded(blank, parenthesised))(rest)?;
+    let (mut rest, pointee) = if matches!(link, Link::Var(_) | Link::Array(_)) && end(rest).is_ok()
+    {
+        // The declaration gives the mode and the type.
+        names.by_hand.get_or_insert(rest);
+        (rest, "")
+    } else {
+        expect("a mode and a type", preceded(blank, parenthesised))(rest)?
+    };
     let (mode, ty) = split_at(pointee, |byte| byte == b' ');
     let (precision, ty) = match split_at(ty.trim_ascii(), |byte| byte == b' ') {
         (precision @ ("highp" | "mediump" | "lowp"), ty) => (precision, ty.trim_ascii()),
@@ -273,9 +307,8 @@ fn tex<'a>(input: &'a str, result_type: &str, names: &mut Names<'a>) -> Reading<
         expect("the source's role", preceded(blank, delimited(char('('), identifier, char(')'))))
     };
     let (rest, ()) = list(rest, |input| {
-        if let (rest, Some(operand)) = opt(operand).parse(input)? {
-            let (rest, role) = role()(rest)?;
-            names.operands.push(operand);
+        if operand(input).is_ok() || given_name(input).is_ok() {
+            let (rest, role) = role()(names.operand(input)?.0)?;
             tex.roles.push(Role::named(role));
             return Ok((rest, ()));
         }

@@ -14,7 +14,10 @@ use nom::sequence::preceded;
 pub fn intrinsic<'a>(input: &'a str, names: &mut Names<'a>) -> Reading<'a, Op> {
     let (mut rest, name) = expect("an intrinsic's name", identifier)(input)?;
     let mut indices = Vec::new();
-    let has_sources = |inner: &&str| inner.starts_with('%') || operand(inner).is_ok();
+    let has_sources = |inner: &&str| {
+        inner.starts_with(|c: char| c == '%' || c == '-' || c.is_ascii_digit())
+            || operand(inner).is_ok()
+    };
     if let Some(sources) = rest.trim_ascii_start().strip_prefix('(').filter(has_sources) {
         (rest, ()) = list(sources, |input| names.operand(input))?;
         (rest, _) = expect("`,` or `)`", char(')'))(rest)?;

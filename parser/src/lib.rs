@@ -1,11 +1,13 @@
 //! Reads NIR's text: one dump into the IR, or a whole log into an index of its snapshots.
 
 mod body;
+mod by_hand;
 mod call;
 mod declaration;
 mod dump;
 mod instruction;
 mod intrinsic;
+mod mistakes;
 mod omissions;
 mod outdated;
 mod prefix;
@@ -14,7 +16,7 @@ mod registers;
 mod scan;
 mod syntax;
 
-pub use dump::{parse, parse_at};
+pub use dump::{parse, parse_at, parse_edit};
 pub use scan::Scanner;
 
 /// The longest line that is read, in bytes. Only a large array's initializer comes near it.

@@ -80,6 +80,11 @@ pub fn is_code(line: &str) -> bool {
     is_definition || label(line).is_some()
 }
 
+/// Whether a line of a body defines a value, in any of the ways that a person may.
+pub fn has_result(line: &str) -> bool {
+    matches!(target(line), Ok((rest, Some(_))) if starts_operation(rest))
+}
+
 pub fn label(line: &str) -> Option<u32> {
     let (rest, _) = divergence(line).ok()?;
     Some(block_number(rest.strip_prefix("block ")?).ok()?.1)
@@ -96,19 +101,24 @@ pub fn definition(line: &str) -> Option<u32> {
 /// Whether a line reads as an instruction that only NIR has.
 fn is_instruction(line: &str) -> bool {
     let Ok((rest, target)) = target(line) else { return false };
+    // Other IRs have names too, so a person's short forms count only inside an `impl`.
+    if matches!(target, Some(Target::Named(..))) {
+        return false;
+    }
     if target.is_some() && is_ellipsis(rest) {
         return !matches!(target, Some(Target::Register(..)));
     }
     let mut names = Names::default();
-    match (operation(rest, target.is_some(), &mut names), target) {
+    let read = operation(rest, target.is_some(), &mut names);
+    match (read.ok().filter(|_| names.by_hand.is_none()), target) {
         (_, Some(Target::Register(..))) => false,
-        (Ok((_, Op::Intrinsic(intrinsic))), None) => {
+        (Some((_, Op::Intrinsic(intrinsic))), None) => {
             intrinsic.op.info().is_some() || !names.operands.is_empty()
         }
-        (Ok((_, Op::Alu(op, _))), Some(Target::Sizeless(_))) => op.info().is_some(),
-        (Ok(_), Some(_)) => !rest.starts_with(char::is_uppercase),
+        (Some((_, Op::Alu(op, _))), Some(Target::Sizeless(_))) => op.info().is_some(),
+        (Some(_), Some(_)) => !rest.starts_with(char::is_uppercase),
         // An intrinsic whose line is wrapped, or ends in an ellipsis.
-        (Err(_), None) => starts_intrinsic(rest),
+        (None, None) => starts_intrinsic(rest),
         _ => false,
     }
 }

@@ -5,7 +5,7 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::tag;
 use nom::character::complete::{char, u8, u32};
-use nom::combinator::{opt, value, verify};
+use nom::combinator::{opt, recognize, value, verify};
 use nom::error::{ErrorKind, ParseError};
 use nom::sequence::{delimited, preceded, terminated};
 
@@ -148,6 +148,22 @@ pub fn value_number(input: &str) -> Reading<'_, u32> {
     preceded(alt((tag("%"), tag("ssa_"))), u32).parse(input)
 }
 
+/// A name such as `%sum`, with its `%`.
+pub fn given_name(input: &str) -> Reading<'_, &str> {
+    let is_no_number = |name: &str| !name.starts_with(|c: char| c.is_ascii_digit());
+    recognize((char('%'), verify(identifier, is_no_number))).parse(input)
+}
+
+/// A number in decimal or hex, or a boolean.
+pub fn number(input: &str) -> Reading<'_, &str> {
+    let is_number = |text: &str| match text.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).is_ok(),
+        None => text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok(),
+    };
+    let word = |input| take_some(input, |byte| matches!(byte, b',' | b')' | b' ' | b'\t'));
+    verify(word, is_number).parse(input)
+}
+
 pub fn block_number(input: &str) -> Reading<'_, u32> {
     preceded(alt((tag("block_"), tag("b"))), u32).parse(input)
 }
@@ -180,7 +196,7 @@ pub fn glsl_type(text: &str) -> Type {
 /// An operand as written, before its name is looked up.
 #[derive(Clone, Copy, Debug)]
 pub struct Operand<'a> {
-    pub name: Name,
+    pub name: Name<'a>,
     /// What follows the name's dot: a swizzle, or a debug name and perhaps a swizzle.
     pub suffix: &'a str,
     /// The swizzle after a constant's inline copy.
@@ -192,8 +208,12 @@ pub struct Operand<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Name {
+pub enum Name<'a> {
     Value(u32),
+    /// A person's `%sum`.
+    Given(&'a str),
+    /// A number that a person has put in place of a value.
+    Number(&'a str),
     Register(Register),
 }
 
@@ -256,6 +276,14 @@ fn inline_constant(input: &str) -> Reading<'_, &str> {
     } else {
         Ok((input, ""))
     }
+}
+
+/// An operand that only a person would write: `%sum.x`, or a number.
+pub fn operand_by_hand(input: &str) -> Reading<'_, Operand<'_>> {
+    let named = (given_name.map(Name::Given), dotted, inline_constant, dotted);
+    let number = number.map(|text| (Name::Number(text), "", "", ""));
+    let (rest, (name, suffix, copy, late_swizzle)) = alt((named, number)).parse(input)?;
+    Ok((rest, Operand { name, suffix, late_swizzle, copy, negate: false, absolute: false }))
 }
 
 pub fn operand(input: &str) -> Reading<'_, Operand<'_>> {

@@ -24,6 +24,11 @@ shaders:
         block b1:
     }
 
+sources:
+  scale: |
+    vec2 p = vec2(x, 3.0);
+    result = p.x * (p.y * sqrt(4.0));
+
 pages:
   - open: scale
     point: ["%3"]
@@ -36,6 +41,10 @@ pages:
       ask: Which of these will it fold?
       right_if: {changed_by: constant_folding}
       choices: ["%5", "%6", "%7"]
+      reasons:
+        "%5": Its only operand, %4, is a load_const. So it becomes the constant 2.0.
+        "%6": One of its operands is %3, which is a vec2 and no load_const.
+        "%7": It reads %3.x, which is the input x. That is not known while compiling.
     then: >
       Yes, and only `%5`. `%6` reads `%3.y`, which we know is 3.0. But `%3` is a `vec2` instruction
       and no `load_const`, and folding looks no further. Each pass is kept that simple on purpose.
@@ -61,6 +70,7 @@ pages:
       get `%6`. You are looking at that step.
     task:
       ask: Make %6 disappear. {move_later} runs this pass later.
+      by: passes
       removes: ["%6"]
     then: >
       With the copy out of the way, folding got both `%5` and `%6`. Use {previous_step} and {next_step}
@@ -69,7 +79,7 @@ pages:
   - open: dce
     point: ["%8"]
     text: >
-      That last pass is dead code elimination, or DCE. It starts from what must happen, which is
+      Dead code elimination, or DCE, clears up after other passes. It starts from what must happen, which is
       stores and control flow, marks all that feeds them, and deletes the rest. In this loop, `%7`
       counts, `%8` is stored in the end, and `%9` is added up by `%12`. Read on with {down}.
     question:
@@ -86,6 +96,7 @@ pages:
       look for one. It repeats them all until a whole round changes nothing.
     task:
       ask: Press {run_pass}, type `repeat(constant_folding,copy_prop,dce)` and press {follow}.
+      by: passes
       removes: ["%6"]
     then: >
       The bad order got there too, in a second round. Press {last_step} for the result, one multiply by 6.

@@ -61,6 +61,18 @@ shaders:
         block b6:
     }
 
+sources:
+  branch: |
+    float y;
+    if (x < 0.0) y = -x;
+    else         y = x * x;
+    result = y;
+  sum: |
+    int sum = 0;
+    for (int i = 0; i < n; i++)
+        sum += i;
+    result = sum;
+
 pages:
   - open: branch
     point: ["%3", "b1", "b2", "b3"]
@@ -81,11 +93,15 @@ pages:
       ask: With x = -3, what is the phi, %6?
       right_if: {value_of: "%6"}
       choices: ["-3", "9", "3"]
+      reasons:
+        "-3": That is x itself. The phi takes what one of the branches has made of it.
+        "9": That is x * x, from b2. But is -3 < 0.0 false?
+        "3": -3 < 0.0 is true, so b1 runs, and makes -x.
     then: >
       Control came through `b1`, so the phi took `%4`. `b2` did not run, and is dimmed.
 
-      No GPU has a phi instruction. Late in the compile, `%4`, `%5` and `%6` become one register,
-      which is the `y` that you started with.
+      No GPU has a phi instruction. Late in the compile it becomes a register, much like the `y` that
+      you started with. Its sources share that where they can, and are copied into it where not.
 
   - point: ["%5", "%4", "%6"]
     inputs: {x: -3}
@@ -93,6 +109,7 @@ pages:
       A phi does not look at the condition. It knows only which block control came from.
     task:
       ask: Change x ({inputs}, then {follow}) so that the phi takes its other value.
+      by: inputs
       runs: ["%5"]
     then: >
       Now `b2` runs, and the phi passes `%5` on. It is still set in only one place, so the rule of
@@ -111,24 +128,27 @@ pages:
       Paths meet at the top of a loop too. `b1` can be reached from before the loop, and from the end
       of its body.
     task:
-      ask: Press {lens} for the control-flow lens, and put the cursor on the first line of the block that jumps back to b1.
+      ask: Press {lens} for the control-flow lens, go to the first line of the block that jumps back to b1, and press {follow}.
       lens: control_flow
       cursor: b4
+    hints: [The lens marks it `back` while the cursor is on b1.]
     then: >
       The jump from `b4` to `b1` is the loop's back edge. NIR does not write it down: falling off the
       end of a loop's body always starts the next round.
 
   - point: ["%4", "%5"]
     inputs: {n: 4}
+    picture: flow
     text: >
-      So each variable that the loop changes gets a phi at the top. `%4` is `i`: 0 when we come from
+      Each variable that a loop changes gets a phi at the top. `%4` is `i`: 0 when we come from
       `b0`, and `%8`, which is `i + 1`, when we come round from `b4`. `%5` is `sum`, in the same way.
           int sum = 0;  for (int i = 0; i < n; i++) sum += i;
     task:
       ask: Here n is 4. Press {next_round} to go through the rounds, until sum is 6.
+      by: inputs
       values: {"%5": "6"}
     then: >
-      In this fifth round `i` is 4, so the `break` runs, and the store after the loop reads `%5` as it
-      is now.
+      With n = 4 that is the fifth round. `i` is 4, so the `break` runs, and the store after the loop
+      reads `%5` as it is now.
 
       That is the "static" in SSA: a value is set by one line, though that line may run many times.

@@ -88,6 +88,23 @@ shaders:
         block b1:
     }
 
+sources:
+  repeats: |
+    color = vec4(p.x * p.y, p.x * p.x,
+                 p.y * p.x, p.x + p.y);
+  paths: |
+    float y = sin(p.x);
+    if (p.x < p.y)
+        y = cos(p.x);
+    color = vec3(y, cos(p.x), sin(p.x));
+  loads: |
+    uint a = constants.k, b = storage.v;
+    storage.v = a;
+    color = uvec4(a, b, constants.k, storage.v);
+  fetches: |
+    color = texture(all[which], uv)
+          + texture(all[nonuniformEXT(which)], uv);
+
 pages:
   - open: repeats
     point: ["%2"]
@@ -109,6 +126,7 @@ pages:
     task:
       ask: Press {next_step} to see what CSE did.
       pass: cse
+      changes: ["%4"]
     then: >
       This is a diff. `−` marks a line from before the pass, and `+` a line from after it: `%4` is
       gone, and `%6` reads `%2` in its place.
@@ -127,6 +145,7 @@ pages:
       choices: [b0, b1, b2]
 
   - point: ["%6", "%3", "%4"]
+    picture: dominators
     text: >
       In SSA a value may be used only where its definition dominates; only a phi can take one from
       elsewhere. Both `%6` and `%7` repeat an earlier instruction.
@@ -160,7 +179,7 @@ pages:
     point: ["%5", "%4"]
     text: >
       `tex` reads a texture, which is an image. A GPU runs many pixels in lockstep, and its hardware
-      may take one texture for all of them. `non-uniform` warns the driver that these pixels may each
+      may take one texture for all of them. `non-uniform` warns the GPU's driver that these pixels may each
       name a different one, so it has to add a loop over them.
 
       `%5` has that flag and `%4` does not, so CSE keeps both. `◇` marks such a near miss.
@@ -171,6 +190,7 @@ pages:
       Mesa's CSE once forgot to compare that flag. nirscope can take the fix out again.
     task:
       ask: Press {options} for the options of this pass, and {follow} to switch compare_non_uniform off.
+      by: passes
       changes: ["%5"]
     then: >
       `%5` was merged into `%4`, and the warning went with it. The driver will add no loop, so on
@@ -183,8 +203,10 @@ pages:
       flags. Every field that CSE forgets is a bug.
     task:
       ask: Put the fix back, with {options} and {follow}.
+      by: passes
       pass: cse
+      options: {compare_non_uniform: "true"}
       keeps: ["%5"]
     then: >
-      Both fetches are back. Keep this kind of bug in mind, for you will meet a relative of it in the
-      last lesson.
+      Both fetches are back. Keep this kind of bug in mind, for you will meet a relative of it at the
+      end of track B.

@@ -5,21 +5,21 @@ summary: Paths into variables, computed indices, and following a cast.
 shaders:
   lights: |
     shader: MESA_SHADER_FRAGMENT
-    decl_var uniform INTERP_MODE_NONE none vec2[2][3] grid (0, 0, 0)
     decl_var shader_in INTERP_MODE_FLAT none int i (VARYING_SLOT_VAR0.x, 0, 0)
-    decl_var shader_out INTERP_MODE_NONE none vec2 result (FRAG_RESULT_DATA0.xy, 0, 0)
+    decl_var shader_out INTERP_MODE_NONE none float result (FRAG_RESULT_DATA0.x, 0, 0)
     decl_function main (0 params)
 
     impl main {
+        decl_var  INTERP_MODE_NONE none float[2][2] grid = { { { 1.000000 }, { 2.000000 } }, { { 3.000000 }, { 4.000000 } } }
         block b0:
         32   %0 = deref_var &i (shader_in int)
         32   %1 = @load_deref (%0) (access=none)
-        32   %2 = deref_var &grid (uniform vec2[2][3])
-        32   %3 = deref_array &(*%2)[1] (uniform vec2[3])
-        32   %4 = deref_array &(*%3)[%1] (uniform vec2)
-        32x2 %5 = @load_deref (%4) (access=none)
-        32   %6 = deref_var &result (shader_out vec2)
-                  @store_deref (%6, %5) (wrmask=xy, access=none)
+        32   %2 = deref_var &grid (function_temp float[2][2])
+        32   %3 = deref_array &(*%2)[1] (function_temp float[2])
+        32   %4 = deref_array &(*%3)[%1] (function_temp float)
+        32   %5 = @load_deref (%4) (access=none)
+        32   %6 = deref_var &result (shader_out float)
+                  @store_deref (%6, %5) (wrmask=x, access=none)
         block b1:
     }
   tables: |
@@ -67,6 +67,15 @@ shaders:
         block b1:
     }
 
+sources:
+  lights: |
+    float grid[2][2] = {{1.0, 2.0}, {3.0, 4.0}};
+    result = grid[1][i];
+  tables: |
+    uniform float gains[2];
+    float local[2] = {0.25, 0.5};
+    result = vec3(local[1], local[i], gains[i]);
+
 pages:
   - open: lights
     point: ["%2", "%3", "%4", "%5"]
@@ -79,10 +88,10 @@ pages:
 
   - text: >
       The parentheses at the end of a link give its mode, which is the kind of memory, and the type that
-      it points to. An index is direct if it is a constant, and indirect if it is only known when the
+      it points to. `function_temp` is a local variable. An index is direct if it is a constant, and indirect if it is only known when the
       shader runs.
     task:
-      ask: Put the cursor on the link with the indirect index.
+      ask: Go to the link with the indirect index, and press {follow}.
       cursor: "%4"
     then: >
       Its index is the value `%1`. That matters because a GPU keeps local variables in registers, and
@@ -91,8 +100,9 @@ pages:
   - open: tables
     point: ["%4", "%6", "%8"]
     text: >
-      The pass `lower_indirect_derefs` rewrites such accesses for those GPUs. A driver tells it which
-      modes need that, and here it is only the temporary ones, such as `function_temp`. These three
+      Many GPUs keep local arrays in registers, and cannot pick one by a computed index.
+      `lower_indirect_derefs` rewrites such accesses. The driver tells it which modes need that: here
+      only the temporary ones, such as `function_temp`. These three
       loads read `local[1]`, `local[i]` and `gains[i]`.
     question:
       ask: Which load will it rewrite?
@@ -124,6 +134,7 @@ pages:
       only arrays and structs.
     task:
       ask: Press {options}, go down to follow_casts, and press {follow} to take the fix out.
+      by: passes
       options: {follow_casts: "false"}
       errors: true
     then: >
@@ -136,6 +147,7 @@ pages:
       and OpenCL all go through the same passes, and each makes chains of its own.
     task:
       ask: Put the fix back, with {options}.
+      by: passes
       pass: lower_indirect_derefs
       errors: false
       changes: ["%5"]

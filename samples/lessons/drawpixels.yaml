@@ -2,6 +2,10 @@ version: 1
 title: glDrawPixels as a rewrite
 summary: A pass that changes what a shader means, and the validator that checks its work.
 
+sources:
+  lower_drawpixels: |
+    gl_FragColor = gl_Color * gl_TexCoord[0].x;
+
 pages:
   - open: lower_drawpixels
     point: ["%1", "%3", "%4"]
@@ -30,6 +34,7 @@ pages:
       The old loads are still there, with no users.
     task:
       ask: Clear them away. Press {run_pass}, type `dce` and press {follow}.
+      by: passes
       removes: ["%1", "%3"]
     then: >
       Most passes leave their litter for DCE, which keeps them short.
@@ -40,10 +45,12 @@ pages:
   - run: lower_drawpixels
     point: ["%9", "%7", "%10"]
     text: >
-      Such a pass can still be checked for sense. `gl_TexCoord[0]` has four components and a 2D
+      This pass changes the results on purpose, but its work can still be checked for sense. `gl_TexCoord[0]` has four components and a 2D
       texture takes two, so `%9` cuts it down to `.xy`. Mesa once passed all four.
     task:
       ask: Press {options}, go down to trim_coordinate, and press {follow} to take the fix out.
+      by: passes
+      options: {trim_coordinate: "false"}
       errors: true
     then: >
       `✗` marks invalid IR. A validator checks the rules of the IR after every pass: sizes must match,
@@ -52,11 +59,14 @@ pages:
 
   - run: lower_drawpixels(trim_coordinate=false)
     text: >
-      A driver that ignores the extra components would draw the right picture all the same. That is
+      Here the fetch gets four components where it takes two. A driver that ignores the extra ones would draw the right picture all the same. That is
       how such a mistake can go unseen until someone adds a rule for it.
     task:
       ask: Put the fix back, with {options}.
+      by: passes
       pass: lower_drawpixels
+      options: {trim_coordinate: "true"}
+      changes: ["%1"]
       errors: false
     then: >
       The IR is valid again. Remember that valid only means well formed. The hardest bugs leave

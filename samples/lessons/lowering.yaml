@@ -28,6 +28,13 @@ shaders:
         block b1:
     }
 
+sources:
+  offsets: |
+    const ivec2 by = ivec2(2, 1);
+    color = texelFetchOffset(image, texel, 0, by)
+          * textureOffset(image, uv, by)
+          + textureGatherOffset(image, uv, by);
+
 pages:
   - open: offsets
     point: ["%6", "%7", "%8"]
@@ -48,6 +55,10 @@ pages:
       ask: Which will `lower_tex(txf_offset)` rewrite?
       right_if: {changed_by: lower_tex(txf_offset)}
       choices: ["%6", "%7", "%8"]
+      reasons:
+        "%6": The option txf_offset asks for the offsets of txf to be lowered.
+        "%7": "%7 is a tex, and the option txf_offset is only about txf."
+        "%8": "%8 is a tg4, and the option txf_offset is only about txf."
 
   - run: lower_tex(txf_offset)
     point: ["%6"]
@@ -62,7 +73,7 @@ pages:
           coord + vec2(offset) / vec2(size)
       `txs` asks for the size, `i2f32` turns integers into floats, and `frcp` is 1 / a.
     task:
-      ask: Put the cursor on the instruction that gives the width and height of one texel.
+      ask: Go to the instruction that gives the width and height of one texel, and press {follow}.
       cursor: "%14"
     then: >
       One over the size. All this is six more instructions and a constant, so a driver wants it only
@@ -71,11 +82,12 @@ pages:
   - run: lower_tex
     point: ["%8", "%7", "%6"]
     text: >
-      So a driver can give the pass a filter: a function that is asked about each instruction. Here
+      A driver can give the pass a filter: a function that is asked about each instruction. Here
       the option `filter` stands for it, and takes names such as `tex`, or `all`. Say that your GPU
       can add offsets, except in `tg4`.
     task:
       ask: Press {options}, choose filter, and lower the offset of %8 and of no other.
+      by: passes
       changes: ["%8"]
       keeps: ["%6", "%7"]
     then: >

@@ -39,11 +39,16 @@ shaders:
         block b7:
     }
 
+sources:
+  bands: |
+    result.x = 1.0 < x ? x - 1.0 : x;
+    result.y = 5.0 < x ? x - 3.0 : x;
+
 pages:
   - open: bands
     point: ["%4", "%2", "%3", "%5"]
     text: >
-      A miscompile is a pass that changes what a shader computes. Its victim:
+      A miscompile is a change of results by a pass that is meant to keep them, beyond what rounding allows. Its victim:
           result.x = 1.0 < x ? x - 1.0 : x;
           result.y = 5.0 < x ? x - 3.0 : x;
       Its constants are packed into vectors: `%2` is `(1, 3, 5)` and `%3` is `(-1, -3, -5)`. So `%2.x` is 1, and
@@ -64,10 +69,12 @@ pages:
 
   - run: comparison_pre
     text: >
-      How would you know that a pass is right? Run the shader from before it and the one from after it
+      How would you know that an optimisation is right? Run the shader from before it and the one from after it
       on the same inputs, many times, and compare the outputs. Bisecting does that for every step.
     task:
       ask: Press {bisect}.
+      by: passes
+      pass: comparison_pre
       finding: false
     then: >
       No input showed a difference. That is evidence and not proof, so nirscope also tells you how many
@@ -78,6 +85,7 @@ pages:
       Mesa's test for negation once compared constant vectors without applying their swizzles.
     task:
       ask: Press {options} and {follow} to switch swizzle_constants off. Then press {cancel} and {bisect}.
+      by: passes
       finding: true
     then: >
       The pass made two rewrites, and the first was fine. nirscope ran it again with a stop after each,
@@ -93,7 +101,9 @@ pages:
           result.y = 5.0 < x ? x - 3.0 : x;
     task:
       ask: Use {inputs} to find an x that shows the bug.
+      by: inputs
       outputs_differ: true
+    hints: [The broken rewrite is in the second if. Make that one's branch run.]
     then: >
       Above 5 the second branch runs, and gives `x - 5.0` where it should give `x - 3.0`. `≠` marks
       each value that differs between before and after. Bisecting finds such inputs by trying the
@@ -104,7 +114,9 @@ pages:
       A fix is not done until you have seen the symptom go.
     task:
       ask: Switch swizzle_constants back on, with {options}, {follow} and {cancel}. Then press {bisect}.
+      by: passes
       pass: comparison_pre
+      changes: ["%5"]
       options: {swizzle_constants: "true"}
       finding: false
     then: >

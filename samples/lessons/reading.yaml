@@ -42,14 +42,31 @@ shaders:
         block b1:
     }
 
+sources:
+  tint: |
+    uniform float gain;
+    in vec4 base;
+    out vec4 color;
+
+    void main() {
+        color = vec4(base.zyx * gain, 1.0);
+    }
+  steps: |
+    float x = a * a;
+    x += a;
+    float r = sqrt(a);
+    x += x;
+    result = x;
+
 pages:
   - open: tint
     text: >
-      A shader is a small C-like function that the GPU runs once for every vertex or pixel. Mesa
+      A shader is a small C-like function that a GPU runs many times over. A fragment shader, like this
+      one, runs once for each pixel of a triangle, and gives its colour. Mesa, a collection of GPU drivers,
       compiles it by way of NIR, an intermediate representation (IR): a form that is easy for a
-      program to rewrite. Below is a shader in NIR, live in the debugger.
+      program to rewrite. Here is a shader in NIR, live in the debugger.
 
-      Keys look like this: {next_page} turns the page, {previous_page} goes back, and {quit} quits.
+      Keys look like this: {follow} or {next_page} turns the page, {previous_page} goes back, and {quit} quits.
 
   - point: ["%4"]
     text: >
@@ -63,17 +80,17 @@ pages:
       the cursor, which `▶` marks.
           color = vec4(base.zyx * gain, 1.0);
     task:
-      ask: Use {down} and {up} to put the cursor on the instruction that makes the 1.0.
+      ask: Go to the instruction that makes the 1.0 with {down} and {up}, and press {follow}.
       cursor: "%5"
     then: >
       Yes. `load_const` holds only bits: `0x3f800000` is 1.0 if a float instruction reads it. NIR
       values have no types. The opcode decides, so `fmul` multiplies floats and `imul` integers.
-      Press {next_page} to go on.
+      Press {follow} to go on.
 
   - point: ["%0", "%1"]
     text: >
       `base` is an input, which differs for each pixel. `gain` is a uniform, which the application
-      sets once for a whole draw. `color` is the output.
+      sets once for a whole draw: one batch of triangles. `color` is the output.
 
       Such variables are memory. `deref_var` takes an address, like `&base` in C. `@load_deref` reads
       through it, like `*p`, and `@store_deref` writes. An `@` marks an intrinsic: a built-in
@@ -107,6 +124,9 @@ pages:
       ask: With a = 3, what does %3 hold at the end of the shader?
       right_if: {value_of: "%3"}
       choices: ["9", "12", "24"]
+      reasons:
+        "9": That is %2, which is a * a. %3 adds a to it.
+        "24": That is the last value of x, and it has a name of its own, %5.
     then: >
       `%3` is 12 for good. `x += x` did not change it, but made `%5`.
 
@@ -131,7 +151,9 @@ pages:
       you type a number and press {follow} again.
     task:
       ask: Find an `a` for which the result, 2 * (a * a + a), is 40.
+      by: inputs
       values: {"%5": "40"}
+    hints: [a * a + a has to be 20. Try some small whole numbers.]
     then: >
       That is all there is to reading straight-line NIR.
 

@@ -2,11 +2,18 @@ version: 1
 title: A miscompile in a real log
 summary: From a wrong pixel to a bug report, through hundreds of steps of Mesa's own compiler.
 
+sources:
+  miscompile.log: |
+    vec4 a = w.zyxw * pose + rest;
+    vec4 b = w.zyxx * pose;
+    vec3 c = texture(tex, a.xy * 0.1).rgb;
+    color = vec4(c * b.rgb, a.w - b.w);
+
 pages:
   - open: miscompile.log
     shader: 1
     text: >
-      A test expects a pixel's alpha, `color.w`, to be 0.65, and fails. Its shader has
+      A test expects a pixel's alpha, `color.w`, to be 0.625, and gets 0.25. Its shader has
           vec4 a = w.zyxw * pose + rest;   vec4 b = w.zyxx * pose;
           color = vec4(texture(tex, a.xy * 0.1).rgb * b.rgb, a.w - b.w);
       This is the log of that compile, from a Mesa 25.0 in which one bug was planted. A debug build of
@@ -25,10 +32,11 @@ pages:
 
   - line: 53
     text: >
-      But every step should leave the results alone, and that can be tested from the log, with no GPU.
+      Most passes should leave the results alone, and that can be tested from the log, with no GPU. nirscope knows those that change them on purpose.
       In the list, `✓` will mean the same results, `‼` other results, and `?` that nirscope cannot tell.
     task:
       ask: Press {bisect}.
+      by: passes
       finding: true
     then: >
       It is `nir_opt_cse`, which you know. It removed five instructions, so nirscope followed the wrong
@@ -38,7 +46,7 @@ pages:
   - line: 1593
     point: ["%8"]
     text: >
-      This is the shader just before that step. Mesa's CSE removed `%14`, `%17` and `%18`, among
+      The guilty step is `nir_opt_cse`, and this is the shader just before it. It removed `%14`, `%17` and `%18`, among
       others, as repeats of the lines around `%8`.
           vec4 a = w.zyxw * pose + rest;   vec4 b = w.zyxx * pose;
     question:
@@ -53,11 +61,13 @@ pages:
     point: ["%42"]
     inputs: {w: [0.25, 0.5, 0.75, 1], pose: [1, 1, 1, 0.5], rest: [0, 0, 0, 0.25]}
     text: >
-      Test that guess. If it is right, then `b.w` is now `w.w * pose.w` where it should be
+      Here is a guess: this CSE took `.zyxx` for `.zyxw`. If so, `b.w` is now `w.w * pose.w` where it should be
       `w.x * pose.w`, and some inputs must hide the bug.
     task:
       ask: Press {inputs}, and give `w` four numbers for which the outputs are the same before and after.
+      by: inputs
       outputs_differ: false
+    hints: ["Make the first and the fourth number equal."]
     then: >
       When `w.x` equals `w.w`, the wrong component holds the right number. Your explanation has made a
       prediction, and it came true.

@@ -4,6 +4,7 @@ pub(crate) mod address;
 mod component;
 pub(crate) mod induction;
 pub(crate) mod invariance;
+pub(crate) mod liveness;
 pub(crate) mod loops;
 pub(crate) mod placement;
 pub(crate) mod purity;

@@ -4,6 +4,8 @@
 //! A row of `words.tsv` starts with one more column, the kind of word, and has commas between names.
 //! A row of `complaints.tsv` has parts of the validator's conditions, with ` | ` between; the first row that fits counts.
 
+mod declarations;
+
 use crate::ir::{AluInfo, Instr, IntrinsicInfo, Key, Op, Operand, Shape, Swizzle};
 use crate::print::{Class, Line, Printer, Token, counted, listed};
 use rustc_hash::FxHashMap;
@@ -28,10 +30,22 @@ enum Kind {
     Key,
     Access,
     Qualifier,
+    Stage,
+    Slot,
+    Type,
 }
 
 impl Kind {
     fn meaning(self, word: &str) -> Option<&'static str> {
+        self.first_row(|name| name == word)
+    }
+
+    /// For a kind whose rows name only a part of a word, the most telling first.
+    fn meaning_by_part(self, word: &str) -> Option<&'static str> {
+        self.first_row(|part| word.contains(part))
+    }
+
+    fn first_row(self, fits: impl Fn(&str) -> bool) -> Option<&'static str> {
         let kind = match self {
             Self::Keyword => "keyword\t",
             Self::Flag => "flag\t",
@@ -40,10 +54,13 @@ impl Kind {
             Self::Key => "key\t",
             Self::Access => "access\t",
             Self::Qualifier => "qualifier\t",
+            Self::Stage => "stage\t",
+            Self::Slot => "slot\t",
+            Self::Type => "type\t",
         };
         let rows = include_str!("words.tsv").lines();
         let mut rows = rows.filter_map(|row| row.strip_prefix(kind)?.split_once('\t'));
-        rows.find(|(names, _)| names.split(',').any(|name| name == word)).map(|(_, text)| text)
+        rows.find(|(names, _)| names.split(',').any(&fits)).map(|(_, text)| text)
     }
 }
 
@@ -145,8 +162,13 @@ fn define(instr: Option<&Instr>, tokens: &[Token]) -> Option<Definition> {
         Class::Mode => Kind::Mode.meaning(term)?.into(),
         Class::Role => Kind::Role.meaning(term)?.into(),
         Class::Key => Kind::Key.meaning(term)?.into(),
-        Class::Type if instr?.tex().is_some() => "The type of the result's components.".into(),
+        Class::Type if instr.is_some_and(|instr| instr.tex().is_some()) => {
+            "The type of the result's components.".into()
+        }
+        Class::Type => declarations::of_type(term),
         Class::Attribute => match earlier {
+            _ if let Some(stage) = Kind::Stage.meaning(term) => stage.into(),
+            _ if let (None, Some(slot)) = (instr, declarations::of_slot(term)) => slot,
             [.., key, _] if key.class == Class::Key => return index(instr?, &key.text, term),
             _ => Kind::Qualifier.meaning(term).or_else(|| Kind::Access.meaning(term))?.into(),
         },
@@ -167,6 +189,11 @@ fn index(instr: &Instr, key: &str, value: &str) -> Option<Definition> {
         let spelled = crate::ir::Attribute::from(instr.intrinsic()?.access(access)?).to_string();
         let words = if value.parse::<u32>().is_ok() { &spelled } else { value };
         meaning = format!("{meaning} {}", joined(Kind::Access, words.split('|')));
+    }
+    if key == Key::Io.name()
+        && let Some(slot) = declarations::of_slot(value)
+    {
+        meaning = format!("{meaning} {slot}");
     }
     Some(Definition { term: format!("{key}={value}"), meaning })
 }
@@ -236,8 +263,8 @@ mod tests {
 
     #[test]
     fn our_own_passes_have_entries() {
-        let has_entry =
-            |ours: &crate::passes::Pass| ours.mesa_names.iter().any(|n| pass(n).is_some());
-        assert!(crate::passes::PASSES.iter().all(has_entry));
+        for ours in crate::passes::PASSES.iter().filter(|ours| !ours.mesa_names.is_empty()) {
+            assert!(ours.mesa_names.iter().any(|name| pass(name).is_some()), "{}", ours.name);
+        }
     }
 }

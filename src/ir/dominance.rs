@@ -72,7 +72,8 @@ impl Dominance {
     }
 
     /// For each block, the blocks where paths from it first meet paths that go around it.
-    pub(crate) fn frontiers(&self, cfg: &Cfg) -> Table<BlockId, Blocks> {
+    #[doc(hidden)]
+    pub fn frontiers(&self, cfg: &Cfg) -> Table<BlockId, Blocks> {
         let mut frontiers = self.spans.side(Blocks::new());
         for (join, predecessors) in cfg.predecessors.iter().filter(|(_, all)| all.len() > 1) {
             for &predecessor in predecessors.iter().filter(|&&block| self.is_reached(block)) {

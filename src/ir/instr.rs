@@ -36,6 +36,7 @@ pub enum Divergence {
 /// What a dump says about an instruction without changing its meaning.
 #[derive(Clone, Debug, Default)]
 pub struct Notes {
+    /// It follows the value's number, unless it starts with `%`: a person's `%sum` replaces that.
     pub debug_name: Option<SmolStr>,
     pub source_position: Option<SmolStr>,
     /// Complaints from Mesa's own validator.
@@ -365,9 +366,16 @@ impl Instr {
         }
     }
 
+    /// The name, such as `%sum`, that a person has given its value in place of a number.
+    pub(crate) fn given_name(&self) -> Option<&str> {
+        self.def?;
+        self.notes.as_ref()?.debug_name.as_deref().filter(|name| name.starts_with('%'))
+    }
+
     /// What a sentence calls it: its value, or else its opcode.
     pub fn name(&self) -> String {
         match (self.def, &self.op) {
+            _ if let Some(name) = self.given_name() => name.into(),
             (Some(def), _) => format!("%{}", def.number),
             (None, Op::Intrinsic(intrinsic)) => format!("@{}", intrinsic.op),
             (None, _) => format!("the {}", self.opcode()),

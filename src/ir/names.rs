@@ -34,6 +34,10 @@ macro_rules! names {
         }
 
         impl $name {
+            #[doc(hidden)]
+            #[allow(dead_code, reason = "only opcodes are searched for similar names")]
+            pub const NAMES: &[&str] = &[$($text),*];
+
             /// The variant that Mesa prints as `name`, if there is one.
             pub fn known(name: &str) -> Option<Self> {
                 match name {

@@ -164,6 +164,18 @@ impl Type {
         Some(Sampler { dim, array: rest.ends_with("Array"), shadow })
     }
 
+    /// What an array link selects: an array's element, a matrix's column or a vector's component.
+    #[doc(hidden)]
+    pub fn element(&self) -> Self {
+        match (self.lengths.split_first(), self.numeric()) {
+            (Some((_, inner)), _) => Self { name: self.name.clone(), lengths: inner.into() },
+            (None, Some(Numeric { base, bits, rows, columns })) => {
+                Self::of_shape(Shape::new(bits, if columns > 1 { rows } else { 1 }), Some(base))
+            }
+            (None, None) => self.clone(),
+        }
+    }
+
     /// How many elements an array link can select: of an array, a matrix or a vector.
     pub(crate) fn length(&self) -> Option<u32> {
         let of_numeric = |n: Numeric| u32::from(if n.columns > 1 { n.columns } else { n.rows });

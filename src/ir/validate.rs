@@ -204,10 +204,16 @@ impl Checker<'_> {
                 self.name(src.value)
             );
         }
-        let fits = |wanted, found| wanted == 0 || wanted == found;
+        let (bits, components) = (info.output.bits, info.output.components);
         require!(
-            fits(info.output.bits, shape.bits) && fits(info.output.components, shape.components),
-            "is {shape}, which {op} does not give"
+            bits == 0 || bits == shape.bits,
+            "is declared with {} bits, but {op} gives {bits}",
+            shape.bits
+        );
+        require!(
+            components == 0 || components == shape.components,
+            "is declared with {} components, but {op} gives {components}",
+            shape.components
         );
         Ok(())
     }

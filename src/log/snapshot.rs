@@ -44,6 +44,8 @@ pub enum Problem {
     UnknownOpcode,
     /// Only a warning: a line is taken as left out, a snapshot has no code, or NIR was not read.
     Incomplete,
+    /// Mesa might print this, but in what a person has written it is a slip.
+    Mistake,
 }
 
 impl Diagnostic {

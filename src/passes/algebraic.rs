@@ -20,6 +20,7 @@ pub(super) static PASS: Pass = Pass {
     run,
 };
 
+#[derive(Debug)]
 pub(super) struct Setup {
     pub set: Arc<RuleSet>,
     pub assumed: Assumptions,
@@ -31,12 +32,17 @@ enum Why {
     Rewritten(usize),
     Matched(usize),
     Made(usize),
-    Blocked(Attempt),
+    Blocked(Attempt, Arc<Setup>),
     NoRule,
 }
 
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
-    let Setup { set, assumed } = options.rules.as_deref().ok_or("has no rules")?;
+    apply(rw, options.rules.as_ref().ok_or("has no rules")?);
+    Ok(())
+}
+
+pub(super) fn apply(rw: &mut Rewriter, setup: &Arc<Setup>) {
+    let Setup { set, assumed } = &**setup;
     let mut automaton = Automaton::new(set);
     let mut engine = Engine::new(&mut automaton, assumed, rw.id, rw, 1);
     rw.sweep(|rw, id| rw[id].alu().map(|_| Why::NoRule));
@@ -70,9 +76,12 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
             nearest.insert(miss.found.instrs[0], miss);
         }
     }
-    nearest.into_iter().for_each(|(id, miss)| rw.record(id, Why::Blocked(miss)));
-    matched.into_iter().for_each(|(id, index)| rw.record(id, Why::Matched(index)));
-    Ok(())
+    for (id, miss) in nearest {
+        rw.record(id, Why::Blocked(miss, setup.clone()));
+    }
+    for (id, index) in matched {
+        rw.record(id, Why::Matched(index));
+    }
 }
 
 /// Whether it lies outside the code, or in a rule that is meant for something else.
@@ -86,7 +95,7 @@ impl Reason for Why {
             Self::Rewritten(_) | Self::Made(_) => (Outcome::Acted, "rewritten"),
             Self::Matched(_) => (Outcome::Untouched, "matched"),
             Self::NoRule => (Outcome::Untouched, "no-rule"),
-            Self::Blocked(miss) => {
+            Self::Blocked(miss, _) => {
                 let blocker = &miss.found.blockers[0];
                 let code = match blocker {
                     Blocker::Exact(_) | Blocker::FloatControls => "exact",
@@ -117,11 +126,10 @@ impl Reason for Why {
                 account(index)
             ),
             Self::NoRule => format!(
-                "{} stays: no rule is within one condition of matching it.",
+                "{} stays: no rule matches it, or is within one condition of that.",
                 w.quote(w.subject)
             ),
-            Self::Blocked(ref miss) => {
-                let Some(setup) = &w.run.invocation.rules else { return String::new() };
+            Self::Blocked(ref miss, ref setup) => {
                 let rule = &setup.set.rules[miss.site.rule];
                 format!(
                     "{it} stays. The nearest rule is {} → {} ({}), but {}.",
@@ -162,6 +170,7 @@ fn chain(w: &Words, all: &[Rewrite], index: usize) -> String {
 fn blocked(w: &Words, rule: &Rule, blocker: &Blocker) -> String {
     match blocker {
         Blocker::Exact(id) => format!("that can change the result, and {} is marked exact or as preserving special values", w.name(*id)),
+        Blocker::FloatControls if w.run.invocation.get("inexact").is_some() => "that does not hold for all floats, and the option inexact is off".into(),
         Blocker::FloatControls => "that can change zeros, infinities or NaN, and the step shows that this shader preserves them".into(),
         Blocker::Uses(id, test) if test == "is_used_once" => match w.users_of(*id).len() {
             0 | 1 => format!("{} must have exactly one use at that point", w.name(*id)),

@@ -9,7 +9,9 @@ mod dce;
 mod dead_cf;
 mod decision;
 mod deref_chain;
+mod from_ssa;
 mod hidden_indices;
+mod identities;
 mod invocation;
 mod licm;
 mod load_store_vectorize;
@@ -66,6 +68,8 @@ pub static PASSES: &[Pass] = &[
     sink::PASS,
     move_down::PASS,
     load_store_vectorize::PASS,
+    identities::PASS,
+    from_ssa::PASS,
 ];
 
 #[derive(Debug)]

@@ -8,7 +8,7 @@ pub struct OptionSpec {
     pub default: &'static str,
     pub help: &'static str,
     pub kind: Kind,
-    /// Any value but the default brings back a bug that Mesa once had.
+    /// Any value but the default brings in a bug, mostly one that Mesa once had.
     pub is_fault: bool,
 }
 
@@ -46,7 +46,7 @@ impl OptionSpec {
         Self::new(key, Kind::Flag, "false", help)
     }
 
-    /// A flag that is on by default, and that undoes one of Mesa's fixes when turned off.
+    /// A flag that is on by default, and that brings in a bug when turned off.
     pub(super) const fn fix(key: &'static str, help: &'static str) -> Self {
         Self { is_fault: true, ..Self::new(key, Kind::Flag, "true", help) }
     }

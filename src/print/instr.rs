@@ -84,8 +84,10 @@ impl Writer<'_> {
     fn full_name(&self, value: InstrId) -> String {
         let instr = &self.function[value];
         match instr.notes.as_ref().and_then(|notes| notes.debug_name.as_ref()) {
-            Some(debug_name) => format!("{}.{debug_name}", instr.name()),
-            None => instr.name(),
+            Some(debug_name) if instr.given_name().is_none() => {
+                format!("{}.{debug_name}", instr.name())
+            }
+            _ => instr.name(),
         }
     }
 

@@ -107,6 +107,9 @@ struct Body {
 /// Deeper nesting is not indented further, which keeps the text's size linear.
 const MAX_INDENT: usize = 40;
 
+/// A longer name pushes only its own line to the right.
+const MAX_ALIGNED_NAME: usize = 12;
+
 pub struct Printer {
     shader: Arc<Shader>,
     bodies: Table<FunctionId, Body>,
@@ -194,7 +197,8 @@ impl Printer {
         match line {
             Line::Stage => {
                 let stage = self.shader.stage.name().to_uppercase();
-                out.add(Class::Key, "shader").plain(format_args!(": MESA_SHADER_{stage}"))
+                out.add(Class::Key, "shader").plain(": ");
+                out.add(Class::Attribute, format_args!("MESA_SHADER_{stage}"))
             }
             Line::Field(index) => {
                 let field = &self.shader.header[index];
@@ -322,13 +326,15 @@ impl Body {
             }
         }
         let defs = || function.instrs().filter_map(|id| function[id].def);
+        let numbered = defs().map(|def| def.number).max().unwrap_or(0).to_string().len() + 1;
+        let named = function.instrs().filter_map(|id| Some(function[id].given_name()?.len()));
         Self {
             cfg: Cfg::of(function),
             usage: Usage::of(function),
             users: OnceLock::new(),
             source_lines: function.source_lines(),
             depths,
-            name_width: defs().map(|def| def.number).max().unwrap_or(0).to_string().len() + 1,
+            name_width: named.max().unwrap_or(0).min(MAX_ALIGNED_NAME).max(numbered),
             marks_divergence: defs().any(|def| def.divergence.is_some()),
         }
     }

@@ -100,7 +100,11 @@ impl Branch {
         let (path, round) = match (revision, step) {
             (Revision::Run(pipeline), _) => self.insert(&mut plan, count, planned(pipeline)),
             (Revision::Continue(parsed), _) => {
-                self.insert(&mut plan, count, vec![Planned::Edit(parsed)])
+                let (path, round) = self.insert(&mut plan, count, vec![Planned::Edit(parsed)]);
+                // An edit further on holds a whole shader, and would undo this one.
+                let later = plan.split_off(path[0] + 1);
+                plan.extend(later.into_iter().filter(|entry| !matches!(entry, Planned::Edit(_))));
+                (path, round)
             }
             (_, None) => {
                 return Err("This step was recorded; only passes run here can be changed.");

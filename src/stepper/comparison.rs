@@ -1,6 +1,7 @@
 //! One step ready to be shown: its diff, its errors, and what can be said about each line.
 
 use super::branch::Effect;
+use super::lens::Lifetimes;
 use super::{Inspection, StepId, Timeline};
 use crate::diff::{Change, Counts, Diff, Row};
 use crate::glossary;
@@ -75,6 +76,7 @@ pub struct Comparison {
     inspection: Option<Inspection>,
     first_fault: FxHashMap<Line, usize>,
     users: [OnceLock<Table<FunctionId, Users>>; 2],
+    pub(super) lifetimes: [OnceLock<Lifetimes>; 2],
 }
 
 impl From<StepId> for Position {
@@ -224,6 +226,7 @@ impl Comparison {
             faults,
             first_fault,
             users: Default::default(),
+            lifetimes: Default::default(),
         }
     }
 

@@ -15,12 +15,11 @@ mod values;
 mod verdicts;
 
 #[allow(deprecated)]
-pub use crate::compat::{Focus, Lens};
+pub use crate::compat::{Focus, Lens, Relation};
 pub use branch::Revision;
 pub use comparison::{Basis, Comparison, Fault, Position, Statement};
 pub use history::{Event, Happening};
 pub use inspection::Inspection;
-pub use lens::Relation;
 pub use progress::Progress;
 pub use survey::Recurrence;
 pub use timeline::{State, StepId, Summary, Timeline};

@@ -88,6 +88,39 @@ impl Values {
     }
 
     pub fn reading(&self, (side, line): (Side, Line)) -> Option<Reading> {
+        let traced = &self.sides[side as usize];
+        let window = traced.window(traced.nesting.get(&site(line)?).copied());
+        self.reading_within((side, line), window, self.invocation)
+    }
+
+    /// The head of the innermost loop around a line.
+    #[doc(hidden)]
+    pub fn loop_around(&self, (side, line): (Side, Line)) -> Option<Line> {
+        let traced = &self.sides[side as usize];
+        Some(traced.loops[*traced.nesting.get(&site(line)?)?].head)
+    }
+
+    /// What a line gives in any round of the innermost loop around it.
+    #[doc(hidden)]
+    pub fn reading_in_round(&self, (side, line): (Side, Line), round: usize) -> Option<Reading> {
+        let traced = &self.sides[side as usize];
+        let own = &traced.loops[*traced.nesting.get(&site(line)?)?];
+        let end = own.starts.get(round + 1).copied().unwrap_or(traced.window(own.outer).end);
+        self.reading_within((side, line), *own.starts.get(round)?..end, self.invocation)
+    }
+
+    /// What a line gives when any invocation first runs it.
+    #[doc(hidden)]
+    pub fn reading_in_invocation(&self, place: (Side, Line), invocation: usize) -> Option<Reading> {
+        self.reading_within(place, 0..usize::MAX, invocation)
+    }
+
+    fn reading_within(
+        &self,
+        (side, line): (Side, Line),
+        window: Range<usize>,
+        invocation: usize,
+    ) -> Option<Reading> {
         let (traced, site) = (&self.sides[side as usize], site(line)?);
         if matches!(
             self.comparison.shader(side).functions[site.function][site.instr].op,
@@ -95,8 +128,7 @@ impl Values {
         ) {
             return None;
         }
-        let window = traced.window(traced.nesting.get(&site).copied());
-        let execution = traced.within(site, window.clone(), self.invocation).next();
+        let execution = traced.within(site, window.clone(), invocation).next();
         Some(match execution.and_then(|(nth, _)| traced.evaluation.execution(site, nth)) {
             Some(Execution { lanes, .. }) => {
                 // A lane that nothing reads is taken to be like the others.

@@ -53,7 +53,7 @@ enum Command {
     Record(record::Args),
     /// List the Mesa drivers that start here, and how much each can show
     Doctor(doctor::Args),
-    /// Learn to read NIR and to find a miscompile, in ten lessons
+    /// Learn how a compiler sees a program and what a GPU driver does, in graded lessons
     Learn(learn::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },

@@ -50,7 +50,8 @@ impl Open {
             Part::Body { .. } if self.has_gap && quote::kind(text()).is_none() => return false,
             Part::Body { depth, indent } => {
                 self.has_code = self.has_code
-                    || !line.starts_with(b"decl_") && quote::kind(text()) == Some(Kind::Code);
+                    || !line.starts_with(b"decl_") && quote::kind(text()) == Some(Kind::Code)
+                    || quote::has_result(text());
                 self.has_gap = self.has_gap || line.ends_with(b"..") && quote::is_ellipsis(text());
                 match depth + usize::from(line.ends_with(b"{"))
                     - usize::from(line.starts_with(b"}"))
@@ -66,7 +67,9 @@ impl Open {
                 self.note_hash(line, b"decl_function gl_mesa_tmp_", u32::swap_bytes);
                 Part::Signature
             }
-            Part::Signature if quote::is_ellipsis(text()) => Part::Signature,
+            Part::Signature if quote::is_ellipsis(text()) || line.starts_with(b"//") => {
+                Part::Signature
+            }
             Part::Signature | Part::AfterBody => return false,
             _ if line.starts_with(b"decl_var ") => {
                 self.last_declaration = Some(number);

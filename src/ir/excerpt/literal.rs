@@ -1,6 +1,6 @@
-//! The copy of a constant that Mesa prints after a use. In an excerpt, it may be the only record.
+//! A constant in decimal: as a person writes one, or as Mesa repeats one after a use.
 
-use crate::ir::{Shape, from_float, mask, to_float};
+use crate::ir::{Base, Shape, from_float, mask, to_float};
 use smallvec::SmallVec;
 
 pub(super) struct Literal(Vec<Lane>);
@@ -9,6 +9,7 @@ pub(super) struct Literal(Vec<Lane>);
 enum Lane {
     Bool(bool),
     Bits(u64),
+    Integer(i128),
     Float(f64),
 }
 
@@ -25,11 +26,25 @@ impl Literal {
         self.0.len() as u8
     }
 
+    pub fn repeated(&self, times: usize) -> Self {
+        Self(self.0.repeat(times))
+    }
+
+    /// The first number that is not 0, and whether it is spelled as a float or as an integer.
+    pub fn first_nonzero(&self) -> Option<(String, Base)> {
+        self.0.iter().find_map(|lane| match *lane {
+            Lane::Integer(number) if number != 0 => Some((number.to_string(), Base::Int)),
+            Lane::Float(number) if number != 0.0 => Some((format!("{number:?}"), Base::Float)),
+            _ => None,
+        })
+    }
+
     /// The bit size that its spelling demands, if any.
     pub fn size(&self) -> Option<u8> {
         self.0.iter().find_map(|lane| match *lane {
             Lane::Bool(_) => Some(1),
             Lane::Bits(bits) if bits > mask(32) && (bits as i64) >= 0 => Some(64),
+            Lane::Integer(number) if (1 << 32..1 << 63).contains(&number) => Some(64),
             _ => None,
         })
     }
@@ -42,6 +57,7 @@ impl Literal {
         let bits = |lane: &Lane| match *lane {
             Lane::Bool(truth) => Some(if truth { mask(shape.bits) } else { 0 }),
             Lane::Bits(bits) => Some(bits & mask(shape.bits)),
+            Lane::Integer(number) => Some(number as u64 & mask(shape.bits)),
             Lane::Float(value) => (shape.bits >= 16).then(|| from_float(value, shape.bits)),
         };
         self.0.iter().map(bits).collect()
@@ -64,7 +80,7 @@ impl Lane {
         if let Some(digits) = word.strip_prefix("0x") {
             u64::from_str_radix(digits, 16).ok().map(Self::Bits)
         } else if let Ok(number) = word.parse::<i128>() {
-            Some(Self::Bits(number as u64))
+            Some(Self::Integer(number))
         } else if let Ok(truth) = word.parse() {
             Some(Self::Bool(truth))
         } else {

@@ -6,6 +6,7 @@
 //! - `... = %9` is a *result*: something elsewhere may read a value that nothing here reads;
 //! - `...` is a *gap*.
 
+mod by_hand;
 mod literal;
 mod phis;
 mod sizes;
@@ -18,7 +19,7 @@ use smol_str::{SmolStr, format_smolstr};
 const ELLIPSIS: &str = "...";
 const RESULT: &str = "... = ";
 
-/// What the text of an excerpt says, beyond its instructions.
+/// What the text of an excerpt or of a person's own function says, beyond its instructions.
 #[doc(hidden)]
 #[derive(Default)]
 #[non_exhaustive]
@@ -27,6 +28,10 @@ pub struct Hints {
     pub sizeless: Vec<InstrId>,
     /// The copy of a constant that follows a use, as in `%40 (2.000000)`, without its brackets.
     pub copies: FxHashMap<InstrId, SmolStr>,
+    /// The numbers of each `load_const` that a person has written in decimal.
+    pub decimals: FxHashMap<InstrId, SmolStr>,
+    /// The same for a number that stands in place of an operand.
+    pub inline: FxHashMap<InstrId, SmolStr>,
 }
 
 #[doc(hidden)]

@@ -31,22 +31,34 @@ pub(super) fn infer(
     open: &[InstrId],
     literals: &FxHashMap<InstrId, Literal>,
 ) {
-    let stated = |instr: &Instr| [Some(instr.shape().bits), Some(instr.shape().components)];
-    let known = function.arena().values().map(stated).collect();
-    let mut sizes = Sizes { function, known, has_changed: false };
-    for &id in open {
-        let literal = literals.get(&id);
-        sizes.known[id] = [literal.and_then(Literal::size), literal.map(Literal::components)];
-    }
+    let mut sizes = Sizes::stated(function, open, literals);
     let order = Vec::from_iter(function.instrs_and_heads());
     sizes.propagate(&order);
     sizes.widen_for_swizzles(&order, open);
     sizes.propagate(&order);
-    for &id in &order {
-        sizes.suggest(id);
-    }
-    sizes.propagate(&order);
+    sizes.follow_custom(&order);
     let known = sizes.known;
+    assign(function, open, &known);
+}
+
+/// The same where swizzles say nothing of a width. Gives the first value whose width is left open.
+pub(super) fn infer_without_guessing(
+    function: &mut Function,
+    open: &[InstrId],
+    literals: &FxHashMap<InstrId, Literal>,
+) -> Option<InstrId> {
+    let mut sizes = Sizes::stated(function, open, literals);
+    let order = Vec::from_iter(function.instrs_and_heads());
+    sizes.propagate(&order);
+    sizes.follow_custom(&order);
+    let known = sizes.known;
+    assign(function, open, &known);
+    // Arithmetic on nothing but numbers is scalar, but a load could have any width.
+    let is_load = |id: InstrId| function[id].intrinsic().is_some();
+    order.into_iter().find(|&id| is_load(id) && known[id][Width as usize].is_none())
+}
+
+fn assign(function: &mut Function, open: &[InstrId], known: &Table<InstrId, [Option<u8>; 2]>) {
     for &id in open {
         if let Some(def) = &mut function[id].def {
             let [bits, width] = known[id];
@@ -55,7 +67,30 @@ pub(super) fn infer(
     }
 }
 
-impl Sizes<'_> {
+impl<'a> Sizes<'a> {
+    /// The sizes that the text gives, or that the spelling of a constant does.
+    fn stated(
+        function: &'a Function,
+        open: &[InstrId],
+        literals: &FxHashMap<InstrId, Literal>,
+    ) -> Self {
+        let stated = |instr: &Instr| [Some(instr.shape().bits), Some(instr.shape().components)];
+        let mut known: Table<_, _> = function.arena().values().map(stated).collect();
+        for &id in open {
+            let literal = literals.get(&id);
+            known[id] = [literal.and_then(Literal::size), literal.map(Literal::components)];
+        }
+        Self { function, known, has_changed: false }
+    }
+
+    /// Gives what is still open the size that is usual for its readers.
+    fn follow_custom(&mut self, order: &[InstrId]) {
+        for &id in order {
+            self.suggest(id);
+        }
+        self.propagate(order);
+    }
+
     /// The first answer stands, and 0 is none.
     fn set(&mut self, value: InstrId, measure: Measure, size: u8) {
         let known = &mut self.known[value][measure as usize];

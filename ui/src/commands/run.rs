@@ -52,9 +52,9 @@ pub(super) fn announced(mut pipeline: Pipeline) -> Pipeline {
     for invocation in pipeline.invocations_mut() {
         for fault in invocation.faults() {
             let (pass, key) = (invocation.pass().name, fault.key);
-            text::remark(format_args!(
-                "warning: {pass}({key}=false) is a fault: it undoes a fix in Mesa"
-            ));
+            let is_mesas = !invocation.pass().mesa_names.is_empty();
+            let effect = if is_mesas { "undoes a fix in Mesa" } else { "plants a bug" };
+            text::remark(format_args!("warning: {pass}({key}=false) is a fault: it {effect}"));
         }
     }
     pipeline

@@ -13,6 +13,9 @@ const VERSION: u32 = 1;
 /// The most lines that leave room for the code on a screen of 80 by 24.
 const MAX_LINES: usize = 9;
 
+/// The same for a page that has the screen to itself.
+const MAX_LINES_ALONE: usize = 17;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct File {
@@ -23,6 +26,9 @@ pub struct File {
     pub summary: String,
     #[serde(default)]
     pub shaders: BTreeMap<String, String>,
+    /// The GLSL behind some of the shaders, by the same names.
+    #[serde(default)]
+    pub sources: BTreeMap<String, String>,
     pub pages: Vec<Page>,
 }
 
@@ -33,6 +39,8 @@ pub struct Page {
     /// Without it, the page has the input and the shader of the page before.
     pub(super) open: Option<String>,
     pub(super) shader: Option<usize>,
+    #[serde(default)]
+    pub(super) no_shader: bool,
     /// Chooses a log's step by where its snapshot starts, which no release can renumber.
     pub(super) line: Option<u32>,
     pub(super) run: Option<String>,
@@ -42,6 +50,7 @@ pub struct Page {
     pub point: Vec<String>,
     #[serde(default, deserialize_with = "super::names::lens")]
     pub lens: Option<Lens>,
+    pub picture: Option<PictureName>,
     pub(super) inputs: Option<serde_yaml::Value>,
     #[serde(default)]
     pub bisect: bool,
@@ -50,6 +59,18 @@ pub struct Page {
     /// Shown in place of the text once the question or the task is settled.
     #[serde(default)]
     pub then: String,
+    #[serde(default)]
+    pub hints: Vec<String>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PictureName {
+    None,
+    Flow,
+    Dominators,
+    Expression,
+    Values,
 }
 
 impl File {
@@ -75,18 +96,37 @@ impl Page {
         asked.or(self.task.as_ref().map(|task| &*task.ask))
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    /// Whether it has any key that is about a shader.
+    pub(super) fn needs_shader(&self) -> bool {
+        self.shader.is_some()
+            || self.line.is_some()
+            || self.run.is_some()
+            || self.after.is_some()
+            || !self.point.is_empty()
+            || self.lens.is_some()
+            || self.picture.is_some()
+            || self.inputs.is_some()
+            || self.bisect
+            || self.task.is_some()
+    }
+
+    pub(super) fn check(&self, has_shader: bool) -> Result<()> {
         ensure!(
             self.question.is_none() || self.task.is_none(),
             "it has both a question and a task"
         );
         ensure!(self.then.is_empty() || self.ask().is_some(), "`then` needs a question or a task");
+        ensure!(self.hints.is_empty() || self.ask().is_some(), "`hints` need a question or a task");
+        for hint in &self.hints {
+            words::height(hint)?;
+        }
+        let most = if has_shader { MAX_LINES } else { MAX_LINES_ALONE };
         let asked =
             words::height(self.ask().unwrap_or_default())? + usize::from(self.question.is_some());
         let lines = (words::height(&self.text)? + asked).max(words::height(&self.then)?);
         ensure!(
-            lines <= MAX_LINES,
-            "it takes {lines} lines on a screen 80 wide, and {MAX_LINES} fit: split it in two"
+            lines <= most,
+            "it takes {lines} lines on a screen 80 wide, and {most} fit: split it in two"
         );
         Ok(())
     }

@@ -1,20 +1,25 @@
-//! Lessons: pages of text, each with a scene for the debugger and perhaps something to find out.
-//! A file holds no answers. They come from the passes and the interpreter as it is loaded.
+//! Lessons: pages of text, most with a scene for the debugger, and perhaps something to find out.
+//! Answers about a shader come from the passes and the interpreter, as the lesson is loaded.
 
+mod catalog;
 mod format;
 mod names;
 mod progress;
 mod question;
+mod review;
 mod scene;
+mod submission;
 mod task;
 mod words;
 
-pub use format::Page;
-pub use progress::{Bookmark, Bookmarks};
-pub use question::Answer;
+pub use catalog::{Listing, TRACKS, Track, following};
+pub use format::{Page, PictureName};
+pub use progress::{Bookmark, Bookmarks, Exercise};
+pub use question::{Answer, AnswerKey};
 pub use scene::Scene;
-pub use task::Situation;
-pub use words::{Piece, glued, pieces};
+pub use submission::Submission;
+pub use task::{Check, Situation, Task};
+pub use words::{Piece, glued, named_lines, pieces, plain};
 
 use crate::files::disk;
 use anyhow::{Context, Result, ensure};
@@ -25,60 +30,68 @@ use std::path::Path;
 pub struct Lesson {
     /// What its bookmark is kept under.
     pub key: String,
-    /// Its place among the built-in lessons, from 0.
-    pub number: Option<usize>,
+    /// With a built-in lesson's label in front.
     pub title: String,
-    pub pages: Vec<(Page, Scene)>,
+    pub pages: Vec<Prepared>,
 }
 
-/// A built-in lesson as a list shows it.
-pub struct Listing {
-    pub name: &'static str,
-    pub title: String,
-    pub summary: String,
-    pub pages: usize,
-}
-
-pub fn listings() -> impl Iterator<Item = Listing> {
-    LESSONS.iter().filter_map(|&(name, text)| {
-        let File { title, summary, pages, .. } = File::parse(text).ok()?;
-        Some(Listing { name, title, summary, pages: pages.len() })
-    })
+/// A page, with all that has been worked out for it.
+pub struct Prepared {
+    pub page: Page,
+    pub scene: Option<Scene>,
+    /// Present if it has a question.
+    pub answers: Option<AnswerKey>,
 }
 
 impl Lesson {
-    /// Finds a built-in lesson by its name or number, or else reads a file.
+    /// Finds a built-in lesson by its label, name or number, or else reads a file.
     pub fn named(name: &str) -> Result<Self> {
-        let is_meant = |&(number, (own, _)): &(usize, &(&str, _))| {
-            *own == name || name.parse() == Ok(number + 1)
-        };
-        if let Some((number, _)) = LESSONS.iter().enumerate().find(is_meant) {
-            return Self::built_in(number);
+        if let Some(own) = catalog::find(name) {
+            let (key, text) = LESSONS[own];
+            let lesson =
+                Self::read(text, None, key.into()).with_context(|| format!("lesson {key}"))?;
+            return Ok(Self {
+                title: format!("{}. {}", catalog::label(key), lesson.title),
+                ..lesson
+            });
         }
-        let (path, names) =
-            (Path::new(name), Vec::from_iter(LESSONS.iter().map(|(name, _)| *name)));
+        let path = Path::new(name);
+        let names = Vec::from_iter(TRACKS.iter().flat_map(|track| track.lessons).copied());
         ensure!(
             path.exists(),
-            "there is no lesson or file `{name}`; the lessons are 1 to {}: {}",
-            names.len(),
+            "there is no lesson or file `{name}`; the lessons are {}",
             names.join(", ")
         );
         let key = path.canonicalize().unwrap_or(path.into()).display().to_string();
-        Self::read(&disk::read(path)?, path.parent(), key, None).with_context(|| name.to_owned())
+        Self::read(&disk::read(path)?, path.parent(), key).with_context(|| name.to_owned())
     }
 
-    pub fn built_in(number: usize) -> Result<Self> {
-        let (name, text) = LESSONS[number];
-        Self::read(text, None, name.into(), Some(number)).with_context(|| format!("lesson {name}"))
+    fn read(text: &str, folder: Option<&Path>, key: String) -> Result<Self> {
+        let File { title, shaders, sources, pages, .. } = File::parse(text)?;
+        let mut stage = scene::Stage::new(shaders, sources, folder);
+        let mut prepared = Vec::new();
+        for (number, page) in (1..).zip(pages) {
+            prepared
+                .push(Prepared::new(page, &mut stage).with_context(|| format!("page {number}"))?);
+        }
+        Ok(Self { key, title, pages: prepared })
     }
 
-    fn read(text: &str, folder: Option<&Path>, key: String, number: Option<usize>) -> Result<Self> {
-        let File { title, shaders, pages, .. } = File::parse(text)?;
-        let mut stage = scene::Stage::new(shaders, folder);
-        let staged = (1..).zip(pages).map(|(number, page)| {
-            let scene = page.check().and_then(|()| stage.set(&page));
-            Ok((page, scene.with_context(|| format!("page {number}"))?))
-        });
-        Ok(Self { key, number, title, pages: staged.collect::<Result<_>>()? })
+    /// Its questions and tasks, none of them tried.
+    pub fn exercises(&self) -> Vec<Exercise> {
+        let asked = |(page, prepared): (usize, &Prepared)| {
+            let ask = plain(prepared.page.ask()?, &Default::default());
+            Some(Exercise { page, ask, ..Exercise::default() })
+        };
+        (1..).zip(&self.pages).filter_map(asked).collect()
+    }
+}
+
+impl Prepared {
+    fn new(page: Page, stage: &mut scene::Stage) -> Result<Self> {
+        let scene = stage.set(&page)?;
+        page.check(scene.is_some())?;
+        let answers = page.question.as_ref().map(|question| question.answers(scene.as_ref()));
+        Ok(Self { answers: answers.transpose().context("question")?, page, scene })
     }
 }

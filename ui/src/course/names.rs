@@ -23,6 +23,7 @@ enum LensName {
     DataFlow,
     Uniformity,
     Invariance,
+    Liveness,
 }
 
 impl From<LensName> for Lens {
@@ -32,6 +33,7 @@ impl From<LensName> for Lens {
             LensName::DataFlow => Self::DataFlow,
             LensName::Uniformity => Self::Uniformity,
             LensName::Invariance => Self::Invariance,
+            LensName::Liveness => Self::Liveness,
         }
     }
 }

@@ -1,15 +1,17 @@
-//! Questions with a few choices, whose answers are worked out from the shader in view.
+//! Questions, whose answers are stated in the lesson or worked out from the shader in view.
 
 use super::names::find;
+use super::scene::Scene;
 use crate::settings::Action;
 use anyhow::{Context, Error, Result, bail, ensure};
-use nirscope_core::interp::{Component, Inputs};
+use nirscope_core::interp::Component;
+use nirscope_core::ir::{Dominance, Item};
 use nirscope_core::passes::{Outcome, Pipeline, Run};
 use nirscope_core::print::{Line, Side, listed};
-use nirscope_core::stepper::lens::{Focus, Lens};
-use nirscope_core::stepper::{Comparison, Reading, Relation, Values};
+use nirscope_core::stepper::lens::{Focus, Lens, Relation};
+use nirscope_core::stepper::{Comparison, Reading, Values};
 use serde::Deserialize;
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
 const MAX_CHOICES: usize = Action::ANSWERS.len();
 
@@ -17,9 +19,15 @@ const MAX_CHOICES: usize = Action::ANSWERS.len();
 #[serde(deny_unknown_fields)]
 pub struct Question {
     pub ask: String,
-    #[serde(with = "serde_yaml::with::singleton_map")]
-    right_if: Test,
+    #[serde(default, with = "serde_yaml::with::singleton_map")]
+    right_if: Option<Test>,
+    answer: Option<String>,
+    /// Without any, the answer is typed.
+    #[serde(default)]
     pub choices: Vec<String>,
+    /// The teacher's own words on some answers.
+    #[serde(default)]
+    reasons: BTreeMap<String, String>,
 }
 
 /// What makes a choice right.
@@ -30,60 +38,156 @@ enum Test {
     ChangedBy(String),
     KeptBy(String),
     Dominates(String),
+    InFrontierOf(String),
     Uniform,
+    Invariant,
+    LiveAfter(String),
     /// It is what this line computes on the page's inputs.
     ValueOf(String),
+    RegistersAfter(String),
 }
 
+#[derive(Clone)]
 pub struct Answer {
+    pub text: String,
     pub is_right: bool,
     pub reason: String,
+}
+
+pub struct AnswerKey {
+    /// Each choice, or each typed answer that the lesson foresees.
+    pub answers: Vec<Answer>,
+    /// What any other typed answer is told.
+    otherwise: String,
+}
+
+impl AnswerKey {
+    pub fn judge(&self, typed: &str) -> Answer {
+        let foreseen = self.answers.iter().find(|answer| are_alike(&answer.text, typed));
+        let wrong =
+            || Answer { text: typed.into(), is_right: false, reason: self.otherwise.clone() };
+        foreseen.cloned().unwrap_or_else(wrong)
+    }
+}
+
+/// Whether two answers differ only in case, in punctuation, or in how they spell a number.
+pub(super) fn are_alike(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|text| {
+        Vec::from_iter(text.split([' ', ',', '(', ')', '`']).filter(|word| !word.is_empty()))
+    });
+    let number = |word: &str| match word.strip_prefix("0x") {
+        Some(digits) => u32::from_str_radix(digits, 16).ok().map(f64::from),
+        None => word.parse::<f64>().ok(),
+    };
+    let agree = |(a, b): (&&str, &&str)| {
+        a.eq_ignore_ascii_case(b) || number(a).is_some() && number(a) == number(b)
+    };
+    a.len() == b.len() && a.iter().zip(&b).all(agree)
 }
 
 impl Question {
     /// Whether the values beside the code would give the answer away.
     pub fn hides_values(&self) -> bool {
-        matches!(self.right_if, Test::ValueOf(_))
+        matches!(self.right_if, Some(Test::ValueOf(_)))
     }
 
-    pub(super) fn answers(
-        &self,
-        shown: &Arc<Comparison>,
-        inputs: Option<&Inputs>,
-    ) -> Result<Vec<Answer>> {
+    pub(super) fn answers(&self, scene: Option<&Scene>) -> Result<AnswerKey> {
         ensure!(
-            (2..=MAX_CHOICES).contains(&self.choices.len()),
-            "it needs 2 to {MAX_CHOICES} choices"
+            self.choices.len() != 1 && self.choices.len() <= MAX_CHOICES,
+            "it needs 2 to {MAX_CHOICES} choices, or none"
         );
-        let line = |name| Ok::<_, Error>(find(shown, &[Side::After], name)?.1);
-        let answer = |choice| match &self.right_if {
-            Test::ChangedBy(pipeline) => predicted(shown, pipeline, line(choice)?, true),
-            Test::KeptBy(pipeline) => predicted(shown, pipeline, line(choice)?, false),
-            Test::Dominates(block) => {
-                let dominated = shown.dominates(Side::After, line(choice)?, line(block)?);
-                let (is_right, reason) =
-                    dominated.context("`dominates` needs blocks of one function")?;
-                Ok(Answer { is_right, reason })
-            }
-            Test::Uniform => {
-                let focus = Focus::new(Lens::Uniformity, shown, (Side::After, line(choice)?));
-                let is_right = focus.relation(line(choice)?) == Some(Relation::Uniform);
-                Ok(Answer { is_right, reason: focus.sentence.text })
-            }
-            Test::ValueOf(name) => {
-                computed(shown, inputs.context("`value_of` needs `inputs`")?, line(name)?, choice)
-            }
+        let mut key = match (&self.right_if, &self.answer, scene) {
+            (Some(_), Some(_), _) => bail!("it has both `right_if` and `answer`"),
+            (None, None, _) => bail!("it needs `right_if` or `answer`"),
+            (None, Some(answer), _) => self.with_answer(answer, String::new(), String::new()),
+            (Some(_), None, None) => bail!("`right_if` needs a shader"),
+            (Some(test), None, Some(scene)) => self.worked_out(test, scene)?,
         };
-        let answers =
-            self.choices.iter().map(|choice| answer(choice)).collect::<Result<Vec<_>>>()?;
-        let reasons = || Vec::from_iter(answers.iter().map(|answer| &*answer.reason)).join(" ");
-        ensure!(answers.iter().any(|answer| answer.is_right), "no choice is right. {}", reasons());
-        ensure!(
-            answers.iter().any(|answer| !answer.is_right),
-            "every choice is right. {}",
-            reasons()
-        );
-        Ok(answers)
+        for (text, reason) in &self.reasons {
+            super::words::height(reason)?;
+            match key.answers.iter_mut().find(|answer| are_alike(&answer.text, text)) {
+                Some(answer) => answer.reason = super::words::plain(reason, &Default::default()),
+                None if self.choices.is_empty() => {
+                    let reason = super::words::plain(reason, &Default::default());
+                    key.answers.push(Answer { text: text.clone(), is_right: false, reason });
+                }
+                None => bail!("`reasons` has `{text}`, which is no choice"),
+            }
+        }
+        let reasons = Vec::from_iter(key.answers.iter().map(|answer| &*answer.reason)).join(" ");
+        let right = key.answers.iter().filter(|answer| answer.is_right).count();
+        ensure!(right > 0, "no choice is right. {reasons}");
+        ensure!(right != self.choices.len(), "every choice is right. {reasons}");
+        Ok(key)
+    }
+
+    /// The key for a question that has one answer.
+    fn with_answer(&self, right: &str, because: String, otherwise: String) -> AnswerKey {
+        let typed = [right.to_owned()];
+        let texts = if self.choices.is_empty() { &typed[..] } else { &self.choices };
+        let answers = texts.iter().map(|text| {
+            let is_right = are_alike(text, right);
+            let reason = if is_right { because.clone() } else { otherwise.clone() };
+            Answer { text: text.clone(), is_right, reason }
+        });
+        AnswerKey { answers: answers.collect(), otherwise }
+    }
+
+    fn worked_out(&self, test: &Test, scene: &Scene) -> Result<AnswerKey> {
+        let shown = &*scene.shown;
+        let line = |name: &str| Ok::<_, Error>(find(shown, &[Side::After], name)?.1);
+        match test {
+            Test::ValueOf(name) => {
+                // A wrong answer gets the operands, and keeps the result to be worked out.
+                let (result, given) = computed(scene, line(name)?)?;
+                Ok(self.with_answer(&result, format!("{given} That gives {result}."), given))
+            }
+            Test::RegistersAfter(name) => {
+                let place = (Side::After, line(name)?);
+                let count = shown.pressure(place).context("that line has no pressure")?;
+                let because = Focus::new(Lens::Liveness, shown, place).sentence.text;
+                let advice = format!("Count what is set by the end of {name}, and read after it.");
+                Ok(self.with_answer(&count.to_string(), because, advice))
+            }
+            Test::ChangedBy(pipeline) => {
+                self.each(&line, |own| predicted(shown, pipeline, own, true))
+            }
+            Test::KeptBy(pipeline) => {
+                self.each(&line, |own| predicted(shown, pipeline, own, false))
+            }
+            Test::Dominates(block) => self.each(&line, |own| {
+                let dominated = shown.dominates(Side::After, own, line(block)?);
+                dominated.context("`dominates` needs blocks of one function")
+            }),
+            Test::InFrontierOf(block) => {
+                self.each(&line, |own| in_frontier(shown, own, line(block)?))
+            }
+            Test::Uniform => self.each(&line, |own| {
+                Ok(by_lens(shown, Lens::Uniformity, own, (own, Relation::Uniform)))
+            }),
+            Test::Invariant => self.each(&line, |own| {
+                Ok(by_lens(shown, Lens::Invariance, own, (own, Relation::Uniform)))
+            }),
+            Test::LiveAfter(name) => self.each(&line, |own| {
+                ensure!(own != line(name)?, "a choice is the line that `live_after` names");
+                Ok(by_lens(shown, Lens::Liveness, own, (line(name)?, Relation::Live)))
+            }),
+        }
+    }
+
+    /// The key for a question whose choices are lines, each of which is put to a test.
+    fn each(
+        &self,
+        line: &dyn Fn(&str) -> Result<Line>,
+        test: impl Fn(Line) -> Result<(bool, String)>,
+    ) -> Result<AnswerKey> {
+        ensure!(!self.choices.is_empty(), "this `right_if` needs `choices`");
+        let mut answers = Vec::new();
+        for choice in &self.choices {
+            let (is_right, reason) = test(line(choice)?)?;
+            answers.push(Answer { text: choice.clone(), is_right, reason });
+        }
+        Ok(AnswerKey { answers, otherwise: String::new() })
     }
 }
 
@@ -94,47 +198,77 @@ pub fn decided(run: &Run, line: Line) -> Option<(bool, String)> {
     Some((decision.outcome == Outcome::Acted, run.explain(decision).text))
 }
 
-fn predicted(shown: &Comparison, pipeline: &str, line: Line, acts: bool) -> Result<Answer> {
+fn predicted(shown: &Comparison, pipeline: &str, line: Line, acts: bool) -> Result<(bool, String)> {
     let (runs, failure) = pipeline.parse::<Pipeline>()?.run(shown.shader(Side::After));
     if let Some(failure) = failure {
         bail!(failure);
     }
     let decision = runs.last().and_then(|run| decided(run, line));
     let (acted, reason) = decision.context("a choice is no instruction that the last pass sees")?;
-    Ok(Answer { is_right: acted == acts, reason })
+    Ok((acted == acts, reason))
 }
 
-/// Whether a text such as `(1, 0.5)` or `true` spells these lanes.
-pub fn spells(text: &str, lanes: &[Component]) -> bool {
-    let words = Vec::from_iter(text.split([' ', ',', '(', ')']).filter(|word| !word.is_empty()));
-    let agree = |(word, lane): (&&str, &Component)| {
-        let own = lane.to_string();
-        *word == own || word.parse::<f64>().is_ok_and(|number| own.parse() == Ok(number))
+/// Whether a lens on one line gives another some relation. The reason is what it says of the first.
+fn by_lens(shown: &Comparison, lens: Lens, on: Line, wanted: (Line, Relation)) -> (bool, String) {
+    let focus = Focus::new(lens, shown, (Side::After, on));
+    let first_sentence = focus.sentence.text.split_inclusive(". ").next().unwrap_or_default();
+    (focus.relation(wanted.0) == Some(wanted.1), first_sentence.trim_end().into())
+}
+
+fn in_frontier(shown: &Comparison, line: Line, of: Line) -> Result<(bool, String)> {
+    let (Line::Code(id, Item::Block(block)), Line::Code(_, Item::Block(above))) = (line, of) else {
+        bail!("`in_frontier_of` needs blocks");
     };
-    words.len() == lanes.len() && words.iter().zip(lanes).all(agree)
+    let function = &shown.shader(Side::After).functions[id];
+    let cfg = shown.diff.printer(Side::After).cfg(id);
+    let dominance = Dominance::of(function, cfg);
+    let name = |block| format!("b{}", function.blocks[block].number);
+    let (own, other) = (name(block), name(above));
+    let way_in = cfg.predecessors[block].iter().find(|&&from| dominance.dominates(above, from));
+    Ok(match way_in {
+        _ if block != above && dominance.dominates(above, block) => (
+            false,
+            format!("Every path to {own} goes through {other}, so no other path joins in there."),
+        ),
+        Some(&from) => {
+            let by_way = if from == above {
+                String::new()
+            } else {
+                format!(" dominates {}, which", name(from))
+            };
+            (
+                true,
+                format!(
+                    "{other}{by_way} leads to {own}, which can also be reached without passing {other} first."
+                ),
+            )
+        }
+        None => {
+            let before = listed(cfg.predecessors[block].iter().map(|&from| name(from)));
+            let before = if before.is_empty() { "nowhere".into() } else { before };
+            (false, format!("{own} is entered from {before}, which {other} does not dominate."))
+        }
+    })
 }
 
-/// A wrong choice gets the operands, and keeps the result to be worked out.
-fn computed(shown: &Arc<Comparison>, inputs: &Inputs, line: Line, choice: &str) -> Result<Answer> {
-    let values = Values::new(shown.clone(), inputs).map_err(Error::msg)?;
+/// What a line computes on the page's inputs, and a sentence that gives its operands.
+fn computed(scene: &Scene, line: Line) -> Result<(String, String)> {
+    let inputs = scene.inputs.as_ref().context("`value_of` needs `inputs`")?;
+    let values = Values::new(scene.shown.clone(), inputs).map_err(Error::msg)?;
     let lanes = |line| match values.reading((Side::After, line)) {
-        Some(Reading::Ran(lanes)) if !lanes.is_empty() => Some(lanes),
+        Some(Reading::Ran(lanes)) if !lanes.is_empty() => Some(Component::list(&lanes)),
         _ => None,
     };
     let ((id, instr), result) =
         line.instr().zip(lanes(line)).context("that line computes nothing on these inputs")?;
-    let function = &shown.shader(Side::After).functions[id];
+    let function = &scene.shown.shader(Side::After).functions[id];
     let mut operands = Vec::from_iter(function[instr].operands().filter_map(|operand| {
-        let lanes = lanes(Line::of_instr(id, operand))?;
-        Some(format!("{} is {}", function[operand].name(), Component::list(&lanes)))
+        Some(format!("{} is {}", function[operand].name(), lanes(Line::of_instr(id, operand))?))
     }));
     operands.dedup();
-    let code = shown.diff.printer(Side::After).quote(id, instr);
+    let code = scene.shown.diff.printer(Side::After).quote(id, instr);
     let code = code.split_once(" = ").map_or(&*code, |(_, operation)| operation);
     let given =
         if operands.is_empty() { String::new() } else { format!(", where {}", listed(operands)) };
-    let (name, is_right) = (function[instr].name(), spells(choice, &result));
-    let end =
-        if is_right { format!(" That gives {}.", Component::list(&result)) } else { String::new() };
-    Ok(Answer { is_right, reason: format!("{name} is {code}{given}.{end}") })
+    Ok((result, format!("{} is {code}{given}.", function[instr].name())))
 }

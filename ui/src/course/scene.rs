@@ -2,13 +2,13 @@
 
 use super::format::Page;
 use super::names::find;
-use super::question::Answer;
 use crate::files::{Input, inputs};
 use anyhow::{Context, Error, Result, bail, ensure};
 use nirscope_core::interp::Inputs;
+use nirscope_core::log::Problem;
 use nirscope_core::print::{Line, Side};
 use nirscope_core::samples::SAMPLES;
-use nirscope_core::stepper::{Revision, StepId, Timeline};
+use nirscope_core::stepper::{Comparison, Revision, StepId, Timeline};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -18,27 +18,40 @@ pub struct Scene {
     pub shader: usize,
     pub timeline: Timeline,
     pub step: StepId,
+    /// That step, as the page opens on it.
+    pub shown: Arc<Comparison>,
     pub cursor: Option<(Side, Line)>,
     pub inputs: Option<Inputs>,
-    /// One for each choice of the page's question.
-    pub answers: Vec<Answer>,
+    /// The GLSL that the shader stands for.
+    pub source: Option<String>,
 }
 
 /// What the pages of one lesson share.
 pub struct Stage<'a> {
     /// The shaders that are written out in the file.
     own: BTreeMap<String, String>,
+    sources: BTreeMap<String, String>,
     /// Where other files are looked for.
     folder: Option<&'a Path>,
-    current: Option<(Input, usize)>,
+    current: Option<Opened>,
+}
+
+struct Opened {
+    input: Input,
+    shader: usize,
+    source: Option<String>,
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(own: BTreeMap<String, String>, folder: Option<&'a Path>) -> Self {
-        Self { own, folder, current: None }
+    pub fn new(
+        own: BTreeMap<String, String>,
+        sources: BTreeMap<String, String>,
+        folder: Option<&'a Path>,
+    ) -> Self {
+        Self { own, sources, folder, current: None }
     }
 
-    fn open(&self, name: &str) -> Result<Input> {
+    fn open(&self, name: &str) -> Result<Opened> {
         let sample = SAMPLES.iter().find(|sample| sample.name == name);
         let input = match (self.own.get(name), sample, self.folder) {
             (Some(text), ..) => Input::of_text(name, text),
@@ -49,31 +62,45 @@ impl<'a> Stage<'a> {
         };
         input.wait(|_| ());
         input.ensure_nir()?;
-        Ok(input)
+        Ok(Opened { input, shader: 0, source: self.sources.get(name).cloned() })
     }
 
-    pub fn set(&mut self, page: &Page) -> Result<Scene> {
+    /// Gives nothing for a page without a shader.
+    pub fn set(&mut self, page: &Page) -> Result<Option<Scene>> {
         if let Some(name) = &page.open {
-            self.current = Some((self.open(name)?, 0));
+            ensure!(!page.no_shader, "it has both `open` and `no_shader`");
+            self.current = Some(self.open(name)?);
         }
-        let (input, shader) = self.current.as_mut().context("the first page needs `open`")?;
+        let Some(Opened { input, shader, source }) =
+            self.current.as_mut().filter(|_| !page.no_shader)
+        else {
+            ensure!(
+                !page.needs_shader(),
+                "it has keys that are about a shader, so it needs `open`"
+            );
+            return Ok(None);
+        };
         *shader = page.shader.unwrap_or(*shader);
         let (timeline, step) = timeline(input, *shader, page)?;
-        let shown = Arc::new(timeline.compare(step.into()));
-        if let Some(fault) = shown.faults.first().filter(|_| step.ran == 0 && page.line.is_none()) {
-            bail!("{} has an error. {fault}", input.name());
+        if step.ran == 0 && page.line.is_none() {
+            let parsed = timeline.recording().load(step.recorded);
+            // A shader with a mere slip can still be shown, and `--check` reports that.
+            if let Some(error) = parsed.errors().find(|error| error.problem != Problem::Mistake) {
+                bail!("{} has an error. Line {}: {}", input.name(), error.line, error.message);
+            }
         }
+        let shown = Arc::new(timeline.compare(step.into()));
         let pointed =
             page.point.iter().map(|name| find(&shown, &[Side::Before, Side::After], name));
         let cursor = pointed.collect::<Result<Vec<_>>>().context("point")?.first().copied();
         let inputs =
             page.inputs.as_ref().map(|tree| inputs::of_yaml(&serde_yaml::to_string(tree)?));
         let inputs = inputs.transpose().context("inputs")?;
-        let answers =
-            page.question.as_ref().map(|question| question.answers(&shown, inputs.as_ref()));
-        let answers = answers.transpose().context("question")?.unwrap_or_default();
-        page.task.iter().try_for_each(|task| task.check(&shown)).context("task")?;
-        Ok(Scene { input: input.clone(), shader: *shader, timeline, step, cursor, inputs, answers })
+        if let Some(task) = &page.task {
+            task.check(&shown).context("task")?;
+        }
+        let (input, source) = (input.clone(), source.clone());
+        Ok(Some(Scene { input, shader: *shader, timeline, step, shown, cursor, inputs, source }))
     }
 }
 

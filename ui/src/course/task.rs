@@ -1,79 +1,174 @@
-//! Things to do in the debugger, which count as done when the screen shows their result.
+//! Things to do in the debugger, and those of their conditions that the screen shows.
+//! `submission.rs` has the conditions on the learner's latest shader, which take longer.
 
 use super::names::find;
-use super::question::{decided, spells};
+use super::question::{are_alike, decided};
+use super::scene::Scene;
+use super::submission::{is_edited, latest};
 use anyhow::{Result, ensure};
 use nirscope_core::bisect::Verdict;
 use nirscope_core::interp::Component;
-use nirscope_core::passes::Outcome;
 use nirscope_core::print::{Line, Side};
 use nirscope_core::stepper::lens::Lens;
-use nirscope_core::stepper::{Comparison, Reading, Timeline, Values};
+use nirscope_core::stepper::{Comparison, Reading, State, Timeline, Values};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
 const SIDES: [Side; 2] = [Side::Before, Side::After];
 
 /// All of its conditions must hold at once.
-#[derive(Deserialize, Default, PartialEq)]
+#[derive(Clone, Deserialize, Default, PartialEq)]
 #[serde(deny_unknown_fields, default)]
 pub struct Task {
     pub ask: String,
-    pass: Option<String>,
-    options: BTreeMap<String, String>,
-    changes: Vec<String>,
-    keeps: Vec<String>,
-    removes: Vec<String>,
-    errors: Option<bool>,
+    pub(super) by: Option<Means>,
+    pub(super) pass: Option<String>,
+    pub(super) options: BTreeMap<String, String>,
+    pub(super) changes: Vec<String>,
+    pub(super) keeps: Vec<String>,
+    pub(super) removes: Vec<String>,
+    pub(super) errors: Option<bool>,
     cursor: Option<String>,
     #[serde(deserialize_with = "super::names::lens")]
     lens: Option<Lens>,
     runs: Vec<String>,
     values: BTreeMap<String, String>,
-    outputs_differ: Option<bool>,
-    finding: Option<bool>,
+    pub(super) outputs_differ: Option<bool>,
+    pub(super) finding: Option<bool>,
     report: bool,
+    pub(super) computes_same: Option<bool>,
+    pub(super) in_block: BTreeMap<String, String>,
+    pub(super) at_most: Option<usize>,
+    pub(super) registers_at_most: Option<u32>,
+    pub(super) without: Vec<String>,
+}
+
+/// What the learner may change.
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Means {
+    Inputs,
+    Passes,
+    Hand,
 }
 
 /// What the learner has on the screen.
 pub struct Situation<'a> {
     pub timeline: &'a Timeline,
     pub shown: &'a Comparison,
-    pub cursor: Option<(Side, Line)>,
+    /// The line that the learner has given as an answer.
+    pub picked: Option<(Side, Line)>,
     pub lens: Option<Lens>,
     pub values: Option<&'a Values>,
+    /// Bisecting has chosen the inputs, and the learner has not changed them since.
+    pub has_found_inputs: bool,
     pub has_saved_report: bool,
 }
 
 /// What is still missing, in words.
-type Check = Result<(), String>;
+pub type Check = Result<(), String>;
 
-fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Check {
+pub(super) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Check {
     if holds { Ok(()) } else { Err(otherwise()) }
 }
 
 impl Task {
     pub(super) fn check(&self, shown: &Comparison) -> Result<()> {
         ensure!(!self.ask.is_empty(), "it needs `ask`");
-        ensure!(*self != Self { ask: self.ask.clone(), ..Self::default() }, "it needs a condition");
+        let empty = Self { ask: self.ask.clone(), by: self.by, ..Self::default() };
+        ensure!(*self != empty, "it needs a condition");
         let names = [&self.changes, &self.keeps, &self.removes, &self.runs].into_iter().flatten();
-        names
-            .chain(&self.cursor)
-            .chain(self.values.keys())
-            .try_for_each(|name| find(shown, &SIDES, name).map(drop))
+        let placed = self.in_block.iter().flat_map(|(value, block)| [value, block]);
+        for name in names.chain(&self.cursor).chain(self.values.keys()).chain(placed) {
+            find(shown, &SIDES, name)?;
+        }
+        Ok(())
     }
 
-    /// The first condition that does not hold, and why.
-    pub fn missing(&self, now: &Situation) -> Option<String> {
-        self.on_pass(now).and_then(|()| self.on_view(now)).and_then(|()| self.on_results(now)).err()
+    /// Whether the learner answers it by picking a line.
+    pub fn needs_pick(&self) -> bool {
+        self.cursor.is_some()
+    }
+
+    pub fn is_by_hand(&self) -> bool {
+        self.by == Some(Means::Hand)
+    }
+
+    pub fn depends_on_inputs(&self) -> bool {
+        self.outputs_differ.is_some() || !self.runs.is_empty() || !self.values.is_empty()
+    }
+
+    /// Whether a shader that the learner has edited must still compute what the page's does.
+    pub(super) fn forbids_other_results(&self) -> bool {
+        let wants_a_change = [self.outputs_differ, self.finding, self.errors].contains(&Some(true))
+            || !self.runs.is_empty()
+            || !self.values.is_empty();
+        self.computes_same.unwrap_or(!wants_a_change)
+    }
+
+    /// The first condition that does not hold, and why. `judged` is what `Submission::judge` said.
+    pub fn missing(&self, scene: &Scene, now: &Situation, judged: &Check) -> Check {
+        self.on_means(scene, now)?;
+        if is_edited(now.timeline) {
+            judged.clone()?;
+            let is_in_view = now.shown.position.step == latest(now.timeline, scene.step);
+            let needs_view =
+                self.pass.is_some() || !self.runs.is_empty() || !self.values.is_empty();
+            require(is_in_view || !needs_view, || "Go to your latest step.".into())?;
+            self.on_pass(now)?;
+        } else {
+            self.on_pass(now)?;
+            self.on_decisions(now)?;
+            judged.clone()?;
+            self.on_verdict(now)?;
+        }
+        self.on_view(now)?;
+        self.on_values(scene, now)
+    }
+
+    fn on_means(&self, scene: &Scene, now: &Situation) -> Check {
+        let passes = |timeline: &Timeline| {
+            let ran =
+                timeline.steps().filter(|&step| timeline.summary(step).state != State::Skipped);
+            Vec::from_iter(ran.filter_map(|step| timeline.invocation(step).cloned()))
+        };
+        let has_other_passes = passes(now.timeline) != passes(&scene.timeline);
+        let (is_broken, means) = match self.by {
+            None => return Ok(()),
+            Some(Means::Inputs) => (is_edited(now.timeline) || has_other_passes, "the inputs"),
+            Some(Means::Passes) => (is_edited(now.timeline), "passes, with no edit"),
+            Some(Means::Hand) => (has_other_passes, "an edit of your own, with no pass"),
+        };
+        require(!is_broken, || format!("This task is to be done with {means}. Undo your change."))?;
+        if self.by == Some(Means::Inputs) {
+            require(!now.has_found_inputs, || "Those inputs are bisect's. Give your own.".into())?;
+            require(now.shown.position == scene.step.into(), || {
+                "Go back to the step that the page opened on.".into()
+            })?;
+        }
+        Ok(())
     }
 
     fn on_pass(&self, now: &Situation) -> Check {
-        let (shown, step) = (now.shown, now.shown.position.step);
-        let (name, invocation) = (now.timeline.summary(step).name, now.timeline.invocation(step));
+        let step = now.shown.position.step;
+        let (summary, invocation) = (now.timeline.summary(step), now.timeline.invocation(step));
         if let Some(pass) = &self.pass {
+            let name = summary.name;
             require(name == pass, || format!("The step in view is {name}, not {pass}."))?;
+            require(summary.state != State::Skipped, || format!("{name} is switched off."))?;
         }
+        for (key, wanted) in &self.options {
+            let value = invocation.and_then(|invocation| invocation.get(key));
+            require(value == Some(wanted), || {
+                format!("{key} is {}.", value.unwrap_or("no option of this step"))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// What the pass in view did.
+    fn on_decisions(&self, now: &Situation) -> Check {
+        let shown = now.shown;
         for (names, acts) in [(&self.changes, true), (&self.keeps, false)] {
             for name in names {
                 let line = find(shown, &[Side::Before], name).ok().map(|(_, line)| line);
@@ -84,18 +179,33 @@ impl Task {
                 require(acted == acts, || reason)?;
             }
         }
-        for (key, wanted) in &self.options {
-            let value = invocation.and_then(|invocation| invocation.get(key));
-            require(value == Some(wanted), || {
-                format!("{key} is {}.", value.unwrap_or("no option of this step"))
-            })?;
-        }
-        self.removes
-            .iter()
-            .try_for_each(|name| survivor(now.timeline, name).map_or(Ok(()), Err))?;
+        let mut ran = now.timeline.steps().filter(|step| step.ran > 0);
         match (self.errors, shown.faults.first()) {
             (Some(true), None) => Err("This step has no errors.".into()),
             (Some(false), Some(fault)) => Err(fault.to_string()),
+            (Some(false), None) if ran.any(|step| now.timeline.summary(step).has_errors) => {
+                Err("Another step has errors.".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn on_verdict(&self, now: &Situation) -> Check {
+        let step = now.shown.position.step;
+        match (self.finding, now.timeline.verdict(step).as_deref()) {
+            (Some(_), None) => Err("This step has not been bisected as it is now.".into()),
+            (Some(true), Some(Verdict::Same(_) | Verdict::SameCode)) => {
+                Err("Bisecting found no difference in this step.".into())
+            }
+            (Some(false), Some(Verdict::Differs(finding))) => {
+                Err(format!("Still, {}.", finding.symptom))
+            }
+            (Some(_), Some(Verdict::Unknown(cause))) => {
+                Err(format!("Bisecting cannot tell: {cause}."))
+            }
+            (Some(false), _) if now.timeline.culprits().any(|culprit| culprit.ran > 0) => {
+                Err("Another step changes the results.".into())
+            }
             _ => Ok(()),
         }
     }
@@ -104,63 +214,48 @@ impl Task {
         if let Some(lens) = self.lens {
             require(now.lens == Some(lens), || format!("The {lens} lens is not on."))?;
         }
-        let at = now.cursor.and_then(|place| now.shown.name(place));
-        require(self.cursor.is_none() || self.cursor == at, || {
-            format!("The cursor is on {}.", at.as_deref().unwrap_or("another line"))
-        })
+        if let Some(wanted) = &self.cursor {
+            let picked = now.picked.ok_or("No line has been picked.")?;
+            let name = now.shown.name(picked);
+            require(name.as_ref() == Some(wanted), || match name {
+                Some(name) => format!("It is not {name}."),
+                None => "That line is no instruction, and no block's first.".into(),
+            })?;
+        }
+        require(!self.report || now.has_saved_report, || "No report has been saved.".into())
     }
 
-    fn on_results(&self, now: &Situation) -> Check {
+    fn on_values(&self, scene: &Scene, now: &Situation) -> Check {
         let (shown, values) = (now.shown, || now.values.ok_or("No values are shown.".to_owned()));
         let lanes = |name: &str| {
             let place = find(shown, &[Side::After, Side::Before], name)
                 .map_err(|error| error.to_string())?;
             match values()?.reading(place) {
-                Some(Reading::Ran(lanes)) => Ok(lanes),
+                Some(Reading::Ran(lanes)) => Ok(Component::list(&lanes)),
                 _ => Err(format!("{name} does not run on these inputs.")),
             }
         };
-        self.runs.iter().try_for_each(|name| lanes(name).map(drop))?;
+        for name in &self.runs {
+            lanes(name)?;
+        }
         for (name, wanted) in &self.values {
             let lanes = lanes(name)?;
-            require(spells(wanted, &lanes), || format!("{name} is {}.", Component::list(&lanes)))?;
+            require(are_alike(wanted, &lanes), || format!("{name} is {lanes}."))?;
         }
-        if let Some(wanted) = self.outputs_differ {
-            let values = values()?;
-            let differ =
-                values.evaluation(Side::Before).outputs != values.evaluation(Side::After).outputs;
-            let how = if differ { "other outputs than" } else { "the same outputs as" };
-            require(differ == wanted, || format!("On these inputs, the step gives {how} before."))?;
+        // With nothing run here, there is no latest shader to judge but the step in view.
+        match self.outputs_differ {
+            Some(wanted) if latest(now.timeline, scene.step).ran == 0 => {
+                on_outputs(values()?, wanted)
+            }
+            _ => Ok(()),
         }
-        match (self.finding, now.timeline.verdict(shown.position.step).as_deref()) {
-            (Some(_), None) => return Err("This step has not been bisected as it is now.".into()),
-            (Some(true), Some(Verdict::Same(_) | Verdict::SameCode)) => {
-                return Err("Bisecting found no difference in this step.".into());
-            }
-            (Some(false), Some(Verdict::Differs(finding))) => {
-                return Err(format!("Still, {}.", finding.symptom));
-            }
-            (Some(_), Some(Verdict::Unknown(cause))) => {
-                return Err(format!("Bisecting cannot tell: {cause}."));
-            }
-            _ => {}
-        }
-        require(!self.report || now.has_saved_report, || "No report has been saved.".into())
     }
 }
 
-/// Why a value is still there after the last step: a refusal if a pass made one.
-fn survivor(timeline: &Timeline, name: &str) -> Option<String> {
-    let last = timeline.shader(timeline.steps().next_back()?);
-    let mut instrs =
-        last.bodies().flat_map(|(id, body)| body.instrs().map(move |instr| (id, instr)));
-    let (function, instr) = instrs.find(|&(id, instr)| last.functions[id][instr].name() == name)?;
-    let runs = timeline.steps().filter_map(|step| timeline.run(step));
-    let decisions = runs.filter_map(|run| Some((run, run.decision(function, instr)?)));
-    let telling = decisions.filter(|(_, decision)| decision.code != "out-of-scope");
-    let best = telling.min_by_key(|(_, decision)| decision.outcome != Outcome::Refused);
-    let reason = best.map(|(run, decision)| {
-        format!(" In {}: {}", run.invocation.pass().name, run.explain(decision))
-    });
-    Some(format!("{name} is still there after the last step.{}", reason.unwrap_or_default()))
+pub(super) fn on_outputs(values: &Values, should_differ: bool) -> Check {
+    let differ = values.evaluation(Side::Before).outputs != values.evaluation(Side::After).outputs;
+    let how = if differ { "differ" } else { "are the same" };
+    require(differ == should_differ, || {
+        format!("On these inputs, the outputs before and after {how}.")
+    })
 }

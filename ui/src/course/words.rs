@@ -45,6 +45,27 @@ pub fn glued(code: &str) -> String {
     if code.len() <= 32 { code.replace(' ', "\u{a0}") } else { code.into() }
 }
 
+/// A text with no markup, on one line.
+pub fn plain(text: &str, keys: &Keymap) -> String {
+    let spelled = |piece| match piece {
+        Piece::Plain(text) | Piece::Code(text) => text.to_owned(),
+        Piece::Key(action) => format!("[{}]", keys.label(action)),
+    };
+    let line = |line| String::from_iter(pieces(line).into_iter().flatten().map(spelled));
+    Vec::from_iter(text.lines().map(line)).join(" ")
+}
+
+/// The values and blocks that a text names, such as `%7`, `%sum` and `b2`. An indented line is an
+/// example, and names none.
+pub fn named_lines(text: &str) -> impl Iterator<Item = &str> {
+    let is_block =
+        |word: &str| word.strip_prefix('b').is_some_and(|rest| rest.parse::<u32>().is_ok());
+    let prose = text.lines().filter(|line| !line.starts_with(' '));
+    let words =
+        prose.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '%' && c != '_'));
+    words.filter(move |word| word.len() > 1 && (word.starts_with('%') || is_block(word)))
+}
+
 /// How many lines a text takes on a small screen, with the default keys.
 pub fn height(text: &str) -> Result<usize> {
     let keys = Keymap::default();

@@ -2,9 +2,10 @@
 
 use crate::text;
 use anyhow::{Context, Result, ensure};
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 const MAX_TEXT: u64 = 16 << 20;
 
@@ -78,10 +79,28 @@ pub fn create(path: &Path, overwrite: bool) -> Result<Box<dyn Write>> {
 
 /// Replaces a file of nirscope's own, whose folder may not be there yet.
 pub fn keep(path: &Path, text: &str) -> Result<()> {
-    if let Some(folder) = path.parent() {
-        fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    }
+    make_folder_of(path)?;
     save(path, text, true)
+}
+
+fn make_folder_of(path: &Path) -> Result<()> {
+    let Some(folder) = path.parent() else { return Ok(()) };
+    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))
+}
+
+/// Keeps other instances waiting until the result is dropped. One that has been suspended with the
+/// lock is not waited for long.
+pub fn lock(path: &Path) -> Result<File> {
+    const PATIENCE: Duration = Duration::from_secs(5);
+    make_folder_of(path)?;
+    let opened = File::options().create(true).append(true).open(path);
+    let file = opened.with_context(|| format!("cannot write {}", path.display()))?;
+    let start = Instant::now();
+    while let Err(TryLockError::WouldBlock) = file.try_lock() {
+        ensure!(start.elapsed() < PATIENCE, "another nirscope holds {}", path.display());
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(file)
 }
 
 pub fn save(path: &Path, text: &str, overwrite: bool) -> Result<()> {

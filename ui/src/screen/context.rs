@@ -18,6 +18,8 @@ pub enum Lane {
     Scene,
     /// What the step in view computes.
     Values,
+    /// Whether a lesson's task has been done.
+    Grade,
     /// A history, a search, or the picker's trial runs.
     Question,
     Bisect,
@@ -37,7 +39,7 @@ pub enum Lane {
 
 impl Lane {
     /// The lanes whose results the next frame should show, if they come quickly.
-    pub const AWAITED: [Self; 3] = [Self::Timeline, Self::Scene, Self::Values];
+    pub const AWAITED: [Self; 4] = [Self::Timeline, Self::Scene, Self::Values, Self::Grade];
 
     /// The lanes whose jobs are about the shader in the debugger.
     pub const DEBUGGER: [Self; 8] = [

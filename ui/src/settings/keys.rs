@@ -78,7 +78,7 @@ actions! {
         Explain ["E"] "explain each part of the line",
         History ["h"] "history of this value",
         Find ["f"] "find text across all steps",
-        Lens ["l"] "flow, uniformity and loop lenses",
+        Lens ["l"] "flow, loop and liveness lenses",
         Candidates ["C"] "the preamble's candidates",
         Problems ["!"] "errors in this step",
         RawText ["t"] "the snapshot as it was logged",
@@ -114,6 +114,7 @@ actions! {
         SecondChoice ["2"] "answer with the second choice",
         ThirdChoice ["3"] "answer with the third choice",
         FourthChoice ["4"] "answer with the fourth choice",
+        Hint ["T"] "a hint for the exercise",
     }
     "Shaders" {
         Sort ["O"] "sort by the next column",
@@ -124,7 +125,7 @@ actions! {
         Layout ["|"] "side by side, or unified",
         PassList ["P"] "hide or show the pass list",
         Source ["S"] "hide or show the source",
-        Picture ["V"] "flow graph, dominators, tree",
+        Picture ["V"] "graphs, trees, table of values",
         OtherPane ["F"] "move in the picture, or code",
         Mouse ["M"] "mouse off or on",
         Redraw ["ctrl-l"] "redraw",

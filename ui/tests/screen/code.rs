@@ -2,7 +2,7 @@
 
 use crate::{Screen, file, name, sample, sample_text};
 use crossterm::event::{MouseButton, MouseEventKind};
-use nirscope_core::samples::{LESSONS, SAMPLES};
+use nirscope_core::samples::SAMPLES;
 use ratatui::style::{Color, Modifier};
 
 const CLICK: MouseEventKind = MouseEventKind::Down(MouseButton::Left);
@@ -23,7 +23,8 @@ fn a_wide_terminal_gets_two() {
 fn every_sample_is_valid_and_changed_by_its_first_step() {
     for (index, sample) in SAMPLES.iter().enumerate() {
         let mut screen = Screen::wide(&[]);
-        screen.keys(&"j".repeat(LESSONS.len() + index)).keys("<enter>");
+        // The two tracks of lessons come first.
+        screen.keys(&"j".repeat(2 + index)).keys("<enter>");
         if sample.pipeline.is_none() {
             screen.shows("2 shaders").keys("<enter>");
         }

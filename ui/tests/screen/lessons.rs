@@ -1,148 +1,63 @@
-//! Every lesson played by keys on a small screen, and lesson files of a teacher's own.
+//! Lesson files of a teacher's own, their grading, and the record of a learner's progress.
 
 use crate::{Screen, name, sample_text};
 use nirscope::Headless;
-use nirscope_core::samples::LESSONS;
+use std::cell::RefCell;
 use std::path::Path;
+use std::process::{Command, Output};
 
-/// What a learner does on one page.
-enum Turn {
-    Read,
-    /// A wrong attempt, part of the reason that it gets, and then a right one.
-    Try(&'static str, &'static str, &'static str),
-}
+const SMALL: (u16, u16) = (80, 24);
 
-use Turn::*;
-
-/// Stands for a file in a temporary folder.
-const PATH: &str = "PATH";
-
-const PLAYS: [&[Turn]; 10] = [
-    &[
-        Read,
-        Read,
-        Try("j", "The cursor is on %1", "jjjj"),
-        Read,
-        Try("1", "%1 is (1.0, 2.0, 3.0, 4.0)", "2"),
-        Try("3", "%2 is 9.0", "2"),
-        Try("l", "control-flow lens", "l"),
-        Try("i<enter>5<enter><esc>", "%5 is 60.0", "i<enter>4<enter>"),
-    ],
-    &[
-        Read,
-        Try("2", "%4 is 3.0", "3"),
-        Try("i<enter>-1<enter><esc>", "not run", "i<enter>2<enter>"),
-        Read,
-        Try("l", "The cursor is on b1", "/block b4<enter>"),
-        Try("}}", "%5 is 1", "}}"),
-    ],
-    &[
-        Try("1", "the nearest match is %2", "2"),
-        Try("j", "page 2/", "<right>"),
-        Try("2", "b0 → b2 → b3", "1"),
-        Try("2", "%7 was merged into %3", "1"),
-        Try("2", "not marked", "1"),
-        Read,
-        Try("j", "page 7/", "o<enter>"),
-        Try("d", "No pass looks at %5", "do<enter>"),
-    ],
-    &[
-        Try("2", "%3 = vec2 is not a constant", "1"),
-        Try("j", "page 2/", "<right>"),
-        Try("d", "%6 is still there", "dJ"),
-        Try("1", "%7 is live", "3"),
-        Try(
-            "pconstant_folding<enter>",
-            "is not a constant",
-            "uprepeat(constant_folding,copy_prop,dce)<enter>",
-        ),
-    ],
-    &[
-        Read,
-        Try("jjj", "The cursor is on %3", "j"),
-        Try("3", "the variable is uniform", "2"),
-        Read,
-        Read,
-        Try("<left>", "no option of this step", "<right>ojj<enter>"),
-        Try("<left>", "The step in view is input", "<right>ojj<enter>"),
-    ],
-    &[
-        Read,
-        Try("2", "it is no txf", "1"),
-        Read,
-        Try("k", "The cursor is on %17", "/frcp<enter>"),
-        Try("ojj<enter>all<enter><esc>", "%6 = txf was rewritten", "ojj<enter>tg4<enter>"),
-    ],
-    &[
-        Read,
-        Try("2", "reads texture coordinate 0", "3"),
-        Try("pcse<enter>", "page 3/", "pdce<enter>"),
-        Try("o<enter><esc>", "page 4/", "ojjjj<enter>"),
-        Try("<left>", "The step in view is input", "<right>ojjjj<enter>"),
-    ],
-    &[
-        Try("3", "%13 can vary", "1"),
-        Read,
-        Try("G", "The cursor is on", "/store_preamble<enter>"),
-        Try("oj<enter>9<enter><esc>", "Not yet: %6 stays", "oj<enter>10<enter>"),
-        Try("2", "%9 moved to preamble slot", "3"),
-        Try("d", "No pass looks at %10", "do/avoid<enter>"),
-        Try("<left>", "The step in view is input", "<right>o/avoid<enter>"),
-    ],
-    &[
-        Read,
-        Try("2", "not the negation", "1"),
-        Try("j", "page 3/", "b"),
-        Try("b", "found no difference", "o<enter><esc>b"),
-        Try("i<enter>4<enter><esc>", "result = (3.0, 4.0)", "i<enter>6<enter>"),
-        Try("b", "result.y = 2.0625 → 0.0625", "o<enter><esc>b"),
-    ],
-    &[
-        Read,
-        Try("<right>", "not nir_lower_vars_to_ssa", ":vars_to_ssa<enter>"),
-        Try("<right>", "page 3/", "b"),
-        Try("1", "%14 was merged into %4", "3"),
-        Try("ijj<enter>1 2 3 4<enter><esc>", "color.w = ", "ijj<enter>1 2 3 1<enter>"),
-        Try("B<esc>", "page 6/", PATH),
-    ],
-];
-
-fn learn(lesson: Option<&str>, folder: &Path) -> Screen {
-    let mut headless = Headless::learn(lesson, &folder.join("progress.yaml"), 80, 24).unwrap();
+pub fn learn(lesson: Option<&str>, folder: &Path, (width, height): (u16, u16)) -> Screen {
+    let mut headless =
+        Headless::learn(lesson, &folder.join("progress.yaml"), width, height).unwrap();
     headless.settle().unwrap();
     Screen(headless)
 }
 
-#[test]
-fn every_lesson_can_be_played_with_wrong_and_right_answers() {
-    let folder = tempfile::tempdir().unwrap();
-    let mut screen = learn(None, folder.path());
-    assert_eq!(PLAYS.len(), LESSONS.len());
-    for (turns, number) in PLAYS.into_iter().zip(1..) {
-        screen.keys("<enter>").shows(&format!("┌ {number}. "));
-        for (turn, page) in turns.iter().zip(1..) {
-            screen.shows(&format!("page {page}/{} ", turns.len())).lacks("well done");
-            if let Try(wrong, reason, right) = *turn {
-                let save = format!("B<ctrl-u>{}<enter>", name(&folder.path().join("report.md")));
-                let text = screen.keys(wrong).lacks("well done").0.text();
-                let unwrapped =
-                    Vec::from_iter(text.split([' ', '\n', '│']).filter(|w| !w.is_empty()));
-                assert!(unwrapped.join(" ").contains(reason), "no `{reason}` in\n{text}");
-                screen.keys(if right == PATH { &save } else { right }).shows("well done");
-            }
-            screen.lacks("+ skip").keys("+");
+pub fn command(arguments: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_nirscope")).arg("learn").args(arguments).output().unwrap()
+}
+
+/// An editor that makes the next list of changes each time it is opened. `plays.yaml` has their forms.
+pub fn rewritten(mut edits: Vec<Vec<String>>) -> fn(&str) -> String {
+    thread_local!(static EDITS: RefCell<Vec<Vec<String>>> = const { RefCell::new(Vec::new()) });
+    edits.reverse();
+    EDITS.set(edits);
+    |text| {
+        let mut lines = Vec::from_iter(text.lines().map(String::from));
+        for change in EDITS.with_borrow_mut(Vec::pop).expect("an edit is left") {
+            apply(&change, &mut lines);
         }
-        screen.shows("You have finished");
-        assert_eq!(screen.0.text().matches("✓ finished").count(), number);
+        lines.join("\n")
+    }
+}
+
+fn apply(change: &str, lines: &mut Vec<String>) {
+    let find = |lines: &[String], text: &str| {
+        lines.iter().position(|line| line.contains(text)).expect(text)
+    };
+    if let Some((old, new)) = change.split_once(" => ") {
+        let index = find(lines, old);
+        lines.splice(index..=index, new.lines().map(String::from));
+    } else if let Some(line) = change.strip_prefix("delete ") {
+        lines.remove(find(lines, line));
+    } else {
+        let is_below = change.contains(" below ");
+        let places = change.strip_prefix("move ").expect(change);
+        let (line, mark) =
+            places.split_once(if is_below { " below " } else { " above " }).expect(change);
+        let moved = lines.remove(find(lines, line));
+        lines.insert(find(lines, mark) + usize::from(is_below), moved);
     }
 }
 
 #[test]
 fn the_place_is_remembered_and_shown_on_the_list() {
     let folder = tempfile::tempdir().unwrap();
-    learn(Some("cse"), folder.path()).keys("+++-").shows("page 3/");
-    learn(Some("3"), folder.path()).shows("page 3/");
-    learn(None, folder.path()).shows("at page 3 of");
+    learn(Some("cse"), folder.path(), SMALL).keys("+++-").shows("page 3/");
+    learn(Some("3"), folder.path(), SMALL).shows("page 3/");
+    learn(None, folder.path(), SMALL).shows("at page 3 of");
 }
 
 #[test]
@@ -151,7 +66,10 @@ fn a_progress_file_that_cannot_be_read_is_left_alone() {
     let path = folder.path().join("progress.yaml");
     for text in ["version: 2\n", "{{{"] {
         std::fs::write(&path, text).unwrap();
-        learn(Some("1"), folder.path()).keys("+").shows("page 2/").shows("Your place is not saved");
+        learn(Some("1"), folder.path(), SMALL)
+            .keys("+")
+            .shows("page 2/")
+            .shows("Your progress is not saved");
         assert_eq!(std::fs::read_to_string(&path).unwrap(), text);
     }
 }
@@ -159,7 +77,7 @@ fn a_progress_file_that_cannot_be_read_is_left_alone() {
 #[test]
 fn the_start_screen_has_the_lessons_and_a_wide_screen_has_them_beside_the_code() {
     let mut screen = Screen::wide(&[]);
-    screen.shows("lesson 10").keys("<enter>").shows("1. Reading NIR");
+    screen.shows("Track B").keys("<enter>").shows("A10").keys("<enter>").shows("1. Reading NIR");
     assert_eq!(screen.at("Reading NIR").1, screen.at("Shader").1);
     screen.keys("s/repeats<enter>").lacks("Reading NIR").shows("1 cse");
 }
@@ -197,7 +115,8 @@ fn a_mistake_in_a_lesson_is_named_with_its_place() {
         format!("open: cse, text: a, question: {{ask: b, right_if: {test}, choices: [{choices}]}}")
     };
     let cases = [
-        ("text: a", "page 1: the first page needs `open`"),
+        ("text: a, run: cse", "page 1: it has keys that are about a shader, so it needs `open`"),
+        ("text: a, question: {ask: b, answer: c, choices: [d, e]}", "no choice is right"),
         ("open: nope, text: a", "`nope` is not under `shaders`"),
         ("open: cse, txet: a", "unknown field `txet`"),
         ("open: cse, text: a, lens: wide", "at line 4"),
@@ -219,4 +138,110 @@ fn a_mistake_in_a_lesson_is_named_with_its_place() {
     assert!(
         format!("{:#}", own_lesson("version: 2\nnew: 1").err().unwrap()).contains("version: 1")
     );
+}
+
+#[test]
+fn skipping_finishes_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut screen = learn(Some("A4"), folder.path(), SMALL);
+    screen.keys("1+++++").shows("You have solved 1 of the 5 exercises").lacks("finished");
+    screen.shows("at page 2 of 5, 1/5 solved").keys("<enter>").shows("page 2/5");
+}
+
+#[test]
+fn enter_and_space_turn_the_page_where_they_have_nothing_else_to_do() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut screen = learn(Some("reading"), folder.path(), (160, 45));
+    screen.shows("⏎ next page").shows("E explain").keys("<enter>").shows("page 2/");
+    screen.keys("k").shows("⏎ go to").keys("<enter>").shows("page 2/");
+    screen.keys("<space>").shows("page 3/").keys("<space><enter>").shows("page 3/");
+}
+
+#[test]
+fn an_answer_stands_once_it_is_right() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut screen = learn(Some("cse"), folder.path(), SMALL);
+    screen.shows("[1] 32   %3").keys("1").shows("No: ").keys("21").shows("Right: ").lacks("No: ");
+}
+
+#[test]
+fn a_teacher_can_print_tries_and_hints() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut screen = learn(Some("liveness"), folder.path(), SMALL);
+    screen.keys("231+<enter>+T").shows("Hint: Four values").keys("TT").shows("Hint: Four values");
+    // Once an exercise is solved, playing it again changes nothing.
+    screen.keys("--2");
+    let progress = folder.path().join("progress.yaml");
+    let text = String::from_utf8(command(&["--results", name(&progress)]).stdout).unwrap();
+    let text = Vec::from_iter(text.split_whitespace()).join(" ");
+    for wanted in [
+        "A6. Liveness and registers: 1 of 6 solved",
+        "page 1 solved on try 3 Which of these is still live just after %c has been computed? wrong: %a wrong: %b",
+        "page 2 open after 1 try",
+        "page 3 not tried, 2 hints",
+    ] {
+        assert!(text.contains(wanted), "no `{wanted}` in {text}");
+    }
+    let json = command(&["--results", name(&progress), "--json"]).stdout;
+    let json: serde_json::Value = serde_json::from_slice(&json).unwrap();
+    assert_eq!(json["lessons"][0]["exercises"][0]["tries"], 3);
+}
+
+#[test]
+fn instances_that_save_at_once_lose_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    std::thread::scope(|scope| {
+        for lesson in ["cse", "cse", "cleanup", "cleanup"] {
+            let keys = if lesson == "cse" { "1" } else { "2" }.repeat(10);
+            let folder = folder.path();
+            scope.spawn(move || {
+                _ = learn(Some(lesson), folder, SMALL).keys(&keys).lacks("not saved")
+            });
+        }
+    });
+    let results = command(&["--results", name(&folder.path().join("progress.yaml"))]).stdout;
+    assert_eq!(String::from_utf8(results).unwrap().matches("open after 20 tries").count(), 2);
+}
+
+#[test]
+fn an_edit_is_judged_against_the_input_even_by_conditions_on_one_step() {
+    let lesson = "{version: 1, title: t, pages: [{open: starter, text: a, \
+        task: {ask: b, changes: ['%twice'], finding: false}}]}";
+    let edits = |all: &[&[&str]]| {
+        rewritten(
+            all.iter().map(|edit| edit.iter().map(|&change| change.into()).collect()).collect(),
+        )
+    };
+    let mut screen = own_lesson(lesson).unwrap();
+    screen.0.editor = edits(&[&["%twice = => %twice = fmul %x, 3.0"], &["move %pn = above %px ="]]);
+    screen
+        .keys("e<left>b")
+        .lacks("well done")
+        .keys(">eb")
+        .lacks("well done")
+        .shows("The results have changed");
+    let mut screen = own_lesson(lesson).unwrap();
+    screen.0.editor = edits(&[&["move %twice = above loop {"]]);
+    screen.keys("e").shows("well done");
+}
+
+#[test]
+fn check_finds_what_would_stop_a_learner() {
+    let cases = [
+        ("task: {ask: b, pass: sce}", "no step can be called `sce`"),
+        ("task: {ask: b, pass: nir_opt_cse}", "Run here, it is `cse`"),
+        ("task: {ask: b, pass: cse, options: {limt: '1'}}", "cse does not take the option limt=1"),
+        ("task: {ask: b, without: [fmull]}", "there is no opcode `fmull`"),
+        ("task: {ask: b, at_most: 99}", "done as soon as the page opens"),
+        ("inputs: {m: 1}", "the shader has no input `m`"),
+        ("question: {ask: '%total?', answer: '1'}", "the text names %total"),
+    ];
+    for (keys, wanted) in cases {
+        let file = crate::file(format!(
+            "{{version: 1, title: t, pages: [{{open: starter, text: a, {keys}}}]}}"
+        ));
+        let output = command(&[name(&file), "--check"]);
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.code() == Some(2) && said.contains(wanted), "{said}");
+    }
 }

@@ -3,6 +3,7 @@
 mod browser;
 mod code;
 mod config;
+mod course;
 mod glossary;
 mod lessons;
 mod logs;

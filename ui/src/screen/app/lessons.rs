@@ -1,66 +1,139 @@
-//! Goes from page to page of a lesson.
+//! Goes from page to page of a lesson, and gives the lesson the keys that are its own.
 
 use super::screens::{App, Context};
-use crate::course::{Bookmark, Lesson};
+use crate::course::{Lesson, following};
+use crate::screen::context::Lane;
 use crate::screen::debugger::Debugger;
 use crate::screen::lesson::{PagePane, Study};
 use crate::screen::start;
-use nirscope_core::samples::LESSONS;
+use crate::screen::widgets::{Gesture, Hints};
+use crate::settings::Action;
+use std::collections::BTreeSet;
 
 impl App {
     /// Opens a lesson where it was left, or else the list of lessons.
     pub fn learn(&mut self, lesson: Option<Lesson>, cx: &mut Context) {
-        let Some(lesson) = lesson else {
-            self.start = Some(start::lessons(&self.bookmarks, cx.config.theme));
-            return;
-        };
-        let page = self.bookmarks.get(&lesson.key).map_or(0, |bookmark| bookmark.page);
-        let index = if page < lesson.pages.len() { page } else { 0 };
-        self.open_page(Study::new(lesson, index), cx);
+        match lesson {
+            Some(lesson) => self.open_page(Study::new(lesson, self.bookmarks.clone()), cx),
+            None => self.start = Some(start::lessons(&self.bookmarks, None, cx.config.theme)),
+        }
     }
 
     fn open_page(&mut self, study: Study, cx: &mut Context) {
         let split = self.debugger.as_ref().and_then(|debugger| debugger.view.split);
         self.close_all(cx);
-        self.debugger = Some(study.debugger(split));
+        self.debugger = study.debugger(split, &cx.config.keys);
         self.in_debugger(cx, Debugger::resume);
         if study.page().bisect {
             self.in_debugger(cx, Debugger::bisect);
         }
-        self.remember(&study.lesson, cx, |bookmark| bookmark.page = study.index);
         self.lesson = Some((study, PagePane::default()));
     }
 
-    pub(super) fn turn_page(&mut self, by: isize, cx: &mut Context) {
-        let Some((Study { lesson, index, .. }, _)) = self.lesson.take() else {
-            return cx.say("No lesson is open. `nirscope learn` lists them.");
-        };
-        let next = index.saturating_add_signed(by);
-        if next < lesson.pages.len() {
-            return self.open_page(Study::new(lesson, next), cx);
+    fn turn_page(&mut self, by: isize, cx: &mut Context) {
+        let Some((mut study, _)) = self.lesson.take() else { return };
+        let next = study.index.saturating_add_signed(by);
+        if next < study.lesson.pages.len() {
+            study.turn_to(next);
+            return self.open_page(study, cx);
         }
-        cx.say(format!("You have finished \"{}\".", lesson.title));
-        self.remember(&lesson, cx, |bookmark| *bookmark = Bookmark { page: 0, finished: true });
+        cx.say(study.end());
         self.close_all(cx);
-        let next = lesson.number.map_or(0, |number| (number + 1) % LESSONS.len());
-        self.start = Some(start::lessons(&self.bookmarks, cx.config.theme).selecting(next));
+        let name = study.lesson.key.as_str();
+        let next =
+            if study.record.first_unsolved().is_none() { following(name) } else { Some(name) };
+        self.start = Some(start::lessons(&self.bookmarks, next, cx.config.theme));
     }
 
-    fn remember(&self, lesson: &Lesson, cx: &mut Context, change: impl FnOnce(&mut Bookmark)) {
-        if let Err(error) = self.bookmarks.update(&lesson.key, change) {
-            cx.complain(format!("Your place is not saved: {error:#}"));
-        }
+    /// Enter follows a link for a learner who is going about in the code, and else turns the page.
+    fn enter_turns_page(&self) -> bool {
+        let Some((study, _)) = &self.lesson else { return false };
+        let is_needed = |own: &Debugger| study.is_exploring(own) && own.can_follow();
+        !study.is_open() && !self.debugger.as_ref().is_some_and(is_needed)
     }
 
-    pub(super) fn answer(&mut self, choice: usize, cx: &mut Context) {
-        if let (Some((study, _)), Some(debugger)) = (&mut self.lesson, &self.debugger)
-            && study.answer(choice, debugger)
-        {
-            if study.reveals_values() {
-                self.in_debugger(cx, |debugger, cx| debugger.show_values(true, cx));
+    /// Returns whether the gesture was the lesson's.
+    pub(super) fn update_lesson(&mut self, gesture: &Gesture, cx: &mut Context) -> bool {
+        let enter_turns = self.enter_turns_page();
+        let (Some((study, pane)), debugger) = (&mut self.lesson, self.debugger.as_ref()) else {
+            return false;
+        };
+        if study.dialogs.is_open() {
+            if let Some(text) = study.dialogs.update(gesture).filter(|text| !text.is_empty()) {
+                study.take_answer(&text);
             }
-        } else {
-            cx.say("This key answers a lesson's question, and there is no such choice here.");
+            return true;
         }
+        let &Gesture::Act(action) = gesture else { return false };
+        match action {
+            Action::NextPage => self.turn_page(1, cx),
+            Action::PreviousPage => self.turn_page(-1, cx),
+            _ if debugger.is_some_and(Debugger::has_dialog) => return false,
+            Action::Follow if enter_turns => self.turn_page(1, cx),
+            Action::Follow if study.wants_typed_answer() => study.ask_for_answer(),
+            Action::Follow
+                if let Some(debugger) = debugger
+                    && study.open_task().is_some_and(|task| task.needs_pick()) =>
+            {
+                study.pick(debugger)
+            }
+            // As in a pager, the code scrolls to its end before the page turns.
+            Action::PageDown
+                if !study.is_open() && debugger.is_none_or(Debugger::shows_last_line) =>
+            {
+                self.turn_page(1, cx)
+            }
+            Action::Hint if study.give_hint() => {}
+            Action::Hint => cx.say("This page has no hint."),
+            Action::Source if pane.hides_source() => return study.show_source(),
+            _ => return action.choice().is_some_and(|choice| study.choose(choice)),
+        }
+        true
+    }
+
+    /// Has the learner's work judged once the debugger has caught up with it.
+    pub(super) fn grade(&mut self, cx: &mut Context) {
+        let Some((study, _)) = &mut self.lesson else { return };
+        let mut shows_values = false;
+        if let Some(debugger) = &mut self.debugger
+            && !Lane::AWAITED.into_iter().any(|lane| cx.is_busy(lane))
+        {
+            if let Some(submission) = study.submission(debugger) {
+                cx.start(
+                    Lane::Grade,
+                    "grading",
+                    move |_| submission.judge(),
+                    |app, judged, _| {
+                        if let Some((study, _)) = &mut app.lesson {
+                            study.accept(judged);
+                        }
+                    },
+                );
+            } else if study.grade(debugger, &cx.config.keys) {
+                shows_values = study.page().question.as_ref().is_some_and(|own| own.hides_values());
+            }
+        }
+        if let Some(error) = study.save_error.take() {
+            cx.complain(format!("Your progress is not saved: {error:#}"));
+        }
+        if shows_values {
+            self.in_debugger(cx, |debugger, cx| debugger.show_values(true, cx));
+        }
+    }
+
+    /// The lesson's keys, and then those of the debugger that it has left alone.
+    pub(super) fn lesson_hints(
+        &self,
+        study: &Study,
+        pane: &PagePane,
+        busy: &BTreeSet<Lane>,
+    ) -> Hints {
+        let mut hints = study.hints(self.enter_turns_page(), pane.hides_source());
+        for hint in self.debugger.iter().flat_map(|debugger| debugger.hints(busy)) {
+            if hints.iter().all(|(action, _)| *action != hint.0) {
+                hints.push(hint);
+            }
+        }
+        hints
     }
 }

@@ -4,6 +4,7 @@ use super::screens::{App, Context};
 use crate::course::Lesson;
 use crate::screen::context::{Activity, Lane, Request};
 use crate::screen::debugger::{Debugger, Room};
+use crate::screen::lesson::Study;
 use crate::screen::shaders::{self, Row};
 use crate::screen::start;
 use crate::screen::visit::Visit;
@@ -18,6 +19,7 @@ impl App {
             _ if self.help.is_open() => false,
             (Some(start), ..) => start.is_typing(),
             (_, Some(shaders), _) => shaders.is_typing(),
+            _ if self.lesson.as_ref().is_some_and(|(study, _)| study.dialogs.is_typing()) => true,
             (.., debugger) => debugger.as_ref().is_some_and(Debugger::is_typing),
         }
     }
@@ -33,23 +35,26 @@ impl App {
             Gesture::Act(Action::Help) => self.help.show(Pager::help(match &self.debugger {
                 _ if self.start.is_some() => start::help(&cx.config),
                 Some(debugger) if !self.is_browsing => debugger.help(&cx.config),
+                _ if self.lesson.is_some() => Study::help(&cx.config),
                 _ => shaders::help(&cx.config),
             })),
             _ if self.start.is_some() => self.update_start(gesture, cx),
+            _ if self.lesson.is_some() && self.update_lesson(gesture, cx) => {}
             Gesture::Act(Action::Quit) if self.is_browsing || !has_dialog => {
                 cx.request(Request::Quit)
             }
             _ if self.is_browsing => self.update_browser(gesture, cx),
-            Gesture::Act(Action::NextPage) => self.turn_page(1, cx),
-            Gesture::Act(Action::PreviousPage) => self.turn_page(-1, cx),
+            Gesture::Act(Action::NextPage | Action::PreviousPage | Action::Hint) => {
+                cx.say("No lesson is open. `nirscope learn` lists them.")
+            }
             Gesture::Act(Action::Shaders) if !has_dialog => self.choose_shader(cx),
             Gesture::Act(action @ (Action::Edit | Action::Disable)) if !has_dialog => {
                 if !self.act_on_source(action, cx) {
                     self.in_debugger(cx, |debugger, cx| debugger.update(gesture, cx));
                 }
             }
-            Gesture::Act(action) if !has_dialog && let Some(choice) = action.choice() => {
-                self.answer(choice, cx)
+            Gesture::Act(action) if !has_dialog && action.choice().is_some() => {
+                cx.say("This key answers a lesson's question, and there is no such choice here.")
             }
             _ => self.in_debugger(cx, |debugger, cx| debugger.update(gesture, cx)),
         }
@@ -57,7 +62,7 @@ impl App {
 
     /// Whether the start screen has another behind it.
     fn can_close_start(&self) -> bool {
-        self.debugger.is_some() || self.is_browsing
+        self.debugger.is_some() || self.is_browsing || self.lesson.is_some()
     }
 
     fn update_start(&mut self, gesture: &Gesture, cx: &mut Context) {
@@ -72,8 +77,12 @@ impl App {
             Reply::Close => start.clear_filter(),
             Reply::Chosen(choice) => {
                 let opened = match choice {
-                    start::Choice::Lesson(number) => {
-                        Lesson::built_in(number).map(|lesson| self.learn(Some(lesson), cx))
+                    start::Choice::Lesson(name) => {
+                        Lesson::named(name).map(|lesson| self.learn(Some(lesson), cx))
+                    }
+                    start::Choice::List(name) => {
+                        *start = start::lessons(&self.bookmarks, Some(name), cx.config.theme);
+                        Ok(())
                     }
                     start::Choice::Sample(sample) => self.open_sample(sample, cx),
                 };
@@ -105,11 +114,7 @@ impl App {
 
     /// Lets the screens act on what has just changed, by the user's hand or by a job's.
     pub fn react(&mut self, cx: &mut Context) {
-        if let (Some((study, _)), Some(debugger)) = (&mut self.lesson, &mut self.debugger)
-            && !Lane::AWAITED.into_iter().any(|lane| cx.is_busy(lane))
-        {
-            study.grade(debugger);
-        }
+        self.grade(cx);
         if let Some((document, shaders)) = &self.document
             && !document.is_chosen
             && let Some(shader) = shaders.only_difference()
@@ -127,7 +132,11 @@ impl App {
         } else {
             let mut room = Room::of(area);
             if let Some((study, page)) = &mut self.lesson {
-                room.panes = page.fit(room.panes, study, &cx.config);
+                match &mut self.debugger {
+                    Some(debugger) => room = page.fit(area, study, debugger, &cx.config),
+                    None => page.fit_alone(area, study, &cx.config),
+                }
+                study.dialogs.fit(area, area);
             }
             self.in_debugger(cx, |debugger, cx| debugger.fit(room, cx));
         }
@@ -145,6 +154,9 @@ impl App {
             (Some(shaders), _) => shaders.draw(canvas),
             (_, Some(debugger)) => debugger.draw(canvas),
             _ => {}
+        }
+        if let Some((study, _)) = &self.lesson {
+            study.dialogs.draw(canvas);
         }
         if let Some(start) = &self.start {
             canvas.cover();
@@ -165,8 +177,11 @@ impl App {
             _ if let Some(hints) = self.help.hints() => hints,
             (Some(start), ..) => start.hints(self.can_close_start()),
             (_, Some(shaders), debugger, _) => shaders.hints(debugger.is_some()),
-            (.., Some(debugger), Some((study, _))) if !debugger.has_dialog() => {
-                [study.hints(), debugger.hints(busy)].concat()
+            (.., Some((study, _))) if let Some(hints) = study.dialogs.hints() => hints,
+            (.., debugger, Some((study, pane)))
+                if !debugger.as_ref().is_some_and(Debugger::has_dialog) =>
+            {
+                self.lesson_hints(study, pane, busy)
             }
             (.., Some(debugger), _) => debugger.hints(busy),
             _ => Hints::new(),

@@ -16,6 +16,8 @@ impl Debugger {
             self.trace_origin(place, cx);
         }
         if let Some(picture) = self.view.picture {
+            self.picture.marked =
+                self.guide.iter().flat_map(|own| &own.signs).map(|sign| sign.0.clone()).collect();
             self.picture.aim(
                 picture,
                 &self.code.comparison,
@@ -45,9 +47,9 @@ impl Debugger {
         if let Some(guide) = self.guide.as_ref().filter(|_| !is_pointing) {
             if let Some(verdict) = &guide.verdict {
                 paragraphs = vec![verdict.clone()];
-            } else if let Some(remark) = &guide.remark {
-                paragraphs.retain(|paragraph| paragraph.text != remark.text);
-                paragraphs.insert(0, remark.clone());
+            } else {
+                paragraphs.retain(|own| guide.remarks.iter().all(|remark| remark.text != own.text));
+                paragraphs.splice(..0, guide.remarks.iter().cloned());
             }
         }
         self.why.tell(paragraphs);

@@ -65,6 +65,7 @@ impl Debugger {
         (self.session.finding, self.results.seeks) = (Some(step), place);
         if !finding.inputs.values.is_empty() || place.is_some() {
             (self.results.inputs, self.view.shows_values) = (finding.inputs.clone(), true);
+            self.results.are_inputs_found = true;
         }
         let is_only_rewrite = self.timeline().run(step).is_some_and(|run| run.rewrites == 1);
         let position = Position { step, rewrites: finding.rewrite.filter(|_| !is_only_rewrite) };

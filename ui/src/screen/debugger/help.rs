@@ -19,7 +19,7 @@ impl Debugger {
         let (session, shown) = (&self.session, self.shown());
         match action {
             Sort | ReverseSort => false,
-            NextPage | PreviousPage => self.guide.is_some(),
+            NextPage | PreviousPage | Hint => self.guide.is_some(),
             FirstChoice | SecondChoice | ThirdChoice | FourthChoice => {
                 self.guide.as_ref().is_some_and(|guide| action.choice() < Some(guide.choices))
             }

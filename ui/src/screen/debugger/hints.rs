@@ -25,7 +25,6 @@ impl Debugger {
         let follow = self.why.chosen_link().map(|(name, _)| format!("go to {name}"));
         hints(&[
             (Action::Help, "help", true),
-            (Action::Quit, "quit", self.guide.is_some()),
             (Action::NextStep, "step", !is_inside && session.timeline.steps().nth(1).is_some()),
             (Action::NextRewrite, "rewrite", is_inside),
             (Action::Cancel, "whole pass", is_inside),
@@ -41,6 +40,11 @@ impl Debugger {
                 Action::Values,
                 "path taken",
                 view.picture == Some(Picture::Flow) && !view.shows_values,
+            ),
+            (
+                Action::Values,
+                "fill the table",
+                view.picture == Some(Picture::Values) && !view.shows_values,
             ),
             (Action::Source, "source", self.source.file().is_some() && self.source.area.is_empty()),
             (Action::Lens, "next lens", view.lens.is_some()),
@@ -70,7 +74,7 @@ impl Debugger {
             (Action::Lens, "lens", view.lens.is_none()),
             (Action::Picture, "pictures", view.picture.is_none()),
             (Action::Shaders, "shaders", true),
-            (Action::Quit, "quit", self.guide.is_none()),
+            (Action::Quit, "quit", true),
         ])
     }
 }

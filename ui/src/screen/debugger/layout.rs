@@ -25,13 +25,15 @@ pub struct Room {
     pub screen: Rect,
     /// What the header and a lesson leave for the panes.
     pub panes: Rect,
+    /// Room for the picture under a lesson's page, if there is any.
+    pub aside: Rect,
 }
 
 impl Room {
     pub fn of(screen: Rect) -> Self {
         let [_, panes] =
             Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(screen);
-        Self { screen, panes }
+        Self { screen, panes, aside: Rect::ZERO }
     }
 }
 
@@ -59,7 +61,7 @@ fn beside(area: Rect, widths: [Constraint; 2]) -> [Rect; 2] {
 }
 
 impl Debugger {
-    pub fn fit(&mut self, Room { screen, mut panes }: Room, cx: &mut Context) {
+    pub fn fit(&mut self, Room { screen, mut panes, aside }: Room, cx: &mut Context) {
         self.header = screen.rows().next().unwrap_or_default();
         self.digest = Rect::ZERO;
         // A lesson says itself what its step does.
@@ -70,7 +72,7 @@ impl Debugger {
         // What the Why pane says depends on the code's layout, which therefore goes by the least
         // room that it can be left with.
         let most = (panes.height * 2 / 5 + 1).clamp(5, 14).min(panes.height);
-        let code = self.areas(panes, most).code;
+        let code = self.areas(panes, aside, most).code;
         let split =
             self.view.split.unwrap_or_else(|| code.width >= SPLIT_WIDTH && self.code.differs());
         let folded = !self.view.unfolded && self.view.lens.is_none();
@@ -79,13 +81,16 @@ impl Debugger {
             folded,
             height: code.height.saturating_sub(2).max(1).into(),
         });
-        if let Some(guide) = &self.guide {
-            self.code.frame_once(&guide.signs);
-        }
         // Its text lists the outputs that its border has no room for at this width.
         self.why.area.width = panes.width;
         self.consider(cx);
-        let needed = cells(self.why.height(panes.width, cx.config.theme)).min(most);
+        let mut needed = cells(self.why.height(panes.width, cx.config.theme)).min(most);
+        // The lines that a page speaks of matter more than the end of a reason that nobody asked for.
+        let is_answering =
+            self.guide.as_ref().is_some_and(|own| own.verdict.is_some() || !own.remarks.is_empty());
+        if !is_answering {
+            needed = needed.min(panes.height.saturating_sub(cells(self.code.framed_height() + 1)));
+        }
         // A pane that changed size under the pointer would change what the pointer is on.
         let height = match cx.pointer.map(|pointer| pointer.position) {
             Some(position) if self.why.area.contains(position) => self.why.area.height.min(most),
@@ -94,7 +99,7 @@ impl Debugger {
             }
             _ => needed,
         };
-        let areas = self.areas(panes, height.max(3));
+        let areas = self.areas(panes, aside, height.max(3));
         self.code.fit(areas.code, cx.pointer.is_some());
         self.steps.fit(areas.steps, &self.session, self.view.lists_all_steps);
         self.picture.fit(areas.picture);
@@ -104,12 +109,14 @@ impl Debugger {
         self.dialogs.fit(if self.guide.is_some() { panes } else { screen }, screen);
     }
 
-    fn areas(&self, panes: Rect, why_height: u16) -> Areas {
+    fn areas(&self, panes: Rect, aside: Rect, why_height: u16) -> Areas {
         let mut areas = Areas { code: panes, ..Areas::default() };
         areas.why = take_bottom(&mut areas.code, why_height);
         // Under a lesson, the code needs the room more than a list of one pass does.
         let needs_list = self.guide.is_none() || self.timeline().steps().nth(2).is_some();
-        let least = if self.view.picture.is_some() { LIST_AND_PICTURE_WIDTH } else { LIST_WIDTH };
+        let beside_code = self.view.picture.filter(|_| aside.is_empty());
+        areas.picture = aside;
+        let least = if beside_code.is_some() { LIST_AND_PICTURE_WIDTH } else { LIST_WIDTH };
         if needs_list && !self.view.hides_pass_list && panes.width >= least {
             let width = if self.session.is_log() {
                 (panes.width / 5 + 13).min(50)
@@ -119,7 +126,7 @@ impl Debugger {
             [areas.steps, areas.code] =
                 beside(areas.code, [Constraint::Length(width), Constraint::Fill(1)]);
         }
-        if let Some(picture) = self.view.picture {
+        if let Some(picture) = beside_code {
             // An expression changes with the cursor, and its pane should not.
             let wanted =
                 if picture == Picture::Expression { u16::MAX } else { self.picture.wanted_width() };

@@ -28,6 +28,7 @@ mod what_if;
 mod why;
 
 pub use layout::Room;
+pub use pictures::Picture;
 pub use rival::Rival;
 pub use session::{Cursor, Session};
 pub use state::{Debugger, Guide};

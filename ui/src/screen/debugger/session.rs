@@ -24,6 +24,8 @@ pub struct Session {
     pub trail: Vec<Destination>,
     /// The finding that was last gone to.
     pub finding: Option<StepId>,
+    /// How often the timeline has been replaced.
+    pub revision: usize,
     undo: Vec<(Timeline, StepId)>,
     redo: Vec<(Timeline, StepId)>,
 }
@@ -69,6 +71,7 @@ impl Session {
             rival,
             trail: Vec::new(),
             finding: None,
+            revision: 0,
             undo: Vec::new(),
             redo: Vec::new(),
         }
@@ -183,6 +186,7 @@ impl Session {
         self.trail.retain(|from| from.step.ran == 0);
         self.finding = self.finding.filter(|step| step.ran == 0);
         self.timeline = timeline;
+        self.revision += 1;
     }
 
     /// The step that the left pane shows, if that is not simply the one before.

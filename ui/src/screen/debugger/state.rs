@@ -34,7 +34,7 @@ pub struct Debugger {
     pub(super) header: Rect,
     pub(super) digest: Rect,
     pub(super) has_saved_report: bool,
-    movements: usize,
+    pub(super) movements: usize,
 }
 
 /// What a lesson adds to the panes.
@@ -44,9 +44,9 @@ pub struct Guide {
     pub signs: Vec<(String, String)>,
     /// How many choices the page's question has.
     pub choices: usize,
-    /// What the last attempt at a task deserves. It leads the Why pane.
-    pub remark: Option<Paragraph>,
-    /// The same for an answer to a question. It has the Why pane to itself.
+    /// What the last try at a task deserves, and a hint. They lead the Why pane.
+    pub remarks: Vec<Paragraph>,
+    /// What an answer to a question deserves. It has the Why pane to itself.
     pub verdict: Option<Paragraph>,
 }
 
@@ -137,6 +137,37 @@ impl Debugger {
         self.has_saved_report
     }
 
+    pub fn inputs(&self) -> &Inputs {
+        &self.results.inputs
+    }
+
+    pub fn has_found_inputs(&self) -> bool {
+        self.results.are_inputs_found
+    }
+
+    /// It goes up whenever the timeline is changed, by an undo too.
+    pub fn revision(&self) -> usize {
+        self.session.revision
+    }
+
+    pub fn has_just_undone(&self) -> bool {
+        self.session.can_redo()
+    }
+
+    /// Keeps some lines in view by their names, until the user moves.
+    pub fn frame(&mut self, names: Vec<String>) {
+        self.code.frame(names);
+    }
+
+    /// Whether there is a link to follow, a fold to open or a picture to leave.
+    pub fn can_follow(&self) -> bool {
+        self.why.chosen_link().is_some() || self.cursor().is_none() || self.is_in_picture()
+    }
+
+    pub fn shows_last_line(&self) -> bool {
+        self.code.scroll.visible().end == self.code.scroll.count
+    }
+
     /// How often the user has moved the cursor or changed the step.
     pub fn movements(&self) -> usize {
         self.movements
@@ -187,6 +218,7 @@ impl Debugger {
     pub(super) fn steer(&mut self) -> &mut Listing {
         self.movements += 1;
         self.why.choose_first_link();
+        self.code.release_frame();
         self.code.follows_cursor = true;
         &mut self.code
     }

@@ -36,7 +36,10 @@ impl Debugger {
                     self.picture.wheel(is_down)
                 }
                 Some(position) if self.source.area.contains(position) => self.source.wheel(is_down),
-                _ => self.code.scroll.wheel(is_down),
+                _ => {
+                    self.code.release_frame();
+                    self.code.scroll.wheel(is_down);
+                }
             },
             Gesture::Type(_) => {}
         }
@@ -65,7 +68,10 @@ impl Debugger {
 
             Follow if self.is_in_picture() => self.picture.has_focus = false,
             Follow => self.follow(cx),
-            NextLink => self.why.choose_next_link(),
+            NextLink => {
+                self.movements += 1;
+                self.why.choose_next_link();
+            }
             Back => self.go_back(cx),
             WholeReason => {
                 self.consider(cx);
@@ -123,7 +129,8 @@ impl Debugger {
             // These are not about one shader, and never get this far.
             Sort | ReverseSort => {}
             Shaders | Help | Quit | Mouse | Redraw | Suspend => {}
-            NextPage | PreviousPage | FirstChoice | SecondChoice | ThirdChoice | FourthChoice => {}
+            NextPage | PreviousPage | Hint => {}
+            FirstChoice | SecondChoice | ThirdChoice | FourthChoice => {}
         }
     }
 
@@ -131,7 +138,9 @@ impl Debugger {
         match target {
             Target::Code { index, side, .. } => {
                 self.picture.has_focus = false;
-                self.steer().click(index, side);
+                // The click is on the lines as they are drawn, which steering may lay out anew.
+                self.code.click(index, side);
+                self.steer();
             }
             Target::Node(node) if let Some(place) = self.picture.choose(node) => {
                 _ = self.steer().go_to(place)

@@ -8,6 +8,7 @@ use crate::screen::context::Lane;
 use crate::screen::widgets::{Pager, Prompt};
 use crate::settings::Action;
 use nirscope_core::passes::{Invocation, Kind, PASSES};
+use nirscope_core::print::Side;
 use nirscope_core::stepper::{Progress, Revision, StepId};
 
 impl Debugger {
@@ -132,7 +133,7 @@ impl Debugger {
         if self.shader_text() == edited {
             return cx.say("The shader was not changed.");
         }
-        let parsed = nirscope_parser::parse(edited);
+        let parsed = nirscope_parser::parse_edit(edited, self.shown().shader(Side::After));
         if parsed.shader.bodies().next().is_none() {
             return cx.complain("The edited text has no function, so it was dropped.");
         }

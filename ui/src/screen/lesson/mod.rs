@@ -1,6 +1,8 @@
-//! A lesson: its pages, each beside a debugger that has been set up for it.
+//! A lesson: its pages, most of them beside a debugger that has been set up for them.
 
+mod grading;
 mod page;
+mod setting;
 mod study;
 
 pub use page::PagePane;

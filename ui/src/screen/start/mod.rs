@@ -1,15 +1,19 @@
 //! The start screen: the lessons and the samples.
 
 use super::widgets::{Group, Item, Menu, action_groups, column, widest};
-use crate::course::{Bookmark, Bookmarks, Listing, listings};
+use crate::course::{Bookmark, Bookmarks, Listing, TRACKS, Track};
 use crate::settings::{Action, BOLD, Config, FAINT, Theme};
 use nirscope_core::print::counted;
-use nirscope_core::samples::{LESSONS, SAMPLES, Sample};
+use nirscope_core::samples::{SAMPLES, Sample};
 use ratatui::text::Span;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Copy)]
 pub enum Choice {
-    Lesson(usize),
+    /// By its name.
+    Lesson(&'static str),
+    /// The list of lessons, with this one selected.
+    List(&'static str),
     Sample(&'static Sample),
 }
 
@@ -18,45 +22,81 @@ pub type Start = Menu<Choice>;
 const WELCOME: &str = "A pass debugger for NIR, the shader IR of Mesa's GPU drivers. Start with a \
     lesson or open a sample. For a dump or a log of your own, run `nirscope FILE`.";
 
-const COURSE: &str = "From reading NIR to finding a miscompile, inside the real debugger. You need \
-    to know some C, and nothing about compilers. Your place is remembered.";
+const COURSE: &str = "Two tracks, inside the real debugger. Your place and results are remembered.";
 
-fn lesson_items(bookmarks: &Bookmarks, theme: Theme) -> Vec<Item<Choice>> {
-    let listings = Vec::from_iter(listings());
-    let width = widest(listings.iter().map(|listing| &*listing.title));
-    let item = |(number, listing): (usize, &Listing)| {
-        let state = match bookmarks.get(listing.name) {
-            Some(Bookmark { page: page @ 1.., .. }) => Span::styled(
-                format!("at page {} of {}", page.saturating_add(1), listing.pages),
-                theme.warning(),
-            ),
-            Some(Bookmark { finished: true, .. }) => Span::styled("✓ finished", theme.good()),
-            _ => Span::styled(counted(listing.pages, "page"), FAINT),
-        };
-        let spans = [
-            format!("lesson {:<3}", number + 1).into(),
-            column(&listing.title, width, BOLD),
-            state,
-        ];
-        Item::new(spans, Choice::Lesson(number)).detailed(&listing.summary)
-    };
-    listings.iter().enumerate().map(item).collect()
+const TITLE_WIDTH: usize = 38;
+
+type Progress = BTreeMap<String, Bookmark>;
+
+fn is_finished(progress: &Progress, name: &str) -> bool {
+    progress.get(name).is_some_and(|bookmark| bookmark.finished)
 }
 
-/// The first lesson that is not finished is selected.
-pub fn lessons(bookmarks: &Bookmarks, theme: Theme) -> Start {
-    let is_open = |(name, _): &(&str, _)| bookmarks.get(name).is_none_or(|mark| !mark.finished);
-    let menu = Menu::new("Lessons", lesson_items(bookmarks, theme));
-    menu.introduced(COURSE).selecting(LESSONS.iter().position(is_open).unwrap_or(0))
+/// A track's row, which leads to the first of its lessons that is not finished.
+fn heading(
+    track: &Track,
+    progress: &Progress,
+    choice: fn(&'static str) -> Choice,
+    theme: Theme,
+) -> Item<Choice> {
+    let next = track.lessons.iter().find(|name| !is_finished(progress, name));
+    let title = Span::styled(format!("Track {}: {}", track.letter, track.title), theme.key());
+    let count = Span::styled(format!("  {}", counted(track.lessons.len(), "lesson")), FAINT);
+    Item::new([title, count], choice(next.unwrap_or(&track.lessons[0]))).detailed(track.summary)
+}
+
+fn lesson(listing: Listing, progress: &Progress, theme: Theme) -> Item<Choice> {
+    let state = match progress.get(listing.name) {
+        Some(bookmark) if bookmark.finished => Span::styled("✓ finished", theme.good()),
+        Some(bookmark) if bookmark.page > 0 || bookmark.solved() > 0 => {
+            let mut text =
+                format!("at page {} of {}", bookmark.page.saturating_add(1), listing.pages);
+            if !bookmark.exercises.is_empty() {
+                text += &format!(", {}/{} solved", bookmark.solved(), bookmark.exercises.len());
+            }
+            Span::styled(text, theme.warning())
+        }
+        _ => Span::styled(counted(listing.pages, "page"), FAINT),
+    };
+    let spans = [
+        format!("  {:<4}", listing.label).into(),
+        column(&listing.title, TITLE_WIDTH, BOLD),
+        state,
+    ];
+    Item::new(spans, Choice::Lesson(listing.name)).detailed(listing.summary)
+}
+
+fn course_items(progress: &Progress, theme: Theme) -> Vec<Item<Choice>> {
+    let mut items = Vec::new();
+    for track in &TRACKS {
+        items.push(heading(track, progress, Choice::Lesson, theme));
+        items.extend(track.listings().map(|listing| lesson(listing, progress, theme)));
+    }
+    items
+}
+
+/// Selects a lesson by its name, or else the first that is not finished.
+pub fn lessons(bookmarks: &Bookmarks, wanted: Option<&str>, theme: Theme) -> Start {
+    let progress = bookmarks.all().unwrap_or_default();
+    let is_wanted = |name: &str| wanted.map_or(!is_finished(&progress, name), |own| own == name);
+    // Each track has a heading above its lessons.
+    let mut rows = TRACKS.iter().flat_map(|track| {
+        std::iter::once(false).chain(track.lessons.iter().map(|name| is_wanted(name)))
+    });
+    let selected = rows.position(|is_wanted| is_wanted).unwrap_or(0);
+    Menu::new("Lessons", course_items(&progress, theme)).introduced(COURSE).selecting(selected)
 }
 
 pub fn home(bookmarks: &Bookmarks, theme: Theme) -> Start {
     let width = widest(SAMPLES.iter().map(|sample| sample.name));
-    let samples = SAMPLES.iter().map(|sample| {
-        Item::new([column(sample.name, width, BOLD), sample.summary.into()], Choice::Sample(sample))
-    });
-    let items = lesson_items(bookmarks, theme).into_iter().chain(samples);
-    Menu::new("nirscope", items.collect()).introduced(WELCOME)
+    let progress = bookmarks.all().unwrap_or_default();
+    let mut items =
+        Vec::from_iter(TRACKS.iter().map(|track| heading(track, &progress, Choice::List, theme)));
+    for sample in SAMPLES {
+        let spans = [column(sample.name, width, BOLD), sample.summary.into()];
+        items.push(Item::new(spans, Choice::Sample(sample)));
+    }
+    Menu::new("nirscope", items).introduced(WELCOME)
 }
 
 /// The keys of this screen.

@@ -82,7 +82,9 @@ impl<'a> Canvas<'a> {
 
     pub fn finish(&mut self, pen: &Pen) {
         let last = (pen.area.right().saturating_sub(1), pen.area.y);
-        if let Some(cell) = self.buffer.cell_mut(last).filter(|_| pen.overflowed) {
+        if let Some(cell) =
+            self.buffer.cell_mut(last).filter(|_| pen.overflowed && pen.area.height > 0)
+        {
             cell.set_char('…');
         }
     }

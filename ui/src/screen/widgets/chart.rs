@@ -21,3 +21,10 @@ pub fn chart(canvas: &mut Canvas, area: Rect, series: &[usize], marked: Option<u
     };
     Sparkline::default().data(Vec::from_iter((0..width).map(bar))).render(area, canvas.buffer);
 }
+
+/// One number as a bar that lies on its side, and that is `width` long for `most`.
+pub fn bar(number: usize, most: usize, width: usize) -> String {
+    const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+    let length = (number * width * 8).div_ceil(most.max(1));
+    "█".repeat(length / 8) + EIGHTHS[length % 8]
+}

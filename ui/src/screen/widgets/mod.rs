@@ -12,7 +12,7 @@ mod prompt;
 mod scroll;
 
 pub use canvas::{Canvas, Hints, Pen, cells, column, hints, widest};
-pub use chart::chart;
+pub use chart::{bar, chart};
 pub use diagram::{Diagram, Edge, Node, Point};
 pub use dialogs::Dialogs;
 pub use gesture::{Gesture, Pointer, Reply, Target, Targets};

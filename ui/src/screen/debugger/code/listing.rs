@@ -32,8 +32,8 @@ pub struct Listing {
     /// The lens, with the line that it is on.
     pub focus: Option<(Place, Focus)>,
     pub folds: Folds,
-    /// The lines that a lesson points at have been brought into view.
-    is_framed: bool,
+    /// The names of the lines that are kept in view, until the user moves.
+    pub(super) framed: Option<Vec<String>>,
 }
 
 /// What the margin needs to know of all source positions.
@@ -73,7 +73,7 @@ impl Listing {
             folds: Folds::default(),
             digest,
             sources: None,
-            is_framed: false,
+            framed: None,
         };
         listing.open(place);
         listing
@@ -82,6 +82,7 @@ impl Listing {
     /// The same for another step, in the present shape.
     pub fn show(&mut self, Scene { comparison, digest, place }: Scene) {
         (self.comparison, self.digest) = (Arc::new(comparison), digest);
+        self.framed = None;
         self.open(place);
     }
 
@@ -159,30 +160,19 @@ impl Listing {
     pub fn fit(&mut self, area: Rect, is_pointed_at: bool) {
         let height = area.height.saturating_sub(2).max(1).into();
         let has_shrunk = height < std::mem::replace(&mut self.scroll.height, height);
-        self.area = area;
-        if !is_pointed_at && (has_shrunk || !self.scroll.visible().contains(&self.scroll.cursor)) {
+        let is_new = std::mem::replace(&mut self.area, area) != area;
+        if self.framed.is_some()
+            && !self.shown.is_empty()
+            && (has_shrunk || !is_pointed_at || is_new)
+        {
+            self.fit_frame();
+        } else if !is_pointed_at
+            && (has_shrunk || !self.scroll.visible().contains(&self.scroll.cursor))
+        {
             self.scroll.select(self.scroll.cursor);
         } else if !is_pointed_at {
             self.scroll.scroll_to(self.scroll.top);
         }
-    }
-
-    /// Scrolls so that as many as possible of the lines that a lesson names are in view.
-    pub fn frame_once(&mut self, signs: &[(String, String)]) {
-        if std::mem::replace(&mut self.is_framed, true) {
-            return;
-        }
-        let is_named = |&index: &usize| {
-            let name =
-                self.place_at(index, Side::Before).and_then(|place| self.comparison.name(place));
-            signs.iter().any(|(own, _)| name.as_ref() == Some(own))
-        };
-        let named = Vec::from_iter((0..self.shown.len()).filter(is_named));
-        self.scroll.scroll_to(match (named.first(), named.last()) {
-            (Some(&first), Some(&last)) => first
-                .saturating_sub(self.scroll.height.saturating_sub(last - first + 1).div_ceil(2)),
-            _ => self.scroll.cursor.saturating_sub(1),
-        });
     }
 
     /// Chooses the subject, and points the lens at it.
@@ -219,7 +209,7 @@ impl Listing {
         }
     }
 
-    fn lay_out(&mut self) {
+    pub(super) fn lay_out(&mut self) {
         self.shown = self.folds.lines(&self.comparison, self.shape);
         self.scroll.count = self.shown.len();
     }
@@ -266,7 +256,7 @@ impl Listing {
         self.scroll.jump(self.index_of(row));
     }
 
-    fn index_of(&self, row: usize) -> usize {
+    pub(super) fn index_of(&self, row: usize) -> usize {
         let last = self.shown.partition_point(|shown| shown.first_row() <= row) - 1;
         let has_two_lines = matches!(self.shown[last], Shown::Row(_, Some(_)));
         last - usize::from(has_two_lines && self.side == Side::Before)

@@ -1,6 +1,7 @@
 //! The code pane: before and after, side by side or one above the other.
 
 mod folds;
+mod framing;
 mod listing;
 mod painter;
 

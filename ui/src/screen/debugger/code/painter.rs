@@ -6,11 +6,12 @@ use crate::screen::debugger::results::{abridged, rival_lanes};
 use crate::screen::debugger::session::{Place, Session, title};
 use crate::screen::logs::{Logs, file_name};
 use crate::screen::marks::{ARRIVED, DIFFERS, ERROR, LEFT, REFUSAL};
-use crate::screen::widgets::{Canvas, Pen, Target, cells};
+use crate::screen::widgets::{Canvas, Pen, Target, bar, cells, widest};
 use crate::settings::{FAINT, REVERSED};
 use nirscope_core::diff::{Change, Row};
 use nirscope_core::interp::Component;
 use nirscope_core::print::{Class, Line, Side};
+use nirscope_core::stepper::lens::Lens;
 use nirscope_core::stepper::{Basis, Comparison, Reading, Timeline, Values};
 use ratatui::layout::{Constraint, Layout, Rect, Spacing};
 use ratatui::style::Style;
@@ -19,6 +20,9 @@ use ratatui::text::Span;
 /// The narrowest pane whose margin names the source file, and the most room that this takes.
 const NAMES_FILES: u16 = 100;
 const MAX_POSITION: usize = 28;
+
+/// The columns of the longest bar in the pressure chart.
+const MAX_BAR: usize = 8;
 
 /// Where values line up, if their code leaves room.
 const VALUE_COLUMN: u16 = 56;
@@ -210,8 +214,32 @@ impl Painter<'_> {
         if !self.signs.is_empty() {
             let name = comparison.name(place);
             let sign = self.signs.iter().find(|sign| name.as_ref() == Some(&sign.0));
-            canvas.write(pen, &format!("{:2}", sign.map_or("", |sign| &sign.1)), theme.key());
+            let width = widest(self.signs.iter().map(|sign| &*sign.1));
+            canvas.write(
+                pen,
+                &format!("{:>width$} ", sign.map_or("", |sign| &sign.1)),
+                theme.key(),
+            );
         }
+    }
+
+    /// Under the liveness lens, writes how many registers are in use after a line, with a bar.
+    fn pressure(&self, canvas: &mut Canvas, pen: &mut Pen, place: Place) {
+        if self.listing.focus.as_ref().is_none_or(|(_, focus)| focus.lens != Lens::Liveness) {
+            return;
+        }
+        let comparison = &self.listing.comparison;
+        let peak_of = |side| comparison.peak_pressure(side).map_or(0, |(_, peak)| peak as usize);
+        // The two sides share one scale, so that a pass's effect shows.
+        let most = peak_of(Side::Before).max(peak_of(Side::After));
+        let (digits, width) = (most.to_string().len(), most.min(MAX_BAR));
+        let Some(count) = comparison.pressure(place).map(|count| count as usize) else {
+            canvas.write(pen, &" ".repeat(digits + 1 + width), Style::new());
+            return;
+        };
+        let style =
+            if count == peak_of(place.0) { canvas.theme.warning() } else { canvas.theme.accent() };
+        canvas.write(pen, &format!("{count:digits$} {:width$}", bar(count, most, width)), style);
     }
 
     fn decoration(&self, canvas: &Canvas, (side, line): Place) -> Decoration {
@@ -231,6 +259,7 @@ impl Painter<'_> {
         let Decoration { tag, is_dimmed } = self.decoration(canvas, place);
         let is_dimmed = is_dimmed
             || self.results.and_then(|results| results.reading(place)) == Some(Reading::NotRun);
+        self.pressure(canvas, pen, place);
         canvas.spans(pen, tag.as_slice());
         pen.skip = self.listing.column;
         let printer = diff.printer(side);

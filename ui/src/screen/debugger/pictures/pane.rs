@@ -1,6 +1,6 @@
 //! The pane that shows a picture, and keeps its cursor with the code's.
 
-use super::{flow, trees};
+use super::{flow, table, trees};
 use crate::screen::debugger::results::Results;
 use crate::screen::debugger::session::Place;
 use crate::screen::widgets::{Canvas, Diagram, Scroll, cells, shifted};
@@ -20,6 +20,7 @@ pub enum Picture {
     Flow,
     Dominators,
     Expression,
+    Values,
 }
 
 #[derive(Default)]
@@ -28,6 +29,8 @@ pub struct PicturePane {
     pub area: Rect,
     /// The keys that move through lines move through the picture.
     pub has_focus: bool,
+    /// The names of the lines that a lesson points at.
+    pub marked: Vec<String>,
     subject: Option<Subject>,
     diagram: Diagram,
     /// The line of each node. The exit block has none.
@@ -58,8 +61,14 @@ impl Picture {
             None => Some(Self::Flow),
             Some(Self::Flow) => Some(Self::Dominators),
             Some(Self::Dominators) => Some(Self::Expression),
-            Some(Self::Expression) => None,
+            Some(Self::Expression) => Some(Self::Values),
+            Some(Self::Values) => None,
         }
+    }
+
+    /// Whether its nodes are instructions, and not blocks.
+    fn is_of_instrs(self) -> bool {
+        matches!(self, Self::Expression | Self::Values)
     }
 
     fn title(self) -> &'static str {
@@ -67,6 +76,7 @@ impl Picture {
             Self::Flow => "Control flow",
             Self::Dominators => "Dominators",
             Self::Expression => "Expression",
+            Self::Values => "Values",
         }
     }
 }
@@ -101,7 +111,7 @@ impl PicturePane {
         };
         let Some(function) = function else { return self.excuse("This shader has no code.") };
         let root = match item {
-            Some(Item::Instr(id)) if picture == Picture::Expression => Some(id),
+            Some(Item::Instr(id)) if picture.is_of_instrs() => Some(id),
             _ => None,
         };
         let values = results.values().map(|_| results.version);
@@ -112,7 +122,7 @@ impl PicturePane {
         }
         let line = item.filter(|_| (side, function) == (subject.side, subject.function)).and_then(
             |item| match item {
-                _ if picture == Picture::Expression => Some(item),
+                _ if picture.is_of_instrs() => Some(item),
                 Item::Block(_) => Some(item),
                 Item::Instr(id) | Item::Else(id) | Item::Continue(id) | Item::End(id) => {
                     shown.shader(side).functions[function].block_of(id).map(Item::Block)
@@ -148,7 +158,20 @@ impl PicturePane {
                 (self.diagram, self.selected) = (diagram, None);
                 return;
             }
-            (Picture::Expression, ..) => return self.excuse("Put the cursor on an instruction."),
+            (Picture::Values, Some(root), _) => {
+                let (place, values) = ((side, Line::of_instr(id, root)), results.values());
+                let values = values.ok_or("The table fills in once values are shown.");
+                match values.and_then(|own| table::values(shown, own, place, &self.marked, theme)) {
+                    Ok((diagram, lines)) => {
+                        (self.diagram, self.lines, self.selected) = (diagram, lines, None)
+                    }
+                    Err(excuse) => self.excuse(excuse),
+                }
+                return;
+            }
+            (Picture::Expression | Picture::Values, ..) => {
+                return self.excuse("Put the cursor on an instruction.");
+            }
             (.., None) => return self.excuse("This function has no code."),
             _ if function.blocks_in_order().count() > MAX_BLOCKS => {
                 return self.excuse("This function has more than the limit of 4,000 blocks.");

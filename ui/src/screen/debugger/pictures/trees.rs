@@ -38,11 +38,18 @@ fn outline<T: Copy>(
     (diagram, items)
 }
 
-/// The tree, and the block of each node. Blocks that are never reached are not in it.
+/// The tree with its frontiers, and the block of each node. Blocks that are never reached are not in it.
 pub fn dominators(function: &Function, cfg: &Cfg, entry: BlockId) -> (Diagram, Vec<BlockId>) {
     let dominance = Dominance::of(function, cfg);
+    let frontiers = dominance.frontiers(cfg);
     outline(entry, |block| {
-        (Span::styled(block_name(function, block), BOLD).into(), dominance.children(block).into())
+        let mut label = Line::from(Span::styled(block_name(function, block), BOLD));
+        let frontier =
+            Vec::from_iter(frontiers[block].iter().map(|&own| block_name(function, own)));
+        if !frontier.is_empty() {
+            label.push_span(Span::styled(format!("  frontier {}", frontier.join(" ")), FAINT));
+        }
+        (label, dominance.children(block).into())
     })
 }
 

@@ -14,6 +14,8 @@ use std::sync::Arc;
 pub struct Results {
     /// What `--input`, the user or a finding has set.
     pub inputs: Inputs,
+    /// They are a finding's, as bisecting left them.
+    pub are_inputs_found: bool,
     /// What the two shaders compute, or why they cannot run. Absent until that is known.
     pub outcome: Option<Result<Values, String>>,
     /// The next values are to show the round in which this line goes wrong.
@@ -102,6 +104,7 @@ impl Results {
         let words = text.split([' ', ',', '(', ')', '[', ']']).filter(|word| !word.is_empty());
         let lanes = words.map(|word| (word != "_").then(|| word.parse::<Number>()).transpose());
         let lanes = lanes.collect::<Result<Vec<_>, _>>()?;
+        self.are_inputs_found = false;
         if lanes.is_empty() {
             self.inputs.values.remove(&name);
         } else {

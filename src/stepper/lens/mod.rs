@@ -1,4 +1,8 @@
-//! Ways to look at the code around one line: by control flow, data flow, uniformity and invariance.
+//! Ways to look at the code around one line: by its flow, uniformity, invariance and liveness.
+
+mod liveness;
+
+pub(super) use liveness::Lifetimes;
 
 use super::Comparison;
 use crate::analysis::invariance::{Variation, variations};
@@ -18,10 +22,12 @@ pub enum Lens {
     DataFlow,
     Uniformity,
     Invariance,
+    Liveness,
 }
 
 /// What another line is to the one in focus.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
 pub enum Relation {
     Here,
     Predecessor,
@@ -37,6 +43,10 @@ pub enum Relation {
     Uniform,
     Varies,
     Unsure,
+    /// The value is live just after this line.
+    Live,
+    /// It reads the value, which is dead afterwards.
+    LastUse,
 }
 
 pub struct Focus {
@@ -62,7 +72,8 @@ impl Lens {
             Some(Self::ControlFlow) => Some(Self::DataFlow),
             Some(Self::DataFlow) => Some(Self::Uniformity),
             Some(Self::Uniformity) => Some(Self::Invariance),
-            Some(Self::Invariance) => None,
+            Some(Self::Invariance) => Some(Self::Liveness),
+            Some(Self::Liveness) => None,
         }
     }
 }
@@ -74,6 +85,7 @@ impl fmt::Display for Lens {
             Self::DataFlow => "data-flow",
             Self::Uniformity => "uniformity",
             Self::Invariance => "invariance",
+            Self::Liveness => "liveness",
         })
     }
 }
@@ -94,6 +106,8 @@ impl Relation {
             Self::Uniform => "same",
             Self::Varies => "vary",
             Self::Unsure => "?",
+            Self::Live => "live",
+            Self::LastUse => "last",
         }
     }
 
@@ -118,6 +132,7 @@ impl Focus {
             (Lens::DataFlow, _) => "Put the cursor on an instruction to see its data flow.".into(),
             (Lens::Uniformity, _) => survey.uniformity(item),
             (Lens::Invariance, _) => survey.invariance(item),
+            (Lens::Liveness, _) => survey.liveness(item),
         };
         survey.focus.sentence.text = text;
         survey.focus

@@ -1,0 +1,117 @@
+//! Finds the slips in a lesson that would not stop it from opening, but would stop a learner.
+
+use super::names::find;
+use super::submission::Submission;
+use super::task::{Situation, Task};
+use super::{Lesson, Page, Scene, named_lines};
+use nirscope_core::ir::{AluOp, IntrinsicOp};
+use nirscope_core::passes::{Invocation, PASSES, Pass};
+use nirscope_core::print::Side;
+use nirscope_core::stepper::Values;
+
+impl Lesson {
+    /// Each with its page.
+    pub fn slips(&self) -> Vec<String> {
+        let mut slips = Vec::new();
+        for (number, prepared) in (1..).zip(&self.pages) {
+            let Some(scene) = &prepared.scene else { continue };
+            let mut found = in_scene(&prepared.page, scene);
+            if let Some(task) = &prepared.page.task {
+                found.extend(in_task(task, &prepared.page, scene));
+            }
+            slips.extend(found.into_iter().map(|slip| format!("page {number}: {slip}")));
+        }
+        slips
+    }
+}
+
+fn in_scene(page: &Page, scene: &Scene) -> Vec<String> {
+    let mut slips = Vec::new();
+    if page.open.is_some() && page.line.is_none() {
+        let parsed = scene.timeline.recording().load(scene.step.recorded);
+        let name = scene.input.name();
+        slips.extend(
+            parsed.errors().map(|own| format!("{name}, line {}: {}", own.line, own.message)),
+        );
+    }
+    for name in named_lines(&page.text).chain(named_lines(page.ask().unwrap_or_default())) {
+        if name.starts_with('%') && find(&scene.shown, &[Side::Before, Side::After], name).is_err()
+        {
+            slips.push(format!("the text names {name}, which the shader does not have here"));
+        }
+    }
+    if let Some(values) = values(scene) {
+        let is_declared = |name: &str| {
+            let variable = name.split(['.', '[', ' ']).next();
+            scene
+                .shown
+                .shader(Side::After)
+                .variables
+                .values()
+                .any(|own| Some(&*own.name) == variable)
+        };
+        let [before, after] =
+            [Side::Before, Side::After].map(|side| &values.evaluation(side).unread);
+        for name in after.iter().filter(|name| before.contains(name) && !is_declared(name)) {
+            slips.push(format!("inputs: the shader has no input `{name}`"));
+        }
+    }
+    slips
+}
+
+fn values(scene: &Scene) -> Option<Values> {
+    Values::new(scene.shown.clone(), scene.inputs.as_ref()?).ok()
+}
+
+fn in_task(task: &Task, page: &Page, scene: &Scene) -> Vec<String> {
+    let (mut slips, timeline) = (Vec::new(), &scene.timeline);
+    let ours = PASSES.iter().find(|pass| Some(pass.name) == task.pass.as_deref());
+    if let Some(name) = &task.pass
+        && ours.is_none()
+        && name != "edit"
+        && !timeline.steps().any(|step| timeline.summary(step).name == name)
+    {
+        let advice = Pass::named(name).map(|pass| format!(". Run here, it is `{}`", pass.name));
+        slips.push(format!("task: no step can be called `{name}`{}", advice.unwrap_or_default()));
+    }
+    for (key, value) in &task.options {
+        let candidates = ours.map_or(Vec::from_iter(PASSES), |pass| vec![pass]);
+        let mut tried = candidates.into_iter().map(|pass| Invocation::new(pass).set(key, value));
+        if !tried.any(|set| set.is_ok()) {
+            let whose =
+                ours.map_or("no pass takes".into(), |pass| format!("{} does not take", pass.name));
+            slips.push(format!("task: {whose} the option {key}={value}"));
+        }
+    }
+    for opcode in task.without.iter().map(|opcode| opcode.trim_start_matches('@')) {
+        let shader = scene.shown.shader(Side::After);
+        let is_there = shader
+            .bodies()
+            .any(|(_, body)| body.instrs_and_heads().any(|id| body[id].opcode() == opcode));
+        let is_structure = ["if", "loop", "phi"].contains(&opcode);
+        if !is_there
+            && !is_structure
+            && AluOp::known(opcode).is_none()
+            && IntrinsicOp::known(opcode).is_none()
+        {
+            slips.push(format!("task: there is no opcode `{opcode}`"));
+        }
+    }
+    let inputs = scene.inputs.clone().unwrap_or_default();
+    let submission =
+        Submission { task: task.clone(), timeline: timeline.clone(), start: scene.step, inputs };
+    let values = values(scene);
+    let untouched = Situation {
+        timeline,
+        shown: &scene.shown,
+        picked: None,
+        lens: page.lens,
+        values: values.as_ref(),
+        has_found_inputs: false,
+        has_saved_report: false,
+    };
+    if task.missing(scene, &untouched, &submission.judge()).is_ok() {
+        slips.push("task: it is done as soon as the page opens".into());
+    }
+    slips
+}

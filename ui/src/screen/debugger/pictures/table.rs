@@ -1,0 +1,96 @@
+//! A table of values: a row for each, and a column for each round of a loop or each invocation.
+
+use crate::screen::debugger::results::abridged;
+use crate::screen::debugger::session::Place;
+use crate::screen::widgets::{Diagram, Node};
+use crate::settings::{BOLD, FAINT, Theme};
+use nirscope_core::print::Line;
+use nirscope_core::stepper::{Comparison, Reading, Turn, Values};
+use ratatui::text::Span;
+
+/// The table has the columns around the chosen one, and the rows around the cursor's.
+const MAX_COLUMNS: usize = 16;
+const MAX_ROWS: usize = 100;
+
+/// A cell that is wider has its fractions rounded.
+const CELL_WIDTH: usize = 8;
+
+/// The table for the loop around a line, or else for the invocations, and the line of each row.
+/// If any of the lines have `marked` names, it has only those.
+pub fn values(
+    shown: &Comparison,
+    values: &Values,
+    cursor @ (side, line): Place,
+    marked: &[String],
+    theme: Theme,
+) -> Result<(Diagram, Vec<Option<Line>>), &'static str> {
+    let round = values.round(cursor);
+    let Turn { index: chosen, count } = round.unwrap_or(values.invocation());
+    if round.is_none() && count < 2 {
+        return Err("Put the cursor in a loop that ran, to see its values round by round.");
+    }
+    let first = chosen.saturating_sub(MAX_COLUMNS - 2);
+    let columns = first..count.min(first + MAX_COLUMNS);
+    let Line::Code(id, _) = line else { return Err("Put the cursor on an instruction.") };
+    let function = &shown.shader(side).functions[id];
+    let mut lines = Vec::new();
+    for instr in function.instrs() {
+        let (own, place) = (&function[instr], (side, Line::of_instr(id, instr)));
+        let varies = own.def.is_some() && own.constant().is_none() && own.deref().is_none();
+        if varies && (round.is_none() || values.loop_around(place) == values.loop_around(cursor)) {
+            lines.push((own.name(), place));
+        }
+    }
+    if lines.iter().any(|(name, _)| marked.contains(name)) {
+        lines.retain(|(name, _)| marked.contains(name));
+    }
+    let at_cursor = lines.iter().position(|(_, place)| *place == cursor).unwrap_or(0);
+    lines.drain(..at_cursor.saturating_sub(MAX_ROWS / 2));
+    lines.truncate(MAX_ROWS);
+
+    let cell = |place, column| {
+        let reading = match round {
+            Some(_) => values.reading_in_round(place, column),
+            None => values.reading_in_invocation(place, column),
+        };
+        match reading {
+            Some(Reading::Ran(lanes)) => abridged(&lanes, CELL_WIDTH),
+            Some(Reading::Unknown) => "?".into(),
+            Some(Reading::NotRun) | None => "·".into(),
+        }
+    };
+    // People count rounds from 1, and shaders count their invocations from 0.
+    let (corner, base) = if round.is_some() { ("round", 1) } else { ("invocation", 0) };
+    let mut rows = vec![(
+        corner.to_owned(),
+        Vec::from_iter(columns.clone().map(|own| (own + base).to_string())),
+    )];
+    for (name, place) in &lines {
+        rows.push((name.clone(), columns.clone().map(|column| cell(*place, column)).collect()));
+    }
+    let nodes = aligned(&rows, chosen - first, theme);
+    let lines = [None].into_iter().chain(lines.into_iter().map(|(_, (_, line))| Some(line)));
+    Ok((Diagram { nodes, edges: Vec::new() }, lines.collect()))
+}
+
+/// A node for each row, given by its name and its cells. The first is the heading.
+fn aligned(rows: &[(String, Vec<String>)], chosen: usize, theme: Theme) -> Vec<Node> {
+    let name_width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    let width = |column: usize| rows.iter().map(|(_, cells)| cells[column].chars().count()).max();
+    let widths = Vec::from_iter((0..rows[0].1.len()).filter_map(width));
+    let mut nodes = Vec::new();
+    for (row, (name, cells)) in rows.iter().enumerate() {
+        let mut spans =
+            vec![Span::styled(format!("{name:name_width$}"), if row == 0 { FAINT } else { BOLD })];
+        for (column, (cell, width)) in cells.iter().zip(&widths).enumerate() {
+            let style = match (row, column == chosen) {
+                (_, true) => theme.good().bold(),
+                (0, false) => FAINT,
+                (_, false) => Default::default(),
+            };
+            spans.push(Span::styled(format!("  {cell:>width$}"), style));
+        }
+        nodes.push(Node { at: (0, row), label: spans.into() });
+    }
+    nodes
+}
