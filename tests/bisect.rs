@@ -167,7 +167,7 @@ fn our_passes_keep_results_in_any_order_and_at_any_stop() {
 #[test]
 fn our_passes_keep_results() {
     let passes = "lower_var_copies,lower_indirect_derefs(modes=uniform+function_temp),copy_prop,\
-        constant_folding,cse,comparison_pre,lower_tex(txf_offset),dce,preamble";
+        constant_folding,cse,comparison_pre,lower_tex(txf_offset),dce,preamble,identities,from_ssa";
     let (pipeline, mut compared): (Pipeline, _) = (passes.parse().unwrap(), 0);
     for seed in 0..25 {
         for run in pipeline.run(&shader(&generate(seed, 30))).0 {

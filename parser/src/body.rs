@@ -11,7 +11,7 @@ use crate::syntax::{
 };
 use nirscope_core::ir::{
     Block, BlockId, Def, Deref, Divergence, Function, Instr, InstrId, Jump, Link, Node, Notes, Op,
-    Shape, Src, Swizzle, VarId,
+    Shape, Src, VarId,
 };
 use nirscope_core::log::{Diagnostic, Problem};
 use nom::Parser;
@@ -437,15 +437,7 @@ impl Body {
         {
             function.blocks[block].number = number;
         }
-        for id in function.arena().ids() {
-            for position in 0..function[id].alu().map_or(0, |_| function[id].srcs.len()) {
-                let Src { value, swizzle } = function[id].srcs[position];
-                if swizzle.is_empty() {
-                    let whole = Swizzle::identity(function[value].shape().components.into());
-                    function[id].srcs[position].swizzle = whole;
-                }
-            }
-        }
+        function.complete_swizzles();
         (self.function, faults)
     }
 }

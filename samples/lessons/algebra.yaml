@@ -118,8 +118,8 @@ pages:
     question:
       ask: Which of these does a rule match?
       right_if: {changed_by: identities}
-      choices: ["%back", "%other", "%square"]
-    point: ["%back", "%sum"]
+      choices: ["%square", "%back", "%other"]
+    point: ["%sum"]
     then: >
       `%back` is just `%i`. That holds even if `%sum` overflows, because integers wrap around, and the
       subtraction wraps back.

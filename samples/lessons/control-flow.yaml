@@ -131,7 +131,8 @@ pages:
       ask: Press {lens} for the control-flow lens, go to the first line of the block that jumps back to b1, and press {follow}.
       lens: control_flow
       cursor: b4
-    hints: [The lens marks it `back` while the cursor is on b1.]
+    hints:
+      - The lens marks it `back` while the cursor is on b1.
     then: >
       The jump from `b4` to `b1` is the loop's back edge. NIR does not write it down: falling off the
       end of a loop's body always starts the next round.

@@ -148,7 +148,8 @@ pages:
     picture: dominators
     text: >
       In SSA a value may be used only where its definition dominates; only a phi can take one from
-      elsewhere. Both `%6` and `%7` repeat an earlier instruction.
+      elsewhere. In the tree, each block hangs under the nearest one that dominates it; frontiers come
+      in lesson A5. Both `%6` and `%7` repeat an earlier instruction.
     question:
       ask: Which of the two must stay?
       right_if: {kept_by: cse}

@@ -79,7 +79,7 @@ pages:
       or Vulkan for one such family, and Mesa is a collection of drivers that share most of a compiler:
           front end   turns GLSL, or Vulkan's SPIR-V, into NIR      shared
           passes      optimise NIR, and fit it to the hardware      shared
-          back end    turns NIR into machine code                   one for each GPU
+          back end    turns NIR into machine code                   its own
       Each driver chooses which passes run, and with which options. You will meet RADV and radeonsi for
       AMD, ANV and iris for Intel, and Asahi for Apple's GPU, which is called AGX.
     question:
@@ -93,6 +93,6 @@ pages:
   - open: escape_loop.log
     text: >
       This is the log of a real compile by Asahi. Each line of the list on the left is a pass that
-      changed the shader. Those with `opt` in their names make it faster. Those with `lower` spell out
-      what this GPU lacks, and those that start with `agx` are the driver's own. Step through a few
+      changed the shader, and the top right corner has its full name. Those with `opt` make the shader faster,
+      and those with `lower` spell out what this GPU lacks. Step through a few
       with {next_step}. The rest of this track looks at such passes one by one.

@@ -172,7 +172,8 @@ pages:
     task:
       ask: Go to the `if` that stayed, read the Why pane, and press {follow}.
       cursor: if
-    hints: [It is two lines above %count.]
+    hints:
+      - It is two lines above %count.
 
   - open: costly
     run: peephole_select(max_cost=1)
@@ -185,7 +186,8 @@ pages:
       by: passes
       without: [if]
       options: {max_cost: "4"}
-    hints: [Count the instructions in b1 and in b2 together.]
+    hints:
+      - Count the instructions in b1 and in b2 together.
     then: >
       Three instructions and one make four. The right limit depends on the hardware, and is found by
       compiling thousands of real shaders and counting.

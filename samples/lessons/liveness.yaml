@@ -117,7 +117,7 @@ pages:
     question:
       ask: Which of these is still live just after %c has been computed?
       right_if: {live_after: "%c"}
-      choices: ["%x", "%a", "%b"]
+      choices: ["%b", "%a", "%x"]
 
   - point: ["%x", "%d"]
     lens: liveness
@@ -184,7 +184,8 @@ pages:
       ask: Find a pass that gets the pressure down to three, and run it.
       by: passes
       registers_at_most: 3
-    hints: [One pass moves instructions down to their first use in the block.]
+    hints:
+      - One pass moves instructions down to their first use in the block.
     then: >
       `move` does what you did by hand. It moves only arithmetic with one operand that needs a register.
       An instruction with two would keep both alive for longer, and free only one.

@@ -116,7 +116,7 @@ sources:
 
 pages:
   - open: scaled
-    point: ["%kk"]
+    point: ["%more"]
     picture: flow
     text: >
       Programs spend their time in loops, so work that is saved there is saved many times over. A
@@ -126,7 +126,7 @@ pages:
     question:
       ask: Which of these is invariant?
       right_if: invariant
-      choices: ["%kk", "%term", "%next"]
+      choices: ["%next", "%term", "%kk"]
 
   - point: ["%kk", "%k"]
     lens: invariance
@@ -139,13 +139,14 @@ pages:
       by: hand
       in_block: {"%kk": b0}
       at_most: 17
-    hints: [Cut the line of %kk and paste it above the line that starts the loop.]
+    hints:
+      - Cut the line of %kk and paste it above the line that starts the loop.
     then: >
       That is loop-invariant code motion, which the pass `licm` does for you. It has two costs. `%kk`
       now runs even when the loop has no rounds, and it holds a register all through the loop.
 
   - open: counted
-    point: ["%i", "%p", "%done"]
+    point: ["%done"]
     inputs: {k: 5}
     picture: values
     text: >
@@ -187,8 +188,9 @@ pages:
       unrolls, and why the real gain comes only from the passes that follow.
 
   - run: loop_unroll
+    point: ["%13", "%16", "%19"]
     text: >
-      Here is the unrolled loop. You have met the passes that clear up: `copy_prop`,
+      Here is the unrolled loop, with its three multiplies. You have met the passes that clear up: `copy_prop`,
       `constant_folding`, `identities` and `dce`. {run_pass} takes several, with commas between.
     task:
       ask: Get the shader down to 8 instructions.
@@ -210,7 +212,7 @@ pages:
     inputs: {n: 5}
     picture: values
     text: >
-      But `%at`, which is `i * 12`, grows by 12 in each round. So it can be an induction variable of
+      Such a loop can still be made cheaper. `%at`, which is `i * 12`, grows by 12 in each round. So it can be an induction variable of
       its own, with an add in place of the multiply. That is called strength reduction.
     task:
       ask: Press {edit}, and make %at a phi, so that no imul is left.

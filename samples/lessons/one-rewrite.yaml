@@ -103,7 +103,8 @@ pages:
       ask: Use {inputs} to find an x that shows the bug.
       by: inputs
       outputs_differ: true
-    hints: [The broken rewrite is in the second if. Make that one's branch run.]
+    hints:
+      - The broken rewrite is in the second if. Make that one's branch run.
     then: >
       Above 5 the second branch runs, and gives `x - 5.0` where it should give `x - 3.0`. `≠` marks
       each value that differs between before and after. Bisecting finds such inputs by trying the

@@ -155,7 +155,8 @@ pages:
       ask: Which source of %y needs a copy?
       right_if: {kept_by: from_ssa}
       choices: ["%square", "%x"]
-    hints: [Which of the two does any line read after the phi?]
+    hints:
+      - Which of the two does any line read after the phi?
 
   - run: from_ssa
     point: [b2, "%sum"]
@@ -176,7 +177,8 @@ pages:
       by: hand
       in_block: {"%next": b4}
       at_most: 11
-    hints: [The break leads to the store of %i. Move %next to the last block of the loop.]
+    hints:
+      - The break leads to the store of %i. Move %next to the last block of the loop.
     then: >
       Now `%i` dies where `%next` is born, so one register holds both, and the add is C's `i++`.
       Run `from_ssa` with {run_pass} if you like, and you will find no `mov`.
@@ -196,10 +198,10 @@ pages:
         "10": That is what the phis give. But by the time of the second copy, what is in a?
 
   - run: from_ssa(parallel_copies=false)
-    point: [b4]
+    point: ["%21", "%23"]
     inputs: {n: 0}
     text: >
-      This `from_ssa` has been told to make the copies at the end of `b4` one after another. That is
+      This `from_ssa` has been told to make its copies, `%21` and `%23`, one after another. That is
       the swap problem. With n = 0, the output is still right.
     task:
       ask: Use {inputs} to find an n for which it is wrong.
@@ -209,7 +211,7 @@ pages:
       As soon as the copies have run once, both registers hold 20.
 
   - run: from_ssa(parallel_copies=false)
-    point: [b4]
+    point: ["%21", "%23"]
     inputs: {n: 1}
     text: >
       The copies for one edge have to act as one parallel copy, which reads all of its sources first.
@@ -220,7 +222,7 @@ pages:
       outputs_differ: false
       computes_same: true
     then: >
-      Both `mov`s now come before both stores, which takes a spare register: the `t` of a swap in C.
+      `%21` and `%23` now come before both stores, which takes a spare register: the `t` of a swap in C.
 
       That is the end of SSA, and of this track. What remains is to give each value a real register,
       and each instruction its bits.

@@ -153,7 +153,8 @@ pages:
       ask: Find an `a` for which the result, 2 * (a * a + a), is 40.
       by: inputs
       values: {"%5": "40"}
-    hints: [a * a + a has to be 20. Try some small whole numbers.]
+    hints:
+      - a * a + a has to be 20. Try some small whole numbers.
     then: >
       That is all there is to reading straight-line NIR.
 

@@ -111,11 +111,11 @@ sources:
 
 pages:
   - open: absolute
-    point: ["%py", "%y"]
+    point: ["%y", "@store_deref"]
     text: >
       Who puts the phis in? Not the part of the compiler that reads GLSL. That keeps each local
-      variable in memory, and makes a store of every assignment and a load of every use. Here `%py`
-      points to `y`. From now on values have names, which read better than numbers.
+      variable in memory: every assignment is a store, and every use a load. From now on values have
+      names, such as `%y`.
           float y = x;  if (x < 0.0) y = -x;  result = y;
     question:
       ask: How many different stores can be the last one before the load %y?
@@ -137,7 +137,7 @@ pages:
       by: passes
       removes: ["%y"]
     then: >
-      `b3` now starts with a phi of `%minus` and `%x`, the two values that were stored. The `mov` is
+      In `b3`, the load has given way to the phi `%8`, of the two values that were stored. The `mov` is
       litter for copy propagation. But how did the pass know that `b3` needs a phi, and no other block?
 
   - no_shader: true
@@ -171,7 +171,8 @@ pages:
       ask: Which block is in the dominance frontier of b2?
       right_if: {in_frontier_of: b2}
       choices: [b3, b4, b6]
-    hints: [Follow the path out of b2. Where does it first meet a path that has not been through b2?]
+    hints:
+      - Follow the path out of b2. Where does it first meet a path that has not been through b2?
 
   - point: [b4]
     picture: dominators
@@ -203,7 +204,8 @@ pages:
       ask: Which block gets the phi?
       right_if: {in_frontier_of: b4}
       choices: [b1, b2, b5]
-    hints: [Where does control go after the last line of a loop's body?]
+    hints:
+      - Where does control go after the last line of a loop's body?
 
   - point: ["%py", "%y"]
     text: >

@@ -173,10 +173,9 @@ pages:
     picture: values
     text: >
       For the same reason, no pass may move such an operation into a divergent branch or out of one.
-      Plain arithmetic can go anywhere that its operands are known. Try both with {edit}, and see which
-      edit nirscope accepts.
+      Plain arithmetic can go anywhere that its operands are known.
     task:
-      ask: Move as much as you may from b1 up to the end of b0.
+      ask: Press {edit}, and move as much as you may from b1 up to the end of b0.
       by: hand
       in_block: {"%square": b0}
       at_most: 9

@@ -1,6 +1,8 @@
 //! A function: what its instructions are, apart from where they sit.
 
-use super::{ArrayIndex, BlockId, Divergence, Id, Instr, InstrId, Link, Table, VarId};
+use super::{
+    ArrayIndex, BlockId, Divergence, Id, Instr, InstrId, Link, Src, Swizzle, Table, VarId,
+};
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 use std::iter::successors;
@@ -197,6 +199,20 @@ impl Function {
     /// Instructions and the heads of ifs and loops, in program order.
     pub fn instrs_and_heads(&self) -> impl Iterator<Item = InstrId> {
         self.items().filter_map(|item| if let Item::Instr(id) = item { Some(id) } else { None })
+    }
+
+    /// Has each ALU source that was written without a swizzle read all of its value.
+    #[doc(hidden)]
+    pub fn complete_swizzles(&mut self) {
+        for id in self.instrs.ids() {
+            for position in 0..self[id].alu().map_or(0, |_| self[id].srcs.len()) {
+                let Src { value, swizzle } = self[id].srcs[position];
+                if swizzle.is_empty() {
+                    self[id].srcs[position].swizzle =
+                        Swizzle::identity(self[value].shape().width());
+                }
+            }
+        }
     }
 
     pub(crate) fn renumber_blocks(&mut self) {

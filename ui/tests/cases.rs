@@ -37,6 +37,12 @@ fn overview() {
 }
 
 #[test]
+fn by_hand() {
+    let failures = failures("by-hand");
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
 fn pastes() {
     let failures = failures("pastes");
     assert!(failures.is_empty(), "{}", failures.join("\n"));

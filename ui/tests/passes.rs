@@ -136,5 +136,5 @@ fn names_from_a_file_cannot_steer_the_terminal() {
 fn passes_marks_the_faults() {
     let text = nirscope("passes", "").out;
     assert!(text.contains("avoid_bindless_handles=true  (true or false)  [fault]"), "{text}");
-    assert_eq!(json("passes", "")["passes"].as_array().unwrap().len(), 19);
+    assert_eq!(json("passes", "")["passes"].as_array().unwrap().len(), 21);
 }

@@ -36,6 +36,7 @@ impl Function {
                 lanes.iter_mut().for_each(|bits| *bits &= mask(size));
             }
         }
+        self.complete_swizzles();
         let usage = Usage::of(self);
         for (&id, number) in &numbers {
             faults.extend(misread(number, usage.of_lane(id, 0)).map(|message| (id, message)));

@@ -140,3 +140,14 @@ fn a_loop_counter_is_uniform_unless_a_varying_test_ends_the_loop() {
     let mut screen = Screen::wide(&[crate::name(&varying), "-p", "dce"]);
     screen.keys("/%7 = phi<enter>lll").shows("%7 can vary");
 }
+
+#[test]
+fn the_liveness_lens_shows_a_live_range_and_the_pressure_before_and_after_a_pass() {
+    let mut screen = Screen::wide(&[&sample("starter.nir"), "-p", "licm"]);
+    screen
+        .keys("lllll/%sum =<enter>")
+        .shows("%sum is live until it is read by %more and @store_deref.");
+    screen.shows("4 registers are in use, by %x, %n, %i and %sum. The peak is 5, after %done.");
+    screen.shows("4 ████  last   32    %more").shows("5 █████ live   1     %done");
+    screen.keys("<right>/%twice =<enter>.").shows("%twice is live");
+}

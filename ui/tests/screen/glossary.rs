@@ -42,3 +42,12 @@ fn a_recorded_pass_is_explained() {
     let mut screen = Screen::wide(&[&sample(LOG), "--shader", "1"]);
     screen.hover("nir_lower_vars_to_ssa").shows("with phis where paths meet");
 }
+
+#[test]
+fn types_slots_and_stages_are_explained() {
+    let mut screen = Screen::wide(&[&sample("lower_tex.nir"), "-p", "dce"]);
+    screen.keys("z").hover("MESA_SHADER_").shows("a pixel that a triangle covers");
+    screen.hover("sampler2D").shows("A type: a sampler, which names a texture");
+    screen.hover("vec4").shows("a vector of 4 32-bit floats");
+    screen.hover("FRAG_RESULT_").shows("The slot for the colour").shows("this takes xyzw");
+}

@@ -168,7 +168,7 @@ fn an_answer_stands_once_it_is_right() {
 fn a_teacher_can_print_tries_and_hints() {
     let folder = tempfile::tempdir().unwrap();
     let mut screen = learn(Some("liveness"), folder.path(), SMALL);
-    screen.keys("231+<enter>+T").shows("Hint: Four values").keys("TT").shows("Hint: Four values");
+    screen.keys("213+<enter>+T").shows("Hint: Four values").keys("TT").shows("Hint: Four values");
     // Once an exercise is solved, playing it again changes nothing.
     screen.keys("--2");
     let progress = folder.path().join("progress.yaml");

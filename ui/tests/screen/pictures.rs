@@ -42,3 +42,16 @@ fn an_expression_shows_each_value_once_and_keeps_its_root_while_it_is_walked() {
     screen.keys("Fjj").cursor_is_on("%1 = @load_deref").shows("%11 again");
     screen.keys("<enter>").shows(" └─%0 = deref_var").lacks("%11 again");
 }
+
+#[test]
+fn the_table_has_the_values_of_a_loop_round_by_round() {
+    let inputs = crate::file("{n: 2, x: 3}");
+    let mut screen = Screen::wide(&[&sample("starter.nir"), "--input", crate::name(&inputs)]);
+    screen.keys("VVVV").shows("Put the cursor in a loop").keys("/%sum =<enter>");
+    screen.shows("%sum      0.0    6.0  12.0").shows("%more     6.0   12.0     ·");
+}
+
+#[test]
+fn the_dominator_tree_has_the_frontiers() {
+    Screen::wide(&[&sample("starter.nir")]).keys("VV").shows("b4  frontier b1");
+}

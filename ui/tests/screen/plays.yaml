@@ -71,7 +71,7 @@ ssa:
     - keys: e
       edits: [["delete (%py, %x)", "delete (%py, %half)", "delete %py =", "%y = => %y = phi b0: %x, b4: %half"]]
 liveness:
-  1: [{keys: "2", says: until it is read by %c}, {keys: "1"}]
+  1: [{keys: "2", says: until it is read by %c}, {keys: "3"}]
   2: [{keys: "<enter>", says: It is not %x}, {keys: "jj<enter>"}]
   3: [{keys: "<enter>3<enter>", says: Count what is set}, {keys: "<enter>5<enter>"}]
   4: [{keys: "2", says: until it is read by %next}, {keys: "1"}]
@@ -82,7 +82,7 @@ liveness:
     - {keys: e, edits: [["move %e = above %all =", "move %d = above %abcd =", "move %c = above %abc ="]]}
   6: [{keys: "psink<enter>", says: "5 registers are in use"}, {keys: "pmove<enter>"}]
 algebra:
-  1: [{keys: "2", says: no rule matches it}, {keys: "1"}]
+  1: [{keys: "3", says: no rule matches it}, {keys: "2"}]
   2: [{keys: "1", says: infinity times}, {keys: "3"}]
   3: [{keys: d, says: No pass looks at %back}, {keys: "o<enter>"}]
   4:
@@ -114,7 +114,7 @@ flatten:
     - keys: e
       edits: [["delete if %less", "delete block b1", "delete } else", "delete block b2", "delete     }", "delete block b3", "%gap = => %gap = bcsel %less, %up, %down"]]
 loops:
-  1: [{keys: "2", says: it depends on %i}, {keys: "1"}]
+  1: [{keys: "2", says: it depends on %i}, {keys: "3"}]
   2:
     - {keys: e, edits: [["move %kk = above %done ="]], says: "%kk is in b1"}
     - {keys: "plicm<enter>", says: with no pass}

@@ -129,11 +129,13 @@ impl App {
         busy: &BTreeSet<Lane>,
     ) -> Hints {
         let mut hints = study.hints(self.enter_turns_page(), pane.hides_source());
-        for hint in self.debugger.iter().flat_map(|debugger| debugger.hints(busy)) {
-            if hints.iter().all(|(action, _)| *action != hint.0) {
-                hints.push(hint);
+        for (action, text) in self.debugger.iter().flat_map(|debugger| debugger.hints(busy)) {
+            if hints.iter().all(|(taken, _)| *taken != action) {
+                hints.push((action, text));
             }
         }
+        // A narrow screen has room for only the first few.
+        hints.sort_by_key(|&(action, _)| !study.asks_for(action));
         hints
     }
 }

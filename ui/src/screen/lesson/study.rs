@@ -1,7 +1,9 @@
 //! Where the learner is in a lesson, and what has been tried there.
 
 use super::grading::Grading;
-use crate::course::{Answer, Bookmark, Bookmarks, Lesson, Page, Prepared, Task, plain};
+use crate::course::{
+    Answer, Bookmark, Bookmarks, Lesson, Page, Piece, Prepared, Task, pieces, plain,
+};
 use crate::screen::debugger::{Paragraph, Tone};
 use crate::screen::widgets::{Dialogs, Group, Hints, Pager, Prompt, action_groups, hints};
 use crate::settings::{Action, Config, Keymap};
@@ -108,6 +110,14 @@ impl Study {
         self.page().task.as_ref().filter(|_| !self.is_settled)
     }
 
+    /// Whether an open task names an action's key.
+    pub fn asks_for(&self, action: Action) -> bool {
+        let named = self.open_task().and_then(|task| pieces(&task.ask).ok()).unwrap_or_default();
+        // In a task, Enter mostly stands for a choice in some list.
+        named.contains(&Piece::Key(action))
+            && (action != Action::Follow || self.open_task().is_some_and(Task::needs_pick))
+    }
+
     pub(super) fn was_solved(&self) -> bool {
         self.record.exercises.iter().any(|own| own.page == self.index + 1 && own.solved)
     }
@@ -184,7 +194,7 @@ impl Study {
         let page = self.page();
         let next = match () {
             () if self.is_open() && !self.was_solved() => "skip",
-            () if self.index + 1 == self.lesson.pages.len() => "end",
+            () if self.index + 1 == self.lesson.pages.len() => "end the lesson",
             () => "next page",
         };
         let task = self.open_task();

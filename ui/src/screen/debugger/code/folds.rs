@@ -141,10 +141,12 @@ impl Folds {
             0 => "unchanged line",
             _ => "line",
         };
+        let is_code = |row: &&Row| row.change != Change::Same && !row.is_declaration();
+        let what = if others.iter().any(is_code) { "line" } else { "declaration" };
         let undefined = fold.len() - others.len();
         let parts = [
             (others.len(), counted(others.len(), kind)),
-            (changed, format!("{} changed", counted(changed, "declaration"))),
+            (changed, format!("{} changed", counted(changed, what))),
             (undefined, format!("{} to `undefined`", counted(undefined, "change"))),
         ];
         let present = parts.into_iter().filter(|(count, _)| *count > 0);

@@ -35,11 +35,21 @@ impl Listing {
                 .flatten()
                 .any(|place| self.comparison.name(place).as_deref() == Some(name))
         };
-        let mut lines = vec![self.scroll.cursor];
+        let cursor = self.scroll.cursor;
+        let mut lines = vec![cursor];
+        if self.is_second_half(cursor) {
+            lines.push(cursor - 1);
+        } else if self.is_second_half(cursor + 1) {
+            lines.push(cursor + 1);
+        }
         for name in self.framed.iter().flatten() {
-            let mut named = (0..self.shown.len()).filter(|&index| has_name(index, name));
-            // A value that was changed or moved has two lines, but other names may have many.
-            lines.extend(named.by_ref().take(if name.starts_with('%') { 2 } else { 1 }));
+            for index in (0..self.shown.len()).filter(|&index| has_name(index, name)) {
+                lines.push(index);
+                // A value that has moved has two lines, and an opcode may have any number.
+                if !name.starts_with('%') && !self.is_second_half(index + 1) {
+                    break;
+                }
+            }
         }
         lines.sort_unstable();
         lines.dedup();
@@ -56,36 +66,46 @@ impl Listing {
     pub(super) fn fit_frame(&mut self) {
         self.lay_out_around_cursor();
         let lines = self.framed_lines();
-        let (first, last) = (lines[0], lines[lines.len() - 1]);
-        let mut span = last - first + 1;
-        let mut candidates = gaps(&lines);
-        candidates.sort_by_key(Range::len);
-        let mut folded = Vec::new();
-        while span > self.scroll.height
-            && let Some(gap) = candidates.pop_if(|gap| gap.len() > 1)
-        {
+        let (first, mut span) = (lines[0], lines[lines.len() - 1] - lines[0] + 1);
+        for gap in self.gaps_to_fold(&lines, span).into_iter().rev() {
             span -= gap.len() - 1;
-            folded.push(gap);
-        }
-        folded.sort_by_key(|gap| gap.start);
-        for gap in folded.into_iter().rev() {
             if gap.start < self.scroll.cursor {
                 self.scroll.cursor -= gap.len() - 1;
             }
             let rows = self.shown[gap.start].first_row()..self.shown[gap.end].first_row();
             self.shown.splice(gap, [Shown::Fold(rows)]);
         }
-        let cursor = self.scroll.cursor;
         self.scroll.count = self.shown.len();
-        // With only the cursor to show, the code that follows it is what the reader wants.
         let spare = self.scroll.height.saturating_sub(span);
-        let above = if self.framed.as_ref().is_some_and(Vec::is_empty) {
-            spare.min(1)
-        } else {
-            spare.div_ceil(2)
-        };
-        let top = first.saturating_sub(above).max((cursor + 1).saturating_sub(self.scroll.height));
-        self.scroll.scroll_to(top);
+        // With only the cursor to show, the code that follows it is what the reader wants.
+        let has_names = self.framed.as_ref().is_some_and(|names| !names.is_empty());
+        let above = if has_names { spare.div_ceil(2) } else { spare.min(1) };
+        let for_cursor = (self.scroll.cursor + 1).saturating_sub(self.scroll.height);
+        self.scroll.scroll_to(first.saturating_sub(above).max(for_cursor));
+    }
+
+    /// In order. The last gap that is needed is folded only as far as it has to be.
+    fn gaps_to_fold(&self, lines: &[usize], span: usize) -> Vec<Range<usize>> {
+        let (mut candidates, mut folded) = (gaps(lines), Vec::new());
+        candidates.sort_by_key(Range::len);
+        let mut excess = span.saturating_sub(self.scroll.height);
+        while excess > 0
+            && let Some(mut gap) = candidates.pop_if(|gap| gap.len() > 1)
+        {
+            let spare = (gap.len() - 1).saturating_sub(excess);
+            gap = gap.start + spare.div_ceil(2)..gap.end - spare / 2;
+            gap.start -= usize::from(self.is_second_half(gap.start));
+            gap.end += usize::from(self.is_second_half(gap.end));
+            excess = excess.saturating_sub(gap.len() - 1);
+            folded.push(gap);
+        }
+        folded.sort_by_key(|gap| gap.start);
+        folded
+    }
+
+    /// A changed row has two lines in one pane, which a fold must not part.
+    fn is_second_half(&self, index: usize) -> bool {
+        matches!(self.shown.get(index), Some(Shown::Row(_, Some(Side::After))))
     }
 }
 
