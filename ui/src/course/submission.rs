@@ -2,10 +2,10 @@
 
 use super::names::find;
 use super::task::{Check, Task, on_outputs, require};
-use nirscope_core::bisect::{Assumption, Settings, Verdict, judge_pair};
+use nirscope_core::bisect::{Assumption, Judgement, Settings, Verdict, judge_pair};
 use nirscope_core::diff::Change;
 use nirscope_core::interp::Inputs;
-use nirscope_core::ir::Item;
+use nirscope_core::ir::{Item, Target, validate};
 use nirscope_core::passes::Outcome;
 use nirscope_core::print::{Line, Side, counted, listed};
 use nirscope_core::stepper::{Comparison, StepId, Timeline, Values};
@@ -56,7 +56,13 @@ impl Submission {
     /// No pass has decided anything about an edit, so the diff says what became of each line.
     fn on_edit(&self, compared: &Comparison) -> Check {
         let task = &self.task;
-        match (task.errors, compared.faults.first()) {
+        // A pass that has run on a broken edit does not mend it.
+        let steps = Vec::from_iter(self.timeline.steps().filter(|step| step.ran > 0));
+        let last_edit = steps.iter().rposition(|&step| self.timeline.invocation(step).is_none());
+        let mut since = steps[last_edit.unwrap_or(0)..].iter();
+        let broken = since.find(|&&step| self.timeline.summary(step).has_errors);
+        let faults = broken.map(|&step| self.timeline.compare(step.into()).faults);
+        match (task.errors, faults.unwrap_or_default().first()) {
             (Some(true), None) => return Err("Your shader has no errors.".into()),
             (Some(true), Some(_)) | (_, None) => {}
             (_, Some(fault)) => return Err(fault.to_string()),
@@ -64,8 +70,7 @@ impl Submission {
         if task.forbids_other_results() {
             computes_same(compared)?;
         } else if task.finding == Some(true) {
-            let [before, after] = [Side::Before, Side::After].map(|side| compared.shader(side));
-            let verdict = judge_pair(before, after, &Settings::default()).verdict;
+            let verdict = judged(compared)?.verdict;
             require(verdict.finding().is_some(), || "No input shows a difference.".into())?;
         }
         let is_kept = |name: &str| {
@@ -139,10 +144,17 @@ fn successor(compared: &Comparison, name: &str) -> Option<Line> {
     if side == Side::After { Some(line) } else { compared.diff.counterpart(side, line) }
 }
 
+fn judged(compared: &Comparison) -> Result<Judgement, String> {
+    let [before, after] = [Side::Before, Side::After].map(|side| compared.shader(side));
+    match [before, after].into_iter().flat_map(|shader| validate(shader, Target::Any)).next() {
+        Some(fault) => Err(format!("The shader cannot run: {}.", fault.message)),
+        None => Ok(judge_pair(before, after, &Settings::default())),
+    }
+}
+
 /// Only a clear verdict will do, on every output.
 fn computes_same(compared: &Comparison) -> Check {
-    let [before, after] = [Side::Before, Side::After].map(|side| compared.shader(side));
-    let judgement = judge_pair(before, after, &Settings::default());
+    let judgement = judged(compared)?;
     let unsure =
         |why: String| Err(format!("nirscope cannot tell that the results are the same: {why}."));
     let is_guess = |assumed: &&Assumption| {

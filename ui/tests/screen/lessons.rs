@@ -223,6 +223,9 @@ fn an_edit_is_judged_against_the_input_even_by_conditions_on_one_step() {
     let mut screen = own_lesson(lesson).unwrap();
     screen.0.editor = edits(&[&["move %twice = above loop {"]]);
     screen.keys("e").shows("well done");
+    let mut screen = own_lesson(lesson).unwrap();
+    screen.0.editor = edits(&[&["%twice = => %twice = fmul %x, %nothing"]]);
+    screen.keys("epdce<enter>").shows("Not yet: Line").shows("%nothing");
 }
 
 #[test]
