@@ -6,9 +6,6 @@ use crate::ir::{FunctionId, InstrId, IntrinsicOp, Item, Table};
 use crate::print::{Line, Side, counted, listed};
 use crate::stepper::Comparison;
 
-/// A sentence names this many values, and counts the rest.
-const MAX_NAMED: usize = 6;
-
 /// For each function that is not too large.
 pub(in crate::stepper) type Lifetimes = Table<FunctionId, Option<(Liveness, Pressure)>>;
 
@@ -115,14 +112,9 @@ impl Survey<'_> {
     }
 
     fn names(&mut self, instrs: &[InstrId]) -> String {
-        let mut names = Vec::new();
-        for &id in instrs.iter().take(MAX_NAMED) {
+        for &id in instrs {
             self.mention(Item::Instr(id));
-            names.push(self.function[id].name());
         }
-        if instrs.len() > MAX_NAMED {
-            names.push(format!("{} more", instrs.len() - MAX_NAMED));
-        }
-        listed(names)
+        listed(instrs.iter().map(|&id| self.function[id].name()))
     }
 }

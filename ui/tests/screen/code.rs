@@ -151,3 +151,15 @@ fn the_liveness_lens_shows_a_live_range_and_the_pressure_before_and_after_a_pass
     screen.shows("4 ████  last   32    %more").shows("5 █████ live   1     %done");
     screen.keys("<right>/%twice =<enter>.").shows("%twice is live");
 }
+
+#[test]
+fn the_liveness_lens_counts_all_the_values_that_it_does_not_name() {
+    let loads = String::from_iter((0..9).map(|n| format!("32 %v{n} = @load_ubo (0, {n})\n")));
+    let stores = String::from_iter((0..9).map(|n| format!("@store_ssbo (%v{n}, 0, 0)\n")));
+    let shader =
+        file(format!("shader: MESA_SHADER_COMPUTE\nimpl main {{\nblock b0:\n{loads}{stores}}}\n"));
+    let mut screen = Screen::wide(&[name(&shader), "-p", "dce"]);
+    screen
+        .keys("lllll/%v8 =<enter>")
+        .shows("9 registers are in use, by %v0, %v1, %v2, %v3 and 5 more.");
+}
