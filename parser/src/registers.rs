@@ -5,8 +5,7 @@ use crate::syntax::{
     Indirect, Operand, Reading, Register, blank, divergence, expect, register, shape,
 };
 use nirscope_core::ir::{
-    AluFlags, AluOp, Attribute, Instr, InstrId, Intrinsic, IntrinsicOp, Key, Op, Shape, Src,
-    Swizzle,
+    AluFlags, AluOp, Instr, InstrId, Intrinsic, IntrinsicOp, Op, Shape, Src, Swizzle,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,12 +17,8 @@ pub struct Registers {
     guessed: FxHashSet<u32>,
 }
 
-fn intrinsic<const N: usize>(
-    op: IntrinsicOp,
-    srcs: &[InstrId],
-    indices: [(Key, Attribute); N],
-) -> Instr {
-    Instr::new(Op::Intrinsic(Intrinsic::new(op, indices)), srcs.iter().map(|&v| v.into()), None)
+fn intrinsic(intrinsic: Intrinsic, srcs: &[InstrId]) -> Instr {
+    Instr::new(Op::Intrinsic(intrinsic), srcs.iter().map(|&v| v.into()), None)
 }
 
 fn unary(op: AluOp, value: InstrId, swizzle: Swizzle) -> Instr {
@@ -48,13 +43,8 @@ impl Body {
         if let Some(&handle) = self.registers.declared.get(&number) {
             return (handle, shape);
         }
-        let indices = [
-            (Key::NumComponents, i64::from(shape.components).into()),
-            (Key::NumArrayElems, i64::from(length).into()),
-            (Key::BitSize, i64::from(shape.bits).into()),
-            (Key::Divergent, 1.into()),
-        ];
-        let handle = self.invent(intrinsic(IntrinsicOp::DeclReg, &[], indices), Shape::new(32, 1));
+        let declaration = intrinsic(Intrinsic::decl_reg(shape, length), &[]);
+        let handle = self.invent(declaration, Shape::new(32, 1));
         self.function.move_to_start(handle);
         self.registers.declared.insert(number, handle);
         (handle, shape)
@@ -82,9 +72,7 @@ impl Body {
             Some(index) => (IntrinsicOp::LoadRegIndirect, vec![handle, index]),
             None => (IntrinsicOp::LoadReg, vec![handle]),
         };
-        let base = i64::from(register.base).into();
-        let indices = [(Key::Base, base), (Key::LegacyFabs, 0.into()), (Key::LegacyFneg, 0.into())];
-        let value = self.invent(intrinsic(op, &srcs, indices), shape);
+        let value = self.invent(intrinsic(Intrinsic::load_reg(op, register.base), &srcs), shape);
         if self.registers.guessed.contains(&register.number) {
             self.omissions.hints.sizeless.push(value);
         }
@@ -131,12 +119,8 @@ impl Body {
             Some(index) => (IntrinsicOp::StoreRegIndirect, vec![value, handle, index]),
             None => (IntrinsicOp::StoreReg, vec![value, handle]),
         };
-        let indices = [
-            (Key::Base, i64::from(register.base).into()),
-            (Key::WriteMask, mask.letters(width).as_str().into()),
-            (Key::LegacyFsat, 0.into()),
-        ];
-        self.append(intrinsic(op, &srcs, indices));
+        let store = Intrinsic::store_reg(op, register.base, &mask.letters(width));
+        self.append(intrinsic(store, &srcs));
         result
     }
 

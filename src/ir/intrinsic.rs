@@ -1,7 +1,7 @@
 //! Intrinsics and their constant indices, which are kept as printed and read through accessors.
 
 use super::names::names;
-use super::{Base, IntrinsicOp, Slot, SlotKind, Swizzle};
+use super::{Base, IntrinsicOp, Shape, Slot, SlotKind, Swizzle};
 use bitflags::bitflags;
 use smol_str::SmolStr;
 use std::fmt;
@@ -77,6 +77,36 @@ impl PartialEq for Intrinsic {
 }
 
 impl Eq for Intrinsic {}
+
+/// The intrinsics of a register, with the indices that Mesa prints for them.
+#[doc(hidden)]
+impl Intrinsic {
+    /// `length` is 0 for a register that is no array.
+    pub fn decl_reg(shape: Shape, length: u32) -> Self {
+        let indices = [
+            (Key::NumComponents, i64::from(shape.components).into()),
+            (Key::NumArrayElems, i64::from(length).into()),
+            (Key::BitSize, i64::from(shape.bits).into()),
+            (Key::Divergent, 1.into()),
+        ];
+        Self::new(IntrinsicOp::DeclReg, indices)
+    }
+
+    /// `op` is the direct or the indirect load.
+    pub fn load_reg(op: IntrinsicOp, base: u32) -> Self {
+        let base = i64::from(base).into();
+        Self::new(op, [(Key::Base, base), (Key::LegacyFabs, 0.into()), (Key::LegacyFneg, 0.into())])
+    }
+
+    /// `mask` has the letters of the components that are written.
+    pub fn store_reg(op: IntrinsicOp, base: u32, mask: &str) -> Self {
+        let base = i64::from(base).into();
+        Self::new(
+            op,
+            [(Key::Base, base), (Key::WriteMask, mask.into()), (Key::LegacyFsat, 0.into())],
+        )
+    }
+}
 
 impl Hash for Intrinsic {
     fn hash<H: Hasher>(&self, state: &mut H) {

@@ -9,7 +9,7 @@ mod webs;
 use super::{Invocation, OptionSpec, Pass, Recipe, Rewriter};
 use crate::analysis::liveness::Liveness;
 use crate::ir::{
-    AluFlags, AluOp, BlockId, Cfg, InstrId, IntrinsicOp, Key, Op, Shape, Src, Swizzle,
+    AluFlags, AluOp, BlockId, Cfg, InstrId, Intrinsic, IntrinsicOp, Op, Shape, Src, Swizzle,
 };
 use reason::Why;
 use rustc_hash::FxHashMap;
@@ -93,14 +93,8 @@ fn declare_registers(rw: &mut Rewriter, phis: &[InstrId], webs: &Webs) -> Regist
         if registers.contains_key(&phi) || !rw.may_rewrite(phi) {
             continue;
         }
-        let shape = rw[phi].shape();
-        let indices = [
-            (Key::NumComponents, i64::from(shape.components).into()),
-            (Key::NumArrayElems, 0.into()),
-            (Key::BitSize, i64::from(shape.bits).into()),
-            (Key::Divergent, 1.into()),
-        ];
-        let register = rw.intrinsic(IntrinsicOp::DeclReg, &[], indices, Some(Shape::new(32, 1)));
+        let declaration = Op::Intrinsic(Intrinsic::decl_reg(rw[phi].shape(), 0));
+        let register = rw.emit(declaration, &[], Some(Shape::new(32, 1)));
         rw.record(register, Why::Register { members: webs.members(phi).to_vec() });
         registers.extend(webs.members(phi).iter().map(|&member| (member, register)));
     }
@@ -162,20 +156,16 @@ fn copy(rw: &mut Rewriter, [block, successor]: [BlockId; 2], registers: &Registe
 }
 
 fn load(rw: &mut Rewriter, value: InstrId, register: InstrId) -> InstrId {
-    let indices = [Key::Base, Key::LegacyFabs, Key::LegacyFneg].map(|key| (key, 0.into()));
-    let shape = rw[value].shape();
-    let loaded = rw.intrinsic(IntrinsicOp::LoadReg, &[register], indices, Some(shape));
+    let (load, shape) = (Intrinsic::load_reg(IntrinsicOp::LoadReg, 0), rw[value].shape());
+    let loaded = rw.emit(Op::Intrinsic(load), &[register.into()], Some(shape));
     rw.record(loaded, Why::Load { value, register });
     loaded
 }
 
 fn store(rw: &mut Rewriter, value: InstrId, register: InstrId) {
     let width = rw[value].shape().width();
-    let indices = [
-        (Key::Base, 0.into()),
-        (Key::WriteMask, Swizzle::identity(width).letters(width).as_str().into()),
-        (Key::LegacyFsat, 0.into()),
-    ];
-    let stored = rw.intrinsic(IntrinsicOp::StoreReg, &[value, register], indices, None);
+    let mask = Swizzle::identity(width).letters(width);
+    let store = Intrinsic::store_reg(IntrinsicOp::StoreReg, 0, &mask);
+    let stored = rw.emit(Op::Intrinsic(store), &[value.into(), register.into()], None);
     rw.record(stored, Why::Store { value, register });
 }

@@ -22,6 +22,7 @@ pub use task::{Check, Situation, Task};
 pub use words::{Piece, glued, named_lines, pieces, plain};
 
 use crate::files::disk;
+use crate::settings::Keymap;
 use anyhow::{Context, Result, ensure};
 use format::File;
 use nirscope_core::samples::LESSONS;
@@ -79,8 +80,9 @@ impl Lesson {
 
     /// Its questions and tasks, none of them tried.
     pub fn exercises(&self) -> Vec<Exercise> {
+        let keys = Keymap::default();
         let asked = |(page, prepared): (usize, &Prepared)| {
-            let ask = plain(prepared.page.ask()?, &Default::default());
+            let ask = plain(prepared.page.ask()?, &keys);
             Some(Exercise { page, ask, ..Exercise::default() })
         };
         (1..).zip(&self.pages).filter_map(asked).collect()

@@ -2,7 +2,8 @@
 
 use super::names::find;
 use super::scene::Scene;
-use crate::settings::Action;
+use super::words;
+use crate::settings::{Action, Keymap};
 use anyhow::{Context, Error, Result, bail, ensure};
 use nirscope_core::interp::Component;
 use nirscope_core::ir::{Dominance, Item};
@@ -104,11 +105,12 @@ impl Question {
             (Some(test), None, Some(scene)) => self.worked_out(test, scene)?,
         };
         for (text, reason) in &self.reasons {
-            super::words::height(reason)?;
+            // Measuring a text checks its markup.
+            words::height(reason)?;
+            let reason = words::plain(reason, &Keymap::default());
             match key.answers.iter_mut().find(|answer| are_alike(&answer.text, text)) {
-                Some(answer) => answer.reason = super::words::plain(reason, &Default::default()),
+                Some(answer) => answer.reason = reason,
                 None if self.choices.is_empty() => {
-                    let reason = super::words::plain(reason, &Default::default());
                     key.answers.push(Answer { text: text.clone(), is_right: false, reason });
                 }
                 None => bail!("`reasons` has `{text}`, which is no choice"),

@@ -1,6 +1,5 @@
 //! Finds the slips in a lesson that would not stop it from opening, but would stop a learner.
 
-use super::names::find;
 use super::submission::Submission;
 use super::task::{Situation, Task};
 use super::{Lesson, Page, Scene, named_lines};
@@ -35,8 +34,7 @@ fn in_scene(page: &Page, scene: &Scene) -> Vec<String> {
         );
     }
     for name in named_lines(&page.text).chain(named_lines(page.ask().unwrap_or_default())) {
-        if name.starts_with('%') && find(&scene.shown, &[Side::Before, Side::After], name).is_err()
-        {
+        if name.starts_with('%') && !scene.has_line(name) {
             slips.push(format!("the text names {name}, which the shader does not have here"));
         }
     }

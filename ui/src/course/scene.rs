@@ -26,6 +26,12 @@ pub struct Scene {
     pub source: Option<String>,
 }
 
+impl Scene {
+    pub fn has_line(&self, name: &str) -> bool {
+        find(&self.shown, &[Side::Before, Side::After], name).is_ok()
+    }
+}
+
 /// What the pages of one lesson share.
 pub struct Stage<'a> {
     /// The shaders that are written out in the file.

@@ -162,8 +162,7 @@ fn computes_same(compared: &Comparison) -> Check {
     };
     match judgement.verdict {
         Verdict::Differs(finding) => {
-            let inputs = crate::files::inputs::lines(&finding.inputs).into_iter().take(4);
-            let given = listed(inputs);
+            let given = listed(crate::files::inputs::lines(&finding.inputs));
             let lead = if given.is_empty() { String::new() } else { format!(" with {given},") };
             Err(format!("The results have changed:{lead} {}.", finding.symptom))
         }

@@ -49,7 +49,7 @@ pub fn glued(code: &str) -> String {
 pub fn plain(text: &str, keys: &Keymap) -> String {
     let spelled = |piece| match piece {
         Piece::Plain(text) | Piece::Code(text) => text.to_owned(),
-        Piece::Key(action) => format!("[{}]", keys.label(action)),
+        Piece::Key(action) => keys.bracketed(action),
     };
     let line = |line| String::from_iter(pieces(line).into_iter().flatten().map(spelled));
     Vec::from_iter(text.lines().map(line)).join(" ")
@@ -72,7 +72,7 @@ pub fn height(text: &str) -> Result<usize> {
     let spelled = |piece| match piece {
         Piece::Plain(text) => text.to_owned(),
         Piece::Code(text) => glued(text),
-        Piece::Key(action) => format!("[{}]", keys.label(action)),
+        Piece::Key(action) => keys.bracketed(action),
     };
     let lines =
         text.lines().map(|line| Ok(String::from_iter(pieces(line)?.into_iter().map(spelled))));

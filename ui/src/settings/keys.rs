@@ -251,6 +251,11 @@ impl Keymap {
     pub fn label(&self, action: Action) -> String {
         self.keys(action).first().map_or("(no key)".into(), Key::to_string)
     }
+
+    /// The same as a lesson writes it, such as `[p]`.
+    pub fn bracketed(&self, action: Action) -> String {
+        format!("[{}]", self.label(action))
+    }
 }
 
 #[cfg(test)]

@@ -16,13 +16,12 @@ impl Debugger {
             self.trace_origin(place, cx);
         }
         if let Some(picture) = self.view.picture {
-            self.picture.marked =
-                self.guide.iter().flat_map(|own| &own.signs).map(|sign| sign.0.clone()).collect();
             self.picture.aim(
                 picture,
                 &self.code.comparison,
                 self.code.place(),
                 &self.results,
+                self.guide.as_ref().map_or(&[], |guide| &guide.signs),
                 cx.config.theme,
             );
         }

@@ -28,14 +28,14 @@ pub(super) struct Grading {
 impl Study {
     /// The learner's work on an open task, if that has changed since it was last judged.
     pub fn submission(&mut self, debugger: &Debugger) -> Option<Submission> {
-        let (task, start) = (self.open_task()?.clone(), self.prepared().scene.as_ref()?.step);
+        let (task, start) = (self.open_task()?, self.prepared().scene.as_ref()?.step);
         let inputs =
             if task.depends_on_inputs() { debugger.inputs().clone() } else { Inputs::default() };
         let state = Some((debugger.revision(), inputs.clone()));
-        let grading = &mut self.grading;
-        if grading.submitted == state {
+        if self.grading.submitted == state {
             return None;
         }
+        let (task, grading) = (task.clone(), &mut self.grading);
         grading.has_new_try = grading.submitted.is_some() && !debugger.has_just_undone();
         (grading.submitted, grading.judged) = (state, None);
         Some(Submission { task, timeline: debugger.timeline().clone(), start, inputs })
@@ -71,8 +71,10 @@ impl Study {
         }
         remarks.extend(self.hint(keys));
         if remarks.is_empty() && self.open_task().is_some_and(|task| task.needs_pick()) {
-            let text =
-                format!("[{}] picks the cursor's line as your answer.", keys.label(Action::Follow));
+            let text = format!(
+                "{} picks the cursor's line as your answer.",
+                keys.bracketed(Action::Follow)
+            );
             remarks.push(Paragraph::new(Tone::Aside, text));
         }
         if let Some(guide) = &mut debugger.guide {

@@ -36,7 +36,7 @@ type Lines = Vec<Vec<(String, (Style, Option<Action>))>>;
 /// The page as it stands, for a pane of some width.
 fn lines(study: &Study, width: u16, theme: Theme, keys: &Keymap) -> Lines {
     let (page, width) = (study.page(), usize::from(width.saturating_sub(4)));
-    let key = |action| (format!("[{}]", keys.label(action)), (theme.key(), Some(action)));
+    let key = |action| (keys.bracketed(action), (theme.key(), Some(action)));
     let wrapped = |words: Vec<(String, _)>| {
         wrap(&Vec::from_iter(words.iter().map(|(w, tag)| (&**w, *tag))), width)
     };

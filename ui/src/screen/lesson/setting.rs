@@ -1,7 +1,7 @@
 //! Sets the debugger up for a page.
 
 use super::study::Study;
-use crate::course::{PictureName, Scene, named_lines};
+use crate::course::{PictureName, named_lines};
 use crate::screen::debugger::{Cursor, Debugger, Guide, Picture, Session, View};
 use crate::screen::logs::Logs;
 use crate::settings::{Action, Keymap};
@@ -23,8 +23,8 @@ impl Study {
         let choices = Vec::from_iter(page.question.iter().flat_map(|question| &question.choices));
         let mut signs = Vec::new();
         for (&name, action) in choices.iter().zip(Action::ANSWERS) {
-            if is_line(scene, name) {
-                signs.push((name.clone(), format!("[{}]", keys.label(action))));
+            if scene.has_line(name) {
+                signs.push((name.clone(), keys.bracketed(action)));
             }
         }
         signs.extend(page.point.iter().map(|name| (name.clone(), "»".into())));
@@ -67,9 +67,4 @@ impl Study {
             }
         }
     }
-}
-
-fn is_line(scene: &Scene, name: &str) -> bool {
-    let rows = scene.shown.diff.rows().iter();
-    rows.filter_map(|row| scene.shown.name(row.line())).any(|own| own == name)
 }

@@ -165,7 +165,7 @@ impl Study {
         let all = &self.page().hints;
         let index = self.hints_asked.checked_sub(1).filter(|_| self.is_open())? % all.len();
         let more = if index + 1 < all.len() {
-            format!(" [{}] gives another.", keys.label(Action::Hint))
+            format!(" {} gives another.", keys.bracketed(Action::Hint))
         } else {
             String::new()
         };

@@ -29,8 +29,6 @@ pub struct PicturePane {
     pub area: Rect,
     /// The keys that move through lines move through the picture.
     pub has_focus: bool,
-    /// The names of the lines that a lesson points at.
-    pub marked: Vec<String>,
     subject: Option<Subject>,
     diagram: Diagram,
     /// The line of each node. The exit block has none.
@@ -94,6 +92,7 @@ impl PicturePane {
         shown: &Comparison,
         cursor: Option<Place>,
         results: &Results,
+        signs: &[(String, String)],
         theme: Theme,
     ) {
         let kept = self
@@ -118,7 +117,7 @@ impl PicturePane {
         let subject =
             Subject { values, ..kept.unwrap_or(Subject { picture, side, function, root, values }) };
         if self.subject != Some(subject) {
-            self.make(subject, shown, results, theme);
+            self.make(subject, shown, results, signs, theme);
         }
         let line = item.filter(|_| (side, function) == (subject.side, subject.function)).and_then(
             |item| match item {
@@ -145,7 +144,14 @@ impl PicturePane {
             (Diagram::default(), Vec::new(), None, excuse);
     }
 
-    fn make(&mut self, subject: Subject, shown: &Comparison, results: &Results, theme: Theme) {
+    fn make(
+        &mut self,
+        subject: Subject,
+        shown: &Comparison,
+        results: &Results,
+        signs: &[(String, String)],
+        theme: Theme,
+    ) {
         let Subject { picture, side, function: id, root, .. } = subject;
         let (printer, function) = (shown.diff.printer(side), &shown.shader(side).functions[id]);
         self.subject = Some(subject);
@@ -161,7 +167,7 @@ impl PicturePane {
             (Picture::Values, Some(root), _) => {
                 let (place, values) = ((side, Line::of_instr(id, root)), results.values());
                 let values = values.ok_or("The table fills in once values are shown.");
-                match values.and_then(|own| table::values(shown, own, place, &self.marked, theme)) {
+                match values.and_then(|own| table::values(shown, own, place, signs, theme)) {
                     Ok((diagram, lines)) => {
                         (self.diagram, self.lines, self.selected) = (diagram, lines, None)
                     }

@@ -16,12 +16,12 @@ const MAX_ROWS: usize = 100;
 const CELL_WIDTH: usize = 8;
 
 /// The table for the loop around a line, or else for the invocations, and the line of each row.
-/// If any of the lines have `marked` names, it has only those.
+/// If a lesson has given signs to any of the lines, it has only those.
 pub fn values(
     shown: &Comparison,
     values: &Values,
     cursor @ (side, line): Place,
-    marked: &[String],
+    signs: &[(String, String)],
     theme: Theme,
 ) -> Result<(Diagram, Vec<Option<Line>>), &'static str> {
     let round = values.round(cursor);
@@ -41,8 +41,9 @@ pub fn values(
             lines.push((own.name(), place));
         }
     }
-    if lines.iter().any(|(name, _)| marked.contains(name)) {
-        lines.retain(|(name, _)| marked.contains(name));
+    let has_sign = |(name, _): &(String, Place)| signs.iter().any(|(own, _)| own == name);
+    if lines.iter().any(has_sign) {
+        lines.retain(has_sign);
     }
     let at_cursor = lines.iter().position(|(_, place)| *place == cursor).unwrap_or(0);
     lines.drain(..at_cursor.saturating_sub(MAX_ROWS / 2));
