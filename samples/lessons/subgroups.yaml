@@ -167,12 +167,17 @@ pages:
         "Yes": Look at the table. They have different values.
         "No": A subgroup operation has a hidden operand, which is the set of invocations that are switched on.
 
+  - run: cse
+    point: ["%some", "%all"]
+    text: >
+      This is what the pass `cse` makes of the two. It leaves `%some` alone, and the Why pane has its reason.
+
   - open: hoist
     point: ["%square", "%total"]
     inputs: {}
     picture: values
     text: >
-      For the same reason, no pass may move such an operation into a divergent branch or out of one.
+      A subgroup operation depends on who is switched on, so no pass may move it into a divergent branch or out of one.
       Plain arithmetic can go anywhere that its operands are known.
     task:
       ask: Press {edit}, and move as much as you may from b1 up to the end of b0.

@@ -178,7 +178,7 @@ subgroups:
   3: [{keys: "1", says: in every invocation}, {keys: "3"}]
   4: [{keys: "<enter>6<enter>", says: switched off there}, {keys: "<enter>2<enter>"}]
   5: [{keys: "1", says: different values}, {keys: "2"}]
-  6:
+  7:
     - {keys: e, edits: [["move %square = above if %low", "move %total = above if %low"]], says: The results have changed}
     - {keys: e, edits: [["move %square = above if %low"]]}
 one-rewrite:
