@@ -1,6 +1,6 @@
 //! Why a value shares a phi's register, or needs a copy.
 
-use super::webs::{Obstacle, Webs};
+use super::webs::{MAX_MEMBERS, Obstacle, Webs};
 use crate::ir::{BlockId, InstrId};
 use crate::passes::{Outcome, Reason, Words};
 use std::sync::Arc;
@@ -91,7 +91,9 @@ fn fate(w: &Words, block: BlockId, obstacle: Option<Obstacle>) -> String {
         Some(Obstacle::SetAtOnce(a, b)) => {
             format!("{} and {} are set at the same time", w.name(a), w.name(b))
         }
-        Some(Obstacle::TooLarge) => "the pass puts at most 100 values in one register".into(),
+        Some(Obstacle::TooLarge) => {
+            format!("the pass puts at most {MAX_MEMBERS} values in one register")
+        }
     };
     format!("needs a copy {end}, because {cause}")
 }

@@ -5,7 +5,7 @@ use crate::ir::{Function, InstrId, Op};
 use rustc_hash::FxHashMap;
 
 /// Joining two webs compares all of their members, so none grows past this.
-const MAX_MEMBERS: usize = 100;
+pub(super) const MAX_MEMBERS: usize = 100;
 
 #[derive(Debug, Default)]
 pub(super) struct Webs {
