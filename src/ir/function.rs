@@ -41,6 +41,11 @@ pub struct Block {
 }
 
 impl Block {
+    /// As Mesa prints it, such as `b3`.
+    pub fn name(&self) -> String {
+        format!("b{}", self.number)
+    }
+
     pub fn numbered(number: u32) -> Self {
         Self { number, ..Self::default() }
     }

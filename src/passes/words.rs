@@ -153,7 +153,7 @@ impl<'a> Words<'a> {
     }
 
     pub fn block_name(&self, block: BlockId) -> String {
-        format!("b{}", self.before.blocks[block].number)
+        self.before.blocks[block].name()
     }
 
     /// The same with its surroundings: `b3 (the then-branch of the if on %4)`.

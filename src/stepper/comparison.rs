@@ -329,7 +329,7 @@ impl Comparison {
         match line {
             Line::Variable(id) => Some(shader.variables[id].name.to_string()),
             Line::Code(function, Item::Block(block)) => {
-                Some(format!("b{}", shader.functions[function].blocks[block].number))
+                Some(shader.functions[function].blocks[block].name())
             }
             Line::Code(function, Item::Instr(id)) => {
                 Some(shader.functions[function][id].name().trim_start_matches("the ").into())

@@ -1,6 +1,6 @@
 //! Two builds of Mesa on the same shaders: which shaders are compared, and their sizes in words.
 
-use crate::files::Input;
+use crate::files::LogFile;
 use crate::text;
 use nirscope_core::log::runs::{Contrast, Parting, Totals, contrast, pair_shaders};
 use nirscope_core::print::counted;
@@ -21,7 +21,7 @@ pub struct Lineup {
 }
 
 impl Lineup {
-    pub fn of(first: &Input, second: &Input) -> Self {
+    pub fn of(first: &LogFile, second: &LogFile) -> Self {
         let (first, second) = (first.log(), second.log());
         let (mut partners, mut is_paired) =
             (vec![None; second.shaders.len()], vec![false; first.shaders.len()]);
@@ -42,13 +42,13 @@ impl Lineup {
         (0..self.partners.len()).filter(|&here| self.partners[here].is_none()).collect()
     }
 
-    pub fn remark_unpaired(&self, first: &Input, second: &Input) {
+    pub fn remark_unpaired(&self, first: &LogFile, second: &LogFile) {
         remark_unpaired(first, &self.lost);
         remark_unpaired(second, &self.gained());
     }
 
     /// Compares a shader of the second log with its partner, if it has one.
-    pub fn contrast(&self, first: &Input, second: &Input, shader: usize) -> Option<Contrast> {
+    pub fn contrast(&self, first: &LogFile, second: &LogFile, shader: usize) -> Option<Contrast> {
         let there = (*self.partners.get(shader)?)?;
         let mut own = contrast(&first.recording(there).ok()?, &second.recording(shader).ok()?);
         // A variant that starts out different has that from its shader.
@@ -72,7 +72,7 @@ impl Lineup {
     }
 }
 
-fn remark_unpaired(input: &Input, shaders: &[usize]) {
+fn remark_unpaired(input: &LogFile, shaders: &[usize]) {
     if shaders.is_empty() {
         return;
     }

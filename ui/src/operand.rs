@@ -1,6 +1,6 @@
 //! What a command is given to open: a log, or source files that Mesa compiles into one.
 
-use crate::files::Input;
+use crate::files::LogFile;
 use crate::mesa::{self, Compilation, Wish};
 use crate::source::{Program, is_source};
 use crate::{progress, text};
@@ -86,9 +86,9 @@ impl Operand {
     }
 
     /// Indexes all of it, with progress on stderr.
-    pub fn index(&self) -> Result<Input> {
+    pub fn index(&self) -> Result<LogFile> {
         match self {
-            Self::Log(path) => Input::index(path),
+            Self::Log(path) => LogFile::index(path),
             Self::Source(paths, wish) => {
                 let compilation = compile(paths, wish)?;
                 let input = input_of(&compilation)?;
@@ -99,16 +99,16 @@ impl Operand {
     }
 
     /// The same, with remarks on what could not be read.
-    pub fn read(&self) -> Result<Input> {
+    pub fn read(&self) -> Result<LogFile> {
         let input = self.index()?;
         input.remark_on_unread();
         Ok(input)
     }
 
     /// Returns at once for a log, which is then read while it grows.
-    pub fn follow(&self) -> Result<(Input, Option<Compilation>)> {
+    pub fn follow(&self) -> Result<(LogFile, Option<Compilation>)> {
         match self {
-            Self::Log(path) => Ok((Input::follow(path)?, None)),
+            Self::Log(path) => Ok((LogFile::follow(path)?, None)),
             Self::Source(paths, wish) => {
                 let compilation = compile(paths, wish)?;
                 Ok((input_of(&compilation)?, Some(compilation)))
@@ -126,9 +126,9 @@ pub fn compile(paths: &[PathBuf], wish: &Wish) -> Result<Compilation> {
 }
 
 /// Indexes the log of a compile. If the user gave one stage, its shader is the one that is meant.
-pub fn input_of(compilation: &Compilation) -> Result<Input> {
+pub fn input_of(compilation: &Compilation) -> Result<LogFile> {
     let compiler = &compilation.compiler;
-    let input = Input::of_file(&compiler.title(), compilation.log.try_clone()?)?;
+    let input = LogFile::of_file(&compiler.title(), compilation.log.try_clone()?)?;
     let meant = {
         let log = input.log();
         if log.shaders.is_empty() {

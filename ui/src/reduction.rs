@@ -3,7 +3,7 @@
 use crate::interrupt::Interrupt;
 use crate::mesa::{self, MesaBuild, process};
 use crate::progress::spinner;
-use crate::report::{self, Whereabouts};
+use crate::report::{self, StepLocation};
 use crate::text;
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
@@ -111,7 +111,7 @@ impl RealPass {
 
 impl Reproducer {
     /// Takes the size of the shader that it was made from.
-    pub fn summary(&self, at: &Whereabouts, size: usize) -> String {
+    pub fn summary(&self, at: &StepLocation, size: usize) -> String {
         let (pass, Finding { before, symptom, .. }) = (at.pass_or_not(), &self.finding);
         format!(
             "{pass} still goes wrong on {} of the {size} instructions; {symptom}",

@@ -1,6 +1,6 @@
 //! Finds a text in the code and the declarations of a shader's snapshots and texts, without parsing them.
 
-use crate::files::Input;
+use crate::files::LogFile;
 use crate::text;
 use memchr::memmem;
 use nirscope_core::log::LoggedShader;
@@ -15,7 +15,7 @@ pub struct Hit {
     pub text: String,
 }
 
-pub fn first_hit(input: &Input, shader: &LoggedShader, query: &Query) -> Option<Hit> {
+pub fn first_hit(input: &LogFile, shader: &LoggedShader, query: &Query) -> Option<Hit> {
     // Most snapshots lack even one word of the query, which is quick to see.
     let word = query.text().split(' ').max_by_key(|word| word.len())?;
     let finder = memmem::Finder::new(word);

@@ -66,7 +66,7 @@ fn connect(
 
 fn make_input(function: &mut Function, phi: InstrId) {
     let sources = function[phi].phi_sources().map(|(block, value)| {
-        format!("b{}: {}", function.blocks[block].number, function[value].name())
+        format!("{}: {}", function.blocks[block].name(), function[value].name())
     });
     let text = format!("phi {}", Vec::from_iter(sources).join(", "));
     function[phi].op = Op::left_out(text.trim_end());

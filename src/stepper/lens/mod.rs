@@ -162,7 +162,7 @@ impl Comparison {
                 pending.extend(cfg.successors[block].iter().map(|&next| (next, Some(block))));
             }
         }
-        let name = |block: BlockId| format!("b{}", function.blocks[block].number);
+        let name = |block: BlockId| function.blocks[block].name();
         if !came_from.contains_key(&below) {
             return Some((
                 true,

@@ -1,6 +1,6 @@
 //! `check`: parses and validates every snapshot, on all cores.
 
-use crate::files::Input;
+use crate::files::LogFile;
 use crate::operand::Files;
 use crate::progress;
 use crate::{Status, text};
@@ -62,7 +62,7 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
 }
 
 /// Adds a file's faults in line order, each unknown opcode once, and returns how many snapshots it has.
-fn check(input: &Input, faults: &mut Vec<Fault>) -> Result<usize> {
+fn check(input: &LogFile, faults: &mut Vec<Fault>) -> Result<usize> {
     let (unread, log) = (input.unread(usize::MAX), input.log());
     let mut snapshots = Vec::new();
     for shader in &log.shaders {
@@ -99,7 +99,11 @@ fn check(input: &Input, faults: &mut Vec<Fault>) -> Result<usize> {
 }
 
 /// Many snapshots repeat an earlier one byte for byte, so `sound` keeps those known to be right.
-fn diagnostics(input: &Input, snapshot: &Snapshot, sound: &mut FxHashSet<u128>) -> Vec<Diagnostic> {
+fn diagnostics(
+    input: &LogFile,
+    snapshot: &Snapshot,
+    sound: &mut FxHashSet<u128>,
+) -> Vec<Diagnostic> {
     let bytes = input.raw(snapshot);
     let hash = bytes.as_deref().map_or(0, xxh3_128);
     if sound.contains(&hash) && !snapshot.failed_validation {

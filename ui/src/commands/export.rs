@@ -1,7 +1,7 @@
 //! `export`: a snapshot or a finding as a C++ test for Mesa.
 
 use super::inquiry::Inquiry;
-use crate::files::{Input, disk};
+use crate::files::{LogFile, disk};
 use crate::mesa::{MesaBuild, process};
 use crate::reduction::RealPass;
 use crate::settings::Config;
@@ -86,7 +86,7 @@ fn prove(build: &MesaBuild, shader: &Arc<Shader>) -> Result<()> {
         process::fate(run.status),
         complaint.unwrap_or("it gave no cause").trim()
     );
-    let printed = Input::of_text("the test's output", &run.output).recording(0)?.load(0).shader;
+    let printed = LogFile::of_text("the test's output", &run.output).recording(0)?.load(0).shader;
     if fingerprint(&printed) == fingerprint(shader) {
         return Ok(());
     }

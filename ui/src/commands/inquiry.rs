@@ -3,10 +3,10 @@
 use super::Selection;
 use super::selection::Selected;
 use crate::builds::Lineup;
-use crate::files::{Input, inputs};
+use crate::files::{LogFile, inputs};
 use crate::interrupt::Interrupt;
 use crate::progress;
-use crate::report::Whereabouts;
+use crate::report::StepLocation;
 use crate::settings::Config;
 use crate::{output, text};
 use anyhow::{Context, Result, ensure};
@@ -35,7 +35,7 @@ pub struct Inquiry {
 }
 
 pub struct Judged {
-    pub at: Whereabouts,
+    pub at: StepLocation,
     pub judgement: Judgement,
     pub unlogged: Option<Unlogged>,
 }
@@ -62,7 +62,7 @@ pub enum Extent {
 enum Plan {
     /// Each step is a shader's number and its own.
     Log {
-        input: Input,
+        input: LogFile,
         recordings: Vec<Recording>,
         steps: Vec<(usize, usize)>,
     },
@@ -72,7 +72,7 @@ enum Plan {
         step: Option<usize>,
     },
     Pipeline {
-        start: Box<Whereabouts>,
+        start: Box<StepLocation>,
         text: String,
         runs: Vec<Run>,
     },
@@ -93,7 +93,7 @@ impl Inquiry {
         &self,
         config: &Config,
         out: &mut dyn Write,
-    ) -> Result<Option<(Whereabouts, Finding)>> {
+    ) -> Result<Option<(StepLocation, Finding)>> {
         let scan = self.scan(config, Extent::UpToChosenFinding, out, |_, _| Ok(()))?;
         Ok(scan.chosen()?.map(|(judged, finding)| (judged.at.clone(), finding.clone())))
     }
@@ -148,7 +148,7 @@ impl Inquiry {
         Ok(scan)
     }
 
-    fn steps(&self, input: Input) -> Result<Plan> {
+    fn steps(&self, input: LogFile) -> Result<Plan> {
         let (only_shader, only_step) = (self.selection.shader, self.selection.step);
         if only_shader.is_some() || only_step.is_some() {
             self.selection.within(input.clone())?;
@@ -171,8 +171,8 @@ impl Inquiry {
     }
 
     /// Two shaders, or the final snapshots of all that two runs have in common.
-    fn pairs(&self, first: Input, second: Input) -> Result<Plan> {
-        let is_single = |input: &Input| input.sole_shader().is_some();
+    fn pairs(&self, first: LogFile, second: LogFile) -> Result<Plan> {
+        let is_single = |input: &LogFile| input.sole_shader().is_some();
         if first.is_dump() || second.is_dump() || is_single(&first) && is_single(&second) {
             let pair = Selected::of_two(&self.selection, [first, second])?;
             let pairs = vec![(self.selection.shader.unwrap_or(pair[1].shader), pair)];
@@ -183,7 +183,7 @@ impl Inquiry {
         let mut pairs = Vec::new();
         for (here, &there) in lineup.partners.iter().enumerate() {
             if there.is_some() && self.selection.shader.is_none_or(|only| only == here) {
-                let select = |shader, input: &Input| {
+                let select = |shader, input: &LogFile| {
                     Selection { shader, ..self.selection.clone() }.within(input.clone())
                 };
                 pairs.push((here, [select(there, &first)?, select(Some(here), &second)?]));
@@ -203,7 +203,7 @@ impl Inquiry {
         {
             return Err(failure.into());
         }
-        let start = Whereabouts::of_step(
+        let start = StepLocation::of_step(
             &selected.input,
             selected.shader,
             &selected.recording,
@@ -228,16 +228,16 @@ impl Plan {
         }
     }
 
-    fn whereabouts(&self, position: usize) -> Whereabouts {
+    fn whereabouts(&self, position: usize) -> StepLocation {
         match self {
             Self::Log { input, recordings, steps } => {
                 let (shader, step) = steps[position];
-                Whereabouts::of_step(input, shader, &recordings[shader], step)
+                StepLocation::of_step(input, shader, &recordings[shader], step)
             }
             Self::Apart { pairs, step } => {
                 let (shader, [first, second]) = &pairs[position];
                 let line = first.recording.shader().state_at(first.step).map(|(_, own)| own.line);
-                Whereabouts::of_step(&second.input, *shader, &second.recording, second.step)
+                StepLocation::of_step(&second.input, *shader, &second.recording, second.step)
                     .against(&first.input, line, *step)
             }
             Self::Pipeline { start, text, runs } => start.of_run(text, position, &runs[position]),

@@ -1,6 +1,6 @@
 //! `list`: a log's shaders, or one shader's steps.
 
-use crate::files::Input;
+use crate::files::LogFile;
 use crate::operand::Files;
 use crate::progress;
 use crate::search::{Hit, first_hit};
@@ -103,7 +103,7 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
 }
 
 fn measure_all(
-    input: &Input,
+    input: &LogFile,
     shaders: &[LoggedShader],
     query: Option<Query>,
 ) -> Result<Vec<Measured>> {
@@ -122,7 +122,7 @@ fn measure_all(
     Ok(measured)
 }
 
-fn measure_steps(input: &Input, id: usize, recording: &Recording) -> Measured {
+fn measure_steps(input: &LogFile, id: usize, recording: &Recording) -> Measured {
     let size = |(index, step): (usize, &Step)| {
         let snapshot = step.snapshot.as_ref()?;
         let is_text = recording.shader().is_text(index);

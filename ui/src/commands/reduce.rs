@@ -2,7 +2,7 @@
 
 use super::inquiry::Inquiry;
 use crate::reduction::{self, RealPass};
-use crate::report::{self, MAY_NOT_TRIGGER, Whereabouts};
+use crate::report::{self, MAY_NOT_TRIGGER, StepLocation};
 use crate::settings::Config;
 use crate::{Status, text};
 use anyhow::{Context, Result, ensure};
@@ -40,7 +40,7 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     Ok(Status::interrupted_if(reproducer.is_interrupted))
 }
 
-fn reduce_pair(at: &Whereabouts, finding: &Finding, out: &mut dyn Write) -> Result<Status> {
+fn reduce_pair(at: &StepLocation, finding: &Finding, out: &mut dyn Write) -> Result<Status> {
     let reduced = reduce(finding).with_context(|| {
         format!("this finding can be reduced only with --mesa-build: {}", finding.symptom)
     })?;
@@ -56,7 +56,7 @@ fn reduce_pair(at: &Whereabouts, finding: &Finding, out: &mut dyn Write) -> Resu
     Ok(Status::Done)
 }
 
-fn write_log(out: &mut dyn Write, at: &Whereabouts, reduced: &Reduced) -> Result<()> {
+fn write_log(out: &mut dyn Write, at: &StepLocation, reduced: &Reduced) -> Result<()> {
     let log = report::reduced_log(at, reduced);
     write!(out, "{}", text::printable(&log))?;
     if report::finding_in(&log, &Settings::default()).is_none() {

@@ -2,7 +2,7 @@
 
 use super::listing::{Layout, heading, write_diff};
 use crate::builds::{Lineup, change, culprit, development};
-use crate::files::Input;
+use crate::files::LogFile;
 use crate::progress;
 use crate::{Status, text};
 use anyhow::{Result, ensure};
@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 use std::io::Write;
 
 pub struct Runs {
-    first: Input,
-    second: Input,
+    first: LogFile,
+    second: LogFile,
     lineup: Lineup,
     /// By the shader's number in the second log.
     contrasts: Vec<(usize, Contrast)>,
@@ -34,7 +34,7 @@ struct Difference<'a> {
 
 impl Runs {
     /// Compares all shaders, or only one of the second log's.
-    pub fn compare(first: Input, second: Input, only: Option<usize>) -> Result<Self> {
+    pub fn compare(first: LogFile, second: LogFile, only: Option<usize>) -> Result<Self> {
         only.map(|id| second.recording(id)).transpose()?;
         let lineup = Lineup::of(&first, &second);
         let shaders = only.map_or(0..lineup.partners.len(), |id| id..id + 1);

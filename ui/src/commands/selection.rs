@@ -1,6 +1,6 @@
 //! Which snapshot of which file a command is about.
 
-use crate::files::Input;
+use crate::files::LogFile;
 use crate::operand::Files;
 use crate::text;
 use anyhow::{Result, bail, ensure};
@@ -22,7 +22,7 @@ pub struct Selection {
 
 #[derive(Clone)]
 pub struct Selected {
-    pub input: Input,
+    pub input: LogFile,
     /// Its number in the log.
     pub shader: usize,
     pub recording: Recording,
@@ -45,7 +45,7 @@ impl Selection {
         Ok(selected)
     }
 
-    pub fn within(&self, input: Input) -> Result<Selected> {
+    pub fn within(&self, input: LogFile) -> Result<Selected> {
         if self.shader.is_none() {
             input.log().join_pair();
         }
@@ -66,7 +66,7 @@ impl Selection {
 
 impl Selected {
     /// The same step of two inputs. A lone dump has only one, whatever is asked for.
-    pub fn of_two(selection: &Selection, inputs: [Input; 2]) -> Result<[Self; 2]> {
+    pub fn of_two(selection: &Selection, inputs: [LogFile; 2]) -> Result<[Self; 2]> {
         let [first, second] = inputs.map(|input| {
             if input.is_dump() {
                 let shader = input.sole_shader().unwrap_or(0);

@@ -224,7 +224,7 @@ fn in_frontier(shown: &Comparison, line: Line, of: Line) -> Result<(bool, String
     let function = &shown.shader(Side::After).functions[id];
     let cfg = shown.diff.printer(Side::After).cfg(id);
     let dominance = Dominance::of(function, cfg);
-    let name = |block| format!("b{}", function.blocks[block].number);
+    let name = |block| function.blocks[block].name();
     let (own, other) = (name(block), name(above));
     let way_in = cfg.predecessors[block].iter().find(|&&from| dominance.dominates(above, from));
     Ok(match way_in {

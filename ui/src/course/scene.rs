@@ -2,7 +2,7 @@
 
 use super::format::Page;
 use super::names::find;
-use crate::files::{Input, inputs};
+use crate::files::{LogFile, inputs};
 use anyhow::{Context, Error, Result, bail, ensure};
 use nirscope_core::interp::Inputs;
 use nirscope_core::log::Problem;
@@ -14,7 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub struct Scene {
-    pub input: Input,
+    pub input: LogFile,
     pub shader: usize,
     pub timeline: Timeline,
     pub step: StepId,
@@ -43,7 +43,7 @@ pub struct Stage<'a> {
 }
 
 struct Opened {
-    input: Input,
+    input: LogFile,
     shader: usize,
     source: Option<String>,
 }
@@ -60,9 +60,9 @@ impl<'a> Stage<'a> {
     fn open(&self, name: &str) -> Result<Opened> {
         let sample = SAMPLES.iter().find(|sample| sample.name == name);
         let input = match (self.own.get(name), sample, self.folder) {
-            (Some(text), ..) => Input::of_text(name, text),
-            (_, Some(sample), _) => Input::of_sample(sample)?,
-            (.., Some(folder)) => Input::open(&folder.join(".").join(name))
+            (Some(text), ..) => LogFile::of_text(name, text),
+            (_, Some(sample), _) => LogFile::of_sample(sample)?,
+            (.., Some(folder)) => LogFile::open(&folder.join(".").join(name))
                 .with_context(|| format!("`{name}` is not under `shaders`, nor a sample"))?,
             _ => bail!("there is no shader `{name}`"),
         };
@@ -110,7 +110,7 @@ impl<'a> Stage<'a> {
     }
 }
 
-fn timeline(input: &Input, shader: usize, page: &Page) -> Result<(Timeline, StepId)> {
+fn timeline(input: &LogFile, shader: usize, page: &Page) -> Result<(Timeline, StepId)> {
     let recording = input.recording(shader)?;
     let mut snapshots = recording.shader().snapshots();
     let found = snapshots.find(|(_, snapshot)| page.line.is_none_or(|line| line == snapshot.line));

@@ -27,14 +27,14 @@ const SHOWN_UNREAD: usize = 5;
 const STDIN: &str = "stdin";
 
 #[derive(Clone)]
-pub struct Input {
+pub struct LogFile {
     name: Arc<str>,
     shared: Arc<Shared>,
     /// For the log of a compile: the arguments that compile it again, and the shader that is meant.
     source: Option<(Arc<str>, Option<usize>)>,
 }
 
-impl Input {
+impl LogFile {
     /// Starts to index a file, a folder, or stdin for `-`, and returns at once.
     pub fn open(path: &Path) -> Result<Self> {
         Self::open_with(path, |file| Feed::Plain(Box::new(file)))

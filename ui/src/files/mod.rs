@@ -9,6 +9,6 @@ mod sources;
 mod store;
 pub mod yaml;
 
-pub use log::{GARBLED, Input};
+pub use log::{GARBLED, LogFile};
 pub use sources::SourceFile;
 pub use store::parse;

@@ -99,7 +99,7 @@ impl Scan {
         self.announce();
     }
 
-    /// The scan is of no use once its `Input` has been dropped.
+    /// The scan is of no use once its `LogFile` has been dropped.
     fn is_wanted(&self) -> bool {
         Arc::strong_count(&self.shared) > 1
     }

@@ -1,7 +1,7 @@
 //! A finding as a report for a Mesa issue. All text from the log stands in fences, where Markdown
 //! leaves it alone.
 
-use super::{MAY_NOT_TRIGGER, Whereabouts, cause, deed, headline};
+use super::{MAY_NOT_TRIGGER, StepLocation, cause, deed, headline};
 use crate::files::inputs;
 use crate::reduction::Reproducer;
 use crate::text;
@@ -38,7 +38,7 @@ impl Markdown {
 
 /// Without a reproducer, the pair is reduced here and the test has the whole shader.
 pub fn markdown(
-    at: &Whereabouts,
+    at: &StepLocation,
     finding: &Finding,
     unlogged: Option<&Unlogged>,
     reproducer: Option<&Reproducer>,
@@ -98,7 +98,7 @@ pub fn markdown(
     report.0.join("\n\n") + "\n"
 }
 
-fn title(at: &Whereabouts, finding: &Finding, unlogged: Option<&Unlogged>) -> String {
+fn title(at: &StepLocation, finding: &Finding, unlogged: Option<&Unlogged>) -> String {
     let is_word =
         |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_:()".contains(c));
     let pass = at.pass.as_deref().filter(is_word).map(|pass| format!("`{pass}`"));
@@ -165,7 +165,7 @@ fn results(pair: &Reduced) -> String {
 }
 
 fn facts(
-    at: &Whereabouts,
+    at: &StepLocation,
     finding: &Finding,
     unlogged: Option<&Unlogged>,
 ) -> Vec<(&'static str, String)> {

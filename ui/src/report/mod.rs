@@ -4,7 +4,7 @@ mod markdown;
 
 pub use markdown::markdown;
 
-use crate::files::{Input, inputs};
+use crate::files::{LogFile, inputs};
 use crate::text::quoted;
 use nirscope_core::bisect::{Finding, Reduced, Settings, Symptom, judge_step};
 use nirscope_core::ir::Stage;
@@ -17,7 +17,7 @@ pub const MAY_NOT_TRIGGER: &str = "The pair shows the difference, but may not tr
 
 /// Which step a verdict is about.
 #[derive(Clone)]
-pub struct Whereabouts {
+pub struct StepLocation {
     file: String,
     pub shader: usize,
     title: String,
@@ -43,8 +43,8 @@ pub struct Whereabouts {
     circumstances: Circumstances,
 }
 
-impl Whereabouts {
-    pub fn of_step(input: &Input, shader: usize, recording: &Recording, step: usize) -> Self {
+impl StepLocation {
+    pub fn of_step(input: &LogFile, shader: usize, recording: &Recording, step: usize) -> Self {
         let line = |step: usize| Some(recording.steps()[step].snapshot.as_ref()?.line);
         Self {
             file: input.name().into(),
@@ -71,7 +71,7 @@ impl Whereabouts {
     /// The same step, set against a snapshot of another file.
     pub fn against(
         self,
-        first: &Input,
+        first: &LogFile,
         from_line: Option<u32>,
         common_step: Option<usize>,
     ) -> Self {
@@ -134,7 +134,7 @@ impl Whereabouts {
     }
 }
 
-pub fn headline(at: &Whereabouts, finding: &Finding) -> String {
+pub fn headline(at: &StepLocation, finding: &Finding) -> String {
     format!("{} {} of {}", at.pass_or_not(), deed(finding), at.subject())
 }
 
@@ -160,7 +160,7 @@ pub fn cause(finding: &Finding) -> Option<String> {
 }
 
 /// Two snapshots as Mesa would log them, under comments that give the input.
-pub fn reduced_log(at: &Whereabouts, reduced: &Reduced) -> String {
+pub fn reduced_log(at: &StepLocation, reduced: &Reduced) -> String {
     let input: String =
         inputs::lines(&reduced.inputs).iter().map(|line| format!("#   {line}\n")).collect();
     let condition = if input.is_empty() { "Whatever the input" } else { "With the input below" };
@@ -171,6 +171,6 @@ pub fn reduced_log(at: &Whereabouts, reduced: &Reduced) -> String {
 
 /// What `bisect` finds in a log of two snapshots.
 pub fn finding_in(log: &str, settings: &Settings) -> Option<Finding> {
-    let recordings = Input::of_text("reduced", log).recordings();
+    let recordings = LogFile::of_text("reduced", log).recordings();
     judge_step(recordings.first()?, 1, settings)?.verdict.finding().cloned()
 }

@@ -2,7 +2,7 @@
 
 use super::debugger::{Cursor, Debugger, Rival, Session};
 use super::logs::Logs;
-use crate::files::{Input, inputs};
+use crate::files::{LogFile, inputs};
 use crate::mesa::{self, Wish};
 use crate::operand::Files;
 use crate::settings::Config;
@@ -88,7 +88,7 @@ impl Document {
     pub fn of_sample(sample: &Sample, config: &Config) -> Result<Self> {
         let arguments =
             Arguments { pipeline: sample.pipeline.map(Into::into), ..Arguments::default() };
-        Self::new(Logs::new(Input::of_sample(sample)?), arguments, config)
+        Self::new(Logs::new(LogFile::of_sample(sample)?), arguments, config)
     }
 
     fn new(logs: Logs, arguments: Arguments, config: &Config) -> Result<Self> {
@@ -127,7 +127,7 @@ impl Document {
         (self.seen, self.next_refresh) =
             (self.bytes(), (!is_read).then(|| Instant::now() + REFRESH));
         if is_read {
-            self.logs.inputs().try_for_each(Input::ensure_nir)?;
+            self.logs.inputs().try_for_each(LogFile::ensure_nir)?;
             if self.arguments.shader.is_none() && self.logs.baseline.is_none() {
                 self.logs.input.log().join_pair();
             }

@@ -1,7 +1,7 @@
 //! The log that the screens show, and the one that it is compared with.
 
 use super::context::Activity;
-use crate::files::{GARBLED, Input};
+use crate::files::{GARBLED, LogFile};
 use crate::mesa::Compilation;
 use anyhow::Result;
 use nirscope_core::interp::Inputs;
@@ -16,9 +16,9 @@ const SHOWN_UNREAD: usize = 3;
 
 #[derive(Clone)]
 pub struct Logs {
-    pub input: Input,
+    pub input: LogFile,
     /// The first of two logs.
-    pub baseline: Option<Input>,
+    pub baseline: Option<LogFile>,
     /// Where `input` is. A sample or a lesson's shader is nowhere.
     pub path: Option<PathBuf>,
     /// How `input` was made, if from a source.
@@ -34,7 +34,7 @@ pub struct Logs {
 }
 
 impl Logs {
-    pub fn new(input: Input) -> Self {
+    pub fn new(input: LogFile) -> Self {
         Self {
             input,
             baseline: None,
@@ -48,7 +48,7 @@ impl Logs {
     }
 
     /// The logs of a later compile, which is compared with this one.
-    pub fn followed_by(&self, input: Input, compilation: Arc<Compilation>) -> Self {
+    pub fn followed_by(&self, input: LogFile, compilation: Arc<Compilation>) -> Self {
         let baseline = Some(self.input.renamed("the compile before"));
         Self {
             input,
@@ -74,7 +74,7 @@ impl Logs {
         self.path.is_none()
     }
 
-    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
+    pub fn inputs(&self) -> impl Iterator<Item = &LogFile> {
         self.baseline.iter().chain([&self.input])
     }
 
@@ -89,7 +89,7 @@ impl Logs {
 
     /// How far a scan that is under way has got.
     pub fn activity(&self) -> Option<Activity> {
-        let scan = self.inputs().map(Input::progress).find(|scan| !scan.done)?;
+        let scan = self.inputs().map(LogFile::progress).find(|scan| !scan.done)?;
         let fraction = scan.total.map(|total| scan.bytes as f64 / total.max(1) as f64);
         Some(Activity { label: format!("reading {:.1} MB", scan.bytes as f64 / 1e6), fraction })
     }

@@ -1,7 +1,7 @@
 //! The files of one program, read into its stages.
 
 use super::{ShaderStage, shader_test, spirv};
-use crate::files::{Input, disk};
+use crate::files::{LogFile, disk};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 
@@ -51,7 +51,7 @@ pub fn is_source(path: &Path) -> bool {
     }
     match disk::read(path) {
         Ok(text) if text.contains("void main") => true,
-        _ => Input::open(path).is_ok_and(|input| {
+        _ => LogFile::open(path).is_ok_and(|input| {
             input.wait(|_| ());
             input.log().shaders.is_empty()
         }),

@@ -2,7 +2,7 @@
 
 use super::lines::section;
 use crate::commands::inquiry::{Judged, Scan};
-use crate::report::Whereabouts;
+use crate::report::StepLocation;
 use crate::text;
 use nirscope_core::bisect::{Assumption, Cause, Evidence, Symptom, Unlogged, Verdict};
 use nirscope_core::print::counted;
@@ -32,7 +32,7 @@ pub struct Summary {
 }
 
 struct Suspect {
-    at: Whereabouts,
+    at: StepLocation,
     symptom: Symptom,
     cause: Option<Cause>,
     unlogged: Option<Unlogged>,
@@ -150,7 +150,7 @@ impl<Key> Default for Groups<Key> {
 }
 
 impl<Key: Ord + Clone> Groups<Key> {
-    fn add(&mut self, keys: &[Key], at: &Whereabouts) {
+    fn add(&mut self, keys: &[Key], at: &StepLocation) {
         for key in keys {
             let first = Group { steps: 0, shader: at.shader, step: at.step };
             self.0.entry(key.clone()).or_insert(first).steps += 1;

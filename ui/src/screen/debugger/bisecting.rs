@@ -3,7 +3,7 @@
 use super::choice::Draft;
 use super::session::{Cursor, Session};
 use super::state::{Context, Debugger};
-use crate::report::{self, Whereabouts};
+use crate::report::{self, StepLocation};
 use crate::screen::context::Lane;
 use crate::settings::Action;
 use nirscope_core::bisect::Verdict;
@@ -82,7 +82,7 @@ impl Debugger {
                 cx.key(Action::Bisect)
             ));
         };
-        let start = Whereabouts::of_step(
+        let start = StepLocation::of_step(
             &self.logs.input,
             self.shader(),
             timeline.recording(),

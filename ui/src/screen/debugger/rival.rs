@@ -1,6 +1,6 @@
 //! Lines the open log up with an earlier run of the same program.
 
-use crate::files::Input;
+use crate::files::LogFile;
 use nirscope_core::log::runs::{align_steps, diverge, pair_shaders};
 use nirscope_core::stepper::Timeline;
 
@@ -18,7 +18,7 @@ pub struct Rival {
 }
 
 impl Rival {
-    pub fn of(baseline: &Input, input: &Input, shader: usize) -> Option<Self> {
+    pub fn of(baseline: &LogFile, input: &LogFile, shader: usize) -> Option<Self> {
         let pairs = pair_shaders(&baseline.log().shaders, &input.log().shaders);
         let (there, _) = pairs.into_iter().find(|pair| pair.1 == shader)?;
         let (first, second) = (baseline.recording(there).ok()?, input.recording(shader).ok()?);

@@ -43,7 +43,7 @@ impl Shaders {
                 Layout::horizontal([Constraint::Fill(3), Constraint::Fill(2)]).areas(top);
             self.filter.field.draw(canvas, field, " /", self.filter.is_typing);
         }
-        let name = |input: &crate::files::Input| {
+        let name = |input: &crate::files::LogFile| {
             Span::styled(file_name(input.name()).to_owned(), theme.key())
         };
         let mut spans = vec![

@@ -134,9 +134,5 @@ fn labels(function: &Function) -> Vec<Line<'static>> {
 }
 
 pub fn block_name(function: &Function, block: BlockId) -> String {
-    if block == function.exit {
-        "end".into()
-    } else {
-        format!("b{}", function.blocks[block].number)
-    }
+    if block == function.exit { "end".into() } else { function.blocks[block].name() }
 }
