@@ -8,6 +8,7 @@ use nirscope_core::log::runs::{Contrast, contrast, diverge};
 use nirscope_core::log::{Log, Problem, Recording};
 use nirscope_core::print::text;
 use nirscope_core::stepper::{Progress, StepId, Timeline};
+use nirscope_parser::{Scanner, Skimmer};
 use std::sync::Arc;
 
 /// Makes a log of words such as `a_pass`, or `F:fsin+fcos` for a snapshot that applies two opcodes.
@@ -173,12 +174,67 @@ fn code_that_comes_back_is_noticed() {
 fn a_garbled_log_is_indexed_the_same_in_pieces_of_any_size() {
     let text = log("a_1 F:fsin a_2 F:fcos").replacen("    block b1", "    }torn\n    block b1", 1);
     for size in [1, 7, text.len()] {
-        let (mut scanner, mut index) = (nirscope_parser::Scanner::default(), Log::default());
-        text.as_bytes().chunks(size).for_each(|piece| scanner.feed(piece, &mut index));
+        let mut scanner = Scanner::default();
+        let mut index = Log::default();
+        for piece in text.as_bytes().chunks(size) {
+            scanner.feed(piece, &mut index);
+        }
         scanner.finish(&mut index);
         let (_, first) = index.shaders[0].snapshots().next().unwrap();
         assert_eq!(first.bytes.end as usize, text.find("\na_2").unwrap(), "{size}");
     }
+}
+
+#[test]
+fn skimming_changes_nothing_of_the_index() {
+    let clean = log("a_1 F:fsin a_2 F:fcos+fsin V:fsin a_3 a_4 F:fsin F:fcos a_5 V:fcos");
+    let strays = [
+        "",
+        "}",
+        "  }",
+        "  if %1 {",
+        "  ...",
+        "Some heading:",
+        "nir_opt_cse",
+        "32 %9 = fneg %0",
+        "```",
+        "name: other",
+        "  impl main {",
+        "\x1b[1m}",
+        "  \u{a0}}",
+        "NIR validation failed after a_2",
+        "MESA: shader: MESA_SHADER_VERTEX",
+        "decl_function f (0 params)",
+        "mov r0, r1",
+        "\r",
+    ];
+    let mut rng = fastrand::Rng::with_seed(0);
+    let mut skimmed_dumps = 0;
+    for _ in 0..500 {
+        let mut lines = Vec::from_iter(clean.lines());
+        for _ in 0..rng.u8(..6) {
+            lines.insert(rng.usize(..lines.len()), rng.choice(strays).unwrap());
+            lines.remove(rng.usize(..lines.len()));
+        }
+        let text = lines.join("\n").into_bytes();
+        let mut scanner = Scanner::default();
+        let mut skimmer = Skimmer::default();
+        let mut skimmed = Log::default();
+        for piece in text.chunks(rng.usize(1..=text.len())) {
+            let dumps = skimmer.skim(piece);
+            skimmed_dumps += dumps.len();
+            scanner.feed_skimmed(piece, dumps, &mut skimmed);
+        }
+        scanner.finish(&mut skimmed);
+        let mut scanner = Scanner::default();
+        let mut bytewise = Log::default();
+        for byte in text.chunks(1) {
+            scanner.feed(byte, &mut bytewise);
+        }
+        scanner.finish(&mut bytewise);
+        assert_eq!(format!("{skimmed:?}"), format!("{bytewise:?}"), "{}", lines.join("\n"));
+    }
+    assert!(skimmed_dumps > 1000, "{skimmed_dumps}");
 }
 
 #[test]

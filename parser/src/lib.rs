@@ -18,6 +18,8 @@ mod syntax;
 
 pub use dump::{parse, parse_at, parse_edit};
 pub use scan::Scanner;
+#[doc(hidden)]
+pub use scan::{SkimmedDump, Skimmer};
 
 /// The longest line that is read, in bytes. Only a large array's initializer comes near it.
 pub const MAX_LINE: usize = 4 << 20;

@@ -5,6 +5,11 @@ use crate::quote::{self, Kind};
 use memchr::memmem::find;
 use std::borrow::Cow;
 
+pub const ESCAPE: u8 = 0x1b;
+
+/// The last byte of that character in UTF-8.
+pub const NO_BREAK_SPACE: u8 = 0xa0;
+
 /// The text before every line, such as `MESA: info: `. Its numbers and spacing may vary.
 #[derive(Clone, Default)]
 pub struct Prefix(Vec<u8>);
@@ -12,6 +17,9 @@ pub struct Prefix(Vec<u8>);
 impl Prefix {
     /// Learns the prefix from a line that opens a dump.
     pub fn of(line: &[u8]) -> Option<Self> {
+        if line.starts_with(STAGE_MARK.as_bytes()) {
+            return Some(Self::default());
+        }
         let body = || {
             let start = find(line, b"impl ")?;
             Self::before(line, start).strip(line).ends_with(b" {").then_some(start)
@@ -42,7 +50,10 @@ impl Prefix {
     /// The line without the prefix, if it has it, and without blanks at either end.
     pub fn strip<'a>(&self, line: &'a [u8]) -> &'a [u8] {
         let line = trim(line);
-        let Some(rest) = self.matched(line).filter(|_| !self.is_empty()) else { return line };
+        if self.is_empty() {
+            return line;
+        }
+        let Some(rest) = self.after_prefix(line) else { return line };
         if let Some(&quote @ (b'"' | b'`')) = self.0.last()
             && let Ok(text) = str::from_utf8(rest)
         {
@@ -52,7 +63,8 @@ impl Prefix {
         trim(rest)
     }
 
-    fn matched<'a>(&self, mut line: &'a [u8]) -> Option<&'a [u8]> {
+    /// The rest of a line that starts with the prefix.
+    fn after_prefix<'a>(&self, mut line: &'a [u8]) -> Option<&'a [u8]> {
         let varies = |byte: &u8| byte.is_ascii_digit() || byte.is_ascii_whitespace();
         for byte in self.0.iter().filter(|byte| !varies(byte)) {
             let fixed = line.iter().position(|byte| !varies(byte))?;
@@ -68,16 +80,24 @@ impl Prefix {
 }
 
 /// Trims blanks, and the NULs that a crash can leave in a file.
-fn trim(mut line: &[u8]) -> &[u8] {
-    while let [0..=b' ', rest @ ..] | [rest @ .., 0..=b' '] = line {
+pub fn trim(mut line: &[u8]) -> &[u8] {
+    while let [0..=b' ', rest @ ..] = line {
+        line = rest;
+    }
+    while let [rest @ .., 0..=b' '] = line {
         line = rest;
     }
     line
 }
 
+/// Whether some text may have colour codes or no-break spaces.
+pub fn is_styled(text: &[u8]) -> bool {
+    memchr::memchr2(ESCAPE, NO_BREAK_SPACE, text).is_some()
+}
+
 /// A line without colour codes, and with plain spaces for the no-break ones of a web page.
 pub fn unstyled(line: &[u8]) -> Cow<'_, [u8]> {
-    if memchr::memchr2(0x1b, 0xa0, line).is_none() {
+    if !is_styled(line) {
         return line.into();
     }
     let text = String::from_utf8_lossy(line).replace('\u{a0}', " ");

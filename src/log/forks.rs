@@ -1,7 +1,8 @@
 //! Finds where a driver compiles another variant from an earlier state of a shader.
 //!
-//! Only a trace marks that. Two things give it away together: the passes that the shader ends with have
-//! just run, and code comes back that they had rewritten. Either alone also happens in a loop.
+//! Only a trace marks that. In a log two signs together give it away: the passes that the shader ends
+//! with have just run, and code comes back that they had rewritten. Either sign alone also shows in an
+//! optimisation loop.
 
 use super::index::Provenance;
 use super::{Recording, Step};
@@ -24,16 +25,19 @@ impl Recording {
             return self.shader().lineage.starts.get(&step).copied();
         }
         let previous = self.previous(step).filter(|&previous| self.ends_compile(previous, step))?;
-        let (now, last) = (self.sketch(step), self.sketch(previous));
+        let now = self.sketch(step);
+        let last = self.sketch(previous);
         if now.without(last).len() == 0 {
             return None;
         }
-        let has_snapshot = |e: &usize| self.steps()[*e].snapshot.is_some();
+        let has_snapshot = |other: &usize| self.steps()[*other].snapshot.is_some();
         let earlier = || (previous.saturating_sub(LOOK_BACK)..previous).filter(has_snapshot);
-        let nearest = earlier().min_by_key(|&e| (self.sketch(e).distance(now), Reverse(e)))?;
+        let nearest =
+            earlier().min_by_key(|&other| (self.sketch(other).distance(now), Reverse(other)))?;
         // What this same pass made of an earlier variant is a sibling, not a start.
-        let same_pass = |e: usize| self.steps()[e].pass() == self.steps()[step].pass();
-        let sibling = earlier().find(|&e| same_pass(e) && self.sketch(e) == self.sketch(nearest));
+        let same_pass = |other: usize| self.steps()[other].pass() == self.steps()[step].pass();
+        let sibling =
+            earlier().find(|&other| same_pass(other) && self.sketch(other) == self.sketch(nearest));
         let base = sibling.and_then(|sibling| self.predecessor(sibling)).unwrap_or(nearest);
         let returns_to = |earlier: usize| {
             let earlier = self.sketch(earlier);
@@ -45,14 +49,17 @@ impl Recording {
         // So has every later step of a variant, which is why this has to be the first.
         let final_pass = &self.steps()[self.previous(self.shader().nir_steps().len())?].pass;
         let is_first = self.steps()[previous].pass == *final_pass && self.lowering(step).is_some();
-        let printed = earlier().filter(|&e| e > base).count();
-        ((returns_to(base) || is_first && returns_to(nearest)) && printed >= BACK_END)
-            .then_some(base)
+        let printed = earlier().filter(|&other| other > base).count();
+        let brings_code_back = returns_to(base) || is_first && returns_to(nearest);
+        (brings_code_back && printed >= BACK_END).then_some(base)
     }
 
     /// The snapshot that a step's pass started from when it last ran, if it is a lowering.
     pub(crate) fn start_of_last_run(&self, step: usize) -> Option<usize> {
-        let pass = self.lowering(step).filter(|_| self.shader().provenance == Provenance::Log)?;
+        if self.shader().provenance != Provenance::Log {
+            return None;
+        }
+        let pass = self.lowering(step)?;
         let last = self.steps()[..step]
             .iter()
             .rposition(|other| other.pass() == Some(pass) && other.snapshot.is_some())?;

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 use std::sync::Arc;
 
-/// What a snapshot's header says about whose it is.
+/// What a snapshot's header says about which shader it shows.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct Identity {
     pub stage: Stage,
@@ -39,9 +39,9 @@ pub struct LoggedShader {
     pub stage: Stage,
     pub name: Option<SmolStr>,
     pub steps: Vec<Step>,
-    /// As its latest snapshot gave it.
+    /// The identity in its latest snapshot.
     pub(super) identity: Identity,
-    /// It has been seen with a hash but no name, so to lose its name again is to start anew.
+    /// It had a hash before it had a name, so a later snapshot without a name starts another shader.
     named_late: bool,
     /// The step at which the log last turned to this shader.
     turn: usize,
@@ -54,7 +54,7 @@ pub struct LoggedShader {
     pub(super) text_steps: usize,
 }
 
-/// What says that some snapshots are one shader's.
+/// How it is known that some snapshots belong to one shader.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Provenance {
     Log,
@@ -92,7 +92,7 @@ pub struct Log {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Size {
     pub steps: usize,
-    /// Of shaders and of distinct passes.
+    /// How many shaders and distinct pass names there are.
     pub names: usize,
     /// Where the last snapshot ends.
     pub bytes: u64,
@@ -114,11 +114,14 @@ impl Step {
     }
 }
 
+fn snapshots_of(steps: &[Step]) -> impl DoubleEndedIterator<Item = (usize, &Snapshot)> {
+    steps.iter().enumerate().filter_map(|(index, step)| Some((index, step.snapshot.as_deref()?)))
+}
+
 impl LoggedShader {
     /// Each snapshot with its step's index.
     pub fn snapshots(&self) -> impl DoubleEndedIterator<Item = (usize, &Snapshot)> {
-        let steps = self.nir_steps().iter().enumerate();
-        steps.filter_map(|(index, step)| Some((index, step.snapshot.as_deref()?)))
+        snapshots_of(self.nir_steps())
     }
 
     /// The snapshot that shows the shader after a step: its own, or else the nearest.
@@ -128,10 +131,8 @@ impl LoggedShader {
             Some(&start) if is_silent => start,
             _ => step,
         };
-        let earlier = self.steps.get(..=step).unwrap_or(self.nir_steps()).iter().enumerate().rev();
-        let mut earlier =
-            earlier.filter_map(|(index, step)| Some((index, step.snapshot.as_deref()?)));
-        earlier.next().or_else(|| self.snapshots().next())
+        let steps_so_far = self.steps.get(..=step).unwrap_or(self.nir_steps());
+        snapshots_of(steps_so_far).next_back().or_else(|| self.snapshots().next())
     }
 
     /// Whether a later look at a growing log has found nothing new for it.
@@ -158,7 +159,10 @@ impl LoggedShader {
         if self.provenance == Provenance::Excerpts {
             return "excerpt".into();
         }
-        self.name.iter().fold(self.stage.to_string(), |stage, name| format!("{stage} {name}"))
+        match &self.name {
+            Some(name) => format!("{} {name}", self.stage),
+            None => self.stage.to_string(),
+        }
     }
 
     /// Whether nothing says that a single pass made a step's snapshot from the one before.
@@ -188,7 +192,8 @@ impl Log {
     #[doc(hidden)]
     pub fn begin_file(&mut self, name: &str) {
         let interruptions = if self.is_garbled() { self.interruptions } else { 0 };
-        let (shaders, file) = (std::mem::take(&mut self.shaders), Some(name.into()));
+        let shaders = std::mem::take(&mut self.shaders);
+        let file = Some(name.into());
         let unread = std::mem::take(&mut self.unread);
         *self = Self { shaders, unread, interruptions, size: self.size, file, ..Self::default() };
     }
@@ -214,9 +219,12 @@ impl Log {
     }
 
     fn interned(&mut self, name: &str) -> Arc<String> {
-        self.names.get(name).cloned().unwrap_or_else(|| {
-            self.names.entry(name.into()).or_insert(Arc::new(name.into())).clone()
-        })
+        if let Some(interned) = self.names.get(name) {
+            return interned.clone();
+        }
+        let interned = Arc::new(name.to_owned());
+        self.names.insert(name.into(), interned.clone());
+        interned
     }
 
     /// Names again a pass that has been named, because the next snapshot is its own.
@@ -230,38 +238,73 @@ impl Log {
 
     /// A dump that `stands_apart` has other text above it, such as a driver's heading.
     pub fn add_snapshot(&mut self, snapshot: Snapshot, identity: Identity, stands_apart: bool) {
-        let is_own_dump = std::mem::take(&mut self.follows_heading);
+        let is_drivers_dump = std::mem::take(&mut self.follows_heading);
         self.size.bytes = snapshot.bytes.end;
-        if !is_own_dump && self.take_noted_snapshot(&snapshot, &identity) {
+        if !is_drivers_dump && self.take_noted_snapshot(&snapshot, &identity) {
             return;
         }
         self.close_noted_step();
-        let pass =
-            self.pending.pop_if(|step| !step.skipped && !is_own_dump).and_then(|step| step.pass);
-        self.size.steps += usize::from(pass.is_none());
-        let is_new = pass.as_ref().is_some_and(|pass| TRANSLATORS.contains(&pass.as_str()));
+        let printing_step = self.pending.pop_if(|step| !step.skipped && !is_drivers_dump);
+        let pass = printing_step.and_then(|step| step.pass);
+        match pass {
+            Some(_) => self.passes_with_snapshots += 1,
+            None => self.size.steps += 1,
+        }
+
+        let pass_name = pass.as_deref().map(String::as_str);
+        let is_translated = pass_name.is_some_and(|pass| TRANSLATORS.contains(&pass));
         // Outside a log of passes, nothing says that one dump was made from another.
         let is_lone = stands_apart && pass.is_none() && self.names.is_empty();
-        let owner = self.owner(&identity).filter(|_| !is_new && !is_lone);
-        let index = owner.unwrap_or_else(|| self.add_shader(identity.clone(), Provenance::Log));
-        self.passes_with_snapshots += usize::from(pass.is_some());
-        let other = self.current.replace(index).filter(|&previous| previous != index);
-        if let Some(previous) = other {
-            self.hand_over(previous, pass.as_deref().map(String::as_str).filter(|_| !is_new));
+        let index = if is_translated || is_lone {
+            self.add_logged_shader(&identity)
+        } else {
+            self.shader_for(&identity)
+        };
+
+        let previous = self.current.replace(index).filter(|&previous| previous != index);
+        if let Some(previous) = previous {
+            self.hand_over(previous, if is_translated { None } else { pass_name });
             self.shaders[index].turn = self.shaders[index].steps.len();
         }
         let shader = &mut self.shaders[index];
         shader.last_line = snapshot.line;
         shader.steps.append(&mut self.pending);
-        shader.steps.push(Step { resumed: other.is_some(), ..Step::printed(pass, snapshot) });
-        shader.named_late |=
-            identity.hash.is_some() && shader.name.is_none() && identity.name.is_none();
-        shader.name = identity.name.clone().or(shader.name.take());
+        shader.steps.push(Step { resumed: previous.is_some(), ..Step::printed(pass, snapshot) });
+    }
+
+    fn add_logged_shader(&mut self, identity: &Identity) -> usize {
+        let index = self.add_shader(identity.clone(), Provenance::Log);
+        self.identify(index, identity);
+        index
+    }
+
+    /// The shader that a snapshot with this identity continues, or else a new one.
+    fn shader_for(&mut self, identity: &Identity) -> usize {
+        // Most snapshots are of the same shader as the last, and need no look-up.
+        if let Some(current) = self.current
+            && self.shaders[current].provenance == Provenance::Log
+            && self.shaders[current].identity == *identity
+        {
+            return current;
+        }
+        let Some(index) = self.owner(identity) else { return self.add_logged_shader(identity) };
+        self.identify(index, identity);
+        index
+    }
+
+    /// Records the identity that a shader's latest snapshot has.
+    fn identify(&mut self, index: usize, identity: &Identity) {
+        let shader = &mut self.shaders[index];
+        if identity.name.is_some() {
+            shader.name = identity.name.clone();
+        } else if identity.hash.is_some() && shader.name.is_none() {
+            shader.named_late = true;
+        }
+        shader.identity = identity.clone();
         if identity.hash.is_some() {
             self.seen.insert(Identity { name: None, ..identity.clone() }, index);
         }
         self.seen.insert(identity.clone(), index);
-        shader.identity = identity;
     }
 
     pub(super) fn add_shader(&mut self, identity: Identity, provenance: Provenance) -> usize {
@@ -310,38 +353,47 @@ impl Log {
 
     /// Splits the silent passes between two shaders' snapshots. Linked stages go through the same
     /// passes in turn, so the second one's share starts as the first one's turn did.
-    fn hand_over(&mut self, previous: usize, next: Option<&str>) {
+    fn hand_over(&mut self, previous: usize, next_pass: Option<&str>) {
         let shader = &mut self.shaders[previous];
-        let opening = shader.steps.get(shader.turn).and_then(Step::pass);
-        let opening = opening.filter(|_| next.is_some() && next != opening);
-        let again = self.pending.iter().rposition(|step| step.pass() == opening);
-        shader.steps.extend(self.pending.drain(..again.unwrap_or(self.pending.len())));
+        let opening_pass = shader.steps.get(shader.turn).and_then(Step::pass);
+        let mut share = self.pending.len();
+        if next_pass.is_some()
+            && next_pass != opening_pass
+            && let Some(again) = self.pending.iter().rposition(|step| step.pass() == opening_pass)
+        {
+            share = again;
+        }
+        shader.steps.extend(self.pending.drain(..share));
     }
 
+    /// The earlier shader that a snapshot with this identity belongs to.
     fn owner(&self, identity: &Identity) -> Option<usize> {
-        let with = |hash, name: Option<&SmolStr>| {
-            let key = Identity { stage: identity.stage, hash, name: name.cloned() };
-            self.seen.get(&key).map(|&index| (index, self.shaders[index].identity == key))
+        let key = |hash, name: Option<&SmolStr>| Identity {
+            stage: identity.stage,
+            hash,
+            name: name.cloned(),
         };
         // Only a shader that still lacks the hash or the name can gain it.
-        let still =
-            |found: Option<(usize, bool)>| found.filter(|found| found.1).map(|found| found.0);
-        let (hash, name) = (identity.hash, identity.name.as_ref());
-        let unlinked = [still(with(hash, None)), still(with(None, name))];
-        let newest = |index: &usize| self.shaders[*index].last_line;
-        let known = with(hash, name).map(|found| found.0);
-        if name.is_some() {
-            // Programs that share a source are linked one after the other, and names come last.
-            let fresh = unlinked.into_iter().flatten().filter(|&i| self.shaders[i].name.is_none());
-            let fresh = fresh.filter(|_| hash.is_some()).max_by_key(newest);
-            return known
-                .or(fresh)
-                .or(unlinked[1])
-                .or_else(|| still(with(None, None)).filter(|_| hash.is_some()));
+        let still_known_as = |key: Identity| {
+            self.seen.get(&key).copied().filter(|&index| self.shaders[index].identity == key)
+        };
+        let newest = |candidates: [Option<usize>; 2]| {
+            candidates.into_iter().flatten().max_by_key(|&index| self.shaders[index].last_line)
+        };
+        let same = self.seen.get(identity).copied();
+        let nameless = still_known_as(key(identity.hash, None));
+        let anonymous = still_known_as(key(None, None));
+        if identity.name.is_none() {
+            // Some drivers drop the name when they compile a variant.
+            let original = same.filter(|&index| !self.shaders[index].named_late);
+            return nameless.or_else(|| newest([original, anonymous]));
         }
-        // Some drivers drop the name when they compile a variant.
-        let unnamed = known.filter(|&index| !self.shaders[index].named_late);
-        let blank = still(with(None, None));
-        unlinked[0].or_else(|| unnamed.into_iter().chain(blank).max_by_key(newest))
+        let hashless = still_known_as(key(None, identity.name.as_ref()));
+        if identity.hash.is_none() {
+            return same.or(hashless);
+        }
+        // Programs that share a source are linked one after the other, and names come last.
+        let never_named = nameless.filter(|&index| self.shaders[index].name.is_none());
+        same.or(never_named).or(hashless).or(anonymous)
     }
 }

@@ -5,6 +5,7 @@
 use super::{Log, LoggedShader, Recording};
 use crate::ir::{Key, Mode, Shader, Stage};
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Linked stages are compiled together, so they are at most this many shaders apart.
@@ -35,33 +36,39 @@ struct Neighbour<'a> {
 }
 
 fn rank(stage: Stage) -> Option<usize> {
-    PIPELINE.iter().position(|&own| own == stage)
+    PIPELINE.iter().position(|&other| other == stage)
 }
 
-fn lines(shader: &LoggedShader) -> Option<(u32, u32)> {
-    Some((shader.snapshots().next()?.1.line, shader.snapshots().next_back()?.1.line))
+/// From the line of a shader's first snapshot to that of its last.
+fn span(shader: &LoggedShader) -> Option<Range<u32>> {
+    let (_, first) = shader.snapshots().next()?;
+    let (_, last) = shader.snapshots().next_back()?;
+    Some(first.line..last.line)
 }
 
 impl Log {
-    /// For each other stage, the nearest shader of the same name whose snapshots mingle with this one's.
+    /// For each other stage, the nearest shader of the same name whose snapshots are interleaved with this one's.
     pub(super) fn linked_to(&self, id: usize) -> Vec<usize> {
-        let own = &self.shaders[id];
-        let mingles = |other: &LoggedShader| {
-            lines(own).zip(lines(other)).is_some_and(|(a, b)| a.0 < b.1 && b.0 < a.1)
+        let shader = &self.shaders[id];
+        if rank(shader.stage).is_none() {
+            return Vec::new();
+        }
+        let is_interleaved = |other: &LoggedShader| match (span(shader), span(other)) {
+            (Some(a), Some(b)) => a.start < b.end && b.start < a.end,
+            _ => false,
         };
         let mut near =
             Vec::from_iter(id.saturating_sub(REACH)..self.shaders.len().min(id + REACH + 1));
         near.sort_by_key(|other| other.abs_diff(id));
-        let stages = PIPELINE.into_iter().filter(|&stage| {
-            stage != own.stage && stage != Stage::Task && rank(own.stage).is_some()
-        });
+        let stages =
+            PIPELINE.into_iter().filter(|&stage| stage != shader.stage && stage != Stage::Task);
         let nearest = |stage| {
             near.iter().copied().find(|&other| {
                 let other = &self.shaders[other];
                 other.stage == stage
-                    && other.name == own.name
-                    && other.file() == own.file()
-                    && mingles(other)
+                    && other.name == shader.name
+                    && other.file() == shader.file()
+                    && is_interleaved(other)
             })
         };
         stages.filter_map(nearest).collect()
@@ -71,6 +78,9 @@ impl Log {
 impl Recording {
     /// Takes the steps whose snapshots are compared. Gives nothing if no stage is linked to this one.
     pub(crate) fn neighbourhood(&self, steps: [usize; 2]) -> Option<Neighbourhood<'_>> {
+        if self.linked.is_empty() {
+            return None;
+        }
         let lines = [
             self.steps()[steps[0]].snapshot.as_ref()?.line,
             self.steps()[steps[1]].snapshot.as_ref()?.line,
@@ -82,14 +92,16 @@ impl Recording {
             let last_before = lines.map(|line| step(count(line).saturating_sub(1)));
             Neighbour { recording, last_before, first_after: lines.map(|line| step(count(line))) }
         });
-        (!self.linked.is_empty())
-            .then(|| Neighbourhood { stage: self.shader().stage, others: others.collect() })
+        Some(Neighbourhood { stage: self.shader().stage, others: others.collect() })
     }
 }
 
 impl Neighbourhood<'_> {
     /// The ways in which the whole pipeline may have stood before and after, the likeliest first.
-    pub fn pipelines(&self, own: [&Arc<Shader>; 2]) -> impl Iterator<Item = Vec<[Arc<Shader>; 2]>> {
+    pub fn pipelines(
+        &self,
+        shaders: [&Arc<Shader>; 2],
+    ) -> impl Iterator<Item = Vec<[Arc<Shader>; 2]>> {
         let guesses: [fn(&Neighbour) -> [usize; 2]; 5] = [
             |n| [n.last_before[1], n.first_after[1]],
             |n| [n.last_before[0], n.last_before[1]],
@@ -101,7 +113,7 @@ impl Neighbourhood<'_> {
         let guesses =
             guesses.into_iter().map(|guess| Vec::from_iter(self.others.iter().map(guess)));
         guesses.filter(move |steps| tried.insert(steps.clone())).filter_map(move |steps| {
-            let mut pipeline = vec![own.map(Arc::clone)];
+            let mut pipeline = vec![shaders.map(Arc::clone)];
             for (neighbour, steps) in self.others.iter().zip(steps) {
                 let parsed = steps.map(|step| neighbour.recording.load(step));
                 if parsed.iter().any(|parsed| parsed.errors().next().is_some()) {

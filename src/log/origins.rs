@@ -6,6 +6,9 @@ use crate::ir::{FunctionId, InstrId, IntrinsicOp, Shader};
 use crate::print::{Line, Side};
 use std::sync::Arc;
 
+/// How far from a new access the value that replaces the old one is looked for.
+const MAX_USERS_FOLLOWED: usize = 4;
+
 /// A variable, and the step that stopped naming it.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Origin {
@@ -17,21 +20,25 @@ impl Recording {
     /// Follows a load or store back through the steps, to where it still went through a deref.
     pub fn origin(&self, step: usize, function: FunctionId, id: InstrId) -> Option<Origin> {
         let (mut step, _) = self.shader().state_at(step)?;
-        let (mut shader, mut at) = (self.load(step).shader, (function, id));
-        if !is_lowered_access(&shader, at) {
+        let mut shader = self.load(step).shader;
+        let mut access = (function, id);
+        if !is_lowered_access(&shader, access) {
             return None;
         }
         loop {
             let previous = self.predecessor(step)?;
             let earlier = self.load(previous).shader;
-            at = ancestor(&earlier, &shader, at)?;
-            let function = &earlier.functions[at.0];
-            if let Some(variable) = function[at.1].operands().find_map(|v| function.variable_of(v))
+            access = ancestor(&earlier, &shader, access)?;
+            let (function, id) = access;
+            let function = &earlier.functions[function];
+            if let Some(variable) =
+                function[id].operands().find_map(|value| function.variable_of(value))
             {
                 let variable = earlier.variables[variable].name.to_string();
                 return Some(Origin { variable, lowered_at: step });
             }
-            (step, shader) = (previous, earlier);
+            step = previous;
+            shader = earlier;
         }
     }
 }
@@ -62,7 +69,7 @@ fn ancestor(
     };
     let mut value = id;
     // Lowering splits a load and gathers its parts, or converts its result.
-    for _ in 0..4 {
+    for _ in 0..MAX_USERS_FOLLOWED {
         let line = Line::of_instr(function, value);
         if let Some(earlier) = diff.counterpart(Side::After, line) {
             return access(earlier);

@@ -7,7 +7,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-/// With this many snapshots under pass names, a text is a log, and stray code in it is debris.
+/// With this many snapshots under pass names, a text is a log, and stray code in it is no excerpt.
 const LOG_OF_PASSES: usize = 3;
 
 /// Further stretches are reported as part of the last.
@@ -36,7 +36,7 @@ pub enum Flaw {
     CarriageReturns,
 }
 
-/// The excerpts of the file in hand. Only its end shows whether they are debris.
+/// The excerpts of the file in hand. Only the file's end shows whether they are stray lines of a log.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Excerpts {
     steps: Vec<Step>,
@@ -49,18 +49,21 @@ impl Log {
         self.passes_with_snapshots >= LOG_OF_PASSES
     }
 
-    /// One that is under a pass's name is that pass's result.
+    /// Adds an excerpt as a step. If it stands under a pass's name, it is that pass's result.
     pub fn add_excerpt(&mut self, snapshot: Snapshot, last_line: u32, is_under_pass: bool) {
         let lines = snapshot.line..=last_line;
         if self.is_log_of_passes() {
-            return self.note_unread(lines, Flaw::BetweenSnapshots);
+            self.note_unread(lines, Flaw::BetweenSnapshots);
+            return;
         }
         let mut pass = None;
         if is_under_pass {
             pass = self.pending.pop_if(|step| !step.skipped).and_then(|step| step.pass);
             self.excerpts.steps.append(&mut self.pending);
         }
-        self.size.steps += usize::from(pass.is_none());
+        if pass.is_none() {
+            self.size.steps += 1;
+        }
         self.size.bytes = snapshot.bytes.end;
         self.excerpts.steps.push(Step::printed(pass, snapshot));
         self.excerpts.lines.push(lines);
@@ -70,7 +73,9 @@ impl Log {
     pub(super) fn finish_excerpts(&mut self) {
         let Excerpts { mut steps, lines } = std::mem::take(&mut self.excerpts);
         if self.is_log_of_passes() {
-            lines.into_iter().for_each(|lines| self.note_unread(lines, Flaw::BetweenSnapshots));
+            for lines in lines {
+                self.note_unread(lines, Flaw::BetweenSnapshots);
+            }
         } else if !steps.is_empty() {
             steps.append(&mut self.pending);
             let identity = Identity { stage: Stage::Unknown, hash: None, name: None };

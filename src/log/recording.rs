@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 pub struct Recording {
     shader: Arc<LoggedShader>,
     source: Arc<dyn Source>,
-    /// One for each step, made when first needed.
+    /// A sketch of each step's shader, made when first needed.
     sketches: Arc<[OnceLock<Sketch>]>,
     /// The last step with a snapshot, and the one near it whose pass runs least often.
     pub(super) ending: OnceLock<(usize, usize)>,
@@ -54,7 +54,8 @@ impl Recording {
         if !self.shader.is_text(step) {
             return self.source.load(snapshot);
         }
-        let (bytes, mut diagnostics) = (self.source.text(snapshot), Vec::new());
+        let bytes = self.source.text(snapshot);
+        let mut diagnostics = Vec::new();
         if bytes.is_none() {
             diagnostics.push(Diagnostic::new(
                 Problem::Unreadable,
@@ -67,7 +68,7 @@ impl Recording {
     }
 
     /// The text of the snapshot that `load` would read, if the source keeps it.
-    pub(super) fn text(&self, step: usize) -> Option<Vec<u8>> {
+    pub(crate) fn text(&self, step: usize) -> Option<Vec<u8>> {
         self.source.text(self.shader.state_at(step)?.1)
     }
 
@@ -90,10 +91,12 @@ impl Recording {
                 pair[0].snapshot.is_none() && [pair[0].pass(), pair[1].pass()] == NESTED
             })
         };
-        match step.checked_sub(1) {
-            _ if is_outer(step) => None,
-            Some(outer) if is_outer(outer) => NESTED[0],
-            _ => self.steps()[step].pass(),
+        if is_outer(step) {
+            None
+        } else if step > 0 && is_outer(step - 1) {
+            NESTED[0]
+        } else {
+            self.steps()[step].pass()
         }
     }
 

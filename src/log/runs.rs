@@ -67,30 +67,34 @@ impl Totals {
 /// Pairs two logs' shaders, in the second log's order. An edited shader has another hash, and a
 /// program's number can shift, so less and less is required to be equal.
 pub fn pair_shaders(first: &[LoggedShader], second: &[LoggedShader]) -> Vec<(usize, usize)> {
-    let mut taken = [vec![false; first.len()], vec![false; second.len()]];
-    let mut pairs = Vec::new();
     // In two folders, each log goes with the one of its name, compressed or not.
     let are_folders =
-        [first, second].iter().all(|shaders| shaders.iter().any(|s| s.file().is_some()));
+        [first, second].iter().all(|shaders| shaders.iter().any(|shader| shader.file().is_some()));
     let file = |shader: &LoggedShader| {
-        let file = shader.file().filter(|_| are_folders)?;
+        let file = if are_folders { shader.file()? } else { return None };
         let bare = [".zst", ".gz", ".xz"].iter().find_map(|ending| file.strip_suffix(ending));
         Some(bare.unwrap_or(file).to_owned())
     };
+    let mut is_first_taken = vec![false; first.len()];
+    let mut is_second_taken = vec![false; second.len()];
+    let mut pairs = Vec::new();
     for (by_hash, by_name) in [(true, true), (true, false), (false, true), (false, false)] {
-        let [a, b] = [(first, &taken[0]), (second, &taken[1])].map(|(shaders, taken)| {
-            let free = shaders.iter().zip(0..).filter(|(_, id)| !taken[*id]);
-            let key = |s: &'_ LoggedShader| {
-                (file(s), s.stage, s.hash().filter(|_| by_hash), s.name.clone().filter(|_| by_name))
-            };
-            Vec::from_iter(free.map(|(shader, id): (_, usize)| (key(shader), id)))
-        });
-        for (a, b) in by_key(a, b) {
-            (taken[0][a], taken[1][b]) = (true, true);
+        let key = |shader: &LoggedShader| {
+            let hash = if by_hash { shader.hash() } else { None };
+            let name = if by_name { shader.name.clone() } else { None };
+            (file(shader), shader.stage, hash, name)
+        };
+        let free = |shaders: &[LoggedShader], is_taken: &[bool]| {
+            let ids = (0..shaders.len()).filter(|&id| !is_taken[id]);
+            Vec::from_iter(ids.map(|id| (key(&shaders[id]), id)))
+        };
+        for (a, b) in by_key(free(first, &is_first_taken), free(second, &is_second_taken)) {
+            is_first_taken[a] = true;
+            is_second_taken[b] = true;
             pairs.push((a, b));
         }
     }
-    pairs.sort_by_key(|pair| pair.1);
+    pairs.sort_by_key(|&(_, second)| second);
     pairs
 }
 
@@ -100,12 +104,17 @@ pub fn align_steps(first: &LoggedShader, second: &LoggedShader) -> Vec<AlignedSt
     // Loops repeat names, so the part before the first difference is taken as it stands.
     let same = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
     let rest = common(&a[same..], &b[same..]).into_iter().map(|(a, b)| (a + same, b + same));
-    let (mut aligned, mut start) = (Vec::new(), (0, 0));
+    let mut aligned = Vec::new();
+    let mut next_a = 0;
+    let mut next_b = 0;
     for (i, j) in (0..same).zip(0..).chain(rest).chain([(a.len(), b.len())]) {
-        aligned.extend((start.0..i).map(|i| AlignedStep { first: Some(i), second: None }));
-        aligned.extend((start.1..j).map(|j| AlignedStep { first: None, second: Some(j) }));
-        aligned.extend((i < a.len()).then_some(AlignedStep { first: Some(i), second: Some(j) }));
-        start = (i + 1, j + 1);
+        aligned.extend((next_a..i).map(|i| AlignedStep { first: Some(i), second: None }));
+        aligned.extend((next_b..j).map(|j| AlignedStep { first: None, second: Some(j) }));
+        if i < a.len() {
+            aligned.push(AlignedStep { first: Some(i), second: Some(j) });
+        }
+        next_a = i + 1;
+        next_b = j + 1;
     }
     aligned
 }
@@ -114,12 +123,19 @@ pub fn align_steps(first: &LoggedShader, second: &LoggedShader) -> Vec<AlignedSt
 /// only one of them is such a step, unless the other has caught up by its next snapshot.
 pub fn diverge(first: &Recording, second: &Recording) -> Option<Divergence> {
     let printed = |recording: &Recording, step: &usize| recording.steps()[*step].snapshot.is_some();
-    let (mut states, mut parted) = ((None, None), None);
+    // The steps of each run's latest snapshot.
+    let mut first_state = None;
+    let mut second_state = None;
+    let mut parted = None;
     for (position, step) in align_steps(first.shader(), second.shader()).into_iter().enumerate() {
-        let news =
-            (step.first.filter(|s| printed(first, s)), step.second.filter(|s| printed(second, s)));
-        states = (news.0.or(states.0), news.1.or(states.1));
-        let ((Some(a), Some(b)), true) = (states, news != (None, None)) else { continue };
+        let first_printed = step.first.filter(|step| printed(first, step));
+        let second_printed = step.second.filter(|step| printed(second, step));
+        if first_printed.is_none() && second_printed.is_none() {
+            continue;
+        }
+        first_state = first_printed.or(first_state);
+        second_state = second_printed.or(second_state);
+        let (Some(a), Some(b)) = (first_state, second_state) else { continue };
         // A run that prints no back end's code has not diverged by that.
         if first.shader().is_text(a) != second.shader().is_text(b) {
             continue;
@@ -131,7 +147,7 @@ pub fn diverge(first: &Recording, second: &Recording) -> Option<Divergence> {
         };
         if have_same_code((first, a), (second, b)) {
             parted = None;
-        } else if news.1.is_some() {
+        } else if second_printed.is_some() {
             return parted.or(Some(here));
         } else if here.second + 1 < second.steps().len() {
             // A run that was cut short has not diverged.
@@ -149,9 +165,11 @@ fn have_same_code((first, a): (&Recording, usize), (second, b): (&Recording, usi
 #[doc(hidden)]
 pub fn contrast(first: &Recording, second: &Recording) -> Contrast {
     let parting = diverge(first, second).map(|at| {
-        let is_own = align_steps(first.shader(), second.shader())[at.position].second.is_some();
-        let step = if is_own { &second.steps()[at.second] } else { &first.steps()[at.first] };
+        let is_in_second =
+            align_steps(first.shader(), second.shader())[at.position].second.is_some();
+        let step = if is_in_second { &second.steps()[at.second] } else { &first.steps()[at.first] };
         let last_text = |recording: &Recording| Some(recording.shader().texts().next_back()?.0);
+        // The runs end with their back ends' code if both have some, and otherwise with their last NIR.
         let (a, b) = last_text(first).zip(last_text(second)).unwrap_or((usize::MAX, usize::MAX));
         let is_healed = have_same_code((first, a), (second, b));
         let is_at_start = !have_same_code((first, 0), (second, 0));

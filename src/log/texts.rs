@@ -34,7 +34,7 @@ impl Log {
 
 #[doc(hidden)]
 impl LoggedShader {
-    /// Each with its step's number. In a log's index, those steps are not among `steps`.
+    /// Its texts, each with its step's number. In a log's index, those steps are not among `steps`.
     pub fn texts(&self) -> impl DoubleEndedIterator<Item = (usize, &Text)> {
         let first = self.nir_steps().len();
         self.texts.iter().enumerate().map(move |(index, text)| (first + index, text))
@@ -61,7 +61,7 @@ impl LoggedShader {
 
     pub(super) fn previous_text(&self, step: usize) -> Option<usize> {
         let first = self.nir_steps().len();
-        let (own, earlier) = self.texts[..=step - first].split_last()?;
-        Some(first + earlier.iter().rposition(|text| text.series == own.series)?)
+        let (this, earlier) = self.texts[..=step - first].split_last()?;
+        Some(first + earlier.iter().rposition(|text| text.series == this.series)?)
     }
 }

@@ -35,8 +35,15 @@ pub(super) struct Trace {
     note: Option<StepNote>,
     /// The last noted step, until it is clear whether a snapshot follows.
     open: Option<(StepNote, Step)>,
-    /// For each instance, its shader and the steps of its dumps.
-    instances: FxHashMap<u32, (usize, Vec<usize>)>,
+    instances: FxHashMap<u32, Instance>,
+}
+
+/// One `nir_shader` in the traced program's memory.
+#[derive(Clone, Debug)]
+struct Instance {
+    shader: usize,
+    /// The steps of that shader that are dumps of it.
+    dumps: Vec<usize>,
 }
 
 impl StepNote {
@@ -104,7 +111,9 @@ impl Log {
     pub(super) fn close_noted_step(&mut self) {
         let Some((note, step)) = self.trace.open.take() else { return };
         match self.trace.instances.get(&note.instance) {
-            Some((shader, dumps)) => self.shaders[*shader].push_after(dumps.last().copied(), step),
+            Some(Instance { shader, dumps }) => {
+                self.shaders[*shader].push_after(dumps.last().copied(), step)
+            }
             // The log's start has been cut off.
             None => self.pending.push(step),
         }
@@ -130,19 +139,23 @@ impl Log {
         shader.push_after(start.map(|(_, step)| step), step);
         shader.name = identity.name.clone().or(shader.name.take());
         shader.identity.hash = identity.hash.or(shader.identity.hash);
-        let instance = self.trace.instances.entry(note.instance).or_insert((index, Vec::new()));
-        instance.1.push(position);
+        let instance = self
+            .trace
+            .instances
+            .entry(note.instance)
+            .or_insert(Instance { shader: index, dumps: Vec::new() });
+        instance.dumps.push(position);
         self.passes_with_snapshots += 1;
         true
     }
 
     /// The shader that an instance goes on with, and the step that it was left at.
     fn start_of(&self, note: &StepNote, identity: &Identity) -> Option<(usize, usize)> {
-        if let Some((shader, dumps)) = self.trace.instances.get(&note.instance) {
+        if let Some(Instance { shader, dumps }) = self.trace.instances.get(&note.instance) {
             return Some((*shader, *dumps.last()?));
         }
         let (source, count) = note.source?;
-        let (index, dumps) = self.trace.instances.get(&source)?;
+        let Instance { shader: index, dumps } = self.trace.instances.get(&source)?;
         // One source can be linked into several programs, each of which names its own copy.
         let shader = &self.shaders[*index];
         let is_renamed = identity.name.is_some() && shader.name.is_some();

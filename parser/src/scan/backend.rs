@@ -28,11 +28,12 @@ const SOURCES: [&str; 3] = ["GLSL", "SPIR-V", "TGSI"];
 
 #[derive(Clone, Default)]
 pub struct Backend {
-    text: Option<Listing>,
+    text: Option<OpenText>,
 }
 
+/// A back end's text whose end the scan has not reached yet.
 #[derive(Clone)]
-struct Listing {
+struct OpenText {
     name: SmolStr,
     place: Snapshot,
     lines_of_code: usize,
@@ -61,7 +62,7 @@ impl Backend {
         }
     }
 
-    pub fn take(&mut self, line: &str, place: Snapshot, log: &mut Log) {
+    pub fn take_line(&mut self, line: &str, place: Snapshot, log: &mut Log) {
         if log.latest_shader().is_none() {
             return;
         }
@@ -70,19 +71,9 @@ impl Backend {
         let is_code = opener.is_some()
             || !is_nir && is_machine_code(line)
             || self.is_listing() && is_bare(line);
-        let name = match (&self.text, opener) {
-            (Some(text), Some(_)) if text.lines_of_code <= 2 && text.other_lines <= 2 => None,
-            (_, Some(&(_, name))) => Some(name),
-            _ if !is_code && is_heading(line) => Some(line.trim_end_matches(':')),
-            (None, _) if is_code => Some(PLAIN),
-            (Some(text), _) if is_code && text.is_closed_block && text.name == BLOCKS => {
-                Some("assembly")
-            }
-            _ => None,
-        };
-        if let Some(name) = name {
+        if let Some(name) = self.starts_text(line, opener.map(|(_, name)| *name), is_code) {
             self.finish(log);
-            self.text = Some(Listing::new(name, place.clone()));
+            self.text = Some(OpenText::new(name, place.clone()));
         }
         let is_listing = self.is_listing();
         let Some(text) = &mut self.text else { return };
@@ -97,9 +88,34 @@ impl Backend {
             text.place.bytes.end = place.bytes.end;
         }
         text.is_closed_block = line.starts_with('}');
-        text.follows_blank &= !is_code && !line.ends_with('{');
+        if is_code || line.ends_with('{') {
+            text.follows_blank = false;
+        }
         if text.other_lines > MAX_OTHER && !text.is_source() {
             self.finish(log);
+        }
+    }
+
+    /// The name of the text that a line starts, if it starts one.
+    fn starts_text<'a>(
+        &self,
+        line: &'a str,
+        opened: Option<&'a str>,
+        is_code: bool,
+    ) -> Option<&'a str> {
+        if opened.is_some() {
+            // An opener right under a heading belongs to the text that the heading has named.
+            let has_just_started =
+                |text: &OpenText| text.lines_of_code <= 2 && text.other_lines <= 2;
+            return if self.text.as_ref().is_some_and(has_just_started) { None } else { opened };
+        }
+        if !is_code {
+            return is_heading(line).then(|| line.trim_end_matches(':'));
+        }
+        match &self.text {
+            None => Some(PLAIN),
+            Some(text) if text.is_closed_block && text.name == BLOCKS => Some("assembly"),
+            Some(_) => None,
         }
     }
 
@@ -114,7 +130,7 @@ impl Backend {
     }
 }
 
-impl Listing {
+impl OpenText {
     fn new(name: &str, place: Snapshot) -> Self {
         Self {
             name: name.into(),

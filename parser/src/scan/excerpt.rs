@@ -4,22 +4,24 @@ use crate::quote::{self, Kind};
 use nirscope_core::log::Snapshot;
 use rustc_hash::FxHashMap;
 
-/// An excerpt that is being passed over.
+/// An excerpt whose end the scan has not reached yet.
 #[derive(Clone)]
-pub struct Excerpt {
+pub struct OpenExcerpt {
     pub snapshot: Snapshot,
     pub last_line: u32,
-    /// Until it has, it is only lines that could belong to one.
+    /// Without code, it is only lines that could belong to an excerpt.
     pub has_code: bool,
     pub looks_like_nir: bool,
     pub is_under_pass: bool,
+    /// The last line is an instruction that goes on in the next.
     is_wrapped: bool,
     /// Whether some line starts with `-`, and some with `+`.
-    signs: [bool; 2],
+    has_removed_line: bool,
+    has_added_line: bool,
     /// The byte at which each value and each block is defined.
     defined: FxHashMap<Name, u64>,
     /// The last blank line, at which a second excerpt may turn out to have started.
-    pause: Option<Pause>,
+    last_blank: Option<Break>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,23 +30,24 @@ enum Name {
     Block(u32),
 }
 
+/// A place between two lines at which an excerpt can be split.
 #[derive(Clone)]
-struct Pause {
-    /// The last byte and line before it, and the line after it.
+struct Break {
+    /// The last byte and line before the break, and the line after it.
     end: u64,
     last_line: u32,
     next: Snapshot,
 }
 
 /// What a line is to the excerpt above it.
-pub enum Sequel {
+pub enum Continuation {
     Continues,
-    /// It defines something anew, so this earlier part was an excerpt of its own.
-    SplitsOff(Box<Excerpt>),
+    /// The line defines something anew, so this earlier part was an excerpt of its own.
+    SplitsOff(Box<OpenExcerpt>),
     Ends,
 }
 
-impl Excerpt {
+impl OpenExcerpt {
     /// Takes the lines that lead up to it, if any, and else an empty range at its first line.
     pub fn new(snapshot: Snapshot, is_under_pass: bool) -> Self {
         Self {
@@ -54,18 +57,19 @@ impl Excerpt {
             looks_like_nir: false,
             is_under_pass,
             is_wrapped: false,
-            signs: [false; 2],
+            has_removed_line: false,
+            has_added_line: false,
             defined: FxHashMap::default(),
-            pause: None,
+            last_blank: None,
         }
     }
 
     pub fn is_patch(&self) -> bool {
-        self.signs == [true; 2]
+        self.has_removed_line && self.has_added_line
     }
 
     /// Takes a line, and the place where that lies.
-    pub fn take(&mut self, quoted: &str, place: &Snapshot) -> Sequel {
+    pub fn take_line(&mut self, quoted: &str, place: &Snapshot) -> Continuation {
         let line = quote::unquoted(quoted);
         let follows_blank = place.bytes.start != self.snapshot.bytes.end;
         let kind = quote::kind(line);
@@ -76,21 +80,24 @@ impl Excerpt {
             && !line.ends_with(['.', ':', ','])
             && line.split(' ').count() <= 6;
         if kind.is_none() && (follows_blank || !self.is_wrapped && !is_informal) {
-            return Sequel::Ends;
+            return Continuation::Ends;
         }
-        self.signs[0] |= quoted.starts_with('-');
-        self.signs[1] |= quoted.starts_with('+');
-        let pause =
-            Pause { end: self.snapshot.bytes.end, last_line: self.last_line, next: place.clone() };
+        self.has_removed_line |= quoted.starts_with('-');
+        self.has_added_line |= quoted.starts_with('+');
+        let here =
+            Break { end: self.snapshot.bytes.end, last_line: self.last_line, next: place.clone() };
         if follows_blank {
-            self.pause = Some(pause.clone());
+            self.last_blank = Some(here.clone());
         }
         let name = quote::definition(line).map(Name::Value).or(quote::label(line).map(Name::Block));
-        let mut sequel = Sequel::Continues;
-        if let Some(name) = name.filter(|_| !self.is_patch()) {
+        let mut continuation = Continuation::Continues;
+        if let Some(name) = name
+            && !self.is_patch()
+        {
             if let Some(&first) = self.defined.get(&name) {
-                let pause = self.pause.take().filter(|pause| first < pause.end).unwrap_or(pause);
-                sequel = Sequel::SplitsOff(Box::new(self.split_at(pause)));
+                let blank = self.last_blank.take().filter(|blank| first < blank.end);
+                let earlier = self.split_at(blank.unwrap_or(here));
+                continuation = Continuation::SplitsOff(Box::new(earlier));
             }
             self.defined.insert(name, place.bytes.start);
         }
@@ -98,12 +105,13 @@ impl Excerpt {
             quote::is_wrapped(line) || self.is_wrapped && kind.is_none() && !line.contains(')');
         self.has_code |= kind == Some(Kind::Code);
         self.looks_like_nir = self.looks_like_nir || quote::looks_like_nir(line);
-        (self.snapshot.bytes.end, self.last_line) = (place.bytes.end, place.line);
-        sequel
+        self.snapshot.bytes.end = place.bytes.end;
+        self.last_line = place.line;
+        continuation
     }
 
-    /// Goes on from a pause, and returns what came before it.
-    fn split_at(&mut self, Pause { end, last_line, next }: Pause) -> Self {
+    /// Goes on from a break, and returns what came before it.
+    fn split_at(&mut self, Break { end, last_line, next }: Break) -> Self {
         let bytes = self.snapshot.bytes.start..end;
         let snapshot = Snapshot { bytes, ..std::mem::replace(&mut self.snapshot, next) };
         let is_under_pass = std::mem::take(&mut self.is_under_pass);

@@ -1,6 +1,6 @@
 //! `check`: parses and validates every snapshot, on all cores.
 
-use crate::files::LogFile;
+use crate::files::{LogFile, lock};
 use crate::operand::Files;
 use crate::progress;
 use crate::{Status, text};
@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde_json::json;
 use std::io::Write;
+use std::sync::Mutex;
 use xxhash_rust::xxh3::xxh3_128;
 
 #[derive(clap::Args)]
@@ -29,10 +30,12 @@ struct Fault {
 }
 
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
-    let (mut snapshots, mut faults, mut failed) = (0, Vec::new(), false);
+    let mut snapshots = 0;
+    let mut faults = Vec::new();
+    let mut failed = false;
     for operand in args.files.each() {
         match operand.index() {
-            Ok(input) => snapshots += check(&input, &mut faults)?,
+            Ok(log_file) => snapshots += check(&log_file, &mut faults)?,
             Err(error) => {
                 text::remark(format_args!("nirscope: {error:#}"));
                 failed = true;
@@ -62,24 +65,26 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
 }
 
 /// Adds a file's faults in line order, each unknown opcode once, and returns how many snapshots it has.
-fn check(input: &LogFile, faults: &mut Vec<Fault>) -> Result<usize> {
-    let (unread, log) = (input.unread(usize::MAX), input.log());
+fn check(log_file: &LogFile, faults: &mut Vec<Fault>) -> Result<usize> {
+    let unread = log_file.unread(usize::MAX);
+    let log = log_file.log();
     let mut snapshots = Vec::new();
     for shader in &log.shaders {
         snapshots.extend(shader.snapshots().map(|(step, snapshot)| (shader, step, snapshot)));
     }
     let bar = progress::bar("checking snapshots", snapshots.len())?;
-    let mut found: Vec<_> = (snapshots.par_iter())
-        .map_init(FxHashSet::default, |sound, &(shader, step, snapshot)| {
+    let valid_hashes = Mutex::default();
+    let mut found: Vec<_> = snapshots
+        .par_iter()
+        .flat_map_iter(|&(shader, step, snapshot)| {
             bar.inc(1);
             let fault = move |diagnostic| Fault {
-                file: input.file_of(shader),
+                file: log_file.file_of(shader),
                 pass: shader.steps[step].pass().map(String::from),
                 diagnostic,
             };
-            diagnostics(input, snapshot, sound).into_iter().map(fault)
+            diagnostics(log_file, snapshot, &valid_hashes).into_iter().map(fault)
         })
-        .flatten_iter()
         .collect();
     bar.finish_and_clear();
     found.extend(unread.into_iter().map(|(file, unread)| {
@@ -93,25 +98,26 @@ fn check(input: &LogFile, faults: &mut Vec<Fault>) -> Result<usize> {
         f.diagnostic.problem != Problem::UnknownOpcode || said.insert(f.diagnostic.message.clone())
     });
     faults.append(&mut found);
-    let trouble = input.trouble().map(|diagnostic| (input.name().into(), diagnostic));
-    faults.extend(trouble.map(|(file, diagnostic)| Fault { file, pass: None, diagnostic }));
+    if let Some(diagnostic) = log_file.trouble() {
+        faults.push(Fault { file: log_file.name().into(), pass: None, diagnostic });
+    }
     Ok(snapshots.len())
 }
 
-/// Many snapshots repeat an earlier one byte for byte, so `sound` keeps those known to be right.
+/// Many snapshots repeat an earlier one byte for byte, so those known to be valid are not parsed again.
 fn diagnostics(
-    input: &LogFile,
+    log_file: &LogFile,
     snapshot: &Snapshot,
-    sound: &mut FxHashSet<u128>,
+    valid_hashes: &Mutex<FxHashSet<u128>>,
 ) -> Vec<Diagnostic> {
-    let bytes = input.raw(snapshot);
+    let bytes = log_file.raw(snapshot);
     let hash = bytes.as_deref().map_or(0, xxh3_128);
-    if sound.contains(&hash) && !snapshot.failed_validation {
+    if lock(valid_hashes).contains(&hash) && !snapshot.failed_validation {
         return Vec::new();
     }
     let parsed = crate::files::parse(snapshot, bytes);
     if parsed.diagnostics.iter().all(|found| found.problem == Problem::UnknownOpcode) {
-        sound.insert(hash);
+        lock(valid_hashes).insert(hash);
     }
     parsed.diagnostics
 }

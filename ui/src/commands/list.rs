@@ -37,7 +37,7 @@ struct Measured {
 }
 
 #[derive(Serialize)]
-struct Listing<'a> {
+struct ListedLog<'a> {
     shaders: Vec<ListedShader<'a>>,
 }
 
@@ -79,16 +79,16 @@ struct ListedStep<'a> {
 }
 
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
-    let input = args.files.one()?.read()?;
-    let chosen = args.shader.map(|id| anyhow::Ok((id, input.recording(id)?))).transpose()?;
-    let log = input.log();
+    let log_file = args.files.one()?.read()?;
+    let chosen = args.shader.map(|id| anyhow::Ok((id, log_file.recording(id)?))).transpose()?;
+    let log = log_file.log();
     let measured = match &chosen {
-        Some((id, recording)) => vec![measure_steps(&input, *id, recording)],
-        None => measure_all(&input, &log.shaders, args.find.as_deref().map(Query::new))?,
+        Some((id, recording)) => vec![measure_steps(&log_file, *id, recording)],
+        None => measure_all(&log_file, &log.shaders, args.find.as_deref().map(Query::new))?,
     };
     if args.json {
         let shaders = measured.iter().map(|measured| listed(&log.shaders[measured.id], measured));
-        text::json(out, &Listing { shaders: shaders.collect() })?;
+        text::json(out, &ListedLog { shaders: shaders.collect() })?;
     } else if let Some((_, recording)) = &chosen {
         write_steps(recording, &measured[0].step_sizes, out)?;
     } else {
@@ -97,13 +97,13 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
         }
     }
     if let (Some(text), []) = (&args.find, &measured[..]) {
-        text::remark(format_args!("no shader in {} has `{text}`", input.name()));
+        text::remark(format_args!("no shader in {} has `{text}`", log_file.name()));
     }
     Ok(Status::Done)
 }
 
 fn measure_all(
-    input: &LogFile,
+    log_file: &LogFile,
     shaders: &[LoggedShader],
     query: Option<Query>,
 ) -> Result<Vec<Measured>> {
@@ -111,22 +111,22 @@ fn measure_all(
     let measure = |(id, shader): (usize, &LoggedShader)| {
         bar.inc(1);
         let hit = match &query {
-            Some(query) => Some(first_hit(input, shader, query)?),
+            Some(query) => Some(first_hit(log_file, shader, query)?),
             None => None,
         };
         let (_, last) = shader.snapshots().next_back()?;
-        Some(Measured { id, size: input.parse(last).shader.size(), step_sizes: Vec::new(), hit })
+        Some(Measured { id, size: log_file.parse(last).shader.size(), step_sizes: Vec::new(), hit })
     };
     let measured = shaders.par_iter().enumerate().filter_map(measure).collect();
     bar.finish_and_clear();
     Ok(measured)
 }
 
-fn measure_steps(input: &LogFile, id: usize, recording: &Recording) -> Measured {
+fn measure_steps(log_file: &LogFile, id: usize, recording: &Recording) -> Measured {
     let size = |(index, step): (usize, &Step)| {
         let snapshot = step.snapshot.as_ref()?;
         let is_text = recording.shader().is_text(index);
-        Some(if is_text { recording.load(index) } else { input.parse(snapshot) }.shader.size())
+        Some(if is_text { recording.load(index) } else { log_file.parse(snapshot) }.shader.size())
     };
     let step_sizes = recording.steps().par_iter().enumerate().map(size).collect();
     Measured { id, size: recording.final_size(), step_sizes, hit: None }

@@ -11,4 +11,4 @@ pub mod yaml;
 
 pub use log::{GARBLED, LogFile};
 pub use sources::SourceFile;
-pub use store::parse;
+pub use store::{lock, parse};

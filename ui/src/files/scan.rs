@@ -2,11 +2,13 @@
 
 use super::store::{Store, is_tar, lock};
 use nirscope_core::log::{Diagnostic, Log, Problem};
-use nirscope_parser::{MAX_SNAPSHOT, Scanner};
+use nirscope_parser::{MAX_SNAPSHOT, Scanner, SkimmedDump, Skimmer};
 use std::fs::File;
 use std::io::{self, Read};
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 use std::time::Duration;
@@ -18,12 +20,15 @@ const MAX_INPUT: u64 = 16 << 30;
 /// How much of a stream is copied to disk while no snapshot turns up.
 const MAX_GAP: u64 = 256 << 20;
 
-/// The index stays in memory. A name costs far more than a step.
+/// These limit the index, which stays in memory. A shader or a pass's name costs far more than a step.
 const MAX_STEPS: usize = 4_000_000;
 const MAX_NAMES: usize = 250_000;
 
 /// How many files and folders a folder may hold.
 const MAX_ENTRIES: usize = 100_000;
+
+/// How many pieces may wait for the scanner.
+const READ_AHEAD: usize = 4;
 
 /// How often a file that is followed is looked at.
 const FOLLOW_TICK: Duration = Duration::from_millis(200);
@@ -54,7 +59,7 @@ pub enum Feed {
     Plain(Box<dyn Read + Send>),
     /// The same from a file, which is watched for more once it has been read.
     Followed(File),
-    /// It may be compressed, an archive, or in UTF-16.
+    /// Bytes that may be compressed, an archive, or in UTF-16.
     Encoded(Box<dyn Read + Send>),
     Folder(PathBuf),
 }
@@ -63,11 +68,22 @@ pub enum Feed {
 #[repr(align(4096))]
 struct ReadBuffer([u8; 256 << 10]);
 
+/// The result of one read, with the whole dumps in it.
+struct Piece {
+    buffer: Box<ReadBuffer>,
+    length: usize,
+    dumps: Vec<SkimmedDump>,
+}
+
+type SpareBuffers = Mutex<Vec<Box<ReadBuffer>>>;
+
 pub(super) struct Scan {
     pub shared: Arc<Shared>,
     pub scanner: Scanner,
-    buffer: Box<ReadBuffer>,
+    spare_buffers: Arc<SpareBuffers>,
     pub offset: u64,
+    /// How many entries the archives so far have had.
+    pub archive_entries: usize,
 }
 
 pub fn start(store: Store, feed: Feed) -> Arc<Shared> {
@@ -78,8 +94,13 @@ pub fn start(store: Store, feed: Feed) -> Arc<Shared> {
         finished: Condvar::new(),
         is_stopped: AtomicBool::new(false),
     });
-    let buffer = Box::new(ReadBuffer([0; _]));
-    let scan = Scan { shared: shared.clone(), scanner: Scanner::default(), buffer, offset: 0 };
+    let scan = Scan {
+        shared: shared.clone(),
+        scanner: Scanner::default(),
+        spare_buffers: Arc::default(),
+        offset: 0,
+        archive_entries: 0,
+    };
     thread::spawn(move || scan.run(feed));
     shared
 }
@@ -104,21 +125,34 @@ impl Scan {
         Arc::strong_count(&self.shared) > 1
     }
 
-    /// Indexes all that a reader has, into the shared log or else into a private one.
-    fn read(&mut self, mut reader: impl Read, private: Option<&Mutex<Log>>) -> io::Result<()> {
-        while self.is_wanted() {
-            self.check_limits(private.unwrap_or(&self.shared.log))?;
-            let chunk = match reader.read(&mut self.buffer.0) {
-                Ok(0) => break,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                length => &self.buffer.0[..length?],
-            };
-            self.shared.store.note(self.offset, chunk)?;
-            self.scanner.feed(chunk, &mut lock(private.unwrap_or(&self.shared.log)));
-            self.offset += chunk.len() as u64;
+    /// Indexes all that a reader has, into the shared log or else into a private one. This thread
+    /// reads and skims the next pieces while another indexes the last.
+    fn read(&mut self, reader: impl Read, private: Option<&Mutex<Log>>) -> io::Result<()> {
+        let (pieces, receiver) = sync_channel(READ_AHEAD);
+        let spare_buffers = self.spare_buffers.clone();
+        thread::scope(|scope| {
+            let indexer = scope.spawn(move || self.index(receiver, private));
+            let read = read_ahead(reader, &spare_buffers, pieces);
+            indexer.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+            read
+        })
+    }
+
+    fn index(&mut self, pieces: Receiver<Piece>, private: Option<&Mutex<Log>>) -> io::Result<()> {
+        let log = private.unwrap_or(&self.shared.log);
+        for Piece { buffer, length, dumps } in pieces {
+            if !self.is_wanted() {
+                break;
+            }
+            let bytes = &buffer.0[..length];
+            self.shared.store.note(self.offset, bytes)?;
+            self.scanner.feed_skimmed(bytes, dumps, &mut lock(log));
+            self.offset += length as u64;
             if private.is_none() {
                 lock(&self.shared.progress).bytes = self.offset;
             }
+            lock(&self.spare_buffers).push(buffer);
+            self.check_limits(log)?;
         }
         Ok(())
     }
@@ -146,7 +180,9 @@ impl Scan {
 
     /// `file` is the stream's name in a folder.
     fn read_encoded(&mut self, stream: impl Read, file: Option<&str>) -> io::Result<()> {
-        let (mut bytes, mut head) = (decompressed(stream)?, Vec::new());
+        let mut bytes = decompressed(stream)?;
+        let mut head = Vec::new();
+        // What was read before an error is indexed all the same.
         let outcome = bytes.by_ref().take(512).read_to_end(&mut head);
         if is_tar(&head) {
             return self.read_archive(&mut head.chain(bytes), file);
@@ -192,7 +228,7 @@ impl Scan {
     /// Nothing says whether a file is complete, so readers get it as if it ended where it now does.
     /// The scan goes on in a copy of the index that has not been told of any end.
     fn follow(mut self, file: &File) {
-        let open = Mutex::new(lock(&self.shared.log).clone());
+        let unfinished = Mutex::new(lock(&self.shared.log).clone());
         self.scanner.clone().finish(&mut lock(&self.shared.log));
         self.announce();
         while self.is_wanted() && self.shared.store.is_intact() {
@@ -200,13 +236,14 @@ impl Scan {
             if self.shared.store.size() <= Some(self.offset) || !self.shared.store.is_intact() {
                 continue;
             }
-            let outcome = self.read(file, Some(&open));
-            let mut whole = lock(&open).clone();
+            let outcome = self.read(file, Some(&unfinished));
+            let mut whole = lock(&unfinished).clone();
             let line = self.scanner.clone().finish(&mut whole);
             *lock(&self.shared.log) = whole;
             if let Err(error) = outcome {
                 self.complain(line, error);
-                return self.announce();
+                self.announce();
+                return;
             }
             self.announce();
         }
@@ -230,6 +267,31 @@ impl Scan {
         let mut progress = lock(&self.shared.progress);
         (progress.bytes, progress.done) = (self.offset, true);
         self.shared.finished.notify_all();
+    }
+}
+
+/// Sends pieces until the reader ends, or until no more are wanted.
+fn read_ahead(
+    mut reader: impl Read,
+    spare_buffers: &SpareBuffers,
+    pieces: SyncSender<Piece>,
+) -> io::Result<()> {
+    let mut skimmer = Skimmer::default();
+    loop {
+        let spare = lock(spare_buffers).pop();
+        let mut buffer = spare.unwrap_or_else(|| Box::new(ReadBuffer([0; _])));
+        let length = match reader.read(&mut buffer.0) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            length => length?,
+        };
+        if length == 0 {
+            lock(spare_buffers).push(buffer);
+            return Ok(());
+        }
+        let dumps = skimmer.skim(&buffer.0[..length]);
+        if pieces.send(Piece { buffer, length, dumps }).is_err() {
+            return Ok(());
+        }
     }
 }
 

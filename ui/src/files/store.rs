@@ -1,8 +1,8 @@
 //! Where snapshots are read back from: the file itself, or a decoded copy of a stream.
 
+use lru::LruCache;
 use nirscope_core::log::{Diagnostic, Parsed, Problem, Snapshot, Source};
 use nirscope_parser::{MAX_SNAPSHOT, parse_at};
-use std::collections::VecDeque;
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
@@ -14,27 +14,38 @@ use std::{env, io};
 const CACHED_BYTES: u64 = 12 << 20;
 const CACHED_SNAPSHOTS: usize = 256;
 
+/// The two snapshots of a step and the next one are kept, however large.
+const ALWAYS_CACHED: usize = 3;
+
 /// How many of the last bytes scanned are kept to notice that a file has been rewritten.
-const WITNESS: usize = 512;
+const TAIL: usize = 512;
 
 pub struct Store {
-    place: Place,
-    /// The most recently used come first.
-    cache: Mutex<VecDeque<(Range<u64>, Slot)>>,
+    backing: Backing,
+    cache: Mutex<Cache>,
 }
 
-/// It is cached before it is filled, so that two threads never parse the same snapshot.
+/// Parsed snapshots, by where their bytes are.
+type Cache = LruCache<Range<u64>, Slot>;
+
+/// A slot is cached before it is filled, so that two threads never parse the same snapshot.
 type Slot = Arc<OnceLock<Parsed>>;
 
-enum Place {
-    /// With the offset and the bytes at which the scan last was.
-    Original(File, Mutex<(u64, Vec<u8>)>),
+enum Backing {
+    Original(File, Mutex<ScannedTail>),
     /// A temporary file that has no name, so nothing can leave it behind.
     Spool(File),
     Memory(Vec<u8>),
 }
 
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// The last bytes that the scan has seen of a file.
+#[derive(Clone, Default)]
+struct ScannedTail {
+    offset: u64,
+    bytes: Vec<u8>,
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -43,8 +54,8 @@ pub(super) fn is_tar(head: &[u8]) -> bool {
 }
 
 impl Store {
-    fn new(place: Place) -> Self {
-        Self { place, cache: Mutex::default() }
+    fn new(backing: Backing) -> Self {
+        Self { backing, cache: Mutex::new(LruCache::unbounded()) }
     }
 
     /// Gives nothing unless the file is seekable text that needs no decoding.
@@ -59,61 +70,64 @@ impl Store {
         }
         let plain = matches!(niffler::sniff(Box::new(&head[..])), Ok((_, niffler::Format::No)))
             && encoding_rs::Encoding::for_bom(&head).is_none();
-        let place = Place::Original(file.try_clone()?, Mutex::default());
-        Ok(plain.then(|| Self::new(place)))
+        if !plain {
+            return Ok(None);
+        }
+        Ok(Some(Self::new(Backing::Original(file.try_clone()?, Mutex::default()))))
     }
 
     pub fn spooled() -> io::Result<Self> {
-        Ok(Self::new(Place::Spool(tempfile::tempfile()?)))
+        Ok(Self::new(Backing::Spool(tempfile::tempfile()?)))
     }
 
     pub fn of_text(text: &str) -> Self {
-        Self::new(Place::Memory(text.into()))
+        Self::new(Backing::Memory(text.into()))
     }
 
     pub fn size(&self) -> Option<u64> {
-        let Place::Original(file, _) = &self.place else { return None };
+        let Backing::Original(file, _) = &self.backing else { return None };
         Some(file.metadata().ok()?.len())
     }
 
     pub fn is_copy(&self) -> bool {
-        matches!(self.place, Place::Spool(_))
+        matches!(self.backing, Backing::Spool(_))
     }
 
     /// Whether a file still has the bytes at which the scan last was.
     pub fn is_intact(&self) -> bool {
-        let Place::Original(file, witness) = &self.place else { return true };
-        let (offset, expected) = lock(witness).clone();
-        let mut found = vec![0; expected.len()];
-        file.read_exact_at(&mut found, offset).is_ok() && found == expected
+        let Backing::Original(file, tail) = &self.backing else { return true };
+        let tail = lock(tail).clone();
+        let mut present = vec![0; tail.bytes.len()];
+        file.read_exact_at(&mut present, tail.offset).is_ok() && present == tail.bytes
     }
 
     /// Takes the next piece of the input before it is scanned.
     pub fn note(&self, offset: u64, chunk: &[u8]) -> io::Result<()> {
-        match &self.place {
-            Place::Original(_, witness) => {
-                let start = chunk.len().saturating_sub(WITNESS);
-                *lock(witness) = (offset + start as u64, chunk[start..].into());
+        match &self.backing {
+            Backing::Original(_, tail) => {
+                let start = chunk.len().saturating_sub(TAIL);
+                *lock(tail) =
+                    ScannedTail { offset: offset + start as u64, bytes: chunk[start..].into() };
             }
-            Place::Spool(file) => file.write_all_at(chunk, offset).map_err(|error| {
+            Backing::Spool(file) => file.write_all_at(chunk, offset).map_err(|error| {
                 io::Error::other(format!("its copy in {}: {error}", env::temp_dir().display()))
             })?,
-            Place::Memory(_) => {}
+            Backing::Memory(_) => {}
         }
         Ok(())
     }
 
     /// Reads at most a byte more than the parser takes.
     pub fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
+        if !self.is_intact() {
+            return Err(io::Error::other("the file has changed since it was opened"));
+        }
         let mut bytes = vec![0; (range.end - range.start).min(MAX_SNAPSHOT as u64 + 1) as usize];
-        match &self.place {
-            _ if !self.is_intact() => {
-                return Err(io::Error::other("the file has changed since it was opened"));
-            }
-            Place::Original(file, _) | Place::Spool(file) => {
+        match &self.backing {
+            Backing::Original(file, _) | Backing::Spool(file) => {
                 file.read_exact_at(&mut bytes, range.start)?
             }
-            Place::Memory(text) => {
+            Backing::Memory(text) => {
                 io::Read::read_exact(&mut &text[range.start as usize..], &mut bytes)?;
             }
         }
@@ -123,22 +137,21 @@ impl Store {
     /// Makes a snapshot's slot the most recently used, and evicts what no longer fits.
     fn slot(&self, snapshot: &Snapshot) -> Slot {
         let mut cache = lock(&self.cache);
-        let position = cache.iter().position(|(bytes, _)| *bytes == snapshot.bytes);
-        let cached = position.and_then(|position| cache.remove(position));
-        let slot = cached.map(|(_, slot)| slot).unwrap_or_default();
-        cache.push_front((snapshot.bytes.clone(), slot.clone()));
-        let mut size = 0;
-        let fitting = cache.iter().take_while(|(bytes, _)| {
-            size += bytes.end - bytes.start;
-            size <= CACHED_BYTES
-        });
-        let kept = fitting.count().clamp(3, CACHED_SNAPSHOTS).min(cache.len());
-        let evicted = cache.split_off(kept);
+        let slot = cache.get_or_insert(snapshot.bytes.clone(), Slot::default).clone();
+        let mut evicted = Vec::new();
+        while is_overfull(&cache) {
+            evicted.push(cache.pop_lru());
+        }
         // Freeing a shader takes long enough to hold up other threads.
         drop(cache);
         drop(evicted);
         slot
     }
+}
+
+fn is_overfull(cache: &Cache) -> bool {
+    let bytes: u64 = cache.iter().map(|(bytes, _)| bytes.end - bytes.start).sum();
+    cache.len() > ALWAYS_CACHED && (cache.len() > CACHED_SNAPSHOTS || bytes > CACHED_BYTES)
 }
 
 impl Source for Store {
