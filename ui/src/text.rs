@@ -66,7 +66,16 @@ pub fn decode(bytes: &[u8]) -> String {
 /// A word for a POSIX shell.
 pub fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "_.,=+-:/".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    if is_plain && !word.is_empty() {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+/// A file's name as a word for a POSIX shell, which no command takes for a flag.
+pub fn quoted_path(path: &str) -> String {
+    if path.starts_with('-') { quoted(&format!("./{path}")) } else { quoted(path) }
 }
 
 /// Another program's lines, to stand under a message of ours.

@@ -103,3 +103,41 @@ fn any_other_archive_is_read_like_a_folder() {
     let bytes = packed([("app_7_mda/a.anv.mda.tar".into(), &inner[..])]);
     assert!(run(&[("a.tar", &bytes)], "list a.tar").contains("of app_7_mda/a.anv.mda.tar"));
 }
+
+/// An archive of one entry, whose header may hold what no careful writer would put there.
+fn forged(path: &[u8], kind: tar::EntryType, content: &[u8]) -> Vec<u8> {
+    let mut header = tar::Header::new_ustar();
+    header.as_old_mut().name[..path.len()].copy_from_slice(path);
+    header.as_old_mut().linkname[..8].copy_from_slice(b"real.nir");
+    header.set_entry_type(kind);
+    header.set_size(content.len() as u64);
+    header.set_cksum();
+    let mut builder = tar::Builder::new(Vec::new());
+    builder.append(&header, content).unwrap();
+    builder.into_inner().unwrap()
+}
+
+#[test]
+fn a_path_in_an_archive_is_only_a_name() {
+    let broken = SHADER.replace("mov %1", "mov %9");
+    for path in ["/up/x.nir", "../../up/x.nir", "./up//x.nir"] {
+        let bytes = forged(path.as_bytes(), tar::EntryType::Regular, broken.as_bytes());
+        let said = run(&[("a.tar", &bytes)], "check a.tar");
+        assert!(said.starts_with("a.tar/up/x.nir:"), "{said}");
+    }
+    for kind in [tar::EntryType::Symlink, tar::EntryType::Link] {
+        let bytes = forged(b"x.nir", kind, b"");
+        let said = run(&[("a.tar", &bytes), ("real.nir", SHADER.as_bytes())], "list a.tar");
+        assert!(said.contains("holds no NIR"), "{said}");
+    }
+}
+
+#[test]
+fn an_endless_name_is_refused() {
+    let bytes = forged(b"@LongLink", tar::EntryType::GNULongName, &vec![b'a'; 2 << 20]);
+    let said = run(&[("a.tar", &bytes)], "list a.tar");
+    assert!(said.contains("headers are larger than the limit of 1 MiB"), "{said}");
+    let bytes = packed([("a/".repeat(600) + "x.nir", SHADER)]);
+    let said = run(&[("a.tar", &bytes)], "list a.tar");
+    assert!(said.contains("path is longer than the limit of 1,024 bytes"), "{said}");
+}

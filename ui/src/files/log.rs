@@ -30,8 +30,15 @@ const STDIN: &str = "stdin";
 pub struct LogFile {
     name: Arc<str>,
     shared: Arc<Shared>,
-    /// For the log of a compile: the arguments that compile it again, and the shader that is meant.
-    source: Option<(Arc<str>, Option<usize>)>,
+    compile: Option<Compile>,
+}
+
+/// What is known of a log that nirscope has made by compiling source files.
+#[derive(Clone)]
+struct Compile {
+    /// The arguments that compile them again.
+    arguments: Arc<str>,
+    given_shader: Option<usize>,
 }
 
 impl LogFile {
@@ -62,20 +69,20 @@ impl LogFile {
     /// Text that is already in memory, indexed before this returns.
     pub fn of_text(name: &str, text: &str) -> Self {
         let bytes = io::Cursor::new(text.to_owned());
-        let input = Self::start(name, Store::of_text(text), Feed::Plain(Box::new(bytes)));
-        input.wait(|_| ());
-        input
+        let log_file = Self::start(name, Store::of_text(text), Feed::Plain(Box::new(bytes)));
+        log_file.wait(|_| ());
+        log_file
     }
 
     /// A log that has no path, indexed before this returns.
     pub fn of_file(name: &str, file: File) -> Result<Self> {
-        let input = Self::copied(name, Feed::Plain(Box::new(file)))?;
-        input.wait(|_| ());
-        Ok(input)
+        let log_file = Self::copied(name, Feed::Plain(Box::new(file)))?;
+        log_file.wait(|_| ());
+        Ok(log_file)
     }
 
-    pub fn compiled_from(self, arguments: String, meant: Option<usize>) -> Self {
-        Self { source: Some((arguments.into(), meant)), ..self }
+    pub fn compiled_from(self, arguments: String, given_shader: Option<usize>) -> Self {
+        Self { compile: Some(Compile { arguments: arguments.into(), given_shader }), ..self }
     }
 
     pub fn renamed(&self, name: &str) -> Self {
@@ -84,17 +91,15 @@ impl LogFile {
 
     /// What opens it on a command line. A log is taken to be in the current folder.
     pub fn arguments(&self) -> String {
-        match &self.source {
-            Some((arguments, _)) => arguments.to_string(),
-            None => text::quoted(
-                &Path::new(self.name()).file_name().unwrap_or_default().to_string_lossy(),
-            ),
+        if let Some(compile) = &self.compile {
+            return compile.arguments.to_string();
         }
+        text::quoted_path(&Path::new(self.name()).file_name().unwrap_or_default().to_string_lossy())
     }
 
     /// The shader of the one stage that was compiled, among those that were supplied for it.
     pub fn given_shader(&self) -> Option<usize> {
-        self.source.as_ref()?.1
+        self.compile.as_ref()?.given_shader
     }
 
     /// The shader that is meant if none is named.
@@ -114,7 +119,7 @@ impl LogFile {
     }
 
     fn start(name: &str, store: Store, feed: Feed) -> Self {
-        Self { name: name.into(), shared: scan::start(store, feed), source: None }
+        Self { name: name.into(), shared: scan::start(store, feed), compile: None }
     }
 
     /// Whether more can come only as fast as another program writes it.
@@ -129,16 +134,16 @@ impl LogFile {
 
     /// Indexes a whole file, with progress on stderr.
     pub fn index(path: &Path) -> Result<Self> {
-        let input = Self::open(path)?;
+        let log_file = Self::open(path)?;
         let style = ProgressStyle::with_template("indexing: {bytes} at {bytes_per_sec}")?;
         let bar = ProgressBar::no_length().with_style(style);
-        input.wait(|progress| bar.set_position(progress.bytes));
+        log_file.wait(|progress| bar.set_position(progress.bytes));
         bar.finish_and_clear();
-        input.ensure_nir()?;
-        if input.log().is_garbled() {
-            text::remark(format_args!("{}: {GARBLED}", input.name()));
+        log_file.ensure_nir()?;
+        if log_file.log().is_garbled() {
+            text::remark(format_args!("{}: {GARBLED}", log_file.name()));
         }
-        Ok(input)
+        Ok(log_file)
     }
 
     pub fn remark_on_unread(&self) {
