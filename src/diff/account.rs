@@ -1,6 +1,6 @@
 //! What can be seen to have happened to a line, from the two shaders alone.
 
-use super::matching::operand_pairs;
+use super::operands::operand_pairs;
 use super::{Descent, Diff};
 use crate::ir::{FunctionId, InstrId, Item};
 use crate::print::{Line, Sentence, Side, counted, listed};
@@ -36,7 +36,7 @@ impl Account<'_> {
             Line::Field(index) => format!("the header's {}", shader.header[index].key),
             Line::Variable(id) => format!("the variable {}", shader.variables[id].name),
             Line::Code(function, Item::Block(block)) => {
-                format!("block b{}", shader.functions[function].blocks[block].number)
+                format!("block {}", shader.functions[function].blocks[block].name())
             }
             Line::Code(
                 function,
@@ -101,8 +101,10 @@ impl Account<'_> {
         } else if !products.is_empty() {
             return format!("{name} became {}.", self.names(Side::After, products));
         }
+        if !self.has_result(Side::Before, line) {
+            return format!("{name} was removed.");
+        }
         match (&users[..], &surviving[..]) {
-            _ if !self.has_result(Side::Before, line) => format!("{name} was removed."),
             ([], _) => format!("{name} was removed. No instruction named it as a source."),
             (_, []) => {
                 format!(
@@ -141,23 +143,21 @@ impl Account<'_> {
     /// An earlier instruction with its opcode: `%4 = fpow`.
     fn quote(&mut self, line: Line) -> String {
         let name = self.name(Side::Before, line);
-        match line
-            .instr()
-            .map(|(function, id)| &self.diff.shader(Side::Before).functions[function][id])
-        {
-            Some(instr) if instr.def.is_some() => format!("{name} = {}", instr.opcode()),
-            _ => name,
-        }
+        let Some((function, id)) = line.instr() else { return name };
+        let instr = &self.diff.shader(Side::Before).functions[function][id];
+        if instr.def.is_some() { format!("{name} = {}", instr.opcode()) } else { name }
     }
 
     fn kept(&mut self, before: Line, after: Line, side: Side) -> String {
         let [old, new] =
             [(Side::Before, before), (Side::After, after)].map(|(s, l)| self.name(s, l));
         self.mentions.clear();
-        let name = match side {
-            _ if old == new => old,
-            Side::Before => format!("{old} (now {new})"),
-            Side::After => format!("{new} (formerly {old})"),
+        let name = if old == new {
+            old
+        } else if side == Side::Before {
+            format!("{old} (now {new})")
+        } else {
+            format!("{new} (formerly {old})")
         };
         let mut events = Vec::new();
         if self.diff.moved.contains(&before) {
@@ -185,25 +185,28 @@ impl Account<'_> {
             let (id, instr) = line.instr()?;
             let function = &self.diff.shader(side).functions[id];
             let block = function.block_of(instr)?;
-            Some((Line::Code(id, Item::Block(block)), function.blocks[block].number))
+            Some((Line::Code(id, Item::Block(block)), function.blocks[block].name()))
         };
         match (block(Side::Before, before), block(Side::After, after)) {
-            (Some(old), Some(new)) if self.diff.counterpart(Side::Before, old.0) == Some(new.0) => {
-                format!("moved within b{}", new.1)
+            (Some((old, from)), Some((new, to))) => {
+                if self.diff.counterpart(Side::Before, old) == Some(new) {
+                    format!("moved within {to}")
+                } else {
+                    format!("moved from {from} to {to}")
+                }
             }
-            (Some(old), Some(new)) => format!("moved from b{} to b{}", old.1, new.1),
             _ => "moved".into(),
         }
     }
 
     fn differences(
         &mut self,
-        (f, a): (FunctionId, InstrId),
-        (g, b): (FunctionId, InstrId),
+        (old_function, a): (FunctionId, InstrId),
+        (new_function, b): (FunctionId, InstrId),
     ) -> String {
         let diff = self.diff;
-        let (old, new) =
-            (&diff.shader(Side::Before).functions[f], &diff.shader(Side::After).functions[g]);
+        let old = &diff.shader(Side::Before).functions[old_function];
+        let new = &diff.shader(Side::After).functions[new_function];
         let mut parts = Vec::new();
         if old[a].opcode() != new[b].opcode() {
             parts.push(format!("{} became {}", old[a].opcode(), new[b].opcode()));
@@ -211,16 +214,18 @@ impl Account<'_> {
         if old[a].shape() != new[b].shape() {
             parts.push(format!("its result is {} instead of {}", new[b].shape(), old[a].shape()));
         }
-        for (was, is) in operand_pairs(old, a, new, b) {
-            let (was, is) = (Line::of_instr(f, was), Line::of_instr(g, is));
+        for pair in operand_pairs(old, a, new, b) {
+            let was = Line::of_instr(old_function, pair.old);
+            let is = Line::of_instr(new_function, pair.new);
             if diff.counterpart(Side::Before, was) != Some(is) {
-                let (is, was) = (self.name(Side::After, is), self.name(Side::Before, was));
+                let is = self.name(Side::After, is);
+                let was = self.name(Side::Before, was);
                 parts.push(format!("it reads {is} where it read {was}"));
             }
         }
         parts.dedup();
         if parts.is_empty() {
-            return format!("it was `{}`", diff.printer(Side::Before).quote(f, a));
+            return format!("it was `{}`", diff.printer(Side::Before).quote(old_function, a));
         }
         listed(parts)
     }

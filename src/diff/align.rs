@@ -13,13 +13,13 @@ pub(crate) fn common<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<(usize, usize)>
     } else if let Some(positions) = within(old, new) {
         return (0..).zip(positions).collect();
     }
-    let runs = capture_diff_slices(Algorithm::Myers, old, new).into_iter().map(|op| match op {
-        DiffOp::Equal { old_index, new_index, len } => {
-            (old_index..old_index + len).zip(new_index..)
+    let mut pairs = Vec::new();
+    for operation in capture_diff_slices(Algorithm::Myers, old, new) {
+        if let DiffOp::Equal { old_index, new_index, len } = operation {
+            pairs.extend((old_index..old_index + len).zip(new_index..));
         }
-        _ => (0..0).zip(0..),
-    });
-    runs.flatten().collect()
+    }
+    pairs
 }
 
 /// The earliest positions at which one sequence lies within another, if it does.
@@ -34,34 +34,62 @@ pub(crate) fn by_key<K: Hash + Eq, A, B>(
     new: impl IntoIterator<Item = (K, B)>,
 ) -> Vec<(A, B)> {
     let mut waiting: FxHashMap<K, VecDeque<A>> = FxHashMap::default();
-    old.into_iter().for_each(|(key, item)| waiting.entry(key).or_default().push_back(item));
+    for (key, item) in old {
+        waiting.entry(key).or_default().push_back(item);
+    }
     let paired = |(key, item)| Some((waiting.get_mut(&key)?.pop_front()?, item));
     new.into_iter().filter_map(paired).collect()
 }
 
-/// Of items given as a distinct position and a weight, marks the heaviest set whose positions rise.
-pub(super) fn heaviest_rising(items: &[(usize, u64)]) -> Vec<bool> {
-    if items.is_sorted() {
-        return vec![true; items.len()];
+/// The heaviest increasing subsequence of distinct positions, as whether each is part of it.
+/// `weight` takes an index into `positions`.
+pub(super) fn heaviest_increasing(positions: &[usize], weight: impl Fn(usize) -> u64) -> Vec<bool> {
+    if positions.is_sorted() {
+        return vec![true; positions.len()];
     }
-    // A Fenwick tree of the best chain that ends below each position: its weight and last item.
-    let size = items.iter().map(|item| item.0 + 2).max().unwrap_or(0);
-    let (mut best, mut previous) = (vec![(0, None); size], Vec::with_capacity(items.len()));
-    let below = |best: &[(u64, Option<usize>)], end: usize| {
-        let nodes = std::iter::successors(Some(end), |&node| (node > 0).then(|| node & (node - 1)));
-        nodes.map(|node| best[node]).max().unwrap_or_default()
-    };
-    for (index, &(position, weight)) in items.iter().enumerate() {
-        let (total, last) = below(&best, position);
-        previous.push(last);
+    let size = positions.iter().max().map_or(0, |highest| highest + 2);
+    let mut tree = FenwickTree(vec![Chain::default(); size]);
+    let mut previous = Vec::with_capacity(positions.len());
+    for (index, &position) in positions.iter().enumerate() {
+        let below = tree.best_below(position);
+        previous.push(below.last);
+        tree.offer(position, Chain { weight: below.weight + weight(index), last: Some(index) });
+    }
+    let mut is_kept = vec![false; positions.len()];
+    let mut next = tree.best_below(size - 1).last;
+    while let Some(index) = next {
+        is_kept[index] = true;
+        next = previous[index];
+    }
+    is_kept
+}
+
+/// An increasing subsequence, by its total weight and the index of its last item.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Chain {
+    weight: u64,
+    last: Option<usize>,
+}
+
+/// Finds the heaviest chain that ends below a position, in logarithmic time.
+struct FenwickTree(Vec<Chain>);
+
+impl FenwickTree {
+    fn best_below(&self, position: usize) -> Chain {
+        let mut best = Chain::default();
+        let mut node = position;
+        while node > 0 {
+            best = best.max(self.0[node]);
+            node &= node - 1;
+        }
+        best
+    }
+
+    fn offer(&mut self, position: usize, chain: Chain) {
         let mut node = position + 1;
-        while node < size {
-            best[node] = best[node].max((total + weight, Some(index)));
-            node += node & node.wrapping_neg();
+        while node < self.0.len() {
+            self.0[node] = self.0[node].max(chain);
+            node += 1 << node.trailing_zeros();
         }
     }
-    let mut kept = vec![false; items.len()];
-    std::iter::successors(below(&best, size - 1).1, |&index| previous[index])
-        .for_each(|index| kept[index] = true);
-    kept
 }

@@ -4,26 +4,34 @@
 //! are aligned as sequences. Then data flow has the last word: if two matched instructions read
 //! two values, those values belong together too.
 
-use super::align::{by_key, common, heaviest_rising, within};
-use super::keys::{Keys, Outline, commutes, hash, sources};
-use crate::ir::{Form, Function, Instr, InstrId, Op, Src, Srcs, Table};
+use super::align::{by_key, common, heaviest_increasing, within};
+use super::operands::{OperandPair, operand_pairs};
+use super::outline::{Keys, Outline, hash, sources};
+use crate::ir::{Form, InstrId, Op, Src, Srcs, Table};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::mem::discriminant;
+use std::ops::Range;
 
 pub(super) struct Matcher<'a> {
     pub old: Outline<'a>,
     pub new: Outline<'a>,
+    /// The partner of each old instruction, and of each new one.
     pub forward: Table<InstrId, Option<InstrId>>,
     pub backward: Table<InstrId, Option<InstrId>>,
     /// Who reads each new value, or lies directly inside each new head.
     dependants: Table<InstrId, SmallVec<[InstrId; 4]>>,
 }
 
+/// Old instructions, each with its new partner.
+type Pairs = Vec<(InstrId, InstrId)>;
+
 /// How alike two instructions must be for data flow to match them.
 #[derive(Clone, Copy, PartialEq)]
 enum Likeness {
+    /// They have the same label.
     Label,
+    /// They are both ALU instructions, both intrinsics, and so on.
     Kind,
 }
 
@@ -31,13 +39,16 @@ impl<'a> Matcher<'a> {
     pub fn new(old: Outline<'a>, new: Outline<'a>) -> Self {
         let mut dependants = new.function.users();
         for &id in &new.order {
-            new.enclosing[id].into_iter().for_each(|head| dependants[head].push(id));
+            if let Some(head) = new.enclosing[id] {
+                dependants[head].push(id);
+            }
         }
-        let (forward, backward) = (old.position.side(None), new.position.side(None));
+        let forward = old.position.side(None);
+        let backward = new.position.side(None);
         Self { old, new, forward, backward, dependants }
     }
 
-    /// For two states of one function, whose ids are the same.
+    /// Matches two states of one function, whose ids are the same.
     pub fn match_by_id(&mut self) {
         for index in 0..self.old.order.len() {
             let id = self.old.order[index];
@@ -66,7 +77,7 @@ impl<'a> Matcher<'a> {
         self.follow_uses(Likeness::Label);
         self.align_gaps(|outline, id| Some(outline.keys[id].label));
         self.follow_uses(Likeness::Label);
-        self.settle();
+        self.prefer_twins_in_place();
         self.prefer_deletions();
         self.match_rewritten();
         self.prefer_unchanged();
@@ -88,13 +99,15 @@ impl<'a> Matcher<'a> {
 
     /// An old instruction's label and operands, as they would be if it were unchanged.
     fn expected_form(&self, old: InstrId) -> Option<u64> {
-        let srcs = sources(self.old.function, old).into_iter();
-        let srcs = srcs.map(|src| Some(Src { value: self.forward[src.value]?, ..src }));
-        Some(hash((self.old.keys[old].label, srcs.collect::<Option<Srcs>>()?)))
+        let mut srcs = Srcs::new();
+        for &src in sources(self.old.function, old).iter() {
+            srcs.push(Src { value: self.forward[src.value]?, ..src });
+        }
+        Some(hash((self.old.keys[old].label, &srcs[..])))
     }
 
     fn form(&self, new: InstrId) -> u64 {
-        hash((self.new.keys[new].label, sources(self.new.function, new)))
+        hash((self.new.keys[new].label, &sources(self.new.function, new)[..]))
     }
 
     /// Whether two instructions compute the same from the same.
@@ -103,7 +116,7 @@ impl<'a> Matcher<'a> {
             || self.expected_form(old) == Some(self.form(new))
     }
 
-    /// An instruction has not changed if its very image is among the new ones right beside its
+    /// An instruction has not changed if an exact copy is among the new ones right beside its
     /// partner. This goes forwards, so that operands are settled before their users.
     fn prefer_unchanged(&mut self) {
         const REACH: usize = 16;
@@ -122,8 +135,8 @@ impl<'a> Matcher<'a> {
                 .take(REACH)
                 .take_while(is_new)
                 .chain(below[1..].iter().take(REACH).take_while(is_new));
-            if let Some(image) = beside.copied().find(|&new| self.form(new) == expected) {
-                self.pair(old, image);
+            if let Some(copy) = beside.copied().find(|&new| self.form(new) == expected) {
+                self.pair(old, copy);
             }
         }
     }
@@ -131,10 +144,7 @@ impl<'a> Matcher<'a> {
     /// Data flow cannot find what nothing reads, such as a barrier or a spare `undefined`. If its
     /// twin is left over as well, it has moved.
     fn match_unread(&mut self) {
-        let mut is_read = self.old.position.side(false);
-        for operand in self.old.order.iter().flat_map(|&id| self.old.function[id].operands()) {
-            is_read[operand] = true;
-        }
+        let is_read = self.old.read_values();
         let old = self.old.order.iter().filter(|&&old| {
             let instr = &self.old.function[old];
             let is_movable = instr.def.is_some() || instr.intrinsic().is_some();
@@ -163,25 +173,37 @@ impl<'a> Matcher<'a> {
             outline.function[id].intrinsic_op()?.name().contains("store").then_some(0)
         });
         self.follow_uses(Likeness::Kind);
-        // To be both different and elsewhere is to be another instruction.
+        // An instruction that is both different and elsewhere is another instruction.
         for (old, new) in self.displaced() {
             let is_fresh = before[self.new.position[new]].is_none();
             if is_fresh && self.old.keys[old].label != self.new.keys[new].label {
-                (self.forward[old], self.backward[new]) = (None, None);
+                self.unpair(old, new);
             }
         }
     }
 
+    /// Makes two instructions partners, in place of any that they had.
     fn pair(&mut self, old: InstrId, new: InstrId) {
-        self.forward[old].into_iter().for_each(|other| self.backward[other] = None);
-        self.backward[new].into_iter().for_each(|other| self.forward[other] = None);
-        (self.forward[old], self.backward[new]) = (Some(new), Some(old));
+        if let Some(other) = self.forward[old].replace(new) {
+            self.backward[other] = None;
+        }
+        if let Some(other) = self.backward[new].replace(old) {
+            self.forward[other] = None;
+        }
     }
 
+    fn unpair(&mut self, old: InstrId, new: InstrId) {
+        self.forward[old] = None;
+        self.backward[new] = None;
+    }
+
+    /// Matches the unmatched instructions whose key no other on their side has.
     fn match_unique(&mut self, key: fn(&Keys) -> u64) {
         let unique = |outline: &Outline, partners: &Table<InstrId, Option<InstrId>>| {
+            let unmatched = || outline.order.iter().filter(|&&id| partners[id].is_none());
             let mut only = FxHashMap::default();
-            for &id in outline.order.iter().filter(|&&id| partners[id].is_none()) {
+            only.reserve(unmatched().count());
+            for &id in unmatched() {
                 only.entry(key(&outline.keys[id])).and_modify(|id| *id = None).or_insert(Some(id));
             }
             only
@@ -194,62 +216,85 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// The matched pairs in the new order, each with whether it has kept its place.
-    fn ranked(&self, weight: impl Fn(InstrId, InstrId) -> u64) -> Vec<((InstrId, InstrId), bool)> {
-        let pairs = || self.new.order.iter().filter_map(|&new| Some((self.backward[new]?, new)));
-        let items: Vec<_> = pairs().map(|(a, b)| (self.old.position[a], weight(a, b))).collect();
-        pairs().zip(heaviest_rising(&items)).collect()
+    /// The matched pairs in the new order: the heaviest set that has kept its order, and the others.
+    fn partition_by_order(&self, weight: impl Fn(InstrId, InstrId) -> u64) -> (Pairs, Pairs) {
+        let mut pairs = Pairs::from_iter(
+            self.new.order.iter().filter_map(|&new| Some((self.backward[new]?, new))),
+        );
+        let old_positions = Vec::from_iter(pairs.iter().map(|&(old, _)| self.old.position[old]));
+        let is_in_order = heaviest_increasing(&old_positions, |index| {
+            let (old, new) = pairs[index];
+            weight(old, new)
+        });
+        let mut is_in_order = is_in_order.into_iter();
+        let displaced = pairs.extract_if(.., |_| is_in_order.next() == Some(false)).collect();
+        (pairs, displaced)
     }
 
-    fn displaced(&self) -> Vec<(InstrId, InstrId)> {
+    /// The pairs that have moved. The surer a match is, the sooner it is taken to have stayed.
+    fn displaced(&self) -> Pairs {
         let weight = |old, new| {
-            let alike = self.old.keys[old].label == self.new.keys[new].label;
-            let is_sure = self.new.function[new].def.is_none() || self.is_supported(old, new);
-            1 + 2 * u64::from(alike) + 4 * u64::from(alike && is_sure)
+            if self.old.keys[old].label != self.new.keys[new].label {
+                1
+            } else if self.new.function[new].def.is_some() && !self.is_supported(old, new) {
+                3
+            } else {
+                7
+            }
         };
-        self.ranked(weight).into_iter().filter(|(_, kept)| !kept).map(|(pair, _)| pair).collect()
+        let (_, displaced) = self.partition_by_order(weight);
+        displaced
     }
 
     /// Aligns the unmatched instructions that have a key, between each two pairs that are in order.
     fn align_gaps(&mut self, key: impl Fn(&Outline, InstrId) -> Option<u64>) {
-        let anchors = self.ranked(|_, _| 1).into_iter().filter(|(_, kept)| *kept);
-        let ends = anchors.map(|((old, new), _)| (self.old.position[old], self.new.position[new]));
-        let ends: Vec<_> = ends.chain([(self.old.order.len(), self.new.order.len())]).collect();
-        let mut start = (0, 0);
-        for end in ends {
-            if start.0 < end.0 && start.1 < end.1 {
-                let open = |outline: &Outline, ids: &[InstrId], partners: &Table<_, Option<_>>| {
-                    let open = ids.iter().filter(|&&id| partners[id].is_none());
-                    open.filter_map(|&id| Some((id, key(outline, id)?))).unzip()
-                };
-                let (old, old_keys): (Vec<_>, Vec<_>) =
-                    open(&self.old, &self.old.order[start.0..end.0], &self.forward);
-                let (new, new_keys) =
-                    open(&self.new, &self.new.order[start.1..end.1], &self.backward);
-                common(&old_keys, &new_keys)
-                    .into_iter()
-                    .for_each(|(a, b)| self.pair(old[a], new[b]));
+        let unmatched = |outline: &Outline, gap: Range<usize>, partners: &Table<_, Option<_>>| {
+            let ids = outline.order[gap].iter().filter(|&&id| partners[id].is_none());
+            ids.filter_map(|&id| Some((id, key(outline, id)?))).collect::<(Vec<_>, Vec<_>)>()
+        };
+        let (anchors, _) = self.partition_by_order(|_, _| 1);
+        let mut old_start = 0;
+        let mut new_start = 0;
+        for index in 0..=anchors.len() {
+            let (old_end, new_end) = match anchors.get(index) {
+                Some(&(old, new)) => (self.old.position[old], self.new.position[new]),
+                None => (self.old.order.len(), self.new.order.len()),
+            };
+            if old_start < old_end && new_start < new_end {
+                let (old, old_keys) = unmatched(&self.old, old_start..old_end, &self.forward);
+                let (new, new_keys) = unmatched(&self.new, new_start..new_end, &self.backward);
+                for (old_index, new_index) in common(&old_keys, &new_keys) {
+                    self.pair(old[old_index], new[new_index]);
+                }
             }
-            start = (end.0 + 1, end.1 + 1);
+            old_start = old_end + 1;
+            new_start = new_end + 1;
         }
     }
 
-    /// What stands, in the old function, where a new instruction's matched dependants have it.
-    fn candidates(&self, new: InstrId) -> impl Iterator<Item = InstrId> {
-        let users =
-            self.dependants[new].iter().filter_map(|&user| Some((self.backward[user]?, user)));
-        users.flat_map(move |(old_user, user)| {
+    /// The first wanted one of the old instructions that data flow suggests for a new one: those that
+    /// the partners of its dependants have in its place.
+    fn find_candidate(&self, new: InstrId, is_wanted: impl Fn(InstrId) -> bool) -> Option<InstrId> {
+        for &user in &self.dependants[new] {
+            let Some(old_user) = self.backward[user] else { continue };
             let mut pairs = operand_pairs(self.old.function, old_user, self.new.function, user);
-            pairs.extend(self.old.enclosing[old_user].zip(self.new.enclosing[user]));
-            pairs.into_iter().filter(move |pair| pair.1 == new).map(|pair| pair.0)
-        })
+            if let (Some(old), Some(new)) = (self.old.enclosing[old_user], self.new.enclosing[user])
+            {
+                pairs.push(OperandPair { old, new });
+            }
+            if let Some(pair) = pairs.iter().find(|pair| pair.new == new && is_wanted(pair.old)) {
+                return Some(pair.old);
+            }
+        }
+        None
     }
 
+    /// Whether data flow agrees that two instructions belong together.
     fn is_supported(&self, old: InstrId, new: InstrId) -> bool {
-        self.candidates(new).any(|candidate| candidate == old)
+        self.find_candidate(new, |candidate| candidate == old).is_some()
     }
 
-    /// Goes backwards, so that users are settled before what they read.
+    /// Matches values by their users. It goes backwards, so that users are settled before what they read.
     fn follow_uses(&mut self, likeness: Likeness) {
         for index in (0..self.new.order.len()).rev() {
             let new = self.new.order[index];
@@ -257,88 +302,62 @@ impl<'a> Matcher<'a> {
             if self.backward[new].is_some_and(is_settled) {
                 continue;
             }
-            let fits = |&old: &InstrId| match (likeness, self.forward[old]) {
-                (Likeness::Label, rival) => {
+            let fits = |old: InstrId| match likeness {
+                Likeness::Label => {
                     self.old.keys[old].label == self.new.keys[new].label
-                        && rival.is_none_or(|rival| self.is_doubtful(old, rival, new))
+                        && self.forward[old].is_none_or(|partner| self.is_better(old, new, partner))
                 }
-                (Likeness::Kind, None) => {
-                    discriminant(&self.old.function[old].op)
-                        == discriminant(&self.new.function[new].op)
+                Likeness::Kind => {
+                    self.forward[old].is_none()
+                        && discriminant(&self.old.function[old].op)
+                            == discriminant(&self.new.function[new].op)
                 }
-                (Likeness::Kind, Some(_)) => false,
             };
-            let found = self.candidates(new).find(fits);
-            found.into_iter().for_each(|old| self.pair(old, new));
+            if let Some(old) = self.find_candidate(new, fits) {
+                self.pair(old, new);
+            }
         }
     }
 
-    /// Whether `old` had better go with `claimant` than with `holder`.
-    fn is_doubtful(&self, old: InstrId, holder: InstrId, claimant: InstrId) -> bool {
-        (self.is_unchanged(old, claimant) || !self.is_unchanged(old, holder))
-            && !self.is_supported(old, holder)
+    /// Whether `old` had better go with `candidate` than with the partner that it has.
+    fn is_better(&self, old: InstrId, candidate: InstrId, partner: InstrId) -> bool {
+        (self.is_unchanged(old, candidate) || !self.is_unchanged(old, partner))
+            && !self.is_supported(old, partner)
     }
 
     /// Where merging twins alone explains the new order, nothing has moved.
     fn prefer_deletions(&mut self) {
         let [old, new] = [&self.old, &self.new]
             .map(|side| Vec::from_iter(side.order.iter().map(|&id| side.keys[id].deep)));
-        let positions =
-            within(&new, &old).filter(|_| new.len() < old.len() && !self.displaced().is_empty());
-        for (new, old) in positions.into_iter().flatten().enumerate() {
-            self.pair(self.old.order[old], self.new.order[new]);
+        if new.len() < old.len()
+            && let Some(positions) = within(&new, &old)
+            && !self.displaced().is_empty()
+        {
+            for (new, old) in positions.into_iter().enumerate() {
+                self.pair(self.old.order[old], self.new.order[new]);
+            }
         }
     }
 
     /// Prefers a twin that stayed in place to one that would have had to move.
-    fn settle(&mut self) {
+    fn prefer_twins_in_place(&mut self) {
         let displaced = self.displaced();
         if displaced.is_empty() {
             return;
         }
-        let mut lost = self.old.position.side(false);
+        let mut was_displaced = self.old.position.side(false);
         for &(old, new) in &displaced {
-            (self.forward[old], self.backward[new]) = (None, None);
-            lost[old] = true;
+            self.unpair(old, new);
+            was_displaced[old] = true;
         }
         self.align_gaps(|outline, id| Some(outline.keys[id].deep));
         for (old, new) in displaced {
             // Two twins that changed places would each take the other's, and seem to change.
-            let is_swap =
-                self.forward[old].is_some() || self.backward[new].is_some_and(|o| lost[o]);
+            let is_swap = self.forward[old].is_some()
+                || self.backward[new].is_some_and(|other| was_displaced[other]);
             if is_swap || self.backward[new].is_none() {
                 self.pair(old, new);
             }
         }
     }
-}
-
-/// The operands that play the same part in two instructions.
-pub(super) fn operand_pairs(
-    old_function: &Function,
-    old: InstrId,
-    new_function: &Function,
-    new: InstrId,
-) -> SmallVec<[(InstrId, InstrId); 4]> {
-    let (a, b) = (&old_function[old], &new_function[new]);
-    if let Op::Tex(tex) = &a.op {
-        let with_role = |(value, &role)| Some((value, b.source(role)?));
-        return a.operands().zip(&tex.roles).filter_map(with_role).collect();
-    }
-    let family = |instr: &Instr| instr.alu().map_or(instr.opcode(), |op| op.family().name());
-    let alike = family(a) == family(b);
-    let (old, new) = (sources(old_function, old), sources(new_function, new));
-    let mut pairs: SmallVec<[_; 4]> =
-        old.iter().zip(&new).map(|(old, new)| (old.value, new.value)).collect();
-    // A rewrite often swaps the operands that commute.
-    if let [first, second, ..] = &mut pairs[..] {
-        let likeness =
-            |old, new| usize::from(old_function[old].opcode() == new_function[new].opcode());
-        let straight = likeness(first.0, first.1) + likeness(second.0, second.1);
-        if commutes(a) && likeness(first.0, second.1) + likeness(second.0, first.1) > straight {
-            std::mem::swap(&mut first.1, &mut second.1);
-        }
-    }
-    pairs.retain(|_| alike && old.len() == new.len());
-    pairs
 }

@@ -2,21 +2,24 @@
 
 mod account;
 pub(crate) mod align;
-mod keys;
+mod fingerprint;
+mod line_map;
 mod lineage;
 mod matching;
 mod namesakes;
+mod operands;
+mod outline;
 mod pairing;
 mod rows;
 mod sketch;
 
-pub(crate) use keys::dataflow;
-pub use keys::fingerprint;
+pub(crate) use fingerprint::dataflow;
+pub use fingerprint::fingerprint;
 pub(crate) use lineage::Descent;
 pub use rows::{Change, Row, Stretch};
 pub(crate) use sketch::Sketch;
 
-use crate::ir::{BlockId, FunctionId, Instr, Item, Shader};
+use crate::ir::{BlockId, FunctionId, Item, Shader};
 use crate::print::{Line, Printer, Side};
 use lineage::Lineage;
 use pairing::{Identity, Pairing};
@@ -59,7 +62,7 @@ impl Diff {
 
     fn new(before: &Arc<Shader>, after: &Arc<Shader>, identity: Identity) -> Self {
         let pairing = Pairing::of(before, after, identity);
-        let (rows, moved) = rows::aligned(&before.lines(), &after.lines(), &pairing);
+        let (rows, moved) = rows::aligned(before, after, &pairing);
         let shaders = [before.clone(), after.clone()];
         Self {
             shaders,
@@ -86,15 +89,20 @@ impl Diff {
 
     /// The line on the other side that this one is.
     pub fn counterpart(&self, side: Side, line: Line) -> Option<Line> {
-        self.pairing.partners[side as usize].get(&line).copied()
+        self.pairing.partners[side as usize].get(line)
+    }
+
+    /// A line of either side as it is on the wanted one: itself, or its counterpart.
+    #[doc(hidden)]
+    pub fn on_side(&self, wanted: Side, (side, line): (Side, Line)) -> Option<Line> {
+        if side == wanted { Some(line) } else { self.counterpart(side, line) }
     }
 
     /// A function of the earlier shader in the later one. Without a counterpart it keeps its id.
     pub(crate) fn function_after(&self, id: FunctionId) -> FunctionId {
-        if let Some(Line::Open(later)) = self.counterpart(Side::Before, Line::Open(id)) {
-            later
-        } else {
-            id
+        match self.counterpart(Side::Before, Line::Open(id)) {
+            Some(Line::Open(later)) => later,
+            _ => id,
         }
     }
 
@@ -126,14 +134,12 @@ impl Diff {
 
     /// The earlier values that a value of the later shader has replaced.
     pub fn replaced(&self, line: Line) -> Vec<Line> {
-        let mut removed = self.pairing.replaced.get(&line).cloned().unwrap_or_default();
-        removed.sort_by_key(|line| line.instr());
-        removed
+        self.pairing.replaced.get(&line).cloned().unwrap_or_default()
     }
 
     /// Whether a line has a counterpart that differs in opcode, operands or flags.
     pub fn is_changed(&self, side: Side, line: Line) -> bool {
-        let before = if side == Side::Before { Some(line) } else { self.counterpart(side, line) };
+        let before = self.on_side(Side::Before, (side, line));
         before.is_some_and(|line| self.pairing.changed.contains(&line))
     }
 
@@ -143,21 +149,26 @@ impl Diff {
     }
 
     pub fn counts(&self) -> Counts {
-        let is_uncounted = |instr: &Instr| instr.is_gap() || instr.is_result();
         let mut counts = Counts::default();
         for row in self.rows.iter().filter(|row| row.change != Change::Same) {
             let (side, line) = row.line();
-            match (line.instr(), row.change) {
-                (Some((function, id)), _)
-                    if is_uncounted(&self.shader(side).functions[function][id]) => {}
-                (None, _) => counts.declarations += usize::from(row.is_declaration()),
-                (_, Change::Added) => counts.added += 1,
-                (_, Change::Removed) => counts.removed += 1,
-                _ if side == Side::Before => {
-                    counts.moved += usize::from(row.change == Change::Moved);
+            let Some((function, id)) = line.instr() else {
+                counts.declarations += usize::from(row.is_declaration());
+                continue;
+            };
+            let instr = &self.shader(side).functions[function][id];
+            if instr.is_gap() || instr.is_result() {
+                continue;
+            }
+            match row.change {
+                Change::Added => counts.added += 1,
+                Change::Removed => counts.removed += 1,
+                // A line that moved has two rows, and is counted at the earlier shader's.
+                _ if side == Side::After => {}
+                change => {
+                    counts.moved += usize::from(change == Change::Moved);
                     counts.changed += usize::from(self.is_changed(side, line));
                 }
-                _ => {}
             }
         }
         counts
@@ -175,7 +186,10 @@ impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let parts =
             [('+', self.added), ('−', self.removed), ('~', self.changed), ('↕', self.moved)];
-        let parts = parts.iter().filter(|part| part.1 > 0).map(|(mark, n)| format!("{mark}{n}"));
+        let parts = parts
+            .iter()
+            .filter(|(_, count)| *count > 0)
+            .map(|(mark, count)| format!("{mark}{count}"));
         f.pad(&parts.collect::<Vec<_>>().join(" "))
     }
 }

@@ -2,7 +2,7 @@
 //! them as `world`, `world#0` and so on, with a counter that shifts between dumps.
 
 use super::align::within;
-use super::keys::hash;
+use super::outline::hash;
 use crate::ir::{Shader, VarId, without_counter};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -1,9 +1,11 @@
 //! Which line of one shader is which of another, and whether it has changed.
 
 use super::align::by_key;
-use super::keys::{Outline, sources};
-use super::matching::{Matcher, operand_pairs};
+use super::line_map::LineMap;
+use super::matching::Matcher;
 use super::namesakes;
+use super::operands::operand_pairs;
+use super::outline::{Outline, sources};
 use crate::ir::{
     BlockId, Function, FunctionId, InstrId, Item, Jump, Link, Node, Op, Shader, VarId, Variable,
     without_counter,
@@ -18,12 +20,12 @@ pub(super) enum Identity {
     Structure,
 }
 
-#[derive(Default)]
 pub(super) struct Pairing {
     /// From the earlier shader to the later, and back.
-    pub partners: [FxHashMap<Line, Line>; 2],
-    /// Lines of the earlier shader.
+    pub partners: [LineMap<Line>; 2],
+    /// The lines of the earlier shader that differ from their partners.
     pub changed: FxHashSet<Line>,
+    /// For a value of the earlier shader, what its uses read instead.
     pub replacements: FxHashMap<Line, Replacement>,
     /// The same the other way round.
     pub replaced: FxHashMap<Line, Vec<Line>>,
@@ -32,13 +34,25 @@ pub(super) struct Pairing {
 #[derive(Clone, Copy)]
 pub(super) struct Replacement {
     pub line: Line,
-    /// It was there before, and computes the same from the same.
+    /// The value was there before, and computes the same from the same.
     pub is_twin: bool,
+}
+
+/// One function in the earlier shader and in the later.
+#[derive(Clone, Copy)]
+struct Functions {
+    old: FunctionId,
+    new: FunctionId,
 }
 
 impl Pairing {
     pub fn of(old: &Shader, new: &Shader, identity: Identity) -> Self {
-        let mut pairing = Self::default();
+        let mut pairing = Self {
+            partners: [LineMap::new(old), LineMap::new(new)],
+            changed: FxHashSet::default(),
+            replacements: FxHashMap::default(),
+            replaced: FxHashMap::default(),
+        };
         pairing.pair(Line::Stage, Line::Stage, old.stage != new.stage);
         let [a, b] = [old, new].map(|shader| shader.header.iter().map(|f| &f.key).zip(0..));
         for (a, b) in by_key(a, b) {
@@ -50,21 +64,23 @@ impl Pairing {
             functions.sort_by_key(|(_, function)| function.layout.is_empty());
             functions.into_iter().map(|(id, function)| (without_counter(&function.name), id))
         });
-        let tags = match identity {
+        let [old_tags, new_tags] = match identity {
             Identity::Ids => Default::default(),
             Identity::Structure => namesakes::tags(old, new),
         };
-        for ids in by_key(a, b) {
-            let a = Outline::tagged(old, &old.functions[ids.0], &tags[0]);
-            let b = Outline::tagged(new, &new.functions[ids.1], &tags[1]);
-            let mut matcher = Matcher::new(a, b);
+        for (old_id, new_id) in by_key(a, b) {
+            let mut matcher = Matcher::new(
+                Outline::tagged(old, &old.functions[old_id], &old_tags),
+                Outline::tagged(new, &new.functions[new_id], &new_tags),
+            );
+            let ids = Functions { old: old_id, new: new_id };
             match identity {
                 Identity::Ids => matcher.match_by_id(),
                 Identity::Structure if old.is_text() => matcher.match_as_text(),
                 Identity::Structure => matcher.match_by_structure(),
             }
-            pairing.pair_outline(ids, &matcher);
-            pairing.pair_instrs(ids, &matcher, (old, new));
+            pairing.pair_structure(ids, &matcher);
+            pairing.pair_instrs(ids, &matcher, old, new);
             pairing.find_replacements(ids, &matcher);
         }
         pairing.pair_by_name(old, new, |variable| Some(variable.mode));
@@ -75,20 +91,28 @@ impl Pairing {
     fn pair(&mut self, old: Line, new: Line, changed: bool) {
         self.partners[0].insert(old, new);
         self.partners[1].insert(new, old);
-        self.changed.extend(changed.then_some(old));
+        if changed {
+            self.changed.insert(old);
+        }
+    }
+
+    fn are_paired(&self, old: Line, new: Line) -> bool {
+        self.partners[0].get(old) == Some(new)
     }
 
     /// Pairs two variables unless one is taken, and tells whether they are a pair.
     fn pair_variables(&mut self, (old, a): (&Shader, VarId), (new, b): (&Shader, VarId)) -> bool {
-        let lines = (Line::Variable(a), Line::Variable(b));
-        if !self.partners[0].contains_key(&lines.0) && !self.partners[1].contains_key(&lines.1) {
+        let old_line = Line::Variable(a);
+        let new_line = Line::Variable(b);
+        if self.partners[0].get(old_line).is_none() && self.partners[1].get(new_line).is_none() {
             let [a, b] = [&old.variables[a], &new.variables[b]]
                 .map(|v| (without_counter(&v.name), v.mode, v.ty.uncounted(), &v.declaration));
-            self.pair(lines.0, lines.1, a != b);
+            self.pair(old_line, new_line, a != b);
         }
-        self.partners[0].get(&lines.0) == Some(&lines.1)
+        self.are_paired(old_line, new_line)
     }
 
+    /// Pairs the variables that no deref has paired. `mode` gives what has to agree besides name and type.
     fn pair_by_name(
         &mut self,
         old: &Shader,
@@ -96,7 +120,7 @@ impl Pairing {
         mode: fn(&Variable) -> Option<crate::ir::Mode>,
     ) {
         let [a, b] = [(old, 0), (new, 1)].map(|(shader, side)| {
-            let is_free = |id| !self.partners[side].contains_key(&Line::Variable(id));
+            let is_free = |id| self.partners[side].get(Line::Variable(id)).is_none();
             let free = shader.variables.iter().filter(|(id, _)| is_free(*id));
             Vec::from_iter(free.map(|(id, v)| {
                 ((without_counter(&v.name), without_counter(&v.ty.name), mode(v)), id)
@@ -108,26 +132,31 @@ impl Pairing {
     }
 
     /// Blocks and brackets go with the `if` or loop that they follow.
-    fn pair_outline(&mut self, (a, b): (FunctionId, FunctionId), matcher: &Matcher) {
-        let (old, new) = (matcher.old.function, matcher.new.function);
+    fn pair_structure(&mut self, Functions { old: a, new: b }: Functions, matcher: &Matcher) {
+        let old = matcher.old.function;
+        let new = matcher.new.function;
         self.pair(Line::Signature(a), Line::Signature(b), old.signature != new.signature);
         self.pair(Line::Open(a), Line::Open(b), false);
         self.pair(Line::Preamble(a), Line::Preamble(b), old.preamble != new.preamble);
         self.pair(Line::Close(a), Line::Close(b), false);
-        let translated = |opener: Option<Node>| {
-            let Some(node) = opener else { return Some(None) };
+        let translated = |node: Node| {
             let head = |head| matcher.forward[head];
-            Some(Some(match node {
+            Some(match node {
                 Node::If(id) => Node::If(head(id)?),
                 Node::Else(id) => Node::Else(head(id)?),
                 Node::Loop(id) => Node::Loop(head(id)?),
                 Node::Continue(id) => Node::Continue(head(id)?),
                 Node::End(id) => Node::End(head(id)?),
                 Node::Block(_) => node,
-            }))
+            })
         };
-        let old_blocks =
-            openers(old).filter_map(|(node, block)| Some((translated(node)?, (node, block))));
+        let old_blocks = openers(old).filter_map(|(opener, block)| {
+            let new_opener = match opener {
+                Some(node) => Some(translated(node)?),
+                None => None,
+            };
+            Some((new_opener, (opener, block)))
+        });
         let new_blocks = openers(new).map(|(node, block)| (node, (node, block)));
         for ((old_opener, old), (new_opener, new)) in by_key(old_blocks, new_blocks) {
             self.pair(Line::Code(a, Item::Block(old)), Line::Code(b, Item::Block(new)), false);
@@ -137,81 +166,92 @@ impl Pairing {
         }
     }
 
-    fn pair_instrs(
-        &mut self,
-        ids: (FunctionId, FunctionId),
-        matcher: &Matcher,
-        shaders: (&Shader, &Shader),
-    ) {
-        let (old, new) = (&matcher.old, &matcher.new);
-        for (a, b) in old.order.iter().filter_map(|&a| Some((a, matcher.forward[a]?))) {
-            let block = |old, new| {
-                let [old, new] =
-                    [(ids.0, old), (ids.1, new)].map(|(f, b)| Line::Code(f, Item::Block(b)));
-                self.partners[0].get(&old) == Some(&new)
+    fn pair_instrs(&mut self, ids: Functions, matcher: &Matcher, before: &Shader, after: &Shader) {
+        let Matcher { old, new, forward, .. } = matcher;
+        for &a in &old.order {
+            let Some(b) = forward[a] else { continue };
+            let same_label = old.keys[a].label == new.keys[b].label;
+            let same_block = |old, new| {
+                self.are_paired(
+                    Line::Code(ids.old, Item::Block(old)),
+                    Line::Code(ids.new, Item::Block(new)),
+                )
             };
-            let same_target = match (&old.function[a].op, &new.function[b].op) {
+            // A label leaves out flags, the blocks of a jump, and which of several namesakes is meant.
+            let same_details = match (&old.function[a].op, &new.function[b].op) {
                 (Op::Alu(_, old), Op::Alu(_, new)) => old == new,
-                (Op::Jump(Jump::Goto(old)), Op::Jump(Jump::Goto(new))) => block(*old, *new),
-                (Op::Jump(Jump::GotoIf(t, e)), Op::Jump(Jump::GotoIf(u, f))) => {
-                    block(*t, *u) && block(*e, *f)
-                }
+                (Op::Jump(Jump::Goto(old)), Op::Jump(Jump::Goto(new))) => same_block(*old, *new),
+                (
+                    Op::Jump(Jump::GotoIf(old_then, old_else)),
+                    Op::Jump(Jump::GotoIf(new_then, new_else)),
+                ) => same_block(*old_then, *new_then) && same_block(*old_else, *new_else),
                 (Op::Deref(old), Op::Deref(new)) => match (&old.link, &new.link) {
-                    (Link::Var(old), Link::Var(new))
-                        if matcher.old.keys[a].label == matcher.new.keys[b].label =>
-                    {
-                        self.pair_variables((shaders.0, *old), (shaders.1, *new))
+                    (Link::Var(old), Link::Var(new)) if same_label => {
+                        self.pair_variables((before, *old), (after, *new))
                     }
                     _ => true,
                 },
                 _ => true,
             };
-            let expected =
-                sources(old.function, a).into_iter().map(|s| (matcher.forward[s.value], s.swizzle));
-            let found = sources(new.function, b).into_iter().map(|s| (Some(s.value), s.swizzle));
-            let same = same_target && old.keys[a].label == new.keys[b].label && expected.eq(found);
-            self.pair(Line::of_instr(ids.0, a), Line::of_instr(ids.1, b), !same);
+            let old_sources = sources(old.function, a);
+            let new_sources = sources(new.function, b);
+            let expected = old_sources.iter().map(|src| (forward[src.value], src.swizzle));
+            let same_sources =
+                expected.eq(new_sources.iter().map(|src| (Some(src.value), src.swizzle)));
+            let is_same = same_label && same_details && same_sources;
+            self.pair(Line::of_instr(ids.old, a), Line::of_instr(ids.new, b), !is_same);
         }
     }
 
-    /// Goes backwards, so that the operands of a merged instruction are found to be merged too.
-    fn find_replacements(&mut self, ids: (FunctionId, FunctionId), matcher: &Matcher) {
-        let (old, new) = (&matcher.old, &matcher.new);
-        let mut images = matcher.forward.clone();
-        // A value whose uses now read different things has no one replacement.
-        let mut read: FxHashMap<InstrId, Option<InstrId>> = FxHashMap::default();
-        let is_twin = |a, b| matcher.backward[b].is_some() && old.keys[a].deep == new.keys[b].deep;
+    /// Finds what the users of each abandoned value read instead. It goes backwards, so that the
+    /// operands of a merged instruction are found to be merged too.
+    fn find_replacements(&mut self, ids: Functions, matcher: &Matcher) {
+        let Matcher { old, new, forward, backward, .. } = matcher;
+        let is_twin = |a, b| backward[b].is_some() && old.keys[a].deep == new.keys[b].deep;
         // Many passes redirect a value's uses and leave it for dead code elimination.
-        let mut is_read = new.position.side(false);
-        new.order
-            .iter()
-            .flat_map(|&id| new.function[id].operands())
-            .for_each(|id| is_read[id] = true);
-        let is_abandoned = |a| matcher.forward[a].is_none_or(|b| !is_read[b]);
+        let is_read = new.read_values();
+        let is_abandoned = |a| forward[a].is_none_or(|b| !is_read[b]);
+        let mut substitutes = old.position.side(Substitute::Unknown);
         for &user in old.order.iter().rev() {
-            let twin = read.get(&user).copied().flatten().filter(|&b| is_twin(user, b));
-            images[user] = images[user].or(twin);
-            let Some(image) = images[user] else { continue };
-            let mut pairs = operand_pairs(old.function, user, new.function, image);
+            if !old.function[user].operands().any(is_abandoned) {
+                continue;
+            }
+            let twin = match substitutes[user] {
+                Substitute::One(b) if is_twin(user, b) => Some(b),
+                _ => None,
+            };
+            let Some(new_user) = forward[user].or(twin) else { continue };
+            let mut pairs = operand_pairs(old.function, user, new.function, new_user);
             if let [first, second, ..] = &mut pairs[..]
                 && twin.is_some()
-                && old.keys[first.0].deep != new.keys[first.1].deep
+                && old.keys[first.old].deep != new.keys[first.new].deep
             {
-                std::mem::swap(&mut first.1, &mut second.1);
+                std::mem::swap(&mut first.new, &mut second.new);
             }
-            for (a, b) in pairs.into_iter().filter(|pair| is_abandoned(pair.0)) {
-                read.entry(a)
-                    .and_modify(|known| *known = known.filter(|&k| k == b))
-                    .or_insert(Some(b));
+            for pair in pairs.into_iter().filter(|pair| is_abandoned(pair.old)) {
+                substitutes[pair.old] = match substitutes[pair.old] {
+                    Substitute::Unknown => Substitute::One(pair.new),
+                    Substitute::One(known) if known == pair.new => Substitute::One(known),
+                    _ => Substitute::Several,
+                };
             }
         }
-        for (a, b) in read.into_iter().filter_map(|(a, b)| Some((a, b?))) {
-            let replacement =
-                Replacement { line: Line::of_instr(ids.1, b), is_twin: is_twin(a, b) };
-            self.replaced.entry(replacement.line).or_default().push(Line::of_instr(ids.0, a));
-            self.replacements.insert(Line::of_instr(ids.0, a), replacement);
+        for (a, &substitute) in substitutes.iter() {
+            let Substitute::One(b) = substitute else { continue };
+            let old_line = Line::of_instr(ids.old, a);
+            let line = Line::of_instr(ids.new, b);
+            self.replaced.entry(line).or_default().push(old_line);
+            self.replacements.insert(old_line, Replacement { line, is_twin: is_twin(a, b) });
         }
     }
+}
+
+/// What the users of an old value read in its place.
+#[derive(Clone, Copy)]
+enum Substitute {
+    Unknown,
+    One(InstrId),
+    Several,
 }
 
 /// Each block, with the bracket before it. An unstructured function's blocks have none.

@@ -1,12 +1,13 @@
 //! Two shaders side by side.
 
 use super::Diff;
-use super::align::{common, heaviest_rising};
-use super::keys::hash;
+use super::align::{common, heaviest_increasing};
+use super::line_map::LineMap;
+use super::outline::hash;
 use super::pairing::Pairing;
-use crate::ir::without_counter;
+use crate::ir::{Item, Shader, without_counter};
 use crate::print::{Class, Line, Side, Token};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -52,8 +53,10 @@ impl Row {
 
     /// Its earlier line, or else its later one.
     pub fn line(&self) -> (Side, Line) {
-        let before = self.before.map(|line| (Side::Before, line));
-        before.or(self.after.map(|line| (Side::After, line))).expect("a row has a line")
+        match self.before {
+            Some(line) => (Side::Before, line),
+            None => (Side::After, self.after.expect("a row has a line")),
+        }
     }
 
     /// A header field, a variable or a signature.
@@ -64,43 +67,64 @@ impl Row {
 
 /// The rows, and the earlier lines that have moved. As much as possible stays in place.
 pub(super) fn aligned(
-    old: &[Line],
-    new: &[Line],
+    before: &Shader,
+    after: &Shader,
     pairing: &Pairing,
 ) -> (Vec<Row>, FxHashSet<Line>) {
-    let positions: FxHashMap<Line, usize> = new.iter().copied().zip(0..).collect();
-    let partner = |line| positions.get(pairing.partners[0].get(line)?).copied();
-    let pairs: Vec<_> = (0..).zip(old).filter_map(|(a, line)| Some((a, partner(line)?))).collect();
-    // Instructions move past brackets rather than brackets past instructions.
-    let weight = |line: Line| match line {
-        Line::Code(..) if line.instr().is_none() => 1 << 10,
-        Line::Code(..) => 4,
-        _ => 1,
-    };
-    let items: Vec<_> = pairs.iter().map(|&(a, b)| (b, weight(old[a]))).collect();
-    let (kept, moved): (Vec<_>, Vec<_>) =
-        pairs.into_iter().zip(heaviest_rising(&items)).partition(|(_, kept)| *kept);
-    let left: FxHashSet<_> = moved.iter().map(|((a, _), _)| old[*a]).collect();
-    let arrived: FxHashSet<_> = moved.iter().map(|((_, b), _)| new[*b]).collect();
-    let or_moved = |moved: bool, change| if moved { Change::Moved } else { change };
-    let (mut rows, mut start) = (Vec::with_capacity(new.len()), (0, 0));
-    for (a, b) in kept.into_iter().map(|(pair, _)| pair).chain([(old.len(), new.len())]) {
-        rows.extend(old[start.0..a].iter().map(|line| {
-            let change = or_moved(left.contains(line), Change::Removed);
-            Row { before: Some(*line), after: None, change }
-        }));
-        rows.extend(new[start.1..b].iter().map(|line| {
-            let change = or_moved(arrived.contains(line), Change::Added);
-            Row { before: None, after: Some(*line), change }
-        }));
-        if let Some(line) = old.get(a) {
+    let old = before.lines();
+    let new = after.lines();
+    let mut new_positions = LineMap::new(after);
+    for (position, &line) in new.iter().enumerate() {
+        new_positions.insert(line, position);
+    }
+    // The positions of each line that has a counterpart, and of that counterpart.
+    let mut from = Vec::with_capacity(old.len());
+    let mut to = Vec::with_capacity(old.len());
+    for (position, &line) in old.iter().enumerate() {
+        if let Some(partner) = pairing.partners[Side::Before as usize].get(line)
+            && let Some(new_position) = new_positions.get(partner)
+        {
+            from.push(position);
+            to.push(new_position);
+        }
+    }
+    let stays = heaviest_increasing(&to, |index| inertia(old[from[index]]));
+    let moved = || (0..to.len()).filter(|&index| !stays[index]);
+    let left: FxHashSet<_> = moved().map(|index| old[from[index]]).collect();
+    let arrived: FxHashSet<_> = moved().map(|index| new[to[index]]).collect();
+
+    let anchors = (0..to.len()).filter(|&index| stays[index]).map(|index| (from[index], to[index]));
+    let mut rows = Vec::with_capacity(old.len() + new.len() - to.len() + left.len());
+    let mut old_start = 0;
+    let mut new_start = 0;
+    for (old_end, new_end) in anchors.chain([(old.len(), new.len())]) {
+        for line in &old[old_start..old_end] {
+            let change = if left.contains(line) { Change::Moved } else { Change::Removed };
+            rows.push(Row { before: Some(*line), after: None, change });
+        }
+        for line in &new[new_start..new_end] {
+            let change = if arrived.contains(line) { Change::Moved } else { Change::Added };
+            rows.push(Row { before: None, after: Some(*line), change });
+        }
+        if let Some(line) = old.get(old_end) {
             let change =
                 if pairing.changed.contains(line) { Change::Changed } else { Change::Same };
-            rows.push(Row { before: Some(*line), after: Some(new[b]), change });
+            rows.push(Row { before: Some(*line), after: Some(new[new_end]), change });
         }
-        start = (a + 1, b + 1);
+        old_start = old_end + 1;
+        new_start = new_end + 1;
     }
     (rows, left)
+}
+
+/// How much it counts that a line stays in place. Instructions move past brackets, and not brackets
+/// past instructions.
+fn inertia(line: Line) -> u64 {
+    match line {
+        Line::Code(_, Item::Instr(_)) => 4,
+        Line::Code(..) => 1024,
+        _ => 1,
+    }
 }
 
 impl Diff {
@@ -115,28 +139,36 @@ impl Diff {
             let end = index.saturating_add(context).min(self.rows.len() - 1);
             shown[index.saturating_sub(context)..=end].fill(true);
         }
-        let mut end = 0;
-        let stretches = shown.chunk_by(|a, b| a == b).map(|chunk| {
-            end += chunk.len();
-            Stretch { rows: end - chunk.len()..end, folded: !chunk[0] && chunk.len() > 1 }
-        });
-        stretches.collect()
+        let mut stretches = Vec::new();
+        let mut start = 0;
+        for run in shown.chunk_by(|a, b| a == b) {
+            stretches
+                .push(Stretch { rows: start..start + run.len(), folded: !run[0] && run.len() > 1 });
+            start += run.len();
+        }
+        stretches
     }
 
     /// For each token of a line, whether its counterpart lacks it.
     pub fn marks(&self, side: Side, line: Line) -> Vec<bool> {
-        let own = self.token_keys(side, line);
-        let other = self.counterpart(side, line).filter(|_| self.is_changed(side, line));
-        let Some(other) = other else { return vec![false; own.len()] };
-        let mut marks: Vec<_> = own.iter().map(Option::is_some).collect();
-        let (indices, own): (Vec<_>, Vec<_>) =
-            own.iter().enumerate().filter_map(|(index, key)| Some((index, (*key)?))).unzip();
-        let other: Vec<_> = self.token_keys(side.other(), other).into_iter().flatten().collect();
-        let shared = match side {
-            Side::Before => Vec::from_iter(common(&own, &other).into_iter().map(|pair| pair.0)),
-            Side::After => Vec::from_iter(common(&other, &own).into_iter().map(|pair| pair.1)),
+        let keys = self.token_keys(side, line);
+        let counterpart = match self.counterpart(side, line) {
+            Some(counterpart) if self.is_changed(side, line) => counterpart,
+            _ => return vec![false; keys.len()],
         };
-        shared.into_iter().for_each(|index| marks[indices[index]] = false);
+        let significant = Vec::from_iter((0..keys.len()).filter(|&token| keys[token].is_some()));
+        let here = Vec::from_iter(keys.iter().flatten().copied());
+        let there =
+            Vec::from_iter(self.token_keys(side.other(), counterpart).into_iter().flatten());
+        // Both sides have to see the same alignment, so the earlier line always comes first.
+        let shared = match side {
+            Side::Before => Vec::from_iter(common(&here, &there).into_iter().map(|(old, _)| old)),
+            Side::After => Vec::from_iter(common(&there, &here).into_iter().map(|(_, new)| new)),
+        };
+        let mut marks = Vec::from_iter(keys.iter().map(Option::is_some));
+        for index in shared {
+            marks[significant[index]] = false;
+        }
         marks
     }
 
@@ -145,8 +177,10 @@ impl Diff {
         let key = |token: Token| match (token.class, line) {
             (Class::Use(value), Line::Code(function, _)) => {
                 let value = Line::of_instr(function, value);
-                let later = self.counterpart(side, value).filter(|_| side == Side::Before);
-                Some(hash(later.map_or((side, value), |later| (Side::After, later))))
+                match self.on_side(Side::After, (side, value)) {
+                    Some(later) => Some(hash((Side::After, later))),
+                    None => Some(hash((side, value))),
+                }
             }
             (Class::Def(_) | Class::Block(_) | Class::Divergence | Class::Inline, _) => None,
             (Class::Comment, _) => None,

@@ -1,9 +1,9 @@
 //! A shader as a bag of instructions, to tell cheaply how alike two are.
 
-use super::keys::Outline;
+use super::outline::Outline;
 use crate::ir::Shader;
 
-/// Sorted hashes of the instructions, each with its operands.
+/// A multiset of the instructions, each hashed with the labels of its operands. It is kept sorted.
 #[derive(PartialEq, Eq)]
 pub(crate) struct Sketch(Vec<u32>);
 
@@ -23,10 +23,10 @@ impl Sketch {
     }
 
     pub fn without(&self, other: &Self) -> Self {
-        Self(self.own(other).collect())
+        Self(self.difference(other).collect())
     }
 
-    fn own(&self, other: &Self) -> impl Iterator<Item = u32> {
+    fn difference(&self, other: &Self) -> impl Iterator<Item = u32> {
         let mut other = other.0.iter().peekable();
         self.0.iter().copied().filter(move |key| {
             while other.next_if(|&theirs| theirs < key).is_some() {}
@@ -35,7 +35,7 @@ impl Sketch {
     }
 
     pub fn shared(&self, other: &Self) -> usize {
-        self.len() - self.own(other).count()
+        self.len() - self.difference(other).count()
     }
 
     pub fn distance(&self, other: &Self) -> usize {

@@ -41,7 +41,7 @@ impl Writer<'_> {
             Op::Jump(jump) => self.jump(instr, *jump),
             Op::If(hint) => {
                 self.out.word(Class::Keyword, "if");
-                instr.operands().for_each(|condition| self.source(condition, None));
+                self.condition(instr);
                 self.open(hint);
             }
             Op::Loop(hint, divergence) => {
@@ -54,7 +54,9 @@ impl Writer<'_> {
             Op::Unknown(pieces) => {
                 for (index, piece) in pieces.iter().enumerate() {
                     self.out.plain(piece);
-                    instr.operands().skip(index).take(1).for_each(|value| self.name(value));
+                    if let Some(src) = instr.srcs.get(index) {
+                        self.name(src.value);
+                    }
                 }
             }
         }
@@ -75,7 +77,8 @@ impl Writer<'_> {
         } else if self.body.marks_divergence {
             self.out.plain("    ");
         }
-        let (shape, name) = (def.shape.to_string(), self.full_name(id));
+        let shape = def.shape.to_string();
+        let name = self.full_name(id);
         let padding = (5 + self.body.name_width).saturating_sub(shape.len() + name.len()).max(1);
         self.out.add(Class::Shape, shape).plain(" ".repeat(padding));
         self.out.add(Class::Def(id), name).plain(" = ");
@@ -108,6 +111,12 @@ impl Writer<'_> {
         self.out.add(Class::Inline, format_args!(" ({})", lanes.join(", ")));
     }
 
+    fn condition(&mut self, instr: &Instr) {
+        for condition in instr.operands() {
+            self.source(condition, None);
+        }
+    }
+
     fn opcode(&mut self, instr: &Instr) {
         self.out.add(Class::Opcode, instr.opcode());
     }
@@ -135,7 +144,7 @@ impl Writer<'_> {
     }
 
     fn block(&mut self, block: BlockId) {
-        self.out.add(Class::Block(block), format_args!("b{}", self.function.blocks[block].number));
+        self.out.add(Class::Block(block), self.function.blocks[block].name());
     }
 
     fn open(&mut self, hint: &str) {
@@ -152,13 +161,16 @@ impl Writer<'_> {
             (".nsw", AluFlags::NO_SIGNED_WRAP),
             (".nuw", AluFlags::NO_UNSIGNED_WRAP),
         ];
-        let set = |words: &[(&'static str, AluFlags)]| -> Vec<&str> {
-            words.iter().filter(|(_, flag)| flags.contains(*flag)).map(|(word, _)| *word).collect()
-        };
-        for suffix in set(&suffixes) {
-            self.out.add(Class::Flag, suffix);
+        for (suffix, flag) in suffixes {
+            if flags.contains(flag) {
+                self.out.add(Class::Flag, suffix);
+            }
         }
-        let inputs = op.info().filter(|_| !op.is_copy()).map_or(&[][..], |info| info.inputs);
+        // A copy says nothing of how its operands are read.
+        let inputs = match op.info() {
+            Some(info) if !op.is_copy() => info.inputs,
+            _ => &[],
+        };
         for (index, &Src { value, swizzle }) in instr.srcs.iter().enumerate() {
             self.separate(index);
             let base = inputs.get(index).map(|input| input.base);
@@ -342,7 +354,7 @@ impl Writer<'_> {
         }
         if let Jump::GotoIf(_, other) = jump {
             self.out.plain(' ').word(Class::Keyword, "if");
-            instr.operands().for_each(|condition| self.source(condition, None));
+            self.condition(instr);
             self.out.plain(' ').word(Class::Keyword, "else");
             self.block(other);
         }

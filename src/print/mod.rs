@@ -125,16 +125,24 @@ impl Shader {
             return lines.collect();
         }
         let mut locals = self.functions.side(Vec::new());
-        let mut lines = Vec::from_iter((self.stage != Stage::Unknown).then_some(Line::Stage));
+        let mut lines = Vec::new();
+        if self.stage != Stage::Unknown {
+            lines.push(Line::Stage);
+        }
         lines.extend((0..self.header.len()).map(Line::Field));
         for (id, variable) in self.variables.iter().filter(|(_, v)| v.declaration.is_some()) {
-            variable.owner.map_or(&mut lines, |owner| &mut locals[owner]).push(Line::Variable(id));
+            match variable.owner {
+                Some(owner) => locals[owner].push(Line::Variable(id)),
+                None => lines.push(Line::Variable(id)),
+            }
         }
         for (id, function) in self.functions.iter() {
             lines.push(Line::Signature(id));
             if !function.layout.is_empty() {
                 lines.push(Line::Open(id));
-                lines.extend(function.preamble.as_ref().map(|_| Line::Preamble(id)));
+                if function.preamble.is_some() {
+                    lines.push(Line::Preamble(id));
+                }
                 lines.append(&mut locals[id]);
                 lines.extend(function.items().map(|item| Line::Code(id, item)));
                 lines.push(Line::Close(id));
@@ -203,7 +211,10 @@ impl Printer {
             Line::Field(index) => {
                 let field = &self.shader.header[index];
                 out.add(Class::Key, &field.key);
-                field.value.iter().fold(&mut out, |out, value| out.plain(": ").plain(value))
+                if let Some(value) = &field.value {
+                    out.plain(": ").plain(value);
+                }
+                &mut out
             }
             Line::Variable(id) => variable(&mut out, &self.shader.variables[id]),
             Line::Signature(id) => out
@@ -219,8 +230,9 @@ impl Printer {
                 .add(Class::Variable, function(id).preamble.as_deref().unwrap_or_default()),
             Line::Code(id, Item::Block(block)) => self.block(&mut out, id, block),
             Line::Code(id, Item::Instr(instr)) => {
-                let (shader, function, body) = (&*self.shader, function(id), &self.bodies[id]);
-                instr::Writer { shader, function, body, out: &mut out }.instr(instr);
+                let body = &self.bodies[id];
+                instr::Writer { shader: &self.shader, function: function(id), body, out: &mut out }
+                    .instr(instr);
                 &mut out
             }
             Line::Code(_, Item::Else(_)) => out.plain("} ").word(Class::Keyword, "else").plain('{'),
@@ -238,7 +250,7 @@ impl Printer {
             out.add(Class::Divergence, divergence).plain(' ');
         }
         out.word(Class::Keyword, "block");
-        out.add(Class::Block(block), format_args!("b{}", blocks[block].number)).plain(':');
+        out.add(Class::Block(block), blocks[block].name()).plain(':');
         let predecessors = self.block_list(id, &self.cfg(id).predecessors[block]);
         out.add(Class::Comment, format_args!("  // preds:{predecessors}"))
     }
@@ -270,13 +282,15 @@ impl Printer {
     fn write_line(&self, text: &mut String, line: Line) -> std::fmt::Result {
         let indent = "    ".repeat(self.depth(line));
         let successors = |id, block| self.block_list(id, &self.cfg(id).successors[block]);
-        let own = self.line(line);
+        let printed = self.line(line);
+        if self.shader.is_text() {
+            return writeln!(text, "{printed}");
+        }
         match line {
-            _ if self.shader.is_text() => writeln!(text, "{own}"),
-            Line::Signature(_) => writeln!(text, "{own}\n"),
+            Line::Signature(_) => writeln!(text, "{printed}\n"),
             // Only a `...` has a body read back as an excerpt.
             Line::Open(id) if self.shader.functions[id].seems_whole() => {
-                writeln!(text, "{own}\n    ...")
+                writeln!(text, "{printed}\n    ...")
             }
             Line::Close(id) => {
                 let function = &self.shader.functions[id];
@@ -285,7 +299,7 @@ impl Printer {
             Line::Code(id, Item::Block(block))
                 if self.shader.functions[id].last_in(block).is_none() =>
             {
-                writeln!(text, "{indent}{own}, succs:{}", successors(id, block))
+                writeln!(text, "{indent}{printed}, succs:{}", successors(id, block))
             }
             Line::Code(id, Item::Instr(instr)) => {
                 let function = &self.shader.functions[id];
@@ -294,7 +308,7 @@ impl Printer {
                 {
                     writeln!(text, "{indent}// {at}")?;
                 }
-                writeln!(text, "{indent}{own}")?;
+                writeln!(text, "{indent}{printed}")?;
                 for complaint in function[instr].notes.iter().flat_map(|notes| &notes.errors) {
                     writeln!(text, "error: {complaint}")?;
                 }
@@ -309,14 +323,15 @@ impl Printer {
                     None => Ok(()),
                 }
             }
-            _ => writeln!(text, "{indent}{own}"),
+            _ => writeln!(text, "{indent}{printed}"),
         }
     }
 }
 
 impl Body {
     fn of(function: &Function) -> Self {
-        let (mut depths, mut depth) = (function.blocks.side(1), 1);
+        let mut depths = function.blocks.side(1);
+        let mut depth = 1;
         for node in &function.layout {
             match *node {
                 Node::Block(block) => depths[block] = depth,
@@ -351,7 +366,9 @@ fn variable<'t>(out: &'t mut Tokens, variable: &Variable) -> &'t mut Tokens {
     out.word(Class::Keyword, "decl_var").word(Class::Attribute, &declaration.flags);
     out.add(Class::Mode, if temporary { "" } else { variable.mode.name() }).plain(' ');
     out.word(Class::Attribute, &declaration.interpolation);
-    declaration.qualifiers.split(' ').fold(&mut *out, |out, word| out.word(Class::Attribute, word));
+    for qualifier in declaration.qualifiers.split(' ') {
+        out.word(Class::Attribute, qualifier);
+    }
     out.add(Class::Type, &variable.ty).plain(' ').add(Class::Variable, &variable.name);
     if let Some(location) = &declaration.location {
         out.plain(" (").add(Class::Attribute, location);
@@ -363,10 +380,10 @@ fn variable<'t>(out: &'t mut Tokens, variable: &Variable) -> &'t mut Tokens {
     if declaration.compact {
         out.plain(' ').add(Class::Attribute, "compact");
     }
-    declaration
-        .initializer
-        .iter()
-        .fold(out, |out, value| out.plain(" = ").add(Class::Number, value))
+    if let Some(value) = &declaration.initializer {
+        out.plain(" = ").add(Class::Number, value);
+    }
+    out
 }
 
 /// The text of a whole shader.

@@ -12,7 +12,7 @@ impl Query {
         Self(squeezed(text).to_ascii_lowercase())
     }
 
-    /// In lower case, with one space between words.
+    /// The text in lower case, with one space between words.
     pub fn text(&self) -> &str {
         &self.0
     }
@@ -23,7 +23,13 @@ impl Query {
             || self.is_in(&printer.line(line))
     }
 
-    /// The same for a line of a dump.
+    /// A quick test of a whole dump, which is false if that lacks even one word of the text.
+    pub fn may_be_in(&self, dump: &[u8]) -> bool {
+        let longest_word = self.0.split(' ').max_by_key(|word| word.len()).unwrap_or_default();
+        memchr::memmem::find(&dump.to_ascii_lowercase(), longest_word.as_bytes()).is_some()
+    }
+
+    /// The same as `matches`, for a line of a dump.
     pub fn matches_raw(&self, line: &str) -> bool {
         let comment =
             line.split_once("// ").and_then(|(_, comment)| SourceLine::parse(comment.trim_end()));
@@ -49,5 +55,12 @@ impl Query {
 /// A line without its padding.
 #[doc(hidden)]
 pub fn squeezed(text: &str) -> String {
-    Vec::from_iter(text.split_whitespace()).join(" ")
+    let mut squeezed = String::with_capacity(text.len());
+    for word in text.split_whitespace() {
+        if !squeezed.is_empty() {
+            squeezed.push(' ');
+        }
+        squeezed.push_str(word);
+    }
+    squeezed
 }

@@ -38,27 +38,27 @@ pub(super) enum Effect {
     Edited(Parsed),
 }
 
-pub(super) struct Step {
+pub(super) struct BranchStep {
     pub effect: Effect,
     pub before: Arc<Shader>,
     pub after: Arc<Shader>,
-    /// Counted from 1, inside a repeat.
+    /// Inside a repeat, its round, counted from 1.
     pub round: Option<usize>,
     /// Its repeat was ended here, before it had reached a fixed point.
     pub cut_off: bool,
     pub surveyed: OnceLock<Surveyed>,
     pub verdict: OnceLock<Arc<Judged>>,
-    /// The way to its entry in the plan.
+    /// The index of its entry in the plan, and then in each repeat around it.
     path: Vec<usize>,
 }
 
 #[derive(Default)]
 pub(super) struct Branch {
     plan: Vec<Planned>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<BranchStep>,
 }
 
-impl Step {
+impl BranchStep {
     pub fn invocation(&self) -> Option<&Invocation> {
         match &self.effect {
             Effect::Ran(run) => Some(&run.invocation),
@@ -67,7 +67,7 @@ impl Step {
         }
     }
 
-    /// It only confirms that a repeat has nothing left to do.
+    /// Whether the step only confirms that a repeat has nothing left to do.
     pub fn is_quiet(&self) -> bool {
         self.round > Some(1) && Arc::ptr_eq(&self.before, &self.after) && !self.cut_off
     }
@@ -113,7 +113,7 @@ impl Branch {
         };
         let mut steps = Vec::new();
         run(&plan, &[], None, start.clone(), &mut steps);
-        let find = |wanted: &dyn Fn(&Step) -> bool| steps.iter().position(wanted);
+        let find = |wanted: &dyn Fn(&BranchStep) -> bool| steps.iter().position(wanted);
         let found = find(&|step| step.path == path && step.round == round)
             .or_else(|| find(&|step| step.path >= path));
         let count = found.map_or(steps.len(), |index| index + 1);
@@ -130,11 +130,12 @@ impl Branch {
     ) -> (Vec<usize>, Option<usize>) {
         let (done, rest) = self.steps.split_at(count);
         let mut position = done.last().map_or(0, |step| step.path[0] + 1);
-        let written_out = |steps: &[Step]| -> Vec<_> {
-            let within = |step: &&Step| step.path[0] + 1 == position && !step.is_quiet();
-            steps.iter().filter(within).map(Step::planned).collect()
+        let written_out = |steps: &[BranchStep]| -> Vec<_> {
+            let within = |step: &&BranchStep| step.path[0] + 1 == position && !step.is_quiet();
+            steps.iter().filter(within).map(BranchStep::planned).collect()
         };
-        let (earlier, later) = (written_out(done), written_out(rest));
+        let earlier = written_out(done);
+        let later = written_out(rest);
         if !later.is_empty() {
             let repeat = position - 1;
             position = repeat + earlier.len();
@@ -150,7 +151,7 @@ impl Branch {
         let unfinished = rest.iter().find(|step| !step.is_quiet()).map(|step| step.path[0]);
         let entered = done.last().map_or(0, |step| step.path[0] + 1);
         let whole = entered.min(unfinished.unwrap_or(usize::MAX));
-        let partial = done.iter().filter(|step| step.path[0] >= whole).map(Step::planned);
+        let partial = done.iter().filter(|step| step.path[0] >= whole).map(BranchStep::planned);
         pipeline(&Vec::from_iter(self.plan[..whole].iter().cloned().chain(partial)))
     }
 }
@@ -206,10 +207,11 @@ fn run(
     outer: &[usize],
     round: Option<usize>,
     mut shader: Arc<Shader>,
-    steps: &mut Vec<Step>,
+    steps: &mut Vec<BranchStep>,
 ) -> Arc<Shader> {
     for (index, entry) in plan.iter().enumerate() {
-        let (path, before) = ([outer, &[index]].concat(), shader.clone());
+        let path = [outer, &[index]].concat();
+        let before = shader.clone();
         let effect = match entry {
             Planned::Repeat(body) => {
                 shader = repeat(body, &path, shader, steps);
@@ -228,8 +230,16 @@ fn run(
                 Err(failure) => Effect::Failed(invocation.clone(), failure),
             },
         };
-        let (after, surveyed, verdict) = (shader.clone(), OnceLock::new(), OnceLock::new());
-        steps.push(Step { effect, before, after, round, cut_off: false, surveyed, verdict, path });
+        steps.push(BranchStep {
+            effect,
+            before,
+            after: shader.clone(),
+            round,
+            cut_off: false,
+            surveyed: OnceLock::new(),
+            verdict: OnceLock::new(),
+            path,
+        });
     }
     shader
 }
@@ -238,7 +248,7 @@ fn repeat(
     body: &[Planned],
     path: &[usize],
     mut shader: Arc<Shader>,
-    steps: &mut Vec<Step>,
+    steps: &mut Vec<BranchStep>,
 ) -> Arc<Shader> {
     for round in 1..=MAX_ROUNDS {
         let before = shader.clone();
@@ -249,7 +259,9 @@ fn repeat(
             break;
         }
     }
-    steps.last_mut().into_iter().for_each(|last| last.cut_off = true);
+    if let Some(last) = steps.last_mut() {
+        last.cut_off = true;
+    }
     shader
 }
 
@@ -264,15 +276,17 @@ fn planned(pipeline: Pipeline) -> Vec<Planned> {
 fn pipeline(plan: &[Planned]) -> Option<Pipeline> {
     let mut entries = Vec::new();
     for entry in plan {
-        entries.extend(match entry {
-            Planned::Pass { invocation, enabled } => {
-                enabled.then(|| Entry::Pass(invocation.clone()))
-            }
+        match entry {
+            Planned::Pass { enabled: false, .. } => {}
+            Planned::Pass { invocation, .. } => entries.push(Entry::Pass(invocation.clone())),
             Planned::Repeat(body) => {
-                Some(pipeline(body)?).filter(|body| !body.entries.is_empty()).map(Entry::Repeat)
+                let body = pipeline(body)?;
+                if !body.entries.is_empty() {
+                    entries.push(Entry::Repeat(body));
+                }
             }
             Planned::Edit(_) => return None,
-        });
+        }
     }
     Some(Pipeline { entries })
 }

@@ -10,9 +10,11 @@ use crate::log::Parsed;
 use crate::passes::{Claim, Decision, Outcome, Replay, Run, replay_with};
 use crate::print::{Line, Sentence, Side, listed};
 use crate::rules::Tally;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
+use std::panic::resume_unwind;
 use std::sync::{Arc, OnceLock};
+use std::thread;
 
 /// A step, or a point inside its pass.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -50,7 +52,7 @@ pub enum Statement {
 /// Something wrong with the step or with its result.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Fault {
-    /// In the later shader.
+    /// The line of the later shader that is wrong.
     pub line: Option<Line>,
     /// The input line, or 0.
     pub input_line: u32,
@@ -74,7 +76,7 @@ pub struct Comparison {
     #[doc(hidden)]
     pub rules: Vec<Tally>,
     inspection: Option<Inspection>,
-    first_fault: FxHashMap<Line, usize>,
+    faulty_lines: FxHashSet<Line>,
     users: [OnceLock<Table<FunctionId, Users>>; 2],
     pub(super) lifetimes: [OnceLock<Lifetimes>; 2],
 }
@@ -89,45 +91,48 @@ impl Timeline {
     /// A step against the one before it.
     pub fn compare(&self, position: Position) -> Comparison {
         let step = position.step;
-        let (diff, mut faults) = (self.diff(step), faults_of(&self.parsed(step)));
-        self.note(step, &diff);
         let ran = self.ran(step);
-        let (basis, run) = match ran.map(|ran| &ran.effect) {
-            None => self.replayed(step, &diff),
-            Some(Effect::Ran(run)) => (Basis::Ran, Some(run.clone())),
-            Some(Effect::Edited(_)) => (Basis::Observed, None),
-            Some(Effect::Disabled(_)) => (Basis::Skipped, None),
-            Some(Effect::Failed(_, failure)) => {
-                faults.push(Fault::general(failure.to_string()));
-                (Basis::Ran, None)
-            }
-        };
+        let mut faults = faults_of(&self.parsed(step));
+        let shaders = self.shaders(step);
+        // On a large shader, replaying a pass takes as long as the diff does.
+        let (diff, (basis, run)) = thread::scope(|scope| {
+            let basis = scope.spawn(|| self.basis(step, &shaders));
+            let diff = self.diff_of(step, &shaders);
+            self.note(step, &diff);
+            (diff, basis.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        });
+        if let Some(Effect::Failed(_, failure)) = ran.map(|ran| &ran.effect) {
+            faults.push(Fault::general(failure.to_string()));
+        }
         if ran.is_some_and(|ran| ran.cut_off) {
             faults.push(Fault::general("This repeat was stopped before a fixed point.".into()));
         }
         let rewrites = run.as_ref().map_or(0, |run| run.rewrites);
-        let limited = |(run, limit): (&Arc<Run>, usize)| {
-            run.invocation.with_limit(limit.min(rewrites)).run(&run.before).ok()
+        let mut comparison = if let Some(run) = &run
+            && let Some(limit) = position.rewrites
+            && let Ok(part) = run.invocation.with_limit(limit.min(rewrites)).run(&run.before)
+        {
+            let diff = Diff::of_run(&part.before, &part.after);
+            Comparison::new(position, diff, Basis::Ran, Some(Arc::new(part)), Vec::new())
+        } else {
+            Comparison::new(step.into(), diff, basis, run, faults)
         };
-        let comparison = match run.as_ref().zip(position.rewrites).and_then(limited) {
-            Some(part) => {
-                let diff = Diff::of_run(&part.before, &part.after);
-                Comparison::new(position, diff, Basis::Ran, Some(Arc::new(part)), Vec::new())
-            }
-            None => Comparison::new(step.into(), diff, basis, run, faults),
-        };
-        let is_open = match &comparison.basis {
+        comparison.rewrites = rewrites;
+        comparison.previous = self.previous(step);
+        let is_unexplained = match &comparison.basis {
             Basis::Replayed(replay) => !replay.agrees,
             basis => matches!(basis, Basis::Observed),
         };
-        let inspection = is_open.then(|| self.inspection(step, &comparison.diff)).flatten();
-        let rules = match &inspection {
-            Some(inspection) => inspection.tallies(&comparison.diff),
-            // A replay that gave another result may have used rules that Mesa did not.
-            None if is_open => Vec::new(),
-            None => comparison.run.iter().flat_map(|run| run.tallies()).collect(),
-        };
-        Comparison { rewrites, rules, inspection, previous: self.previous(step), ..comparison }
+        // A replay that gave another result may have used rules that Mesa did not.
+        if is_unexplained {
+            comparison.inspection = self.inspection(step, &comparison.diff);
+            if let Some(inspection) = &comparison.inspection {
+                comparison.rules = inspection.tallies(&comparison.diff);
+            }
+        } else if let Some(run) = &comparison.run {
+            comparison.rules = run.tallies();
+        }
+        comparison
     }
 
     /// A step against any other shader.
@@ -137,20 +142,35 @@ impl Timeline {
         Comparison::new(step.into(), diff, Basis::Apart, None, faults_of(&parsed))
     }
 
-    fn replayed(&self, step: StepId, diff: &Diff) -> (Basis, Option<Arc<Run>>) {
-        let recorded = &self.recording().steps()[step.recorded];
-        if recorded.skipped {
+    /// Where a step's reasons come from, and the run of our pass that gives them.
+    fn basis(&self, step: StepId, shaders: &[Arc<Shader>; 2]) -> (Basis, Option<Arc<Run>>) {
+        match self.ran(step).map(|ran| &ran.effect) {
+            None => self.replayed(step, shaders),
+            Some(Effect::Ran(run)) => (Basis::Ran, Some(run.clone())),
+            Some(Effect::Failed(..)) => (Basis::Ran, None),
+            Some(Effect::Edited(_)) => (Basis::Observed, None),
+            Some(Effect::Disabled(_)) => (Basis::Skipped, None),
+        }
+    }
+
+    fn replayed(
+        &self,
+        step: StepId,
+        [before, after]: &[Arc<Shader>; 2],
+    ) -> (Basis, Option<Arc<Run>>) {
+        if self.recording().steps()[step.recorded].skipped {
             return (Basis::Skipped, None);
         } else if self.previous(step).is_none() {
             return (Basis::Start, None);
         }
-        let shader = |side| diff.shader(side);
-        let after = self.has_shader(step).then(|| shader(Side::After));
-        let (book, name) = (self.book.as_deref(), self.recording().replayed_as(step.recorded));
-        match name.and_then(|name| replay_with(book, name, shader(Side::Before), after)) {
-            Some(replay) => (Basis::Replayed(Box::new(replay.clone())), Some(Arc::new(replay.run))),
-            None => (Basis::Observed, None),
+        let printed = if self.has_shader(step) { Some(after) } else { None };
+        if let Some(name) = self.recording().replayed_as(step.recorded)
+            && let Some(replay) = replay_with(self.book.as_deref(), name, before, printed)
+        {
+            let run = Arc::new(replay.run.clone());
+            return (Basis::Replayed(Box::new(replay)), Some(run));
         }
+        (Basis::Observed, None)
     }
 }
 
@@ -189,9 +209,10 @@ fn faults_of(parsed: &Parsed) -> Vec<Fault> {
 /// What is wrong with a pass's result, also by the rules of the GPU that the pass was set up for.
 fn broken_by(run: &Run) -> Vec<Invalid> {
     let is_for_agx = run.made_progress() && run.invocation.get("model") == Some("agx");
-    match is_for_agx && validate(&run.before, Target::Agx).is_empty() {
-        true => validate(&run.after, Target::Agx),
-        false => run.invalid.clone(),
+    if is_for_agx && validate(&run.before, Target::Agx).is_empty() {
+        validate(&run.after, Target::Agx)
+    } else {
+        run.invalid.clone()
     }
 }
 
@@ -203,17 +224,19 @@ impl Comparison {
         run: Option<Arc<Run>>,
         mut faults: Vec<Fault>,
     ) -> Self {
-        let invalid =
-            run.iter().filter(|_| matches!(basis, Basis::Ran)).flat_map(|run| broken_by(run));
-        faults.extend(invalid.map(|invalid| Fault {
-            line: Some(Line::of_instr(invalid.function, invalid.instr)),
-            ..Fault::general(invalid.message)
-        }));
-        let placed = faults.iter().enumerate().rev();
-        let first_fault = placed.filter_map(|(index, fault)| Some((fault.line?, index))).collect();
-        let decisions = run.iter().flat_map(|run| &run.decisions);
+        if let (Basis::Ran, Some(run)) = (&basis, &run) {
+            faults.extend(broken_by(run).into_iter().map(|invalid| Fault {
+                line: Some(Line::of_instr(invalid.function, invalid.instr)),
+                ..Fault::general(invalid.message)
+            }));
+        }
+        let faulty_lines = faults.iter().filter_map(|fault| fault.line).collect();
+        let decisions = run.as_ref().map_or(&[][..], |run| &run.decisions);
         Self {
-            refusals: decisions.filter(|decision| decision.outcome == Outcome::Refused).count(),
+            refusals: decisions
+                .iter()
+                .filter(|decision| decision.outcome == Outcome::Refused)
+                .count(),
             counts: diff.counts(),
             position,
             diff,
@@ -224,7 +247,7 @@ impl Comparison {
             rules: Vec::new(),
             inspection: None,
             faults,
-            first_fault,
+            faulty_lines,
             users: Default::default(),
             lifetimes: Default::default(),
         }
@@ -245,19 +268,20 @@ impl Comparison {
     }
 
     pub fn is_refused(&self, row: &Row) -> bool {
-        self.decision(row).is_some_and(|decision| decision.outcome == Outcome::Refused)
+        self.refusals > 0
+            && self.decision(row).is_some_and(|decision| decision.outcome == Outcome::Refused)
     }
 
     pub fn has_error(&self, row: &Row) -> bool {
-        row.after.is_some_and(|line| self.first_fault.contains_key(&line))
+        row.after.is_some_and(|line| self.faulty_lines.contains(&line))
     }
 
     /// What there is to say about a row, the most telling first.
     pub fn statements(&self, row: &Row) -> Vec<Statement> {
         let (side, line) = row.line();
         let instr = line.instr().map(|(function, id)| &self.shader(side).functions[function][id]);
-        if let Some(meaning) =
-            instr.and_then(glossary::left_out).filter(|_| row.change == Change::Same)
+        if row.change == Change::Same
+            && let Some(meaning) = instr.and_then(glossary::left_out)
         {
             return vec![Statement::Observed(meaning.into())];
         }
@@ -305,11 +329,13 @@ impl Comparison {
         let is_forward = from.position.step <= self.position.step;
         let (exit, entry) =
             if is_forward { (Side::After, Side::Before) } else { (Side::Before, Side::After) };
-        let there = if side == exit { Some(line) } else { from.diff.counterpart(side, line) };
-        let (side, line) = there.map_or((side, line), |line| (exit, line));
-        let is_shared = |&own: &Side| Arc::ptr_eq(self.shader(own), from.shader(side));
+        let (side, line) = match from.diff.on_side(exit, (side, line)) {
+            Some(line) => (exit, line),
+            None => (side, line),
+        };
+        let is_shared = |&here: &Side| Arc::ptr_eq(self.shader(here), from.shader(side));
         match [entry, exit].into_iter().find(is_shared) {
-            Some(own) => Some((own, line)),
+            Some(here) => Some((here, line)),
             None => {
                 let bridge = Diff::between(from.shader(side), self.shader(entry));
                 Some((entry, bridge.counterpart(Side::Before, line)?))
@@ -319,8 +345,10 @@ impl Comparison {
 
     /// Does the work that the first frame would otherwise do.
     pub fn prepare(&self) {
-        self.diff.printer(Side::Before);
-        self.diff.printer(Side::After);
+        thread::scope(|scope| {
+            scope.spawn(|| self.diff.printer(Side::Before));
+            self.diff.printer(Side::After);
+        });
     }
 
     /// What a sentence calls a line: `%7`, `@store_output`, `if` or `b3`.
@@ -357,11 +385,13 @@ impl Comparison {
         let block = function.blocks[function.block_of(value)?].number;
         let mut users = self.users(side, id)[value].to_vec();
         users.dedup();
-        let readers = match listed(users.iter().map(|&user| function[user].name())) {
-            none if none.is_empty() => "nothing".into(),
-            some => some,
+        let readers = if users.is_empty() {
+            "nothing".into()
+        } else {
+            listed(users.iter().map(|&user| function[user].name()))
         };
-        let (name, opcode) = (function[value].name(), function[value].opcode());
+        let name = function[value].name();
+        let opcode = function[value].opcode();
         Some(Sentence {
             text: format!("{name} is defined by {opcode} in b{block}, and read by {readers}."),
             mentions: users.iter().take(4).map(|&user| (side, Line::of_instr(id, user))).collect(),

@@ -4,13 +4,14 @@ use super::{Basis, Comparison};
 use crate::diff::Change;
 use crate::ir::{Instr, Op, Shader};
 use crate::print::{Side, counted};
+use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// How many opcodes are named.
 const OPCODES: usize = 4;
 
-/// Each kind of structure, the word in the name of a pass that does away with it, and that deed.
+/// Each kind of structure, the word in the name of a pass that does away with it, and the verb for that.
 const STRUCTURES: [(&str, &str, &str); 3] = [
     ("loop", "unroll", "unrolled"),
     ("if", "peephole_select", "flattened"),
@@ -30,37 +31,38 @@ impl Comparison {
             return size;
         }
         // A pass's name says nothing about two shaders that are not the ends of its step.
-        let mut deeds =
+        let mut phrases =
             self.structural_changes(if matches!(self.basis, Basis::Apart) { "" } else { pass });
         let opcodes = opcode_changes(before, after);
-        if deeds.is_empty() && opcodes.is_empty() {
-            deeds = self.other_changes();
+        if phrases.is_empty() && opcodes.is_empty() {
+            phrases = self.other_changes();
         }
-        let parts = [deeds.join(", "), size, opcodes.join(", ")];
+        let parts = [phrases.join(", "), size, opcodes.join(", ")];
         Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("; ")
     }
 
     fn structural_changes(&self, pass: &str) -> Vec<String> {
-        let count = |change: Change, opcode: &str| {
-            let rows = self.diff.rows().iter().filter(|row| row.change == change);
-            let opcodes = rows.filter_map(|row| {
-                let (side, line) = row.line();
-                let (function, id) = line.instr()?;
-                Some(self.shader(side).functions[function][id].opcode())
-            });
-            opcodes.filter(|&own| own == opcode).count()
-        };
-        let mut deeds = Vec::new();
-        for (noun, word, deed) in STRUCTURES {
-            let removal = if pass.contains(word) { deed } else { "removed" };
-            for (change, verb) in [(Change::Removed, removal), (Change::Added, "added")] {
-                match count(change, noun) {
-                    0 => {}
-                    count => deeds.push(format!("{} {verb}", counted(count, noun))),
+        let mut counts: BTreeMap<(&str, bool), usize> = BTreeMap::new();
+        for row in self.diff.rows() {
+            let (side, line) = row.line();
+            if matches!(row.change, Change::Removed | Change::Added)
+                && let Some((function, id)) = line.instr()
+                && let instr = &self.shader(side).functions[function][id]
+                && matches!(instr.op, Op::Loop(..) | Op::If(_) | Op::Call(_))
+            {
+                *counts.entry((instr.opcode(), row.change == Change::Added)).or_default() += 1;
+            }
+        }
+        let mut phrases = Vec::new();
+        for (opcode, pass_word, verb) in STRUCTURES {
+            let removal = if pass.contains(pass_word) { verb } else { "removed" };
+            for (is_added, verb) in [(false, removal), (true, "added")] {
+                if let Some(&count) = counts.get(&(opcode, is_added)) {
+                    phrases.push(format!("{} {verb}", counted(count, opcode)));
                 }
             }
         }
-        deeds
+        phrases
     }
 
     /// For a step that leaves as many of each opcode as there were.
@@ -81,7 +83,7 @@ impl Comparison {
 
 /// The opcodes whose numbers changed most. Undefined values come last, since they cost nothing.
 fn opcode_changes(before: &Shader, after: &Shader) -> Vec<String> {
-    let mut changes: BTreeMap<&str, isize> = BTreeMap::new();
+    let mut changes: FxHashMap<&str, isize> = FxHashMap::default();
     for (shader, sign) in [(before, -1), (after, 1)] {
         for (_, function) in shader.bodies() {
             let counts = |instr: &Instr| !matches!(instr.op, Op::Call(_)) && !instr.is_left_out();
@@ -91,7 +93,7 @@ fn opcode_changes(before: &Shader, after: &Shader) -> Vec<String> {
         }
     }
     let mut changes = Vec::from_iter(changes.into_iter().filter(|&(_, change)| change != 0));
-    changes.sort_by_key(|&(opcode, change)| (opcode == "undefined", Reverse(change.abs())));
+    changes.sort_by_key(|&(opcode, change)| (opcode == "undefined", Reverse(change.abs()), opcode));
     let mut words = Vec::from_iter(changes.iter().take(OPCODES).map(|&(opcode, change)| {
         format!("{}{} {opcode}", if change < 0 { '−' } else { '+' }, change.abs())
     }));

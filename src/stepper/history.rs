@@ -1,26 +1,27 @@
-//! Questions that span all steps: what became of one line, and where a text comes and goes.
+//! What became of one line through all steps, and what it was made from.
 
+use super::search::{Event, Happening, StepSearch, complete};
 use super::{Comparison, Progress, StepId, Timeline};
 use crate::diff::{Change, Diff};
 use crate::log::Origin;
-use crate::print::{Line, Printer, Query, Side, squeezed};
+use crate::print::{Line, Printer, Side, squeezed};
 use rustc_hash::FxHashMap;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Happening {
-    /// It was there in the first snapshot.
-    Given,
-    Changed(Change),
-}
-
-#[derive(Clone, Debug)]
-pub struct Event {
-    pub step: StepId,
-    pub happening: Happening,
-    pub place: (Side, Line),
-    /// The line as it reads there.
-    pub text: String,
-    pub account: String,
+/// Follows a line back to where it came from, and then forward to the last step.
+#[doc(hidden)]
+pub struct History {
+    timeline: Timeline,
+    /// The step that the way back has reached, and the line in that step's shader.
+    earliest: Option<(StepId, Line)>,
+    /// The events of the way back, the latest first.
+    earlier: Vec<Event>,
+    /// The steps that the way forward has yet to look at, the last first.
+    ahead: Vec<StepId>,
+    /// The line in the shader of each step that the way forward has found it in.
+    lines: FxHashMap<StepId, Line>,
+    later: Vec<Event>,
+    visited: usize,
+    total: usize,
 }
 
 impl Timeline {
@@ -32,52 +33,7 @@ impl Timeline {
         place: (Side, Line),
         progress: &Progress,
     ) -> Option<Vec<Event>> {
-        let (start, line) = self.locate(shown, place)?;
-        let (total, mut visited) = (self.steps().filter(|&step| self.has_shader(step)).count(), 0);
-        let mut is_wanted = || {
-            visited += 1;
-            progress.report(visited, total)
-        };
-
-        let (mut events, mut at) = (Vec::new(), Some((start, line)));
-        while let Some((step, line)) = at.filter(|_| is_wanted()) {
-            let (diff, previous) = (self.diff(step), self.previous(step));
-            let mut found = event(step, &diff, (Side::After, line), previous.is_none());
-            let mut earlier = diff.counterpart(Side::After, line);
-            // A rule's pattern says more than the diff, and knows better what came from what.
-            if let Some(found) = &mut found
-                && let Some(inspection) = self.inspection(step, &diff)
-                && let Some(origin) = inspection.origin(line)
-                && let Some((_, sentence)) = inspection.explain(&diff, Side::After, line)
-            {
-                (earlier, found.account) = (Some(origin), sentence.text);
-            }
-            events.extend(found);
-            at = previous.zip(earlier.or_else(|| Some(diff.origin(line)?.0)));
-        }
-        events.reverse();
-
-        let mut lines = FxHashMap::from_iter([(start, line)]);
-        for step in self.steps().filter(|&step| step != start && self.has_shader(step)) {
-            let inherited = self.previous(step).and_then(|previous| lines.get(&previous).copied());
-            if let Some(line) = inherited.filter(|_| is_wanted()) {
-                let diff = self.diff(step);
-                let next = diff.counterpart(Side::Before, line);
-                let place = next.map_or((Side::Before, line), |next| (Side::After, next));
-                events.extend(event(step, &diff, place, false));
-                lines.extend(next.map(|next| (step, next)));
-            }
-        }
-        Some(events)
-    }
-
-    /// A line in view, as a line of the shader that some step left.
-    fn locate(&self, shown: &Comparison, (side, line): (Side, Line)) -> Option<(StepId, Line)> {
-        let on =
-            |wanted| if side == wanted { Some(line) } else { shown.diff.counterpart(side, line) };
-        let later = on(Side::After).filter(|_| shown.position.rewrites.is_none());
-        let later = later.map(|line| (self.maker(shown.position.step), line));
-        later.or_else(|| shown.previous.zip(on(Side::Before)))
+        Some(complete(History::new(self, shown, place)?, progress))
     }
 
     /// The variable that a lowered load or store in view came from.
@@ -87,48 +43,129 @@ impl Timeline {
         self.recording().origin(step.recorded, function, id)
     }
 
-    /// The steps at which the first line with a text appears, or the last one goes. Case and
-    /// padding are ignored, and `file:line` finds the code from that source line.
-    pub fn sightings(&self, text: &str, progress: &Progress) -> Vec<Event> {
-        let wanted = Query::new(text);
-        let mut found: FxHashMap<StepId, (Line, String)> = FxHashMap::default();
-        let mut events = Vec::new();
-        for step in progress.track(self.steps().filter(|&step| self.has_shader(step)).collect()) {
-            let printer = Printer::new(self.shader(step));
-            let mut lines = printer.shader().lines().into_iter();
-            if let Some(line) = lines.find(|&line| wanted.matches(&printer, line)) {
-                found.insert(step, (line, squeezed(&printer.line(line))));
-            }
-            let previous = self.previous(step);
-            let (happening, side, (line, text)) =
-                match (previous.and_then(|previous| found.get(&previous)), found.get(&step)) {
-                    (None, Some(now)) if previous.is_none() => (Happening::Given, Side::After, now),
-                    (None, Some(now)) => (Happening::Changed(Change::Added), Side::After, now),
-                    (Some(was), None) => (Happening::Changed(Change::Removed), Side::Before, was),
-                    _ => continue,
-                };
-            let (place, text) = ((side, *line), text.clone());
-            events.push(Event { step, happening, place, text, account: String::new() });
+    /// A line in view, as a line of the shader that some step left.
+    fn locate(&self, shown: &Comparison, (side, line): (Side, Line)) -> Option<(StepId, Line)> {
+        let is_whole_step = shown.position.rewrites.is_none();
+        if is_whole_step && let Some(line) = shown.diff.on_side(Side::After, (side, line)) {
+            return Some((self.maker(shown.position.step), line));
         }
-        events
+        Some((shown.previous?, shown.diff.on_side(Side::Before, (side, line))?))
     }
 }
 
-fn event(step: StepId, diff: &Diff, (side, line): (Side, Line), is_first: bool) -> Option<Event> {
-    let (happening, account) = match diff.row_of(side, line)?.change {
-        _ if is_first => {
-            let source = diff
-                .printer(side)
-                .source_line(line)
-                .map(|at| format!(", from {}:{}", at.file, at.line));
-            (
-                Happening::Given,
-                format!("It is there in the first snapshot{}.", source.unwrap_or_default()),
-            )
+impl History {
+    pub fn new(timeline: &Timeline, shown: &Comparison, place: (Side, Line)) -> Option<Self> {
+        let (start, line) = timeline.locate(shown, place)?;
+        let steps = Vec::from_iter(timeline.steps().filter(|&step| timeline.has_shader(step)));
+        Some(Self {
+            timeline: timeline.clone(),
+            earliest: Some((start, line)),
+            earlier: Vec::new(),
+            total: steps.len(),
+            ahead: steps.into_iter().rev().filter(|&step| step > start).collect(),
+            lines: FxHashMap::from_iter([(start, line)]),
+            later: Vec::new(),
+            visited: 0,
+        })
+    }
+
+    /// Notes what a step did to a line of its shader, and returns what the line was before it.
+    fn step_back(&mut self, step: StepId, line: Line) -> Option<(StepId, Line)> {
+        let Some(previous) = self.timeline.previous(step) else {
+            let printer = Printer::new(self.timeline.shader(step));
+            let account = match printer.source_line(line) {
+                Some(source) => format!(
+                    "It is there in the first snapshot, from {}:{}.",
+                    source.file, source.line
+                ),
+                None => "It is there in the first snapshot.".into(),
+            };
+            self.earlier.push(given(step, &printer, line, account));
+            return None;
+        };
+        let diff = self.timeline.diff(step);
+        let mut earlier_line = diff.counterpart(Side::After, line);
+        if let Some(mut event) = change(step, &diff, (Side::After, line)) {
+            // A rule's pattern says more than the diff, and knows better what came from what.
+            if let Some(inspection) = self.timeline.inspection(step, &diff)
+                && let Some(origin) = inspection.origin(line)
+                && let Some((_, sentence)) = inspection.explain(&diff, Side::After, line)
+            {
+                earlier_line = Some(origin);
+                event.account = sentence.text;
+            }
+            self.earlier.push(event);
         }
-        Change::Same => return None,
-        change => (Happening::Changed(change), diff.account(side, line).text),
-    };
-    let text = squeezed(&diff.printer(side).line(line));
-    Some(Event { step, happening, place: (side, line), text, account })
+        match earlier_line {
+            Some(earlier_line) => Some((previous, earlier_line)),
+            None => Some((previous, diff.origin(line)?.0)),
+        }
+    }
+
+    /// Notes what a step did to the line, if the shader that it started from has that.
+    fn step_forward(&mut self, step: StepId) {
+        let previous = self.timeline.previous(step);
+        let Some(&line) = previous.and_then(|previous| self.lines.get(&previous)) else { return };
+        let diff = self.timeline.diff(step);
+        let mut place = (Side::Before, line);
+        if let Some(later_line) = diff.counterpart(Side::Before, line) {
+            self.lines.insert(step, later_line);
+            place = (Side::After, later_line);
+        }
+        self.later.extend(change(step, &diff, place));
+    }
+}
+
+impl StepSearch for History {
+    fn advance(&mut self) -> bool {
+        if let Some((step, line)) = self.earliest {
+            self.earliest = self.step_back(step, line);
+        } else if let Some(step) = self.ahead.pop() {
+            self.step_forward(step);
+        } else {
+            return false;
+        }
+        self.visited += 1;
+        true
+    }
+
+    /// Until the way back has ended, the first event is how far that has come.
+    fn events(&self) -> Vec<Event> {
+        let mut events = Vec::new();
+        if let Some((step, line)) = self.earliest {
+            let account = "It is there after this step. Earlier steps have not been traced yet.";
+            events.push(given(
+                step,
+                &Printer::new(self.timeline.shader(step)),
+                line,
+                account.into(),
+            ));
+        }
+        events.extend(self.earlier.iter().rev().chain(&self.later).cloned());
+        events
+    }
+
+    fn progress(&self) -> (usize, usize) {
+        (self.visited, self.total)
+    }
+}
+
+fn given(step: StepId, printer: &Printer, line: Line, account: String) -> Event {
+    let text = squeezed(&printer.line(line));
+    Event { step, happening: Happening::Given, place: (Side::After, line), text, account }
+}
+
+/// What a step did to a line, unless it left it alone.
+fn change(step: StepId, diff: &Diff, (side, line): (Side, Line)) -> Option<Event> {
+    let change = diff.row_of(side, line)?.change;
+    if change == Change::Same {
+        return None;
+    }
+    Some(Event {
+        step,
+        happening: Happening::Changed(change),
+        place: (side, line),
+        text: squeezed(&diff.printer(side).line(line)),
+        account: diff.account(side, line).text,
+    })
 }

@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
 #[doc(hidden)]
-pub struct Inspection(Kind);
+pub struct Inspection(Analysis);
 
-enum Kind {
+enum Analysis {
     /// The rewrites, and which of them each line belongs to.
     Rules(Vec<Rewrite>, FxHashMap<(Side, Line), usize>),
     Motion(Motion),
@@ -21,10 +21,13 @@ impl Inspection {
     /// Gives nothing for a pass that has no such analysis, or where that finds nothing.
     pub fn of(pass: &str, diff: &Diff) -> Option<Self> {
         if pass == "nir_opt_gcm" {
-            return Some(Self(Kind::Motion(Motion::of(diff)?)));
+            return Some(Self(Analysis::Motion(Motion::of(diff)?)));
         }
-        let (rewrites, mut lines) =
-            (is_algebraic(pass).then(|| observe(diff))?, FxHashMap::default());
+        if !is_algebraic(pass) {
+            return None;
+        }
+        let rewrites = observe(diff);
+        let mut lines = FxHashMap::default();
         for (index, rewrite) in rewrites.iter().enumerate() {
             let old = |&id| (Side::Before, Line::of_instr(rewrite.function, id));
             let new =
@@ -39,11 +42,11 @@ impl Inspection {
                 lines.entry(place).or_insert(index);
             }
         }
-        (!rewrites.is_empty()).then_some(Self(Kind::Rules(rewrites, lines)))
+        (!rewrites.is_empty()).then_some(Self(Analysis::Rules(rewrites, lines)))
     }
 
     pub fn tallies(&self, diff: &Diff) -> Vec<Tally> {
-        let Kind::Rules(rewrites, _) = &self.0 else { return Vec::new() };
+        let Analysis::Rules(rewrites, _) = &self.0 else { return Vec::new() };
         let rewrites =
             rewrites.iter().map(|rewrite| (rewrite, diff.function_after(rewrite.function)));
         Tally::of(rewrites, diff.shader(Side::After))
@@ -51,7 +54,7 @@ impl Inspection {
 
     /// The instruction that a rewrite made a new one from.
     pub(super) fn origin(&self, line: Line) -> Option<Line> {
-        let Kind::Rules(rewrites, lines) = &self.0 else { return None };
+        let Analysis::Rules(rewrites, lines) = &self.0 else { return None };
         let rewrite = &rewrites[*lines.get(&(Side::After, line))?];
         Some(Line::of_instr(rewrite.function, rewrite.root))
     }
@@ -59,10 +62,9 @@ impl Inspection {
     /// A reason's code and its sentence.
     pub fn explain(&self, diff: &Diff, side: Side, line: Line) -> Option<(&'static str, Sentence)> {
         let rewrite = match &self.0 {
-            Kind::Motion(motion) => {
-                return motion.explain(diff, Some(line).filter(|_| side == Side::Before)?);
-            }
-            Kind::Rules(rewrites, lines) => &rewrites[*lines.get(&(side, line))?],
+            Analysis::Motion(motion) if side == Side::Before => return motion.explain(diff, line),
+            Analysis::Motion(_) => return None,
+            Analysis::Rules(rewrites, lines) => &rewrites[*lines.get(&(side, line))?],
         };
         let before = &diff.shader(Side::Before).functions[rewrite.function];
         let after = &diff.shader(Side::After).functions[diff.function_after(rewrite.function)];
@@ -75,7 +77,8 @@ impl Inspection {
             mentions.borrow_mut().push((side, Line::of_instr(id, src.value)));
             function[src.value].name() + &src.swizzle.suffix(function[src.value].shape().width())
         };
-        let (id, root) = (line.instr()?.1, name((Side::Before, rewrite.root.into())));
+        let (_, id) = line.instr()?;
+        let root = name((Side::Before, rewrite.root.into()));
         let (code, opening) = match side {
             Side::After => (
                 "rewritten",

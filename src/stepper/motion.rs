@@ -9,7 +9,7 @@ use crate::ir::{BlockId, FunctionId, InstrId, Op, Target, validate};
 use crate::print::{Line, Sentence, Side, listed};
 use rustc_hash::FxHashMap;
 
-/// About the later shader, in which all has found its place.
+/// Analyses of the later shader, in which every instruction has been placed.
 pub(super) struct Motion {
     placements: FxHashMap<FunctionId, Placement>,
     /// For each instruction in a loop, how it varies in the innermost one.
@@ -19,7 +19,9 @@ pub(super) struct Motion {
 impl Motion {
     pub fn of(diff: &Diff) -> Option<Self> {
         let shader = diff.shader(Side::After);
-        validate(shader, Target::Any).is_empty().then_some(())?;
+        if !validate(shader, Target::Any).is_empty() {
+            return None;
+        }
         let mut this = Self { placements: FxHashMap::default(), variations: FxHashMap::default() };
         for (id, function) in shader.bodies() {
             this.placements.insert(id, Placement::of(function));
@@ -31,24 +33,25 @@ impl Motion {
         Some(this)
     }
 
-    /// For a line of the earlier shader that is still there.
+    /// A reason's code and its sentence, for a line of the earlier shader that is still there.
     pub fn explain(&self, diff: &Diff, line: Line) -> Option<(&'static str, Sentence)> {
-        let ((old_function, old), (function_id, id)) =
-            (line.instr()?, diff.counterpart(Side::Before, line)?.instr()?);
-        let (shader, before) =
-            (diff.shader(Side::After), &diff.shader(Side::Before).functions[old_function]);
-        let (function, placement) =
-            (&shader.functions[function_id], self.placements.get(&function_id)?);
+        let (old_function, old) = line.instr()?;
+        let (function_id, id) = diff.counterpart(Side::Before, line)?.instr()?;
+        let before = &diff.shader(Side::Before).functions[old_function];
+        let shader = diff.shader(Side::After);
+        let function = &shader.functions[function_id];
+        function[id].def?;
+        let placement = self.placements.get(&function_id)?;
         let home = diff.block_after(old_function, before.block_of(old)?)?;
-        let (block, it) =
-            (function.block_of(id).filter(|_| function[id].def.is_some())?, before[old].name());
+        let block = function.block_of(id)?;
+        let name = before[old].name();
         let mut users = diff.printer(Side::After).users(function_id)[id].to_vec();
         users.dedup();
-        let (latest, number) = (placement.meeting_point(function, id, &users), |block: BlockId| {
-            function.blocks[block].number
-        });
+        let latest = placement.meeting_point(function, id, &users);
+        let number = |block: BlockId| function.blocks[block].number;
         let readers = listed(users.iter().map(|&user| function[user].name()));
-        let (from, to) = (number(home), number(block));
+        let from = number(home);
+        let to = number(block);
         let needs_neighbours = function[id].intrinsic_op().is_some_and(|op| op.is_derivative())
             || function[id].tex().is_some_and(|tex| matches!(tex.op.name(), "tex" | "txb" | "lod"));
         let (code, text) = if block != home
@@ -58,30 +61,35 @@ impl Motion {
             (
                 "hoisted",
                 format!(
-                    "{it} rose from b{from} to b{to}, out of its loop: nothing that it reads changes there."
+                    "{name} rose from b{from} to b{to}, out of its loop: nothing that it reads changes there."
                 ),
             )
         } else if block != home && placement.dominance.dominates(home, block) {
             (
                 "sunk",
-                format!("{it} sank from b{from} to b{to}, which lies on every path to {readers}."),
+                format!(
+                    "{name} sank from b{from} to b{to}, which lies on every path to {readers}."
+                ),
             )
         } else if block != home {
-            ("moved", format!("{it} moved from b{from} to b{to}, from where it serves {readers}."))
+            (
+                "moved",
+                format!("{name} moved from b{from} to b{to}, from where it serves {readers}."),
+            )
         } else if let Op::Phi(_) = function[id].op {
             (
                 "pinned",
-                format!("{it} stays in b{to}: a phi belongs to the block where its paths join."),
+                format!("{name} stays in b{to}: a phi belongs to the block where its paths join."),
             )
         } else if needs_neighbours {
             (
                 "pinned",
                 format!(
-                    "{it} stays in b{to}: it takes derivatives, so its neighbours must run it too."
+                    "{name} stays in b{to}: it takes derivatives, so its neighbours must run it too."
                 ),
             )
         } else if let Some(obstacle) = obstacle(shader, function, id) {
-            ("pinned", format!("{it} stays in b{to}: it {}.", obstacle.clause()))
+            ("pinned", format!("{name} stays in b{to}: it {}.", obstacle.clause()))
         } else {
             let below = match latest? {
                 latest if latest == block => {
@@ -100,7 +108,7 @@ impl Motion {
                 Some(None) => " It is the same in every round, but ahead of its loop it would hold a register throughout.".into(),
                 None => String::new(),
             };
-            ("in-place", format!("{it} stays in b{to}: {below}.{above}"))
+            ("in-place", format!("{name} stays in b{to}: {below}.{above}"))
         };
         let mentions =
             users.iter().take(4).map(|&user| (Side::After, Line::of_instr(function_id, user)));

@@ -15,7 +15,7 @@ pub(super) struct Surveyed {
     /// Not even a declaration changed.
     pub is_same: bool,
     pub has_errors: bool,
-    /// Before and after.
+    /// How many instructions there are before and after.
     sizes: [usize; 2],
     fingerprint: u64,
     previous: Option<StepId>,
@@ -100,18 +100,20 @@ impl Timeline {
         let back = successors(entry(step), |(_, surveyed)| entry(surveyed.previous?));
         let back =
             Vec::from_iter(back.take(LOOK_BACK).map(|(step, known)| (step, known.fingerprint)));
-        // Each stretch has one version of the code, and ends with the step that made it.
-        let stretches = Vec::from_iter(back.chunk_by(|a, b| a.1 == b.1));
-        let (&[(_, code)], earlier) = stretches.split_first().map(|(own, rest)| (*own, rest))?
-        else {
-            return None;
-        };
-        let last = earlier.iter().position(|stretch| stretch[0].1 == code)?;
-        let makers = stretches[..=last].iter().rev().filter_map(|stretch| Some(stretch.last()?.0));
+        // Each stretch has one version of the code, and ends with the step that made that version.
+        let stretches = Vec::from_iter(back.chunk_by(|(_, a), (_, b)| a == b));
+        let (&latest, earlier) = stretches.split_first()?;
+        // The step has to have changed the code itself.
+        let &[(_, code)] = latest else { return None };
+        let has_code =
+            |stretch: &[(StepId, u64)]| matches!(stretch, [(_, other), ..] if *other == code);
+        let maker = |stretch: &[(StepId, u64)]| stretch.last().map(|&(step, _)| step);
+        let last = earlier.iter().position(|stretch| has_code(stretch))?;
+        let makers = stretches[..=last].iter().rev().filter_map(|stretch| maker(stretch));
         Some(Recurrence {
-            since: earlier[last].last()?.0,
+            since: maker(earlier[last])?,
             steps: makers.collect(),
-            times: earlier.iter().filter(|stretch| stretch[0].1 == code).count(),
+            times: earlier.iter().filter(|stretch| has_code(stretch)).count(),
         })
     }
 }

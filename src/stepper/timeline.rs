@@ -1,7 +1,7 @@
 //! Every step of one shader. A timeline is a value: a revision gives a new one, so undo is keeping
 //! the old one, and a copy is cheap to hand to another thread.
 
-use super::branch::{Branch, Effect, Revision, Step};
+use super::branch::{Branch, BranchStep, Effect, Revision};
 use super::inspection::Inspection;
 use super::survey::Surveyed;
 use crate::bisect::Judged;
@@ -25,10 +25,10 @@ pub struct StepId {
 #[derive(Clone)]
 pub struct Timeline {
     recording: Recording,
-    /// By the recorded step that they fork from.
+    /// The passes run here, by the recorded step that they start from.
     branches: BTreeMap<usize, Arc<Branch>>,
     pub(super) book: Option<Arc<Book>>,
-    /// These two are of recorded steps, and are shared by all copies and revisions.
+    /// What is known of the recorded steps is shared by all copies and revisions.
     surveys: Arc<Mutex<FxHashMap<usize, Surveyed>>>,
     verdicts: Arc<Mutex<FxHashMap<usize, Arc<Judged>>>>,
 }
@@ -38,10 +38,10 @@ pub struct Timeline {
 pub struct Summary<'a> {
     pub name: &'a str,
     pub state: State,
-    /// Counted from 1, inside a repeat.
+    /// Inside a repeat, its round, counted from 1.
     pub round: Option<usize>,
     pub has_errors: bool,
-    /// A list may leave it out until asked.
+    /// The step did nothing, so a list may leave it out.
     pub is_quiet: bool,
 }
 
@@ -81,10 +81,10 @@ impl Timeline {
 
     /// What an analysis says of a recorded step, given its diff.
     pub(super) fn inspection(&self, step: StepId, diff: &Diff) -> Option<Inspection> {
-        Inspection::of(
-            self.recording.steps()[step.recorded].pass().filter(|_| step.ran == 0)?,
-            diff,
-        )
+        if step.ran > 0 {
+            return None;
+        }
+        Inspection::of(self.recording.steps()[step.recorded].pass()?, diff)
     }
 
     pub fn recording(&self) -> &Recording {
@@ -111,7 +111,7 @@ impl Timeline {
         })
     }
 
-    pub(super) fn ran(&self, step: StepId) -> Option<&Step> {
+    pub(super) fn ran(&self, step: StepId) -> Option<&BranchStep> {
         self.branches.get(&step.recorded)?.steps.get(step.ran.checked_sub(1)?)
     }
 
@@ -164,10 +164,12 @@ impl Timeline {
         step.ran > 0 || self.recording.steps()[step.recorded].snapshot.is_some()
     }
 
-    /// The step whose shader stands for this one's.
+    /// The step that printed the shader which this one left: itself, unless it printed nothing.
     pub(super) fn maker(&self, step: StepId) -> StepId {
-        let state = self.recording.shader().state_at(step.recorded).filter(|_| step.ran == 0);
-        state.map_or(step, |(recorded, _)| StepId::recorded(recorded))
+        match self.recording.shader().state_at(step.recorded) {
+            Some((recorded, _)) if step.ran == 0 => StepId::recorded(recorded),
+            _ => step,
+        }
     }
 
     /// Where the input has the shader that a recorded step left.
@@ -183,25 +185,31 @@ impl Timeline {
 
     pub(super) fn parsed(&self, step: StepId) -> Parsed {
         match self.ran(step) {
-            Some(Step { effect: Effect::Edited(parsed), .. }) => parsed.clone(),
+            Some(BranchStep { effect: Effect::Edited(parsed), .. }) => parsed.clone(),
             Some(ran) => Parsed { shader: ran.after.clone(), diagnostics: Vec::new() },
             None => self.recording.load(step.recorded),
         }
     }
 
+    /// The shader that a step started from, and the one that it left.
+    pub(super) fn shaders(&self, step: StepId) -> [Arc<Shader>; 2] {
+        match self.ran(step) {
+            Some(ran) => [ran.before.clone(), ran.after.clone()],
+            None => [self.shader(self.previous(step).unwrap_or(step)), self.shader(step)],
+        }
+    }
+
     /// What a step changed.
     pub(super) fn diff(&self, step: StepId) -> Diff {
-        let (before, after) = match self.ran(step) {
-            Some(Step { effect: Effect::Edited(_), before, after, .. }) => {
-                (before.clone(), after.clone())
-            }
-            Some(ran) => return Diff::of_run(&ran.before, &ran.after),
-            None => (self.shader(self.previous(step).unwrap_or(step)), self.shader(step)),
-        };
-        if Arc::ptr_eq(&before, &after) {
-            Diff::of_run(&before, &after)
+        self.diff_of(step, &self.shaders(step))
+    }
+
+    pub(super) fn diff_of(&self, step: StepId, [before, after]: &[Arc<Shader>; 2]) -> Diff {
+        let is_pass = self.ran(step).is_some_and(|ran| !matches!(ran.effect, Effect::Edited(_)));
+        if is_pass || Arc::ptr_eq(before, after) {
+            Diff::of_run(before, after)
         } else {
-            Diff::between(&before, &after)
+            Diff::between(before, after)
         }
     }
 
@@ -212,17 +220,23 @@ impl Timeline {
     fn recorded_summary(&self, index: usize) -> Summary<'_> {
         let step = &self.recording.steps()[index];
         let surveyed = self.surveyed(StepId::recorded(index));
-        let is_first = || self.recording.shader().snapshots().next().is_some_and(|s| s.0 == index);
+        let is_first =
+            || self.recording.shader().snapshots().next().is_some_and(|(first, _)| first == index);
         let is_first_text = || {
             self.recording.shader().is_text(index) && self.recording.predecessor(index).is_none()
         };
-        let state = match (&step.snapshot, surveyed) {
-            _ if step.skipped => State::Skipped,
-            (None, _) => State::Unchanged,
-            _ if is_first() || is_first_text() => State::Start,
-            (_, Some(surveyed)) if surveyed.is_same => State::Unchanged,
-            (_, Some(surveyed)) => State::Changed(surveyed.counts),
-            (_, None) => State::Unknown,
+        let state = if step.skipped {
+            State::Skipped
+        } else if step.snapshot.is_none() {
+            State::Unchanged
+        } else if is_first() || is_first_text() {
+            State::Start
+        } else {
+            match surveyed {
+                Some(surveyed) if surveyed.is_same => State::Unchanged,
+                Some(surveyed) => State::Changed(surveyed.counts),
+                None => State::Unknown,
+            }
         };
         let has_errors = surveyed.is_some_and(|surveyed| surveyed.has_errors)
             || step.snapshot.as_ref().is_some_and(|snapshot| snapshot.failed_validation);
@@ -245,11 +259,13 @@ impl Timeline {
     }
 }
 
-fn ran_summary(step: &Step) -> Summary<'_> {
-    let state = match step.effect {
-        Effect::Disabled(_) => State::Skipped,
-        _ if Arc::ptr_eq(&step.before, &step.after) => State::Unchanged,
-        _ => step.surveyed.get().map_or(State::Unknown, |known| State::Changed(known.counts)),
+fn ran_summary(step: &BranchStep) -> Summary<'_> {
+    let state = if let Effect::Disabled(_) = step.effect {
+        State::Skipped
+    } else if Arc::ptr_eq(&step.before, &step.after) {
+        State::Unchanged
+    } else {
+        step.surveyed.get().map_or(State::Unknown, |surveyed| State::Changed(surveyed.counts))
     };
     let has_errors = match &step.effect {
         Effect::Ran(run) => !run.invalid.is_empty(),

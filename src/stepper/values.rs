@@ -16,7 +16,7 @@ const SIDES: [Side; 2] = [Side::Before, Side::After];
 
 pub struct Values {
     comparison: Arc<Comparison>,
-    sides: [Traced; 2],
+    sides: [SideRun; 2],
     invocation: usize,
     invocations: usize,
 }
@@ -24,7 +24,7 @@ pub struct Values {
 /// What can be said of one line.
 #[derive(Clone, PartialEq, Debug)]
 pub enum Reading {
-    /// It has no lanes if it computes no data, as a deref does not.
+    /// The components of its result. A deref has none, since it computes no data.
     Ran(Vec<Component>),
     NotRun,
     /// The trace ends before it is clear whether it ran.
@@ -40,20 +40,21 @@ pub struct Turn {
 }
 
 /// The run of one side.
-struct Traced {
+struct SideRun {
     evaluation: Evaluation,
     /// Outer loops come before those inside them.
-    loops: Vec<Loop>,
+    loops: Vec<LoopRounds>,
     /// The innermost loop around each instruction that is in one.
     nesting: FxHashMap<Site, usize>,
 }
 
-struct Loop {
+/// A loop, and which of its rounds is shown.
+struct LoopRounds {
     head: Line,
     outer: Option<usize>,
     /// Its first instruction, which runs once in every round.
     first: Option<Site>,
-    wanted: usize,
+    chosen: usize,
     /// When each round starts, within the chosen round of the outer loop.
     starts: Vec<usize>,
     /// The time that the chosen round takes.
@@ -75,8 +76,8 @@ impl Values {
         let runs = evaluate(&copies.as_ref().map_or(shaders, |copies| copies.each_ref()), inputs)?;
         let runs = runs.into_iter().zip(shaders);
         let sides =
-            Vec::from_iter(runs.map(|(evaluation, shader)| Traced::new(evaluation, shader)));
-        let sides: [Traced; 2] = sides.try_into().map_err(|_| "one side did not run")?;
+            Vec::from_iter(runs.map(|(evaluation, shader)| SideRun::new(evaluation, shader)));
+        let sides: [SideRun; 2] = sides.try_into().map_err(|_| "one side did not run")?;
         let invocations = sides[0].evaluation.invocations().max(1);
         let mut values = Self { comparison, sides, invocation: 0, invocations };
         values.refocus(None);
@@ -88,25 +89,25 @@ impl Values {
     }
 
     pub fn reading(&self, (side, line): (Side, Line)) -> Option<Reading> {
-        let traced = &self.sides[side as usize];
-        let window = traced.window(traced.nesting.get(&site(line)?).copied());
+        let run = &self.sides[side as usize];
+        let window = run.window(run.nesting.get(&site(line)?).copied());
         self.reading_within((side, line), window, self.invocation)
     }
 
     /// The head of the innermost loop around a line.
     #[doc(hidden)]
     pub fn loop_around(&self, (side, line): (Side, Line)) -> Option<Line> {
-        let traced = &self.sides[side as usize];
-        Some(traced.loops[*traced.nesting.get(&site(line)?)?].head)
+        let run = &self.sides[side as usize];
+        Some(run.loops[*run.nesting.get(&site(line)?)?].head)
     }
 
     /// What a line gives in any round of the innermost loop around it.
     #[doc(hidden)]
     pub fn reading_in_round(&self, (side, line): (Side, Line), round: usize) -> Option<Reading> {
-        let traced = &self.sides[side as usize];
-        let own = &traced.loops[*traced.nesting.get(&site(line)?)?];
-        let end = own.starts.get(round + 1).copied().unwrap_or(traced.window(own.outer).end);
-        self.reading_within((side, line), *own.starts.get(round)?..end, self.invocation)
+        let run = &self.sides[side as usize];
+        let inner = &run.loops[*run.nesting.get(&site(line)?)?];
+        let end = inner.starts.get(round + 1).copied().unwrap_or(run.window(inner.outer).end);
+        self.reading_within((side, line), *inner.starts.get(round)?..end, self.invocation)
     }
 
     /// What a line gives when any invocation first runs it.
@@ -121,51 +122,49 @@ impl Values {
         window: Range<usize>,
         invocation: usize,
     ) -> Option<Reading> {
-        let (traced, site) = (&self.sides[side as usize], site(line)?);
+        let run = &self.sides[side as usize];
+        let site = site(line)?;
         if matches!(
             self.comparison.shader(side).functions[site.function][site.instr].op,
             Op::Loop(..)
         ) {
             return None;
         }
-        let execution = traced.within(site, window.clone(), invocation).next();
-        Some(match execution.and_then(|(nth, _)| traced.evaluation.execution(site, nth)) {
+        let execution = run.within(site, window.clone(), invocation).next();
+        Some(match execution.and_then(|(nth, _)| run.evaluation.execution(site, nth)) {
             Some(Execution { lanes, .. }) => {
                 // A lane that nothing reads is taken to be like the others.
                 let usual = lanes.iter().find_map(|lane| lane.base);
                 let typed = |lane: Component| Component { base: lane.base.or(usual), ..lane };
                 Reading::Ran(lanes.into_iter().map(typed).collect())
             }
-            None if traced.evaluation.is_cut_short() && window.end == usize::MAX => {
-                Reading::Unknown
-            }
+            None if run.evaluation.is_cut_short() && window.end == usize::MAX => Reading::Unknown,
             None => Reading::NotRun,
         })
     }
 
     /// The chosen round of the innermost loop around a line, if that loop ran.
     pub fn round(&self, (side, line): (Side, Line)) -> Option<Turn> {
-        let traced = &self.sides[side as usize];
-        let Loop { wanted, starts, .. } = &traced.loops[*traced.nesting.get(&site(line)?)?];
-        (!starts.is_empty()).then_some(Turn { index: *wanted, count: starts.len() })
+        let run = &self.sides[side as usize];
+        let LoopRounds { chosen, starts, .. } = &run.loops[*run.nesting.get(&site(line)?)?];
+        (!starts.is_empty()).then_some(Turn { index: *chosen, count: starts.len() })
     }
 
     /// The edges between blocks that the chosen invocation took in a function, in any round.
     #[doc(hidden)]
     pub fn path(&self, side: Side, id: FunctionId) -> FxHashSet<(BlockId, BlockId)> {
-        let (traced, function) =
-            (&self.sides[side as usize], &self.comparison.shader(side).functions[id]);
+        let run = &self.sides[side as usize];
+        let function = &self.comparison.shader(side).functions[id];
         let cfg = self.comparison.diff.printer(side).cfg(id);
-        let runs =
-            |instr| traced.within(Site { function: id, instr }, 0..usize::MAX, self.invocation);
+        let runs = |instr| run.within(Site { function: id, instr }, 0..usize::MAX, self.invocation);
         let mut conditions = FxHashMap::default();
         for head in function.instrs_and_heads() {
             if matches!(function[head].op, Op::If(_) | Op::Jump(Jump::GotoIf(..))) {
                 conditions.insert(function.block_of(head), head);
             }
         }
-        let (mut edges, mut pending) =
-            (FxHashSet::default(), Vec::from_iter(function.blocks_in_order().next()));
+        let mut edges = FxHashSet::default();
+        let mut pending = Vec::from_iter(function.blocks_in_order().next());
         while let Some(block) = pending.pop() {
             // An invocation can end in the middle of a block.
             if function.last_in(block).is_some_and(|last| runs(last).next().is_none()) {
@@ -174,7 +173,7 @@ impl Values {
             for (branch, &next) in cfg.successors[block].iter().enumerate() {
                 let is_taken = conditions.get(&Some(block)).is_none_or(|&instr| {
                     let outcome =
-                        |(nth, _)| traced.evaluation.execution(Site { function: id, instr }, nth);
+                        |(nth, _)| run.evaluation.execution(Site { function: id, instr }, nth);
                     let mut outcomes = runs(instr).filter_map(outcome);
                     outcomes.any(|ran| {
                         ran.lanes.first().is_some_and(|lane| (lane.bits != 0) == (branch == 0))
@@ -199,9 +198,9 @@ impl Values {
 
     /// Chooses a round of the innermost loop around a line, and of its counterpart.
     pub fn choose_round(&mut self, (side, line): (Side, Line), round: usize) {
-        let traced = &mut self.sides[side as usize];
-        if let Some(&index) = site(line).and_then(|site| traced.nesting.get(&site)) {
-            traced.loops[index].wanted = round;
+        let run = &mut self.sides[side as usize];
+        if let Some(&index) = site(line).and_then(|site| run.nesting.get(&site)) {
+            run.loops[index].chosen = round;
             self.mirror(side);
         }
     }
@@ -227,7 +226,9 @@ impl Values {
     pub fn resume(&mut self, earlier: &Self) {
         if Arc::ptr_eq(&self.comparison, &earlier.comparison) {
             for (new, old) in self.sides.iter_mut().zip(&earlier.sides) {
-                new.loops.iter_mut().zip(&old.loops).for_each(|(new, old)| new.wanted = old.wanted);
+                for (new, old) in new.loops.iter_mut().zip(&old.loops) {
+                    new.chosen = old.chosen;
+                }
             }
             self.choose_invocation(earlier.invocation);
         }
@@ -235,39 +236,42 @@ impl Values {
 
     /// Gives the other side's loops the rounds of this side's.
     fn mirror(&mut self, side: Side) {
-        let counterpart =
-            |own: &Loop| Some((self.comparison.diff.counterpart(side, own.head)?, own.wanted));
-        let wanted =
+        let counterpart = |inner: &LoopRounds| {
+            Some((self.comparison.diff.counterpart(side, inner.head)?, inner.chosen))
+        };
+        let chosen =
             FxHashMap::from_iter(self.sides[side as usize].loops.iter().filter_map(counterpart));
         for other in &mut self.sides[side.other() as usize].loops {
-            other.wanted = wanted.get(&other.head).copied().unwrap_or(other.wanted);
+            other.chosen = chosen.get(&other.head).copied().unwrap_or(other.chosen);
         }
         self.refocus(None);
     }
 
-    fn refocus(&mut self, at: Option<(Side, usize)>) {
-        for (traced, side) in self.sides.iter_mut().zip(SIDES) {
-            traced.refocus(self.invocation, at.filter(|at| at.0 == side).map(|at| at.1));
+    fn refocus(&mut self, moment: Option<(Side, usize)>) {
+        for (run, side) in self.sides.iter_mut().zip(SIDES) {
+            let time = moment.filter(|&(on, _)| on == side).map(|(_, time)| time);
+            run.refocus(self.invocation, time);
         }
     }
 }
 
-impl Traced {
+impl SideRun {
     fn new(evaluation: Evaluation, shader: &Shader) -> Self {
-        let (mut loops, mut nesting) = (Vec::<Loop>::new(), FxHashMap::default());
+        let mut loops = Vec::<LoopRounds>::new();
+        let mut nesting = FxHashMap::default();
         for (function, body) in shader.bodies() {
             let mut inner = None;
             for item in body.items() {
                 match item {
                     Item::Instr(instr) if matches!(body[instr].op, Op::Loop(..)) => {
-                        let (head, outer) =
-                            (Line::of_instr(function, instr), inner.replace(loops.len()));
+                        let head = Line::of_instr(function, instr);
+                        let outer = inner.replace(loops.len());
                         nesting.insert(Site { function, instr }, loops.len());
-                        loops.push(Loop {
+                        loops.push(LoopRounds {
                             head,
                             outer,
                             first: None,
-                            wanted: 0,
+                            chosen: 0,
                             starts: Vec::new(),
                             window: 0..0,
                         });
@@ -299,26 +303,29 @@ impl Traced {
     ) -> impl Iterator<Item = (usize, usize)> {
         let moments = self.evaluation.moments(site).enumerate();
         let moments = moments.take_while(move |(_, moment)| moment.time < window.end);
-        let is_own =
+        let is_within =
             move |moment: &Moment| moment.time >= window.start && moment.invocation == invocation;
-        moments.filter(move |(_, moment)| is_own(moment)).map(|(nth, moment)| (nth, moment.time))
+        moments.filter(move |(_, moment)| is_within(moment)).map(|(nth, moment)| (nth, moment.time))
     }
 
     /// Finds each loop's chosen round in the trace. With a time, that chooses the rounds.
     fn refocus(&mut self, invocation: usize, time: Option<usize>) {
         for index in 0..self.loops.len() {
-            let (outer, first) = (self.window(self.loops[index].outer), self.loops[index].first);
-            let rounds =
-                first.into_iter().flat_map(|first| self.within(first, outer.clone(), invocation));
-            let starts = Vec::from_iter(rounds.map(|(_, time)| time));
-            let own = &mut self.loops[index];
+            let outer = self.window(self.loops[index].outer);
+            let starts = match self.loops[index].first {
+                Some(first) => {
+                    self.within(first, outer.clone(), invocation).map(|(_, time)| time).collect()
+                }
+                None => Vec::new(),
+            };
+            let inner = &mut self.loops[index];
             if let Some(time) = time {
-                own.wanted = starts.partition_point(|&start| start <= time).saturating_sub(1);
+                inner.chosen = starts.partition_point(|&start| start <= time).saturating_sub(1);
             }
             // A round that this side does not have is empty, so its lines did not run.
-            let end = starts.get(own.wanted + 1).copied().unwrap_or(outer.end);
-            own.window = starts.get(own.wanted).map_or(0..0, |&start| start..end);
-            own.starts = starts;
+            let end = starts.get(inner.chosen + 1).copied().unwrap_or(outer.end);
+            inner.window = starts.get(inner.chosen).map_or(0..0, |&start| start..end);
+            inner.starts = starts;
         }
     }
 }

@@ -2,8 +2,7 @@
 
 use crate::files::LogFile;
 use crate::text;
-use memchr::memmem;
-use nirscope_core::log::LoggedShader;
+use nirscope_core::log::{LoggedShader, Snapshot};
 use nirscope_core::print::{Query, squeezed};
 
 /// The first line of a shader that holds a text.
@@ -15,21 +14,19 @@ pub struct Hit {
     pub text: String,
 }
 
-pub fn first_hit(input: &LogFile, shader: &LoggedShader, query: &Query) -> Option<Hit> {
-    // Most snapshots lack even one word of the query, which is quick to see.
-    let word = query.text().split(' ').max_by_key(|word| word.len())?;
-    let finder = memmem::Finder::new(word);
-    let texts = shader.texts().map(|(step, text)| (step, &text.place));
-    let first_text = shader.texts().next().map_or(usize::MAX, |(step, _)| step);
-    shader.snapshots().chain(texts).find_map(|(step, snapshot)| {
-        let bytes = input.raw(snapshot).ok()?;
-        finder.find(&bytes.to_ascii_lowercase())?;
+pub fn first_hit(file: &LogFile, shader: &LoggedShader, query: &Query) -> Option<Hit> {
+    let hit_in = |step: usize, snapshot: &Snapshot, has_header: bool| {
+        let bytes = file.raw(snapshot).ok().filter(|bytes| query.may_be_in(bytes))?;
         let text = text::decode(&bytes);
-        let is_header = |line: &str| !line.contains("decl_") && !line.contains("impl ");
-        let start =
-            text.lines().position(|line| step >= first_text || !is_header(line)).unwrap_or(0);
-        let mut lines = (snapshot.line..).zip(text.lines()).skip(start);
+        let mut header_lines = 0;
+        if has_header {
+            let ends_header = |line: &str| line.contains("decl_") || line.contains("impl ");
+            header_lines = text.lines().position(ends_header).unwrap_or(0);
+        }
+        let mut lines = (snapshot.line..).zip(text.lines()).skip(header_lines);
         let (line, text) = lines.find(|(_, line)| query.matches_raw(line))?;
         Some(Hit { step, line, text: squeezed(text) })
-    })
+    };
+    let in_nir = shader.snapshots().find_map(|(step, snapshot)| hit_in(step, snapshot, true));
+    in_nir.or_else(|| shader.texts().find_map(|(step, text)| hit_in(step, &text.place, false)))
 }

@@ -1,6 +1,6 @@
 //! The liveness lens: where a value is live, and how many registers each line needs.
 
-use super::{Relation, Survey};
+use super::{FocusBuilder, Relation};
 use crate::analysis::liveness::{Liveness, Pressure, registers};
 use crate::ir::{FunctionId, InstrId, IntrinsicOp, Item, Table};
 use crate::print::{Line, Side, counted, listed};
@@ -46,7 +46,7 @@ impl Comparison {
     }
 }
 
-impl Survey<'_> {
+impl FocusBuilder<'_> {
     pub(super) fn liveness(&mut self, item: Item) -> String {
         let function = self.function;
         let Some((liveness, pressure)) = &self.comparison.lifetimes(self.side)[self.id] else {

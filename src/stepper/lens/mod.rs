@@ -15,6 +15,9 @@ use std::collections::hash_map::Entry;
 use std::fmt;
 use std::iter::successors;
 
+/// How many of the lines that a sentence names become links.
+const MAX_MENTIONS: usize = 20;
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub enum Lens {
@@ -56,7 +59,7 @@ pub struct Focus {
 }
 
 /// One function of one side, and the focus being made on it.
-struct Survey<'a> {
+struct FocusBuilder<'a> {
     comparison: &'a Comparison,
     side: Side,
     id: FunctionId,
@@ -125,17 +128,17 @@ impl Focus {
             return focus;
         };
         let function = &comparison.shader(side).functions[id];
-        let mut survey = Survey { comparison, side, id, function, focus };
+        let mut builder = FocusBuilder { comparison, side, id, function, focus };
         let text = match (lens, item) {
-            (Lens::ControlFlow, _) => survey.control_flow(item),
-            (Lens::DataFlow, Item::Instr(instr)) => survey.data_flow(instr),
+            (Lens::ControlFlow, _) => builder.control_flow(item),
+            (Lens::DataFlow, Item::Instr(instr)) => builder.data_flow(instr),
             (Lens::DataFlow, _) => "Put the cursor on an instruction to see its data flow.".into(),
-            (Lens::Uniformity, _) => survey.uniformity(item),
-            (Lens::Invariance, _) => survey.invariance(item),
-            (Lens::Liveness, _) => survey.liveness(item),
+            (Lens::Uniformity, _) => builder.uniformity(item),
+            (Lens::Invariance, _) => builder.invariance(item),
+            (Lens::Liveness, _) => builder.liveness(item),
         };
-        survey.focus.sentence.text = text;
-        survey.focus
+        builder.focus.sentence.text = text;
+        builder.focus
     }
 
     pub fn relation(&self, line: Line) -> Option<Relation> {
@@ -151,9 +154,13 @@ impl Comparison {
         else {
             return None;
         };
-        let (function, cfg) = (&self.shader(side).functions[id], self.diff.printer(side).cfg(id));
-        let entry = function.blocks_in_order().next().filter(|_| id == other)?;
-        let (mut came_from, mut pending) = (FxHashMap::default(), VecDeque::from([(entry, None)]));
+        if id != other {
+            return None;
+        }
+        let function = &self.shader(side).functions[id];
+        let cfg = self.diff.printer(side).cfg(id);
+        let mut came_from = FxHashMap::default();
+        let mut pending = VecDeque::from([(function.blocks_in_order().next()?, None)]);
         while let Some((block, from)) = pending.pop_front() {
             if block != above
                 && let Entry::Vacant(unseen) = came_from.entry(block)
@@ -175,14 +182,14 @@ impl Comparison {
     }
 }
 
-impl Survey<'_> {
+impl FocusBuilder<'_> {
     fn relate(&mut self, item: Item, relation: Relation) -> Option<Relation> {
         self.focus.relations.insert(Line::Code(self.id, item), relation)
     }
 
     fn mention(&mut self, item: Item) -> String {
         let place = (self.side, Line::Code(self.id, item));
-        if self.focus.sentence.mentions.len() < 20 {
+        if self.focus.sentence.mentions.len() < MAX_MENTIONS {
             self.focus.sentence.mentions.push(place);
         }
         self.comparison.name(place).unwrap_or_default()
@@ -190,9 +197,12 @@ impl Survey<'_> {
 
     /// Such as ` It leads to b2 and b3.`, or nothing if there are no blocks.
     fn blocks(&mut self, lead: &str, blocks: &[BlockId]) -> String {
-        let names = blocks.iter().map(|&block| match block == self.function.exit {
-            true => "the end".into(),
-            false => self.mention(Item::Block(block)),
+        let names = blocks.iter().map(|&block| {
+            if block == self.function.exit {
+                "the end".into()
+            } else {
+                self.mention(Item::Block(block))
+            }
         });
         if blocks.is_empty() { String::new() } else { format!(" {lead} {}.", listed(names)) }
     }
@@ -231,25 +241,26 @@ impl Survey<'_> {
                 }
             }
         }
-        let name = format!("This is b{}.", function.blocks[here].number);
+        let mut text = format!("This is {}.", function.blocks[here].name());
         let edges = [
             (&from, Relation::Predecessor, "Control comes from"),
             (&back_in, Relation::BackEdge, "A back edge comes from"),
             (&to, Relation::Successor, "It leads to"),
             (&back_out, Relation::BackEdge, "Its back edge leads to"),
         ];
-        let text = edges.into_iter().fold(name, |text, (blocks, relation, lead)| {
+        for (blocks, relation, lead) in edges {
             for &block in blocks {
                 self.relate(Item::Block(block), relation);
             }
-            text + &self.blocks(lead, blocks)
-        });
+            text += &self.blocks(lead, blocks);
+        }
         text + &self.blocks("Its dominators (dom), which every path here passes:", &above)
             + &self.blocks("It dominates (under)", &below)
     }
 
     fn data_flow(&mut self, value: InstrId) -> String {
-        let (function, users) = (self.function, self.comparison.users(self.side, self.id));
+        let function = self.function;
+        let users = self.comparison.users(self.side, self.id);
         let sources = reached(function, value, |id| function[id].operands().collect());
         let dependents = reached(function, value, |id| users[id].to_vec());
         for &source in &sources {
@@ -267,8 +278,8 @@ impl Survey<'_> {
     }
 
     fn uniformity(&mut self, item: Item) -> String {
-        let (function, table) =
-            (self.function, uniformity(self.comparison.shader(self.side), self.id));
+        let function = self.function;
+        let table = uniformity(self.comparison.shader(self.side), self.id);
         let values = || function.instrs().filter(|&id| function[id].def.is_some());
         for value in values() {
             let relation = match table[value] {
@@ -293,20 +304,25 @@ impl Survey<'_> {
             Uniformity::Varies(root) => ("can vary", root, "is each invocation's own"),
             Uniformity::Unsure(root) => ("may or may not vary", root, "is not known to be uniform"),
         };
-        let (name, opcode) = (function[value].name(), function[root].opcode());
-        let cause = match root == value {
-            true => format!("this {opcode}"),
-            false => format!("it depends on {} = {opcode}, which", self.mention(Item::Instr(root))),
+        let name = function[value].name();
+        let opcode = function[root].opcode();
+        let cause = if root == value {
+            format!("this {opcode}")
+        } else {
+            format!("it depends on {} = {opcode}, which", self.mention(Item::Instr(root)))
         };
         format!("{name} {verdict}: {cause} {trouble}. {all}")
     }
 
     fn invariance(&mut self, item: Item) -> String {
-        let (function, shader) = (self.function, self.comparison.shader(self.side));
+        let function = self.function;
+        let shader = self.comparison.shader(self.side);
         let is_around = |extent: &Extent| match item {
-            Item::Block(block) => function.blocks_among(extent.inside()).any(|own| own == block),
+            Item::Block(block) => {
+                function.blocks_among(extent.inside()).any(|other| other == block)
+            }
             Item::Instr(id) | Item::Else(id) | Item::Continue(id) | Item::End(id) => {
-                id == extent.head || function.instrs_among(extent.inside()).any(|own| own == id)
+                id == extent.head || function.instrs_among(extent.inside()).any(|other| other == id)
             }
         };
         let Some(extent) = function.loops().filter(is_around).last() else {
@@ -348,8 +364,9 @@ fn reached(
     start: InstrId,
     next: impl Fn(InstrId) -> Vec<InstrId>,
 ) -> Vec<InstrId> {
-    let (mut seen, mut found, mut pending) =
-        (function.arena().side(false), Vec::new(), next(start));
+    let mut seen = function.arena().side(false);
+    let mut found = Vec::new();
+    let mut pending = next(start);
     seen[start] = true;
     while let Some(id) = pending.pop() {
         if !std::mem::replace(&mut seen[id], true) {

@@ -25,7 +25,7 @@ pub struct Shape {
     pub height: usize,
 }
 
-/// It has an entry for each row.
+/// What is known of each row, to decide whether it is folded away.
 #[derive(Default)]
 pub struct Folds {
     /// The user has brought the row out of its fold.
@@ -86,7 +86,9 @@ impl Folds {
     }
 
     pub fn lines(&self, comparison: &Comparison, shape: Shape) -> Vec<Shown> {
-        let (visible, mut shown, mut start) = (self.visible_rows(comparison, shape), Vec::new(), 0);
+        let visible = self.visible_rows(comparison, shape);
+        let mut shown = Vec::new();
+        let mut start = 0;
         for stretch in visible.chunk_by(|a, b| a == b) {
             let rows = start..start + stretch.len();
             start = rows.end;
@@ -136,10 +138,12 @@ impl Folds {
         let others =
             Vec::from_iter(fold.clone().filter(|&row| !self.noise[row]).map(|row| &rows[row]));
         let changed = others.iter().filter(|row| row.change != Change::Same).count();
-        let kind = match changed {
-            _ if others.iter().all(|row| row.is_declaration()) => "header line",
-            0 => "unchanged line",
-            _ => "line",
+        let kind = if others.iter().all(|row| row.is_declaration()) {
+            "header line"
+        } else if changed == 0 {
+            "unchanged line"
+        } else {
+            "line"
         };
         let is_code = |row: &&Row| row.change != Change::Same && !row.is_declaration();
         let what = if others.iter().any(is_code) { "line" } else { "declaration" };

@@ -66,7 +66,8 @@ impl Listing {
     pub(super) fn fit_frame(&mut self) {
         self.lay_out_around_cursor();
         let lines = self.framed_lines();
-        let (first, mut span) = (lines[0], lines[lines.len() - 1] - lines[0] + 1);
+        let first = lines[0];
+        let mut span = lines[lines.len() - 1] - first + 1;
         for gap in self.gaps_to_fold(&lines, span).into_iter().rev() {
             span -= gap.len() - 1;
             if gap.start < self.scroll.cursor {
@@ -84,9 +85,10 @@ impl Listing {
         self.scroll.scroll_to(first.saturating_sub(above).max(for_cursor));
     }
 
-    /// In order. The last gap that is needed is folded only as far as it has to be.
+    /// The stretches to fold, in order. The last gap that is needed is folded only as far as it has to be.
     fn gaps_to_fold(&self, lines: &[usize], span: usize) -> Vec<Range<usize>> {
-        let (mut candidates, mut folded) = (gaps(lines), Vec::new());
+        let mut candidates = gaps(lines);
+        let mut folded = Vec::new();
         candidates.sort_by_key(Range::len);
         let mut excess = span.saturating_sub(self.scroll.height);
         while excess > 0
@@ -94,8 +96,12 @@ impl Listing {
         {
             let spare = (gap.len() - 1).saturating_sub(excess);
             gap = gap.start + spare.div_ceil(2)..gap.end - spare / 2;
-            gap.start -= usize::from(self.is_second_half(gap.start));
-            gap.end += usize::from(self.is_second_half(gap.end));
+            if self.is_second_half(gap.start) {
+                gap.start -= 1;
+            }
+            if self.is_second_half(gap.end) {
+                gap.end += 1;
+            }
             excess = excess.saturating_sub(gap.len() - 1);
             folded.push(gap);
         }

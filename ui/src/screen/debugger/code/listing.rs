@@ -23,7 +23,7 @@ pub struct Listing {
     /// The side that the cursor means in a row that has both.
     pub side: Side,
     pub column: usize,
-    /// With its border.
+    /// The pane, with its border.
     pub area: Rect,
     pub shape: Shape,
     /// The user has put the cursor on an instruction, so it stays there from step to step.
@@ -39,15 +39,16 @@ pub struct Listing {
 /// What the margin needs to know of all source positions.
 pub struct Sources {
     pub first: SourceLine,
-    /// The widths of the longest line number, and of the longest position with its file.
-    pub widths: [usize; 2],
+    /// The width of the longest line number, and of the longest position with its file.
+    pub number_width: usize,
+    pub position_width: usize,
 }
 
 /// What the Why pane and the highlights are about: the line under the pointer, or else the cursor.
 pub struct Subject {
     pub index: usize,
     pub side: Side,
-    /// With its position in the line.
+    /// The token under the pointer, with its position in the line.
     pub token: Option<(usize, Token)>,
 }
 
@@ -81,15 +82,20 @@ impl Listing {
 
     /// The same for another step, in the present shape.
     pub fn show(&mut self, Scene { comparison, digest, place }: Scene) {
-        (self.comparison, self.digest) = (Arc::new(comparison), digest);
+        self.comparison = Arc::new(comparison);
+        self.digest = digest;
         self.framed = None;
         self.open(place);
     }
 
     fn open(&mut self, place: Option<Place>) {
         let offset = self.scroll.cursor.saturating_sub(self.scroll.top);
-        (self.folds, self.sources) = (Folds::of(&self.comparison), self.find_sources());
-        (self.scroll.cursor, self.scroll.top, self.side, self.focus) = (0, 0, Side::After, None);
+        self.folds = Folds::of(&self.comparison);
+        self.sources = self.find_sources();
+        self.scroll.cursor = 0;
+        self.scroll.top = 0;
+        self.side = Side::After;
+        self.focus = None;
         self.follows_cursor = place.is_some() && self.comparison.position.rewrites.is_none();
         self.lay_out();
         if place.is_some_and(|place| self.go_to(place)) {
@@ -108,13 +114,19 @@ impl Listing {
         let positions = || self.rows().iter().filter_map(|row| self.source_line(row.line()));
         let digits = positions().map(|position| position.line).max()?.to_string().len();
         let name = positions().map(|position| position.file_name().len()).max()?;
-        Some(Sources { first: positions().next()?.clone(), widths: [digits, name + 1 + digits] })
+        Some(Sources {
+            first: positions().next()?.clone(),
+            number_width: digits,
+            position_width: name + 1 + digits,
+        })
     }
 
     /// The instruction that the cursor is to stay on in the next step.
     pub fn followed(&self) -> Option<(Arc<Comparison>, Place)> {
-        let place = self.place().filter(|_| self.follows_cursor)?;
-        Some((self.comparison.clone(), place))
+        if !self.follows_cursor {
+            return None;
+        }
+        Some((self.comparison.clone(), self.place()?))
     }
 
     pub fn differs(&self) -> bool {
@@ -148,7 +160,8 @@ impl Listing {
             if self.shape.height == 0 {
                 self.scroll.top = 0;
             }
-            (self.shape, self.scroll.height) = (shape, shape.height);
+            self.shape = shape;
+            self.scroll.height = shape.height;
             self.lay_out();
             if let Some(row) = row {
                 self.go_to_row(row);
@@ -235,7 +248,8 @@ impl Listing {
     }
 
     pub fn click(&mut self, index: usize, side: Side) {
-        (self.scroll.cursor, self.side) = (index.min(self.shown.len().saturating_sub(1)), side);
+        self.scroll.cursor = index.min(self.shown.len().saturating_sub(1));
+        self.side = side;
         self.unfold();
     }
 
@@ -259,7 +273,7 @@ impl Listing {
     pub(super) fn index_of(&self, row: usize) -> usize {
         let last = self.shown.partition_point(|shown| shown.first_row() <= row) - 1;
         let has_two_lines = matches!(self.shown[last], Shown::Row(_, Some(_)));
-        last - usize::from(has_two_lines && self.side == Side::Before)
+        if has_two_lines && self.side == Side::Before { last - 1 } else { last }
     }
 
     /// Opens the fold under the cursor, if there is one.
@@ -278,12 +292,16 @@ impl Listing {
         skips_noise: bool,
         wanted: impl Fn(&Comparison, &Row) -> bool,
     ) -> bool {
-        let (count, from) = (self.rows().len(), self.row_at(self.scroll.cursor).unwrap_or(0));
+        let count = self.rows().len();
+        let from = self.row_at(self.scroll.cursor).unwrap_or(0);
         let is_hidden = |row: usize| self.shape.folded && self.folds.hides_noise(row);
         let mut order = (1..=count).map(|n| (from + if forward { n } else { count - n }) % count);
         let found = order.find(|&row| {
             !(skips_noise && is_hidden(row)) && wanted(&self.comparison, &self.rows()[row])
         });
-        found.inspect(|&row| self.go_to_row(row)).is_some()
+        if let Some(row) = found {
+            self.go_to_row(row);
+        }
+        found.is_some()
     }
 }

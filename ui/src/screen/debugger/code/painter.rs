@@ -35,7 +35,7 @@ pub struct Painter<'a> {
     pub culprit: Option<Place>,
     /// The names of the lines that a lesson points at, each with its sign.
     pub signs: &'a [(String, String)],
-    /// In lower case.
+    /// The text to highlight, in lower case.
     pub search: String,
 }
 
@@ -46,15 +46,23 @@ struct Decoration {
     is_dimmed: bool,
 }
 
-/// The name of each side, and where in the input it comes from.
-pub fn titles(logs: &Logs, session: &Session, shown: &Comparison) -> [(String, String); 2] {
-    let (timeline, step) = (&session.timeline, session.step());
-    let line = |timeline: &Timeline, step| {
-        let snapshot = timeline.snapshot(step).filter(|_| timeline.recording().steps().len() > 1);
-        snapshot.map_or(String::new(), |snapshot| format!("line {} ", snapshot.line))
+/// The name of one side, and where in the log it comes from.
+pub struct Title {
+    name: String,
+    note: String,
+}
+
+pub fn titles(logs: &Logs, session: &Session, shown: &Comparison) -> [Title; 2] {
+    let timeline = &session.timeline;
+    let step = session.step();
+    let line = |timeline: &Timeline, step| match timeline.snapshot(step) {
+        Some(snapshot) if timeline.recording().steps().len() > 1 => {
+            format!("line {} ", snapshot.line)
+        }
+        _ => String::new(),
     };
     let after = line(timeline, step);
-    match (session.base(), &logs.baseline) {
+    let titles = match (session.base(), &logs.baseline) {
         (Some((_, mark)), _) if session.mark == Some(mark) => [
             (format!("◆ {}", session.title(mark)), line(timeline, mark)),
             (session.title(step), after),
@@ -70,21 +78,23 @@ pub fn titles(logs: &Logs, session: &Session, shown: &Comparison) -> [(String, S
             let before = shown.previous.map(|previous| line(timeline, previous));
             [("Before".into(), before.unwrap_or_default()), ("After".into(), after)]
         }
-    }
+    };
+    titles.map(|(name, note)| Title { name, note })
 }
 
 impl Painter<'_> {
-    pub fn draw(&self, canvas: &mut Canvas, [before, mut after]: [(String, String); 2]) {
-        let (listing, area) = (self.listing, self.listing.area);
+    pub fn draw(&self, canvas: &mut Canvas, [before, mut after]: [Title; 2]) {
+        let listing = self.listing;
+        let area = listing.area;
         if let Some(position) = listing.subject_place().and_then(|place| listing.source_line(place))
         {
-            after.1 += &format!("· {position} ");
+            after.note += &format!("· {position} ");
         }
         if listing.shape.split {
             let halves = Layout::horizontal(self.shares().map(Constraint::Fill))
                 .spacing(Spacing::Overlap(1));
             let insides = halves.areas::<2>(area).map(|half| canvas.frame(half));
-            for (inside, (side, (name, note))) in
+            for (inside, (side, Title { name, note })) in
                 insides.into_iter().zip([(Side::Before, before), (Side::After, after)])
             {
                 canvas.title(inside, &name, &[Span::styled(note, FAINT)]);
@@ -95,12 +105,12 @@ impl Painter<'_> {
             let name = match &listing.comparison.basis {
                 Basis::Start => "Shader".into(),
                 Basis::Apart if listing.comparison.counts.code() == 0 => {
-                    format!("The same code in {} and {}", before.0, after.0)
+                    format!("The same code in {} and {}", before.name, after.name)
                 }
                 _ if listing.comparison.counts == Default::default() => "No change".into(),
-                _ => format!("{} → {}", before.0, after.0),
+                _ => format!("{} → {}", before.name, after.name),
             };
-            canvas.title(inside, &name, &[Span::styled(after.1, FAINT)]);
+            canvas.title(inside, &name, &[Span::styled(after.note, FAINT)]);
             self.pane(canvas, inside, None);
         }
     }
@@ -108,17 +118,18 @@ impl Painter<'_> {
     /// How the two sides share the width. One that has few of the lines in view gives way, if the
     /// other's do not fit.
     fn shares(&self) -> [u16; 2] {
-        let (listing, half) = (self.listing, usize::from(self.listing.area.width / 2));
+        let listing = self.listing;
+        let half = usize::from(listing.area.width / 2);
         let [before, after] = [Side::Before, Side::After].map(|side| {
             let places = listing.scroll.visible().filter_map(|index| listing.place_at(index, side));
             let printer = listing.comparison.diff.printer(side);
-            let own = places.filter(|place| place.0 == side);
+            let on_side = places.filter(|&(other, _)| other == side);
             Vec::from_iter(
-                own.map(|(_, line)| 3 + 2 * printer.depth(line) + printer.line(line).len()),
+                on_side.map(|(_, line)| 3 + 2 * printer.depth(line) + printer.line(line).len()),
             )
         });
-        let wins = |own: &[usize], other: &[usize]| {
-            own.len() >= 2 * other.len() && own.iter().any(|&width| width > half)
+        let wins = |widths: &[usize], others: &[usize]| {
+            widths.len() >= 2 * others.len() && widths.iter().any(|&width| width > half)
         };
         match (wins(&before, &after), wins(&after, &before)) {
             (true, false) => [3, 1],
@@ -129,21 +140,19 @@ impl Painter<'_> {
 
     /// Whether a line defines the value that is highlighted, or its counterpart.
     fn is_highlighted(&self, (side, line): Place) -> bool {
-        let Some((own, value)) = self.listing.subject_value() else { return false };
-        if own == side {
-            line == value
-        } else {
-            self.listing.comparison.diff.counterpart(own, value) == Some(line)
-        }
+        let Some(value) = self.listing.subject_value() else { return false };
+        self.listing.comparison.diff.on_side(side, value) == Some(line)
     }
 
     fn pane(&self, canvas: &mut Canvas, area: Rect, only: Option<Side>) {
-        let (listing, theme) = (self.listing, canvas.theme);
+        let listing = self.listing;
+        let theme = canvas.theme;
         let mut last_position = String::new();
         for (cells, (index, shown)) in
             area.rows().zip(listing.shown.iter().enumerate().skip(listing.scroll.top))
         {
-            let (mut pen, is_cursor) = (Pen::new(cells), index == listing.scroll.cursor);
+            let mut pen = Pen::new(cells);
+            let is_cursor = index == listing.scroll.cursor;
             let place = listing.place_at(index, only.unwrap_or(listing.side));
             let side = place.map_or(Side::After, |(side, _)| side);
             canvas.target(cells, Target::Code { index, side, token: None });
@@ -157,8 +166,11 @@ impl Painter<'_> {
                 (&Shown::Row(row, half), Some(place)) if only.is_none_or(|only| only == side) => {
                     let row = &listing.rows()[row];
                     // In one pane, a line that stayed reads as it does now.
-                    let later = row.after.filter(|_| only.is_none() && half.is_none());
-                    let place = later.map_or(place, |line| (Side::After, line));
+                    let is_alone = only.is_none() && half.is_none();
+                    let place = match row.after {
+                        Some(line) if is_alone => (Side::After, line),
+                        _ => place,
+                    };
                     canvas.target(cells, Target::Code { index, side: place.0, token: None });
                     canvas.buffer.set_style(cells, theme.row(row.change));
                     let marker = match (half, row.change) {
@@ -173,7 +185,6 @@ impl Painter<'_> {
                     self.gutter(canvas, &mut pen, row, place);
                     self.source_position(canvas, &mut pen, place, &mut last_position);
                     self.code(canvas, &mut pen, index, row, place);
-                    let is_alone = only.is_none() && half.is_none();
                     self.result(canvas, cells, pen.area.x, place, is_alone);
                 }
                 _ => {}
@@ -188,7 +199,7 @@ impl Painter<'_> {
     /// Writes where a line comes from, unless that is `last`, which a line above has said.
     fn source_position(&self, canvas: &mut Canvas, pen: &mut Pen, place: Place, last: &mut String) {
         let Some(sources) = &self.listing.sources else { return };
-        let names_file = pen.area.width >= NAMES_FILES && sources.widths[1] <= MAX_POSITION;
+        let names_file = pen.area.width >= NAMES_FILES && sources.position_width <= MAX_POSITION;
         let mut text = String::new();
         if let Some(position) = self.listing.source_line(place)
             && position.to_string() != *last
@@ -196,19 +207,21 @@ impl Painter<'_> {
             *last = position.to_string();
             text = if names_file { last.clone() } else { position.line.to_string() };
         }
-        let width = sources.widths[usize::from(names_file)];
+        let width = if names_file { sources.position_width } else { sources.number_width };
         canvas.write(pen, &format!("{text:>width$} "), canvas.theme.accent().dim());
     }
 
     fn gutter(&self, canvas: &mut Canvas, pen: &mut Pen, row: &Row, place: Place) {
-        let (theme, comparison) = (canvas.theme, &self.listing.comparison);
-        let (sign, style) = match () {
-            () if place.0 == Side::After && comparison.has_error(row) => {
-                (ERROR, theme.bad().bold())
-            }
-            () if self.culprit == Some(place) => (DIFFERS, theme.bad().bold()),
-            () if comparison.is_refused(row) => (REFUSAL, theme.refusal().bold()),
-            () => (" ", Style::new()),
+        let theme = canvas.theme;
+        let comparison = &self.listing.comparison;
+        let (sign, style) = if place.0 == Side::After && comparison.has_error(row) {
+            (ERROR, theme.bad().bold())
+        } else if self.culprit == Some(place) {
+            (DIFFERS, theme.bad().bold())
+        } else if comparison.is_refused(row) {
+            (REFUSAL, theme.refusal().bold())
+        } else {
+            (" ", Style::new())
         };
         canvas.write(pen, sign, style);
         if !self.signs.is_empty() {
@@ -232,7 +245,8 @@ impl Painter<'_> {
         let peak_of = |side| comparison.peak_pressure(side).map_or(0, |(_, peak)| peak as usize);
         // The two sides share one scale, so that a pass's effect shows.
         let most = peak_of(Side::Before).max(peak_of(Side::After));
-        let (digits, width) = (most.to_string().len(), most.min(MAX_BAR));
+        let digits = most.to_string().len();
+        let width = most.min(MAX_BAR);
         let Some(count) = comparison.pressure(place).map(|count| count as usize) else {
             canvas.write(pen, &" ".repeat(digits + 1 + width), Style::new());
             return;
@@ -245,7 +259,7 @@ impl Painter<'_> {
     fn decoration(&self, canvas: &Canvas, (side, line): Place) -> Decoration {
         let Some(((focused, _), focus)) = &self.listing.focus else { return Decoration::default() };
         let diff = &self.listing.comparison.diff;
-        let there = if side == *focused { Some(line) } else { diff.counterpart(side, line) };
+        let there = diff.on_side(*focused, (side, line));
         let relation = there.and_then(|line| focus.relation(line));
         let tag = format!("{:>5} ", relation.map_or("", |relation| relation.tag()));
         Decoration {
@@ -255,7 +269,9 @@ impl Painter<'_> {
     }
 
     fn code(&self, canvas: &mut Canvas, pen: &mut Pen, index: usize, row: &Row, place: Place) {
-        let ((side, line), diff, theme) = (place, &self.listing.comparison.diff, canvas.theme);
+        let (side, line) = place;
+        let diff = &self.listing.comparison.diff;
+        let theme = canvas.theme;
         let Decoration { tag, is_dimmed } = self.decoration(canvas, place);
         let is_dimmed = is_dimmed
             || self.results.and_then(|results| results.reading(place)) == Some(Reading::NotRun);
@@ -268,18 +284,26 @@ impl Painter<'_> {
         let tokens = printer.tokens(line);
         let marks = if diff.is_changed(side, line) { diff.marks(side, line) } else { Vec::new() };
         let text: String = tokens.iter().map(|token| token.text.to_ascii_lowercase()).collect();
-        let found = text.match_indices(&self.search).filter(|_| !self.search.is_empty());
-        let found: Vec<_> = found.map(|(start, found)| start..start + found.len()).collect();
+        let mut found = Vec::new();
+        if !self.search.is_empty() {
+            found.extend(
+                text.match_indices(&self.search).map(|(start, found)| start..start + found.len()),
+            );
+        }
         let mut end = 0;
         for (position, token) in tokens.into_iter().enumerate() {
             let start = end;
             end += token.text.len();
-            let mut style = match row.change {
-                _ if marks.get(position) == Some(&true) => theme.marked(),
-                _ if is_dimmed => FAINT,
-                Change::Moved if side == Side::Before => theme.change(Change::Moved).dim(),
-                Change::Same | Change::Changed => theme.syntax(token.class),
-                change => theme.syntax(token.class).patch(theme.change(change)).not_dim(),
+            let mut style = if marks.get(position) == Some(&true) {
+                theme.marked()
+            } else if is_dimmed {
+                FAINT
+            } else {
+                match row.change {
+                    Change::Moved if side == Side::Before => theme.change(Change::Moved).dim(),
+                    Change::Same | Change::Changed => theme.syntax(token.class),
+                    change => theme.syntax(token.class).patch(theme.change(change)).not_dim(),
+                }
             };
             if let (Class::Def(id) | Class::Use(id), Line::Code(function, _)) = (token.class, line)
                 && self.is_highlighted((side, Line::of_instr(function, id)))
@@ -299,7 +323,8 @@ impl Painter<'_> {
 
     /// Writes what a line computed after its code, and over the code's end if there is no room.
     fn result(&self, canvas: &mut Canvas, row: Rect, code_end: u16, place: Place, is_alone: bool) {
-        let (Some(results), theme) = (self.results, canvas.theme) else { return };
+        let Some(results) = self.results else { return };
+        let theme = canvas.theme;
         let rival = rival_lanes(results, &self.listing.comparison, place);
         let list =
             |lanes: &[Component]| abridged(lanes, usize::from(row.width / 2).saturating_sub(3));

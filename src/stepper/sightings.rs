@@ -1,0 +1,107 @@
+//! The steps at which a text appears in a shader, and at which it disappears.
+
+use super::search::{Event, Happening, StepSearch, complete};
+use super::{Progress, StepId, Timeline};
+use crate::diff::Change;
+use crate::print::{Line, Printer, Query, Side, squeezed};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+/// Goes through the steps twice. The first round reads only their raw text, which is far quicker, to
+/// pick out the steps that are likely to be events. The second looks at all the others, because
+/// nirscope does not print every line as the log has it.
+#[doc(hidden)]
+pub struct Sightings {
+    timeline: Timeline,
+    query: Query,
+    steps: Vec<StepId>,
+    /// How many of `steps` each round has been through.
+    skimmed: usize,
+    examined: usize,
+    /// Whether the raw text of the last step that was skimmed may hold the text.
+    was_likely: bool,
+    /// For each shader that has been printed, its first line that holds the text.
+    first_lines: FxHashMap<StepId, Option<(Line, String)>>,
+    events: BTreeMap<StepId, Event>,
+}
+
+impl Timeline {
+    /// The steps at which the first line with a text appears, or the last one goes. Case and
+    /// padding are ignored, and `file:line` finds the code from that source line.
+    pub fn sightings(&self, text: &str, progress: &Progress) -> Vec<Event> {
+        complete(Sightings::new(self, text), progress)
+    }
+}
+
+impl Sightings {
+    pub fn new(timeline: &Timeline, text: &str) -> Self {
+        Self {
+            timeline: timeline.clone(),
+            query: Query::new(text),
+            steps: timeline.steps().filter(|&step| timeline.has_shader(step)).collect(),
+            skimmed: 0,
+            examined: 0,
+            was_likely: false,
+            first_lines: FxHashMap::default(),
+            events: BTreeMap::new(),
+        }
+    }
+
+    fn skim(&mut self, step: StepId) {
+        if step.ran == 0
+            && let Some(raw) = self.timeline.recording().text(step.recorded)
+        {
+            let is_likely = self.query.may_be_in(&raw);
+            if is_likely != self.was_likely {
+                self.examine(step);
+            }
+            self.was_likely = is_likely;
+        }
+    }
+
+    fn examine(&mut self, step: StepId) {
+        let previous = self.timeline.previous(step);
+        let before = previous.and_then(|previous| self.first_line(previous));
+        let (happening, side, (line, text)) = match (before, self.first_line(step)) {
+            (None, Some(after)) if previous.is_none() => (Happening::Given, Side::After, after),
+            (None, Some(after)) => (Happening::Changed(Change::Added), Side::After, after),
+            (Some(before), None) => (Happening::Changed(Change::Removed), Side::Before, before),
+            (None, None) | (Some(_), Some(_)) => return,
+        };
+        let event = Event { step, happening, place: (side, line), text, account: String::new() };
+        self.events.insert(step, event);
+    }
+
+    fn first_line(&mut self, step: StepId) -> Option<(Line, String)> {
+        let find = || {
+            let printer = Printer::new(self.timeline.shader(step));
+            let mut lines = printer.shader().lines().into_iter();
+            let line = lines.find(|&line| self.query.matches(&printer, line))?;
+            Some((line, squeezed(&printer.line(line))))
+        };
+        self.first_lines.entry(step).or_insert_with(find).clone()
+    }
+}
+
+impl StepSearch for Sightings {
+    fn advance(&mut self) -> bool {
+        if let Some(&step) = self.steps.get(self.skimmed) {
+            self.skim(step);
+            self.skimmed += 1;
+        } else if let Some(&step) = self.steps.get(self.examined) {
+            self.examine(step);
+            self.examined += 1;
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn events(&self) -> Vec<Event> {
+        self.events.values().cloned().collect()
+    }
+
+    fn progress(&self) -> (usize, usize) {
+        (self.examined, self.steps.len())
+    }
+}
