@@ -2,9 +2,11 @@
 //!
 //! `cargo run --release --example glossary -- run.log ...` takes uncompressed files.
 
+#[path = "../tests/common/mod.rs"]
+mod common;
+
 use nirscope_core::glossary;
-use nirscope_core::log::Log;
-use nirscope_parser::{Scanner, parse_at};
+use nirscope_core::log::Source;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -26,22 +28,23 @@ impl Tally {
         let leading = names.iter().take_while(|(_, (_, has_entry))| *has_entry).count();
         println!("{subject}: {covered} of {all} occurrences, {} names", names.len());
         println!("  the {leading} most frequent all have entries; the largest gaps:");
-        gaps().take(12).for_each(|(name, (count, _))| println!("  {count:>8} {name}"));
+        for (name, (count, _)) in gaps().take(12) {
+            println!("  {count:>8} {name}");
+        }
     }
 }
 
 fn main() -> std::io::Result<()> {
-    let (mut opcodes, mut passes) = (Tally::default(), Tally::default());
+    let mut opcodes = Tally::default();
+    let mut passes = Tally::default();
     for path in std::env::args().skip(1) {
-        let (text, mut scanner, mut log) =
-            (std::fs::read(path)?, Scanner::default(), Log::default());
-        scanner.feed(&text, &mut log);
-        scanner.finish(&mut log);
-        for step in log.shaders.iter().flat_map(|shader| &shader.steps) {
-            step.pass().into_iter().for_each(|n| passes.count(n, glossary::pass(n).is_some()));
+        let text = common::LogText(std::fs::read(path)?);
+        for step in text.index().shaders.iter().flat_map(|shader| &shader.steps) {
+            if let Some(name) = step.pass() {
+                passes.count(name, glossary::pass(name).is_some());
+            }
             let Some(snapshot) = &step.snapshot else { continue };
-            let bytes = &text[snapshot.bytes.start as usize..snapshot.bytes.end as usize];
-            for (_, function) in parse_at(bytes, snapshot.line).shader.bodies() {
+            for (_, function) in text.load(snapshot).shader.bodies() {
                 for instr in function.instrs().map(|id| &function[id]) {
                     if instr.def.is_some() || instr.intrinsic().is_some() {
                         opcodes.count(instr.opcode(), glossary::opcode(instr).is_some());

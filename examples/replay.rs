@@ -3,22 +3,15 @@
 //!
 //! `cargo run --release --example replay -- run.log ...` takes uncompressed logs.
 
+#[path = "../tests/common/mod.rs"]
+mod common;
+
 use nirscope_core::diff::Diff;
-use nirscope_core::log::{Log, Parsed, Recording, Snapshot, Source};
+use nirscope_core::log::Recording;
 use nirscope_core::passes::{Pass, replay};
 use nirscope_core::stepper::Inspection;
-use nirscope_parser::{Scanner, parse_at};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
-
-struct Text(Vec<u8>);
-
-impl Source for Text {
-    fn load(&self, snapshot: &Snapshot) -> Parsed {
-        parse_at(&self.0[snapshot.bytes.start as usize..snapshot.bytes.end as usize], snapshot.line)
-    }
-}
 
 #[derive(Default)]
 struct Tally {
@@ -32,19 +25,12 @@ type Tallies = BTreeMap<(String, bool), Tally>;
 fn main() -> std::io::Result<()> {
     let mut tallies = Tallies::new();
     for path in std::env::args().skip(1) {
-        let text = Arc::new(Text(std::fs::read(&path)?));
-        let (mut scanner, mut log) = (Scanner::default(), Log::default());
-        scanner.feed(&text.0, &mut log);
-        scanner.finish(&mut log);
-        for (id, shader) in log.shaders.into_iter().enumerate() {
-            measure(
-                &format!("{path} --shader {id}"),
-                &Recording::new(shader, text.clone()),
-                &mut tallies,
-            );
+        for (id, recording) in common::recordings(std::fs::read(&path)?).iter().enumerate() {
+            measure(&format!("{path} --shader {id}"), recording, &mut tallies);
         }
     }
-    let (mut explained, mut missed) = (0, Vec::new());
+    let mut explained = 0;
+    let mut missed = Vec::new();
     for ((pass, changed), Tally { reproduced, steps }) in tallies {
         let kind = if changed { "with a change" } else { "with no change" };
         if reproduced > 0 {
@@ -61,14 +47,19 @@ fn main() -> std::io::Result<()> {
         "\n{explained} of {} code-changing steps get a reason or a rule. Without:",
         explained + rest
     );
-    missed.iter().take(10).for_each(|(Reverse(count), pass)| println!("{count:>6} {pass}"));
+    for (Reverse(count), pass) in missed.iter().take(10) {
+        println!("{count:>6} {pass}");
+    }
     Ok(())
 }
 
 fn measure(place: &str, recording: &Recording, tallies: &mut Tallies) {
     for (index, step) in recording.steps().iter().enumerate() {
-        let name = recording.replayed_as(index).filter(|_| !step.skipped);
-        let (Some(name), Some(earlier)) = (name, recording.predecessor(index)) else { continue };
+        if step.skipped || recording.shader().is_text(index) {
+            continue;
+        }
+        let Some(name) = recording.replayed_as(index) else { continue };
+        let Some(earlier) = recording.predecessor(index) else { continue };
         let before = recording.load(earlier).shader;
         let after = step.snapshot.as_ref().map(|_| recording.load(index).shader);
         let diff = after.as_ref().map(|after| Diff::between(&before, after));

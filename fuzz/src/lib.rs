@@ -1,7 +1,10 @@
-//! Edits that keep NIR readable, since few edits of bytes get past the parser and the validator.
+//! What the targets share: reading an input, and edits that keep NIR readable, since
+//! few edits of bytes get past the parser and the validator.
 
 use fastrand::Rng;
 use nirscope_core::ir::Shader;
+use nirscope_core::log::{Log, Parsed, Recording, Snapshot, Source};
+use nirscope_parser::{Scanner, parse_at};
 use std::sync::{Arc, LazyLock};
 
 const NUMBERS: &str = "0 1 2 3 4 5 8 15 16 17 31 32 33 63 64 65 127 255 256 65535 65536 \
@@ -34,6 +37,30 @@ pub fn valid(text: &str) -> Option<Arc<Shader>> {
     let parsed = nirscope_parser::parse(text);
     let is_valid = parsed.errors().next().is_none();
     is_valid.then_some(parsed.shader)
+}
+
+/// Indexes a log in pieces of one size.
+pub fn index(bytes: &[u8], piece_size: usize) -> Log {
+    let mut scanner = Scanner::default();
+    let mut log = Log::default();
+    for piece in bytes.chunks(piece_size) {
+        scanner.feed(piece, &mut log);
+    }
+    scanner.finish(&mut log);
+    log
+}
+
+struct Bytes(Vec<u8>);
+
+impl Source for Bytes {
+    fn load(&self, snapshot: &Snapshot) -> Parsed {
+        parse_at(&self.0[snapshot.bytes.start as usize..snapshot.bytes.end as usize], snapshot.line)
+    }
+}
+
+pub fn recordings(log: &Log, bytes: &[u8]) -> Vec<Recording> {
+    let source = Arc::new(Bytes(bytes.into()));
+    log.shaders.iter().map(|shader| Recording::new(shader.clone(), source.clone())).collect()
 }
 
 /// The text with one line or word changed.

@@ -4,21 +4,14 @@
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use nirscope_core::diff::Diff;
-use nirscope_core::log::{Log, Parsed, Recording, Snapshot, Source, runs};
-use nirscope_parser::{Scanner, parse_at};
-use std::sync::Arc;
+use nirscope_core::log::{Log, runs};
+use nirscope_fuzz::{index, recordings};
+use nirscope_parser::{Scanner, Skimmer};
 
-struct Bytes(Vec<u8>);
-
-impl Source for Bytes {
-    fn load(&self, snapshot: &Snapshot) -> Parsed {
-        parse_at(&self.0[snapshot.bytes.start as usize..snapshot.bytes.end as usize], snapshot.line)
-    }
-}
-
-fn index(bytes: &[u8], chunk: usize) -> Log {
-    let (mut scanner, mut log) = (Scanner::default(), Log::default());
-    bytes.chunks(chunk).for_each(|chunk| scanner.feed(chunk, &mut log));
+fn skimmed_index(bytes: &[u8]) -> Log {
+    let mut scanner = Scanner::default();
+    let mut log = Log::default();
+    scanner.feed_skimmed(bytes, Skimmer::default().skim(bytes), &mut log);
     scanner.finish(&mut log);
     log
 }
@@ -28,11 +21,11 @@ fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
 });
 
 fuzz_target!(|bytes: &[u8]| {
-    let [whole, pieces] = [usize::MAX, 1 + bytes.len() % 61].map(|size| index(bytes, size).shaders);
-    assert_eq!(format!("{whole:?}"), format!("{pieces:?}"));
-    runs::pair_shaders(&whole, &pieces);
-    let source = Arc::new(Bytes(bytes.into()));
-    let recordings = Vec::from_iter(whole.into_iter().map(|s| Recording::new(s, source.clone())));
+    let whole = skimmed_index(bytes);
+    let pieces = index(bytes, 1 + bytes.len() % 61);
+    assert_eq!(format!("{:?}", whole.shaders), format!("{:?}", pieces.shaders));
+    runs::pair_shaders(&whole.shaders, &pieces.shaders);
+    let recordings = recordings(&whole, bytes);
     for recording in &recordings {
         runs::diverge(&recordings[0], recording);
         for (step, _) in recording.shader().snapshots() {

@@ -19,7 +19,9 @@ fuzz_target!(|text: &str| {
     assert_eq!(again.to_string(), pipeline.to_string());
     let Some(shader) = nirscope_fuzz::valid(code) else { return };
     for run in pipeline.run(&shader).0 {
-        run.decisions.iter().for_each(|decision| drop(run.explain(decision)));
+        for decision in &run.decisions {
+            run.explain(decision);
+        }
         Diff::of_run(&run.before, &run.after).counts();
         print::text(&run.after);
     }

@@ -20,9 +20,20 @@ pub fn shader(text: &str) -> Arc<Shader> {
     parsed.shader
 }
 
-struct Text(Vec<u8>);
+/// A whole log in memory.
+pub struct LogText(pub Vec<u8>);
 
-impl Source for Text {
+impl LogText {
+    pub fn index(&self) -> Log {
+        let mut scanner = nirscope_parser::Scanner::default();
+        let mut log = Log::default();
+        scanner.feed(&self.0, &mut log);
+        scanner.finish(&mut log);
+        log
+    }
+}
+
+impl Source for LogText {
     fn load(&self, snapshot: &Snapshot) -> Parsed {
         let bytes = &self.0[snapshot.bytes.start as usize..snapshot.bytes.end as usize];
         nirscope_parser::parse_at(bytes, snapshot.line)
@@ -31,9 +42,7 @@ impl Source for Text {
 
 /// The shaders of a log.
 pub fn recordings(text: impl Into<Vec<u8>>) -> Vec<Recording> {
-    let (source, mut log) = (Arc::new(Text(text.into())), Log::default());
-    let mut scanner = nirscope_parser::Scanner::default();
-    scanner.feed(&source.0, &mut log);
-    scanner.finish(&mut log);
-    (0..log.shaders.len()).map(|id| Recording::within(&log, id, source.clone())).collect()
+    let text = Arc::new(LogText(text.into()));
+    let log = text.index();
+    (0..log.shaders.len()).map(|id| Recording::within(&log, id, text.clone())).collect()
 }
