@@ -1,443 +1,350 @@
-//! Builds a function from its lines. Whatever they are, the layout comes out well formed.
+//! Reads the lines of a function's body, and hands what each says to the builder.
 
-use crate::MAX_NESTING;
-use crate::instruction::{Names, Target, operation, target};
-use crate::omissions::{Omissions, lacks_sources};
+use crate::builder::Builder;
+use crate::by_hand;
+use crate::instruction::{Destination, destination, operation};
+use crate::omissions::{self, Omissions};
+use crate::operand::{OperandName, ParsedOperand, Unresolved, operand, operand_by_hand, swizzle};
 use crate::outdated::modernize;
-use crate::registers::Registers;
-use crate::syntax::{
-    Name, Operand, Reading, block_number, divergence, expect, fail, mark, operand, operand_by_hand,
-    swizzle, value_number,
-};
+use crate::registers::{LegacyRegisters, apply_modifiers, saturate};
+use crate::syntax::{LineResult, block_number, divergence, expect, fail, mark, value_number};
 use nirscope_core::ir::{
-    Block, BlockId, Def, Deref, Divergence, Function, Instr, InstrId, Jump, Link, Node, Notes, Op,
-    Shape, Src, VarId,
+    Deref, Divergence, Function, FunctionId, Instr, InstrId, Jump, Link, Node, Op, Src, VarId,
 };
 use nirscope_core::log::{Diagnostic, Problem};
-use nom::Parser;
 use nom::branch::alt;
 use nom::sequence::terminated;
-use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-pub struct Body {
-    pub function: Function,
-    pub registers: Registers,
-    /// The line being read.
-    pub line: u32,
-    values: FxHashMap<u32, InstrId>,
-    pub named: FxHashMap<SmolStr, InstrId>,
-    /// Each numbered block, and whether its label has been seen.
-    blocks: FxHashMap<u32, (BlockId, bool)>,
-    /// The open ifs and loops, and whether each has its second part yet.
-    pub open: Vec<(InstrId, bool)>,
-    /// The instruction that a complaint of Mesa's validator would be about.
-    last: Option<InstrId>,
-    source_position: Option<SmolStr>,
-    /// The values that the text gives no number, which get one once all others are known.
-    pub invented: Vec<InstrId>,
+pub struct BodyReader {
+    pub id: FunctionId,
+    pub builder: Builder,
     /// Some line has a form that Mesa never prints.
     pub is_by_hand: bool,
-    pub omissions: Omissions,
+    /// It is an excerpt whose values are named like `ssa_1`, so it may be very old.
+    has_old_names: bool,
+    registers: LegacyRegisters,
+    omissions: Omissions,
 }
 
-/// What a line turned out to be.
-pub enum Read {
+/// What a line of a body turned out to be.
+pub enum BodyLine {
     Instr(InstrId),
+    /// A label, a brace, a comment, a register's declaration or an omission.
     Structure,
-    /// An intrinsic of an excerpt lacks sources, or has those of a Mesa long ago.
-    Unfit,
+    /// An intrinsic of an excerpt that lacks sources, or has those of a Mesa long ago.
+    IncompleteIntrinsic,
     /// The function's closing brace.
-    Close,
+    End,
 }
 
 /// Finds the variable that a `deref_var` names, and fills in a mode and a type that are left out.
-pub type Resolve<'a> = &'a mut dyn FnMut(&str, &mut Deref) -> VarId;
+pub type ResolveVariable<'a> = &'a mut dyn FnMut(&str, &mut Deref) -> VarId;
 
-impl Body {
-    pub fn new(mut function: Function, expected_lines: usize) -> Self {
-        function.reserve(expected_lines);
+impl BodyReader {
+    pub fn new(id: FunctionId, function: Function, expected_lines: usize) -> Self {
         Self {
-            function,
-            registers: Registers::default(),
-            line: 0,
-            values: FxHashMap::with_capacity_and_hasher(expected_lines, <_>::default()),
-            named: FxHashMap::default(),
+            id,
+            builder: Builder::new(function, expected_lines),
             is_by_hand: false,
-            blocks: FxHashMap::default(),
-            open: Vec::new(),
-            last: None,
-            source_position: None,
-            invented: Vec::new(),
+            has_old_names: false,
+            registers: LegacyRegisters::default(),
             omissions: Omissions::default(),
         }
     }
 
-    pub fn read<'a>(&mut self, line: &'a str, resolve: Resolve) -> Reading<'a, Read> {
-        if self.read_omission(line) {
-            return Ok(("", Read::Structure));
+    /// Records that the code has no `impl` line, which makes it an excerpt.
+    pub fn set_headless(&mut self) {
+        self.builder.is_excerpt = true;
+        self.omissions.is_headless = true;
+    }
+
+    pub fn read<'a>(
+        &mut self,
+        line: &'a str,
+        resolve: ResolveVariable,
+    ) -> LineResult<'a, BodyLine> {
+        if self.omissions.try_read(&mut self.builder, &self.registers, line) {
+            return Ok(BodyLine::Structure);
         }
         if let Some(comment) = line.strip_prefix("//").map(str::trim_ascii) {
             if !comment.starts_with("succs:") && !comment.starts_with("preds:") {
-                self.source_position = Some(comment.into());
+                self.builder.source_position = Some(comment.into());
             }
-            return Ok(("", Read::Structure));
+            return Ok(BodyLine::Structure);
         }
-        let (rest, marked) = divergence(line)?;
-        match rest.as_bytes() {
-            [b'/', b'*', ..] => {}
-            [b'b', b'l', b'o', b'c', b'k', b' ', ..] => self.label(&rest[6..], marked)?.1,
-            [b'i', b'f', b' ', ..] => {
-                let (hint, condition) =
-                    expect("a condition such as %1", alt((operand, operand_by_hand)))(&rest[3..])?;
-                let condition = self.source(&condition, false, line)?.1;
-                self.open_construct(hint, Op::If, &[condition])?;
-            }
-            [b'l', b'o', b'o', b'p', b' ', ..] => {
-                self.open_construct(&rest[4..], |hint| Op::Loop(hint, marked), &[])?;
-            }
+        let (code, divergence) = divergence(line)?;
+        if let Some(rest) = code.strip_prefix("block ") {
+            self.read_label(rest, divergence)?;
+        } else if let Some(rest) = code.strip_prefix("if ") {
+            let (rest, condition) =
+                expect("a condition such as %1", alt((operand, operand_by_hand)))(rest)?;
+            let (condition, _) = self.resolve_operand(&condition);
+            self.read_opening_brace(rest, Op::If, Some(condition.into()))?;
+        } else if code.starts_with("loop ") {
+            let rest = &code["loop".len()..];
+            self.read_opening_brace(rest, |hint| Op::Loop(hint, divergence), None)?;
+        } else if let Some(rest) = code.strip_prefix('}') {
             // Other text may follow the last brace, as the end of a C string does.
-            [b'}', ..] if self.open.is_empty() && !rest.ends_with('{') => {
-                return Ok(("", Read::Close));
+            if self.builder.innermost_construct().is_none() && !rest.ends_with('{') {
+                return Ok(BodyLine::End);
             }
-            [b'}'] => self.close_construct(),
-            [b'}', ..] => self.second_part(rest)?.1,
-            _ if rest.starts_with("decl_reg ") => self.declare_register(&rest[9..])?.1,
-            _ => return self.instruction(line, resolve),
+            if rest.is_empty() {
+                self.builder.close_construct();
+            } else {
+                self.read_second_part(rest)?;
+            }
+        } else if let Some(rest) = code.strip_prefix("decl_reg ") {
+            self.registers.read_declaration(rest)?;
+        } else if !code.starts_with("/*") {
+            return self.read_instruction(line, resolve);
         }
-        Ok(("", Read::Structure))
+        Ok(BodyLine::Structure)
     }
 
-    fn label<'a>(&mut self, input: &'a str, divergence: Option<Divergence>) -> Reading<'a, ()> {
+    fn read_label<'a>(&mut self, input: &'a str, divergence: Option<Divergence>) -> LineResult<'a> {
         let (_, number) =
             expect("a label such as `b1:`", terminated(block_number, mark(':')))(input)?;
-        let block = self.block(number);
-        if self.blocks.insert(number, (block, true)).is_some_and(|(_, seen)| seen) {
+        if self.builder.start_labelled_block(number, divergence).is_err() {
             return fail(input, "a block number that is not yet taken");
         }
-        self.function.blocks[block].divergence = divergence;
-        self.function.layout.push(Node::Block(block));
-        Ok(("", ()))
+        Ok(())
     }
 
-    fn block(&mut self, number: u32) -> BlockId {
-        let blocks = &mut self.function.blocks;
-        self.blocks.entry(number).or_insert_with(|| (blocks.push(Block::numbered(number)), false)).0
-    }
-
-    /// The block being filled; a new one where the text left out a label.
-    pub fn current_block(&mut self) -> BlockId {
-        if let Some(&Node::Block(block)) = self.function.layout.last() {
-            return block;
-        }
-        let block = self.function.blocks.push(Block::numbered(u32::MAX));
-        self.function.layout.push(Node::Block(block));
-        block
-    }
-
-    fn push_node(&mut self, node: Node) -> BlockId {
-        self.place_gap();
-        let block = self.current_block();
-        self.function.layout.push(node);
-        block
-    }
-
-    pub fn open_construct<'a>(
+    /// Reads the end of an `if` or `loop` line. `head` makes the operation from the hint before
+    /// the brace.
+    fn read_opening_brace<'a>(
         &mut self,
         input: &'a str,
-        op: impl Fn(SmolStr) -> Op,
-        srcs: &[Src],
-    ) -> Reading<'a, ()> {
+        head: impl Fn(SmolStr) -> Op,
+        condition: Option<Src>,
+    ) -> LineResult<'a> {
         let Some(hint) = input.strip_suffix('{') else { return fail(&input[input.len()..], "`{`") };
-        if self.open.len() >= MAX_NESTING {
+        let op = head(hint.trim_matches(['/', '*', ' ', '\t']).into());
+        if self.builder.open_construct(op, condition).is_err() {
             return fail(input, "at most 20,000 levels of nesting");
         }
-        let op = op(hint.trim_matches(['/', '*', ' ', '\t']).into());
-        let node = if matches!(op, Op::If(_)) { Node::If } else { Node::Loop };
-        let head = self
-            .function
-            .create(Instr { line: self.line, ..Instr::new(op, srcs.iter().copied(), None) });
-        let before = self.push_node(node(head));
-        self.function.attach_head(head, Some(before));
-        self.open.push((head, false));
-        self.last = Some(head);
-        Ok(("", ()))
+        Ok(())
     }
 
-    fn second_part<'a>(&mut self, line: &'a str) -> Reading<'a, ()> {
-        let innermost = self.open.last().filter(|(_, has_second)| !has_second);
-        let node = match (
-            line[1..].trim_ascii(),
-            innermost.map(|&(head, _)| (head, &self.function[head].op)),
-        ) {
-            ("else {", Some((head, Op::If(_)))) => Node::Else(head),
-            ("continue {", Some((head, Op::Loop(..)))) => Node::Continue(head),
-            _ => return fail(&line[1..], "`else {` after an if, or `continue {` after a loop"),
+    /// Reads the `else {` or `continue {` that follows a closing brace.
+    fn read_second_part<'a>(&mut self, input: &'a str) -> LineResult<'a> {
+        const EXPECTED: &str = "`else {` after an if, or `continue {` after a loop";
+        let head = match self.builder.innermost_construct() {
+            Some(construct) if !construct.has_second_part => construct.head,
+            _ => return fail(input, EXPECTED),
         };
-        self.push_node(node);
-        self.open.last_mut().into_iter().for_each(|open| open.1 = true);
-        Ok(("", ()))
+        let node = match (input.trim_ascii(), &self.builder.function[head].op) {
+            ("else {", Op::If(_)) => Node::Else(head),
+            ("continue {", Op::Loop(..)) => Node::Continue(head),
+            _ => return fail(input, EXPECTED),
+        };
+        self.builder.start_second_part(node);
+        Ok(())
     }
 
-    pub fn close_construct(&mut self) {
-        if let Some((head, has_second)) = self.open.pop() {
-            if !has_second && matches!(self.function[head].op, Op::If(_)) {
-                self.push_node(Node::Else(head));
-            }
-            self.push_node(Node::End(head));
-        }
-    }
-
-    /// The value with this number. One that is yet to be defined gets a stand-in, in no block.
-    pub fn value(&mut self, number: u32) -> InstrId {
-        let def = Def { number, shape: Shape::new(32, 1), divergence: None };
-        let stand_in = || self.function.create(Instr::new(Op::Undef, [], Some(def)));
-        *self.values.entry(number).or_insert_with(stand_in)
-    }
-
-    /// Looks an operand up. An ALU operand without a swizzle is left with an empty one.
-    pub fn source<'a>(
+    fn read_instruction<'a>(
         &mut self,
-        operand: &Operand<'a>,
-        is_alu: bool,
         line: &'a str,
-    ) -> Reading<'a, Src> {
-        let mut letters = operand.suffix.trim_start_matches('%');
-        let value = match operand.name {
-            Name::Value(number) => self.value(number),
-            Name::Given(name) => self.named_value(name),
-            Name::Number(text) => self.inline_number(text),
-            Name::Register(register) => self.load_register(register, letters),
-        };
-        self.note_debug_name(value, letters);
-        if let Some(name) = self.function[value].notes.as_ref().and_then(|n| n.debug_name.as_ref())
-        {
-            let rest =
-                letters.strip_prefix(name.as_str()).filter(|r| r.is_empty() || r.starts_with('.'));
-            letters = rest.map_or(letters, |rest| rest.trim_start_matches('.'));
-        }
-        if !operand.copy.is_empty() && self.function.block_of(value).is_none() {
-            self.omissions.hints.copies.entry(value).or_insert_with(|| operand.copy.into());
-        }
-        if !is_alu {
-            return Ok(("", value.into()));
-        }
-        let letters = if operand.late_swizzle.is_empty() { letters } else { operand.late_swizzle };
-        match swizzle(letters) {
-            Some(swizzle) => Ok(("", Src { value: self.modified(value, operand), swizzle })),
-            None => fail(&line[line.rfind(letters).unwrap_or(0)..], "a swizzle such as .xyz"),
-        }
-    }
-
-    fn instruction<'a>(&mut self, line: &'a str, resolve: Resolve) -> Reading<'a, Read> {
-        let (rest, target) = target(line)?;
-        let mut names = Names::default();
-        let (_, mut op) = operation(rest, target.is_some(), &mut names)?;
-        if self.earlier_definition(target).is_some() {
+        resolve: ResolveVariable,
+    ) -> LineResult<'a, BodyLine> {
+        let (rest, dest) = destination(line)?;
+        let mut unresolved = Unresolved::default();
+        let (_, mut op) = operation(rest, dest.is_some(), &mut unresolved)?;
+        if self.earlier_definition(dest).is_some() {
             return fail(line, "a name that is not yet taken");
         }
-        let is_named = matches!(target, Some(Target::Named(..)));
-        let by_hand = if is_named { Some(line) } else { names.by_hand };
-        if !self.omissions.is_excerpt {
-            self.is_by_hand |= by_hand.is_some() || matches!(target, Some(Target::Sizeless(_)));
-        } else if let Some(rest) = by_hand {
-            return fail(rest, "Mesa's own spelling, since this is an excerpt");
-        } else {
-            self.omissions.has_old_names |= line.contains("ssa_");
-            if lacks_sources(&op, names.operands.len(), line) {
-                return Ok(("", Read::Unfit));
+        let is_named = matches!(dest, Some(Destination::Named(..)));
+        let short_form = if is_named { Some(line) } else { unresolved.short_form };
+        if self.builder.is_excerpt {
+            if let Some(rest) = short_form {
+                return fail(rest, "Mesa's own spelling, since this is an excerpt");
             }
-        }
-        let mut blocks = names.blocks.iter().map(|&number| self.block(number));
-        match &mut op {
-            Op::Phi(predecessors) => predecessors.extend(blocks),
-            Op::Jump(jump) => match (blocks.next(), blocks.next()) {
-                (Some(taken), Some(other)) => *jump = Jump::GotoIf(taken, other),
-                (Some(target), None) => *jump = Jump::Goto(target),
-                _ => {}
-            },
-            Op::Deref(deref) if matches!(deref.link, Link::Var(_)) => {
-                deref.link = Link::Var(resolve(names.variable, deref));
+            self.has_old_names |= line.contains("ssa_");
+            if omissions::lacks_sources(&op, unresolved.operands.len(), line) {
+                return Ok(BodyLine::IncompleteIntrinsic);
             }
-            _ => {}
+        } else if short_form.is_some() || matches!(dest, Some(Destination::Sizeless(_))) {
+            self.is_by_hand = true;
         }
+
+        self.resolve_blocks_and_variable(&mut op, &unresolved, resolve);
         let mut instr = Instr::new(op, [], None);
-        for operand in &names.operands {
-            instr.srcs.push(self.source(operand, instr.alu().is_some(), line)?.1);
+        for operand in &unresolved.operands {
+            let src = match instr.alu() {
+                Some(_) => self.alu_source(operand, line)?,
+                None => self.resolve_operand(operand).0.into(),
+            };
+            instr.srcs.push(src);
         }
-        if names.by_hand.is_some() {
-            self.complete_link(&mut instr);
+        if unresolved.short_form.is_some() {
+            by_hand::infer_element_type(&self.builder.function, &mut instr);
         }
-        let id = match target {
-            None => self.append(instr),
-            Some(Target::Named(name, shape)) => self.define_named(instr, name, shape),
-            Some(Target::Register(register, mask)) => {
+
+        let builder = &mut self.builder;
+        let id = match dest {
+            None => builder.append(instr),
+            Some(Destination::Value(def, debug_name)) => {
+                if unresolved.saturate {
+                    instr = saturate(builder, instr, def.shape);
+                }
+                builder.define(instr, def, debug_name)
+            }
+            Some(Destination::Sizeless(def)) => builder.define_sizeless(instr, def),
+            Some(Destination::Named(name, shape)) => builder.define_named(instr, name, shape),
+            Some(Destination::Register(register, mask)) => {
                 let Some(mask) = swizzle(mask) else {
                     return fail(line, "a write mask such as .xy");
                 };
-                self.write_register(instr, register, mask, names.saturate)
-            }
-            Some(Target::Sizeless(def)) => {
-                let id = self.define(instr, def, "");
-                self.omissions.hints.sizeless.push(id);
-                id
-            }
-            Some(Target::Value(def, debug_name)) => {
-                if names.saturate {
-                    instr = self.saturated(instr, def.shape);
-                }
-                self.define(instr, def, debug_name)
+                self.registers.store(builder, instr, register, mask, unresolved.saturate)
             }
         };
-        if let Some(numbers) = names.decimals {
-            self.omissions.hints.decimals.insert(id, numbers.into());
+        if let Some(numbers) = unresolved.decimals {
+            builder.hints.decimals.insert(id, numbers.into());
         }
-        Ok(("", Read::Instr(id)))
+        Ok(BodyLine::Instr(id))
     }
 
-    /// The instruction that has already set the value which a line is about to set.
-    pub fn earlier_definition(&self, target: Option<Target>) -> Option<&Instr> {
-        let id = match target? {
-            Target::Value(def, _) | Target::Sizeless(def) => self.values.get(&def.number)?,
-            Target::Named(name, _) => self.named.get(name)?,
-            Target::Register(..) => return None,
-        };
-        self.function.block_of(*id).map(|_| &self.function[*id])
-    }
-
-    pub fn is_defined(&self, number: u32) -> bool {
-        self.values.get(&number).is_some_and(|&id| self.function.block_of(id).is_some())
-    }
-
-    pub fn define(&mut self, mut instr: Instr, def: Def, debug_name: &str) -> InstrId {
-        instr.def = Some(def);
-        if let Op::Const(lanes) = &mut instr.op {
-            lanes.iter_mut().for_each(|bits| *bits &= u64::MAX >> (64 - def.shape.bits));
-        }
-        if !debug_name.is_empty() {
-            // With a `%`, it would pass for a name that replaces the number.
-            let debug_name = debug_name.trim_start_matches('%');
-            instr.notes.get_or_insert_default().debug_name = Some(debug_name.into());
-        }
-        let id = match self.values.get(&def.number) {
-            Some(&stand_in) => {
-                self.function[stand_in] = instr;
-                stand_in
+    /// Fills in a phi's predecessors, a `goto`'s targets or a `deref_var`'s variable.
+    fn resolve_blocks_and_variable(
+        &mut self,
+        op: &mut Op,
+        unresolved: &Unresolved,
+        resolve: ResolveVariable,
+    ) {
+        let mut block = |number| self.builder.numbered_block(number);
+        match op {
+            Op::Phi(predecessors) => {
+                predecessors.extend(unresolved.blocks.iter().copied().map(block));
             }
-            None => self.function.create(instr),
-        };
-        self.values.insert(def.number, id);
-        self.place(id)
-    }
-
-    pub fn append(&mut self, instr: Instr) -> InstrId {
-        let id = self.function.create(instr);
-        self.place(id)
-    }
-
-    /// Appends a value that the text does not name.
-    pub fn invent(&mut self, mut instr: Instr, shape: Shape) -> InstrId {
-        instr.def = Some(Def { number: 0, shape, divergence: None });
-        let id = self.append(instr);
-        self.invented.push(id);
-        id
-    }
-
-    pub fn place(&mut self, id: InstrId) -> InstrId {
-        self.place_gap();
-        let block = self.current_block();
-        self.function.insert(id, block, None);
-        self.function[id].line = self.line;
-        if let Some(position) = self.source_position.take() {
-            self.function[id].notes.get_or_insert_default().source_position = Some(position);
+            Op::Jump(jump) => match unresolved.blocks[..] {
+                [target] => *jump = Jump::Goto(block(target)),
+                [taken, other] => *jump = Jump::GotoIf(block(taken), block(other)),
+                _ => {}
+            },
+            Op::Deref(deref) if matches!(deref.link, Link::Var(_)) => {
+                deref.link = Link::Var(resolve(unresolved.variable, deref));
+            }
+            _ => {}
         }
-        *self.last.insert(id)
+    }
+
+    /// The value that an operand names, and what is left of its suffix after the value's debug name.
+    fn resolve_operand<'a>(&mut self, operand: &ParsedOperand<'a>) -> (InstrId, &'a str) {
+        let builder = &mut self.builder;
+        let suffix = operand.suffix.trim_start_matches('%');
+        let value = match operand.name {
+            OperandName::Numbered(number) => builder.numbered_value(number),
+            OperandName::Named(name) => builder.named_value(name),
+            OperandName::Immediate(text) => by_hand::immediate(builder, text),
+            OperandName::Register(register) => {
+                self.registers.load(builder, register, !suffix.is_empty())
+            }
+        };
+        omissions::record_debug_name(builder, value, suffix);
+        if !operand.constant_copy.is_empty() && builder.is_placeholder(value) {
+            let entry = builder.hints.constant_copies.entry(value);
+            entry.or_insert_with(|| operand.constant_copy.into());
+        }
+        (value, without_debug_name(suffix, &builder.function[value]))
+    }
+
+    /// An operand that is written without a swizzle is left with an empty one.
+    fn alu_source<'a>(
+        &mut self,
+        operand: &ParsedOperand<'a>,
+        line: &'a str,
+    ) -> LineResult<'a, Src> {
+        let (value, suffix) = self.resolve_operand(operand);
+        let letters = if operand.late_swizzle.is_empty() { suffix } else { operand.late_swizzle };
+        let Some(swizzle) = swizzle(letters) else {
+            return fail(&line[line.rfind(letters).unwrap_or(0)..], "a swizzle such as .xyz");
+        };
+        Ok(Src { value: apply_modifiers(&mut self.builder, value, operand), swizzle })
+    }
+
+    /// The instruction that has already defined the value which a line is about to define.
+    pub fn earlier_definition(&self, dest: Option<Destination>) -> Option<&Instr> {
+        let id = match dest? {
+            Destination::Value(def, _) | Destination::Sizeless(def) => {
+                self.builder.numbered_definition(def.number)?
+            }
+            Destination::Named(name, _) => self.builder.named_definition(name)?,
+            Destination::Register(..) => return None,
+        };
+        Some(&self.builder.function[id])
     }
 
     /// Keeps a line that could not be read, with what it seems to define and to use.
     pub fn keep_unreadable(&mut self, line: &str) {
-        let (mut rest, target) = match target(line) {
-            Ok((rest, target)) if self.earlier_definition(target).is_none() => match target {
-                Some(Target::Register(..)) | None => (line, None),
-                target => (rest, target),
-            },
-            _ => (line, None),
+        let (text, dest) = match destination(line) {
+            Ok((_, None | Some(Destination::Register(..)))) | Err(_) => (line, None),
+            Ok((_, dest)) if self.earlier_definition(dest).is_some() => (line, None),
+            Ok((rest, dest)) => (rest, dest),
         };
-        let (mut pieces, mut srcs, mut searched) = (Vec::new(), Vec::new(), 0);
-        while let Some(found) = rest[searched..].find('%').map(|found| found + searched) {
-            searched = found + 1;
-            if let Ok((after, number)) = value_number.parse(&rest[found..])
-                && self.is_defined(number)
-            {
-                pieces.push(rest[..found].into());
-                srcs.push(self.value(number).into());
-                (rest, searched) = (after, 0);
-            }
-        }
-        pieces.push(rest.into());
-        let instr = Instr::new(Op::Unknown(pieces), srcs, None);
-        self.is_by_hand |= matches!(target, Some(Target::Sizeless(_) | Target::Named(..)));
-        match target {
-            Some(Target::Value(def, _)) => _ = self.define(instr, def, ""),
-            Some(Target::Sizeless(def)) => {
-                let id = self.define(instr, def, "");
-                self.omissions.hints.sizeless.push(id);
-            }
-            Some(Target::Named(name, shape)) => _ = self.define_named(instr, name, shape),
-            Some(Target::Register(..)) | None => _ = self.append(instr),
-        }
+        let instr = self.unknown_instr(text);
+        self.is_by_hand |= matches!(dest, Some(Destination::Sizeless(_) | Destination::Named(..)));
+        match dest {
+            Some(Destination::Value(def, _)) => self.builder.define(instr, def, ""),
+            Some(Destination::Sizeless(def)) => self.builder.define_sizeless(instr, def),
+            Some(Destination::Named(name, shape)) => self.builder.define_named(instr, name, shape),
+            Some(Destination::Register(..)) | None => self.builder.append(instr),
+        };
     }
 
-    pub fn notes_of_last(&mut self) -> Option<(u32, &mut Notes)> {
-        let instr = &mut self.function[self.last?];
-        Some((instr.line, instr.notes.get_or_insert_default()))
-    }
-
-    /// Also gives what a person has left out that cannot be filled in.
-    pub fn finish(mut self) -> (Function, Vec<Diagnostic>) {
-        while !self.open.is_empty() {
-            self.leave_out_the_rest();
-            self.close_construct();
-        }
-        self.place_gap();
-        self.hoist_inline_numbers();
-        let last = self.current_block();
-        let function = &mut self.function;
-        if let [.., Node::Block(_), _] = function.layout[..]
-            && function.last_in(last).is_none()
-        {
-            function.layout.pop();
-            function.exit = last;
-        } else {
-            function.blocks[function.exit].number = u32::MAX;
-        }
-        let next = |highest: Option<&u32>| highest.map_or(0, |highest| highest.saturating_add(1));
-        if !self.invented.is_empty() {
-            for (&id, number) in self.invented.iter().zip(next(self.values.keys().max())..=u32::MAX)
+    /// An instruction that keeps `text`, and has each defined value that it mentions as a source.
+    fn unknown_instr(&self, text: &str) -> Instr {
+        let mut pieces = Vec::new();
+        let mut srcs = Vec::new();
+        let mut piece_start = 0;
+        for (percent, _) in text.match_indices('%') {
+            if let Ok((rest, number)) = value_number(&text[percent..])
+                && let Some(value) = self.builder.numbered_definition(number)
             {
-                function[id].def.iter_mut().for_each(|def| def.number = number);
+                pieces.push(text[piece_start..percent].into());
+                srcs.push(value.into());
+                piece_start = text.len() - rest.len();
             }
         }
-        let mut faults = Vec::new();
+        pieces.push(text[piece_start..].into());
+        Instr::new(Op::Unknown(pieces), srcs, None)
+    }
+
+    /// Returns the function, and an error for each thing that a person has left out and that
+    /// cannot be inferred.
+    pub fn finish(self) -> (Function, Vec<Diagnostic>) {
+        let mut builder = self.builder;
+        builder.close_all_constructs();
+        by_hand::hoist_immediates(&mut builder);
+        builder.identify_exit_block();
+        builder.number_remaining_values();
+        let function = &mut builder.function;
+        let mut errors = Vec::new();
         if self.is_by_hand {
-            for (id, message) in function.complete_by_hand(&self.omissions.hints) {
-                faults.push(Diagnostic::new(Problem::Invalid, function[id].line, message));
+            for (id, message) in function.complete_by_hand(&builder.hints) {
+                errors.push(Diagnostic::new(Problem::Invalid, function[id].line, message));
             }
         }
-        if self.omissions.is_excerpt {
-            function.complete_excerpt(&self.omissions.hints);
-            if self.omissions.has_old_names {
+        if builder.is_excerpt {
+            function.complete_excerpt(&builder.hints);
+            if self.has_old_names {
                 modernize(function);
             }
         }
-        let unlabelled = function.blocks_in_order().chain([function.exit]);
-        let unlabelled: Vec<_> =
-            unlabelled.filter(|&b| function.blocks[b].number == u32::MAX).collect();
-        for (block, number) in unlabelled.into_iter().zip(next(self.blocks.keys().max())..=u32::MAX)
-        {
-            function.blocks[block].number = number;
-        }
-        function.complete_swizzles();
-        (self.function, faults)
+        builder.number_remaining_blocks();
+        builder.function.complete_swizzles();
+        (builder.function, errors)
     }
+}
+
+/// Takes a value's debug name off the start of an operand's suffix, which leaves the swizzle.
+fn without_debug_name<'a>(suffix: &'a str, value: &Instr) -> &'a str {
+    if let Some(notes) = &value.notes
+        && let Some(name) = &notes.debug_name
+        && let Some(rest) = suffix.strip_prefix(name.as_str())
+        && (rest.is_empty() || rest.starts_with('.'))
+    {
+        return rest.trim_start_matches('.');
+    }
+    suffix
 }

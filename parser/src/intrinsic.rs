@@ -1,8 +1,8 @@
 //! The grammar of intrinsics, whose indices have been printed in three ways.
 
-use crate::instruction::{Names, list};
+use crate::operand::{Unresolved, operand};
 use crate::syntax::{
-    Reading, blank, comment, end, expect, identifier, operand, parenthesised, split_at,
+    ParseResult, blank, comment, end, expect, identifier, list, parenthesised, split_at,
 };
 use nirscope_core::ir::{Attribute, Intrinsic, IntrinsicOp, Key, Op};
 use nom::Parser;
@@ -11,21 +11,19 @@ use nom::combinator::opt;
 use nom::sequence::preceded;
 
 /// What follows `@` or `intrinsic`.
-pub fn intrinsic<'a>(input: &'a str, names: &mut Names<'a>) -> Reading<'a, Op> {
+pub fn intrinsic<'a>(input: &'a str, unresolved: &mut Unresolved<'a>) -> ParseResult<'a, Op> {
     let (mut rest, name) = expect("an intrinsic's name", identifier)(input)?;
     let mut indices = Vec::new();
-    let has_sources = |inner: &&str| {
-        inner.starts_with(|c: char| c == '%' || c == '-' || c.is_ascii_digit())
-            || operand(inner).is_ok()
-    };
-    if let Some(sources) = rest.trim_ascii_start().strip_prefix('(').filter(has_sources) {
-        (rest, ()) = list(sources, |input| names.operand(input))?;
+    if let Some(sources) = rest.trim_ascii_start().strip_prefix('(')
+        && starts_with_source(sources)
+    {
+        (rest, ()) = list(sources, |input| unresolved.read_operand(input))?;
         (rest, _) = expect("`,` or `)`", char(')'))(rest)?;
     }
     while let (next, Some(group)) = opt(preceded(blank, parenthesised)).parse(rest)? {
         // Up to Mesa 21.3 the group holds bare numbers, and comments repeat them with their keys.
         if !group.starts_with(|c: char| c.is_ascii_digit() || c == '-') {
-            pieces(group).for_each(|piece| indices.push(index(piece)));
+            read_indices(group, &mut indices);
         }
         rest = next;
     }
@@ -38,52 +36,79 @@ pub fn intrinsic<'a>(input: &'a str, names: &mut Names<'a>) -> Reading<'a, Op> {
         }
         rest = next;
     }
-    let op = IntrinsicOp::known(name).unwrap_or_else(|| match old_atomic(name) {
-        Some((op, operation)) => {
-            indices.push((Key::AtomicOp, operation.into()));
-            op
-        }
-        None => IntrinsicOp::named(name),
-    });
-    Ok((end(rest)?.0, Op::Intrinsic(Intrinsic { op, indices, label })))
-}
-
-/// Splits at the commas that are outside all brackets.
-fn pieces(mut group: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let mut depth = 0i32;
-        let comma = group.bytes().position(|byte| {
-            depth +=
-                i32::from(matches!(byte, b'(' | b'<')) - i32::from(matches!(byte, b')' | b'>'));
-            byte == b',' && depth <= 0
-        });
-        let (piece, rest) = group.split_at(comma.unwrap_or(group.len()));
-        // `preserve:sz,inf` has commas of its own, with no space after them.
-        let (piece, rest) = match piece.contains("preserve:") {
-            true => group.split_at(group.find(", ").unwrap_or(group.len())),
-            false => (piece, rest),
-        };
-        let done = group.is_empty();
-        group = rest.strip_prefix(',').unwrap_or(rest).trim_ascii_start();
-        (!done).then_some(piece)
-    })
-}
-
-fn index(piece: &str) -> (Key, Attribute) {
-    // Mesa 22 follows a value with its number in a comment.
-    let commented = piece.strip_suffix("*/").and_then(|piece| piece.rsplit_once("/*"));
-    let piece = commented.map_or(piece, |(value, _)| value).trim_ascii();
-    let (key, value) = match split_at(piece, |byte| byte == b'=' || byte == b'(') {
-        ("location", value) if value.starts_with('=') => (Key::Io, &value[1..]),
-        (key, value) if value.starts_with('=') && !key.is_empty() => (Key::named(key), &value[1..]),
-        _ => (Key::Bare, piece),
+    let op = if let Some(op) = IntrinsicOp::known(name) {
+        op
+    } else if let Some((op, operation)) = old_atomic(name) {
+        indices.push((Key::AtomicOp, operation.into()));
+        op
+    } else {
+        IntrinsicOp::named(name)
     };
-    let value = if (key, value) == (Key::Access, "0") { "none" } else { value };
-    let padded = value.starts_with('+') || value.len() > 1 && value.starts_with('0');
-    (key, value.parse().ok().filter(|_| !padded).map_or_else(|| value.into(), Attribute::Number))
+    let (rest, ()) = end(rest)?;
+    Ok((rest, Op::Intrinsic(Intrinsic { op, indices, label })))
 }
 
-/// Before Mesa 23.2 each atomic operation had its own intrinsic, such as `ssbo_atomic_add`.
+/// Tells a parenthesis of sources from one of indices, by the text after its `(`.
+fn starts_with_source(text: &str) -> bool {
+    text.starts_with(|c: char| c == '%' || c == '-' || c.is_ascii_digit()) || operand(text).is_ok()
+}
+
+/// Reads a list of indices with commas between.
+fn read_indices(mut group: &str, indices: &mut Vec<(Key, Attribute)>) {
+    while !group.is_empty() {
+        let mut end = top_level_comma(group).unwrap_or(group.len());
+        // `preserve:sz,inf` has commas of its own, with no space after them.
+        if group[..end].contains("preserve:") {
+            end = group.find(", ").unwrap_or(group.len());
+        }
+        let (text, rest) = group.split_at(end);
+        indices.push(index(text));
+        group = rest.strip_prefix(',').unwrap_or(rest).trim_ascii_start();
+    }
+}
+
+/// The position of the first comma that is outside all brackets.
+fn top_level_comma(text: &str) -> Option<usize> {
+    let mut depth = 0i32;
+    for (position, byte) in text.bytes().enumerate() {
+        match byte {
+            b'(' | b'<' => depth += 1,
+            b')' | b'>' => depth -= 1,
+            b',' if depth <= 0 => return Some(position),
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Reads one index, such as `base=0`.
+fn index(mut text: &str) -> (Key, Attribute) {
+    // Mesa 22 follows a value with its number in a comment.
+    if let Some(unclosed) = text.strip_suffix("*/")
+        && let Some((before_comment, _)) = unclosed.rsplit_once("/*")
+    {
+        text = before_comment;
+    }
+    let text = text.trim_ascii();
+    let (name, rest) = split_at(text, |byte| byte == b'=' || byte == b'(');
+    let (key, value) = match (name, rest.strip_prefix('=')) {
+        ("", _) | (_, None) => (Key::Bare, text),
+        ("location", Some(value)) => (Key::Io, value),
+        (_, Some(value)) => (Key::named(name), value),
+    };
+    if key == Key::Access && value == "0" {
+        return (key, "none".into());
+    }
+    // A number with a `+` or a leading zero stays text, so that it is printed back as it was.
+    let is_padded = value.starts_with('+') || (value.len() > 1 && value.starts_with('0'));
+    match value.parse() {
+        Ok(number) if !is_padded => (key, Attribute::Number(number)),
+        _ => (key, value.into()),
+    }
+}
+
+/// Today's intrinsic and its `atomic_op` for an old name. Before Mesa 23.2 each atomic operation
+/// had its own intrinsic, such as `ssbo_atomic_add`.
 fn old_atomic(name: &str) -> Option<(IntrinsicOp, &str)> {
     let (memory, operation) = name.split_once("_atomic_")?;
     let vendor = ["_amd", "_ir3", "_2x32"].into_iter().find(|suffix| operation.ends_with(suffix));

@@ -1,14 +1,17 @@
 //! Reads NIR's text: one dump into the IR, or a whole log into an index of its snapshots.
 
 mod body;
+mod builder;
 mod by_hand;
 mod call;
+mod cleaning;
 mod declaration;
 mod dump;
 mod instruction;
 mod intrinsic;
 mod mistakes;
 mod omissions;
+mod operand;
 mod outdated;
 mod prefix;
 mod quote;

@@ -1,6 +1,6 @@
 //! Names the mistakes that people make when they write NIR, and says how to mend them.
 
-use crate::instruction::target;
+use crate::instruction::destination;
 use crate::syntax::identifier;
 use nirscope_core::ir::{AluOp, Function, Instr, IntrinsicOp, Link, Mode, Op, Shader, TexOp};
 use nirscope_core::log::{Diagnostic, Problem};
@@ -25,20 +25,21 @@ const MAX_MISTAKES: usize = 100;
 fn did_you_mean(word: &str, names: impl Iterator<Item = String>) -> Option<String> {
     let word = word.trim_start_matches('@');
     let tolerance = if word.len() > 4 { 2 } else { 1 };
-    let mut close = Vec::new();
+    let mut candidates = Vec::new();
     for name in names.filter(|name| name.len().abs_diff(word.len()) <= tolerance + 1) {
         let distance = strsim::osa_distance(word, name.trim_start_matches('@'));
         if distance <= tolerance {
-            close.push((distance, name.len(), name));
+            candidates.push((distance, name.len(), name));
         }
     }
-    close.sort();
-    let (nearest, ..) = *close.first()?;
-    let best = close.iter().filter(|(distance, ..)| *distance == nearest).take(3);
-    let best = Vec::from_iter(best.map(|(.., name)| format!("`{name}`")));
+    candidates.sort();
+    let (least_distance, ..) = *candidates.first()?;
+    let nearest = candidates.iter().filter(|(distance, ..)| *distance == least_distance);
+    let best = Vec::from_iter(nearest.take(3).map(|(.., name)| format!("`{name}`")));
     Some(format!("Did you mean {}?", best.join(" or ")))
 }
 
+/// A question that offers the opcodes which are close to a word, if there are any.
 pub fn similar_opcodes(word: &str) -> Option<String> {
     let plain = [AluOp::NAMES, TexOp::NAMES, &OTHER_OPCODES].concat();
     let intrinsics = IntrinsicOp::NAMES.iter().map(|name| format!("@{name}"));
@@ -58,7 +59,7 @@ pub fn unknown_opcode(instr: &Instr) -> Option<String> {
 
 /// What is wrong with a line that cannot be read, if it is a common mistake.
 pub fn in_line(line: &str) -> Option<String> {
-    let (rest, result) = target(line).ok()?;
+    let (rest, result) = destination(line).ok()?;
     let (after, opcode) = identifier(rest).ok()?;
     if result.is_none() && after.trim_ascii_start().starts_with("= ") {
         return Some(format!("the name of a value starts with `%`: write `%{opcode}`"));
@@ -78,7 +79,7 @@ pub fn in_line(line: &str) -> Option<String> {
     Some(format!("there is no opcode `{opcode}`. {}", similar_opcodes(opcode)?))
 }
 
-/// The breach of SSA's one rule.
+/// The message for a second definition of the value that `first` defines.
 pub fn second_assignment(first: &Instr) -> String {
     format!(
         "{} is already set at line {}. In SSA each value is set exactly once, so give this one a \
@@ -93,7 +94,8 @@ pub fn second_assignment(first: &Instr) -> String {
 pub fn review(shader: &Shader, original: Option<&Shader>) -> Vec<Diagnostic> {
     let mut excused = FxHashSet::default();
     if let Some(original) = original {
-        let undeclared = original.variables.values().filter(|own| own.declaration.is_none());
+        let undeclared =
+            original.variables.values().filter(|variable| variable.declaration.is_none());
         excused.extend(undeclared.map(|variable| variable.name.to_string()));
         for (_, function) in original.bodies() {
             excused.extend(function.instrs().filter_map(|id| unknown_opcode(&function[id])));
@@ -114,7 +116,8 @@ pub fn review(shader: &Shader, original: Option<&Shader>) -> Vec<Diagnostic> {
     mistakes
 }
 
-/// An opcode that is like no other may be one of a newer Mesa, and is excused from then on.
+/// Reports an unknown opcode that is close to a known one. An opcode that is close to none may come
+/// from a newer Mesa, and is excused from then on.
 fn misspelt_opcode(instr: &Instr, excused: &mut FxHashSet<String>) -> Option<String> {
     let opcode = unknown_opcode(instr).filter(|opcode| !excused.contains(opcode))?;
     let Some(suggestion) = similar_opcodes(&opcode) else {
@@ -134,8 +137,8 @@ fn undeclared_variable(
     if shader.variables[id].declaration.is_some() || excused.contains(name) {
         return None;
     }
-    let declared = shader.variables.values().filter(|own| own.declaration.is_some());
-    let advice = did_you_mean(name, declared.map(|own| own.name.to_string()));
+    let declared = shader.variables.values().filter(|variable| variable.declaration.is_some());
+    let advice = did_you_mean(name, declared.map(|variable| variable.name.to_string()));
     let advice = advice.unwrap_or_else(|| "Add a `decl_var` line for it.".into());
     Some(format!("the variable `{name}` is not declared. {advice}"))
 }
@@ -144,7 +147,8 @@ fn store_to_input(shader: &Shader, function: &Function, instr: &Instr) -> Option
     if !matches!(instr.intrinsic()?.op, IntrinsicOp::StoreDeref | IntrinsicOp::CopyDeref) {
         return None;
     }
-    let variable = &shader.variables[function.variable_of(instr.operands().next()?)?];
+    let written_deref = instr.operands().next()?;
+    let variable = &shader.variables[function.variable_of(written_deref)?];
     let kind = match variable.mode {
         Mode::ShaderIn | Mode::System => "an input",
         Mode::Uniform | Mode::Ubo | Mode::PushConst => "a uniform",
@@ -153,10 +157,12 @@ fn store_to_input(shader: &Shader, function: &Function, instr: &Instr) -> Option
     Some(format!("this stores to `{}`, but that is {kind}, which is read-only", variable.name))
 }
 
-/// Mesa repeats a constant in decimal, and whoever edits only that has changed nothing.
+/// Reports a constant whose decimal disagrees with its hex digits. Mesa prints both, but only the
+/// hex digits are read, so an edit of the decimal alone changes nothing.
 pub fn stale_decimal(line: &str, instr: &Instr) -> Option<String> {
     let &[bits] = instr.constant()? else { return None };
-    let (_, decimal) = line.split_once("load_const")?.1.split_once(" = ")?;
+    let (_, constant) = line.split_once("load_const")?;
+    let (_, decimal) = constant.split_once(" = ")?;
     let decimal = decimal.split([' ', ')']).next()?;
     let stated: f64 = decimal.parse().ok().filter(|number: &f64| number.is_finite())?;
     let readings = [f32::from_bits(bits as u32).into(), bits as f64, (bits as i32).into()];

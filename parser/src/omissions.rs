@@ -1,174 +1,160 @@
 //! Reads what an excerpt says about the code that it leaves out.
 
-use crate::body::Body;
-use crate::instruction::{Target, target};
+use crate::builder::{Builder, TooDeep};
+use crate::instruction::{Destination, destination};
+use crate::operand::{OperandName, operand, swizzle};
 use crate::quote::{has_ellipsis, is_code, is_ellipsis};
-use crate::syntax::{Name, divergence, operand, swizzle};
-use nirscope_core::ir::{Block, Hints, Instr, InstrId, Node, Op, Shape};
+use crate::registers::LegacyRegisters;
+use crate::syntax::without_divergence;
+use nirscope_core::ir::{Instr, InstrId, Op, Shape};
+use smol_str::SmolStr;
 
 /// An excerpt may start this deep inside ifs. Any further `else` is a gap.
-const MAX_ENCLOSING: usize = 64;
+const MAX_ENCLOSING_IFS: usize = 64;
 
 #[derive(Default)]
 pub struct Omissions {
-    /// It has no `impl` line, or a `...` has been seen.
-    pub is_excerpt: bool,
+    /// The code has no `impl` line, so it may start inside ifs and loops.
     pub is_headless: bool,
-    /// Its values are named like `ssa_1`, so it may be very old.
-    pub has_old_names: bool,
-    pub hints: Hints,
-    /// How many ifs it has been found to start inside of.
+    /// How many ifs the excerpt has been found to start inside of.
     enclosing_ifs: usize,
-    /// The line and the text of a gap, which waits so that it can go after a block's label.
-    gap: Option<(u32, String)>,
 }
 
-impl Body {
-    /// Takes a line that has `...` for an instruction, a reader or a condition, or that closes what
-    /// the excerpt never opened. Tells whether it was one.
-    pub fn read_omission(&mut self, line: &str) -> bool {
-        if self.omissions.is_headless && self.open.is_empty() && line.starts_with('}') {
-            self.note_gap("");
-            if !line.contains("else") || self.omissions.enclosing_ifs >= MAX_ENCLOSING {
+impl Omissions {
+    /// Reads a line that has `...` for an instruction, a user or a condition, or that closes what
+    /// the excerpt never opened. Returns false for any other line, which the caller must read.
+    pub fn try_read(
+        &mut self,
+        builder: &mut Builder,
+        registers: &LegacyRegisters,
+        line: &str,
+    ) -> bool {
+        if self.is_headless && builder.innermost_construct().is_none() && line.starts_with('}') {
+            builder.add_gap("");
+            if !line.contains("else") || self.enclosing_ifs >= MAX_ENCLOSING_IFS {
                 return true;
             }
-            self.enclose_in_if();
+            self.enclosing_ifs += 1;
+            enclose_in_if(builder);
+            registers.hoist_declarations(builder);
         }
-        if !self.omissions.is_excerpt && !may_omit(line) {
+        if !builder.is_excerpt && !may_omit(line) {
             return false;
         }
-        let plain = divergence(line).map_or(line, |(rest, _)| rest);
         if is_ellipsis(line) {
-            self.note_gap(comment_of(line));
-        } else if let Some((_, value)) =
-            line.split_once(" = ").filter(|(left, _)| is_ellipsis(left))
-            && let Ok(("", operand)) = operand(value)
-            && let Name::Value(number) = operand.name
+            builder.add_gap(comment_of(line));
+        } else if let Some(number) = marked_result(line) {
+            let value = builder.numbered_value(number);
+            builder.append(Instr::new(Op::result(), [value.into()], None));
+        } else if let Some(condition) = unreadable_condition(line)
+            && (builder.is_excerpt || has_ellipsis(condition))
         {
-            let value = self.value(number);
-            self.append(Instr::new(Op::result(), [value.into()], None));
-        } else if let Some(condition) = plain.strip_prefix("if ").filter(|rest| rest.ends_with('{'))
-            && operand(condition).is_err()
-            && (self.omissions.is_excerpt || has_ellipsis(condition))
-        {
-            let condition = self.unknown_condition();
-            if self.open_construct("{", Op::If, &[condition.into()]).is_err() {
+            if open_if_on_unknown_condition(builder).is_err() {
                 return false;
             }
-        } else if let Ok((rest, Some(_))) = target(line)
+        } else if let Ok((rest, Some(_))) = destination(line)
             && is_ellipsis(rest)
         {
-            self.leave_out(line);
-        } else if let Some(numbers) = decimal_constant(line).filter(|_| self.omissions.is_excerpt) {
-            if let Some(id) = self.leave_out(line) {
-                self.omissions.hints.copies.insert(id, numbers.into());
+            leave_out(builder, line);
+        } else if builder.is_excerpt
+            && let Some(numbers) = decimal_constant(line)
+        {
+            if let Some(input) = leave_out(builder, line) {
+                builder.hints.constant_copies.insert(input, numbers.into());
             }
         } else {
             return false;
         }
-        self.omissions.is_excerpt = true;
+        builder.is_excerpt = true;
         true
-    }
-
-    /// Whether a line that cannot be read is meant as shorthand. One that Mesa printed is not.
-    pub fn is_informal(&self, line: &str) -> bool {
-        let is_printed = is_code(line) || line.starts_with('@') || line.starts_with("intrinsic ");
-        has_ellipsis(line) || self.omissions.is_excerpt && !is_printed
-    }
-
-    /// Keeps a line as a comment, on a gap or, if it defines a value, on the input that is returned.
-    pub fn leave_out(&mut self, line: &str) -> Option<InstrId> {
-        self.omissions.is_excerpt = true;
-        let (rest, def, debug_name, is_sized) = match target(line) {
-            Ok((rest, Some(Target::Value(def, name)))) => (rest, Some(def), name, true),
-            Ok((rest, Some(Target::Sizeless(def)))) => (rest, Some(def), "", false),
-            _ => ("", None, "", false),
-        };
-        let Some(def) = def.filter(|def| !self.is_defined(def.number)) else {
-            self.note_gap(line);
-            return None;
-        };
-        let comment = if is_ellipsis(rest) { comment_of(rest) } else { rest };
-        let id = self.define(Instr::new(Op::left_out(comment), [], None), def, debug_name);
-        if !is_sized {
-            self.omissions.hints.sizeless.push(id);
-        }
-        Some(id)
-    }
-
-    /// What follows the dot of a value from outside is its debug name, unless it can be a swizzle.
-    pub fn note_debug_name(&mut self, value: InstrId, suffix: &str) {
-        if self.omissions.is_excerpt
-            && self.function.block_of(value).is_none()
-            && swizzle(suffix).is_none()
-        {
-            let name = suffix.rsplit_once('.').filter(|(_, letters)| swizzle(letters).is_some());
-            let name = name.map_or(suffix, |(name, _)| name);
-            self.function[value]
-                .notes
-                .get_or_insert_default()
-                .debug_name
-                .get_or_insert(name.into());
-        }
-    }
-
-    fn note_gap(&mut self, comment: &str) {
-        if self.omissions.gap.as_ref().is_some_and(|(_, waiting)| !waiting.is_empty()) {
-            self.place_gap();
-        }
-        self.omissions.gap = Some((self.line, comment.into()));
-    }
-
-    pub fn place_gap(&mut self) {
-        let Some((line, comment)) = self.omissions.gap.take() else { return };
-        let block = self.current_block();
-        // Whatever follows a jump is in another block.
-        if self
-            .function
-            .last_in(block)
-            .is_some_and(|id| matches!(self.function[id].op, Op::Jump(_)))
-        {
-            let next = self.function.blocks.push(Block::numbered(u32::MAX));
-            self.function.layout.push(Node::Block(next));
-        }
-        let block = self.current_block();
-        let gap =
-            self.function.create(Instr { line, ..Instr::new(Op::left_out(&comment), [], None) });
-        self.function.insert(gap, block, None);
-    }
-
-    /// For an if or a loop that an excerpt ends in the middle of.
-    pub fn leave_out_the_rest(&mut self) {
-        if self.omissions.is_excerpt {
-            self.place_gap();
-            let block = self.current_block();
-            self.function.end_with_gap(block);
-        }
-    }
-
-    fn unknown_condition(&mut self) -> InstrId {
-        self.invent(Instr::new(Op::left_out(""), [], None), Shape::new(1, 1))
-    }
-
-    /// An `else` without its `if` shows that all code so far was in the then-branch.
-    fn enclose_in_if(&mut self) {
-        self.omissions.gap = None;
-        self.omissions.enclosing_ifs += 1;
-        self.current_block();
-        let branch = std::mem::take(&mut self.function.layout);
-        let condition = self.unknown_condition();
-        let _ = self.open_construct("{", Op::If, &[condition.into()]);
-        self.function.layout.extend(branch);
-        self.hoist_registers();
     }
 }
 
-/// People drop an intrinsic's sources, and Mesa has added some over the years.
+/// Whether a line that cannot be read is meant as shorthand. A line that Mesa printed is not.
+pub fn is_shorthand(builder: &Builder, line: &str) -> bool {
+    let is_printed = is_code(line) || line.starts_with('@') || line.starts_with("intrinsic ");
+    has_ellipsis(line) || (builder.is_excerpt && !is_printed)
+}
+
+/// Keeps a line only as a comment. If the line defines a value, that becomes an input of the
+/// excerpt, and is returned. Any other line becomes a gap.
+pub fn leave_out(builder: &mut Builder, line: &str) -> Option<InstrId> {
+    builder.is_excerpt = true;
+    let is_new = |number| builder.numbered_definition(number).is_none();
+    let input = |rest| {
+        let comment = if is_ellipsis(rest) { comment_of(rest) } else { rest };
+        Instr::new(Op::left_out(comment), [], None)
+    };
+    match destination(line) {
+        Ok((rest, Some(Destination::Value(def, debug_name)))) if is_new(def.number) => {
+            Some(builder.define(input(rest), def, debug_name))
+        }
+        Ok((rest, Some(Destination::Sizeless(def)))) if is_new(def.number) => {
+            Some(builder.define_sizeless(input(rest), def))
+        }
+        _ => {
+            builder.add_gap(line);
+            None
+        }
+    }
+}
+
+/// Takes the debug name of a value from a use of it, if the excerpt has not defined the value.
+/// What follows the use's dot is that name, unless it can be a swizzle.
+pub fn record_debug_name(builder: &mut Builder, value: InstrId, suffix: &str) {
+    if !builder.is_excerpt || !builder.is_placeholder(value) || swizzle(suffix).is_some() {
+        return;
+    }
+    let name = match suffix.rsplit_once('.') {
+        Some((name, letters)) if swizzle(letters).is_some() => name,
+        _ => suffix,
+    };
+    let notes = builder.function[value].notes.get_or_insert_default();
+    notes.debug_name.get_or_insert(name.into());
+}
+
+fn open_if_on_unknown_condition(builder: &mut Builder) -> Result<(), TooDeep> {
+    let input = Instr::new(Op::left_out(""), [], None);
+    let condition = builder.define_temporary(input, Shape::new(1, 1));
+    builder.open_construct(Op::If(SmolStr::default()), Some(condition.into()))
+}
+
+/// Makes all code so far the then-branch of a new if, as an `else` without its `if` shows it to be.
+fn enclose_in_if(builder: &mut Builder) {
+    builder.discard_pending_gap();
+    // The branch must end in a block.
+    builder.current_block();
+    let branch = std::mem::take(&mut builder.function.layout);
+    // No construct is open, so this one cannot be too deep.
+    let _ = open_if_on_unknown_condition(builder);
+    builder.function.layout.extend(branch);
+}
+
+/// Whether an intrinsic has fewer sources than any of its signatures. People drop the sources, and
+/// Mesa has added some over the years.
 pub fn lacks_sources(op: &Op, count: usize, line: &str) -> bool {
     let Op::Intrinsic(intrinsic) = op else { return false };
     let Some(info) = intrinsic.op.info() else { return false };
     (count == 0 || line.contains("ssa_"))
         && info.signatures.iter().all(|widths| widths.len() > count)
+}
+
+/// The number of the value in `... = %9`.
+fn marked_result(line: &str) -> Option<u32> {
+    let (left, right) = line.split_once(" = ")?;
+    if is_ellipsis(left)
+        && let Ok(("", operand)) = operand(right)
+        && let OperandName::Numbered(number) = operand.name
+    {
+        return Some(number);
+    }
+    None
+}
+
+/// What follows the keyword of an `if` line whose condition is no operand.
+fn unreadable_condition(line: &str) -> Option<&str> {
+    let condition = without_divergence(line).strip_prefix("if ")?;
+    (condition.ends_with('{') && operand(condition).is_err()).then_some(condition)
 }
 
 /// The numbers of a `load_const (1.0, 0.5)`, as people write one.
@@ -179,10 +165,12 @@ fn decimal_constant(line: &str) -> Option<&str> {
     numbers.split(',').all(is_decimal).then_some(numbers)
 }
 
-/// A quick test that nearly all of Mesa's own lines fail.
+/// A quick test of whether a line may be an omission, which nearly all of Mesa's own lines fail.
 fn may_omit(line: &str) -> bool {
-    !line.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '@' || c == '}')
-        && !line.starts_with("// ")
+    let starts_as_printed = line
+        .starts_with(|c: char| c.is_ascii_alphanumeric() || c == '@' || c == '}')
+        || line.starts_with("// ");
+    !starts_as_printed
         || line.ends_with(['.', '…', '{'])
         || line.ends_with(".]")
         || line.ends_with("// ...")

@@ -1,12 +1,14 @@
 //! Tells the lines of an excerpt from the text around them, and takes off the marks of quoting.
 
-use crate::instruction::{Names, Target, operation, target};
-use crate::syntax::{block_number, divergence, identifier, operand, value_number};
+use crate::instruction::{Destination, destination, operation};
+use crate::operand::{Unresolved, operand};
+use crate::syntax::{block_number, identifier, value_number, without_divergence};
 use nirscope_core::ir::{AluOp, IntrinsicOp, Op, TexOp};
 
 /// Longer lines are not searched for code in their middle.
 const MAX_SEARCHED: usize = 2000;
 
+/// The role of a line that can be part of an excerpt.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     /// An instruction or a label, which is an excerpt even on its own.
@@ -41,7 +43,10 @@ fn without_mark(line: &str) -> Option<&str> {
 pub fn without_closing(line: &str, quote: u8) -> Option<&str> {
     let line =
         line.trim_end_matches([',', ';', '.', ')', '\\', ' ']).strip_suffix(char::from(quote))?;
-    (!line.ends_with('`')).then(|| line.strip_suffix("\\n").unwrap_or(line))
+    if line.ends_with('`') {
+        return None;
+    }
+    Some(line.strip_suffix("\\n").unwrap_or(line))
 }
 
 /// `...`, `[...]`, `…`, `<snip>` and their like, with perhaps a comment after them.
@@ -49,7 +54,7 @@ pub fn is_ellipsis(line: &str) -> bool {
     let line = line.split_once(" //").map_or(line, |(code, _)| code);
     let inner = line.trim_matches(['[', ']', '(', ')', '<', '>', '/', '*', ' ']);
     matches!(inner, "…" | "⋯" | "⋮" | "snip")
-        || inner.len() >= 2 && inner.bytes().all(|byte| byte == b'.')
+        || (inner.len() >= 2 && inner.bytes().all(|byte| byte == b'.'))
 }
 
 /// Whether a line is like `key: value`, as those of a header are.
@@ -57,13 +62,15 @@ pub fn is_field(line: &[u8]) -> bool {
     memchr::memchr(b' ', line).is_some_and(|space| line[..space].ends_with(b":"))
 }
 
-/// The `../` of a path is none, as when an assertion's message tears a line.
+/// Whether a line has `..` or `…` anywhere. The `../` of a path does not count: an assertion's
+/// message can put one in the middle of a line.
 pub fn has_ellipsis(line: &str) -> bool {
     line.split("..").skip(1).any(|rest| !rest.starts_with('/')) || line.contains('…')
 }
 
+/// Returns `None` for a line that cannot be part of an excerpt.
 pub fn kind(line: &str) -> Option<Kind> {
-    let plain = divergence(line).map_or(line, |(rest, _)| rest);
+    let plain = without_divergence(line);
     if is_code(line) || is_instruction(line) {
         Some(Kind::Code)
     } else if is_ellipsis(line) || is_structure(plain) || is_note(line) || is_shorthand(plain) {
@@ -75,51 +82,56 @@ pub fn kind(line: &str) -> Option<Kind> {
 
 /// Whether a line is surely from a body: a block's label, or the definition of a value with its size.
 pub fn is_code(line: &str) -> bool {
-    // Some back ends print their own instructions in this way too, in capitals.
-    let is_definition = matches!(target(line), Ok((rest, Some(Target::Value(..)))) if !rest.starts_with(char::is_uppercase));
+    let is_definition = match destination(line) {
+        // Some back ends print their own instructions in this way too, in capitals.
+        Ok((rest, Some(Destination::Value(..)))) => !rest.starts_with(char::is_uppercase),
+        _ => false,
+    };
     is_definition || label(line).is_some()
 }
 
 /// Whether a line of a body defines a value, in any of the ways that a person may.
 pub fn has_result(line: &str) -> bool {
-    matches!(target(line), Ok((rest, Some(_))) if starts_operation(rest))
+    matches!(destination(line), Ok((rest, Some(_))) if starts_operation(rest))
 }
 
+/// The number of the block that a line is the label of.
 pub fn label(line: &str) -> Option<u32> {
-    let (rest, _) = divergence(line).ok()?;
-    Some(block_number(rest.strip_prefix("block ")?).ok()?.1)
+    let rest = without_divergence(line).strip_prefix("block ")?;
+    let (_, number) = block_number(rest).ok()?;
+    Some(number)
 }
 
-/// The value that a line defines.
+/// The number of the value that a line defines.
 pub fn definition(line: &str) -> Option<u32> {
-    match target(line) {
-        Ok((_, Some(Target::Value(def, _) | Target::Sizeless(def)))) => Some(def.number),
+    match destination(line) {
+        Ok((_, Some(Destination::Value(def, _) | Destination::Sizeless(def)))) => Some(def.number),
         _ => None,
     }
 }
 
 /// Whether a line reads as an instruction that only NIR has.
 fn is_instruction(line: &str) -> bool {
-    let Ok((rest, target)) = target(line) else { return false };
-    // Other IRs have names too, so a person's short forms count only inside an `impl`.
-    if matches!(target, Some(Target::Named(..))) {
-        return false;
+    let Ok((rest, dest)) = destination(line) else { return false };
+    match dest {
+        // Other IRs have names too, so a person's short forms count only inside an `impl`.
+        Some(Destination::Named(..) | Destination::Register(..)) => return false,
+        Some(_) if is_ellipsis(rest) => return true,
+        _ => {}
     }
-    if target.is_some() && is_ellipsis(rest) {
-        return !matches!(target, Some(Target::Register(..)));
-    }
-    let mut names = Names::default();
-    let read = operation(rest, target.is_some(), &mut names);
-    match (read.ok().filter(|_| names.by_hand.is_none()), target) {
-        (_, Some(Target::Register(..))) => false,
-        (Some((_, Op::Intrinsic(intrinsic))), None) => {
-            intrinsic.op.info().is_some() || !names.operands.is_empty()
+    let mut unresolved = Unresolved::default();
+    let op = match operation(rest, dest.is_some(), &mut unresolved) {
+        Ok((_, op)) if unresolved.short_form.is_none() => op,
+        // An intrinsic's line may be wrapped, or end in an ellipsis.
+        _ => return dest.is_none() && starts_intrinsic(rest),
+    };
+    match (dest, op) {
+        (None, Op::Intrinsic(intrinsic)) => {
+            intrinsic.op.info().is_some() || !unresolved.operands.is_empty()
         }
-        (Some((_, Op::Alu(op, _))), Some(Target::Sizeless(_))) => op.info().is_some(),
-        (Some(_), Some(_)) => !rest.starts_with(char::is_uppercase),
-        // An intrinsic whose line is wrapped, or ends in an ellipsis.
-        (None, None) => starts_intrinsic(rest),
-        _ => false,
+        (None, _) => false,
+        (Some(Destination::Sizeless(_)), Op::Alu(op, _)) => op.info().is_some(),
+        (Some(_), _) => !rest.starts_with(char::is_uppercase),
     }
 }
 
@@ -129,34 +141,37 @@ fn starts_intrinsic(text: &str) -> bool {
     IntrinsicOp::known(name).is_some() && rest.trim_ascii_start().starts_with('(')
 }
 
+/// Whether a line is control flow, a call or a declaration in a body.
 fn is_structure(line: &str) -> bool {
-    let code = line.split_once('/').map_or(line, |(code, _)| code).trim_ascii_end();
+    let starts_with_any = |text: &str, starts: &[&str]| starts.iter().any(|s| text.starts_with(s));
     if let Some(condition) = line.strip_prefix("if ") {
-        let is_left_out = ["..", "…", "()", "div", "con"].iter().any(|c| condition.starts_with(c));
+        let is_left_out = starts_with_any(condition, &["..", "…", "()", "div", "con"]);
         return line.contains('{') && (is_left_out || operand(condition).is_ok());
     }
+    let code = line.split_once('/').map_or(line, |(code, _)| code).trim_ascii_end();
     matches!(code, "}" | "} else {" | "} continue {" | "break" | "continue" | "return" | "halt")
         || matches!(code, "break;" | "continue;")
-        || line.starts_with("loop ") && line.ends_with('{')
-        || ["decl_reg ", "decl_var ", "goto b", "block_"]
-            .iter()
-            .any(|start| line.starts_with(start))
-        || line.starts_with("call ") && (mentions_value(line) || line.split(' ').count() == 2)
+        || (line.starts_with("loop ") && line.ends_with('{'))
+        || starts_with_any(line, &["decl_reg ", "decl_var ", "goto b", "block_"])
+        || (line.starts_with("call ") && (mentions_value(line) || line.split(' ').count() == 2))
 }
 
-/// A comment, or a complaint of Mesa's validator.
+/// Whether a line is a comment, or an error from Mesa's validator.
 fn is_note(line: &str) -> bool {
     line.starts_with("//")
         || line.starts_with("/*")
-        || line.starts_with("error: ") && line.ends_with(')')
+        || (line.starts_with("error: ") && line.ends_with(')'))
 }
 
-/// An assignment as people write one who do not mean it to be parsed, or one to an old register.
+/// Whether a line is an informal assignment that is not meant to be parsed, or an assignment to an
+/// old register.
 fn is_shorthand(line: &str) -> bool {
     let Some((left, right)) = line.split_once(" = ") else { return false };
     let is_value = left.starts_with('%') || left.starts_with("ssa_") || is_ellipsis(left);
-    is_value && !left.contains(' ') && !is_foreign(right)
-        || matches!(target(line), Ok((_, Some(Target::Register(..))))) && starts_operation(right)
+    if is_value && !left.contains(' ') && !is_foreign(right) {
+        return true;
+    }
+    matches!(destination(line), Ok((_, Some(Destination::Register(..))))) && starts_operation(right)
 }
 
 /// Whether the right side of an assignment is SPIR-V, LLVM's IR or a back end's.
@@ -171,8 +186,9 @@ fn is_foreign(right: &str) -> bool {
             .contains(&operand.trim_end_matches(','))
 }
 
+/// Whether a `%7` or an `ssa_7` is anywhere in a line.
 pub fn mentions_value(line: &str) -> bool {
-    line.match_indices(['%', 's']).any(|(at, _)| value_number(&line[at..]).is_ok())
+    line.match_indices(['%', 's']).any(|(start, _)| value_number(&line[start..]).is_ok())
 }
 
 /// Whether an instruction goes on in the next line, as it does once a mail client has wrapped it.
@@ -185,31 +201,41 @@ pub fn is_wrapped(line: &str) -> bool {
 
 /// Where the instruction starts in a message such as `cannot select: 32 %8 = fsin %7`.
 pub fn instruction_in(line: &str) -> Option<usize> {
-    if line.len() > MAX_SEARCHED || !line.contains(" = ") && !line.contains('@') {
+    const MAX_CANDIDATES: usize = 32;
+    if line.len() > MAX_SEARCHED || !(line.contains(" = ") || line.contains('@')) {
         return None;
     }
-    let ends = line.match_indices([':', '/', ']', '#', '"', '\t']).map(|(at, _)| at + 1);
-    let is_start = |&end: &usize| {
-        let rest = line[end..].trim_ascii_start();
-        let closed = without_closing(rest, b'"').filter(|_| line[..end].ends_with('"'));
-        is_instruction(closed.unwrap_or(rest))
+    let is_instruction_at = |&start: &usize| {
+        let mut text = line[start..].trim_ascii_start();
+        if line[..start].ends_with('"') {
+            text = without_closing(text, b'"').unwrap_or(text);
+        }
+        is_instruction(text)
     };
-    ends.take(32).find(is_start)
+    let separators = line.match_indices([':', '/', ']', '#', '"', '\t']);
+    separators.map(|(position, _)| position + 1).take(MAX_CANDIDATES).find(is_instruction_at)
 }
 
 /// Whether a line that has not been read has an assignment or an intrinsic of NIR's in it.
 pub fn looks_like_nir(line: &str) -> bool {
     let line = &line[..line.floor_char_boundary(MAX_SEARCHED)];
-    let is_assignment = |(at, _): (usize, &str)| {
-        let (left, right) = (line[..at].rsplit(' ').next().unwrap_or_default(), &line[at + 3..]);
+    let is_assignment = |(position, equals): (usize, &str)| {
+        let left = line[..position].rsplit(' ').next().unwrap_or_default();
+        let right = &line[position + equals.len()..];
         mentions_value(left) && starts_operation(right) && !is_foreign(right)
     };
     line.match_indices(" = ").any(is_assignment)
-        || line.match_indices('@').any(|(at, _)| starts_intrinsic(&line[at..]))
+        || line.match_indices('@').any(|(start, _)| starts_intrinsic(&line[start..]))
 }
 
-fn starts_operation(text: &str) -> bool {
-    let text = text.split_once(')').filter(|_| text.starts_with('(')).map_or(text, |(_, tex)| tex);
+/// Whether a text starts with an opcode of NIR's.
+fn starts_operation(mut text: &str) -> bool {
+    // A texture instruction has its result type first.
+    if text.starts_with('(')
+        && let Some((_, after_type)) = text.split_once(')')
+    {
+        text = after_type;
+    }
     let Ok((_, name)) = identifier(text.trim_start_matches('@')) else { return false };
     matches!(name, "load_const" | "phi" | "undefined" | "intrinsic" | "imov" | "fmov")
         || name.starts_with("deref_")

@@ -41,6 +41,10 @@ pub struct Block {
 }
 
 impl Block {
+    /// The number of a block whose label the text leaves out, until the parser gives it one.
+    #[doc(hidden)]
+    pub const UNLABELLED: u32 = u32::MAX;
+
     /// As Mesa prints it, such as `b3`.
     pub fn name(&self) -> String {
         format!("b{}", self.number)

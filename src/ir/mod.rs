@@ -31,7 +31,7 @@ pub use cfg::Cfg;
 pub use dominance::Dominance;
 pub(crate) use edit::{Branch, Copier, Edit};
 #[doc(hidden)]
-pub use excerpt::Hints;
+pub use excerpt::CompletionHints;
 pub(crate) use function::Form;
 pub use function::{Block, Function, Item, Node};
 pub use instr::{

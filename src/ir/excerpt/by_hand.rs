@@ -1,7 +1,7 @@
 //! Fills in what a person has left out of a whole function: sizes, and the bits of numbers.
 
 use super::literal::Literal;
-use super::{Hints, sizes};
+use super::{CompletionHints, sizes};
 use crate::ir::{Base, Function, InstrId, Op, Usage, mask};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 impl Function {
     /// Gives each instruction that could not be completed, with what is wrong.
     #[doc(hidden)]
-    pub fn complete_by_hand(&mut self, hints: &Hints) -> Vec<(InstrId, String)> {
+    pub fn complete_by_hand(&mut self, hints: &CompletionHints) -> Vec<(InstrId, String)> {
         let parsed = |(&id, text): (&InstrId, &SmolStr)| Some((id, Literal::parse(text)?));
         let mut numbers = FxHashMap::from_iter(hints.decimals.iter().filter_map(parsed));
         let sizeless = sizes::infer_without_guessing(self, &hints.sizeless, &numbers);
@@ -20,7 +20,7 @@ impl Function {
             faults.push((id, format!("the size of {name} cannot be inferred: {advice}")));
         }
         // A number in place of an operand stands for every component that is read of it.
-        for (id, number) in hints.inline.iter().filter_map(parsed) {
+        for (id, number) in hints.immediates.iter().filter_map(parsed) {
             numbers.insert(id, number.repeated(self[id].shape().width()));
         }
         for (&id, number) in &numbers {

@@ -23,15 +23,15 @@ const RESULT: &str = "... = ";
 #[doc(hidden)]
 #[derive(Default)]
 #[non_exhaustive]
-pub struct Hints {
+pub struct CompletionHints {
     /// The values whose definitions give no size.
     pub sizeless: Vec<InstrId>,
     /// The copy of a constant that follows a use, as in `%40 (2.000000)`, without its brackets.
-    pub copies: FxHashMap<InstrId, SmolStr>,
+    pub constant_copies: FxHashMap<InstrId, SmolStr>,
     /// The numbers of each `load_const` that a person has written in decimal.
     pub decimals: FxHashMap<InstrId, SmolStr>,
-    /// The same for a number that stands in place of an operand.
-    pub inline: FxHashMap<InstrId, SmolStr>,
+    /// The text of each number that a person has written in place of an operand.
+    pub immediates: FxHashMap<InstrId, SmolStr>,
 }
 
 #[doc(hidden)]
@@ -92,7 +92,7 @@ impl Shader {
 impl Function {
     /// Takes a function in which each value that is never defined is a stand-in, in no block.
     #[doc(hidden)]
-    pub fn complete_excerpt(&mut self, hints: &Hints) {
+    pub fn complete_excerpt(&mut self, hints: &CompletionHints) {
         self.form = Form::Excerpt;
         self.add_missing_targets();
         phis::settle(self);
@@ -101,7 +101,7 @@ impl Function {
         for &id in &outside {
             self[id].op = Op::left_out("");
         }
-        for (&id, copy) in hints.copies.iter().filter(|(id, _)| self[**id].is_input()) {
+        for (&id, copy) in hints.constant_copies.iter().filter(|(id, _)| self[**id].is_input()) {
             literals.extend(Literal::parse(copy).map(|literal| (id, literal)));
         }
         sizes::infer(self, &[&outside[..], &hints.sizeless].concat(), &literals);

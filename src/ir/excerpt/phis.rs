@@ -1,9 +1,6 @@
 //! The phis of an excerpt, which may name blocks that it does not show or does not label.
 
-use crate::ir::{BlockId, Cfg, Function, InstrId, Op, Table};
-
-/// The number of a block whose label the text leaves out.
-const UNLABELLED: u32 = u32::MAX;
+use crate::ir::{Block, BlockId, Cfg, Function, InstrId, Op, Table};
 
 /// Connects each phi to its block's predecessors, or else makes it an input.
 pub(super) fn settle(function: &mut Function) {
@@ -48,7 +45,7 @@ fn connect(
     let fits = |(&name, &block): (&BlockId, &BlockId)| {
         let number = function.blocks[block].number;
         !function.ends_in_gap(block)
-            && (number == UNLABELLED || number == function.blocks[name].number)
+            && (number == Block::UNLABELLED || number == function.blocks[name].number)
     };
     if unknown.len() != unnamed.len() || !unknown.iter().zip(&unnamed).all(fits) {
         return false;
