@@ -242,7 +242,7 @@ impl DumpReader<'_> {
                 let is_by_hand = self.original.is_some() || self.has_short_forms || body.is_by_hand;
                 if let Some(opcode) = mistakes::unknown_opcode(instr) {
                     let mut message =
-                        format!("`{}` is in no table, so it is left alone", instr.opcode());
+                        format!("`{}` is an unknown opcode, so it is left alone", instr.opcode());
                     // A dump with Mesa's header is more likely new than misspelt.
                     if self.shader.header.is_empty()
                         && self.diagnostics.len() < MAX_UNREADABLE

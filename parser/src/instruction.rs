@@ -242,7 +242,7 @@ fn deref<'a>(input: &'a str, opcode: &str, unresolved: &mut Unresolved<'a>) -> P
             let (rest, index) = element(input, unresolved)?;
             (rest, Link::PtrAsArray(index))
         }
-        _ => return fail(input, "a known kind of deref"),
+        _ => return fail(input, "a known deref, such as deref_var or deref_array"),
     };
     let omits_type = matches!(link, Link::Var(_) | Link::Array(_)) && end(rest).is_ok();
     let (mut rest, pointee) = if omits_type {
@@ -250,7 +250,7 @@ fn deref<'a>(input: &'a str, opcode: &str, unresolved: &mut Unresolved<'a>) -> P
         unresolved.short_form.get_or_insert(rest);
         (rest, "")
     } else {
-        expect("a mode and a type", preceded(blank, parenthesised))(rest)?
+        expect("a mode and a type, as in `(shader_in vec4)`", preceded(blank, parenthesised))(rest)?
     };
     let (mode, ty) = split_at(pointee, |byte| byte == b' ');
     let (precision, ty) = match split_at(ty.trim_ascii(), |byte| byte == b' ') {
@@ -310,7 +310,10 @@ fn tex<'a>(
     let (rest, opcode) = expect("a texture opcode", opcode)(input)?;
     let mut tex = Tex::new(TexOp::named(opcode), result_type);
     let role = || {
-        expect("the source's role", preceded(blank, delimited(char('('), identifier, char(')'))))
+        expect(
+            "the source's role, as in `%1 (coord)`",
+            preceded(blank, delimited(char('('), identifier, char(')'))),
+        )
     };
     let (rest, ()) = list(rest, |input| {
         if operand(input).is_ok() || given_name(input).is_ok() {
