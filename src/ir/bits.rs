@@ -1,7 +1,8 @@
-//! A component is up to 64 raw bits; these read and write them at a given size.
+//! Reads and writes a component, which is up to 64 raw bits, at a given bit size.
 
 use half::f16;
 
+/// A number whose low `size` bits are set.
 pub(crate) fn mask(size: u8) -> u64 {
     u64::MAX.checked_shr(64 - u32::from(size.min(64))).unwrap_or(0)
 }
@@ -28,7 +29,8 @@ pub(crate) fn from_float(value: f64, size: u8) -> u64 {
     }
 }
 
-/// Narrows so that a second rounding, to fewer bits, is as good as a single one.
+/// Narrows to 32 bits in such a way that rounding again, to fewer bits, gives the same result as
+/// rounding once.
 fn round_to_odd(value: f64) -> f32 {
     let nearest = value as f32;
     if f64::from(nearest) == value || !nearest.is_finite() || nearest.to_bits() & 1 == 1 {

@@ -1,6 +1,6 @@
 //! The control-flow graph, derived from a function's layout.
 
-use super::{BlockId, Function, InstrId, Jump, Node, Op, Table};
+use super::{BlockId, Function, InstrId, Jump, Node, Table};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -20,14 +20,14 @@ pub(crate) struct Construct {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) struct Scope {
     pub head: InstrId,
-    /// It is in the else-branch or the continue part.
+    /// The block is in the else-branch or the continue part.
     pub second: bool,
 }
 
 #[derive(Debug)]
 pub struct Cfg {
     pub successors: Table<BlockId, Blocks>,
-    /// In layout order.
+    /// Each block's predecessors, in layout order.
     pub predecessors: Table<BlockId, Blocks>,
     pub(crate) scopes: Table<BlockId, Option<Scope>>,
     pub(crate) constructs: FxHashMap<InstrId, Construct>,
@@ -41,7 +41,8 @@ impl Cfg {
             scopes: function.blocks.side(None),
             constructs: constructs(function),
         };
-        let (mut scopes, mut loops) = (Vec::new(), Vec::new());
+        let mut scopes = Vec::new();
+        let mut loops = Vec::new();
         for (position, node) in function.layout.iter().enumerate() {
             match *node {
                 Node::If(head) => scopes.push(Scope { head, second: false }),
@@ -58,8 +59,8 @@ impl Cfg {
                     loops.pop_if(|innermost| *innermost == head);
                 }
                 Node::Block(block) => {
-                    let around = loops.last().map(|head| cfg.constructs[head]);
-                    let successors = jump_targets(function, block, around)
+                    let innermost_loop = loops.last().map(|head| cfg.constructs[head]);
+                    let successors = jump_targets(function, block, innermost_loop)
                         .unwrap_or_else(|| cfg.fall_through(function, position));
                     for &successor in &successors {
                         cfg.predecessors[successor].push(block);
@@ -72,8 +73,8 @@ impl Cfg {
         cfg
     }
 
+    /// The successors of the block at a position, if it does not end in a jump.
     fn fall_through(&self, function: &Function, position: usize) -> Blocks {
-        let is_loop = |head| matches!(function[head].op, Op::Loop(..));
         match function.layout.get(position + 1) {
             None => smallvec![function.exit],
             Some(&Node::Block(next)) => smallvec![next],
@@ -83,18 +84,24 @@ impl Cfg {
             }
             Some(Node::Continue(head)) => self.constructs[head].second.into_iter().collect(),
             Some(Node::Loop(head)) => smallvec![self.constructs[head].first],
-            Some(Node::End(head)) if is_loop(*head) => smallvec![self.constructs[head].first],
+            Some(Node::End(head)) if function[*head].is_loop() => {
+                smallvec![self.constructs[head].first]
+            }
             Some(Node::Else(head) | Node::End(head)) => smallvec![self.constructs[head].after],
         }
     }
 }
 
 /// Where the jump at the end of a block leads, if it has one.
-fn jump_targets(function: &Function, block: BlockId, around: Option<Construct>) -> Option<Blocks> {
+fn jump_targets(
+    function: &Function,
+    block: BlockId,
+    innermost_loop: Option<Construct>,
+) -> Option<Blocks> {
     let (_, jump) = function.jump_in(block)?;
-    Some(match (jump, around) {
-        (Jump::Break, Some(around)) => smallvec![around.after],
-        (Jump::Continue, Some(around)) => smallvec![around.second.unwrap_or(around.first)],
+    Some(match (jump, innermost_loop) {
+        (Jump::Break, Some(construct)) => smallvec![construct.after],
+        (Jump::Continue, Some(construct)) => smallvec![construct.second.unwrap_or(construct.first)],
         (Jump::Goto(target), _) => smallvec![target],
         (Jump::GotoIf(taken, other), _) => smallvec![taken, other],
         _ => smallvec![function.exit],
@@ -107,7 +114,9 @@ fn constructs(function: &Function) -> FxHashMap<InstrId, Construct> {
         let Node::Block(block) = pair[1] else { continue };
         let fresh = Construct { first: block, second: None, after: function.exit };
         match pair[0] {
-            Node::If(head) | Node::Loop(head) => drop(constructs.insert(head, fresh)),
+            Node::If(head) | Node::Loop(head) => {
+                constructs.insert(head, fresh);
+            }
             Node::Else(head) | Node::Continue(head) => {
                 constructs.entry(head).or_insert(fresh).second = Some(block);
             }

@@ -12,6 +12,12 @@ pub struct Dominance {
     parents: Table<BlockId, Option<BlockId>>,
 }
 
+/// A step of a depth-first walk of the dominator tree.
+enum Visit {
+    Enter(BlockId),
+    Leave(BlockId),
+}
+
 impl Dominance {
     pub fn of(function: &Function, cfg: &Cfg) -> Self {
         let mut children = function.blocks.side(Blocks::new());
@@ -26,15 +32,17 @@ impl Dominance {
                 children[parent].push(block);
             }
         }
-        let (mut stack, mut count) = (vec![(entry, false)], 0);
-        while let Some((block, finished)) = stack.pop() {
-            if finished {
-                spans[block].end = count;
-            } else {
-                spans[block].start = count;
-                count += 1;
-                stack.push((block, true));
-                stack.extend(children[block].iter().rev().map(|&child| (child, false)));
+        let mut stack = vec![Visit::Enter(entry)];
+        let mut count = 0;
+        while let Some(visit) = stack.pop() {
+            match visit {
+                Visit::Enter(block) => {
+                    spans[block].start = count;
+                    count += 1;
+                    stack.push(Visit::Leave(block));
+                    stack.extend(children[block].iter().rev().copied().map(Visit::Enter));
+                }
+                Visit::Leave(block) => spans[block].end = count,
             }
         }
         Self { spans, children, parents }
@@ -46,7 +54,7 @@ impl Dominance {
         self.spans[block].is_empty() || self.spans[dominator].contains(&self.spans[block].start)
     }
 
-    /// The blocks whose nearest dominator a block is, in program order.
+    /// The blocks that a block immediately dominates, in program order.
     #[doc(hidden)]
     pub fn children(&self, block: BlockId) -> &[BlockId] {
         &self.children[block]
@@ -56,7 +64,7 @@ impl Dominance {
         !self.spans[block].is_empty()
     }
 
-    /// The nearest other block that dominates a block.
+    /// A block's immediate dominator.
     pub(crate) fn parent(&self, block: BlockId) -> Option<BlockId> {
         self.parents[block]
     }
@@ -71,7 +79,7 @@ impl Dominance {
         self.upwards(a).find(|&above| self.dominates(above, b)).unwrap_or(a)
     }
 
-    /// For each block, the blocks where paths from it first meet paths that go around it.
+    /// Each block's dominance frontier: where paths from it first meet paths that go around it.
     #[doc(hidden)]
     pub fn frontiers(&self, cfg: &Cfg) -> Table<BlockId, Blocks> {
         let mut frontiers = self.spans.side(Blocks::new());
@@ -88,42 +96,47 @@ impl Dominance {
         frontiers
     }
 
-    /// A block's place in a walk of the dominator tree, where the blocks that it dominates follow it.
-    /// Nothing for a block that is never reached.
+    /// A block's number in a preorder walk of the dominator tree, or `None` if it is unreachable.
     pub(crate) fn preorder(&self, block: BlockId) -> Option<u32> {
-        self.spans[block].clone().next()
+        self.is_reached(block).then_some(self.spans[block].start)
     }
 }
 
 fn immediate_dominators(cfg: &Cfg, entry: BlockId) -> Table<BlockId, Option<BlockId>> {
     let order = postorder(cfg, entry);
-    let mut rank = cfg.successors.side(0);
+    let mut postorder_number = cfg.successors.side(0);
     for (position, &block) in order.iter().enumerate() {
-        rank[block] = position;
+        postorder_number[block] = position;
     }
     let mut parents = cfg.successors.side(None);
     parents[entry] = Some(entry);
     let mut changed = true;
-    while std::mem::take(&mut changed) {
+    while changed {
+        changed = false;
         for &block in order.iter().rev().skip(1) {
-            let common = |mut a: BlockId, mut b: BlockId| {
+            let intersect = |mut a: BlockId, mut b: BlockId| {
                 while a != b {
-                    let deeper = if rank[a] < rank[b] { &mut a } else { &mut b };
+                    let deeper =
+                        if postorder_number[a] < postorder_number[b] { &mut a } else { &mut b };
                     *deeper = parents[*deeper].unwrap_or(entry);
                 }
                 a
             };
             // From the last predecessor up, a loop with many breaks is climbed only once.
             let reached = cfg.predecessors[block].iter().rev().filter(|&&p| parents[p].is_some());
-            let parent = reached.copied().reduce(common);
-            changed |= std::mem::replace(&mut parents[block], parent) != parent;
+            let parent = reached.copied().reduce(intersect);
+            if parents[block] != parent {
+                parents[block] = parent;
+                changed = true;
+            }
         }
     }
     parents
 }
 
 fn postorder(cfg: &Cfg, entry: BlockId) -> Vec<BlockId> {
-    let (mut order, mut stack) = (Vec::new(), vec![entry]);
+    let mut order = Vec::new();
+    let mut stack = vec![entry];
     let mut seen = cfg.successors.side(false);
     seen[entry] = true;
     while let Some(&block) = stack.last() {
@@ -132,7 +145,10 @@ fn postorder(cfg: &Cfg, entry: BlockId) -> Vec<BlockId> {
                 seen[successor] = true;
                 stack.push(successor);
             }
-            None => order.extend(stack.pop()),
+            None => {
+                stack.pop();
+                order.push(block);
+            }
         }
     }
     order

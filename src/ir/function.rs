@@ -45,7 +45,7 @@ impl Block {
     #[doc(hidden)]
     pub const UNLABELLED: u32 = u32::MAX;
 
-    /// As Mesa prints it, such as `b3`.
+    /// The block's name as Mesa prints it, such as `b3`.
     pub fn name(&self) -> String {
         format!("b{}", self.number)
     }
@@ -55,9 +55,9 @@ impl Block {
     }
 }
 
-/// An instruction's place in its block's linked list.
+/// An instruction's block, and its neighbours in that block's linked list.
 #[derive(Clone, Copy, Debug, Default)]
-struct Place {
+struct ListLinks {
     block: Option<BlockId>,
     previous: Option<InstrId>,
     next: Option<InstrId>,
@@ -88,7 +88,7 @@ pub struct Function {
     /// The constants of an excerpt that are known only to six decimals.
     pub(crate) rounded: FxHashSet<InstrId>,
     instrs: Table<InstrId, Instr>,
-    places: Table<InstrId, Place>,
+    links: Table<InstrId, ListLinks>,
 }
 
 /// The most links of a valid deref chain.
@@ -106,7 +106,7 @@ impl Function {
             form: Form::Whole,
             rounded: FxHashSet::default(),
             instrs: Table::default(),
-            places: Table::default(),
+            links: Table::default(),
         }
     }
 
@@ -117,26 +117,30 @@ impl Function {
 
     /// Makes room for `count` instructions in a function that has none yet.
     pub fn reserve(&mut self, count: usize) {
-        (self.instrs, self.places) = (Table::with_capacity(count), Table::with_capacity(count));
+        self.instrs = Table::with_capacity(count);
+        self.links = Table::with_capacity(count);
     }
 
     /// Adds an instruction that is not yet anywhere.
     pub fn create(&mut self, instr: Instr) -> InstrId {
-        self.places.push(Place::default());
+        self.links.push(ListLinks::default());
         self.instrs.push(instr)
     }
 
     /// Puts an instruction into a block, ahead of `next` or else at the end.
     pub fn insert(&mut self, id: InstrId, block: BlockId, next: Option<InstrId>) {
-        let previous = next.map_or(self.blocks[block].last, |next| self.places[next].previous);
-        self.places[id] = Place { block: Some(block), previous, next };
+        let previous = match next {
+            Some(next) => self.links[next].previous,
+            None => self.blocks[block].last,
+        };
+        self.links[id] = ListLinks { block: Some(block), previous, next };
         self.link(block, previous, Some(id));
         self.link(block, Some(id), next);
     }
 
     /// Records that the head of an `if` or loop comes right after a block, or nowhere.
     pub fn attach_head(&mut self, head: InstrId, block: Option<BlockId>) {
-        self.places[head].block = block;
+        self.links[head].block = block;
     }
 
     /// Makes an instruction the function's first.
@@ -148,29 +152,32 @@ impl Function {
     }
 
     pub(crate) fn remove(&mut self, id: InstrId) {
-        if let Place { block: Some(block), previous, next } = std::mem::take(&mut self.places[id]) {
+        if let ListLinks { block: Some(block), previous, next } =
+            std::mem::take(&mut self.links[id])
+        {
             self.link(block, previous, next);
         }
     }
 
+    /// Makes two instructions neighbours. `None` stands for the start or the end of the block.
     fn link(&mut self, block: BlockId, previous: Option<InstrId>, next: Option<InstrId>) {
         match previous {
-            Some(previous) => self.places[previous].next = next,
+            Some(previous) => self.links[previous].next = next,
             None => self.blocks[block].first = next,
         }
         match next {
-            Some(next) => self.places[next].previous = previous,
+            Some(next) => self.links[next].previous = previous,
             None => self.blocks[block].last = previous,
         }
     }
 
-    /// The block that holds an instruction or precedes a head; none once it is removed.
+    /// The block that holds an instruction or precedes a head, or `None` once it is removed.
     pub fn block_of(&self, id: InstrId) -> Option<BlockId> {
-        self.places.get(id)?.block
+        self.links.get(id)?.block
     }
 
     pub(crate) fn next(&self, id: InstrId) -> Option<InstrId> {
-        self.places[id].next
+        self.links[id].next
     }
 
     pub fn last_in(&self, block: BlockId) -> Option<InstrId> {
@@ -178,7 +185,7 @@ impl Function {
     }
 
     pub fn instrs_in(&self, block: BlockId) -> impl Iterator<Item = InstrId> {
-        successors(self.blocks[block].first, |&id| self.places[id].next)
+        successors(self.blocks[block].first, |&id| self.links[id].next)
     }
 
     pub fn blocks_in_order(&self) -> impl DoubleEndedIterator<Item = BlockId> {
@@ -200,7 +207,7 @@ impl Function {
                 Node::Continue(head) => (Item::Continue(head), None),
                 Node::End(head) => (Item::End(head), None),
             };
-            let instrs = successors(first, |&id| self.places[id].next);
+            let instrs = successors(first, |&id| self.links[id].next);
             std::iter::once(item).chain(instrs.map(Item::Instr))
         })
     }
@@ -210,11 +217,14 @@ impl Function {
         self.items().filter_map(|item| if let Item::Instr(id) = item { Some(id) } else { None })
     }
 
-    /// Has each ALU source that was written without a swizzle read all of its value.
+    /// Gives each ALU source that was written without a swizzle the identity swizzle of its value.
     #[doc(hidden)]
     pub fn complete_swizzles(&mut self) {
         for id in self.instrs.ids() {
-            for position in 0..self[id].alu().map_or(0, |_| self[id].srcs.len()) {
+            if self[id].alu().is_none() {
+                continue;
+            }
+            for position in 0..self[id].srcs.len() {
                 let Src { value, swizzle } = self[id].srcs[position];
                 if swizzle.is_empty() {
                     self[id].srcs[position].swizzle =
@@ -255,7 +265,7 @@ impl Function {
     pub(crate) fn chain(&self, leaf: InstrId) -> impl Iterator<Item = InstrId> {
         let is_deref = |id: &InstrId| self[*id].deref().is_some();
         let parent = move |&id: &InstrId| self[id].operands().next().filter(is_deref);
-        // Invalid input can make a chain into a circle.
+        // Invalid input can make a chain into a cycle.
         successors(Some(leaf).filter(is_deref), parent).take(MAX_CHAIN + 1)
     }
 

@@ -1,6 +1,8 @@
 //! Instructions. Every kind keeps its operands in one list, so most code need not know the kind.
 
-use super::{AluOp, BlockId, InstrId, Intrinsic, IntrinsicOp, Mode, Shape, Tex, Type, VarId};
+use super::{
+    AluOp, BlockId, InstrId, Intrinsic, IntrinsicOp, Mode, Role, Shape, Swizzle, Tex, Type, VarId,
+};
 use bitflags::bitflags;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
@@ -36,7 +38,8 @@ pub enum Divergence {
 /// What a dump says about an instruction without changing its meaning.
 #[derive(Clone, Debug, Default)]
 pub struct Notes {
-    /// It follows the value's number, unless it starts with `%`: a person's `%sum` replaces that.
+    /// A name that is printed after the value's number. A name that starts with `%`, such as a
+    /// person's `%sum`, is printed in place of the number.
     pub debug_name: Option<SmolStr>,
     pub source_position: Option<SmolStr>,
     /// Complaints from Mesa's own validator.
@@ -57,7 +60,7 @@ pub enum Op {
     Jump(Jump),
     /// The head of an `if`, with its hint. It stands in the layout, not in a block.
     If(SmolStr),
-    /// The head of a loop, likewise.
+    /// The head of a loop, with its hint. It too stands in the layout.
     Loop(SmolStr, Option<Divergence>),
     /// A line that could not be read: the text around its sources.
     Unknown(Vec<SmolStr>),
@@ -95,15 +98,17 @@ impl AluFlags {
     pub const PRESERVED: [(&str, Self); 3] =
         [("sz", Self::SIGNED_ZERO), ("inf", Self::INFINITY), ("nan", Self::NAN)];
 
-    /// Its float semantics as a dump spells them, such as `exact` and `preserve:sz,inf`.
+    /// The float semantics as a dump spells them, such as `exact` and `preserve:sz,inf`.
     pub(crate) fn words(self) -> Vec<String> {
-        let set = |words: &[(&str, Self)]| {
-            Vec::from_iter(
-                words.iter().filter(|word| self.contains(word.1)).map(|word| word.0.to_string()),
-            )
+        let words_set_in = |table: &[(&str, Self)]| -> Vec<String> {
+            let set = table.iter().filter(|(_, flag)| self.contains(*flag));
+            set.map(|(word, _)| word.to_string()).collect()
         };
-        let (mut words, preserved) = (set(&Self::EXACTNESS), set(&Self::PRESERVED).join(","));
-        words.extend((!preserved.is_empty()).then(|| format!("preserve:{preserved}")));
+        let mut words = words_set_in(&Self::EXACTNESS);
+        let preserved = words_set_in(&Self::PRESERVED);
+        if !preserved.is_empty() {
+            words.push(format!("preserve:{}", preserved.join(",")));
+        }
         words
     }
 }
@@ -147,8 +152,8 @@ impl Call {
     /// The label of source 0 in an indirect call. That source is the pointer, and no argument.
     pub const INDIRECT: &str = "(indirect)";
 
-    /// How the keyword of a cooperative matrix's call starts. Such a call runs its function for
-    /// many elements, so its keyword is part of `callee`, which then matches no function.
+    /// The prefix of the keyword of a cooperative matrix's call. Such a call runs its function
+    /// for many elements, so its keyword is part of `callee`, which then matches no function.
     pub const MATRIX_PREFIX: &str = "cmat_call_";
 
     /// Whether it goes through a pointer. `callee` then gives only the signature.
@@ -186,67 +191,6 @@ pub struct Src {
 impl From<InstrId> for Src {
     fn from(value: InstrId) -> Self {
         Self { value, swizzle: Swizzle::default() }
-    }
-}
-
-/// Up to sixteen component numbers.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, PartialOrd, Ord)]
-pub struct Swizzle {
-    nibbles: [u8; 8],
-    len: u8,
-}
-
-impl Swizzle {
-    pub fn identity(len: usize) -> Self {
-        (0..len).collect()
-    }
-
-    pub fn len(self) -> usize {
-        self.len.into()
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.len == 0
-    }
-
-    pub fn lane(self, index: usize) -> usize {
-        usize::from(self.nibbles[index / 2] >> (index % 2 * 4)) & 15
-    }
-
-    pub fn lanes(self) -> impl Iterator<Item = usize> + Clone {
-        (0..self.len()).map(move |index| self.lane(index))
-    }
-
-    /// Its letters, which depend on how wide the value is.
-    pub fn letters(self, width: usize) -> String {
-        let wide = width > 4 || self.lanes().any(|lane| lane > 3);
-        let alphabet: &[u8] = if wide { b"abcdefghijklmnop" } else { b"xyzw" };
-        self.lanes().map(|lane| char::from(alphabet[lane])).collect()
-    }
-
-    /// What follows the name of a value of some width: `.yx`, or nothing if it is read whole.
-    pub(crate) fn suffix(self, width: usize) -> String {
-        if self.is_empty() || self == Self::identity(width) {
-            String::new()
-        } else {
-            format!(".{}", self.letters(width))
-        }
-    }
-
-    /// The lane that a letter of either alphabet stands for.
-    pub(crate) fn lane_named(letter: char) -> Option<usize> {
-        "xyzw".find(letter).or_else(|| "abcdefghijklmnop".find(letter))
-    }
-}
-
-impl FromIterator<usize> for Swizzle {
-    fn from_iter<Lanes: IntoIterator<Item = usize>>(lanes: Lanes) -> Self {
-        let (mut nibbles, mut len) = (0u64, 0);
-        for lane in lanes.into_iter().take(16) {
-            nibbles |= (lane as u64 & 15) << (len * 4);
-            len += 1;
-        }
-        Self { nibbles: nibbles.to_le_bytes(), len }
     }
 }
 
@@ -299,7 +243,7 @@ impl Instr {
     }
 
     pub(crate) fn phi_source(&self, predecessor: BlockId) -> Option<InstrId> {
-        self.phi_sources().find(|source| source.0 == predecessor).map(|source| source.1)
+        self.phi_sources().find(|&(block, _)| block == predecessor).map(|(_, value)| value)
     }
 
     /// The derefs that a load, store or copy goes through.
@@ -320,12 +264,12 @@ impl Instr {
         matches!(self.op, Op::Loop(..))
     }
 
-    /// The head of an `if` or loop.
+    /// Whether it is the head of an `if` or loop.
     pub fn is_head(&self) -> bool {
         matches!(self.op, Op::If(_) | Op::Loop(..))
     }
 
-    /// Whether it may go once nothing reads its result. What is in no table may not.
+    /// Whether it may be removed once its result is unused. An unknown opcode may not.
     pub(crate) fn is_eliminable(&self) -> bool {
         match &self.op {
             Op::Alu(op, _) => op.info().is_some(),
@@ -368,17 +312,47 @@ impl Instr {
 
     /// The name, such as `%sum`, that a person has given its value in place of a number.
     pub(crate) fn given_name(&self) -> Option<&str> {
-        self.def?;
-        self.notes.as_ref()?.debug_name.as_deref().filter(|name| name.starts_with('%'))
+        let name = self.notes.as_ref()?.debug_name.as_deref()?;
+        (self.def.is_some() && name.starts_with('%')).then_some(name)
     }
 
-    /// What a sentence calls it: its value, or else its opcode.
+    /// The instruction's name in a message: that of its value, or else its opcode.
     pub fn name(&self) -> String {
+        if let Some(name) = self.given_name() {
+            return name.into();
+        }
         match (self.def, &self.op) {
-            _ if let Some(name) = self.given_name() => name.into(),
             (Some(def), _) => format!("%{}", def.number),
             (None, Op::Intrinsic(intrinsic)) => format!("@{}", intrinsic.op),
             (None, _) => format!("the {}", self.opcode()),
+        }
+    }
+}
+
+/// The sources of a texture instruction, by role.
+impl Instr {
+    /// A texture instruction's source with this role.
+    pub(crate) fn source(&self, role: Role) -> Option<InstrId> {
+        let position = self.tex()?.roles.iter().position(|&other| other == role)?;
+        Some(self.srcs.get(position)?.value)
+    }
+
+    /// Removes the source with this role. The others keep their order.
+    pub(crate) fn take_source(&mut self, role: Role) -> Option<InstrId> {
+        let Op::Tex(tex) = &mut self.op else { return None };
+        let position = tex.roles.iter().position(|&other| other == role)?;
+        tex.roles.remove(position);
+        Some(self.srcs.remove(position).value)
+    }
+
+    /// Replaces the source with this role, or adds one as the last.
+    pub(crate) fn set_source(&mut self, role: Role, value: InstrId) {
+        let Op::Tex(tex) = &mut self.op else { return };
+        if let Some(position) = tex.roles.iter().position(|&other| other == role) {
+            self.srcs[position] = value.into();
+        } else {
+            tex.roles.push(role);
+            self.srcs.push(value.into());
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What a shader reads and writes, by name, for telling it from others.
 
-use super::{Link, Mode, Shader, Variable, without_counter};
+use super::{Mode, Shader, Variable, without_counter};
 use rustc_hash::FxHashSet;
 
 #[doc(hidden)]
@@ -14,12 +14,9 @@ pub struct Interface {
 
 impl Interface {
     pub fn of(shader: &Shader) -> Self {
-        let used =
-            FxHashSet::from_iter(shader.instrs().filter_map(|instr| match instr.deref()?.link {
-                Link::Var(variable) => Some(variable),
-                _ => None,
-            }));
-        let (mut interface, mut buffers) = (Self::default(), Vec::new());
+        let used = shader.named_variables();
+        let mut interface = Self::default();
+        let mut buffers = Vec::new();
         for (id, variable) in shader.variables.iter() {
             // GLSL declares every built-in, and Vulkan reaches a buffer without its variable.
             if variable.name.starts_with("gl_") && !used.contains(&id) {
@@ -42,15 +39,11 @@ impl Interface {
         }
         interface.resources.append(&mut buffers);
         // Once inputs and outputs are lowered, their slots are all that names them.
-        for (ending, names) in
-            [("input", &mut interface.inputs), ("output", &mut interface.outputs)]
-        {
-            if names.is_empty() {
-                let accesses = shader.instrs().filter_map(|instr| instr.intrinsic());
-                let accesses = accesses.filter(|access| access.op.name().ends_with(ending));
-                let slots = accesses.filter_map(|access| access.io_words().next());
-                names.extend(slots.map(|slot| slot.trim_start_matches("location=").to_owned()));
-            }
+        if interface.inputs.is_empty() {
+            interface.inputs = accessed_slots(shader, "input");
+        }
+        if interface.outputs.is_empty() {
+            interface.outputs = accessed_slots(shader, "output");
         }
         for names in [&mut interface.inputs, &mut interface.outputs, &mut interface.resources] {
             let mut seen = FxHashSet::default();
@@ -60,7 +53,15 @@ impl Interface {
     }
 }
 
-/// A block without a name of its own goes by its type's.
+/// The location of each intrinsic whose name ends in `suffix`.
+fn accessed_slots(shader: &Shader, suffix: &str) -> Vec<String> {
+    let intrinsics = shader.instrs().filter_map(|instr| instr.intrinsic());
+    let accesses = intrinsics.filter(|intrinsic| intrinsic.op.name().ends_with(suffix));
+    let slots = accesses.filter_map(|access| access.io_words().next());
+    slots.map(|slot| slot.trim_start_matches("location=").to_owned()).collect()
+}
+
+/// A variable's name. A block without a name of its own goes by its type's.
 fn label(variable: &Variable) -> String {
     match without_counter(&variable.name) {
         "" => without_counter(&variable.ty.name).into(),

@@ -1,7 +1,7 @@
 //! Intrinsics and their constant indices, which are kept as printed and read through accessors.
 
 use super::names::names;
-use super::{Base, IntrinsicOp, Shape, Slot, SlotKind, Swizzle};
+use super::{Base, IntrinsicOp, Shape, Swizzle};
 use bitflags::bitflags;
 use smol_str::SmolStr;
 use std::fmt;
@@ -56,6 +56,7 @@ names! {
     }
 }
 
+/// The value of an intrinsic's index.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum Attribute {
     Number(i64),
@@ -77,6 +78,12 @@ impl PartialEq for Intrinsic {
 }
 
 impl Eq for Intrinsic {}
+
+impl Hash for Intrinsic {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.op, &self.indices).hash(state);
+    }
+}
 
 /// The intrinsics of a register, with the indices that Mesa prints for them.
 #[doc(hidden)]
@@ -108,14 +115,8 @@ impl Intrinsic {
     }
 }
 
-impl Hash for Intrinsic {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.op, &self.indices).hash(state);
-    }
-}
-
 bitflags! {
-    /// The qualifiers that passes act on, at the bits of the dumps that print them as a number.
+    /// The access qualifiers that passes act on. The bits match the dumps that print a number.
     #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
     pub(crate) struct Access: u32 {
         const COHERENT = 1;
@@ -175,13 +176,13 @@ impl Intrinsic {
     }
 
     pub(crate) fn index(&self, key: Key) -> Option<&Attribute> {
-        self.indices.iter().find(|index| index.0 == key).map(|index| &index.1)
+        self.indices.iter().find(|(other, _)| *other == key).map(|(_, value)| value)
     }
 
-    /// Changes an index, if it has that one.
+    /// Changes the value of an index. Does nothing if the intrinsic lacks the index.
     pub(crate) fn set(&mut self, key: Key, value: Attribute) {
-        if let Some(index) = self.indices.iter_mut().find(|index| index.0 == key) {
-            index.1 = value;
+        if let Some((_, old)) = self.indices.iter_mut().find(|(other, _)| *other == key) {
+            *old = value;
         }
     }
 
@@ -198,7 +199,7 @@ impl Intrinsic {
             Attribute::Number(bits) => Access::from_bits_truncate(*bits as u32),
             Attribute::Text(words) => ACCESS_WORDS
                 .iter()
-                .filter(|(word, _)| words.split('|').any(|found| found == *word))
+                .filter(|(word, _)| words.split('|').any(|printed| printed == *word))
                 .map(|(_, flag)| *flag)
                 .collect(),
         })
@@ -216,7 +217,12 @@ impl Intrinsic {
         }
     }
 
-    /// The type of the data that it loads or stores, where it says.
+    /// How many components a store's data must have for its write mask: up to the last one written.
+    pub(crate) fn written_width(&self) -> usize {
+        (u16::BITS - self.write_mask().leading_zeros()) as usize
+    }
+
+    /// The type of the data that it loads or stores, if an index gives that.
     pub(crate) fn data_type(&self) -> Option<Base> {
         Base::of_alu_type(self.text(Key::DestType).or_else(|| self.text(Key::SrcType))?)
     }
@@ -224,9 +230,5 @@ impl Intrinsic {
     /// The words of its I/O semantics: the location, then `slots=1` and the like.
     pub(crate) fn io_words(&self) -> impl Iterator<Item = &str> {
         self.text(Key::Io).into_iter().flat_map(|text| text.split(' '))
-    }
-
-    pub(crate) fn slot(&self, kind: SlotKind) -> Option<Slot> {
-        Slot::parse(kind, self.io_words().next()?)
     }
 }

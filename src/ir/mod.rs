@@ -16,11 +16,13 @@ mod opcodes;
 mod shader;
 mod slot;
 mod source;
+mod swizzle;
 mod tex;
 mod text;
 mod types;
 mod uses;
 mod validate;
+mod variable;
 mod version;
 
 pub(crate) use arena::ids;
@@ -29,29 +31,31 @@ pub(crate) use bits::{from_float, mask, sign_extend, to_float};
 pub(crate) use cfg::Blocks;
 pub use cfg::Cfg;
 pub use dominance::Dominance;
-pub(crate) use edit::{Branch, Copier, Edit};
+pub(crate) use edit::{Copier, Edit};
 #[doc(hidden)]
 pub use excerpt::CompletionHints;
 pub(crate) use function::Form;
 pub use function::{Block, Function, Item, Node};
 pub use instr::{
     AluFlags, ArrayIndex, Call, Def, Deref, Divergence, Instr, Jump, Link, Notes, Op, Src, Srcs,
-    Swizzle,
 };
 pub use interface::Interface;
 pub(crate) use intrinsic::Access;
 pub use intrinsic::{Attribute, Intrinsic, Key};
-pub(crate) use layout::Extent;
+pub(crate) use layout::{Branch, Extent};
 pub use names::Symbol;
 pub(crate) use names::names;
 pub use opcodes::{AluInfo, AluOp, IntrinsicInfo, IntrinsicOp, Operand};
-pub use shader::{Declaration, Field, Mode, Release, Shader, Stage, Variable};
+pub use shader::{Field, Shader, Stage};
 pub(crate) use slot::{Slot, SlotKind};
 pub use source::SourceLine;
-pub use tex::{Dim, Role, Tex, TexFlags, TexOp};
-pub use types::{Base, Shape, Type};
+pub use swizzle::Swizzle;
+pub use tex::{Role, Tex, TexFlags, TexOp};
+pub use types::{Base, Dim, Shape, Type};
 pub(crate) use types::{Numeric, Sampler, without_counter};
 pub(crate) use uses::tex_source_type;
 pub use uses::{Usage, Users};
 pub use validate::{Invalid, Target, validate};
+pub use variable::{Declaration, Mode, Variable};
+pub use version::Release;
 pub(crate) use version::Version;

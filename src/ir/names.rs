@@ -11,11 +11,12 @@ impl Symbol {
     pub(crate) fn new(name: &str) -> Self {
         static SYMBOLS: LazyLock<Mutex<FxHashMap<&str, Symbol>>> = LazyLock::new(Mutex::default);
         let mut symbols = SYMBOLS.lock().unwrap_or_else(PoisonError::into_inner);
-        symbols.get(name).copied().unwrap_or_else(|| {
-            let symbol = Symbol(Box::leak(Box::new(name.to_owned())));
-            symbols.insert(symbol.0, symbol);
-            symbol
-        })
+        if let Some(&symbol) = symbols.get(name) {
+            return symbol;
+        }
+        let symbol = Symbol(Box::leak(Box::new(name.to_owned())));
+        symbols.insert(symbol.as_str(), symbol);
+        symbol
     }
 
     pub(crate) fn as_str(self) -> &'static str {
@@ -46,6 +47,7 @@ macro_rules! names {
                 }
             }
 
+            /// The variant that Mesa prints as `name`, or else `Other`.
             pub fn named(name: &str) -> Self {
                 Self::known(name).unwrap_or_else(|| Self::Other($crate::ir::Symbol::new(name)))
             }

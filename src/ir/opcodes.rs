@@ -13,6 +13,18 @@ pub struct Operand {
     pub components: u8,
 }
 
+impl Operand {
+    /// The bit size that the opcode fixes, or else `bits`.
+    pub(crate) fn bits_or(self, bits: u8) -> u8 {
+        if self.bits == 0 { bits } else { self.bits }
+    }
+
+    /// The number of components that the opcode fixes, or else `components`.
+    pub(crate) fn components_or(self, components: u8) -> u8 {
+        if self.components == 0 { components } else { self.components }
+    }
+}
+
 #[derive(Debug)]
 pub struct AluInfo {
     pub output: Operand,
@@ -32,12 +44,12 @@ impl AluOp {
         self.family() == Self::Vec2
     }
 
-    /// Only rearranges components.
+    /// Whether it only rearranges components.
     pub(crate) fn is_copy(self) -> bool {
         self == Self::Mov || self.is_vec()
     }
 
-    /// Compares two scalars.
+    /// Whether it compares two scalars.
     pub(crate) fn is_comparison(self) -> bool {
         use AluOp::*;
         let is_float = matches!(
@@ -47,7 +59,7 @@ impl AluOp {
         is_float || matches!(self.family(), Ilt | Ult | Ige | Uge | Ieq | Ine | Bitz | Bitnz)
     }
 
-    /// Derivatives were ALU opcodes before Mesa 24.3.
+    /// Whether it is a derivative. Those were ALU opcodes before Mesa 24.3.
     pub(crate) fn is_derivative(self) -> bool {
         use AluOp::*;
         matches!(self, Fddx | Fddy | FddxFine | FddyFine | FddxCoarse | FddyCoarse)
@@ -73,10 +85,11 @@ pub struct IntrinsicInfo {
 }
 
 impl IntrinsicInfo {
-    /// Whether neither the opcode nor one of so many sources gives the result's width.
+    /// Whether the result's width is free: neither the opcode nor a source gives it. `sources` is
+    /// the instruction's number of sources, which selects the signature.
     pub(crate) fn takes_width(&self, sources: usize) -> bool {
-        let mut signatures = self.signatures.iter().filter(|own| own.len() == sources);
-        self.result == Some(0) && !signatures.any(|own| own.contains(&0))
+        let mut signatures = self.signatures.iter().filter(|widths| widths.len() == sources);
+        self.result == Some(0) && !signatures.any(|widths| widths.contains(&0))
     }
 }
 
@@ -103,7 +116,7 @@ impl When {
 }
 
 impl IntrinsicOp {
-    /// The end of its name, if it belongs to one driver.
+    /// The suffix of its name, such as `amd`, if it belongs to one driver.
     pub(crate) fn vendor(self) -> Option<&'static str> {
         const VENDORS: [&str; 11] =
             ["amd", "agx", "ir3", "pan", "v3d", "nv", "intel", "r600", "pco", "lvp", "poly"];
@@ -114,7 +127,7 @@ impl IntrinsicOp {
         self.vendor().is_some()
     }
 
-    /// Ends the invocation or makes it a helper, perhaps on a condition.
+    /// Whether it ends the invocation or makes it a helper, perhaps on a condition.
     pub(crate) fn is_discard(self) -> bool {
         use IntrinsicOp::*;
         matches!(self, Terminate | TerminateIf | Demote | DemoteIf)

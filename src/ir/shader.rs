@@ -1,7 +1,10 @@
 //! A whole shader: header, variables and functions.
 
 use super::names::names;
-use super::{Function, FunctionId, Instr, Link, Table, Type, VarId};
+use super::{
+    Function, FunctionId, Instr, Link, Mode, Release, Role, Sampler, Table, VarId, Variable,
+    Version,
+};
 use rustc_hash::FxHashSet;
 use smol_str::{SmolStr, ToSmolStr};
 
@@ -21,34 +24,6 @@ names! {
     }
 }
 
-names! {
-    /// Where a variable lives. A deref that may point to several has them as one `Other`.
-    Mode {
-        ShaderIn = "shader_in",
-        ShaderOut = "shader_out",
-        Uniform = "uniform",
-        Ubo = "ubo",
-        Ssbo = "ssbo",
-        Shared = "shared",
-        Global = "global",
-        System = "system",
-        Image = "image",
-        Constant = "constant",
-        PushConst = "push_const",
-        TaskPayload = "task_payload",
-        ShaderTemp = "shader_temp",
-        FunctionTemp = "function_temp",
-    }
-}
-
-/// Which of the two generations of Mesa's passes a dump's spelling points to.
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-pub enum Release {
-    #[default]
-    Mesa23,
-    Mesa25,
-}
-
 #[derive(Clone, Debug)]
 pub struct Shader {
     pub stage: Stage,
@@ -58,37 +33,11 @@ pub struct Shader {
     pub functions: Table<FunctionId, Function>,
 }
 
-/// A header line. One that is not `key: value` is all key.
+/// A header line. A line that is not `key: value` is kept whole as the key.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Field {
     pub key: SmolStr,
     pub value: Option<SmolStr>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
-pub struct Variable {
-    pub name: SmolStr,
-    pub mode: Mode,
-    pub ty: Type,
-    /// The function that declares it, for a local.
-    pub owner: Option<FunctionId>,
-    /// Absent if only a deref names it: Mesa leaves some inputs and outputs out of its list.
-    pub declaration: Option<Declaration>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
-pub struct Declaration {
-    /// The words before the mode: `centroid`, `patch` and so on.
-    pub flags: SmolStr,
-    pub interpolation: SmolStr,
-    /// Access, image format and precision.
-    pub qualifiers: SmolStr,
-    /// A slot such as `VARYING_SLOT_VAR0.xy`, a system value, a number, or `~0` for none yet.
-    pub location: Option<SmolStr>,
-    /// The driver location and the binding.
-    pub assigned: Option<(i64, i64)>,
-    pub compact: bool,
-    pub initializer: Option<SmolStr>,
 }
 
 impl Shader {
@@ -102,10 +51,20 @@ impl Shader {
         }
     }
 
+    pub(crate) fn version(&self) -> Version {
+        match self.release {
+            Release::Mesa23 => Version::Mesa23,
+            Release::Mesa25 if self.field("min_subgroup_size").is_some() => Version::Mesa26,
+            Release::Mesa25 => Version::Mesa25,
+        }
+    }
+
+    /// The value of a header line.
     pub fn field(&self, key: &str) -> Option<&str> {
         self.header.iter().find(|field| field.key == key)?.value.as_deref()
     }
 
+    /// The value of a header line, as a number.
     pub(crate) fn count(&self, key: &str) -> Option<u32> {
         self.field(key)?.parse().ok()
     }
@@ -146,43 +105,49 @@ impl Shader {
 
     /// How many instructions, ifs and loops it has.
     pub fn size(&self) -> usize {
-        let shown = |function: &Function| {
+        let count_shown = |function: &Function| {
             function.instrs_and_heads().filter(|&id| !function[id].is_left_out()).count()
         };
-        self.bodies().map(|(_, function)| shown(function)).sum()
+        self.bodies().map(|(_, function)| count_shown(function)).sum()
     }
 
-    /// Older dumps do not mark the entry point, so it is then `main` or else the first body.
+    /// The function that is marked as the entry point. Older dumps mark none, so it is then `main`
+    /// or else the first function with a body.
     pub fn entry_point(&self) -> Option<FunctionId> {
         let rank = |f: &Function| (!f.signature.contains("(entrypoint)"), f.name != "main");
         self.bodies().min_by_key(|(_, function)| rank(function)).map(|(id, _)| id)
     }
-}
 
-impl Variable {
-    pub(crate) fn location(&self) -> Option<&str> {
-        self.declaration.as_ref()?.location.as_deref()
+    /// The sampler uniform whose bindings cover a texture unit, if exactly one does.
+    pub(crate) fn sampler_at(&self, unit: u32) -> Option<&Variable> {
+        let mut covering = self.variables.values().filter(|variable| {
+            // A unit below the first binding wraps to a large index.
+            let index = |first_binding| (i64::from(unit) - first_binding) as u64;
+            variable.mode == Mode::Uniform
+                && variable.ty.sampler().is_some()
+                && variable.binding().is_some_and(|first| index(first) < variable.ty.elements())
+        });
+        match (covering.next(), covering.next()) {
+            (Some(only), None) => Some(only),
+            _ => None,
+        }
     }
 
-    pub(crate) fn driver_location(&self) -> Option<i64> {
-        Some(self.declaration.as_ref()?.assigned?.0)
-    }
-
-    pub(crate) fn binding(&self) -> Option<i64> {
-        Some(self.declaration.as_ref()?.assigned?.1)
-    }
-
-    pub(crate) fn initializer(&self) -> Option<&str> {
-        self.declaration.as_ref()?.initializer.as_deref()
-    }
-
-    pub(crate) fn is_compact(&self) -> bool {
-        self.declaration.as_ref().is_some_and(|declaration| declaration.compact)
-    }
-
-    /// Whether a flag or qualifier such as `patch` or `mediump` is present.
-    pub(crate) fn has(&self, word: &str) -> bool {
-        let mut words = self.declaration.iter().flat_map(|d| [&d.flags, &d.qualifiers]);
-        words.any(|words| words.split(' ').any(|found| found == word))
+    /// The kind of texture that an instruction samples. The text gives it only by way of a
+    /// variable's type or a printed dimension, and the dimension wins where the two disagree.
+    pub(crate) fn sampler_of(&self, function: &Function, instr: &Instr) -> Option<Sampler> {
+        let tex = instr.tex()?;
+        let declared = match instr.source(Role::TextureDeref) {
+            Some(deref) => function[deref].deref().and_then(|deref| deref.ty.sampler()),
+            None if instr.source(Role::TextureHandle).is_some() => None,
+            None => tex.texture.and_then(|unit| self.sampler_at(unit)?.ty.sampler()),
+        };
+        let Some(dim) = tex.dim else { return declared };
+        if declared.is_some_and(|sampler| sampler.dim == dim) {
+            return declared;
+        }
+        let width = instr.source(Role::Coord).map_or(0, |coord| function[coord].shape().width());
+        let shadow = instr.source(Role::Comparator).is_some();
+        Some(Sampler { dim, array: width > dim.coordinates(), shadow })
     }
 }

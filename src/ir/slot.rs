@@ -3,7 +3,7 @@
 use super::{Intrinsic, IntrinsicOp, Mode, Shader, Stage};
 use std::fmt;
 
-/// Vertex inputs, fragment outputs and everything between the stages are numbered apart.
+/// Vertex inputs, fragment outputs and everything between the stages are numbered separately.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
 pub(crate) enum SlotKind {
     Attribute,
@@ -17,62 +17,71 @@ pub(crate) struct Slot {
     pub number: u32,
 }
 
-/// A name, the first slot with that name, and how many there are; several are numbered from 0.
-type Run = (&'static str, u32, u32);
+/// Consecutive slots that share a name. If there are several, they are numbered from 0.
+#[derive(Clone, Copy)]
+struct SlotRange {
+    stem: &'static str,
+    first: u32,
+    count: u32,
+}
 
-const ATTRIBUTES: &[Run] = &[
-    ("POS", 0, 1),
-    ("NORMAL", 1, 1),
-    ("COLOR", 2, 2),
-    ("FOG", 4, 1),
-    ("COLOR_INDEX", 5, 1),
-    ("TEX", 6, 8),
-    ("POINT_SIZE", 14, 1),
-    ("GENERIC", 15, 16),
-    ("EDGEFLAG", 31, 1),
+const fn slots(stem: &'static str, first: u32, count: u32) -> SlotRange {
+    SlotRange { stem, first, count }
+}
+
+const ATTRIBUTES: &[SlotRange] = &[
+    slots("POS", 0, 1),
+    slots("NORMAL", 1, 1),
+    slots("COLOR", 2, 2),
+    slots("FOG", 4, 1),
+    slots("COLOR_INDEX", 5, 1),
+    slots("TEX", 6, 8),
+    slots("POINT_SIZE", 14, 1),
+    slots("GENERIC", 15, 16),
+    slots("EDGEFLAG", 31, 1),
 ];
 
-const VARYINGS: &[Run] = &[
-    ("POS", 0, 1),
-    ("COL", 1, 2),
-    ("FOGC", 3, 1),
-    ("TEX", 4, 8),
-    ("PSIZ", 12, 1),
-    ("BFC", 13, 2),
-    ("EDGE", 15, 1),
-    ("CLIP_VERTEX", 16, 1),
-    ("CLIP_DIST", 17, 2),
-    ("CULL_DIST", 19, 2),
-    ("PRIMITIVE_ID", 21, 1),
-    ("LAYER", 22, 1),
-    ("VIEWPORT", 23, 1),
-    ("FACE", 24, 1),
-    ("PNTC", 25, 1),
-    ("TESS_LEVEL_OUTER", 26, 1),
-    ("TESS_LEVEL_INNER", 27, 1),
-    ("BOUNDING_BOX", 28, 2),
-    ("VIEW_INDEX", 30, 1),
-    ("VIEWPORT_MASK", 31, 1),
-    ("VAR", 32, 32),
-    ("PATCH", 64, 32),
+const VARYINGS: &[SlotRange] = &[
+    slots("POS", 0, 1),
+    slots("COL", 1, 2),
+    slots("FOGC", 3, 1),
+    slots("TEX", 4, 8),
+    slots("PSIZ", 12, 1),
+    slots("BFC", 13, 2),
+    slots("EDGE", 15, 1),
+    slots("CLIP_VERTEX", 16, 1),
+    slots("CLIP_DIST", 17, 2),
+    slots("CULL_DIST", 19, 2),
+    slots("PRIMITIVE_ID", 21, 1),
+    slots("LAYER", 22, 1),
+    slots("VIEWPORT", 23, 1),
+    slots("FACE", 24, 1),
+    slots("PNTC", 25, 1),
+    slots("TESS_LEVEL_OUTER", 26, 1),
+    slots("TESS_LEVEL_INNER", 27, 1),
+    slots("BOUNDING_BOX", 28, 2),
+    slots("VIEW_INDEX", 30, 1),
+    slots("VIEWPORT_MASK", 31, 1),
+    slots("VAR", 32, 32),
+    slots("PATCH", 64, 32),
     // Mesa prints these by name, and numbers them as slots that their stages do not have.
-    ("PRIMITIVE_SHADING_RATE", 128, 1),
-    ("PRIMITIVE_COUNT", 129, 1),
-    ("PRIMITIVE_INDICES", 130, 1),
-    ("TASK_COUNT", 131, 1),
-    ("CULL_PRIMITIVE", 132, 1),
+    slots("PRIMITIVE_SHADING_RATE", 128, 1),
+    slots("PRIMITIVE_COUNT", 129, 1),
+    slots("PRIMITIVE_INDICES", 130, 1),
+    slots("TASK_COUNT", 131, 1),
+    slots("CULL_PRIMITIVE", 132, 1),
 ];
 
 /// The first of the slots that are named like `VAR0_16BIT`.
 const NARROW_VARYINGS: u32 = 96;
 
-const RESULTS: &[Run] = &[
-    ("DEPTH", 0, 1),
-    ("STENCIL", 1, 1),
-    ("COLOR", 2, 1),
-    ("SAMPLE_MASK", 3, 1),
-    ("DATA", 4, 8),
-    ("DUAL_SRC_BLEND", 12, 1),
+const RESULTS: &[SlotRange] = &[
+    slots("DEPTH", 0, 1),
+    slots("STENCIL", 1, 1),
+    slots("COLOR", 2, 1),
+    slots("SAMPLE_MASK", 3, 1),
+    slots("DATA", 4, 8),
+    slots("DUAL_SRC_BLEND", 12, 1),
 ];
 
 impl SlotKind {
@@ -84,11 +93,19 @@ impl SlotKind {
         }
     }
 
-    fn names(self) -> (&'static str, &'static [Run]) {
+    fn prefix(self) -> &'static str {
         match self {
-            Self::Attribute => ("VERT_ATTRIB_", ATTRIBUTES),
-            Self::Varying => ("VARYING_SLOT_", VARYINGS),
-            Self::Result => ("FRAG_RESULT_", RESULTS),
+            Self::Attribute => "VERT_ATTRIB_",
+            Self::Varying => "VARYING_SLOT_",
+            Self::Result => "FRAG_RESULT_",
+        }
+    }
+
+    fn ranges(self) -> &'static [SlotRange] {
+        match self {
+            Self::Attribute => ATTRIBUTES,
+            Self::Varying => VARYINGS,
+            Self::Result => RESULTS,
         }
     }
 }
@@ -100,15 +117,16 @@ impl Slot {
 
     /// Its name without the prefix and the number, such as `CLIP_DIST`.
     pub fn stem(self) -> &'static str {
-        self.run().map_or("", |run| run.0)
+        self.range().map_or("", |range| range.stem)
     }
 
-    fn run(self) -> Option<Run> {
-        let mut runs = self.kind.names().1.iter().copied();
-        runs.find(|&(_, first, count)| (first..first + count).contains(&self.number))
+    fn range(self) -> Option<SlotRange> {
+        let mut ranges = self.kind.ranges().iter().copied();
+        ranges.find(|range| (range.first..range.first + range.count).contains(&self.number))
     }
 
-    /// Reads a name or a bare number, and ignores components after a dot.
+    /// Reads a name or a bare number, and ignores components after a dot. `kind` is used only for a
+    /// number, since a name has its own.
     pub fn parse(kind: SlotKind, location: &str) -> Option<Self> {
         let location = location.split('.').next()?;
         if let Ok(number) = location.parse::<u16>() {
@@ -116,17 +134,22 @@ impl Slot {
         }
         let (kind, name) = [SlotKind::Attribute, SlotKind::Varying, SlotKind::Result]
             .into_iter()
-            .find_map(|kind| Some((kind, location.strip_prefix(kind.names().0)?)))?;
+            .find_map(|kind| Some((kind, location.strip_prefix(kind.prefix())?)))?;
         if let Some(index) = name.strip_prefix("VAR").and_then(|name| name.strip_suffix("_16BIT")) {
-            return Some(Self {
-                kind,
-                number: NARROW_VARYINGS + u32::from(index.parse::<u8>().ok()?),
-            });
+            let index: u8 = index.parse().ok()?;
+            return Some(Self { kind, number: NARROW_VARYINGS + u32::from(index) });
         }
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        let &(_, first, _) = kind.names().1.iter().find(|run| run.0 == stem)?;
+        let range = kind.ranges().iter().find(|range| range.stem == stem)?;
         let index: u16 = name[stem.len()..].parse().unwrap_or(0);
-        Some(Self { kind, number: first + u32::from(index) })
+        Some(Self { kind, number: range.first + u32::from(index) })
+    }
+}
+
+impl Intrinsic {
+    /// The slot in its I/O semantics. `kind` is as for [`Slot::parse`].
+    pub(crate) fn slot(&self, kind: SlotKind) -> Option<Slot> {
+        Slot::parse(kind, self.io_words().next()?)
     }
 }
 
@@ -137,7 +160,10 @@ impl Shader {
     /// The slot that a load or a store names, by today's numbers.
     pub(crate) fn slot_of(&self, intrinsic: &Intrinsic, output: bool) -> Option<Slot> {
         let slot = intrinsic.slot(SlotKind::of(self.stage, output))?;
-        match numbered_attribute(intrinsic).filter(|_| slot.kind == SlotKind::Attribute) {
+        if slot.kind != SlotKind::Attribute {
+            return Some(slot);
+        }
+        match numbered_attribute(intrinsic) {
             Some(OLD_EDGE_FLAG) if self.has_old_attributes() => {
                 Slot::parse(slot.kind, "VERT_ATTRIB_EDGEFLAG")
             }
@@ -148,7 +174,9 @@ impl Shader {
         }
     }
 
-    /// Mesa 22 prints a source hash. Mesa 21.3 prints like 21.2, so only its declarations tell.
+    /// Whether vertex inputs are numbered as up to Mesa 21.2. Mesa 22 is told by its source hash.
+    /// Mesa 21.3 prints like 21.2, so it is told only by a load whose number fits a declaration in
+    /// today's numbering, and none in the old.
     fn has_old_attributes(&self) -> bool {
         if self.field("source_sha1").is_some() {
             return false;
@@ -157,7 +185,12 @@ impl Shader {
         let slots = inputs.filter_map(|input| Slot::parse(SlotKind::Attribute, input.location()?));
         let declared = Vec::from_iter(slots.map(|slot| slot.number));
         let mut numbers = self.instrs().filter_map(|instr| numbered_attribute(instr.intrinsic()?));
-        !numbers.any(|n| n > OLD_EDGE_FLAG && declared.contains(&n) && !declared.contains(&(n - 1)))
+        let fits_only_today = |number: u32| {
+            number > OLD_EDGE_FLAG
+                && declared.contains(&number)
+                && !declared.contains(&(number - 1))
+        };
+        !numbers.any(fits_only_today)
     }
 
     /// Its stage, or for a text without a header the one that its inputs and outputs point to.
@@ -186,10 +219,12 @@ fn numbered_attribute(intrinsic: &Intrinsic) -> Option<u32> {
 
 impl fmt::Display for Slot {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (prefix, _) = self.kind.names();
-        match self.run() {
-            Some((name, _, 1)) => write!(f, "{prefix}{name}"),
-            Some((name, first, _)) => write!(f, "{prefix}{name}{}", self.number - first),
+        let prefix = self.kind.prefix();
+        match self.range() {
+            Some(SlotRange { stem, count: 1, .. }) => write!(f, "{prefix}{stem}"),
+            Some(SlotRange { stem, first, .. }) => {
+                write!(f, "{prefix}{stem}{}", self.number - first)
+            }
             None => write!(f, "{prefix}{}", self.number),
         }
     }

@@ -9,7 +9,7 @@ use std::fmt;
 pub struct SourceLine {
     pub file: SmolStr,
     pub line: u32,
-    /// The dump gives it for an instruction further up. Mesa prints a position only where it
+    /// The position is that of an earlier instruction. Mesa prints a position only where it
     /// changes, and prints nothing for an instruction that has none, so this can be wrong.
     pub is_inherited: bool,
 }
@@ -37,28 +37,32 @@ impl fmt::Display for SourceLine {
 }
 
 impl Function {
-    /// Goes by the order of the dump, so that a position outlives the instruction it stood above.
-    /// Gives nothing if the dump has no positions.
+    /// The source line of each instruction, or `None` if the dump has no positions. It goes by the
+    /// order of the dump, so that a position outlives the instruction that it stood above.
     pub(crate) fn source_lines(&self) -> Option<Table<InstrId, Option<SourceLine>>> {
         let comment = |id: InstrId| self[id].notes.as_ref()?.source_position.as_ref();
-        self.arena().iter().find_map(|(id, _)| comment(id))?;
+        if self.arena().ids().all(|id| comment(id).is_none()) {
+            return None;
+        }
         let mut lines = self.arena().side(None);
         let dumped = self.arena().iter().filter(|(_, instr)| instr.line > 0 && !instr.is_head());
         let mut order = Vec::from_iter(dumped.map(|(id, _)| id));
         order.sort_by_key(|&id| self[id].line);
+        // A run is an instruction with a position, and those without one that follow it.
         let mut runs = order.chunk_by(|_, &next| comment(next).is_none()).peekable();
         while let Some(run) = runs.next() {
-            let Some(own) = comment(run[0]).and_then(|text| SourceLine::parse(text)) else {
+            let Some(position) = comment(run[0]).and_then(|text| SourceLine::parse(text)) else {
                 continue;
             };
-            // Mesa repeats a position only after an instruction that has none.
-            let is_broken = runs.peek().is_some_and(|next| comment(next[0]) == comment(run[0]));
-            if !is_broken {
+            // Mesa repeats a position only after an instruction that has none, so the rest of this
+            // run cannot then be taken to share the position.
+            let is_repeated = runs.peek().is_some_and(|next| comment(next[0]) == comment(run[0]));
+            if !is_repeated {
                 for &id in &run[1..] {
-                    lines[id] = Some(SourceLine { is_inherited: true, ..own.clone() });
+                    lines[id] = Some(SourceLine { is_inherited: true, ..position.clone() });
                 }
             }
-            lines[run[0]] = Some(own);
+            lines[run[0]] = Some(position);
         }
         Some(lines)
     }

@@ -1,7 +1,7 @@
 //! Texture instructions.
 
+use super::Dim;
 use super::names::names;
-use super::{Function, Instr, InstrId, Mode, Op, Sampler, Shader, Variable};
 use bitflags::bitflags;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
@@ -48,21 +48,6 @@ names! {
         SamplerHandle = "sampler_handle",
         Backend1 = "backend1",
         Backend2 = "backend2",
-    }
-}
-
-names! {
-    Dim {
-        One = "1D",
-        Two = "2D",
-        Three = "3D",
-        Cube = "Cube",
-        Rect = "Rect",
-        Buffer = "Buf",
-        External = "External",
-        Multisample = "2D-MSAA",
-        Subpass = "Subpass",
-        SubpassMultisample = "Subpass-MSAA",
     }
 }
 
@@ -125,79 +110,5 @@ impl TexOp {
             self,
             Txf | TxfMs | TxfMsFb | Txs | QueryLevels | TextureSamples | SamplesIdentical
         )
-    }
-}
-
-impl Dim {
-    /// How many coordinates address a texel, without an array's layer.
-    pub(crate) fn coordinates(self) -> usize {
-        match self {
-            Self::One | Self::Buffer => 1,
-            Self::Three | Self::Cube => 3,
-            _ => 2,
-        }
-    }
-}
-
-impl Sampler {
-    /// How many components a size query returns.
-    pub(crate) fn size_components(self) -> usize {
-        (if self.dim == Dim::Cube { 2 } else { self.dim.coordinates() }) + usize::from(self.array)
-    }
-}
-
-impl Instr {
-    /// A texture instruction's source with this role.
-    pub(crate) fn source(&self, role: Role) -> Option<InstrId> {
-        let position = self.tex()?.roles.iter().position(|&found| found == role)?;
-        Some(self.srcs.get(position)?.value)
-    }
-
-    /// Removes that source. The others keep their order.
-    pub(crate) fn take_source(&mut self, role: Role) -> Option<InstrId> {
-        let Op::Tex(tex) = &mut self.op else { return None };
-        let position = tex.roles.iter().position(|&found| found == role)?;
-        tex.roles.remove(position);
-        Some(self.srcs.remove(position).value)
-    }
-
-    /// Replaces that source, or adds it as the last.
-    pub(crate) fn set_source(&mut self, role: Role, value: InstrId) {
-        let Op::Tex(tex) = &mut self.op else { return };
-        if let Some(position) = tex.roles.iter().position(|&found| found == role) {
-            self.srcs[position] = value.into();
-        } else {
-            tex.roles.push(role);
-            self.srcs.push(value.into());
-        }
-    }
-}
-
-impl Shader {
-    /// The one sampler uniform whose bindings cover a texture unit.
-    pub(crate) fn sampler_at(&self, unit: u32) -> Option<&Variable> {
-        let mut covering = self.variables.values().filter(|variable| {
-            let within = |first| (i64::from(unit) - first) as u64;
-            variable.mode == Mode::Uniform
-                && variable.ty.sampler().is_some()
-                && variable.binding().is_some_and(|first| within(first) < variable.ty.elements())
-        });
-        covering.next().filter(|_| covering.next().is_none())
-    }
-
-    /// The texture's shape, which the text gives only by way of a type or a printed dimension.
-    pub(crate) fn sampler_of(&self, function: &Function, instr: &Instr) -> Option<Sampler> {
-        let tex = instr.tex()?;
-        let declared = match instr.source(Role::TextureDeref) {
-            Some(deref) => function[deref].deref().and_then(|deref| deref.ty.sampler()),
-            None if instr.source(Role::TextureHandle).is_some() => None,
-            None => tex.texture.and_then(|unit| self.sampler_at(unit)?.ty.sampler()),
-        };
-        let Some(dim) = tex.dim.filter(|&dim| declared.is_none_or(|found| found.dim != dim)) else {
-            return declared;
-        };
-        let width = instr.source(Role::Coord).map_or(0, |coord| function[coord].shape().width());
-        let shadow = instr.source(Role::Comparator).is_some();
-        Some(Sampler { dim, array: width > dim.coordinates(), shadow })
     }
 }

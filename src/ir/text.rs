@@ -2,7 +2,7 @@
 
 use super::{Block, Form, Function, Instr, Node, Op, Shader, Stage};
 
-/// Memory goes with the number of lines, however short they are.
+/// The most lines that are kept. Memory grows with the number of lines, however short they are.
 const MAX_LINES: usize = 500_000;
 
 impl Shader {
@@ -26,6 +26,7 @@ impl Shader {
         shader
     }
 
+    /// Whether it holds a back end's text, and no NIR.
     #[doc(hidden)]
     pub fn is_text(&self) -> bool {
         self.functions.values().next().is_some_and(|function| function.form == Form::Text)
@@ -33,7 +34,8 @@ impl Shader {
 }
 
 impl Instr {
-    /// The first piece of a line of text is empty. That of an unreadable line is so only before a source.
+    /// Whether it is a line of a back end's text, which is marked by an empty first piece. An
+    /// unreadable line has an empty first piece only if a source follows it.
     pub(crate) fn is_text(&self) -> bool {
         let Op::Unknown(pieces) = &self.op else { return false };
         pieces.first().is_some_and(|first| first.is_empty())

@@ -1,6 +1,6 @@
 //! The types of variables and derefs. Values themselves have only a shape.
 
-use super::Dim;
+use super::names::names;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 use std::fmt;
@@ -71,6 +71,22 @@ pub(crate) struct Numeric {
     pub columns: u8,
 }
 
+names! {
+    /// A texture's dimensionality.
+    Dim {
+        One = "1D",
+        Two = "2D",
+        Three = "3D",
+        Cube = "Cube",
+        Rect = "Rect",
+        Buffer = "Buf",
+        External = "External",
+        Multisample = "2D-MSAA",
+        Subpass = "Subpass",
+        SubpassMultisample = "Subpass-MSAA",
+    }
+}
+
 /// What a sampler or image type says about its texture.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) struct Sampler {
@@ -79,20 +95,53 @@ pub(crate) struct Sampler {
     pub shadow: bool,
 }
 
-/// The name of each scalar type and the prefix of its vectors and matrices.
-const SCALARS: [(&str, &str, Base, u8); 12] = [
-    ("float", "", Base::Float, 32),
-    ("int", "i", Base::Int, 32),
-    ("uint", "u", Base::Uint, 32),
-    ("bool", "b", Base::Bool, 1),
-    ("double", "d", Base::Float, 64),
-    ("float16_t", "f16", Base::Float, 16),
-    ("int64_t", "i64", Base::Int, 64),
-    ("uint64_t", "u64", Base::Uint, 64),
-    ("int16_t", "i16", Base::Int, 16),
-    ("uint16_t", "u16", Base::Uint, 16),
-    ("int8_t", "i8", Base::Int, 8),
-    ("uint8_t", "u8", Base::Uint, 8),
+impl Dim {
+    /// How many coordinates address a texel, without an array's layer.
+    pub(crate) fn coordinates(self) -> usize {
+        match self {
+            Self::One | Self::Buffer => 1,
+            Self::Three | Self::Cube => 3,
+            _ => 2,
+        }
+    }
+}
+
+impl Sampler {
+    /// How many components a size query returns.
+    pub(crate) fn size_components(self) -> usize {
+        let axes = if self.dim == Dim::Cube { 2 } else { self.dim.coordinates() };
+        if self.array { axes + 1 } else { axes }
+    }
+}
+
+/// One of GLSL's scalar types.
+struct ScalarType {
+    name: &'static str,
+    /// The prefix of the names of its vectors and matrices.
+    prefix: &'static str,
+    base: Base,
+    bits: u8,
+}
+
+const fn scalar(name: &'static str, prefix: &'static str, base: Base, bits: u8) -> ScalarType {
+    ScalarType { name, prefix, base, bits }
+}
+
+const BOOL: ScalarType = scalar("bool", "b", Base::Bool, 1);
+
+const SCALARS: [ScalarType; 12] = [
+    scalar("float", "", Base::Float, 32),
+    scalar("int", "i", Base::Int, 32),
+    scalar("uint", "u", Base::Uint, 32),
+    BOOL,
+    scalar("double", "d", Base::Float, 64),
+    scalar("float16_t", "f16", Base::Float, 16),
+    scalar("int64_t", "i64", Base::Int, 64),
+    scalar("uint64_t", "u64", Base::Uint, 64),
+    scalar("int16_t", "i16", Base::Int, 16),
+    scalar("uint16_t", "u16", Base::Uint, 16),
+    scalar("int8_t", "i8", Base::Int, 8),
+    scalar("uint8_t", "u8", Base::Uint, 8),
 ];
 
 impl Type {
@@ -100,7 +149,7 @@ impl Type {
         Self { name: name.into(), lengths: SmallVec::new() }
     }
 
-    /// The type as it is known across snapshots, between which counters shift.
+    /// The type without the counter in its name, for comparing snapshots, between which counters shift.
     pub(crate) fn uncounted(&self) -> Self {
         Self { name: without_counter(&self.name).into(), lengths: self.lengths.clone() }
     }
@@ -121,28 +170,34 @@ impl Type {
             let (columns, rows) = size.split_once('x').unwrap_or((size, size));
             (prefix, rows, columns)
         } else {
-            let &(.., base, bits) = SCALARS.iter().find(|scalar| scalar.0 == name)?;
+            let &ScalarType { base, bits, .. } =
+                SCALARS.iter().find(|scalar| scalar.name == name)?;
             return Some(Numeric { base, bits, rows: 1, columns: 1 });
         };
-        let &(.., base, bits) = SCALARS.iter().find(|scalar| scalar.1 == prefix)?;
+        let &ScalarType { base, bits, .. } =
+            SCALARS.iter().find(|scalar| scalar.prefix == prefix)?;
         let count = |digits: &str| digits.parse().ok().filter(|count| (1..=16).contains(count));
         Some(Numeric { base, bits, rows: count(rows)?, columns: count(columns)? })
     }
 
     /// The scalar or vector that holds a value, as unsigned numbers unless its base is known.
     pub(crate) fn of_shape(shape: Shape, base: Option<Base>) -> Self {
-        let scalar = |base| SCALARS.iter().find(|own| (own.2, own.3) == (base, shape.bits));
-        let &(name, prefix, ..) =
-            base.and_then(scalar).or(scalar(Base::Uint)).unwrap_or(&SCALARS[3]);
+        let with_base =
+            |base| SCALARS.iter().find(|scalar| scalar.base == base && scalar.bits == shape.bits);
+        let ScalarType { name, prefix, .. } =
+            base.and_then(with_base).or(with_base(Base::Uint)).unwrap_or(&BOOL);
         match shape.components {
             1 => Self::named(name),
             components => Self::named(&format!("{prefix}vec{components}")),
         }
     }
 
-    /// The shape of a value of this type, which must be a scalar or a vector.
+    /// The shape of a value of this type, if it is a scalar or a vector.
     pub(crate) fn shape(&self) -> Option<Shape> {
-        let numeric = self.numeric().filter(|n| n.columns == 1 && self.lengths.is_empty())?;
+        let numeric = self.numeric()?;
+        if numeric.columns != 1 || !self.lengths.is_empty() {
+            return None;
+        }
         Some(Shape::new(numeric.bits, numeric.rows))
     }
 
@@ -178,8 +233,11 @@ impl Type {
 
     /// How many elements an array link can select: of an array, a matrix or a vector.
     pub(crate) fn length(&self) -> Option<u32> {
-        let of_numeric = |n: Numeric| u32::from(if n.columns > 1 { n.columns } else { n.rows });
-        self.lengths.first().copied().or_else(|| self.numeric().map(of_numeric))
+        if let Some(&length) = self.lengths.first() {
+            return Some(length);
+        }
+        let Numeric { rows, columns, .. } = self.numeric()?;
+        Some(u32::from(if columns > 1 { columns } else { rows }))
     }
 
     /// How many innermost elements its arrays hold.
@@ -190,24 +248,31 @@ impl Type {
 
 /// Drops the stride and alignment from a name such as `mat3x4x16a0BRM`.
 fn without_explicit_layout(name: &str) -> &str {
-    let explicit = name.ends_with('B') || name.ends_with("BRM");
-    name.rsplit_once('x').filter(|_| explicit).map_or(name, |(plain, _)| plain)
+    if !name.ends_with('B') && !name.ends_with("BRM") {
+        return name;
+    }
+    name.rsplit_once('x').map_or(name, |(plain, _)| plain)
 }
 
 /// Drops the `#N` that tells clashing names apart, since N shifts between dumps.
 pub(crate) fn without_counter(name: &str) -> &str {
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    stem.strip_suffix(['#', '@']).filter(|_| stem.len() < name.len()).unwrap_or(name)
+    if stem.len() == name.len() {
+        return name;
+    }
+    stem.strip_suffix(['#', '@']).unwrap_or(name)
 }
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let stem = without_counter(&self.name);
         f.write_str(stem)?;
-        self.lengths.iter().try_for_each(|length| match length {
-            0 => f.write_str("[]"),
-            _ => write!(f, "[{length}]"),
-        })?;
+        for length in &self.lengths {
+            match length {
+                0 => f.write_str("[]")?,
+                _ => write!(f, "[{length}]")?,
+            }
+        }
         f.write_str(&self.name[stem.len()..])
     }
 }

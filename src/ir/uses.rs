@@ -12,7 +12,9 @@ impl Function {
     pub fn users(&self) -> Users {
         let mut users: Users = self.arena().side(SmallVec::new());
         for user in self.instrs_and_heads() {
-            self[user].operands().for_each(|value| users[value].push(user));
+            for value in self[user].operands() {
+                users[value].push(user);
+            }
         }
         users
     }
@@ -35,17 +37,19 @@ pub struct Usage(Table<InstrId, SmallVec<[Option<Base>; 4]>>);
 impl Usage {
     pub fn of(function: &Function) -> Self {
         let unknown = |instr: &Instr| {
-            let register = instr.intrinsic_op() == Some(IntrinsicOp::DeclReg);
-            SmallVec::from_elem(None, if register { 16 } else { instr.shape().width() })
+            let is_register = instr.intrinsic_op() == Some(IntrinsicOp::DeclReg);
+            SmallVec::from_elem(None, if is_register { 16 } else { instr.shape().width() })
         };
         let mut usage = Self(function.arena().values().map(unknown).collect());
         let order: Vec<_> = function.instrs_and_heads().collect();
         for &id in &order {
-            usage.learn(function, id);
+            usage.seed(function, id);
         }
         // Copies pass a type on in both directions; a second round goes around loops.
         for _ in 0..2 {
-            order.iter().rev().chain(&order).for_each(|&id| usage.share(function, id));
+            for &id in order.iter().rev().chain(&order) {
+                usage.propagate(function, id);
+            }
         }
         usage
     }
@@ -54,34 +58,39 @@ impl Usage {
         *self.0[value].get(lane)?
     }
 
+    /// The first suggestion for a lane stands, with two exceptions. `Uint` yields to any other type,
+    /// since bitwise operations call everything unsigned. `Bool` always wins, since only some bit
+    /// patterns are legal booleans.
     fn suggest(&mut self, value: InstrId, lane: usize, base: Option<Base>) {
-        if let Some(known) = self.0[value].get_mut(lane) {
-            // Bitwise operations call everything unsigned, and only some bits are legal booleans.
-            let stronger = *known == Some(Base::Uint) || base == Some(Base::Bool);
-            *known = if stronger { base.or(*known) } else { known.or(base) };
+        if let Some(base) = base
+            && let Some(current) = self.0[value].get_mut(lane)
+            && (matches!(current, None | Some(Base::Uint)) || base == Base::Bool)
+        {
+            *current = Some(base);
         }
     }
 
     fn suggest_all(&mut self, value: InstrId, base: Option<Base>) {
-        (0..self.0[value].len()).for_each(|lane| self.suggest(value, lane, base));
+        for lane in 0..self.0[value].len() {
+            self.suggest(value, lane, base);
+        }
     }
 
-    fn learn(&mut self, function: &Function, id: InstrId) {
+    /// Suggests the types that an instruction's opcode gives its sources and its result.
+    fn seed(&mut self, function: &Function, id: InstrId) {
         let instr = &function[id];
-        let pointee = || {
-            let deref = function[instr.operands().next()?].deref()?;
-            Some(deref.ty.numeric()?.base)
-        };
         match &instr.op {
-            Op::Alu(op, _) => {
-                let Some(info) = op.info().filter(|_| !op.is_copy()) else { return };
-                let typed = if op.family() == AluOp::Bcsel { 1 } else { info.inputs.len() };
-                for (src, input) in instr.srcs.iter().zip(info.inputs).take(typed) {
+            Op::Alu(op, _) if !op.is_copy() => {
+                let Some(info) = op.info() else { return };
+                // Of a select, only the condition has a type.
+                let is_select = op.family() == AluOp::Bcsel;
+                let typed_inputs = if is_select { &info.inputs[..1] } else { info.inputs };
+                for (src, input) in instr.srcs.iter().zip(typed_inputs) {
                     for lane in src.swizzle.lanes() {
                         self.suggest(src.value, lane, Some(input.base));
                     }
                 }
-                if typed == info.inputs.len() {
+                if !is_select {
                     self.suggest_all(id, Some(info.output.base));
                 }
             }
@@ -92,49 +101,80 @@ impl Usage {
                 }
             }
             Op::Intrinsic(intrinsic) => {
-                let base = pointee().or(intrinsic.data_type());
-                match (intrinsic.op, instr.def) {
-                    (IntrinsicOp::StoreDeref, _) => {
-                        instr.operands().skip(1).for_each(|value| self.suggest_all(value, base));
+                let base = pointee_type(function, instr).or(intrinsic.data_type());
+                if intrinsic.op == IntrinsicOp::StoreDeref {
+                    for data in instr.operands().skip(1) {
+                        self.suggest_all(data, base);
                     }
-                    (_, None) => instr.operands().take(1).for_each(|v| self.suggest_all(v, base)),
-                    (_, Some(_)) => self.suggest_all(id, base),
+                } else if instr.def.is_some() {
+                    self.suggest_all(id, base);
+                } else if let Some(data) = instr.operands().next() {
+                    self.suggest_all(data, base);
                 }
             }
             Op::Deref(_) => {
-                instr.operands().skip(1).for_each(|index| self.suggest_all(index, Some(Base::Int)));
+                for index in instr.operands().skip(1) {
+                    self.suggest_all(index, Some(Base::Int));
+                }
             }
-            Op::If(_) => instr.operands().for_each(|v| self.suggest_all(v, Some(Base::Bool))),
+            Op::If(_) => {
+                for condition in instr.operands() {
+                    self.suggest_all(condition, Some(Base::Bool));
+                }
+            }
             _ => {}
         }
     }
 
     /// Gives the two ends of each copy that an instruction makes the same type.
-    fn share(&mut self, function: &Function, id: InstrId) {
+    fn propagate(&mut self, function: &Function, id: InstrId) {
         let instr = &function[id];
-        let mut unify = |a: (InstrId, usize), b: (InstrId, usize)| {
-            self.suggest(a.0, a.1, self.of_lane(b.0, b.1));
-            self.suggest(b.0, b.1, self.of_lane(a.0, a.1));
-        };
-        let mut unify_whole = |a: InstrId, b| {
-            (0..function[a].shape().width()).for_each(|lane| unify((a, lane), (b, lane)));
-        };
-        match (&instr.op, instr.intrinsic_op(), &instr.srcs[..]) {
-            (Op::Phi(_), ..) => instr.operands().for_each(|value| unify_whole(id, value)),
-            (_, Some(IntrinsicOp::LoadReg), [register]) => unify_whole(id, register.value),
-            (_, Some(IntrinsicOp::StoreReg), [value, register]) => {
-                unify_whole(value.value, register.value);
+        match &instr.op {
+            Op::Phi(_) => {
+                for value in instr.operands() {
+                    self.unify_whole(function, id, value);
+                }
             }
-            (Op::Alu(op, _), _, srcs) if op.is_copy() || op.family() == AluOp::Bcsel => {
-                for (position, src) in srcs.iter().enumerate().skip(usize::from(!op.is_copy())) {
+            Op::Intrinsic(intrinsic) => match (intrinsic.op, &instr.srcs[..]) {
+                (IntrinsicOp::LoadReg, [register]) => {
+                    self.unify_whole(function, id, register.value)
+                }
+                (IntrinsicOp::StoreReg, [data, register]) => {
+                    self.unify_whole(function, data.value, register.value);
+                }
+                _ => {}
+            },
+            Op::Alu(op, _) if op.is_copy() || op.family() == AluOp::Bcsel => {
+                // A select does not copy its condition.
+                let first_copied = if op.is_copy() { 0 } else { 1 };
+                for (position, src) in instr.srcs.iter().enumerate().skip(first_copied) {
                     for (index, lane) in src.swizzle.lanes().enumerate() {
-                        unify((id, if op.is_vec() { position } else { index }), (src.value, lane));
+                        let result_lane = if op.is_vec() { position } else { index };
+                        self.unify(id, result_lane, src.value, lane);
                     }
                 }
             }
             _ => {}
         }
     }
+
+    fn unify(&mut self, a: InstrId, a_lane: usize, b: InstrId, b_lane: usize) {
+        self.suggest(a, a_lane, self.of_lane(b, b_lane));
+        self.suggest(b, b_lane, self.of_lane(a, a_lane));
+    }
+
+    /// Unifies each lane of `a` with the same lane of `b`.
+    fn unify_whole(&mut self, function: &Function, a: InstrId, b: InstrId) {
+        for lane in 0..function[a].shape().width() {
+            self.unify(a, lane, b, lane);
+        }
+    }
+}
+
+/// The type that an instruction's first source points to, if that is a deref.
+fn pointee_type(function: &Function, instr: &Instr) -> Option<Base> {
+    let deref = function[instr.operands().next()?].deref()?;
+    Some(deref.ty.numeric()?.base)
 }
 
 pub(crate) fn tex_source_type(op: TexOp, role: Role) -> Base {

@@ -9,8 +9,9 @@
 
 use super::function::MAX_CHAIN;
 use super::{
-    AluOp, ArrayIndex, BlockId, Cfg, Deref, Dim, Dominance, Form, Function, FunctionId, Instr,
-    InstrId, Intrinsic, IntrinsicOp, Jump, Key, Link, Node, Op, Role, Shader, Shape, Table, TexOp,
+    AluOp, ArrayIndex, BlockId, Blocks, Cfg, Deref, Dim, Dominance, Form, Function, FunctionId,
+    Instr, InstrId, Intrinsic, IntrinsicInfo, IntrinsicOp, Jump, Key, Link, Node, Op, Role,
+    Sampler, Shader, Shape, Table, TexOp,
 };
 
 /// Extra rules of a backend.
@@ -32,7 +33,7 @@ pub struct Invalid {
     pub message: String,
 }
 
-/// The first fault of each faulty instruction.
+/// Returns the first fault of each faulty instruction.
 pub fn validate(shader: &Shader, target: Target) -> Vec<Invalid> {
     let mut faults = Vec::new();
     for (id, function) in shader.bodies() {
@@ -43,14 +44,13 @@ pub fn validate(shader: &Shader, target: Target) -> Vec<Invalid> {
             target,
             dominance: Dominance::of(function, &cfg),
             cfg,
-            seen: function.arena().side(false),
-            loops: 0,
+            visited: function.arena().side(false),
+            loop_depth: 0,
         };
         let mut report = |instr: InstrId, outcome: Check| {
             if let Err(problem) = outcome {
-                let (line, name) = (function[instr].line, function[instr].name());
-                let message = format!("{name} {problem}");
-                faults.push(Invalid { function: id, instr, line, message });
+                let message = format!("{} {problem}", function[instr].name());
+                faults.push(Invalid { function: id, instr, line: function[instr].line, message });
             }
         };
         for node in &function.layout {
@@ -58,14 +58,14 @@ pub fn validate(shader: &Shader, target: Target) -> Vec<Invalid> {
                 Node::Block(block) => {
                     let mut previous = None;
                     for instr in function.instrs_in(block) {
-                        report(instr, checker.instr(instr, block, previous));
-                        checker.seen[instr] = true;
+                        report(instr, checker.check_instr(instr, block, previous));
+                        checker.visited[instr] = true;
                         previous = Some(&function[instr]);
                     }
                 }
-                Node::If(head) => report(head, checker.condition(head)),
-                Node::Loop(_) => checker.loops += 1,
-                Node::End(head) if matches!(function[head].op, Op::Loop(..)) => checker.loops -= 1,
+                Node::If(head) => report(head, checker.check_condition(head)),
+                Node::Loop(_) => checker.loop_depth += 1,
+                Node::End(head) if function[head].is_loop() => checker.loop_depth -= 1,
                 Node::Else(_) | Node::Continue(_) | Node::End(_) => {}
             }
         }
@@ -73,6 +73,7 @@ pub fn validate(shader: &Shader, target: Target) -> Vec<Invalid> {
     faults
 }
 
+/// The error is the rest of a sentence that starts with the instruction's name.
 type Check = Result<(), String>;
 
 macro_rules! require {
@@ -89,8 +90,9 @@ struct Checker<'a> {
     target: Target,
     cfg: Cfg,
     dominance: Dominance,
-    seen: Table<InstrId, bool>,
-    loops: usize,
+    /// The instructions that come before the one being checked.
+    visited: Table<InstrId, bool>,
+    loop_depth: usize,
 }
 
 impl Checker<'_> {
@@ -102,71 +104,115 @@ impl Checker<'_> {
         self.function[value].name()
     }
 
-    fn number(&self, block: BlockId) -> u32 {
-        self.function.blocks[block].number
+    fn block_name(&self, block: BlockId) -> String {
+        self.function.blocks[block].name()
     }
 
-    fn available(&self, value: InstrId, block: BlockId, at_end: bool) -> Check {
-        let Some(home) = self.function.block_of(value) else {
+    fn block_names(&self, blocks: &[BlockId]) -> String {
+        if blocks.is_empty() {
+            return "none".into();
+        }
+        Vec::from_iter(blocks.iter().map(|&block| self.block_name(block))).join(" ")
+    }
+
+    fn is_unknown(&self, value: InstrId) -> bool {
+        matches!(self.function[value].op, Op::Unknown(_))
+    }
+
+    /// Checks that a value is available at the end of a block.
+    fn check_dominance(&self, value: InstrId, block: BlockId) -> Check {
+        let Some(def_block) = self.function.block_of(value) else {
             return Err(format!("reads {}, which is never defined", self.name(value)));
         };
         require!(
-            at_end || home != block || self.seen[value],
-            "reads {} before it is defined",
-            self.name(value)
-        );
-        require!(
-            self.dominance.dominates(home, block),
-            "reads {}, whose block b{} does not dominate b{}",
+            self.dominance.dominates(def_block, block),
+            "reads {}, whose block {} does not dominate {}",
             self.name(value),
-            self.number(home),
-            self.number(block)
+            self.block_name(def_block),
+            self.block_name(block)
         );
         Ok(())
     }
 
-    fn condition(&self, head: InstrId) -> Check {
-        for value in self.function[head].operands() {
-            self.function.block_of(head).map_or(Ok(()), |at| self.available(value, at, true))?;
-            require!(self.shape(value).components == 1, "tests the vector {}", self.name(value));
+    /// Checks that a value is available to the instruction being checked, which is in `block`.
+    fn check_use(&self, value: InstrId, block: BlockId) -> Check {
+        if self.function.block_of(value) != Some(block) {
+            return self.check_dominance(value, block);
+        }
+        require!(self.visited[value], "reads {} before it is defined", self.name(value));
+        Ok(())
+    }
+
+    fn check_scalar(&self, value: InstrId, purpose: &str) -> Check {
+        let width = self.shape(value).width();
+        require!(
+            width == 1,
+            "needs a scalar {purpose}, but {} has {}",
+            self.name(value),
+            components(width)
+        );
+        Ok(())
+    }
+
+    fn check_condition(&self, head: InstrId) -> Check {
+        for condition in self.function[head].operands() {
+            if let Some(block) = self.function.block_of(head) {
+                self.check_dominance(condition, block)?;
+            }
+            self.check_scalar(condition, "condition")?;
         }
         Ok(())
     }
 
-    fn instr(&self, id: InstrId, block: BlockId, previous: Option<&Instr>) -> Check {
+    fn check_instr(&self, id: InstrId, block: BlockId, previous: Option<&Instr>) -> Check {
         let instr = &self.function[id];
-        require!(!previous.is_some_and(|p| matches!(p.op, Op::Jump(_))), "comes after a jump");
+        let follows_jump = previous.is_some_and(|previous| matches!(previous.op, Op::Jump(_)));
+        require!(!follows_jump, "comes after a jump");
         if !instr.is_phi() {
-            instr.operands().try_for_each(|value| self.available(value, block, false))?;
+            for value in instr.operands() {
+                self.check_use(value, block)?;
+            }
         }
         match &instr.op {
-            Op::Alu(op, _) => self.alu(instr, *op),
-            Op::Const(bits) => {
+            Op::Alu(op, _) => self.check_alu(instr, *op),
+            Op::Const(lanes) => {
                 let width = instr.shape().width();
-                require!(bits.len() == width, "has {} values for {width} components", bits.len());
+                require!(
+                    lanes.len() == width,
+                    "is declared with {}, but its constant has {}",
+                    components(width),
+                    lanes.len()
+                );
                 Ok(())
             }
             Op::Phi(predecessors) => {
-                require!(previous.is_none_or(Instr::is_phi), "is a phi after other instructions");
-                self.phi(instr, predecessors, block)
+                require!(
+                    previous.is_none_or(Instr::is_phi),
+                    "is a phi, so it must come before the other instructions of its block"
+                );
+                self.check_phi(instr, predecessors, block)
             }
             Op::Deref(deref) => {
                 let links = self.function.chain(id).count();
                 require!(links <= MAX_CHAIN, "ends a chain over the limit of {MAX_CHAIN} derefs");
-                self.deref(instr, deref)
+                self.check_deref(instr, deref)
             }
-            Op::Tex(tex) => self.tex(instr, tex.op),
-            Op::Intrinsic(intrinsic) => self.intrinsic(instr, intrinsic),
-            Op::Jump(Jump::Break | Jump::Continue)
-                if self.loops == 0 && self.function.form != Form::Excerpt =>
-            {
-                Err("is in no loop".into())
+            Op::Tex(tex) => self.check_tex(instr, tex.op),
+            Op::Intrinsic(intrinsic) => self.check_intrinsic(instr, intrinsic),
+            Op::Jump(Jump::Break | Jump::Continue) => {
+                let is_excerpt = self.function.form == Form::Excerpt;
+                require!(self.loop_depth > 0 || is_excerpt, "is outside any loop");
+                Ok(())
             }
             Op::Jump(Jump::Goto(_) | Jump::GotoIf(..)) => {
-                let exists = |target: &BlockId| {
-                    *target == self.function.exit || !self.cfg.successors[*target].is_empty()
+                // Every block in the layout has a successor.
+                let exists = |&target: &BlockId| {
+                    target == self.function.exit || !self.cfg.successors[target].is_empty()
                 };
-                require!(self.cfg.successors[block].iter().all(exists), "leads to no block");
+                require!(
+                    self.cfg.successors[block].iter().all(exists),
+                    "leads to a block that does not exist"
+                );
                 Ok(())
             }
             Op::Undef | Op::Call(_) | Op::Jump(_) | Op::If(_) | Op::Loop(..) | Op::Unknown(_) => {
@@ -175,209 +221,267 @@ impl Checker<'_> {
         }
     }
 
-    fn alu(&self, instr: &Instr, op: AluOp) -> Check {
+    fn check_alu(&self, instr: &Instr, op: AluOp) -> Check {
         for src in &instr.srcs {
-            let shape = self.shape(src.value);
+            let width = self.shape(src.value).width();
             require!(
-                src.swizzle.lanes().all(|lane| lane < shape.width()),
-                "reads .{} of {}, which is only {shape}",
-                src.swizzle.letters(shape.width()),
-                self.name(src.value)
+                src.swizzle.lanes().all(|lane| lane < width),
+                "reads .{} of {}, which has only {}",
+                src.swizzle.letters(width),
+                self.name(src.value),
+                components(width)
             );
         }
         let Some(info) = op.info() else { return Ok(()) };
-        let (found, wanted, shape) = (instr.srcs.len(), info.inputs.len(), instr.shape());
-        require!(found == wanted, "has {found} operands, but {op} takes {wanted}");
-        let mut common = (info.output.bits == 0).then_some(shape.bits);
+        require!(
+            instr.srcs.len() == info.inputs.len(),
+            "has {} operands, but {op} takes {}",
+            instr.srcs.len(),
+            info.inputs.len()
+        );
+        let shape = instr.shape();
+        // The result and the inputs whose bit size the opcode does not fix must all have the same.
+        let mut common_bits = if info.output.bits == 0 { Some(shape.bits) } else { None };
         for (src, input) in instr.srcs.iter().zip(info.inputs) {
-            let (bits, lanes) = (self.shape(src.value).bits, src.swizzle.len());
-            let wanted = if input.bits == 0 { *common.get_or_insert(bits) } else { input.bits };
+            let bits = self.shape(src.value).bits;
+            let expected_bits =
+                if input.bits == 0 { *common_bits.get_or_insert(bits) } else { input.bits };
             require!(
-                bits == wanted,
-                "needs {wanted} bits, but {} has {bits}",
+                bits == expected_bits,
+                "needs a {expected_bits}-bit operand, but {} is {bits}-bit",
                 self.name(src.value)
             );
-            let wanted = if input.components == 0 { shape.components } else { input.components };
+            let expected_lanes = usize::from(input.components_or(shape.components));
             require!(
-                lanes == wanted.into(),
-                "needs {wanted} components of {}, but reads {lanes}",
-                self.name(src.value)
+                src.swizzle.len() == expected_lanes,
+                "needs {} of {}, but reads {}",
+                components(expected_lanes),
+                self.name(src.value),
+                src.swizzle.len()
             );
         }
-        let (bits, components) = (info.output.bits, info.output.components);
         require!(
-            bits == 0 || bits == shape.bits,
-            "is declared with {} bits, but {op} gives {bits}",
-            shape.bits
+            info.output.bits_or(shape.bits) == shape.bits,
+            "is declared with {} bits, but {op} gives {}",
+            shape.bits,
+            info.output.bits
         );
         require!(
-            components == 0 || components == shape.components,
-            "is declared with {} components, but {op} gives {components}",
-            shape.components
+            info.output.components_or(shape.components) == shape.components,
+            "is declared with {}, but {op} gives {}",
+            components(shape.width()),
+            info.output.components
         );
         Ok(())
     }
 
-    fn phi(&self, instr: &Instr, sources: &[BlockId], block: BlockId) -> Check {
-        let sorted = |blocks: &[BlockId]| {
-            let mut blocks = super::cfg::Blocks::from_slice(blocks);
+    fn check_phi(&self, instr: &Instr, source_blocks: &[BlockId], block: BlockId) -> Check {
+        let as_set = |blocks: &[BlockId]| {
+            let mut blocks = Blocks::from_slice(blocks);
             blocks.sort_unstable();
             blocks.dedup();
             blocks
         };
-        let (found, wanted) = (sorted(sources), sorted(&self.cfg.predecessors[block]));
-        let list = |blocks: &[BlockId]| {
-            blocks.iter().map(|&block| format!(" b{}", self.number(block))).collect::<String>()
-        };
+        let predecessors = as_set(&self.cfg.predecessors[block]);
         require!(
-            found == wanted && found.len() == sources.len(),
-            "has sources for{}, but its block's predecessors are{}",
-            list(sources),
-            list(&wanted)
+            source_blocks.len() == predecessors.len() && as_set(source_blocks) == predecessors,
+            "has sources for {}, but its block's predecessors are {}",
+            self.block_names(source_blocks),
+            self.block_names(&predecessors)
         );
-        for (value, &source) in instr.operands().zip(sources) {
-            self.available(value, source, true)?;
-            let (ours, theirs) = (instr.shape(), self.shape(value));
-            require!(ours == theirs, "is {ours}, but its source {} is {theirs}", self.name(value));
+        for (value, &predecessor) in instr.operands().zip(source_blocks) {
+            self.check_dominance(value, predecessor)?;
+            require!(
+                instr.shape() == self.shape(value),
+                "has the size {}, but its source {} has the size {}",
+                instr.shape(),
+                self.name(value),
+                self.shape(value)
+            );
         }
         Ok(())
     }
 
-    fn deref(&self, instr: &Instr, deref: &Deref) -> Check {
-        let (Link::Member(_) | Link::Array(_) | Link::PtrAsArray(_)) = deref.link else {
+    fn check_deref(&self, instr: &Instr, deref: &Deref) -> Check {
+        if matches!(deref.link, Link::Var(_) | Link::Cast { .. }) {
             return Ok(());
-        };
+        }
         let parent = instr.srcs[0].value;
-        let Some(outer) = self.function[parent].deref() else {
-            require!(self.is_unknown(parent), "extends {}, which is no deref", self.name(parent));
+        let Some(parent_deref) = self.function[parent].deref() else {
+            require!(
+                self.is_unknown(parent),
+                "needs a deref as its parent, but {} is not one",
+                self.name(parent)
+            );
             return Ok(());
         };
         if let Link::Array(ArrayIndex::Value) | Link::PtrAsArray(ArrayIndex::Value) = deref.link {
-            let index = instr.srcs[1].value;
-            require!(
-                self.shape(index).components == 1,
-                "has the vector index {}",
-                self.name(index)
-            );
+            self.check_scalar(instr.srcs[1].value, "index")?;
         }
-        let (inner, outer) = (&deref.ty, &outer.ty);
+        let inner = &deref.ty;
+        let outer = &parent_deref.ty;
         match deref.link {
             Link::Member(_) => {
                 require!(outer.length().is_none(), "takes a member of {outer}, which is no struct");
             }
             Link::Array(_) if !outer.lengths.is_empty() => {
                 let fits = inner.name == outer.name && inner.lengths[..] == outer.lengths[1..];
-                let counted = inner.name.contains('#') || outer.name.contains('#');
-                require!(fits || counted, "points to {inner}, which is no element of {outer}");
+                let has_counter = inner.name.contains('#') || outer.name.contains('#');
+                require!(fits || has_counter, "points to {inner}, which is no element of {outer}");
             }
             _ => {}
         }
         Ok(())
     }
 
-    fn is_unknown(&self, value: InstrId) -> bool {
-        matches!(self.function[value].op, Op::Unknown(_))
-    }
-
-    fn tex(&self, instr: &Instr, op: TexOp) -> Check {
-        let width = |role| instr.source(role).map(|value| self.shape(value).width());
+    fn check_tex(&self, instr: &Instr, op: TexOp) -> Check {
+        let width_of = |role| instr.source(role).map(|value| self.shape(value).width());
         for role in [Role::Projector, Role::Comparator, Role::Bias, Role::MinLod] {
-            require!(width(role).is_none_or(|width| width == 1), "has a vector as its {role}");
+            require!(width_of(role).is_none_or(|width| width == 1), "has a vector as its {role}");
         }
         if let Some(handle) = instr.source(Role::TextureHandle) {
-            self.handle(handle)?;
+            self.check_bindless_handle(handle)?;
         }
         // A unit's declaration can be stale, so only a deref's type is held against the coordinate.
-        let declared = instr.source(Role::TextureDeref).map(|deref| self.function[deref].deref());
-        let Some(sampler) = declared.flatten().and(self.shader.sampler_of(self.function, instr))
-        else {
-            return Ok(());
-        };
-        let plain = sampler.dim.coordinates();
-        let wanted = plain + usize::from(sampler.array);
-        if let Some(found) = width(Role::Coord) {
-            // Drivers turn 1D into 2D and cubes into arrays without changing the variable.
-            let lowered = matches!(sampler.dim, Dim::One | Dim::Buffer) && found == wanted + 1
-                || sampler.dim == Dim::Cube && found == 3
-                || sampler.dim == Dim::Multisample
-                || op == TexOp::Lod && found == plain;
-            require!(
-                found == wanted || lowered,
-                "has a coordinate of {found} components, but its {} sampler takes {wanted}",
-                sampler.dim
-            );
+        if let Some(texture) = instr.source(Role::TextureDeref)
+            && self.function[texture].deref().is_some()
+            && let Some(sampler) = self.shader.sampler_of(self.function, instr)
+            && let Some(width) = width_of(Role::Coord)
+        {
+            return check_coordinate(op, sampler, width);
         }
         Ok(())
     }
 
-    fn handle(&self, handle: InstrId) -> Check {
+    fn check_bindless_handle(&self, handle: InstrId) -> Check {
+        if self.target != Target::Agx {
+            return Ok(());
+        }
+        let is_constant = |value: InstrId| self.function[value].constant().is_some();
         let instr = &self.function[handle];
-        let based = instr.alu() == Some(AluOp::Vec2)
-            && instr.operands().take(1).all(|base| self.function[base].constant().is_some());
+        let has_constant_base =
+            instr.alu() == Some(AluOp::Vec2) && instr.operands().next().is_none_or(is_constant);
         require!(
-            self.target != Target::Agx || based || instr.constant().is_some(),
+            has_constant_base || is_constant(handle),
             "has the handle {}, but AGX needs a vec2 whose first component is constant",
             self.name(handle)
         );
         Ok(())
     }
 
-    fn intrinsic(&self, instr: &Instr, intrinsic: &Intrinsic) -> Check {
+    fn check_intrinsic(&self, instr: &Instr, intrinsic: &Intrinsic) -> Check {
         use IntrinsicOp::*;
-        let (op, shape) = (intrinsic.op, instr.shape());
+        let op = intrinsic.op;
         let Some(info) = op.info() else { return Ok(()) };
-        let width = |wanted: i8| match wanted {
-            1.. => Some(wanted as usize),
-            // Where the result has the instruction's own width, so has such a source.
-            0 if info.result == Some(0) && instr.def.is_some() => Some(shape.width()),
-            _ => None,
-        };
-        let fits = |signature: &&[i8]| {
-            let mut widths =
-                instr.operands().map(|value| self.shape(value).width()).zip(*signature);
-            signature.len() == instr.srcs.len()
-                && widths.all(|(found, &wanted)| width(wanted).is_none_or(|own| own == found))
-        };
         // A driver's own intrinsics change too often for the table to be held against them.
-        if !info.signatures.iter().any(fits) && !op.is_vendor() {
-            let found: Vec<_> = instr.operands().map(|value| self.shape(value).width()).collect();
-            let wanted = info.signatures[info.signatures.len() - 1].iter();
-            let wanted = wanted.map(|&own| width(own).map_or("any".into(), |own| own.to_string()));
-            let wanted = wanted.collect::<Vec<_>>().join(", ");
-            return Err(format!("has sources of widths {found:?}, but @{op} takes [{wanted}]"));
+        if op.is_vendor() {
+            return Ok(());
         }
-        require!(
-            op.is_vendor() || info.result.is_some() == instr.def.is_some(),
-            "{} a result",
-            if instr.def.is_some() { "cannot have" } else { "needs" }
-        );
-        let stored = match op {
-            StoreDeref => instr.operands().nth(1),
-            _ => instr.operands().next().filter(|_| intrinsic.index(Key::WriteMask).is_some()),
+        self.check_signature(instr, op, info)?;
+        match (info.result, instr.def) {
+            (None, Some(_)) => return Err(format!("is declared as a value, but @{op} gives none")),
+            (Some(_), None) => return Err("gives a value, which needs a name".into()),
+            _ => {}
+        }
+        let stored = if op == StoreDeref {
+            instr.operands().nth(1)
+        } else if intrinsic.index(Key::WriteMask).is_some() {
+            instr.operands().next()
+        } else {
+            None
         };
-        if let Some(value) = stored.filter(|_| !op.is_vendor()) {
-            let written = 16 - intrinsic.write_mask().leading_zeros() as usize;
-            let fits = written <= self.shape(value).width() || intrinsic.write_mask() == u16::MAX;
-            require!(fits, "writes more components than {} has", self.name(value));
+        if let Some(value) = stored {
+            require!(
+                intrinsic.written_width() <= self.shape(value).width()
+                    || intrinsic.write_mask() == u16::MAX,
+                "writes more components than {} has",
+                self.name(value)
+            );
         }
+        let first_source = || instr.srcs[0].value;
         match op {
-            LoadDeref => self.access(instr.srcs[0].value, Some(shape)),
-            StoreDeref => self.access(instr.srcs[0].value, stored.map(|value| self.shape(value))),
-            CopyDeref => instr.operands().try_for_each(|pointer| self.access(pointer, None)),
-            BindlessImageLoad | BindlessImageStore => self.handle(instr.srcs[0].value),
+            LoadDeref => self.check_access(first_source(), Some(instr.shape())),
+            StoreDeref => self.check_access(first_source(), stored.map(|value| self.shape(value))),
+            CopyDeref => instr.operands().try_for_each(|pointer| self.check_access(pointer, None)),
+            BindlessImageLoad | BindlessImageStore => self.check_bindless_handle(first_source()),
             _ => Ok(()),
         }
     }
 
-    fn access(&self, pointer: InstrId, data: Option<Shape>) -> Check {
+    /// Checks that the number and the widths of the sources fit a signature of some Mesa release.
+    fn check_signature(&self, instr: &Instr, op: IntrinsicOp, info: &IntrinsicInfo) -> Check {
+        // `None` allows any width.
+        let expected_width = |entry: i8| match entry {
+            1.. => Some(entry as usize),
+            // Where the result has the instruction's own width, so has such a source.
+            0 if info.result == Some(0) && instr.def.is_some() => Some(instr.shape().width()),
+            _ => None,
+        };
+        let widths = || instr.operands().map(|value| self.shape(value).width());
+        let fits = |signature: &[i8]| {
+            signature.len() == instr.srcs.len()
+                && widths().zip(signature).all(|(width, &entry)| {
+                    expected_width(entry).is_none_or(|expected| expected == width)
+                })
+        };
+        if info.signatures.iter().any(|signature| fits(signature)) {
+            return Ok(());
+        }
+        let last_signature = info.signatures[info.signatures.len() - 1];
+        let expected = last_signature.iter().map(|&entry| match expected_width(entry) {
+            Some(width) => width.to_string(),
+            None => "any".into(),
+        });
+        Err(format!(
+            "has sources of widths {:?}, but @{op} takes [{}]",
+            Vec::from_iter(widths()),
+            Vec::from_iter(expected).join(", ")
+        ))
+    }
+
+    /// Checks that a load, a store or a copy goes through a deref whose type fits its data.
+    fn check_access(&self, pointer: InstrId, data: Option<Shape>) -> Check {
         let Some(deref) = self.function[pointer].deref() else {
-            require!(self.is_unknown(pointer), "goes through {}, no deref", self.name(pointer));
+            require!(
+                self.is_unknown(pointer),
+                "needs a deref, but {} is not one",
+                self.name(pointer)
+            );
             return Ok(());
         };
-        let (Some(data), Some(held)) = (data, deref.ty.shape()) else { return Ok(()) };
+        let (Some(data), Some(pointee)) = (data, deref.ty.shape()) else { return Ok(()) };
         // Booleans are stored at several sizes.
-        let fits = data.components == held.components && (data.bits == held.bits || held.bits == 1);
-        require!(fits, "moves {data} through {}, which points to {}", self.name(pointer), deref.ty);
+        let bits_fit = data.bits == pointee.bits || pointee.bits == 1;
+        require!(
+            bits_fit && data.components == pointee.components,
+            "accesses a value of size {data} through {}, which points to {}",
+            self.name(pointer),
+            deref.ty
+        );
         Ok(())
     }
+}
+
+fn check_coordinate(op: TexOp, sampler: Sampler, width: usize) -> Check {
+    let axes = sampler.dim.coordinates();
+    let expected = if sampler.array { axes + 1 } else { axes };
+    // Drivers turn 1D into 2D and cubes into arrays without changing the variable.
+    let is_lowered = match sampler.dim {
+        Dim::One | Dim::Buffer => width == expected + 1,
+        Dim::Cube => width == 3,
+        Dim::Multisample => true,
+        _ => false,
+    };
+    let is_lod_without_layer = op == TexOp::Lod && width == axes;
+    require!(
+        width == expected || is_lowered || is_lod_without_layer,
+        "has a coordinate of {}, but its {} sampler takes {expected}",
+        components(width),
+        sampler.dim
+    );
+    Ok(())
+}
+
+fn components(count: usize) -> String {
+    if count == 1 { "1 component".into() } else { format!("{count} components") }
 }

@@ -1,6 +1,12 @@
 //! Which Mesa printed a dump, as far as its spelling tells.
 
-use super::{Release, Shader};
+/// Which of the two generations of Mesa's passes a dump's spelling points to.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub enum Release {
+    #[default]
+    Mesa23,
+    Mesa25,
+}
 
 /// The generations of Mesa whose passes differ in ways that nirscope follows.
 ///
@@ -11,14 +17,4 @@ pub(crate) enum Version {
     Mesa25,
     /// Mesa 25.3 is spelled like this too.
     Mesa26,
-}
-
-impl Shader {
-    pub(crate) fn version(&self) -> Version {
-        match self.release {
-            Release::Mesa23 => Version::Mesa23,
-            Release::Mesa25 if self.field("min_subgroup_size").is_some() => Version::Mesa26,
-            Release::Mesa25 => Version::Mesa25,
-        }
-    }
 }

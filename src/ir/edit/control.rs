@@ -1,26 +1,9 @@
 //! Changes to the if/loop tree. Positions are indices into the function's layout.
 
 use super::Edit;
-use crate::ir::{Block, BlockId, Extent, InstrId, Node, Op, Shape};
+use crate::ir::{Block, BlockId, Branch, Extent, InstrId, Node, Op, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
-
-/// One side of an `if`.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Branch {
-    Then,
-    Else,
-}
-
-impl Branch {
-    pub fn other(self) -> Self {
-        if self == Self::Then { Self::Else } else { Self::Then }
-    }
-
-    pub fn name(self) -> &'static str {
-        if self == Self::Then { "then-branch" } else { "else-branch" }
-    }
-}
 
 impl Edit {
     pub fn new_block(&mut self) -> BlockId {
@@ -54,7 +37,8 @@ impl Edit {
 
     /// Joins the block at a position with the one that now follows it directly.
     pub fn join_blocks(&mut self, position: usize) {
-        let [earlier, later] = [position, position + 1].map(|at| self.function.block_at(at));
+        let earlier = self.function.block_at(position);
+        let later = self.function.block_at(position + 1);
         for id in Vec::from_iter(self.function.instrs_in(later)) {
             self.move_to(id, earlier, None);
         }
@@ -66,7 +50,7 @@ impl Edit {
         self.is_restructured = true;
     }
 
-    /// Deletes some nodes with all that is in them, and gives the instructions and heads that went.
+    /// Deletes some nodes with all that is in them, and returns the removed instructions and heads.
     ///
     /// Phis lose their sources from those blocks, and other uses of a deleted value become undefined.
     pub fn delete(&mut self, nodes: Range<usize>) -> Vec<InstrId> {
@@ -79,12 +63,13 @@ impl Edit {
         deleted
     }
 
-    /// Removes instructions that may read each other. What else reads them gets undefined values.
+    /// Removes instructions that may use each other. Any other use of them becomes undefined.
     pub fn remove_all(&mut self, ids: &[InstrId]) {
         for &id in ids {
-            match self[id].is_head() {
-                true => self.remove_head(id),
-                false => self.remove(id),
+            if self[id].is_head() {
+                self.remove_head(id);
+            } else {
+                self.remove(id);
             }
         }
         let mut undefined = FxHashMap::default();
@@ -98,18 +83,18 @@ impl Edit {
     }
 
     fn remove_head(&mut self, head: InstrId) {
-        self.forget_sources(head);
+        self.remove_uses(head);
         self.function.attach_head(head, None);
     }
 
     fn drop_phi_sources(&mut self, blocks: &FxHashSet<BlockId>) {
         for index in 0..self.phis.len() {
             let phi = self.phis[index];
-            let mut sources = self.function[phi].phi_sources();
-            if self.function.block_of(phi).is_some() && sources.any(|(b, _)| blocks.contains(&b)) {
-                drop(sources);
-                let all = self.function[phi].phi_sources();
-                let kept = Vec::from_iter(all.filter(|(block, _)| !blocks.contains(block)));
+            let sources = || self.function[phi].phi_sources();
+            if self.function.block_of(phi).is_some()
+                && sources().any(|(block, _)| blocks.contains(&block))
+            {
+                let kept = Vec::from_iter(sources().filter(|(block, _)| !blocks.contains(block)));
                 self.set_phi_sources(phi, &kept);
             }
         }
@@ -117,14 +102,17 @@ impl Edit {
 
     /// Deletes all that follows the block at a position, up to the end of its branch or loop.
     pub fn truncate(&mut self, position: usize) -> Vec<InstrId> {
-        let (block, end) = (self.function.block_at(position), self.function.list_end(position));
-        // Without a jump the block still falls off the end, as the last one did.
-        if self.function.jump_in(block).is_none()
-            && self.function.jump_in(self.function.block_at(end - 1)).is_none()
-        {
-            self.rename_predecessor(self.function.block_at(end - 1), block);
-        } else if self.function.jump_in(block).is_none() {
-            self.add_undefined_edge(block, end);
+        let block = self.function.block_at(position);
+        let end = self.function.list_end(position);
+        // Without a jump, the block falls off the end of the list. It takes over the edge of the
+        // old last block, or needs a new edge if that block ended in a jump.
+        if self.function.jump_in(block).is_none() {
+            let old_last = self.function.block_at(end - 1);
+            if self.function.jump_in(old_last).is_none() {
+                self.rename_predecessor(old_last, block);
+            } else {
+                self.add_undefined_edge(block, end);
+            }
         }
         self.delete(position + 1..end)
     }
@@ -139,40 +127,42 @@ impl Edit {
         }
     }
 
-    /// Replaces the `if` at a position by one of its branches, and gives what went. If that branch
-    /// ends in a jump, the code after the `if` goes too.
+    /// Replaces the `if` at a position by one of its branches, and returns what was removed. If that
+    /// branch ends in a jump, the code after the `if` is removed too.
     pub fn keep_branch(&mut self, start: usize, kept: Branch) -> Vec<InstrId> {
         let extent = self.function.extent(start);
         let last = self.function.block_at(extent.branch(kept).end - 1);
         let after = self.function.block_at(extent.end + 1);
-        let mut gone = vec![extent.head];
-        let jumps = self.function.jump_in(last).is_some();
-        if jumps {
-            gone.extend(self.delete(extent.end + 1..self.function.list_end(extent.end + 1)));
+        let mut removed = vec![extent.head];
+        let ends_in_jump = self.function.jump_in(last).is_some();
+        if ends_in_jump {
+            removed.extend(self.delete(extent.end + 1..self.function.list_end(extent.end + 1)));
         } else {
             for phi in Vec::from_iter(self.function.phis_in(after)) {
                 if let Some(value) = self[phi].phi_source(last) {
                     self.replace(phi, value);
-                    gone.push(phi);
+                    removed.push(phi);
                 }
             }
         }
         let length = extent.branch(kept).len();
-        gone.extend(self.delete(extent.branch(kept.other())));
+        removed.extend(self.delete(extent.branch(kept.other())));
         self.remove_head(extent.head);
+        // What is left of the construct is the kept branch, with `If`, `Else` and `End`.
         let mut nodes = Vec::from_iter(self.function.layout.drain(start..start + length + 3));
         nodes.retain(|node| node.head() != Some(extent.head));
         self.function.layout.splice(start..start, nodes);
-        if !jumps {
+        if !ends_in_jump {
             self.join_blocks(start + length - 1);
         }
         self.join_blocks(start - 1);
-        gone
+        removed
     }
 
     /// Moves the whole then-branch of an `if` ahead of it, and leaves an empty block in its place.
     pub fn hoist_then_branch(&mut self, extent: Extent) {
-        let (last, empty) = (self.function.block_at(extent.middle - 1), self.new_block());
+        let last = self.function.block_at(extent.middle - 1);
+        let empty = self.new_block();
         self.rename_predecessor(last, empty);
         let nodes = [Node::If(extent.head), Node::Block(empty)];
         self.function.layout.splice(extent.middle..extent.middle, nodes);
@@ -183,8 +173,8 @@ impl Edit {
 
     /// Deletes the `if` or loop at a position, after which there must be no phi.
     pub fn delete_construct(&mut self, start: usize) -> Vec<InstrId> {
-        let gone = self.delete(start..self.function.extent(start).end + 1);
+        let removed = self.delete(start..self.function.extent(start).end + 1);
         self.join_blocks(start - 1);
-        gone
+        removed
     }
 }

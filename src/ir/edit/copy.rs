@@ -1,7 +1,7 @@
 //! Builds a stretch of new code, ifs and loops included, out of copies of old code.
 
-use super::{Branch, Edit};
-use crate::ir::{BlockId, InstrId, Node, Op, Src};
+use super::Edit;
+use crate::ir::{BlockId, Branch, InstrId, Node, Op, Src};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -19,15 +19,20 @@ pub(crate) struct Copier {
 impl Copier {
     pub fn new(edit: &mut Edit) -> Self {
         let block = edit.new_block();
-        let (values, blocks) = Default::default();
-        Self { nodes: vec![Node::Block(block)], block, values, blocks }
+        Self {
+            nodes: vec![Node::Block(block)],
+            block,
+            values: FxHashMap::default(),
+            blocks: FxHashMap::default(),
+        }
     }
 
-    /// What stands for a value in the copy. One from outside the copied code stands for itself.
+    /// The copy of a value. A value from outside the copied code maps to itself.
     pub fn value(&self, old: InstrId) -> InstrId {
         self.values.get(&old).copied().unwrap_or(old)
     }
 
+    /// The new block that holds the end of an old one. A block that was not copied maps to itself.
     pub fn copy_of(&self, old: BlockId) -> BlockId {
         self.blocks.get(&old).copied().unwrap_or(old)
     }
@@ -50,8 +55,8 @@ impl Copier {
         new
     }
 
-    /// Copies nodes, less one instruction, and gives each original with its copy. The phis of a
-    /// block that comes first are not copied: the caller says what they stand for.
+    /// Copies nodes, except the instruction `skip`, and returns each original with its copy. The
+    /// phis of a block that comes first are not copied: the caller maps them in `values`.
     pub fn copy(
         &mut self,
         edit: &mut Edit,
@@ -64,8 +69,8 @@ impl Copier {
             let new = match node {
                 Node::Block(block) => {
                     for old in Vec::from_iter(edit.function.instrs_in(block)) {
-                        let is_phi = edit[old].is_phi();
-                        if Some(old) != skip && !(is_phi && position == nodes.start) {
+                        let is_leading_phi = edit[old].is_phi() && position == nodes.start;
+                        if Some(old) != skip && !is_leading_phi {
                             let new = self.duplicate(edit, old);
                             edit.function.insert(new, self.block, None);
                             copies.push((old, new));
@@ -100,12 +105,12 @@ impl Copier {
         edit.set_phi_sources(new, &Vec::from_iter(sources));
     }
 
-    /// Says that the block being filled takes the place of an old one.
+    /// Records that the block being filled takes the place of an old one.
     pub fn stand_in_for(&mut self, old: BlockId) {
         self.blocks.insert(old, self.block);
     }
 
-    /// Opens a copy of an `if`. Gives the new head, with the cursor in the then-branch.
+    /// Opens a copy of an `if`. Returns the new head, with the cursor in the then-branch.
     pub fn open_if(&mut self, edit: &mut Edit, old: InstrId) -> InstrId {
         debug_assert!(matches!(edit[old].op, Op::If(_)));
         let head = self.duplicate(edit, old);

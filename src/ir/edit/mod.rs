@@ -3,12 +3,12 @@
 mod control;
 mod copy;
 
-pub(crate) use control::Branch;
 pub(crate) use copy::Copier;
 
 use super::{
     Access, AluFlags, AluOp, Attribute, BlockId, Def, Deref, Function, Instr, InstrId, Intrinsic,
-    IntrinsicOp, Key, Link, Node, Op, Role, Shape, Src, Swizzle, Tex, Users, VarId, Variable, mask,
+    IntrinsicOp, Key, Link, Node, Op, Role, Shape, Src, Srcs, Swizzle, Table, Tex, Users, VarId,
+    Variable, mask,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -16,13 +16,12 @@ use smol_str::SmolStr;
 
 pub(crate) struct Edit {
     pub function: Function,
-    /// May also list instructions that no longer read the value, which makes removal cheap.
-    readers: Users,
+    /// Each value's users. It may also list former users, which makes removal cheap.
+    users: Users,
     /// How many sources read each value.
-    counts: super::Table<InstrId, usize>,
+    use_counts: Table<InstrId, usize>,
     next_number: u32,
-    /// New code goes into this block, ahead of this instruction or else at the end.
-    cursor: (BlockId, Option<InstrId>),
+    cursor: Cursor,
     /// The new ifs that go ahead of each block. The layout takes them all at once, at the end.
     new_ifs: FxHashMap<BlockId, Vec<Node>>,
     /// Every phi, since those name the blocks that restructuring changes.
@@ -30,16 +29,24 @@ pub(crate) struct Edit {
     is_restructured: bool,
 }
 
+/// Where new code goes.
+#[derive(Clone, Copy)]
+struct Cursor {
+    block: BlockId,
+    /// The instruction that new code goes ahead of, or `None` for the end of the block.
+    next: Option<InstrId>,
+}
+
 impl Edit {
     pub fn new(function: Function) -> Self {
         let numbers = function.arena().values().filter_map(|instr| Some(instr.def?.number));
-        let readers = function.users();
-        let cursor = (function.blocks_in_order().next_back().unwrap_or(function.exit), None);
+        let users = function.users();
+        let last_block = function.blocks_in_order().next_back().unwrap_or(function.exit);
         Self {
             next_number: numbers.max().map_or(0, |highest| highest.saturating_add(1)),
-            counts: readers.values().map(SmallVec::len).collect(),
-            readers,
-            cursor,
+            use_counts: users.values().map(SmallVec::len).collect(),
+            users,
+            cursor: Cursor { block: last_block, next: None },
             new_ifs: FxHashMap::default(),
             phis: function.instrs().filter(|&id| function[id].is_phi()).collect(),
             is_restructured: false,
@@ -48,16 +55,16 @@ impl Edit {
     }
 
     pub fn is_used(&self, value: InstrId) -> bool {
-        self.counts[value] > 0
+        self.use_counts[value] > 0
     }
 
     pub fn use_count(&self, value: InstrId) -> usize {
-        self.counts[value]
+        self.use_counts[value]
     }
 
     /// The instructions that read a value, each once.
     pub fn users(&self, value: InstrId) -> Vec<InstrId> {
-        let mut users = self.readers[value].to_vec();
+        let mut users = self.users[value].to_vec();
         users.sort_unstable();
         users.dedup();
         users.retain(|&user| {
@@ -66,40 +73,42 @@ impl Edit {
         users
     }
 
-    fn note_sources(&mut self, user: InstrId) {
+    fn add_uses(&mut self, user: InstrId) {
         for value in self.function[user].operands() {
-            self.readers[value].push(user);
-            self.counts[value] += 1;
+            self.users[value].push(user);
+            self.use_counts[value] += 1;
         }
     }
 
-    fn forget_sources(&mut self, user: InstrId) {
-        self.function[user].operands().for_each(|value| self.counts[value] -= 1);
+    fn remove_uses(&mut self, user: InstrId) {
+        for value in self.function[user].operands() {
+            self.use_counts[value] -= 1;
+        }
     }
 
     /// Changes an instruction in place.
     pub fn update(&mut self, id: InstrId, change: impl FnOnce(&mut Instr)) {
-        self.forget_sources(id);
+        self.remove_uses(id);
         change(&mut self.function[id]);
-        self.note_sources(id);
+        self.add_uses(id);
     }
 
     pub fn replace_uses(&mut self, old: InstrId, new: InstrId) {
         for user in self.users(old) {
             for src in self.function[user].srcs.iter_mut().filter(|src| src.value == old) {
                 src.value = new;
-                self.counts[old] -= 1;
-                self.counts[new] += 1;
+                self.use_counts[old] -= 1;
+                self.use_counts[new] += 1;
             }
-            self.readers[new].push(user);
+            self.users[new].push(user);
         }
     }
 
     pub fn remove(&mut self, id: InstrId) {
-        if self.cursor.1 == Some(id) {
-            self.cursor.1 = self.function.next(id);
+        if self.cursor.next == Some(id) {
+            self.cursor.next = self.function.next(id);
         }
-        self.forget_sources(id);
+        self.remove_uses(id);
         self.function.remove(id);
     }
 
@@ -110,35 +119,38 @@ impl Edit {
     }
 
     pub fn go_to(&mut self, block: BlockId, next: Option<InstrId>) {
-        self.cursor = (block, next);
+        self.cursor = Cursor { block, next };
     }
 
     /// Puts new code at the end of a block, but ahead of its jump.
     pub fn go_to_end(&mut self, block: BlockId) {
-        self.cursor = (block, self.function.jump_in(block).map(|(jump, _)| jump));
+        self.go_to(block, self.function.jump_in(block).map(|(jump, _)| jump));
     }
 
     /// Puts new code ahead of an instruction; for a phi, after the block's phis.
     pub fn go_before(&mut self, id: InstrId) {
         if let Some(block) = self.function.block_of(id) {
             let mut onwards = std::iter::successors(Some(id), |&id| self.function.next(id));
-            self.cursor = (block, onwards.find(|&id| !self[id].is_phi()));
+            let next = onwards.find(|&id| !self[id].is_phi());
+            self.go_to(block, next);
         }
     }
 
     pub fn go_after(&mut self, id: InstrId) {
         if let Some(block) = self.function.block_of(id) {
-            self.cursor = (block, self.function.next(id));
+            self.go_to(block, self.function.next(id));
         }
     }
 
     fn create(&mut self, op: Op, srcs: &[Src], shape: Option<Shape>) -> InstrId {
         let def = shape.map(|shape| Def { number: self.next_number, shape, divergence: None });
-        self.next_number = self.next_number.saturating_add(def.is_some().into());
+        if def.is_some() {
+            self.next_number = self.next_number.saturating_add(1);
+        }
         let id = self.function.create(Instr::new(op, srcs.iter().copied(), def));
-        self.readers.push(SmallVec::new());
-        self.counts.push(0);
-        self.note_sources(id);
+        self.users.push(SmallVec::new());
+        self.use_counts.push(0);
+        self.add_uses(id);
         if self[id].is_phi() {
             self.phis.push(id);
         }
@@ -147,7 +159,7 @@ impl Edit {
 
     pub fn emit(&mut self, op: Op, srcs: &[Src], shape: Option<Shape>) -> InstrId {
         let id = self.create(op, srcs, shape);
-        self.function.insert(id, self.cursor.0, self.cursor.1);
+        self.function.insert(id, self.cursor.block, self.cursor.next);
         id
     }
 
@@ -155,8 +167,10 @@ impl Edit {
     ///
     /// The old block keeps the later half, so the phis of its successors stay right.
     pub fn emit_if(&mut self, condition: InstrId) -> [BlockId; 2] {
-        let (old, next) = self.cursor;
-        let [before, then, otherwise] = [(); 3].map(|()| self.new_block());
+        let Cursor { block: old, next } = self.cursor;
+        let before = self.new_block();
+        let then = self.new_block();
+        let otherwise = self.new_block();
         let earlier: Vec<_> =
             self.function.instrs_in(old).take_while(|&id| Some(id) != next).collect();
         for id in earlier {
@@ -175,8 +189,9 @@ impl Edit {
         [then, otherwise]
     }
 
+    /// The arguments for `go_to` that lead back to where new code goes at present.
     pub fn cursor(&self) -> (BlockId, Option<InstrId>) {
-        self.cursor
+        (self.cursor.block, self.cursor.next)
     }
 
     pub fn constant(&mut self, size: u8, bits: &[u64]) -> InstrId {
@@ -189,22 +204,24 @@ impl Edit {
         let info = op.info().expect("passes emit known opcodes");
         let shapes: SmallVec<[Shape; 4]> = operands.iter().map(|&v| self[v].shape()).collect();
         let widest = shapes.iter().map(|shape| shape.components).max().unwrap_or(1);
-        let or = |fixed: u8, own| if fixed == 0 { own } else { fixed };
-        let generic = info.inputs.iter().position(|input| input.bits == 0).unwrap_or(0);
+        let unsized_input = info.inputs.iter().position(|input| input.bits == 0).unwrap_or(0);
         let shape = Shape::new(
-            or(info.output.bits, shapes[generic].bits),
-            or(info.output.components, widest),
+            info.output.bits_or(shapes[unsized_input].bits),
+            info.output.components_or(widest),
         );
-        let srcs = operands.iter().zip(&shapes).zip(info.inputs).map(|((&value, own), input)| {
-            let lanes = 0..usize::from(or(input.components, widest));
-            Src { value, swizzle: lanes.map(|lane| lane.min(own.width() - 1)).collect() }
-        });
-        self.emit(Op::Alu(op, AluFlags::empty()), &srcs.collect::<super::Srcs>(), Some(shape))
+        let mut srcs = Srcs::new();
+        for (&value, input) in operands.iter().zip(info.inputs) {
+            let last_lane = self[value].shape().width() - 1;
+            let lanes = 0..usize::from(input.components_or(widest));
+            srcs.push(Src { value, swizzle: lanes.map(|lane| lane.min(last_lane)).collect() });
+        }
+        self.emit(Op::Alu(op, AluFlags::empty()), &srcs, Some(shape))
     }
 
     /// Some lanes of a value, through a `mov` unless they are all of it.
     pub fn lanes(&mut self, value: InstrId, lanes: impl IntoIterator<Item = usize>) -> InstrId {
-        let (shape, swizzle): (_, Swizzle) = (self[value].shape(), lanes.into_iter().collect());
+        let shape = self[value].shape();
+        let swizzle = Swizzle::from_iter(lanes);
         if swizzle == Swizzle::identity(shape.width()) {
             return value;
         }
@@ -216,7 +233,8 @@ impl Edit {
     pub fn vector(&mut self, lanes: &[(InstrId, usize)]) -> InstrId {
         let srcs =
             lanes.iter().map(|&(value, lane)| Src { value, swizzle: Swizzle::from_iter([lane]) });
-        let shape = Shape::new(self[lanes[0].0].shape().bits, lanes.len() as u8);
+        let (first, _) = lanes[0];
+        let shape = Shape::new(self[first].shape().bits, lanes.len() as u8);
         self.emit(
             Op::Alu(AluOp::vec(lanes.len()), AluFlags::empty()),
             &Vec::from_iter(srcs),
@@ -224,7 +242,7 @@ impl Edit {
         )
     }
 
-    /// A vector of single lanes, whose `mov`s come last first, as in Mesa's builds.
+    /// A `vecN` of a `mov` for each lane. The `mov`s are emitted in reverse order, as in Mesa's builds.
     pub fn gather(&mut self, lanes: &[(InstrId, usize)]) -> InstrId {
         let scalars = lanes.iter().rev().map(|&(value, lane)| self.lanes(value, [lane]));
         let mut scalars: Vec<_> = scalars.collect();
@@ -239,7 +257,7 @@ impl Edit {
         indices: impl IntoIterator<Item = (Key, Attribute)>,
         shape: Option<Shape>,
     ) -> InstrId {
-        let srcs: super::Srcs = operands.iter().map(|&value| value.into()).collect();
+        let srcs: Srcs = operands.iter().map(|&value| value.into()).collect();
         self.emit(Op::Intrinsic(Intrinsic::new(op, indices)), &srcs, shape)
     }
 
@@ -249,9 +267,12 @@ impl Edit {
         sources: impl IntoIterator<Item = (Role, InstrId)>,
         shape: Shape,
     ) -> InstrId {
-        let srcs: super::Srcs;
-        (tex.roles, srcs) =
-            sources.into_iter().map(|(role, value)| (role, Src::from(value))).unzip();
+        let mut srcs = Srcs::new();
+        tex.roles.clear();
+        for (role, value) in sources {
+            tex.roles.push(role);
+            srcs.push(value.into());
+        }
         self.emit(Op::Tex(Box::new(tex)), &srcs, Some(shape))
     }
 
@@ -277,7 +298,8 @@ impl Edit {
 
     /// Joins the values of an `if`'s two branches, at the start of the cursor's block.
     pub fn phi(&mut self, sources: [(BlockId, InstrId); 2]) -> InstrId {
-        let id = self.empty_phi(self.cursor.0, self[sources[0].1].shape());
+        let (_, first) = sources[0];
+        let id = self.empty_phi(self.cursor.block, self[first].shape());
         self.set_phi_sources(id, &sources);
         id
     }
@@ -291,29 +313,34 @@ impl Edit {
 
     pub fn set_phi_sources(&mut self, phi: InstrId, sources: &[(BlockId, InstrId)]) {
         self.update(phi, |instr| {
-            instr.op = Op::Phi(sources.iter().map(|source| source.0).collect());
-            instr.srcs = sources.iter().map(|source| source.1.into()).collect();
+            instr.op = Op::Phi(sources.iter().map(|&(block, _)| block).collect());
+            instr.srcs = sources.iter().map(|&(_, value)| value.into()).collect();
         });
     }
 
     pub fn finish(mut self) -> Function {
         if !self.new_ifs.is_empty() {
-            let mut waiting: Vec<_> = self.function.layout.drain(..).rev().collect();
-            while let Some(node) = waiting.pop() {
-                let ahead =
-                    if let Node::Block(block) = node { self.new_ifs.remove(&block) } else { None };
-                match ahead {
-                    Some(ahead) => {
-                        waiting.extend([node].into_iter().chain(ahead.into_iter().rev()))
-                    }
-                    None => self.function.layout.push(node),
-                }
-            }
+            self.insert_new_ifs();
         }
         if self.is_restructured {
             self.function.renumber_blocks();
         }
         self.function
+    }
+
+    /// Puts the nodes from `emit_if` into the layout. Their blocks may have new ifs of their own.
+    fn insert_new_ifs(&mut self) {
+        let mut stack: Vec<_> = self.function.layout.drain(..).rev().collect();
+        while let Some(node) = stack.pop() {
+            if let Node::Block(block) = node
+                && let Some(preceding) = self.new_ifs.remove(&block)
+            {
+                stack.push(node);
+                stack.extend(preceding.into_iter().rev());
+            } else {
+                self.function.layout.push(node);
+            }
+        }
     }
 }
 

@@ -45,7 +45,7 @@ impl Op {
         }
     }
 
-    /// Takes one source.
+    /// The operation of a result, whose one source is the value.
     pub fn result() -> Self {
         Self::Unknown(vec![RESULT.into()])
     }
@@ -53,7 +53,7 @@ impl Op {
 
 impl Instr {
     fn starts_with(&self, piece: &str) -> bool {
-        matches!(&self.op, Op::Unknown(pieces) if pieces.first().is_some_and(|own| own == piece))
+        matches!(&self.op, Op::Unknown(pieces) if pieces.first().is_some_and(|first| first == piece))
     }
 
     pub(crate) fn is_input(&self) -> bool {
@@ -73,7 +73,7 @@ impl Instr {
         self.is_input() || self.is_gap() || self.is_result()
     }
 
-    /// A result keeps the name of the value that it first read, whatever passes make of that.
+    /// The name of a result. It is that of the value which it first read, whatever passes do later.
     pub(crate) fn result_name(&self) -> SmolStr {
         self.notes.as_ref().and_then(|notes| notes.debug_name.clone()).unwrap_or_default()
     }
@@ -90,29 +90,29 @@ impl Shader {
 }
 
 impl Function {
-    /// Takes a function in which each value that is never defined is a stand-in, in no block.
+    /// Makes a valid function of an excerpt, by adding its inputs and results and inferring sizes.
+    /// Each value that the text never defines must be a placeholder that is in no block.
     #[doc(hidden)]
     pub fn complete_excerpt(&mut self, hints: &CompletionHints) {
         self.form = Form::Excerpt;
         self.add_missing_targets();
-        phis::settle(self);
+        phis::connect_all(self);
         let outside = self.outside_values();
         let mut literals = FxHashMap::default();
         for &id in &outside {
             self[id].op = Op::left_out("");
         }
         for (&id, copy) in hints.constant_copies.iter().filter(|(id, _)| self[**id].is_input()) {
-            literals.extend(Literal::parse(copy).map(|literal| (id, literal)));
+            if let Some(literal) = Literal::parse(copy) {
+                literals.insert(id, literal);
+            }
         }
         sizes::infer(self, &[&outside[..], &hints.sizeless].concat(), &literals);
         for (id, literal) in literals {
             self.make_constant(id, &literal);
         }
         for &id in &hints.sizeless {
-            let size = self[id].shape().bits;
-            if let Op::Const(lanes) = &mut self[id].op {
-                lanes.iter_mut().for_each(|bits| *bits &= mask(size));
-            }
+            self.truncate_constant(id);
         }
         for &id in outside.iter().rev() {
             self.move_to_start(id);
@@ -125,7 +125,7 @@ impl Function {
         self.form == Form::Excerpt && !self.instrs().any(|id| self[id].is_left_out())
     }
 
-    /// A `goto` may lead to a block that is left out.
+    /// Adds each block that a `goto` leads to and the excerpt leaves out, with a gap in it.
     fn add_missing_targets(&mut self) {
         let mut shown = FxHashSet::from_iter(self.blocks_in_order().chain([self.exit]));
         for block in Vec::from_iter(self.blocks_in_order()) {
@@ -134,9 +134,11 @@ impl Function {
                 Some((_, Jump::GotoIf(taken, other))) => [taken, other],
                 _ => continue,
             };
-            for target in targets.into_iter().filter(|&target| shown.insert(target)) {
-                self.layout.push(Node::Block(target));
-                self.end_with_gap(target);
+            for target in targets {
+                if shown.insert(target) {
+                    self.layout.push(Node::Block(target));
+                    self.end_with_gap(target);
+                }
             }
         }
     }
@@ -150,6 +152,17 @@ impl Function {
         outside
     }
 
+    /// Cuts a constant's bits to its size, once that has been inferred.
+    fn truncate_constant(&mut self, id: InstrId) {
+        let size = self[id].shape().bits;
+        if let Op::Const(lanes) = &mut self[id].op {
+            for bits in lanes {
+                *bits &= mask(size);
+            }
+        }
+    }
+
+    /// Turns an input into the constant that its uses show, if that fits its size.
     fn make_constant(&mut self, id: InstrId, literal: &Literal) {
         let shape = self[id].shape();
         let Some(lanes) = literal.bits(shape) else { return };
@@ -159,7 +172,8 @@ impl Function {
         }
     }
 
-    /// A text that marks its own results has no others, since the rest is then dead code.
+    /// Makes each unused value a result, and names all results. A text that marks its own results
+    /// gets no others, since its unused values are then dead code.
     fn add_results(&mut self) {
         let mut results = Vec::from_iter(self.instrs().filter(|&id| self[id].is_result()));
         if results.is_empty() {
@@ -172,7 +186,8 @@ impl Function {
             }
         }
         for result in results {
-            let name = self[self[result].srcs[0].value].name();
+            let value = self[result].srcs[0].value;
+            let name = self[value].name();
             self[result].set_result_name(name.into());
         }
     }
@@ -181,13 +196,13 @@ impl Function {
     pub(crate) fn add_result(&mut self, value: InstrId) -> InstrId {
         let result = self.create(Instr::new(Op::result(), [value.into()], None));
         if let Some(block) = self.block_of(value) {
-            self.insert(result, block, self.end_of(block));
+            self.insert(result, block, self.final_jump_or_gap(block));
         }
         result
     }
 
     /// The jump or the gap that a block ends with.
-    fn end_of(&self, block: BlockId) -> Option<InstrId> {
+    fn final_jump_or_gap(&self, block: BlockId) -> Option<InstrId> {
         self.last_in(block).filter(|&id| self[id].is_gap() || matches!(self[id].op, Op::Jump(_)))
     }
 
@@ -195,10 +210,10 @@ impl Function {
         self.last_in(block).is_some_and(|id| self[id].is_gap())
     }
 
-    /// Says that a block may go on, unless it ends in a jump or says so already.
+    /// Appends a gap to a block, unless it ends in a jump or a gap already.
     #[doc(hidden)]
     pub fn end_with_gap(&mut self, block: BlockId) {
-        if self.end_of(block).is_none() {
+        if self.final_jump_or_gap(block).is_none() {
             let gap = self.create(Instr::new(Op::left_out(""), [], None));
             self.insert(gap, block, None);
         }

@@ -3,8 +3,9 @@
 use crate::ir::{Block, BlockId, Cfg, Function, InstrId, Op, Table};
 
 /// Connects each phi to its block's predecessors, or else makes it an input.
-pub(super) fn settle(function: &mut Function) {
-    let (cfg, headers) = (Cfg::of(function), function.loop_headers());
+pub(super) fn connect_all(function: &mut Function) {
+    let cfg = Cfg::of(function);
+    let headers = function.loop_headers();
     let blocks = Vec::from_iter(function.blocks_in_order());
     let mut is_shown = function.blocks.side(false);
     for &block in &blocks {
@@ -20,7 +21,9 @@ pub(super) fn settle(function: &mut Function) {
                 make_input(function, id);
                 // Without its phi, a loop would go round with the same values for ever.
                 if headers.contains(&block) {
-                    predecessors.iter().skip(1).for_each(|&latch| function.end_with_gap(latch));
+                    for &latch in predecessors.iter().skip(1) {
+                        function.end_with_gap(latch);
+                    }
                 }
             }
             follows_omission |= function[id].is_left_out();
@@ -28,7 +31,8 @@ pub(super) fn settle(function: &mut Function) {
     }
 }
 
-/// The blocks that a phi names and the text lacks are, in order, those that have no label.
+/// Pairs the blocks that a phi names and the text lacks, in order, with the predecessors that the
+/// phi does not name. Returns false, and changes nothing, if they do not fit each other.
 fn connect(
     function: &mut Function,
     phi: InstrId,
@@ -39,18 +43,19 @@ fn connect(
     if named.len() != predecessors.len() || named.is_empty() {
         return false;
     }
-    let mut unknown = Vec::from_iter(named.iter().copied().filter(|&block| !is_shown[block]));
-    unknown.sort_by_key(|&block| function.blocks[block].number);
-    let unnamed = Vec::from_iter(predecessors.iter().copied().filter(|own| !named.contains(own)));
+    let mut missing = Vec::from_iter(named.iter().copied().filter(|&block| !is_shown[block]));
+    missing.sort_by_key(|&block| function.blocks[block].number);
+    let unnamed =
+        Vec::from_iter(predecessors.iter().copied().filter(|block| !named.contains(block)));
     let fits = |(&name, &block): (&BlockId, &BlockId)| {
         let number = function.blocks[block].number;
         !function.ends_in_gap(block)
             && (number == Block::UNLABELLED || number == function.blocks[name].number)
     };
-    if unknown.len() != unnamed.len() || !unknown.iter().zip(&unnamed).all(fits) {
+    if missing.len() != unnamed.len() || !missing.iter().zip(&unnamed).all(fits) {
         return false;
     }
-    for (name, block) in unknown.into_iter().zip(unnamed) {
+    for (name, block) in missing.into_iter().zip(unnamed) {
         function.blocks[block].number = function.blocks[name].number;
         if let Op::Phi(blocks) = &mut function[phi].op
             && let Some(source) = blocks.iter_mut().find(|source| **source == name)
@@ -61,6 +66,7 @@ fn connect(
     true
 }
 
+/// Replaces a phi by an input, which keeps its text as a comment.
 fn make_input(function: &mut Function, phi: InstrId) {
     let sources = function[phi].phi_sources().map(|(block, value)| {
         format!("{}: {}", function.blocks[block].name(), function[value].name())

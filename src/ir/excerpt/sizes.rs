@@ -18,110 +18,138 @@ enum Measure {
 
 use Measure::*;
 
-struct Sizes<'a> {
+/// What is known so far of a value's shape.
+#[derive(Clone, Copy)]
+struct PartialShape {
+    bits: Option<u8>,
+    width: Option<u8>,
+}
+
+impl PartialShape {
+    fn get_mut(&mut self, measure: Measure) -> &mut Option<u8> {
+        match measure {
+            Bits => &mut self.bits,
+            Width => &mut self.width,
+        }
+    }
+}
+
+struct SizeInference<'a> {
     function: &'a Function,
-    /// By `Measure`.
-    known: Table<InstrId, [Option<u8>; 2]>,
+    shapes: Table<InstrId, PartialShape>,
     has_changed: bool,
 }
 
-/// What the opcodes demand comes first, then what is usual for them, and last one 32-bit component.
+/// Gives each sizeless value a shape. What the opcodes require comes first, then what is usual for
+/// them, and last one 32-bit component.
 pub(super) fn infer(
     function: &mut Function,
-    open: &[InstrId],
+    sizeless: &[InstrId],
     literals: &FxHashMap<InstrId, Literal>,
 ) {
-    let mut sizes = Sizes::stated(function, open, literals);
+    let mut inference = SizeInference::new(function, sizeless, literals);
     let order = Vec::from_iter(function.instrs_and_heads());
-    sizes.propagate(&order);
-    sizes.widen_for_swizzles(&order, open);
-    sizes.propagate(&order);
-    sizes.follow_custom(&order);
-    let known = sizes.known;
-    assign(function, open, &known);
+    inference.propagate(&order);
+    inference.widen_for_swizzles(&order, sizeless);
+    inference.propagate(&order);
+    inference.apply_usual_sizes(&order);
+    let shapes = inference.shapes;
+    assign(function, sizeless, &shapes);
 }
 
-/// The same where swizzles say nothing of a width. Gives the first value whose width is left open.
+/// Like [`infer`], but guesses no width from a swizzle. Returns the first intrinsic whose width
+/// cannot be inferred.
 pub(super) fn infer_without_guessing(
     function: &mut Function,
-    open: &[InstrId],
+    sizeless: &[InstrId],
     literals: &FxHashMap<InstrId, Literal>,
 ) -> Option<InstrId> {
-    let mut sizes = Sizes::stated(function, open, literals);
+    let mut inference = SizeInference::new(function, sizeless, literals);
     let order = Vec::from_iter(function.instrs_and_heads());
-    sizes.propagate(&order);
-    sizes.follow_custom(&order);
-    let known = sizes.known;
-    assign(function, open, &known);
+    inference.propagate(&order);
+    inference.apply_usual_sizes(&order);
+    let shapes = inference.shapes;
+    assign(function, sizeless, &shapes);
     // Arithmetic on nothing but numbers is scalar, but a load could have any width.
-    let is_load = |id: InstrId| function[id].intrinsic().is_some();
-    order.into_iter().find(|&id| is_load(id) && known[id][Width as usize].is_none())
+    order.into_iter().find(|&id| function[id].intrinsic().is_some() && shapes[id].width.is_none())
 }
 
-fn assign(function: &mut Function, open: &[InstrId], known: &Table<InstrId, [Option<u8>; 2]>) {
-    for &id in open {
+fn assign(function: &mut Function, sizeless: &[InstrId], shapes: &Table<InstrId, PartialShape>) {
+    for &id in sizeless {
         if let Some(def) = &mut function[id].def {
-            let [bits, width] = known[id];
+            let PartialShape { bits, width } = shapes[id];
             def.shape = Shape::new(bits.unwrap_or(32), width.unwrap_or(1));
         }
     }
 }
 
-impl<'a> Sizes<'a> {
-    /// The sizes that the text gives, or that the spelling of a constant does.
-    fn stated(
+impl<'a> SizeInference<'a> {
+    /// Starts from the sizes that the text gives, or that the spelling of a constant does.
+    fn new(
         function: &'a Function,
-        open: &[InstrId],
+        sizeless: &[InstrId],
         literals: &FxHashMap<InstrId, Literal>,
     ) -> Self {
-        let stated = |instr: &Instr| [Some(instr.shape().bits), Some(instr.shape().components)];
-        let mut known: Table<_, _> = function.arena().values().map(stated).collect();
-        for &id in open {
+        let stated = |instr: &Instr| {
+            let shape = instr.shape();
+            PartialShape { bits: Some(shape.bits), width: Some(shape.components) }
+        };
+        let mut shapes: Table<_, _> = function.arena().values().map(stated).collect();
+        for &id in sizeless {
             let literal = literals.get(&id);
-            known[id] = [literal.and_then(Literal::size), literal.map(Literal::components)];
+            shapes[id] = PartialShape {
+                bits: literal.and_then(Literal::size),
+                width: literal.map(Literal::components),
+            };
         }
-        Self { function, known, has_changed: false }
+        Self { function, shapes, has_changed: false }
     }
 
-    /// Gives what is still open the size that is usual for its readers.
-    fn follow_custom(&mut self, order: &[InstrId]) {
+    /// Gives each value whose size is still unknown the size that is usual for its users.
+    fn apply_usual_sizes(&mut self, order: &[InstrId]) {
         for &id in order {
             self.suggest(id);
         }
         self.propagate(order);
     }
 
-    /// The first answer stands, and 0 is none.
+    /// Sets a size that is still unknown. A `size` of 0 says nothing, and is ignored.
     fn set(&mut self, value: InstrId, measure: Measure, size: u8) {
-        let known = &mut self.known[value][measure as usize];
-        if known.is_none() && size > 0 {
-            *known = Some(legal(measure, size));
+        let current = self.shapes[value].get_mut(measure);
+        if current.is_none() && size > 0 {
+            *current = Some(round_up_to_legal(measure, size));
             self.has_changed = true;
         }
     }
 
+    /// Gives all values the size of the first one whose size is known.
     fn equate(&mut self, values: &[InstrId], measure: Measure) {
-        if let Some(size) = values.iter().find_map(|&value| self.known[value][measure as usize]) {
-            values.iter().for_each(|&value| self.set(value, measure, size));
+        if let Some(size) = values.iter().find_map(|&value| *self.shapes[value].get_mut(measure)) {
+            for &value in values {
+                self.set(value, measure, size);
+            }
         }
     }
 
     fn propagate(&mut self, order: &[InstrId]) {
         for _ in 0..MAX_ROUNDS {
             self.has_changed = false;
-            order.iter().chain(order.iter().rev()).for_each(|&id| self.demand(id));
+            for &id in order.iter().chain(order.iter().rev()) {
+                self.constrain(id);
+            }
             if !self.has_changed {
                 break;
             }
         }
     }
 
-    fn demand(&mut self, id: InstrId) {
+    /// Applies the sizes that an instruction requires of its sources and its result.
+    fn constrain(&mut self, id: InstrId) {
         let instr = &self.function[id];
         match &instr.op {
-            Op::Alu(op, _) => self.demand_of_alu(id, *op),
+            Op::Alu(op, _) => self.constrain_alu(id, *op),
             Op::Const(lanes) => self.set(id, Width, lanes.len().min(16) as u8),
-            Op::Intrinsic(intrinsic) => self.demand_of_intrinsic(id, intrinsic),
+            Op::Intrinsic(intrinsic) => self.constrain_intrinsic(id, intrinsic),
             Op::Phi(_) => {
                 let values = Vec::from_iter(instr.operands().chain([id]));
                 self.equate(&values, Bits);
@@ -131,9 +159,10 @@ impl<'a> Sizes<'a> {
         }
     }
 
-    fn demand_of_alu(&mut self, id: InstrId, op: AluOp) {
+    fn constrain_alu(&mut self, id: InstrId, op: AluOp) {
         let Some(info) = op.info() else { return };
-        let (mut same_bits, mut same_width) = (Vec::new(), vec![id]);
+        let mut same_bits = Vec::new();
+        let mut same_width = vec![id];
         self.set(id, Bits, info.output.bits);
         self.set(id, Width, info.output.components);
         if info.output.bits == 0 {
@@ -155,8 +184,9 @@ impl<'a> Sizes<'a> {
         self.equate(&same_width, Width);
     }
 
-    fn demand_of_intrinsic(&mut self, id: InstrId, intrinsic: &Intrinsic) {
-        let (function, instr) = (self.function, &self.function[id]);
+    fn constrain_intrinsic(&mut self, id: InstrId, intrinsic: &Intrinsic) {
+        let function = self.function;
+        let instr = &function[id];
         let Some(info) = intrinsic.op.info() else { return };
         self.set(id, Width, info.result.unwrap_or(0));
         let signature = info.signatures.iter().rfind(|widths| widths.len() == instr.srcs.len());
@@ -172,51 +202,57 @@ impl<'a> Sizes<'a> {
             (IntrinsicOp::StoreDeref, [_, data]) => data.value,
             _ => return,
         };
-        if let Some(shape) = function[instr.srcs[0].value].deref().and_then(|d| d.ty.shape()) {
+        if let Some(shape) =
+            function[instr.srcs[0].value].deref().and_then(|deref| deref.ty.shape())
+        {
             self.set(data, Bits, shape.bits);
             self.set(data, Width, shape.components);
         }
     }
 
-    /// Mesa prints no swizzle that reads a whole value in order, so `.xy` reads at least a `vec3`.
-    fn widen_for_swizzles(&mut self, order: &[InstrId], open: &[InstrId]) {
-        let mut least = FxHashMap::<InstrId, (usize, usize)>::default();
+    /// Guesses widths from the swizzles that read each value.
+    fn widen_for_swizzles(&mut self, order: &[InstrId], sizeless: &[InstrId]) {
+        let is_modifier = |instr: &Instr| matches!(instr.alu(), Some(AluOp::Fneg | AluOp::Fabs));
+        let mut guesses = FxHashMap::<InstrId, WidthGuess>::default();
         for &id in order.iter().rev() {
             let instr = &self.function[id];
             for &Src { value, swizzle } in &instr.srcs {
-                let (needed, width) = match swizzle.lanes().max() {
-                    Some(last) => {
-                        (last + 1, last + 1 + usize::from(swizzle == Swizzle::identity(last + 1)))
-                    }
-                    // An old source modifier has become an instruction, whose reader has the swizzle.
-                    None if matches!(instr.alu(), Some(AluOp::Fneg | AluOp::Fabs)) => {
-                        least.get(&id).copied().unwrap_or_default()
-                    }
+                let from_use = match WidthGuess::of(swizzle) {
+                    Some(guess) => guess,
+                    // An old source modifier has become an instruction, whose user has the swizzle.
+                    None if is_modifier(instr) => guesses.get(&id).copied().unwrap_or_default(),
                     None => continue,
                 };
-                let (lanes, likely) = least.entry(value).or_default();
-                (*lanes, *likely) = (needed.max(*lanes), width.max(*likely));
+                let guess = guesses.entry(value).or_default();
+                guess.least = guess.least.max(from_use.least);
+                guess.likely = guess.likely.max(from_use.likely);
             }
         }
-        for value in open {
-            let Some(&(lanes, likely)) = least.get(value) else { continue };
+        for &value in sizeless {
+            let Some(guess) = guesses.get(&value) else { continue };
             // Before Mesa 17, `.x` was not printed, so such a use looks like one of a scalar.
-            if self.function[*value].is_input() {
-                self.known[*value][Width as usize].take_if(|known| usize::from(*known) < lanes);
+            if self.function[value].is_input() {
+                self.shapes[value].width.take_if(|width| usize::from(*width) < guess.least);
             }
-            if !matches!(self.function[*value].alu(), Some(AluOp::Fneg | AluOp::Fabs)) {
-                self.set(*value, Width, likely as u8);
+            if !is_modifier(&self.function[value]) {
+                self.set(value, Width, guess.likely as u8);
             }
         }
     }
 
+    /// Applies the sizes that are usual for an instruction, though it allows others.
     fn suggest(&mut self, id: InstrId) {
-        let (function, instr) = (self.function, &self.function[id]);
+        let function = self.function;
+        let instr = &function[id];
         match &instr.op {
-            Op::If(_) => instr.operands().for_each(|condition| self.set(condition, Bits, 1)),
+            Op::If(_) => {
+                for condition in instr.operands() {
+                    self.set(condition, Bits, 1);
+                }
+            }
             Op::Alu(op, _) => {
-                let inputs = op.info().map_or(&[][..], |info| info.inputs);
-                for (value, input) in instr.operands().zip(inputs) {
+                let Some(info) = op.info() else { return };
+                for (value, input) in instr.operands().zip(info.inputs) {
                     if input.base == Base::Bool {
                         self.set(value, Bits, 1);
                     }
@@ -228,12 +264,14 @@ impl<'a> Sizes<'a> {
                 let sampler = texture.and_then(|texture| function[texture].deref()?.ty.sampler());
                 let dim = tex.dim.or(sampler.map(|sampler| sampler.dim));
                 let axes = dim.map_or(2, |dim| dim.coordinates()) as u8;
-                let layers = u8::from(sampler.is_some_and(|sampler| sampler.array));
+                let is_array = sampler.is_some_and(|sampler| sampler.array);
                 self.set(id, Width, 4);
                 for (value, role) in instr.operands().zip(&tex.roles) {
                     match role {
-                        Role::Coord => self.set(value, Width, axes + layers),
-                        Role::Ddx | Role::Ddy | Role::Offset => self.set(value, Width, axes),
+                        Role::Coord if is_array => self.set(value, Width, axes + 1),
+                        Role::Coord | Role::Ddx | Role::Ddy | Role::Offset => {
+                            self.set(value, Width, axes)
+                        }
                         _ => {}
                     }
                 }
@@ -243,35 +281,54 @@ impl<'a> Sizes<'a> {
     }
 
     fn suggest_for_intrinsic(&mut self, id: InstrId, intrinsic: &Intrinsic) {
-        let (instr, op) = (&self.function[id], intrinsic.op);
-        let sources = Vec::from_iter(instr.operands());
-        let is_store = op.name().contains("store");
-        if op.name().contains("global")
-            && !op.is_vendor()
-            && let Some(&address) = sources.get(usize::from(is_store))
-        {
-            self.set(address, Bits, 64);
+        let instr = &self.function[id];
+        let op = intrinsic.op;
+        let source = |index| instr.operands().nth(index);
+        if op.name().contains("global") && !op.is_vendor() {
+            let address = if op.name().contains("store") { source(1) } else { source(0) };
+            if let Some(address) = address {
+                self.set(address, Bits, 64);
+            }
         }
-        let Some(&first) = sources.get(usize::from(op == IntrinsicOp::StoreDeref)) else { return };
+        let data = if op == IntrinsicOp::StoreDeref { source(1) } else { source(0) };
+        let Some(data) = data else { return };
         if op.is_discard() || matches!(op, IntrinsicOp::DiscardIf | IntrinsicOp::Ballot) {
-            self.set(first, Bits, 1);
+            self.set(data, Bits, 1);
         } else if intrinsic.index(Key::WriteMask).is_some() {
-            let bits =
-                intrinsic.text(Key::SrcType).map(|ty| ty.trim_start_matches(char::is_alphabetic));
-            self.set(first, Bits, bits.and_then(|bits| bits.parse().ok()).unwrap_or(0));
-            self.set(first, Width, 16 - intrinsic.write_mask().leading_zeros() as u8);
-        } else if op
-            .info()
-            .is_some_and(|info| info.signatures.iter().any(|s| s.first() == Some(&0)))
-            && instr.def.is_some()
+            if let Some(ty) = intrinsic.text(Key::SrcType)
+                && let Ok(bits) = ty.trim_start_matches(char::is_alphabetic).parse()
+            {
+                self.set(data, Bits, bits);
+            }
+            self.set(data, Width, intrinsic.written_width() as u8);
+        } else if instr.def.is_some()
+            && let Some(info) = op.info()
+            && info.signatures.iter().any(|widths| widths.first() == Some(&0))
         {
-            self.equate(&[first, id], Bits);
+            // A first source as wide as the result usually has its bit size too.
+            self.equate(&[data, id], Bits);
         }
     }
 }
 
-/// The next size that NIR has.
-fn legal(measure: Measure, size: u8) -> u8 {
+/// What swizzles say about the width of the value that they read.
+#[derive(Clone, Copy, Default)]
+struct WidthGuess {
+    least: usize,
+    likely: usize,
+}
+
+impl WidthGuess {
+    fn of(swizzle: Swizzle) -> Option<Self> {
+        let least = swizzle.lanes().max()? + 1;
+        // Mesa prints no swizzle that reads a whole value in order, so `.xy` reads at least a `vec3`.
+        let likely = if swizzle == Swizzle::identity(least) { least + 1 } else { least };
+        Some(Self { least, likely })
+    }
+}
+
+/// The smallest size that NIR has and that is no less than `size`, or else the largest.
+fn round_up_to_legal(measure: Measure, size: u8) -> u8 {
     let sizes: &[u8] = match measure {
         Bits => &[1, 8, 16, 32, 64],
         Width => &[1, 2, 3, 4, 5, 8, 16],

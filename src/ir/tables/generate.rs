@@ -18,8 +18,10 @@ fn main() -> std::io::Result<()> {
     std::fs::write(Path::new(&folder).join("opcodes.rs"), code)
 }
 
+/// The code of the enum `op` and of its `info` method. `fields` spells a row's `info` struct.
 fn table(op: &str, info: &str, rows: &str, fields: fn(&[&str]) -> String) -> String {
-    let (mut variants, mut arms) = (String::new(), String::new());
+    let mut variants = String::new();
+    let mut arms = String::new();
     for row in rows.lines().skip(1) {
         let columns: Vec<_> = row.split('\t').collect();
         let variant = camel_case(columns[0]);
@@ -51,7 +53,8 @@ fn alu(columns: &[&str]) -> String {
 
 fn operand(text: &str) -> String {
     let parts: Vec<_> = text.split(':').collect();
-    let (base, bits, components) = (camel_case(parts[0]), parts[1], parts[2]);
+    let [base, bits, components] = parts[..] else { panic!("{text}") };
+    let base = camel_case(base);
     format!("Operand {{ base: Base::{base}, bits: {bits}, components: {components} }}")
 }
 
