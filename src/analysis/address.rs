@@ -2,11 +2,18 @@
 
 use super::Component;
 use super::purity::obstacle;
-use crate::ir::{Access as Qualifiers, AluFlags, AluOp, Function, InstrId, IntrinsicOp, Key, Op};
-use crate::ir::{Shader, sign_extend};
+use crate::ir::{
+    Access, AluFlags, AluOp, Function, InstrId, IntrinsicOp, Key, Op, Shader, sign_extend,
+};
 
-/// An offset is taken apart through at most this many instructions.
+/// An offset is decomposed through at most this many instructions.
 const MAX_STEPS: usize = 96;
+
+/// Known zero bits are followed through at most this many levels of operands.
+const MAX_KNOWN_BITS_DEPTH: usize = 6;
+
+/// A buffer is followed back to its binding through at most this many instructions.
+const MAX_BINDING_DEPTH: usize = 8;
 
 /// A kind of memory. Storage buffers and global memory are one, since they can overlap.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
@@ -28,7 +35,8 @@ pub(crate) enum Direction {
     Update,
 }
 
-/// Which of an intrinsic's sources are what.
+/// What memory an intrinsic accesses, and the positions of its resource and its offset among its
+/// sources.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
     pub memory: Memory,
@@ -73,7 +81,7 @@ impl Layout {
     }
 }
 
-/// All of an address that is not constant.
+/// The part of an address that is not constant.
 #[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
 pub(crate) struct Base {
     pub resource: Option<InstrId>,
@@ -84,7 +92,7 @@ pub(crate) struct Base {
 #[derive(Clone, Debug)]
 pub(crate) struct Address {
     pub layout: Layout,
-    /// Nothing if the access has a form that is not taken apart.
+    /// `None` if the access has a form that is not decomposed.
     pub base: Option<Base>,
     pub offset: i64,
     /// How many bytes one step of its offset operand is.
@@ -96,12 +104,13 @@ pub(crate) struct Address {
 
 impl Address {
     pub fn of(shader: &Shader, function: &Function, id: InstrId) -> Option<Self> {
-        let (instr, intrinsic) = (&function[id], function[id].intrinsic()?);
+        let instr = &function[id];
+        let intrinsic = instr.intrinsic()?;
         let layout = Layout::of(intrinsic.op)?;
         let source = |index: Option<usize>| instr.operands().nth(index?);
         let shift = intrinsic.number(Key::OffsetShift).unwrap_or(0).clamp(0, 8);
         let unit = if layout.memory == Memory::Uniform { 4 } else { 1 << shift };
-        let mut sum = Sum {
+        let mut sum = LinearSum {
             function,
             terms: Vec::new(),
             constant: intrinsic.number(Key::Base).unwrap_or(0).wrapping_mul(unit),
@@ -112,19 +121,19 @@ impl Address {
             sum.constant = sign_extend(sum.constant as u64, function[offset].shape().bits);
         }
         sum.terms.sort_unstable();
-        let is_known = layout.offset.is_some() || layout.memory == Memory::Uniform;
+        let has_base = layout.offset.is_some() || layout.memory == Memory::Uniform;
         let qualifiers = intrinsic.access(Key::Access).unwrap_or_default();
         Some(Self {
             layout,
-            base: is_known.then(|| Base { resource: source(layout.resource), terms: sum.terms }),
+            base: has_base.then(|| Base { resource: source(layout.resource), terms: sum.terms }),
             offset: sum.constant,
             unit,
             is_constant: obstacle(shader, function, id).is_none(),
-            is_restrict: qualifiers.contains(Qualifiers::RESTRICT),
+            is_restrict: qualifiers.contains(Access::RESTRICT),
         })
     }
 
-    /// Whether two accesses, of so many bytes each, can touch the same byte.
+    /// Whether two accesses, of `bytes` and `other_bytes` bytes, can touch the same byte.
     pub fn may_overlap(
         &self,
         bytes: i64,
@@ -140,37 +149,44 @@ impl Address {
             let distance = other.offset.wrapping_sub(self.offset);
             return distance < bytes && distance > -other_bytes;
         }
-        let are_other_bindings = match (ours.resource, theirs.resource) {
-            (Some(a), Some(b)) => {
-                binding(function, a).zip(binding(function, b)).is_some_and(|(a, b)| a != b)
-            }
-            (a, b) => a != b,
+        let bindings_differ = match (ours.resource, theirs.resource) {
+            (Some(a), Some(b)) => match (binding(function, a), binding(function, b)) {
+                (Some(a), Some(b)) => a != b,
+                _ => false,
+            },
+            (Some(_), None) | (None, Some(_)) => true,
+            (None, None) => false,
         };
-        !(are_other_bindings && (self.is_restrict || other.is_restrict))
+        // Different buffers may still alias, unless one is `restrict`.
+        !(bindings_differ && (self.is_restrict || other.is_restrict))
     }
 
     /// The largest power of two that the base is known to be a multiple of, up to 2^30.
     pub fn base_alignment(&self, function: &Function) -> u64 {
-        let terms = self.base.iter().flat_map(|base| &base.terms);
-        let zeros =
-            terms.map(|&(term, factor)| factor.trailing_zeros() + low_zeros(function, term, 6));
-        1 << zeros.fold(30, u32::min)
+        let mut zeros = 30;
+        if let Some(base) = &self.base {
+            for &(term, factor) in &base.terms {
+                let term_zeros = low_zeros(function, term, MAX_KNOWN_BITS_DEPTH);
+                zeros = zeros.min(factor.trailing_zeros() + term_zeros);
+            }
+        }
+        1 << zeros
     }
 }
 
 /// The set and binding of a buffer, where a constant or a Vulkan resource index names it.
 fn binding(function: &Function, resource: InstrId) -> Option<(i64, i64)> {
     let sources = std::iter::successors(Some(resource), |&id| function[id].operands().next());
-    for id in sources.take(8) {
-        match &function[id].op {
+    for id in sources.take(MAX_BINDING_DEPTH) {
+        let instr = &function[id];
+        let has_one_source_value = || instr.operands().all(|value| value == instr.srcs[0].value);
+        match &instr.op {
             Op::Const(bits) => return Some((0, *bits.first()? as i64)),
             Op::Intrinsic(index) if index.op == IntrinsicOp::VulkanResourceIndex => {
-                return index.number(Key::DescSet).zip(index.number(Key::Binding));
+                return Some((index.number(Key::DescSet)?, index.number(Key::Binding)?));
             }
             Op::Intrinsic(load) if load.op == IntrinsicOp::LoadVulkanDescriptor => {}
-            Op::Alu(op, _)
-                if op.is_copy()
-                    && function[id].operands().all(|v| v == function[id].srcs[0].value) => {}
+            Op::Alu(op, _) if op.is_copy() && has_one_source_value() => {}
             _ => return None,
         }
     }
@@ -182,7 +198,10 @@ fn low_zeros(function: &Function, value: Component, depth: usize) -> u32 {
     if let Some(bits) = value.constant(function) {
         return bits.trailing_zeros();
     }
-    let Some(op) = value.op(function).filter(|_| depth > 0) else { return 0 };
+    if depth == 0 {
+        return 0;
+    }
+    let Some(op) = value.op(function) else { return 0 };
     let operand = |index| low_zeros(function, value.operand(function, index), depth - 1);
     let zeros = match op {
         AluOp::Mov | AluOp::U2u64 | AluOp::I2i64 | AluOp::U2u32 => operand(0),
@@ -201,22 +220,25 @@ fn low_zeros(function: &Function, value: Component, depth: usize) -> u32 {
     zeros.min(64)
 }
 
-struct Sum<'a> {
+/// An offset being decomposed into a constant and a sum of values, each times a factor.
+struct LinearSum<'a> {
     function: &'a Function,
     terms: Vec<(Component, i64)>,
     constant: i64,
     steps: usize,
 }
 
-impl Sum<'_> {
-    /// Adds `value` times `factor`. Below a widening, only operations that cannot wrap are opened.
+impl LinearSum<'_> {
+    /// Adds `value` times `factor`. Inside a `u2u64`, which `is_widened` tells, only operations that
+    /// cannot wrap are decomposed.
     fn add(&mut self, value: Component, factor: i64, is_widened: bool) {
         let function = self.function;
         let size = function[value.value].shape().bits;
         if let Some(bits) = value.constant(function) {
             self.constant = self.constant.wrapping_add((bits as i64).wrapping_mul(factor));
             return;
-        } else if function[value.value].intrinsic_op() == Some(IntrinsicOp::LoadVulkanDescriptor) {
+        }
+        if function[value.value].intrinsic_op() == Some(IntrinsicOp::LoadVulkanDescriptor) {
             // A descriptor's own offset is the same for all accesses through it.
             return;
         }
@@ -224,19 +246,20 @@ impl Sum<'_> {
         let cannot_wrap = function[value.value].alu_flags().contains(AluFlags::NO_UNSIGNED_WRAP);
         let operand = |index| value.operand(function, index);
         let constant = |index| operand(index).constant(function);
-        match value.op(function).filter(|_| self.steps < MAX_STEPS) {
+        let op = if self.steps < MAX_STEPS { value.op(function) } else { None };
+        match op {
             Some(AluOp::Mov) => self.add(operand(0), factor, is_widened),
             Some(AluOp::U2u64) => self.add(operand(0), factor, true),
             Some(_) if is_widened && !cannot_wrap => self.add_term(value, factor, 64),
-            Some(AluOp::Iadd) if !is_widened || constant(0).or(constant(1)).is_some() => {
+            Some(AluOp::Iadd) if !is_widened || constant(0).is_some() || constant(1).is_some() => {
                 self.add(operand(0), factor, is_widened);
                 self.add(operand(1), factor, is_widened);
             }
-            Some(AluOp::Imul | AluOp::Amul)
-                if let Some(index) = (0..2).find(|&i| constant(i).is_some()) =>
-            {
-                let times = constant(index).unwrap_or(1) as i64;
-                self.add(operand(1 - index), factor.wrapping_mul(times), is_widened);
+            Some(AluOp::Imul | AluOp::Amul) if let Some(times) = constant(0) => {
+                self.add(operand(1), factor.wrapping_mul(times as i64), is_widened);
+            }
+            Some(AluOp::Imul | AluOp::Amul) if let Some(times) = constant(1) => {
+                self.add(operand(0), factor.wrapping_mul(times as i64), is_widened);
             }
             Some(AluOp::Ishl) if let Some(count) = constant(1) => {
                 let times = 1i64.wrapping_shl(count as u32 % u32::from(size.max(1)));
@@ -248,8 +271,8 @@ impl Sum<'_> {
 
     fn add_term(&mut self, value: Component, factor: i64, size: u8) {
         let factor = sign_extend(factor as u64, size);
-        match self.terms.iter_mut().find(|term| term.0 == value) {
-            Some(term) => term.1 = term.1.wrapping_add(factor),
+        match self.terms.iter_mut().find(|(term, _)| *term == value) {
+            Some((_, total)) => *total = total.wrapping_add(factor),
             None => self.terms.push((value, factor)),
         }
     }

@@ -23,12 +23,13 @@ impl Component {
         (op.info()?.output.components == 0).then_some(op)
     }
 
-    /// The lane that this one is computed from, in one operand of such an opcode.
+    /// The lane of one operand that this lane is computed from. The opcode must work lane by lane.
     pub fn operand(self, function: &Function, index: usize) -> Self {
         let src = function[self.value].srcs[index];
         Self { value: src.value, lane: src.swizzle.lane(self.lane) }
     }
 
+    /// The same for both operands of a binary opcode.
     pub fn operands(self, function: &Function) -> [Self; 2] {
         [0, 1].map(|index| self.operand(function, index))
     }

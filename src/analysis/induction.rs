@@ -1,15 +1,16 @@
-//! Induction variables, and the number of rounds after which a test of one ends its loop.
+//! Induction variables, and the number of iterations after which a test of one ends its loop.
 
 use super::Component;
 use crate::arith::{Vector, evaluate};
-use crate::ir::{AluOp, Base, Extent, Function, InstrId, IntrinsicOp, Op, Shape};
-use crate::ir::{mask, sign_extend, to_float};
+use crate::ir::{
+    AluOp, Base, Extent, Function, InstrId, IntrinsicOp, Op, Shape, mask, sign_extend, to_float,
+};
 use rustc_hash::FxHashSet;
 
-/// A test is tried on this many rounds. A longer loop's count is an estimate.
-pub(crate) const MAX_SIMULATED: u64 = 4096;
+/// An exit is simulated for this many iterations. A longer loop's trip count is an estimate.
+const MAX_SIMULATED: u64 = 4096;
 
-/// A phi at the top of a loop that each round updates by one operation.
+/// A phi at the top of a loop that each iteration updates by one operation.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Induction {
     pub phi: InstrId,
@@ -26,36 +27,39 @@ pub(crate) enum NotInduction {
     Conditional,
     /// Its next value is no sum, product or shift of itself.
     Update(InstrId),
-    /// Its step or its start is no constant or uniform.
+    /// Its step is no constant or uniform.
     Step(InstrId),
+    /// Its start is no constant or uniform.
     Start(InstrId),
 }
 
 impl Induction {
     pub fn of(function: &Function, extent: Extent, phi: InstrId) -> Result<Self, NotInduction> {
+        use AluOp::*;
         let preheader = function.block_at(extent.start - 1);
-        let mut back_edges = function[phi].phi_sources().filter(|source| source.0 != preheader);
-        let (Some(start), Some((_, next)), None) =
-            (function[phi].phi_source(preheader), back_edges.next(), back_edges.next())
-        else {
+        let mut back_edges = function[phi].phi_sources().filter(|&(block, _)| block != preheader);
+        let start = function[phi].phi_source(preheader).ok_or(NotInduction::Conditional)?;
+        let (Some((_, next)), None) = (back_edges.next(), back_edges.next()) else {
             return Err(NotInduction::Conditional);
         };
-        let tops = function.constructs_among(extent.inside()).map(|inner| inner.end + 1);
-        let mut own_blocks = tops.chain([extent.start + 1]).map(|at| function.block_at(at));
-        if !own_blocks.any(|block| function.block_of(next) == Some(block)) {
+        if !is_directly_in(function, extent, next) {
             return Err(NotInduction::Update(next));
         }
         let update = common_source(function, next).ok_or(NotInduction::Conditional)?;
-        use AluOp::*;
         if !matches!(function[update].alu(), Some(Iadd | Fadd | Imul | Fmul | Ishl | Ishr | Ushr)) {
             return Err(NotInduction::Update(update));
         }
-        let is_itself = |index: usize| {
+        let reads_phi = |index: usize| {
             let src = function[update].srcs[index];
             src.value == phi && src.swizzle.lanes().eq(0..src.swizzle.len())
         };
-        let step_operand = [1, 0].into_iter().find(|step| is_itself(1 - step));
-        let step_operand = step_operand.ok_or(NotInduction::Update(update))?;
+        let step_operand = if reads_phi(0) {
+            1
+        } else if reads_phi(1) {
+            0
+        } else {
+            return Err(NotInduction::Update(update));
+        };
         let step = function[update].srcs[step_operand].value;
         if !is_uniform(function, step) {
             Err(NotInduction::Step(step))
@@ -69,6 +73,13 @@ impl Induction {
     pub fn step(&self, function: &Function, lane: usize) -> Component {
         Component { value: self.update, lane }.operand(function, self.step_operand)
     }
+}
+
+/// Whether an instruction is in a loop, and in none of the ifs and loops inside it.
+fn is_directly_in(function: &Function, extent: Extent, id: InstrId) -> bool {
+    let holds_it = |position| function.block_of(id) == Some(function.block_at(position));
+    holds_it(extent.start + 1)
+        || function.constructs_among(extent.inside()).any(|inner| holds_it(inner.end + 1))
 }
 
 /// The value itself, or for a phi the one computation that all its sources make.
@@ -87,95 +98,128 @@ fn common_source(function: &Function, value: InstrId) -> Option<InstrId> {
 
 /// Whether a value is computed from constants and uniform buffers alone.
 fn is_uniform(function: &Function, value: InstrId) -> bool {
-    let (mut pending, mut seen) = (vec![value], FxHashSet::default());
+    let mut pending = vec![value];
+    let mut seen = FxHashSet::default();
     while let Some(id) = pending.pop() {
         match &function[id].op {
             Op::Const(_) => {}
             Op::Intrinsic(intrinsic) if intrinsic.op == IntrinsicOp::LoadUbo => {}
-            Op::Alu(..) => pending.extend(function[id].operands().filter(|&v| seen.insert(v))),
+            Op::Alu(..) => {
+                pending.extend(function[id].operands().filter(|&operand| seen.insert(operand)))
+            }
             _ => return false,
         }
     }
     true
 }
 
-/// An exit's test with numbers for everything but the round.
-pub(crate) struct Counter {
+/// The constant operand of a binary operation whose other operand is an induction variable.
+#[derive(Clone, Copy)]
+pub(super) struct ConstantOperand {
+    pub bits: u64,
+    pub size: u8,
+    /// Which of the two operands it is.
+    pub position: usize,
+}
+
+/// An induction variable and an exit's comparison of it, with constants for all else.
+pub(super) struct Counter {
+    /// The variable's bit size.
     pub size: u8,
     pub start: u64,
     pub update: AluOp,
-    pub step: u64,
-    pub step_size: u8,
-    pub step_operand: usize,
-    /// The test reads the updated value, and not the phi.
+    pub step: ConstantOperand,
+    /// The comparison reads the updated value, and not the phi.
     pub tests_next: bool,
     pub comparison: AluOp,
-    pub limit: u64,
-    pub limit_operand: usize,
+    pub limit: ConstantOperand,
     /// The loop is left when the comparison gives this.
     pub leaves_on: bool,
 }
 
 impl Counter {
-    /// How many rounds pass the test, where Mesa finds that out too.
-    pub fn rounds(&self) -> Option<u64> {
-        let simulated = self.simulated();
+    /// How many iterations run before the exit is taken, in the cases where Mesa finds that too.
+    pub fn trip_count(&self) -> Option<u64> {
+        let simulated = self.simulate();
         match (self.update, simulated) {
             (_, Some(0)) => Some(0),
             (AluOp::Fmul, _) => None,
-            (AluOp::Iadd | AluOp::Fadd, Some(rounds)) => {
-                // Mesa divides the distance by the step, and looks one round to either side.
-                let tests = rounds + u64::from(self.tests_next);
-                (self.estimate()?.abs_diff(tests) <= 1).then_some(rounds)
+            (AluOp::Iadd | AluOp::Fadd, Some(count)) => {
+                // Mesa divides the distance by the step, and looks one iteration to either side.
+                let updates = if self.tests_next { count + 1 } else { count };
+                (self.estimate()?.abs_diff(updates) <= 1).then_some(count)
             }
-            (AluOp::Iadd | AluOp::Fadd, None) => self.estimate().filter(|&n| n >= MAX_SIMULATED),
+            (AluOp::Iadd | AluOp::Fadd, None) => {
+                self.estimate().filter(|&count| count >= MAX_SIMULATED)
+            }
             _ => simulated,
         }
     }
 
-    fn simulated(&self) -> Option<u64> {
+    fn simulate(&self) -> Option<u64> {
         let mut value = self.start;
-        for round in 0..MAX_SIMULATED {
-            let step = (self.step, self.step_size, self.step_operand);
-            let next = self.apply(self.update, value, step, self.size)?;
+        for iteration in 0..MAX_SIMULATED {
+            let next = self.apply(self.update, value, self.step, self.size)?;
             let tested = if self.tests_next { next } else { value };
-            let limit = (self.limit, self.size, self.limit_operand);
-            if (self.apply(self.comparison, tested, limit, 1)? != 0) == self.leaves_on {
-                return Some(round);
+            let outcome = self.apply(self.comparison, tested, self.limit, 1)? != 0;
+            if outcome == self.leaves_on {
+                return Some(iteration);
             }
             value = next;
         }
         None
     }
 
-    /// `other` is the other operand's bits, size and position.
-    fn apply(&self, op: AluOp, value: u64, other: (u64, u8, usize), result: u8) -> Option<u64> {
-        let (own, others) = ([value], [other.0]);
-        let mut inputs = [Vector { lanes: &own, size: self.size }; 2];
-        inputs[other.2] = Vector { lanes: &others, size: other.1 };
-        Some(evaluate(op, Shape::new(result, 1), &inputs)?.lanes[0])
+    /// Computes `op` of a value of the variable and a constant.
+    fn apply(
+        &self,
+        op: AluOp,
+        value: u64,
+        constant: ConstantOperand,
+        result_size: u8,
+    ) -> Option<u64> {
+        let variable_lanes = [value];
+        let constant_lanes = [constant.bits];
+        let mut inputs = [Vector { lanes: &variable_lanes, size: self.size }; 2];
+        inputs[constant.position] = Vector { lanes: &constant_lanes, size: constant.size };
+        Some(evaluate(op, Shape::new(result_size, 1), &inputs)?.lanes[0])
     }
 
+    /// The distance from the start to the limit, divided by the step.
     fn estimate(&self) -> Option<u64> {
         let family = self.comparison.family();
-        let is_inequality = matches!(family, AluOp::Ine | AluOp::Fneu);
-        let is_equality = matches!(family, AluOp::Ieq | AluOp::Feq);
-        if if self.leaves_on { is_inequality } else { is_equality } {
+        let leaves_when_unequal = match family {
+            AluOp::Ine | AluOp::Fneu => self.leaves_on,
+            AluOp::Ieq | AluOp::Feq => !self.leaves_on,
+            _ => false,
+        };
+        if leaves_when_unequal {
             return Some(1);
         }
-        let distance = self.limit.wrapping_sub(self.start) & mask(self.size);
-        match (self.comparison.info()?.inputs[0].base, family) {
-            (Base::Float, _) => {
-                let [limit, start, step] =
-                    [self.limit, self.start, self.step].map(|bits| to_float(bits, self.size));
-                let rounds = (limit - start) / step;
-                (rounds.is_finite() && rounds > -1.0).then_some(rounds as u64)
-            }
-            (_, AluOp::Ult | AluOp::Uge) => distance.checked_div(self.step),
-            _ => {
-                let [distance, step] = [distance, self.step].map(|n| sign_extend(n, self.size));
-                u64::try_from(distance.checked_div(step)?).ok()
-            }
+        if self.comparison.info()?.inputs[0].base == Base::Float {
+            let float = |bits| to_float(bits, self.size);
+            let count = (float(self.limit.bits) - float(self.start)) / float(self.step.bits);
+            return (count.is_finite() && count > -1.0).then_some(count as u64);
         }
+        let distance = self.limit.bits.wrapping_sub(self.start) & mask(self.size);
+        if matches!(family, AluOp::Ult | AluOp::Uge) {
+            return distance.checked_div(self.step.bits);
+        }
+        let signed = |bits| sign_extend(bits, self.size);
+        u64::try_from(signed(distance).checked_div(signed(self.step.bits))?).ok()
+    }
+
+    /// Whether it is an unsigned count up to the limit whose step cannot jump past the limit and wrap.
+    pub fn rises_without_wrapping(&self) -> bool {
+        // With `>=`, the last value that stays in the loop is one below the limit.
+        let slack = match (self.comparison, self.limit.position) {
+            (AluOp::Uge, 1) => 1,
+            (AluOp::Ult, 0) => 0,
+            _ => return false,
+        };
+        self.leaves_on
+            && self.update == AluOp::Iadd
+            && !self.tests_next
+            && self.step.bits <= (mask(self.size) - self.limit.bits).saturating_add(slack)
     }
 }

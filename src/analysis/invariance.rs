@@ -1,20 +1,20 @@
-//! Which values are the same in every round of a loop.
+//! Which values are the same in every iteration of a loop.
 
 use super::purity::{Obstacle, obstacle};
 use crate::ir::{Extent, Function, InstrId, Shader};
 use rustc_hash::FxHashMap;
 
-/// Why a value can differ from round to round.
+/// Why a value can differ from one iteration to the next.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) struct Variation {
-    /// The instruction in the loop that it goes back to, which may be the value itself.
+    /// The instruction in the loop that the variation starts at, which may be the value itself.
     pub root: InstrId,
-    /// What is wrong with the root, unless that is a phi.
+    /// Why the root may not be reordered, or `None` if it is a phi.
     pub obstacle: Option<Obstacle>,
 }
 
 impl Variation {
-    /// Goes on from the root's name.
+    /// The rest of a sentence that starts with the root's name.
     pub fn clause(self) -> String {
         match self.obstacle {
             Some(obstacle) => obstacle.clause(),
@@ -23,7 +23,7 @@ impl Variation {
     }
 }
 
-/// An entry for each instruction in the loop. Those with no variation are invariant.
+/// The variation of each instruction in the loop, which is `None` for an invariant one.
 pub(crate) fn variations(
     shader: &Shader,
     function: &Function,
@@ -36,7 +36,7 @@ pub(crate) fn variations(
         let variation = if function[id].is_phi() || obstacle.is_some() {
             Some(Variation { root: id, obstacle })
         } else {
-            function[id].operands().find_map(|value| *table.get(&value)?)
+            function[id].operands().find_map(|value| table.get(&value).copied().flatten())
         };
         table.insert(id, variation);
     }

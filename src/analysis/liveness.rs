@@ -1,4 +1,4 @@
-//! Where each value is live: set, and still to be read on some path from there.
+//! Where each value is live: defined, and still to be read on some path from there.
 //!
 //! In SSA this needs no fixed point. A walk backwards from each use ends at the one definition.
 //! A phi reads each source at the end of the predecessor that it comes from.
@@ -6,7 +6,7 @@
 use crate::ir::{ArrayIndex, BlockId, Cfg, Function, InstrId, IntrinsicOp, Link, Op, Table, Users};
 use rustc_hash::FxHashMap;
 
-/// The analysis gives up once it has noted this many values at the starts of blocks.
+/// The analysis gives up once the live-in sets hold this many entries in all.
 const MAX_ENTRIES: usize = 10_000_000;
 
 const REGISTER_BITS: u32 = 32;
@@ -15,7 +15,7 @@ pub(crate) struct Liveness {
     /// Each list is in the order of the ids. A block's own phis are not live on entry to it.
     live_in: Table<BlockId, Vec<InstrId>>,
     live_out: Table<BlockId, Vec<InstrId>>,
-    /// Each instruction's place in its block, from 1. All phis share 0, since they run at once.
+    /// Each instruction's position in its block, from 1. All phis share 0, since they run at once.
     positions: Table<InstrId, u32>,
     /// The position of the last instruction in a block that reads a value, phis aside.
     last_reads: FxHashMap<(BlockId, InstrId), u32>,
@@ -23,7 +23,7 @@ pub(crate) struct Liveness {
 
 /// How many registers the live values need.
 pub(crate) struct Pressure {
-    /// Just after each instruction.
+    /// The number that is needed just after each instruction.
     pub after: Table<InstrId, u32>,
     pub on_entry: Table<BlockId, u32>,
     /// The first instruction after which the most are needed.
@@ -31,7 +31,7 @@ pub(crate) struct Pressure {
 }
 
 impl Liveness {
-    /// Gives nothing for a function that is too large.
+    /// Returns `None` for a function that is too large.
     pub fn of(function: &Function, cfg: &Cfg, users: &Users) -> Option<Self> {
         let mut liveness = Self {
             live_in: function.blocks.side(Vec::new()),
@@ -41,7 +41,7 @@ impl Liveness {
         };
         let mut entries = 0;
         for value in function.arena().ids() {
-            entries += liveness.trace(function, cfg, value, &users[value]);
+            entries += liveness.mark_live(function, cfg, value, &users[value]);
             if entries > MAX_ENTRIES {
                 return None;
             }
@@ -49,37 +49,38 @@ impl Liveness {
         Some(liveness)
     }
 
-    /// Marks the blocks between a value and its users, and returns how many it is live into.
-    fn trace(
+    /// Adds a value to the live sets between it and its users, and returns how many blocks it is
+    /// live into.
+    fn mark_live(
         &mut self,
         function: &Function,
         cfg: &Cfg,
         value: InstrId,
         users: &[InstrId],
     ) -> usize {
-        let Some(home) = function.block_of(value) else { return 0 };
-        let mut pending = Vec::new();
+        let Some(def_block) = function.block_of(value) else { return 0 };
+        let mut worklist = Vec::new();
         for &user in users {
             if function[user].is_phi() {
                 for (predecessor, source) in function[user].phi_sources() {
                     if source == value {
                         add(&mut self.live_out[predecessor], value);
-                        pending.push(predecessor);
+                        worklist.push(predecessor);
                     }
                 }
             } else if let Some(block) = function.block_of(user) {
                 let last = self.last_reads.entry((block, value)).or_default();
                 *last = self.positions[user].max(*last);
-                pending.push(block);
+                worklist.push(block);
             }
         }
         let mut entered = 0;
-        while let Some(block) = pending.pop() {
-            if block != home && add(&mut self.live_in[block], value) {
+        while let Some(block) = worklist.pop() {
+            if block != def_block && add(&mut self.live_in[block], value) {
                 entered += 1;
                 for &predecessor in &cfg.predecessors[block] {
                     add(&mut self.live_out[predecessor], value);
-                    pending.push(predecessor);
+                    worklist.push(predecessor);
                 }
             }
         }
@@ -97,13 +98,14 @@ impl Liveness {
     pub fn is_live_after(&self, function: &Function, value: InstrId, instr: InstrId) -> bool {
         let Some(block) = function.block_of(instr) else { return false };
         let position = self.positions[instr];
-        let is_set = if function.block_of(value) == Some(block) {
+        let is_defined = if function.block_of(value) == Some(block) {
             self.positions[value] <= position
         } else {
             self.is_live_on_entry(value, block)
         };
-        let is_read_later = self.last_reads.get(&(block, value)).is_some_and(|&at| at > position);
-        is_set && (is_read_later || self.is_live_on_exit(value, block))
+        let is_read_later =
+            self.last_reads.get(&(block, value)).is_some_and(|&last| last > position);
+        is_defined && (is_read_later || self.is_live_on_exit(value, block))
     }
 
     /// The values that are live just after an instruction.
@@ -120,7 +122,8 @@ impl Liveness {
         for block in function.blocks_in_order() {
             on_entry[block] = self.live_in[block].iter().map(|&value| weights[value]).sum();
         }
-        let (mut after, mut peak) = (function.arena().side(0), None);
+        let mut after = function.arena().side(0);
+        let mut peak = None;
         let mut in_use = on_entry.clone();
         for id in function.instrs_and_heads() {
             let Some(block) = function.block_of(id) else { continue };
@@ -145,7 +148,8 @@ impl Liveness {
     }
 }
 
-/// Adds the value that is being traced to a list, unless it is there already.
+/// Adds a value to a live set, and returns whether it is new there. Values are marked one after
+/// another, so it can only be the last in the set.
 fn add(list: &mut Vec<InstrId>, value: InstrId) -> bool {
     let is_new = list.last() != Some(&value);
     if is_new {
@@ -155,7 +159,8 @@ fn add(list: &mut Vec<InstrId>, value: InstrId) -> bool {
 }
 
 fn positions(function: &Function) -> Table<InstrId, u32> {
-    let (mut positions, mut counts) = (function.arena().side(0), function.blocks.side(0));
+    let mut positions = function.arena().side(0);
+    let mut counts = function.blocks.side(0);
     for id in function.instrs_and_heads().filter(|&id| !function[id].is_phi()) {
         if let Some(block) = function.block_of(id) {
             counts[block] += 1;
@@ -173,10 +178,10 @@ pub(crate) fn registers(function: &Function, value: InstrId) -> u32 {
         Some(Link::Array(_)) => function.array_index(&function[link]) != Some(ArrayIndex::Value),
         _ => false,
     };
-    match instr.op {
+    match &instr.op {
         Op::Const(_) | Op::Undef => 0,
         Op::Deref(_) if function.chain(value).all(is_fixed) => 0,
-        _ if instr.intrinsic_op() == Some(IntrinsicOp::DeclReg) => 0,
+        Op::Intrinsic(intrinsic) if intrinsic.op == IntrinsicOp::DeclReg => 0,
         _ => {
             let shape = instr.shape();
             (u32::from(shape.bits) * u32::from(shape.components)).div_ceil(REGISTER_BITS)

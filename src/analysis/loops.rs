@@ -1,9 +1,8 @@
-//! A loop's exits, how often it runs and what a round costs, as far as Mesa can tell these.
+//! A loop's exits, how often it runs and what an iteration costs, as far as Mesa can tell these.
 
 use super::Component;
-use super::induction::{Counter, Induction, NotInduction};
-use crate::ir::{AluOp, Branch, Extent, Function, InstrId, Jump, Link, Node, Op};
-use crate::ir::{Role, mask};
+use super::induction::{ConstantOperand, Counter, Induction, NotInduction};
+use crate::ir::{AluOp, Branch, Extent, Function, InstrId, Jump, Link, Node, Op, Role};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Loop {
@@ -13,7 +12,7 @@ pub(crate) struct Loop {
     pub exits: Vec<Exit>,
     /// What keeps the loop from being analysed at all.
     pub irregularity: Option<Irregularity>,
-    /// How many instructions a round has, less those that unrolling makes free.
+    /// How many instructions an iteration has, less those that unrolling makes free.
     pub cost: u64,
 }
 
@@ -45,7 +44,7 @@ impl Exit {
     }
 }
 
-/// After how many rounds an exit is taken.
+/// An exit's trip count: after how many iterations it is taken.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Count {
     pub rounds: u64,
@@ -54,24 +53,29 @@ pub(crate) struct Count {
     pub limit: Component,
 }
 
+/// How far a trip count can be trusted.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Bound {
     Exact,
-    /// It may be taken sooner.
+    /// The exit may be taken sooner.
     AtMost,
-    /// From the length of an array that this access indexes with an induction variable.
+    /// The limit is the length of an array that this access indexes with an induction variable.
     Guessed(InstrId),
 }
 
-/// What hides an exit's count.
+/// Why an exit's trip count is unknown.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Hidden {
     /// The condition is no comparison.
     Condition(InstrId),
-    /// Neither side of this comparison is an induction variable. One may be a phi that nearly is.
+    /// Neither side of this comparison is an induction variable. If a side is a phi at the top of
+    /// the loop or a source of one, that phi is given, with why it is no induction variable.
     NoInduction(InstrId, Option<(InstrId, NotInduction)>),
+    /// The variable is compared with this value, which is not constant.
     Limit(Induction, InstrId),
+    /// The variable's start is not constant.
     Start(Induction),
+    /// The variable's step is not constant.
     Step(Induction),
     /// All is constant, but the variable wraps, moves away from its limit or is a float product.
     Arithmetic(Induction),
@@ -79,10 +83,12 @@ pub(crate) enum Hidden {
 
 /// A comparison that can end the loop.
 #[derive(Clone, Copy)]
-struct Test {
+struct ExitTest {
     comparison: Component,
+    /// The loop is left when the comparison gives this.
     leaves_on: bool,
     variable: Induction,
+    /// The operand that is the variable's phi or its update.
     tested: Component,
     limit_operand: usize,
 }
@@ -91,18 +97,19 @@ impl Loop {
     pub fn of(function: &Function, extent: Extent) -> Self {
         let phis = function.phis_in(function.block_at(extent.start + 1));
         let inductions = phis.filter_map(|phi| Induction::of(function, extent, phi).ok()).collect();
-        let mut this =
+        let mut analysis =
             Self { head: extent.head, inductions, exits: Vec::new(), irregularity: None, cost: 0 };
-        match this.find_exits(function, extent) {
-            Ok(exits) => this.exits = exits,
-            Err(irregularity) => this.irregularity = Some(irregularity),
+        match analysis.find_exits(function, extent) {
+            Ok(exits) => analysis.exits = exits,
+            Err(irregularity) => analysis.irregularity = Some(irregularity),
         }
         let body = function.instrs_among(extent.inside());
-        this.cost = body.filter(|&id| this.costs_something(function, id)).count() as u64;
-        this
+        analysis.cost = body.filter(|&id| analysis.costs_something(function, id)).count() as u64;
+        analysis
     }
 
-    /// The exit that is known to be taken first, if no other is taken before it.
+    /// The exit with the lowest trip count that is not a guess. An exit whose count is unknown may
+    /// still be taken before it.
     pub fn limiting(&self) -> Option<(&Exit, Count)> {
         let counted = self.exits.iter().filter_map(|exit| Some((exit, exit.count.ok()?)));
         let known = counted.filter(|(_, count)| !matches!(count.bound, Bound::Guessed(_)));
@@ -111,16 +118,15 @@ impl Loop {
 
     /// The induction variable that a value is the phi or the update of.
     pub fn induction(&self, value: InstrId) -> Option<Induction> {
-        self.inductions
-            .iter()
-            .find(|variable| [variable.phi, variable.update].contains(&value))
-            .copied()
+        let mut variables = self.inductions.iter().copied();
+        variables.find(|variable| value == variable.phi || value == variable.update)
     }
 
     fn find_exits(&self, function: &Function, extent: Extent) -> Result<Vec<Exit>, Irregularity> {
         if extent.middle != extent.end {
             return Err(Irregularity::ContinuePart);
-        } else if function.instrs_among(extent.inside()).any(|id| function[id].is_gap()) {
+        }
+        if function.instrs_among(extent.inside()).any(|id| function[id].is_gap()) {
             return Err(Irregularity::Gap);
         }
         let mut exits = Vec::new();
@@ -128,29 +134,26 @@ impl Loop {
             if let Some((jump, _)) = function.jump_in(function.block_at(inner.start - 1)) {
                 return Err(Irregularity::Jump(jump));
             }
+            // A nested loop has no condition, and is no exit.
             let Some(condition) = function[inner.head].operands().next() else { continue };
-            let exit = [Branch::Then, Branch::Else].into_iter().find_map(|branch| {
-                match function.jump_in(function.block_at(inner.branch(branch).end - 1))? {
-                    (id, Jump::Break) => Some((id, branch)),
-                    _ => None,
-                }
-            });
-            let own = exit.map(|(id, _)| id);
-            if let Some(jump) = jumps_in(function, inner).into_iter().find(|&id| Some(id) != own) {
+            let exit = final_break(function, inner);
+            let exit_break = exit.map(|(id, _)| id);
+            let mut jumps = jumps_in(function, inner).into_iter();
+            if let Some(jump) = jumps.find(|&id| Some(id) != exit_break) {
                 return Err(Irregularity::Jump(jump));
             }
             if let Some((_, leaves_by)) = exit {
                 if function[condition].is_phi() {
                     return Err(Irregularity::PhiCondition(inner.head));
                 }
-                let count = self.count(function, extent, condition, leaves_by == Branch::Then);
+                let count = self.trip_count(function, extent, condition, leaves_by == Branch::Then);
                 exits.push(Exit { head: inner.head, leaves_by, count });
             }
         }
         Ok(exits)
     }
 
-    fn count(
+    fn trip_count(
         &self,
         function: &Function,
         extent: Extent,
@@ -158,17 +161,17 @@ impl Loop {
         leaves_on: bool,
     ) -> Result<Count, Hidden> {
         let (test, mut bound) =
-            self.test(function, extent, Component::first(condition), leaves_on)?;
-        let Test { comparison, variable, tested, limit_operand, .. } = test;
+            self.find_exit_test(function, extent, Component::first(condition), leaves_on)?;
+        let ExitTest { comparison, variable, tested, limit_operand, .. } = test;
         let limit = comparison.operand(function, limit_operand);
         let limit_bits = if let Some(bits) = limit.constant(function) {
             bits
-        } else if let Some(bits) = clamp(function, test, limit) {
+        } else if let Some(bits) = clamped_limit(function, test, limit) {
             bound = Bound::AtMost;
             bits
-        } else if let Some((access, length)) = self.shortest_array(function, extent) {
-            bound = Bound::Guessed(access);
-            length.into()
+        } else if let Some(access) = self.shortest_array(function, extent) {
+            bound = Bound::Guessed(access.instr);
+            access.length.into()
         } else {
             return Err(Hidden::Limit(variable, limit.value));
         };
@@ -178,46 +181,52 @@ impl Loop {
             size,
             start: 0,
             update: function[variable.update].alu().ok_or(Hidden::Step(variable))?,
-            step: step.constant(function).ok_or(Hidden::Step(variable))?,
-            step_size: function[step.value].shape().bits,
-            step_operand: variable.step_operand,
+            step: ConstantOperand {
+                bits: step.constant(function).ok_or(Hidden::Step(variable))?,
+                size: function[step.value].shape().bits,
+                position: variable.step_operand,
+            },
             tests_next: tested.value == variable.update,
             comparison: comparison.op(function).ok_or(Hidden::Condition(condition))?,
-            limit: limit_bits,
-            limit_operand,
+            limit: ConstantOperand { bits: limit_bits, size, position: limit_operand },
             leaves_on: test.leaves_on,
         };
-        match (Component { value: variable.start, ..tested }).constant(function) {
-            Some(start) => counter.start = start,
+        let start = Component { value: variable.start, lane: tested.lane };
+        match start.constant(function) {
+            Some(bits) => counter.start = bits,
             // An unsigned count that rises to a limit takes longest from 0.
-            None if rises_without_wrapping(&counter) && bound == Bound::Exact => {
+            None if counter.rises_without_wrapping() && bound == Bound::Exact => {
                 bound = Bound::AtMost;
             }
             None => return Err(Hidden::Start(variable)),
         }
-        let rounds = counter.rounds().ok_or(Hidden::Arithmetic(variable))?;
+        let rounds = counter.trip_count().ok_or(Hidden::Arithmetic(variable))?;
         Ok(Count { rounds, bound, variable, limit })
     }
 
     /// Looks through a negation, and through an `or` of reasons to leave, for a comparison.
-    fn test(
+    fn find_exit_test(
         &self,
         function: &Function,
         extent: Extent,
         mut condition: Component,
         mut leaves_on: bool,
-    ) -> Result<(Test, Bound), Hidden> {
+    ) -> Result<(ExitTest, Bound), Hidden> {
         if condition.op(function) == Some(AluOp::Inot) {
-            (condition, leaves_on) = (condition.operand(function, 0), !leaves_on);
+            condition = condition.operand(function, 0);
+            leaves_on = !leaves_on;
         }
         let either = if leaves_on { AluOp::Ior } else { AluOp::Iand };
         if condition.op(function) != Some(either) {
-            return Ok((self.comparison(function, extent, condition, leaves_on)?, Bound::Exact));
+            return Ok((
+                self.match_comparison(function, extent, condition, leaves_on)?,
+                Bound::Exact,
+            ));
         }
         let tests = condition
             .operands(function)
-            .map(|part| self.comparison(function, extent, part, leaves_on));
-        let has_constant_limit = |test: &Test| {
+            .map(|part| self.match_comparison(function, extent, part, leaves_on));
+        let has_constant_limit = |test: &ExitTest| {
             test.comparison.operand(function, test.limit_operand).constant(function).is_some()
         };
         match tests {
@@ -227,20 +236,21 @@ impl Loop {
         }
     }
 
-    fn comparison(
+    /// Matches a comparison of an induction variable with some limit.
+    fn match_comparison(
         &self,
         function: &Function,
         extent: Extent,
         comparison: Component,
         leaves_on: bool,
-    ) -> Result<Test, Hidden> {
+    ) -> Result<ExitTest, Hidden> {
         if !comparison.op(function).is_some_and(AluOp::is_comparison) {
             return Err(Hidden::Condition(comparison.value));
         }
         let sides = comparison.operands(function);
         for (index, tested) in sides.into_iter().enumerate() {
             if let Some(variable) = self.induction(tested.value) {
-                return Ok(Test {
+                return Ok(ExitTest {
                     comparison,
                     leaves_on,
                     variable,
@@ -249,20 +259,27 @@ impl Loop {
                 });
             }
         }
-        let is_tested = |phi: &InstrId| {
-            let carried = |value| value == *phi || function[*phi].operands().any(|v| v == value);
-            sides.iter().any(|side| side.constant(function).is_none() && carried(side.value))
+        let is_compared = |&phi: &InstrId| {
+            let is_phi_or_source =
+                |value| value == phi || function[phi].operands().any(|source| source == value);
+            sides
+                .iter()
+                .any(|side| side.constant(function).is_none() && is_phi_or_source(side.value))
         };
-        let phi = function.phis_in(function.block_at(extent.start + 1)).find(is_tested);
-        let miss = phi.and_then(|phi| Some((phi, Induction::of(function, extent, phi).err()?)));
-        Err(Hidden::NoInduction(comparison.value, miss))
+        let header = function.block_at(extent.start + 1);
+        if let Some(phi) = function.phis_in(header).find(is_compared)
+            && let Err(reason) = Induction::of(function, extent, phi)
+        {
+            return Err(Hidden::NoInduction(comparison.value, Some((phi, reason))));
+        }
+        Err(Hidden::NoInduction(comparison.value, None))
     }
 
-    /// The access and the length of the shortest array that an induction variable indexes.
-    fn shortest_array(&self, function: &Function, extent: Extent) -> Option<(InstrId, u32)> {
+    /// The load, store or copy of the shortest array that an induction variable indexes.
+    fn shortest_array(&self, function: &Function, extent: Extent) -> Option<IndexedAccess> {
         let accesses = self.indexed_accesses(function, extent).into_iter();
         let loads_and_stores = accesses.filter(|access| function[access.instr].tex().is_none());
-        loads_and_stores.map(|access| (access.instr, access.length)).min_by_key(|access| access.1)
+        loads_and_stores.min_by_key(|access| access.length)
     }
 
     /// The accesses to an array of known length whose index is an induction variable.
@@ -271,16 +288,9 @@ impl Loop {
         for instr in function.instrs_among(extent.inside()) {
             let sampler = function[instr].source(Role::SamplerDeref);
             for deref in function[instr].accessed_derefs().chain(sampler) {
-                let indexed = function.chain(deref).find_map(|link| {
-                    let (Link::Array(_), [parent, index]) =
-                        (&function[link].deref()?.link, &function[link].srcs[..])
-                    else {
-                        return None;
-                    };
-                    self.induction(index.value)?;
-                    function[parent.value].deref()?.ty.length()
-                });
-                if let Some(length @ 1..) = indexed {
+                let length =
+                    function.chain(deref).find_map(|link| self.indexed_length(function, link));
+                if let Some(length @ 1..) = length {
                     accesses.push(IndexedAccess { instr, deref, length });
                 }
             }
@@ -288,18 +298,33 @@ impl Loop {
         accesses
     }
 
-    /// Copies are free, and so is a comparison of an induction variable with a constant, and
-    /// a choice by one, since they fold once the loop is unrolled.
+    /// The length of the array that one link of a deref chain indexes, if its index is an induction
+    /// variable.
+    fn indexed_length(&self, function: &Function, link: InstrId) -> Option<u32> {
+        if let Link::Array(_) = function[link].deref()?.link
+            && let [parent, index] = function[link].srcs[..]
+            && self.induction(index.value).is_some()
+        {
+            return function[parent.value].deref()?.ty.length();
+        }
+        None
+    }
+
+    /// Whether a value compares an induction variable with a constant.
+    fn folds_when_unrolled(&self, function: &Function, value: Component) -> bool {
+        if !value.op(function).is_some_and(AluOp::is_comparison) {
+            return false;
+        }
+        let [a, b] = value.operands(function);
+        let is_constant = |side: Component| side.constant(function).is_some();
+        let is_variable = |side: Component| self.induction(side.value).is_some();
+        (is_constant(a) && is_variable(b)) || (is_constant(b) && is_variable(a))
+    }
+
+    /// Whether an instruction counts towards the loop's cost. Copies are free. So is a comparison
+    /// that folds once the loop is unrolled, and a select on such a comparison.
     fn costs_something(&self, function: &Function, id: InstrId) -> bool {
-        let folds = |comparison: Component| {
-            comparison.op(function).is_some_and(AluOp::is_comparison) && {
-                let [a, b] = comparison.operands(function);
-                let is_pair = |a: Component, b: Component| {
-                    a.constant(function).is_some() && self.induction(b.value).is_some()
-                };
-                is_pair(a, b) || is_pair(b, a)
-            }
-        };
+        let folds = |value| self.folds_when_unrolled(function, value);
         let mut lanes = (0..function[id].shape().width()).map(|lane| Component { value: id, lane });
         match function[id].op {
             Op::Intrinsic(_) | Op::Tex(_) => true,
@@ -320,13 +345,25 @@ pub(crate) struct IndexedAccess {
     pub length: u32,
 }
 
+/// The `break` that a branch of an `if` ends in, and that branch. The then-branch is tried first.
+fn final_break(function: &Function, extent: Extent) -> Option<(InstrId, Branch)> {
+    for branch in [Branch::Then, Branch::Else] {
+        let last_block = function.block_at(extent.branch(branch).end - 1);
+        if let Some((id, Jump::Break)) = function.jump_in(last_block) {
+            return Some((id, branch));
+        }
+    }
+    None
+}
+
 /// The jumps in an `if`, less those of the loops in it.
 fn jumps_in(function: &Function, extent: Extent) -> Vec<InstrId> {
-    let (mut jumps, mut position) = (Vec::new(), extent.start);
+    let mut jumps = Vec::new();
+    let mut position = extent.start;
     while position < extent.end {
         match function.layout[position] {
             Node::Loop(_) => position = function.extent(position).end,
-            Node::Block(block) => jumps.extend(function.jump_in(block).map(|(id, _)| id)),
+            Node::Block(block) if let Some((jump, _)) = function.jump_in(block) => jumps.push(jump),
             _ => {}
         }
         position += 1;
@@ -334,8 +371,8 @@ fn jumps_in(function: &Function, extent: Extent) -> Vec<InstrId> {
     jumps
 }
 
-/// The constant of a `min` or `max` that keeps a limit from being further away than that.
-fn clamp(function: &Function, test: Test, limit: Component) -> Option<u64> {
+/// The constant operand of a limit that is a `min` or a `max`, if that bounds the trip count.
+fn clamped_limit(function: &Function, test: ExitTest, limit: Component) -> Option<u64> {
     use AluOp::*;
     let (is_less, minimum, maximum) = match test.comparison.op(function)? {
         Ilt => (true, Imin, Imax),
@@ -353,16 +390,4 @@ fn clamp(function: &Function, test: Test, limit: Component) -> Option<u64> {
         return None;
     }
     limit.operands(function).into_iter().find_map(|side| side.constant(function))
-}
-
-fn rises_without_wrapping(counter: &Counter) -> bool {
-    let slack = match (counter.comparison, counter.limit_operand) {
-        (AluOp::Uge, 1) => 1,
-        (AluOp::Ult, 0) => 0,
-        _ => return false,
-    };
-    counter.leaves_on
-        && counter.update == AluOp::Iadd
-        && !counter.tests_next
-        && counter.step <= (mask(counter.size) - counter.limit).saturating_add(slack)
 }

@@ -15,16 +15,22 @@ pub(crate) struct Placement {
 impl Placement {
     pub fn of(function: &Function) -> Self {
         let cfg = Cfg::of(function);
-        let (mut loops, mut preheaders) = (function.blocks.side(None), FxHashMap::default());
+        let mut loops = function.blocks.side(None);
+        let mut preheaders = FxHashMap::default();
+        let repeats = |head| cfg.predecessors[cfg.constructs[&head].first].len() > 1;
         let mut open = Vec::new();
         for &node in &function.layout {
             match node {
                 Node::Block(block) => loops[block] = open.last().copied(),
-                Node::Loop(head) if cfg.predecessors[cfg.constructs[&head].first].len() > 1 => {
+                Node::Loop(head) if repeats(head) => {
                     open.push(head);
-                    preheaders.extend(function.block_of(head).map(|block| (head, block)));
+                    if let Some(preheader) = function.block_of(head) {
+                        preheaders.insert(head, preheader);
+                    }
                 }
-                Node::End(head) => drop(open.pop_if(|innermost| *innermost == head)),
+                Node::End(head) => {
+                    open.pop_if(|innermost| *innermost == head);
+                }
                 _ => {}
             }
         }
@@ -51,25 +57,28 @@ impl Placement {
         let mut blocks = Vec::new();
         for &user in users {
             if function[user].is_phi() {
-                let sources = function[user].phi_sources();
-                blocks.extend(sources.filter(|source| source.1 == value).map(|source| source.0));
-            } else {
-                blocks.extend(function.block_of(user));
+                for (predecessor, source) in function[user].phi_sources() {
+                    if source == value {
+                        blocks.push(predecessor);
+                    }
+                }
+            } else if let Some(block) = function.block_of(user) {
+                blocks.push(block);
             }
         }
         blocks.retain(|&block| self.dominance.is_reached(block));
         blocks.into_iter().reduce(|a, b| self.dominance.common_dominator(a, b))
     }
 
-    /// The outermost loop that holds `target` and not `home`, with the block ahead of it.
-    pub fn entered(&self, home: BlockId, target: BlockId) -> Option<(InstrId, BlockId)> {
-        let head =
-            self.loops_around(target).take_while(|&head| !self.is_inside(home, head)).last()?;
+    /// The outermost loop that an instruction enters by moving between two blocks, with its
+    /// preheader.
+    pub fn entered(&self, from: BlockId, to: BlockId) -> Option<(InstrId, BlockId)> {
+        let head = self.loops_around(to).take_while(|&head| !self.is_inside(from, head)).last()?;
         Some((head, *self.preheaders.get(&head)?))
     }
 
-    /// The innermost loop that holds `home` and not `target`.
-    pub fn left(&self, home: BlockId, target: BlockId) -> Option<InstrId> {
-        self.loops[home].filter(|&head| !self.is_inside(target, head))
+    /// The innermost loop that an instruction leaves by moving between two blocks.
+    pub fn left(&self, from: BlockId, to: BlockId) -> Option<InstrId> {
+        self.loops[from].filter(|&head| !self.is_inside(to, head))
     }
 }

@@ -1,8 +1,8 @@
 //! Whether an intrinsic gives the same result wherever it runs.
 
-use crate::ir::{Access, Function, InstrId, IntrinsicOp, Key, Mode, Op, Release, Shader};
+use crate::ir::{Access, Deref, Function, InstrId, IntrinsicOp, Key, Mode, Op, Release, Shader};
 
-/// What ties an intrinsic to its place.
+/// Why an instruction may not be reordered.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Obstacle {
     SideEffect,
@@ -17,7 +17,7 @@ pub(crate) enum Obstacle {
 }
 
 impl Obstacle {
-    /// Goes on from the instruction's name.
+    /// The rest of a sentence that starts with the instruction's name.
     pub fn clause(self) -> String {
         match self {
             Self::SideEffect => "has a side effect".into(),
@@ -29,48 +29,63 @@ impl Obstacle {
     }
 }
 
-/// Nothing for an instruction that may be reordered. One that is in no table may not.
+/// Why an instruction may not be reordered, or `None` if it may. An unknown opcode may not.
 pub(crate) fn obstacle(shader: &Shader, function: &Function, id: InstrId) -> Option<Obstacle> {
     use IntrinsicOp::*;
     let instr = &function[id];
-    let Op::Intrinsic(intrinsic) = &instr.op else {
-        return (!instr.is_eliminable()).then_some(Obstacle::SideEffect);
-    };
-    let (op, is_recent) = (intrinsic.op, shader.release == Release::Mesa25);
+    if !instr.is_eliminable() {
+        return Some(Obstacle::SideEffect);
+    }
+    let Op::Intrinsic(intrinsic) = &instr.op else { return None };
+    let op = intrinsic.op;
     let access = intrinsic.access(Key::Access).unwrap_or_default();
-    let is_pure = |op: IntrinsicOp| {
-        op.info().is_none_or(|info| info.eliminable && info.reorderable.holds(shader.version()))
-    };
+    // Before Mesa 25, `reorderable` counts only on these loads.
     let obeys_access =
         matches!(op, LoadDeref | LoadSsbo | ImageLoad | ImageDerefLoad | BindlessImageLoad);
-    if instr.def.is_none() || !instr.is_eliminable() {
+    let is_marked_reorderable =
+        access.contains(Access::REORDERABLE) && (obeys_access || shader.release == Release::Mesa25);
+    if instr.def.is_none() {
         Some(Obstacle::SideEffect)
     } else if access.contains(Access::VOLATILE) {
         Some(Obstacle::Volatile)
-    } else if access.contains(Access::REORDERABLE) && (obeys_access || is_recent) {
+    } else if is_marked_reorderable {
         None
     } else if op == LoadDeref {
-        let deref = instr.operands().next()?;
-        let system_value = || {
-            let location = shader.variables[function.variable_of(deref)?].location()?;
-            let name = location.strip_prefix("SYSTEM_VALUE_")?.to_ascii_lowercase();
-            IntrinsicOp::known(&format!("load_{name}"))
-        };
-        match function[deref].deref().map(|deref| deref.mode) {
-            Some(Mode::System) if is_recent && !system_value().is_none_or(is_pure) => {
-                Some(Obstacle::State)
-            }
-            Some(Mode::ShaderIn | Mode::Uniform | Mode::System | Mode::Constant | Mode::Ubo) => {
-                None
-            }
-            Some(mode) => Some(Obstacle::WritableMode(mode)),
-            None => Some(Obstacle::State),
-        }
+        load_deref_obstacle(shader, function, instr.operands().next()?)
     } else if obeys_access {
         Some(Obstacle::NotMarked { readonly: access.contains(Access::READONLY) })
+    } else if is_pure(shader, op) {
+        None
     } else {
-        (!is_pure(op)).then_some(Obstacle::State)
+        Some(Obstacle::State)
     }
+}
+
+fn is_pure(shader: &Shader, op: IntrinsicOp) -> bool {
+    op.info().is_none_or(|info| info.eliminable && info.reorderable.holds(shader.version()))
+}
+
+/// The obstacle for a `load_deref` of `deref` whose access qualifiers decide nothing.
+fn load_deref_obstacle(shader: &Shader, function: &Function, deref: InstrId) -> Option<Obstacle> {
+    let Some(&Deref { mode, .. }) = function[deref].deref() else { return Some(Obstacle::State) };
+    if mode == Mode::System
+        && shader.release == Release::Mesa25
+        && let Some(load) = system_value_load(shader, function, deref)
+        && !is_pure(shader, load)
+    {
+        return Some(Obstacle::State);
+    }
+    match mode {
+        Mode::ShaderIn | Mode::Uniform | Mode::System | Mode::Constant | Mode::Ubo => None,
+        _ => Some(Obstacle::WritableMode(mode)),
+    }
+}
+
+/// The intrinsic that loads the system value which a deref points to.
+fn system_value_load(shader: &Shader, function: &Function, deref: InstrId) -> Option<IntrinsicOp> {
+    let location = shader.variables[function.variable_of(deref)?].location()?;
+    let name = location.strip_prefix("SYSTEM_VALUE_")?.to_ascii_lowercase();
+    IntrinsicOp::known(&format!("load_{name}"))
 }
 
 /// Whether an intrinsic may run where the shader would have skipped it.

@@ -1,18 +1,19 @@
 //! Plain words for the types, slots and stages in declarations.
 
-use super::Kind;
+use super::WordKind;
 use crate::ir::{Base, Numeric, Type};
 
 /// A GLSL type, such as `vec4`, `mat3[2]` or `sampler2D`.
 pub(super) fn of_type(name: &str) -> String {
     let ty = Type::named(name);
-    let mut meaning = match (
-        Type::named(&ty.name).numeric(),
-        Kind::Type.meaning_by_part(&ty.name).filter(|_| is_opaque(&ty)),
-    ) {
-        (Some(numeric), _) => numbers(numeric),
-        (None, Some(meaning)) => meaning.into(),
-        (None, None) => "a struct or a block, whose members have names".into(),
+    let mut meaning = if let Some(numeric) = ty.numeric() {
+        of_numeric(numeric)
+    } else if is_opaque(&ty)
+        && let Some(meaning) = WordKind::Type.meaning_by_part(&ty.name)
+    {
+        meaning.into()
+    } else {
+        "a struct or a block, whose members have names".into()
     };
     for length in ty.lengths.iter().rev() {
         meaning = match length {
@@ -23,7 +24,7 @@ pub(super) fn of_type(name: &str) -> String {
     format!("A type: {meaning}.")
 }
 
-fn numbers(Numeric { base, bits, rows, columns }: Numeric) -> String {
+fn of_numeric(Numeric { base, bits, rows, columns }: Numeric) -> String {
     let kind = match base {
         Base::Bool => "boolean".into(),
         Base::Float => format!("{bits}-bit float"),
@@ -40,21 +41,22 @@ fn numbers(Numeric { base, bits, rows, columns }: Numeric) -> String {
 /// A location such as `VARYING_SLOT_VAR0.xy`.
 pub(super) fn of_slot(location: &str) -> Option<String> {
     let (slot, components) = location.split_once('.').unwrap_or((location, ""));
-    let meaning = Kind::Slot.meaning_by_part(slot)?;
+    let meaning = WordKind::Slot.meaning_by_part(slot)?;
     if components.is_empty() || !components.chars().all(|letter| "xyzw".contains(letter)) {
         return Some(meaning.into());
     }
     Some(format!("{meaning} A slot has four components, and this takes {components}."))
 }
 
-/// A struct may have `sampler` or `image` in its name too, so the rest must be a built-in type's.
+/// Whether a type is a sampler, texture, image or atomic counter. A struct may have `sampler` or
+/// `image` in its name too, so the rest of the name must be a built-in type's.
 fn is_opaque(ty: &Type) -> bool {
     let dimensions = ["1D", "2D", "3D", "Cube", "Buffer", "ExternalOES"];
     let stems = ["sampler", "texture", "image"];
     let name = ty.name.as_str();
     let has_dimension = |stem| match name.split_once(stem) {
         Some((prefix, rest)) => {
-            prefix.len() <= 3 && dimensions.iter().any(|own| rest.starts_with(own))
+            prefix.len() <= 3 && dimensions.iter().any(|dimension| rest.starts_with(dimension))
         }
         None => false,
     };

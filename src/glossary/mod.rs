@@ -2,11 +2,12 @@
 //!
 //! A row of `opcodes.tsv` or `passes.tsv` is some names with spaces between, a tab, and their text.
 //! A row of `words.tsv` starts with one more column, the kind of word, and has commas between names.
-//! A row of `complaints.tsv` has parts of the validator's conditions, with ` | ` between; the first row that fits counts.
+//! A row of `complaints.tsv` has parts of the validator's conditions, with ` | ` between.
+//! The first row that fits counts.
 
 mod declarations;
 
-use crate::ir::{AluInfo, Instr, IntrinsicInfo, Key, Op, Operand, Shape, Swizzle};
+use crate::ir::{AluInfo, Attribute, Instr, IntrinsicInfo, Key, Op, Operand, Shape, Swizzle};
 use crate::print::{Class, Line, Printer, Token, counted, listed};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
@@ -21,8 +22,9 @@ fn entries(table: &'static str) -> FxHashMap<&'static str, &'static str> {
     rows.flat_map(|(names, text)| names.split(' ').map(move |name| (name, text))).collect()
 }
 
+/// The first column of `words.tsv`.
 #[derive(Clone, Copy)]
-enum Kind {
+enum WordKind {
     Keyword,
     Flag,
     Mode,
@@ -35,12 +37,13 @@ enum Kind {
     Type,
 }
 
-impl Kind {
+impl WordKind {
     fn meaning(self, word: &str) -> Option<&'static str> {
         self.first_row(|name| name == word)
     }
 
-    /// For a kind whose rows name only a part of a word, the most telling first.
+    /// The meaning of the first row that names a part of a word. The rows of such a kind are in
+    /// order from the most specific.
     fn meaning_by_part(self, word: &str) -> Option<&'static str> {
         self.first_row(|part| word.contains(part))
     }
@@ -121,20 +124,26 @@ pub fn token(printer: &Printer, line: Line, position: usize) -> Option<Definitio
 
 /// Defines every part of a line, each once.
 pub fn line(printer: &Printer, line: Line) -> Vec<Definition> {
-    let (instr, tokens) = (instr_at(printer, line), printer.tokens(line));
+    let instr = instr_at(printer, line);
+    let tokens = printer.tokens(line);
     let mut definitions: Vec<Definition> = Vec::new();
     if let Some(meaning) = instr.and_then(left_out) {
         definitions.push(Definition { term: "...".into(), meaning });
     }
-    for error in instr.iter().flat_map(|instr| &instr.notes).flat_map(|notes| &notes.errors) {
-        if let Some(meaning) = complaint(error) {
+    if let Some(instr) = instr
+        && let Some(notes) = &instr.notes
+    {
+        for meaning in notes.errors.iter().filter_map(|error| complaint(error)) {
             definitions.push(Definition { term: "error".into(), meaning: meaning.into() });
         }
     }
-    for found in (0..tokens.len()).filter_map(|position| define(instr, &tokens[..=position])) {
+    for position in 0..tokens.len() {
+        let Some(definition) = define(instr, &tokens[..=position]) else { continue };
         // An index is defined once for its key and again, more fully, for its value.
-        definitions.pop_if(|last| found.term.starts_with(&format!("{}=", last.term)));
-        definitions.extend((!definitions.contains(&found)).then_some(found));
+        definitions.pop_if(|last| definition.term.starts_with(&format!("{}=", last.term)));
+        if !definitions.contains(&definition) {
+            definitions.push(definition);
+        }
     }
     definitions
 }
@@ -148,47 +157,64 @@ fn define(instr: Option<&Instr>, tokens: &[Token]) -> Option<Definition> {
     let (token, earlier) = tokens.split_last()?;
     let term = token.text.trim();
     let meaning = match token.class {
-        Class::Keyword | Class::Divergence => Kind::Keyword.meaning(term)?.into(),
-        Class::Opcode => opcode(instr?).map_or_else(|| instr.map(signature), |s| Some(s.into()))?,
+        Class::Keyword | Class::Divergence => WordKind::Keyword.meaning(term)?.into(),
+        Class::Opcode => match opcode(instr?) {
+            Some(meaning) => meaning.into(),
+            None => signature(instr?),
+        },
         Class::Shape => shape(instr?.shape()),
         Class::Def(_) => "An SSA value: it is set here and nowhere else.".into(),
         Class::Swizzle => swizzle(term.trim_start_matches('.')),
         Class::Inline if instr?.constant().is_some() => "The same bits, read as a number.".into(),
         Class::Inline => "The value of the constant before it, repeated for the reader.".into(),
         Class::Flag => match term.strip_prefix("preserve:") {
-            Some(kept) => joined(Kind::Flag, kept.split(',')),
-            None => Kind::Flag.meaning(term)?.into(),
+            Some(kept) => joined(WordKind::Flag, kept.split(',')),
+            None => WordKind::Flag.meaning(term)?.into(),
         },
-        Class::Mode => Kind::Mode.meaning(term)?.into(),
-        Class::Role => Kind::Role.meaning(term)?.into(),
-        Class::Key => Kind::Key.meaning(term)?.into(),
+        Class::Mode => WordKind::Mode.meaning(term)?.into(),
+        Class::Role => WordKind::Role.meaning(term)?.into(),
+        Class::Key => WordKind::Key.meaning(term)?.into(),
         Class::Type if instr.is_some_and(|instr| instr.tex().is_some()) => {
             "The type of the result's components.".into()
         }
         Class::Type => declarations::of_type(term),
-        Class::Attribute => match earlier {
-            _ if let Some(stage) = Kind::Stage.meaning(term) => stage.into(),
-            _ if let (None, Some(slot)) = (instr, declarations::of_slot(term)) => slot,
-            [.., key, _] if key.class == Class::Key => return index(instr?, &key.text, term),
-            _ => Kind::Qualifier.meaning(term).or_else(|| Kind::Access.meaning(term))?.into(),
-        },
+        Class::Attribute => return define_attribute(instr, earlier, term),
         _ => return None,
     };
     Some(Definition { term: term.into(), meaning })
 }
 
-fn joined<'a>(kind: Kind, words: impl Iterator<Item = &'a str>) -> String {
+/// Defines a stage, a slot, the value of an index or a qualifier. `earlier` is the line before it.
+fn define_attribute(instr: Option<&Instr>, earlier: &[Token], term: &str) -> Option<Definition> {
+    let meaning = if let Some(stage) = WordKind::Stage.meaning(term) {
+        stage.into()
+    } else if instr.is_none()
+        && let Some(slot) = declarations::of_slot(term)
+    {
+        slot
+    } else if let [.., key, _equals] = earlier
+        && key.class == Class::Key
+    {
+        return define_index(instr?, &key.text, term);
+    } else {
+        WordKind::Qualifier.meaning(term).or_else(|| WordKind::Access.meaning(term))?.into()
+    };
+    Some(Definition { term: term.into(), meaning })
+}
+
+/// The meanings of several words, one after another.
+fn joined<'a>(kind: WordKind, words: impl Iterator<Item = &'a str>) -> String {
     Vec::from_iter(words.filter_map(|word| kind.meaning(word))).join(" ")
 }
 
-fn index(instr: &Instr, key: &str, value: &str) -> Option<Definition> {
-    let mut meaning = Kind::Key.meaning(key)?.to_owned();
+fn define_index(instr: &Instr, key: &str, value: &str) -> Option<Definition> {
+    let mut meaning = WordKind::Key.meaning(key)?.to_owned();
     let keys = [Key::Access, Key::SrcAccess, Key::DstAccess];
     if let Some(access) = keys.into_iter().find(|access| access.name() == key) {
         // Some dumps print the flags as a number.
-        let spelled = crate::ir::Attribute::from(instr.intrinsic()?.access(access)?).to_string();
+        let spelled = Attribute::from(instr.intrinsic()?.access(access)?).to_string();
         let words = if value.parse::<u32>().is_ok() { &spelled } else { value };
-        meaning = format!("{meaning} {}", joined(Kind::Access, words.split('|')));
+        meaning = format!("{meaning} {}", joined(WordKind::Access, words.split('|')));
     }
     if key == Key::Io.name()
         && let Some(slot) = declarations::of_slot(value)
@@ -219,9 +245,13 @@ fn swizzle(letters: &str) -> String {
 
 /// What the opcode tables know of an instruction that has no entry.
 fn signature(instr: &Instr) -> String {
-    let alu = instr.alu().and_then(|op| op.info()).map(alu_signature);
-    let intrinsic = || Some(intrinsic_signature(instr, instr.intrinsic()?.op.info()?));
-    alu.or_else(intrinsic).unwrap_or_else(|| "nirscope has no description of this opcode.".into())
+    match &instr.op {
+        Op::Alu(op, _) if let Some(info) = op.info() => alu_signature(info),
+        Op::Intrinsic(intrinsic) if let Some(info) = intrinsic.op.info() => {
+            intrinsic_signature(instr, info)
+        }
+        _ => "nirscope has no description of this opcode.".into(),
+    }
 }
 
 fn alu_signature(info: &AluInfo) -> String {
@@ -230,7 +260,8 @@ fn alu_signature(info: &AluInfo) -> String {
         let width = if components > 1 { format!("x{components}") } else { String::new() };
         format!("{base:?}{bits}{width}").to_lowercase()
     };
-    let (inputs, output) = (listed(info.inputs.iter().map(spelled)), spelled(&info.output));
+    let inputs = listed(info.inputs.iter().map(spelled));
+    let output = spelled(&info.output);
     format!("Arithmetic that takes {inputs}, and gives {output}.")
 }
 
