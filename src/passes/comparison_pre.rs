@@ -1,6 +1,6 @@
 //! Where a branch tests `a < b` and later code computes `a - b`, subtracts once for both.
 
-use super::{Invocation, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Words};
+use super::{Invocation, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, TooLarge, Words};
 use crate::ir::{AluOp, Cfg, Dominance, Function, InstrId, Src, Swizzle, to_float};
 use rustc_hash::FxHashMap;
 
@@ -85,6 +85,9 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
                 rw.record(id, Why::Vector);
             }
             Some(Flt | Fge | Feq | Fneu) => walk.remember(rw, id, position),
+            Some(Fadd) if rw.is_full() && walk.partner(rw, id, position).is_some() => {
+                rw.record(id, TooLarge);
+            }
             Some(Fadd) if !walk.pair(rw, id, position) => {
                 rw.record(id, walk.lookalike(rw, id, position).unwrap_or(Why::NoPartner));
                 unpaired.push((id, position));
@@ -160,7 +163,8 @@ impl Walk {
         }
     }
 
-    fn pair(&mut self, rw: &mut Rewriter, add: InstrId, position: usize) -> bool {
+    /// The first usable comparison that an `fadd` matches, and which operand of it is the minuend.
+    fn partner(&self, rw: &Rewriter, add: InstrId, position: usize) -> Option<(usize, usize)> {
         let usable = |&index: &usize| self.miss(rw.original(), index, add, position).is_none();
         let matches = self.related(&rw.function, add).filter(usable).filter_map(|index| {
             Some((
@@ -168,9 +172,14 @@ impl Walk {
                 minuend(&rw.function, self.comparisons[index].id, add, self.swizzle_constants)?,
             ))
         });
-        let Some((index, kept)) = matches.min().filter(|_| rw.may_rewrite(add)) else {
+        matches.min()
+    }
+
+    fn pair(&mut self, rw: &mut Rewriter, add: InstrId, position: usize) -> bool {
+        let Some((index, kept)) = self.partner(rw, add, position) else { return false };
+        if !rw.may_rewrite(add) {
             return false;
-        };
+        }
         let comparison = self.comparisons[index].id;
         self.comparisons[index].unavailable = Some(Miss::UsedUp { by: add });
         let by_fault = minuend(&rw.function, comparison, add, true) != Some(kept);

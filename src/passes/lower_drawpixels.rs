@@ -1,7 +1,8 @@
 //! Makes a fragment shader draw `glDrawPixels`' image: its colour input becomes a texture fetch.
 
 use super::{
-    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, Words,
+    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, TooLarge,
+    Words,
 };
 use crate::ir::{
     Access, AluOp, ArrayIndex, Declaration, Deref, Id, InstrId, IntrinsicOp, Key, Link, Mode, Op,
@@ -76,6 +77,10 @@ fn visit(rw: &mut Rewriter, id: InstrId, options: &Invocation) -> Option<Why> {
         return Some(Why::Interpolation(slot));
     } else if shape.bits != VEC4.bits || first.saturating_add(shape.width()) > VEC4.width() {
         return Some(Why::OddShape);
+    }
+    if rw.is_full() {
+        rw.record(id, TooLarge);
+        return None;
     }
     rw.may_rewrite(id).then_some(())?;
     rw.go_before(id);

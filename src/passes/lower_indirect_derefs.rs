@@ -2,7 +2,8 @@
 
 use super::deref_chain::{ChainBuilder, FOLLOW_CASTS, element, length, path};
 use super::{
-    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, Words,
+    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, TooLarge,
+    Words,
 };
 use crate::ir::{
     Access, AluOp, ArrayIndex, Edit, Function, Instr, InstrId, IntrinsicOp, Jump, Key, Link, Mode,
@@ -66,7 +67,7 @@ enum Why {
     NoLength { link: InstrId },
     CooperativeMatrix,
     Unstructured,
-    TooLarge,
+    TooDeep,
 }
 
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
@@ -76,6 +77,7 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     let unstructured = function.instrs().any(is_goto);
     for id in function.instrs() {
         match plan(rw, id, options) {
+            Ok(search) if !rw.has_room_for(search.size()) => rw.record(id, TooLarge),
             Ok(_) if unstructured => rw.record(id, Why::Unstructured),
             Ok(search) if rw.may_rewrite(id) => search.apply(rw, id)?,
             Ok(_) => break,
@@ -131,9 +133,8 @@ fn plan(rw: &Rewriter, id: InstrId, options: &Invocation) -> Result<Search, Opti
     if let Some(limit) = options.number(&MAX_ARRAY_LEN).filter(|&limit| elements > limit.into()) {
         return Err(Some(Why::TooLong { elements, limit }));
     }
-    let instrs = elements.saturating_mul(2 * path.len() as u64 + 5);
-    if !rw.has_room_for(instrs) || indirect.len() > MAX_INDIRECT_LINKS {
-        return Err(Some(Why::TooLarge));
+    if indirect.len() > MAX_INDIRECT_LINKS {
+        return Err(Some(Why::TooDeep));
     }
     let mut access = access.clone();
     if let Op::Intrinsic(intrinsic) = &mut access.op {
@@ -154,6 +155,12 @@ struct Search {
 }
 
 impl Search {
+    /// An upper bound on the new code. Each element takes a chain of derefs with constant indices,
+    /// an access, and an `if` with its bound, comparison and phi.
+    fn size(&self) -> u64 {
+        self.elements.saturating_mul(2 * self.path.len() as u64 + 5)
+    }
+
     fn apply(&self, rw: &mut Rewriter, id: InstrId) -> Result<(), String> {
         rw.go_before(id);
         let result = self.descend(rw, self.path[0], &self.path[1..])?;
@@ -221,7 +228,7 @@ impl Reason for Why {
             Self::NoLength { .. } => (Refused, "no-length"),
             Self::CooperativeMatrix => (Refused, "cooperative-matrix"),
             Self::Unstructured => (Refused, "unstructured"),
-            Self::TooLarge => (Refused, "too-large"),
+            Self::TooDeep => (Refused, "too-large"),
         }
     }
 
@@ -268,7 +275,7 @@ impl Reason for Why {
             Self::Unstructured => {
                 format!("{it} stays: a function made of gotos cannot take an if.")
             }
-            Self::TooLarge => {
+            Self::TooDeep => {
                 format!("{it} stays here: it expands to more code than nirscope will make.")
             }
         }

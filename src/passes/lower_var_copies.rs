@@ -2,7 +2,8 @@
 
 use super::deref_chain::{ChainBuilder, FOLLOW_CASTS, element, length, path};
 use super::{
-    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, Words,
+    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, TooLarge,
+    Words,
 };
 use crate::ir::{
     Access, ArrayIndex, Edit, Function, InstrId, IntrinsicOp, Key, Shape, Swizzle, Version,
@@ -41,13 +42,14 @@ enum Why {
     ChainUnused { copy: InstrId },
     NotSplit,
     Mismatched,
-    TooLarge,
+    TooDeep,
 }
 
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     for id in rw.original().instrs() {
         if rw[id].intrinsic_op() == Some(IntrinsicOp::CopyDeref) {
             match Expansion::plan(rw, id, options) {
+                Ok(expansion) if !rw.has_room_for(expansion.size()) => rw.record(id, TooLarge),
                 Ok(expansion) if rw.may_rewrite(id) => expansion.apply(rw, id)?,
                 Ok(_) => break,
                 Err(why) => rw.record(id, why),
@@ -57,12 +59,28 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     Ok(())
 }
 
-/// Lowers one copy for another pass, as one rewrite. Gives whether it did.
-pub(super) fn lower(rw: &mut Rewriter, copy: InstrId) -> Result<bool, String> {
-    match Expansion::plan(rw, copy, &Invocation::new(&PASS)) {
-        Ok(expansion) if rw.may_rewrite(copy) => expansion.apply(rw, copy).map(|()| true),
-        _ => Ok(false),
+/// What came of [`lower`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum CopyOutcome {
+    Lowered,
+    TooLarge,
+    /// The copy cannot be lowered, or the run has reached its `limit`.
+    Kept,
+}
+
+/// Lowers one copy for another pass, as one rewrite.
+pub(super) fn lower(rw: &mut Rewriter, copy: InstrId) -> Result<CopyOutcome, String> {
+    let Ok(expansion) = Expansion::plan(rw, copy, &Invocation::new(&PASS)) else {
+        return Ok(CopyOutcome::Kept);
+    };
+    if !rw.has_room_for(expansion.size()) {
+        return Ok(CopyOutcome::TooLarge);
     }
+    if !rw.may_rewrite(copy) {
+        return Ok(CopyOutcome::Kept);
+    }
+    expansion.apply(rw, copy)?;
+    Ok(CopyOutcome::Lowered)
 }
 
 /// One side of a copy, cut ahead of each wildcard.
@@ -112,21 +130,24 @@ impl Expansion {
             "auto" => rw.input.version() >= Version::Mesa26,
             side => side == "dst",
         };
-        let expansion = Self {
+        if lengths.len() > MAX_WILDCARDS {
+            return Err(Why::TooDeep);
+        }
+        Ok(Self {
             builder: ChainBuilder::new(options),
             sides,
             lengths,
             shape,
             load_access: access(Key::SrcAccess),
             store_access: access(if keeps_both { Key::DstAccess } else { Key::SrcAccess }),
-        };
-        let links = expansion.sides.iter().flatten().map(Vec::len).sum::<usize>() as u64;
-        let fits = rw.has_room_for(expansion.pairs().saturating_mul(2 * links));
-        if fits && expansion.lengths.len() <= MAX_WILDCARDS {
-            Ok(expansion)
-        } else {
-            Err(Why::TooLarge)
-        }
+        })
+    }
+
+    /// An upper bound on the new code: for each pair, a deref and a constant for every link. The
+    /// roots are reused, which leaves room for the load and the store.
+    fn size(&self) -> u64 {
+        let links: usize = self.sides.iter().flatten().map(Vec::len).sum();
+        self.pairs().saturating_mul(2 * links as u64)
     }
 
     fn pairs(&self) -> u64 {
@@ -182,7 +203,7 @@ impl Reason for Why {
             Self::ChainUnused { .. } => (Outcome::Acted, "chain-unused"),
             Self::NotSplit => (Outcome::Refused, "not-split"),
             Self::Mismatched => (Outcome::Refused, "mismatched"),
-            Self::TooLarge => (Outcome::Refused, "too-large"),
+            Self::TooDeep => (Outcome::Refused, "too-large"),
         }
     }
 
@@ -221,7 +242,7 @@ impl Reason for Why {
                 w.name(side(0)),
                 w.name(side(1))
             ),
-            Self::TooLarge => {
+            Self::TooDeep => {
                 format!("{it} stays here: it expands to more code than nirscope will make.")
             }
         }

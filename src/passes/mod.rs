@@ -10,6 +10,7 @@ mod dead_cf;
 mod decision;
 mod deref_chain;
 mod from_ssa;
+mod growth;
 mod hidden_indices;
 mod identities;
 mod invocation;
@@ -44,6 +45,7 @@ pub use replay::{Claim, Replay, replay, replay_with};
 pub use run::{Failure, Run};
 
 use decision::Reason;
+use growth::TooLarge;
 use replay::{Guess, Recipe, Step};
 use rewriter::Rewriter;
 use words::Words;

@@ -1,5 +1,6 @@
 //! Sequences of passes, such as `cse,lower_tex(filter=tg4),repeat(copy_prop,dce)`.
 
+use super::growth::ShaderSize;
 use super::{Failure, Invocation, PASSES, Pass, Run, SyntaxError};
 use crate::ir::Shader;
 use std::fmt;
@@ -11,6 +12,10 @@ pub const MAX_ROUNDS: usize = 32;
 
 /// Nested repeats multiply their rounds, so few levels are allowed.
 const MAX_NESTING: usize = 3;
+
+/// No `repeat` starts another round once the pipeline has done the work of this many runs on a
+/// shader at its growth limit. Callers may keep every run, and each run holds a shader.
+const MAX_FULL_SIZE_RUNS: u64 = 64;
 
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub struct Pipeline {
@@ -47,31 +52,63 @@ impl Pipeline {
         shader: &Arc<Shader>,
         each: &mut dyn FnMut(Run),
     ) -> Result<Arc<Shader>, Failure> {
-        self.entries.iter().try_fold(shader.clone(), |shader, entry| match entry {
-            Entry::Pass(invocation) => {
-                let run = invocation.run(&shader)?;
-                let (after, failure) = (run.after.clone(), run.failure());
-                each(run);
-                failure.map_or(Ok(after), Err)
-            }
-            Entry::Repeat(body) => body.repeat(shader, each),
-        })
+        Runner { each, work: 0 }.pipeline(self, shader.clone())
+    }
+}
+
+struct Runner<'a> {
+    each: &'a mut dyn FnMut(Run),
+    /// The sizes of the shaders that all runs so far have given, added up.
+    work: u64,
+}
+
+impl Runner<'_> {
+    fn pipeline(
+        &mut self,
+        pipeline: &Pipeline,
+        mut shader: Arc<Shader>,
+    ) -> Result<Arc<Shader>, Failure> {
+        for entry in &pipeline.entries {
+            shader = match entry {
+                Entry::Pass(invocation) => self.pass(invocation, &shader)?,
+                Entry::Repeat(body) => self.repeat(body, shader)?,
+            };
+        }
+        Ok(shader)
     }
 
-    fn repeat(
-        &self,
-        mut shader: Arc<Shader>,
-        each: &mut dyn FnMut(Run),
+    fn pass(
+        &mut self,
+        invocation: &Invocation,
+        shader: &Arc<Shader>,
     ) -> Result<Arc<Shader>, Failure> {
+        let run = invocation.run(shader)?;
+        let result = match run.failure() {
+            Some(failure) => Err(failure),
+            None => Ok(run.after.clone()),
+        };
+        self.work += ShaderSize::of(&run.after).total();
+        (self.each)(run);
+        result
+    }
+
+    fn repeat(&mut self, body: &Pipeline, mut shader: Arc<Shader>) -> Result<Arc<Shader>, Failure> {
+        let failure = |message| Failure { step: format!("repeat({body})"), message };
+        let max_work = MAX_FULL_SIZE_RUNS * ShaderSize::of(&shader).limit();
         for _ in 0..MAX_ROUNDS {
-            let next = self.run_each(&shader, each)?;
+            if self.work > max_work {
+                return Err(failure(format!(
+                    "is stopped: the pipeline has gone through more than {max_work} instructions, \
+                     the limit for this shader"
+                )));
+            }
+            let next = self.pipeline(body, shader.clone())?;
             if Arc::ptr_eq(&next, &shader) {
                 return Ok(shader);
             }
             shader = next;
         }
-        let message = format!("still changes the shader after {MAX_ROUNDS} rounds");
-        Err(Failure { step: format!("repeat({self})"), message })
+        Err(failure(format!("still changes the shader after {MAX_ROUNDS} rounds")))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The one way in which passes change a function: it counts rewrites and keeps their reasons.
 
+use super::growth::instr_size;
 use super::{Candidate, Outcome, Reason};
 use crate::ir::{Edit, Function, FunctionId, InstrId, Shader};
 use crate::rules::Rewrite;
@@ -18,10 +19,9 @@ pub(super) struct Trace {
     pub limit: Option<usize>,
     /// The pass wanted to go past its limit.
     pub stopped: bool,
+    /// How many more instructions the growth limit allows.
+    pub room: u64,
 }
-
-/// Passes that expand code stop short of this many instructions in a function.
-pub(super) const MAX_INSTRS: u64 = 2_000_000;
 
 pub(super) struct Rewriter<'a> {
     pub input: &'a Shader,
@@ -30,9 +30,28 @@ pub(super) struct Rewriter<'a> {
     pub id: FunctionId,
     pub trace: &'a mut Trace,
     pub edit: Edit,
+    /// How many instructions of the arena `trace.room` already accounts for.
+    counted: usize,
 }
 
 impl<'a> Rewriter<'a> {
+    /// Takes a function out of `output`, until [`Self::finish`] puts it back.
+    pub fn new(
+        input: &'a Shader,
+        output: &'a mut Shader,
+        id: FunctionId,
+        trace: &'a mut Trace,
+    ) -> Self {
+        let function = std::mem::replace(&mut output.functions[id], Function::new("", ""));
+        let counted = function.arena().len();
+        Self { input, output, id, trace, edit: Edit::new(function), counted }
+    }
+
+    pub fn finish(mut self) {
+        self.count_new_instrs();
+        self.output.functions[self.id] = self.edit.finish();
+    }
+
     /// The function as it was before the pass.
     pub fn original(&self) -> &'a Function {
         &self.input.functions[self.id]
@@ -49,8 +68,22 @@ impl<'a> Rewriter<'a> {
         !self.trace.stopped
     }
 
-    pub fn has_room_for(&self, instrs: u64) -> bool {
-        instrs.saturating_add(self.function.arena().len() as u64) <= MAX_INSTRS
+    /// Whether the growth limit allows this many more instructions.
+    pub fn has_room_for(&mut self, instrs: u64) -> bool {
+        self.count_new_instrs();
+        instrs <= self.trace.room
+    }
+
+    /// Whether the growth limit is reached. This is test enough for a rewrite of small, fixed size.
+    pub fn is_full(&mut self) -> bool {
+        !self.has_room_for(1)
+    }
+
+    fn count_new_instrs(&mut self) {
+        let arena = self.edit.function.arena();
+        let added = arena.values().skip(self.counted).map(instr_size).sum();
+        self.trace.room = self.trace.room.saturating_sub(added);
+        self.counted = arena.len();
     }
 
     /// Gives an instruction its reason. A later one replaces it, but never hides an action.
@@ -67,9 +100,11 @@ impl<'a> Rewriter<'a> {
     pub fn record_all(
         &mut self,
         ids: impl IntoIterator<Item = InstrId>,
-        reason: impl Reason + Copy,
+        reason: impl Reason + Clone,
     ) {
-        ids.into_iter().for_each(|id| self.record(id, reason));
+        for id in ids {
+            self.record(id, reason.clone());
+        }
     }
 
     /// Visits each instruction of the input that is still there, and records what comes back.

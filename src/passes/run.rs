@@ -1,12 +1,13 @@
 //! Runs one pass: checks what goes in and what comes out, and gathers the decisions.
 
 use super::decision::Skipped;
+use super::growth::ShaderSize;
 use super::options::LIMIT;
 use super::replay::Recorded;
 use super::rewriter::Trace;
 use super::{Candidate, Decision, Invocation, Reason, Rewriter, Words};
 use crate::ir::{
-    Cfg, Edit, Function, FunctionId, InstrId, Invalid, Shader, Table, Target, Users, validate,
+    Cfg, Function, FunctionId, InstrId, Invalid, Shader, Table, Target, Users, validate,
 };
 use crate::print::{Line, Sentence, Side};
 use crate::rules::{Rewrite, Tally};
@@ -56,14 +57,12 @@ impl Invocation {
             return Err(self.failure(format!("needs valid IR, but {}", located(fault))));
         }
         let limit = self.number(&LIMIT).map(|limit| limit as usize);
-        let (mut output, mut trace) = (Shader::clone(shader), Trace { limit, ..Trace::default() });
+        let mut trace = Trace { limit, room: ShaderSize::of(shader).room(), ..Trace::default() };
+        let mut output = Shader::clone(shader);
         for (id, _) in shader.bodies() {
-            let edit =
-                Edit::new(std::mem::replace(&mut output.functions[id], Function::new("", "")));
-            let mut rewriter =
-                Rewriter { input: shader, output: &mut output, id, trace: &mut trace, edit };
+            let mut rewriter = Rewriter::new(shader, &mut output, id, &mut trace);
             (self.pass().run)(&mut rewriter, self).map_err(|message| self.failure(message))?;
-            output.functions[id] = rewriter.edit.finish();
+            rewriter.finish();
         }
         let decisions = decisions(shader, &mut trace);
         let (invalid, after) = match trace.rewrites {

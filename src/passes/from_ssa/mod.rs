@@ -6,10 +6,10 @@
 mod reason;
 mod webs;
 
-use super::{Invocation, OptionSpec, Pass, Recipe, Rewriter};
+use super::{Invocation, OptionSpec, Pass, Recipe, Rewriter, TooLarge};
 use crate::analysis::liveness::Liveness;
 use crate::ir::{
-    AluFlags, AluOp, BlockId, Cfg, InstrId, Intrinsic, IntrinsicOp, Op, Shape, Src, Swizzle,
+    AluFlags, AluOp, BlockId, Cfg, Edit, InstrId, Intrinsic, IntrinsicOp, Op, Shape, Src, Swizzle,
 };
 use reason::Why;
 use rustc_hash::FxHashMap;
@@ -89,16 +89,39 @@ fn declare_registers(rw: &mut Rewriter, phis: &[InstrId], webs: &Webs) -> Regist
     let entry = rw.function.block_at(0);
     let first = rw.function.instrs_in(entry).next();
     rw.go_to(entry, first);
+    // The loads, stores and copies of the registers so far, which are emitted later.
+    let mut planned_size = 0;
     for &phi in phis {
-        if registers.contains_key(&phi) || !rw.may_rewrite(phi) {
+        if registers.contains_key(&phi) {
             continue;
         }
+        let size = web_size(rw, webs, phi);
+        if !rw.has_room_for(planned_size + size) {
+            rw.record(phi, TooLarge);
+            continue;
+        }
+        if !rw.may_rewrite(phi) {
+            continue;
+        }
+        planned_size += size;
         let declaration = Op::Intrinsic(Intrinsic::decl_reg(rw[phi].shape(), 0));
         let register = rw.emit(declaration, &[], Some(Shape::new(32, 1)));
         rw.record(register, Why::Register { members: webs.members(phi).to_vec() });
         registers.extend(webs.members(phi).iter().map(|&member| (member, register)));
     }
     registers
+}
+
+/// An upper bound on the code for a phi's web: a load for each use of a member, a store for each
+/// member, and a `mov` and a store for each source that cannot share the register.
+fn web_size(edit: &Edit, webs: &Webs, phi: InstrId) -> u64 {
+    let mut size = 0;
+    for &member in webs.members(phi) {
+        let is_copied = |&source: &InstrId| webs.obstacle(member, source).is_some();
+        let copies = edit[member].operands().filter(is_copied).count();
+        size += edit.use_count(member) + 1 + 2 * copies;
+    }
+    size as u64
 }
 
 /// Has each reader of a value, other than a phi, load it from its register at the last moment.

@@ -6,7 +6,7 @@ mod pairs;
 mod reason;
 
 use super::replay::census;
-use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step};
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step, TooLarge};
 use crate::analysis::address::{Base, Direction, Layout, Memory};
 use crate::ir::{self, BlockId, Function, InstrId, IntrinsicOp, Key, Op, Shader, Shape};
 use access::{Access, data_shape, merge_loads, merge_stores, valid_width};
@@ -15,6 +15,7 @@ use pairs::{MAX_STRIDES, Strides, merge_pair};
 use reason::{Obstacle, Why};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 pub(super) const PASS: Pass = Pass {
     name: "load_store_vectorize",
@@ -47,6 +48,10 @@ const PAIRS: OptionSpec = OptionSpec::flag(
 
 /// Loads further apart than this are never offered to the driver.
 const MAX_GAP: i64 = 28;
+
+/// A sweep gives up on an access after this many partners were refused. Otherwise many accesses to
+/// one address, as an unrolled loop has, would all be compared with each other.
+const MAX_REFUSALS: usize = 64;
 
 fn layout(function: &Function, id: InstrId) -> Option<Layout> {
     Layout::of(function[id].intrinsic_op()?)
@@ -125,6 +130,16 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     Ok(())
 }
 
+/// For each access, the partner that came nearest to merging with it, and what prevented that.
+type Refusals = FxHashMap<InstrId, (InstrId, Obstacle)>;
+
+fn note_refusal(refusals: &mut Refusals, access: &Access, partner: &Access, obstacle: Obstacle) {
+    let is_nearer = |&(_, earlier): &(InstrId, Obstacle)| obstacle.nearness() > earlier.nearness();
+    if refusals.get(&access.id).is_none_or(is_nearer) {
+        refusals.insert(access.id, (partner.parts[0], obstacle));
+    }
+}
+
 /// Works on one block.
 struct Merger<'a, 'b> {
     rw: &'a mut Rewriter<'b>,
@@ -167,56 +182,80 @@ impl<'a, 'b> Merger<'a, 'b> {
         }
     }
 
-    /// Grows each access of a family, from the lowest up, by all that fit. Gives whether any did.
+    /// Grows each access of a family, from the lowest address up, by all that fit. Returns whether
+    /// another sweep may merge more.
     fn sweep(&mut self, slots: &mut Vec<usize>) -> bool {
-        let (count, mut low, mut refusals) =
-            (slots.len(), 0, FxHashMap::<InstrId, (InstrId, Obstacle)>::default());
+        let count = slots.len();
+        let mut refusals = Refusals::default();
+        let mut low = 0;
         while low < slots.len() {
-            let mut high = low + 1;
-            while let Some(&slot) = slots.get(high) {
-                let Some([a, b]) = self.pair(slots[low], slot) else { break };
-                match self.judge([(slots[low], &a), (slot, &b)]) {
-                    Ok(shape) if self.rw.may_rewrite(a.parts[0]) => {
-                        slots[low] = self.merge([(slots[low], &a), (slot, &b)], shape);
-                        slots.remove(high);
-                        continue;
-                    }
-                    Ok(_) => return false,
-                    Err(obstacle) => {
-                        for (own, other) in [(&a, &b), (&b, &a)] {
-                            let known =
-                                refusals.entry(own.id).or_insert((other.parts[0], obstacle));
-                            if obstacle.nearness() > known.1.nearness() {
-                                *known = (other.parts[0], obstacle);
-                            }
-                        }
-                        if b.address.offset.wrapping_sub(a.address.offset) > a.bytes() + MAX_GAP {
-                            break;
-                        }
-                    }
-                }
-                high += 1;
+            let count_before = slots.len();
+            let flow = self.grow(slots, low, &mut refusals);
+            if slots.len() < count_before {
+                self.record_parts(slots[low]);
+            }
+            if flow.is_break() {
+                return false;
             }
             low += 1;
         }
         for access in slots.iter().filter_map(|&slot| self.accesses[slot].as_ref()) {
             let refusal = refusals.get(&access.id).copied();
             if access.parts.len() > 1 {
-                let why = Why::Merged {
-                    parts: access.parts.as_slice().into(),
-                    into: access.id,
-                    stopped: refusal,
-                };
-                access
-                    .parts
-                    .iter()
-                    .chain([&access.id])
-                    .for_each(|&id| self.rw.record(id, why.clone()));
+                let parts = access.parts.as_slice().into();
+                let why = Why::Merged { parts, into: access.id, stopped: refusal };
+                self.rw.record_all(access.parts.iter().copied().chain([access.id]), why);
             } else if let Some((other, obstacle)) = refusal {
                 self.rw.record(access.id, Why::Refused(other, obstacle));
             }
         }
         slots.len() < count
+    }
+
+    /// Merges into the access at `slots[low]` all later ones that fit, and takes those out of
+    /// `slots`. Breaks if the run has reached its `limit` or the growth limit.
+    fn grow(
+        &mut self,
+        slots: &mut Vec<usize>,
+        low: usize,
+        refusals: &mut Refusals,
+    ) -> ControlFlow<()> {
+        let mut high = low + 1;
+        while high < slots.len() && high - low <= MAX_REFUSALS {
+            let Some([a, b]) = self.pair(slots[low], slots[high]) else { break };
+            let pair = [(slots[low], &a), (slots[high], &b)];
+            match self.judge(pair) {
+                Ok(shape) => {
+                    if self.rw.is_full() {
+                        let unmerged = slots[low..].iter().flat_map(|&slot| &self.accesses[slot]);
+                        self.rw.record_all(unmerged.map(|access| access.id), TooLarge);
+                        return ControlFlow::Break(());
+                    }
+                    if !self.rw.may_rewrite(a.parts[0]) {
+                        return ControlFlow::Break(());
+                    }
+                    slots[low] = self.merge(pair, shape);
+                    slots.remove(high);
+                }
+                Err(obstacle) => {
+                    note_refusal(refusals, &a, &b, obstacle);
+                    note_refusal(refusals, &b, &a, obstacle);
+                    if b.address.offset.wrapping_sub(a.address.offset) > a.bytes() + MAX_GAP {
+                        break;
+                    }
+                    high += 1;
+                }
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Gives their reason to the instructions that the merged access in a slot replaces.
+    fn record_parts(&mut self, slot: usize) {
+        let Some(access) = &self.accesses[slot] else { return };
+        let parts = access.parts.as_slice().into();
+        let why = Why::Merged { parts, into: access.id, stopped: None };
+        self.rw.record_all(access.parts.iter().copied(), why);
     }
 
     /// Joins each word of shared memory with the next that one instruction can reach too.
@@ -225,21 +264,27 @@ impl<'a, 'b> Merger<'a, 'b> {
             for &high in slots[index + 1..].iter().take(MAX_STRIDES) {
                 let Some([a, b]) = self.pair(low, high) else { continue };
                 let Some(strides) = Strides::between(&self.rw.function, &a, &b) else { continue };
-                if self.find_hazard([(low, &a), (high, &b)]).is_ok()
-                    && self.rw.may_rewrite(a.parts[0])
-                {
-                    let into = merge_pair(self.rw, [&a, &b], low < high, strides);
-                    let parts = [a.parts, b.parts].concat();
-                    let why = Why::Merged { parts: parts.as_slice().into(), into, stopped: None };
-                    parts.into_iter().chain([into]).for_each(|id| self.rw.record(id, why.clone()));
-                    let (kept, emptied) = if (low < high) == self.rw[into].def.is_some() {
-                        (low, high)
-                    } else {
-                        (high, low)
-                    };
-                    self.accesses[emptied] = None;
-                    // It stays in the list as an access that may overlap any other.
-                    self.accesses[kept].iter_mut().for_each(|access| access.address.base = None);
+                if self.find_hazard([(low, &a), (high, &b)]).is_err() {
+                    continue;
+                }
+                if self.rw.is_full() {
+                    self.rw.record_all([a.id, b.id], TooLarge);
+                    break;
+                }
+                if !self.rw.may_rewrite(a.parts[0]) {
+                    continue;
+                }
+                let into = merge_pair(self.rw, [&a, &b], low < high, strides);
+                let parts = [a.parts, b.parts].concat();
+                let why = Why::Merged { parts: parts.as_slice().into(), into, stopped: None };
+                self.rw.record_all(parts.into_iter().chain([into]), why);
+                let (earlier, later) = (low.min(high), low.max(high));
+                let is_load = self.rw[into].def.is_some();
+                let (kept, emptied) = if is_load { (earlier, later) } else { (later, earlier) };
+                self.accesses[emptied] = None;
+                // Without a base, the pair stays in the list as an access that may overlap any other.
+                if let Some(access) = &mut self.accesses[kept] {
+                    access.address.base = None;
                 }
             }
         }
@@ -350,8 +395,6 @@ impl<'a, 'b> Merger<'a, 'b> {
             true => (merge_loads(self.rw, in_order, low, shape), pair[0].0, pair[1].0),
             false => (merge_stores(self.rw, in_order, low, shape), pair[1].0, pair[0].0),
         };
-        let why = Why::Merged { parts: parts.as_slice().into(), into: id, stopped: None };
-        parts.iter().for_each(|&part| self.rw.record(part, why.clone()));
         self.accesses[kept] = Some(Access { id, shape, parts, ..low.clone() });
         self.accesses[emptied] = None;
         kept

@@ -4,6 +4,7 @@ use super::reason::Copied;
 use crate::analysis::loops::Exit;
 use crate::ir::{BlockId, Branch, Copier, Edit, Extent, InstrId, Jump, Op};
 use crate::passes::Rewriter;
+use crate::passes::growth::instr_size;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
@@ -46,6 +47,23 @@ struct Unroller<'a, 'b> {
     results: Vec<InstrId>,
     forks: Vec<Fork>,
     round: u64,
+}
+
+/// Estimates how much code [`unroll`] makes: a copy of the body for each round, and after each kept
+/// test a phi of two sources for every result of the loop.
+pub(super) fn unrolled_size(edit: &Edit, extent: Extent, schedule: &Schedule) -> u64 {
+    let function = &edit.function;
+    let body = FxHashSet::from_iter(function.instrs_among(extent.inside()));
+    let body_size: u64 = body.iter().map(|&id| instr_size(&function[id])).sum();
+    let is_used_outside = |&&id: &&InstrId| edit.users(id).iter().any(|user| !body.contains(user));
+    let exit_phis = function.phis_in(function.block_at(extent.end + 1)).count();
+    let results = exit_phis + body.iter().filter(is_used_outside).count();
+    let round_size = body_size + (2 * results * schedule.tested.len()) as u64;
+    let copies = match schedule.ending {
+        Ending::Covered => schedule.rounds,
+        Ending::Exit(_) | Ending::Remainder => schedule.rounds.saturating_add(1),
+    };
+    copies.saturating_mul(round_size)
 }
 
 /// Gives the instructions that went: all of the loop, and the phis after it.

@@ -4,7 +4,7 @@ mod emit;
 mod reason;
 
 use super::replay::work;
-use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step};
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step, TooLarge};
 use crate::analysis::loops::{Bound, Count, Exit, Irregularity, Loop};
 use crate::ir::{ArrayIndex, Extent, Function, InstrId, IntrinsicOp, Jump, Mode, Node, Op, Shader};
 use emit::{Ending, Schedule};
@@ -134,24 +134,22 @@ fn decide(rw: &mut Rewriter, options: &Invocation, body: &List) -> bool {
         rw.record_all([variable.phi, variable.update], Part::Induction(head, *variable));
     }
     info.exits.iter().for_each(|exit| rw.record(exit.head, Part::Exit(head, *exit)));
-    let (schedule, verdict) = match (plan(&rw.function, extent, &info, options), body.waits_for) {
-        (Ok(plan), None)
-            if rw.has_room_for(
-                plan.0
-                    .rounds
-                    .saturating_mul(rw.function.instrs_among(extent.inside()).count() as u64),
-            ) =>
-        {
-            plan
-        }
-        (outcome, waits_for) => {
-            rw.record(
-                head,
-                outcome.err().or(waits_for.map(Refusal::Waits)).unwrap_or(Refusal::TooLarge),
-            );
+    let (schedule, verdict) = match plan(&rw.function, extent, &info, options) {
+        Ok(plan) => plan,
+        Err(refusal) => {
+            rw.record(head, refusal);
             return is_pruned;
         }
     };
+    if let Some(changed) = body.waits_for {
+        rw.record(head, Refusal::Waits(changed));
+        return is_pruned;
+    }
+    let size = emit::unrolled_size(rw, extent, &schedule);
+    if !rw.has_room_for(size) {
+        rw.record(head, TooLarge);
+        return is_pruned;
+    }
     if !rw.may_rewrite(head) {
         return is_pruned;
     }

@@ -49,7 +49,6 @@ pub(super) enum Refusal {
     Nested(InstrId),
     Waits(InstrId),
     Hinted,
-    TooLarge,
 }
 
 /// For what steers the loop that it names.
@@ -136,7 +135,6 @@ impl Reason for Refusal {
             Self::Nested(_) => "nested",
             Self::Waits(_) => "next-run",
             Self::Hinted => "hinted",
-            Self::TooLarge => "too-large",
         };
         (Outcome::Refused, code)
     }
@@ -178,7 +176,6 @@ impl Reason for Refusal {
                 w.title(other)
             ),
             Self::Hinted => "the shader says \"don't unroll\"".into(),
-            Self::TooLarge => "it would unroll to more code than nirscope will make".into(),
         };
         format!("{} stays: {why}.", w.title(w.subject))
     }

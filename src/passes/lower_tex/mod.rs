@@ -3,7 +3,7 @@
 mod coordinate;
 mod reason;
 
-use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step};
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step, TooLarge};
 use crate::ir::{Dim, Function, InstrId, Role, Sampler, TexOp};
 use coordinate::Fetch;
 use reason::{Lowering, Trigger, Why};
@@ -84,6 +84,10 @@ fn visit(rw: &mut Rewriter, id: InstrId, options: &Invocation) -> Option<Why> {
             (false, Some(_)) => Why::GatherOffsets,
             (false, None) => Why::NoOffset,
         });
+    }
+    if rw.is_full() {
+        rw.record(id, TooLarge);
+        return None;
     }
     rw.may_rewrite(id).then_some(())?;
     rw.go_before(id);

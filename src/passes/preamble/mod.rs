@@ -14,8 +14,9 @@ mod uniformity;
 pub use plan::Candidate;
 pub(crate) use uniformity::{Uniformity, uniformity};
 
+use super::growth::instr_size;
 use super::hidden_indices::HiddenIndices;
-use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step};
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step, TooLarge};
 use crate::ir::{Access, Attribute, Cfg, InstrId, IntrinsicOp, Key, Op, Shader, Table};
 use cost::{Code, CostModel, Costs};
 use plan::Plan;
@@ -94,6 +95,11 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     for id in function.instrs() {
         plan.reasons[id].iter().for_each(|&why| rw.record(id, why));
     }
+    if !plan.placed.is_empty() && !rw.has_room_for(moved_size(&code, model, &plan)) {
+        rw.record_all(plan.placed.iter().map(|&(id, _)| id), TooLarge);
+        rw.trace.candidates.extend(plan.candidates);
+        return Ok(());
+    }
     if let Some(model) = model {
         mark_speculatable(rw, model);
     }
@@ -125,6 +131,19 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
         rw.trace.candidates.push(candidate);
     }
     Ok(())
+}
+
+/// How much code a plan makes: a copy of all that the stored values need, and a store and a load
+/// for each of those values.
+fn moved_size(code: &Code, model: Option<&dyn CostModel>, plan: &Plan) -> u64 {
+    let mut slots = code.function.arena().side(None);
+    for &(id, slot) in &plan.placed {
+        slots[id] = Some(slot);
+    }
+    let carriers = emit::carriers(code, model, &slots);
+    let copied = code.function.instrs_and_heads().filter(|&id| carriers[id].is_some());
+    let copied_size: u64 = copied.map(|id| instr_size(&code.function[id])).sum();
+    copied_size + 2 * plan.placed.len() as u64
 }
 
 /// A driver whose loads cannot fault says so on each of them before it runs the pass.

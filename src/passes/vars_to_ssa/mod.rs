@@ -4,14 +4,16 @@ mod cells;
 mod reason;
 mod values;
 
+use super::lower_var_copies::{self, CopyOutcome};
 use super::replay::census;
-use super::{Invocation, Pass, Recipe, Rewriter, lower_var_copies};
+use super::{Invocation, Pass, Recipe, Rewriter, TooLarge};
 use crate::ir::{
-    AluFlags, AluOp, ArrayIndex, Edit, InstrId, IntrinsicOp, Op, Shader, Shape, Src, Swizzle,
+    AluFlags, AluOp, ArrayIndex, Edit, Function, InstrId, IntrinsicOp, Op, Shader, Shape, Src,
+    Swizzle,
 };
 use cells::{Cell, Holds, Target};
 use reason::Why;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 use values::{Graph, Values};
 
@@ -52,14 +54,22 @@ fn run(rw: &mut Rewriter, _: &Invocation) -> Result<(), String> {
             }
         }
     }
-    for id in
-        function.instrs().filter(|&id| function[id].intrinsic_op() == Some(IntrinsicOp::CopyDeref))
-    {
-        if targets(id).any(|target| free.iter().any(|cell| target.cell.covers(cell)))
-            && !lower_var_copies::lower(rw, id)?
-        {
-            // What a whole copy reads or writes has to be in memory.
-            free.retain(|cell| targets(id).all(|target| target.cell.variable != cell.variable));
+    let mut in_large_copies = FxHashSet::default();
+    for id in function.instrs() {
+        let is_copy = function[id].intrinsic_op() == Some(IntrinsicOp::CopyDeref);
+        if !is_copy || !targets(id).any(|target| free.iter().any(|cell| target.cell.covers(cell))) {
+            continue;
+        }
+        let outcome = lower_var_copies::lower(rw, id)?;
+        if outcome == CopyOutcome::Lowered {
+            continue;
+        }
+        // What a whole copy reads or writes has to be in memory.
+        let copied = Vec::from_iter(targets(id).map(|target| target.cell.variable));
+        let in_memory = Vec::from_iter(free.extract_if(.., |cell| copied.contains(&cell.variable)));
+        if outcome == CopyOutcome::TooLarge {
+            rw.record(id, TooLarge);
+            in_large_copies.extend(in_memory);
         }
     }
     for id in rw.function.instrs() {
@@ -68,6 +78,9 @@ fn run(rw: &mut Rewriter, _: &Invocation) -> Result<(), String> {
         if let Some(list) = target.and_then(|target| accesses.get_mut(&target.cell)) {
             list.push(id);
         }
+    }
+    for cell in &in_large_copies {
+        rw.record_all(accesses[cell].iter().copied(), TooLarge);
     }
     let graph = Graph::of(function);
     for cell in free {
@@ -89,10 +102,15 @@ fn promote(rw: &mut Rewriter, graph: &Graph, accesses: &[InstrId]) -> Option<()>
     let target = Target::of(&rw.function, rw[first].srcs[0].value)?;
     let moved = rw[first].operands().nth(1).unwrap_or(first);
     let shape = target.shape(&rw.function).unwrap_or(rw[moved].shape());
-    rw.may_rewrite(first).then_some(())?;
     let stores = accesses.iter().filter(|&&id| rw[id].def.is_none());
     let writers = Vec::from_iter(stores.filter_map(|&id| rw.function.block_of(id)));
     let mut values = Values::new(graph, shape, writers.clone());
+    let access_size: u64 = accesses.iter().map(|&id| access_size(&rw.function, id, shape)).sum();
+    if !rw.has_room_for(access_size + values.max_phi_sources()) {
+        rw.record_all(accesses.iter().copied(), TooLarge);
+        return None;
+    }
+    rw.may_rewrite(first).then_some(())?;
     let mut derefs = Vec::new();
     for &id in accesses {
         let (block, leaf) = (rw.function.block_of(id)?, rw[id].srcs[0].value);
@@ -122,6 +140,14 @@ fn promote(rw: &mut Rewriter, graph: &Graph, accesses: &[InstrId]) -> Option<()>
     }
     derefs.into_iter().for_each(|deref| rw.record(deref, Why::Promoted(phis.clone())));
     Some(())
+}
+
+/// An upper bound on the code that replaces a load or store. Selecting a component by a computed
+/// index takes up to four instructions for each lane.
+fn access_size(function: &Function, access: InstrId, shape: Shape) -> u64 {
+    let leaf = function[access].srcs[0].value;
+    let is_computed = function.array_index(&function[leaf]) == Some(ArrayIndex::Value);
+    if is_computed { 4 * shape.width() as u64 } else { 2 }
 }
 
 /// A `mov` of the value, or of the component that a deref picks.

@@ -52,6 +52,11 @@ impl<'a> Values<'a> {
         Self { graph, shape, joins, current: FxHashMap::default(), phis: Vec::new() }
     }
 
+    /// How many sources the phis have in all, if every join gets one.
+    pub fn max_phi_sources(&self) -> u64 {
+        self.joins.keys().map(|&join| self.graph.cfg.predecessors[join].len() as u64).sum()
+    }
+
     pub fn write(&mut self, block: BlockId, value: InstrId) {
         self.current.insert(block, value);
     }
