@@ -4,7 +4,7 @@
 mod common;
 
 use nirscope_core::ir::{Function, InstrId, Role, Target, validate};
-use nirscope_core::passes::{Invocation, PASSES, Pass, Pipeline};
+use nirscope_core::passes::{Decision, Invocation, PASSES, Pass, Pipeline};
 use nirscope_core::print::text;
 use std::fmt::Write;
 use std::sync::Arc;
@@ -14,23 +14,20 @@ fn cases() {
     insta::glob!("passes/*.nir", |path| {
         let file = std::fs::read_to_string(path).unwrap();
         let start = file.find("shader:").unwrap();
-        let (shader, mut report) = (common::shader(&file[start..]), String::new());
+        let shader = common::shader(&file[start..]);
+        let mut report = String::new();
         for pipeline in file[..start].lines().map(|line| line.trim_start_matches("// run: ")) {
             writeln!(report, "== {pipeline}").unwrap();
             let (runs, failure) = pipeline.parse::<Pipeline>().unwrap().run(&shader);
-            failure.iter().for_each(|failure| writeln!(report, "failure: {failure}").unwrap());
+            if let Some(failure) = failure {
+                writeln!(report, "failure: {failure}").unwrap();
+            }
             let Some(run) = runs.last() else { continue };
-            for decision in
-                run.decisions.iter().filter(|d| !matches!(d.code, "out-of-scope" | "limit"))
-            {
-                writeln!(
-                    report,
-                    "{:?} {}: {}",
-                    decision.outcome,
-                    decision.code,
-                    run.explain(decision)
-                )
-                .unwrap();
+            for decision in &run.decisions {
+                let Decision { outcome, code, .. } = decision;
+                if !matches!(*code, "out-of-scope" | "limit") {
+                    writeln!(report, "{outcome:?} {code}: {}", run.explain(decision)).unwrap();
+                }
             }
             if run.made_progress() {
                 writeln!(report, "\n{}", text(&run.after).trim_end()).unwrap();
@@ -112,7 +109,9 @@ fn deep_nesting_needs_no_deep_stack() {
         "shader: MESA_SHADER_COMPUTE\ndecl_function main (0 params)\nimpl main {\nblock b0:\n",
     );
     nir += "32 %0 = @load_work_dim\n1 %1 = ieq %0, %0\n";
-    (1..=DEPTH).for_each(|block| writeln!(nir, "if %1 {{\nblock b{block}:").unwrap());
+    for block in 1..=DEPTH {
+        writeln!(nir, "if %1 {{\nblock b{block}:").unwrap();
+    }
     nir += "32 %2 = @load_ubo (%0, %0) (access=none)\n@store_shared (%2, %0) (base=0)\n";
     for block in (DEPTH + 1..3 * DEPTH).step_by(2) {
         writeln!(nir, "}} else {{\nblock b{block}:\n}}\nblock b{}:", block + 1).unwrap();
@@ -132,8 +131,8 @@ fn the_reference_names_every_pass_and_option() {
         std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/passes.md")).unwrap();
     for pass in PASSES {
         assert!(reference.contains(&format!("## {}\n", pass.name)), "{}", pass.name);
-        pass.all_options().for_each(|spec| {
-            assert!(reference.contains(&format!("`{}", spec.key)), "{}", spec.key)
-        });
+        for spec in pass.all_options() {
+            assert!(reference.contains(&format!("`{}", spec.key)), "{}", spec.key);
+        }
     }
 }

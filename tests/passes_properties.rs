@@ -45,7 +45,9 @@ fn every_limit_leaves_valid_ir() {
                     "{invocation}, seed {seed}"
                 );
             }
-            acted.extend(full.made_progress().then_some(invocation.pass().name));
+            if full.made_progress() {
+                acted.insert(invocation.pass().name);
+            }
         }
     }
     assert_eq!(acted.len(), PASSES.len(), "only {acted:?} found anything to do");
@@ -54,7 +56,8 @@ fn every_limit_leaves_valid_ir() {
 #[test]
 fn passes_in_any_order_give_text_that_reads_back() {
     for seed in 0..100 {
-        let (mut current, mut order) = (shader(&generate(seed, 40)), invocations());
+        let mut current = shader(&generate(seed, 40));
+        let mut order = invocations();
         fastrand::Rng::with_seed(seed).shuffle(&mut order);
         for invocation in order {
             current = valid_run(&invocation, &current).after;
@@ -128,22 +131,23 @@ fn a_replay_infers_the_options_of_a_step() {
 /// prints.
 #[test]
 fn damaged_shaders_are_refused_or_handled() {
-    let (mut refused, mut handled) = (0, 0);
+    let mut refused = 0;
+    let mut handled = 0;
     for seed in 0..600 {
-        let (whole, mut rng) = (generate(seed, 12), fastrand::Rng::with_seed(seed));
-        let mut lines: Vec<_> = whole.lines().map(String::from).collect();
-        let (at, other) = (rng.usize(..lines.len()), rng.usize(..lines.len()));
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut lines: Vec<_> = generate(seed, 12).lines().map(String::from).collect();
+        let index = rng.usize(..lines.len());
+        let other = rng.usize(..lines.len());
         match seed % 5 {
-            0 => lines.truncate(at),
-            1 => drop(lines.remove(at)),
-            2 => lines.swap(at, other),
-            3 => lines[at] = lines[at].replace(" = ", " = odd_").replace('@', "@odd_"),
-            _ => lines
-                .iter_mut()
-                .skip(at)
-                .filter(|line| line.starts_with('}'))
-                .take(1)
-                .for_each(|line| line.insert_str(0, "return\n")),
+            0 => lines.truncate(index),
+            1 => drop(lines.remove(index)),
+            2 => lines.swap(index, other),
+            3 => lines[index] = lines[index].replace(" = ", " = odd_").replace('@', "@odd_"),
+            _ => {
+                if let Some(line) = lines[index..].iter_mut().find(|line| line.starts_with('}')) {
+                    line.insert_str(0, "return\n");
+                }
+            }
         }
         let damaged = nirscope_parser::parse(&lines.join("\n")).shader;
         for invocation in invocations() {

@@ -16,23 +16,23 @@ pub(super) static PASS: Pass = Pass {
     options: &[],
     changes_meaning: false,
     scope: "rewrites ALU instructions",
-    replay: Recipe::PLAIN,
+    replay: Recipe::DEFAULT,
     run,
 };
 
 #[derive(Debug)]
-pub(super) struct Setup {
+pub(super) struct RuleSetup {
     pub set: Arc<RuleSet>,
     pub assumed: Assumptions,
 }
 
 #[derive(Debug)]
 enum Why {
-    /// Each of these holds the rewrite's place in the run's list.
+    // The first three hold an index into the run's `rewrites_by_rule`.
     Rewritten(usize),
     Matched(usize),
     Made(usize),
-    Blocked(Attempt, Arc<Setup>),
+    Blocked(Attempt, Arc<RuleSetup>),
     NoRule,
 }
 
@@ -41,39 +41,36 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     Ok(())
 }
 
-pub(super) fn apply(rw: &mut Rewriter, setup: &Arc<Setup>) {
-    let Setup { set, assumed } = &**setup;
+pub(super) fn apply(rw: &mut Rewriter, setup: &Arc<RuleSetup>) {
+    let RuleSetup { set, assumed } = &**setup;
     let mut automaton = Automaton::new(set);
     let mut engine = Engine::new(&mut automaton, assumed, rw.id, rw, 1);
-    rw.sweep(|rw, id| rw[id].alu().map(|_| Why::NoRule));
+    rw.sweep(|rw, id| if rw[id].alu().is_some() { Some(Why::NoRule) } else { None });
     let mut matched = Vec::new();
-    while let Some(attempt) =
-        engine.next(rw).filter(|attempt| rw.may_rewrite(attempt.found.instrs[0]))
-    {
-        let (rewrite, index) =
-            (engine.apply_and_describe(rw, &attempt), rw.trace.rewrites_by_rule.len());
+    while let Some(attempt) = engine.next(rw) {
+        if !rw.may_rewrite(attempt.found.instrs[0]) {
+            break;
+        }
+        let rewrite = engine.apply_and_describe(rw, &attempt);
+        let index = rw.trace.rewrites_by_rule.len();
         rw.record(rewrite.root, Why::Rewritten(index));
-        rewrite.made.iter().for_each(|&id| rw.record(id, Why::Made(index)));
+        for &id in &rewrite.made {
+            rw.record(id, Why::Made(index));
+        }
         matched.extend(rewrite.parts.iter().map(|&id| (id, index)));
         rw.trace.rewrites_by_rule.push(rewrite);
     }
-    // The rule that covers most is the nearest, and what the code shows beats what is assumed.
+    // Prefer a miss whose blocker shows in the code, and then the rule with the largest pattern.
     let nearness = |miss: &Attempt| {
-        (
-            !is_assumed(&miss.found.blockers[0]),
-            set.rules[miss.site.rule]
-                .search
-                .nodes()
-                .iter()
-                .filter(|node| node.variable().is_none())
-                .count(),
-        )
+        let nodes = set.rules[miss.site.rule].search.nodes();
+        let pattern_size = nodes.iter().filter(|node| node.variable().is_none()).count();
+        (!is_assumed(&miss.found.blockers[0]), pattern_size)
     };
     let mut nearest = FxHashMap::<InstrId, Attempt>::default();
     for miss in engine.misses.into_iter().filter(|miss| miss.found.blockers.len() == 1) {
-        if nearest.get(&miss.found.instrs[0]).is_none_or(|known| nearness(known) < nearness(&miss))
-        {
-            nearest.insert(miss.found.instrs[0], miss);
+        let root = miss.found.instrs[0];
+        if nearest.get(&root).is_none_or(|best| nearness(best) < nearness(&miss)) {
+            nearest.insert(root, miss);
         }
     }
     for (id, miss) in nearest {
@@ -84,7 +81,7 @@ pub(super) fn apply(rw: &mut Rewriter, setup: &Arc<Setup>) {
     }
 }
 
-/// Whether it lies outside the code, or in a rule that is meant for something else.
+/// Whether a blocker lies outside the code, or in a rule that is meant for something else.
 fn is_assumed(blocker: &Blocker) -> bool {
     !matches!(blocker, Blocker::Exact(_) | Blocker::Uses(..) | Blocker::FloatControls)
 }
@@ -110,19 +107,25 @@ impl Reason for Why {
     }
 
     fn explain(&self, w: &Words) -> String {
-        let (it, all) = (w.name(w.subject), &w.run.rewrites_by_rule);
+        let subject = w.name(w.subject);
+        let rewrites = &w.run.rewrites_by_rule;
         let account = |index: usize| {
-            let rewrite = &all[index];
-            rewrite.account(w.after, &|(_, src)| w.source(src)) + &chain(w, all, index)
+            let rewrite = &rewrites[index];
+            rewrite.account(w.after, &|(_, src)| w.source(src))
+                + &related_rewrites(w, rewrites, index)
         };
         match *self {
-            Self::Rewritten(index) => format!("{it} was rewritten by {}", account(index)),
+            Self::Rewritten(index) => format!("{subject} was rewritten by {}", account(index)),
             Self::Made(index) => {
-                format!("{it} comes from {}, by {}", w.quote(all[index].root), account(index))
+                format!(
+                    "{subject} comes from {}, by {}",
+                    w.quote(rewrites[index].root),
+                    account(index)
+                )
             }
             Self::Matched(index) => format!(
-                "{it} stays for dce to judge. It is part of what matched at {}: {}",
-                w.name(all[index].root),
+                "{subject} stays for dce to judge. It is part of what matched at {}: {}",
+                w.name(rewrites[index].root),
                 account(index)
             ),
             Self::NoRule => format!(
@@ -132,11 +135,11 @@ impl Reason for Why {
             Self::Blocked(ref miss, ref setup) => {
                 let rule = &setup.set.rules[miss.site.rule];
                 format!(
-                    "{it} stays. The nearest rule is {} → {} ({}), but {}.",
+                    "{subject} stays. The nearest rule is {} → {} ({}), but {}.",
                     rule.search,
                     rule.replace,
                     rule.source,
-                    blocked(w, rule, &miss.found.blockers[0])
+                    blocker_clause(w, rule, &miss.found.blockers[0])
                 )
             }
         }
@@ -144,7 +147,7 @@ impl Reason for Why {
 }
 
 /// Sentences, each led by a space, on the rules that fed a rewrite and those that it fed.
-fn chain(w: &Words, all: &[Rewrite], index: usize) -> String {
+fn related_rewrites(w: &Words, rewrites: &[Rewrite], index: usize) -> String {
     let feeds = |earlier: &Rewrite, later: &Rewrite| {
         let covers = |id: &InstrId| later.root == *id || later.parts.contains(id);
         let is_read =
@@ -152,11 +155,11 @@ fn chain(w: &Words, all: &[Rewrite], index: usize) -> String {
         let is_new_constant =
             earlier.made.contains(&earlier.result) && w.instr(earlier.result).constant().is_some();
         earlier.function == later.function
-            && (earlier.made.iter().any(covers) || is_new_constant && is_read)
+            && (earlier.made.iter().any(covers) || (is_new_constant && is_read))
     };
-    let own = &all[index];
-    let earlier = Vec::from_iter(all[..index].iter().filter(|other| feeds(other, own)));
-    let later = Vec::from_iter(all[index + 1..].iter().filter(|other| feeds(own, other)));
+    let rewrite = &rewrites[index];
+    let earlier = Vec::from_iter(rewrites[..index].iter().filter(|other| feeds(other, rewrite)));
+    let later = Vec::from_iter(rewrites[index + 1..].iter().filter(|other| feeds(rewrite, other)));
     let mut text = String::new();
     if !earlier.is_empty() {
         text += &format!(" It matched the result of {}.", w.list(&earlier, |other| other.rule()));
@@ -167,18 +170,41 @@ fn chain(w: &Words, all: &[Rewrite], index: usize) -> String {
     text
 }
 
-fn blocked(w: &Words, rule: &Rule, blocker: &Blocker) -> String {
+fn blocker_clause(w: &Words, rule: &Rule, blocker: &Blocker) -> String {
     match blocker {
-        Blocker::Exact(id) => format!("that can change the result, and {} is marked exact or as preserving special values", w.name(*id)),
-        Blocker::FloatControls if w.run.invocation.get("inexact").is_some() => "that does not hold for all floats, and the option inexact is off".into(),
-        Blocker::FloatControls => "that can change zeros, infinities or NaN, and the step shows that this shader preserves them".into(),
-        Blocker::Uses(id, test) if test == "is_used_once" => match w.users_of(*id).len() {
-            0 | 1 => format!("{} must have exactly one use at that point", w.name(*id)),
-            _ => format!("{} must have one use, and is read by {}", w.name(*id), w.names(&w.users_of(*id))),
-        },
-        Blocker::Uses(id, test) | Blocker::Value(id, test) => format!("{test} does not hold for {}", w.name(*id)),
-        Blocker::Unproved(id, test) => format!("it needs {test} for {}, which Mesa evidently did not prove", w.name(*id)),
-        Blocker::Size(id, wanted) => format!("that is for {wanted} bits, and {} has {}", w.name(*id), w.instr(*id).shape().bits),
-        Blocker::Driver => format!("it needs `{}`, which evidently is not so for this driver", rule.requires),
+        Blocker::Exact(id) => format!(
+            "that can change the result, and {} is marked exact or as preserving special values",
+            w.name(*id)
+        ),
+        Blocker::FloatControls if w.run.invocation.get("inexact").is_some() => {
+            "that does not hold for all floats, and the option inexact is off".into()
+        }
+        Blocker::FloatControls => {
+            "that can change zeros, infinities or NaN, and the step shows that this shader \
+             preserves them"
+                .into()
+        }
+        Blocker::Uses(id, test) if test == "is_used_once" => {
+            let name = w.name(*id);
+            let users = w.users_of(*id);
+            if users.len() <= 1 {
+                format!("{name} must have exactly one use at that point")
+            } else {
+                format!("{name} must have one use, and is read by {}", w.names(&users))
+            }
+        }
+        Blocker::Uses(id, test) | Blocker::Value(id, test) => {
+            format!("{test} does not hold for {}", w.name(*id))
+        }
+        Blocker::Unproved(id, test) => {
+            format!("it needs {test} for {}, which Mesa evidently did not prove", w.name(*id))
+        }
+        Blocker::Size(id, wanted) => {
+            let bits = w.instr(*id).shape().bits;
+            format!("that is for {wanted} bits, and {} has {bits}", w.name(*id))
+        }
+        Blocker::Driver => {
+            format!("it needs `{}`, which evidently is not so for this driver", rule.requires)
+        }
     }
 }

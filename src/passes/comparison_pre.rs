@@ -11,7 +11,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[SWIZZLE_CONSTANTS],
     changes_meaning: false,
     scope: "pairs flt, fge, feq and fneu with fadd",
-    replay: Recipe::PLAIN,
+    replay: Recipe::DEFAULT,
     run,
 };
 
@@ -25,11 +25,12 @@ enum Why {
     Shared { comparison: InstrId, add: InstrId, sum: InstrId, by_fault: bool },
     Missed { comparison: InstrId, add: InstrId, by: Miss },
     NotNegated { comparison: InstrId, ours: Src, theirs: Src },
-    Unfit(Miss),
+    Unusable(Miss),
     NoPartner,
     Vector,
 }
 
+/// Why a comparison cannot be paired.
 #[derive(Clone, Copy, PartialEq, Debug)]
 enum Miss {
     FeedsNoIf,
@@ -39,24 +40,24 @@ enum Miss {
     NotDominated,
 }
 
-struct Comparison {
+struct SeenComparison {
     id: InstrId,
-    /// Its place in the walk.
+    /// The comparison's index in the walk.
     position: usize,
     unavailable: Option<Miss>,
 }
 
-struct Walk {
+struct PairFinder {
     dominance: Dominance,
     swizzle_constants: bool,
-    comparisons: Vec<Comparison>,
+    comparisons: Vec<SeenComparison>,
     /// Indices into `comparisons`, by one operand and the magnitude of the other.
     by_operands: FxHashMap<(Src, Magnitude), Vec<usize>>,
     /// The last usable comparison that read each operand.
     latest: FxHashMap<Src, usize>,
 }
 
-/// The same for a scalar operand and its negation.
+/// A key that is equal for a scalar operand and its negation.
 #[derive(PartialEq, Eq, Hash)]
 enum Magnitude {
     Constant(u64),
@@ -65,31 +66,30 @@ enum Magnitude {
 
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     let function = rw.original();
-    let mut walk = Walk {
+    let mut finder = PairFinder {
         dominance: Dominance::of(function, &Cfg::of(function)),
         swizzle_constants: options.flag(&SWIZZLE_CONSTANTS),
         comparisons: Vec::new(),
         by_operands: FxHashMap::default(),
         latest: FxHashMap::default(),
     };
-    let preorder = |block| Some((walk.dominance.preorder(block)?, block));
+    let preorder = |block| Some((finder.dominance.preorder(block)?, block));
     let mut blocks: Vec<_> = function.blocks_in_order().filter_map(preorder).collect();
     blocks.sort_unstable();
     let mut unpaired = Vec::new();
-    for (position, id) in
-        blocks.iter().flat_map(|&(_, block)| function.instrs_in(block)).enumerate()
-    {
+    let instrs = blocks.iter().flat_map(|&(_, block)| function.instrs_in(block));
+    for (position, id) in instrs.enumerate() {
         use AluOp::{Fadd, Feq, Fge, Flt, Fneu};
         match function[id].alu() {
             Some(Fadd | Flt | Fge | Feq | Fneu) if function[id].shape().width() > 1 => {
                 rw.record(id, Why::Vector);
             }
-            Some(Flt | Fge | Feq | Fneu) => walk.remember(rw, id, position),
-            Some(Fadd) if rw.is_full() && walk.partner(rw, id, position).is_some() => {
+            Some(Flt | Fge | Feq | Fneu) => finder.remember(rw, id, position),
+            Some(Fadd) if rw.is_full() && finder.partner(rw, id, position).is_some() => {
                 rw.record(id, TooLarge);
             }
-            Some(Fadd) if !walk.pair(rw, id, position) => {
-                rw.record(id, walk.lookalike(rw, id, position).unwrap_or(Why::NoPartner));
+            Some(Fadd) if !finder.pair(rw, id, position) => {
+                rw.record(id, finder.near_miss(rw, id, position).unwrap_or(Why::NoPartner));
                 unpaired.push((id, position));
             }
             _ => {}
@@ -97,7 +97,7 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     }
     // Only now are the comparisons known that come too late.
     for (add, position) in unpaired {
-        if let Some(why @ Why::Missed { comparison, .. }) = walk.missed(rw, add, position) {
+        if let Some(why @ Why::Missed { comparison, .. }) = finder.missed(rw, add, position) {
             rw.record(add, why);
             rw.record(comparison, why);
         }
@@ -105,7 +105,7 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     Ok(())
 }
 
-impl Walk {
+impl PairFinder {
     fn remember(&mut self, rw: &mut Rewriter, id: InstrId, position: usize) {
         let branches = |value| rw.users(value).iter().any(|&user| rw[user].is_head());
         let inverts = |user: InstrId| rw[user].alu() == Some(AluOp::Inot) && branches(user);
@@ -113,27 +113,33 @@ impl Walk {
         let is_zero = |value| float(&rw.function, value, 0) == Some(0.0);
         let unavailable = if !branches(id) && !rw.users(id).into_iter().any(inverts) {
             Some(Miss::FeedsNoIf)
+        } else if rw[id].operands().any(is_zero) {
+            Some(Miss::ZeroOperand)
         } else {
-            rw[id].operands().any(is_zero).then_some(Miss::ZeroOperand)
+            None
         };
         let index = self.comparisons.len();
-        for key in self.keys(&rw.function, id) {
-            self.latest.extend(unavailable.is_none().then_some((key.0, index)));
-            self.by_operands.entry(key).or_default().push(index);
+        for (operand, magnitude) in self.keys(&rw.function, id) {
+            if unavailable.is_none() {
+                self.latest.insert(operand, index);
+            }
+            self.by_operands.entry((operand, magnitude)).or_default().push(index);
         }
-        self.comparisons.push(Comparison { id, position, unavailable });
-        rw.record(id, unavailable.map_or(Why::NoPartner, Why::Unfit));
+        self.comparisons.push(SeenComparison { id, position, unavailable });
+        rw.record(id, unavailable.map_or(Why::NoPartner, Why::Unusable));
     }
 
     fn keys(&self, function: &Function, id: InstrId) -> [(Src, Magnitude); 2] {
         let magnitude = |src: Src| {
             let src = negated(function, src).unwrap_or(src);
             let lane = if self.swizzle_constants { src.swizzle.lane(0) } else { 0 };
-            let constant = float(function, src.value, lane);
-            constant
-                .map_or(Magnitude::Value(src), |value| Magnitude::Constant(value.abs().to_bits()))
+            match float(function, src.value, lane) {
+                Some(constant) => Magnitude::Constant(constant.abs().to_bits()),
+                None => Magnitude::Value(src),
+            }
         };
-        [0, 1].map(|side| (function[id].srcs[side], magnitude(function[id].srcs[1 - side])))
+        let srcs = &function[id].srcs;
+        [(srcs[0], magnitude(srcs[1])), (srcs[1], magnitude(srcs[0]))]
     }
 
     /// The comparisons whose operands are those of an `fadd`, but for a sign.
@@ -145,6 +151,7 @@ impl Walk {
             .copied()
     }
 
+    /// Why the comparison at `index` cannot serve an `fadd`, whatever their operands.
     fn miss(
         &self,
         original: &Function,
@@ -153,10 +160,11 @@ impl Walk {
         position: usize,
     ) -> Option<Miss> {
         let comparison = &self.comparisons[index];
-        let blocks = original.block_of(comparison.id).zip(original.block_of(add));
-        match blocks {
-            _ if comparison.position > position => Some(Miss::AddComesFirst),
-            Some((outer, inner)) if self.dominance.dominates(outer, inner) => {
+        if comparison.position > position {
+            return Some(Miss::AddComesFirst);
+        }
+        match (original.block_of(comparison.id), original.block_of(add)) {
+            (Some(outer), Some(inner)) if self.dominance.dominates(outer, inner) => {
                 comparison.unavailable
             }
             _ => Some(Miss::NotDominated),
@@ -167,23 +175,23 @@ impl Walk {
     fn partner(&self, rw: &Rewriter, add: InstrId, position: usize) -> Option<(usize, usize)> {
         let usable = |&index: &usize| self.miss(rw.original(), index, add, position).is_none();
         let matches = self.related(&rw.function, add).filter(usable).filter_map(|index| {
-            Some((
-                index,
-                minuend(&rw.function, self.comparisons[index].id, add, self.swizzle_constants)?,
-            ))
+            let comparison = self.comparisons[index].id;
+            let minuend_side = minuend(&rw.function, comparison, add, self.swizzle_constants)?;
+            Some((index, minuend_side))
         });
         matches.min()
     }
 
+    /// Shares an `fadd` with a comparison if one matches, and returns whether it did.
     fn pair(&mut self, rw: &mut Rewriter, add: InstrId, position: usize) -> bool {
-        let Some((index, kept)) = self.partner(rw, add, position) else { return false };
+        let Some((index, minuend_side)) = self.partner(rw, add, position) else { return false };
         if !rw.may_rewrite(add) {
             return false;
         }
         let comparison = self.comparisons[index].id;
         self.comparisons[index].unavailable = Some(Miss::UsedUp { by: add });
-        let by_fault = minuend(&rw.function, comparison, add, true) != Some(kept);
-        let sum = share(rw, comparison, add, kept);
+        let by_fault = minuend(&rw.function, comparison, add, true) != Some(minuend_side);
+        let sum = share(rw, comparison, add, minuend_side);
         for id in [comparison, add] {
             rw.record(id, Why::Shared { comparison, add, sum, by_fault });
         }
@@ -195,24 +203,25 @@ impl Walk {
         self.related(&rw.function, add).find_map(|index| {
             let comparison = self.comparisons[index].id;
             minuend(&rw.function, comparison, add, self.swizzle_constants)?;
-            Some(Why::Missed {
-                comparison,
-                add,
-                by: self.miss(rw.original(), index, add, position)?,
-            })
+            let by = self.miss(rw.original(), index, add, position)?;
+            Some(Why::Missed { comparison, add, by })
         })
     }
 
     /// A usable comparison that has one operand right.
-    fn lookalike(&self, rw: &Rewriter, add: InstrId, position: usize) -> Option<Why> {
-        (0..2).find_map(|side| {
-            let (shared, ours) = (rw[add].srcs[side], rw[add].srcs[1 - side]);
-            let index = *self.latest.get(&shared)?;
-            let comparison = self.comparisons[index].id;
-            let theirs = rw[comparison].srcs[usize::from(rw[comparison].srcs[0] == shared)];
-            let is_usable = self.miss(rw.original(), index, add, position).is_none();
-            is_usable.then_some(Why::NotNegated { comparison, ours, theirs })
-        })
+    fn near_miss(&self, rw: &Rewriter, add: InstrId, position: usize) -> Option<Why> {
+        let added = &rw[add].srcs;
+        for (shared, ours) in [(added[0], added[1]), (added[1], added[0])] {
+            if let Some(&index) = self.latest.get(&shared)
+                && self.miss(rw.original(), index, add, position).is_none()
+            {
+                let comparison = self.comparisons[index].id;
+                let compared = &rw[comparison].srcs;
+                let theirs = if compared[0] == shared { compared[1] } else { compared[0] };
+                return Some(Why::NotNegated { comparison, ours, theirs });
+            }
+        }
+        None
     }
 }
 
@@ -223,11 +232,17 @@ fn minuend(
     add: InstrId,
     swizzle_constants: bool,
 ) -> Option<usize> {
-    let (compared, added) = (&function[comparison].srcs, &function[add].srcs);
-    (0..2).find(|&kept| {
+    let compared = &function[comparison].srcs;
+    let added = &function[add].srcs;
+    (0..2).find(|&minuend_side| {
         (0..2).any(|side| {
-            added[side] == compared[kept]
-                && are_negations(function, added[1 - side], compared[1 - kept], swizzle_constants)
+            added[side] == compared[minuend_side]
+                && are_negations(
+                    function,
+                    added[1 - side],
+                    compared[1 - minuend_side],
+                    swizzle_constants,
+                )
         })
     })
 }
@@ -249,10 +264,13 @@ fn are_negations(function: &Function, a: Src, b: Src, swizzle_constants: bool) -
     }
 }
 
-/// If a source reads an `fneg`: the lanes of which it is the negation.
+/// The source that `src` is the negation of, if `src` reads an `fneg`.
 fn negated(function: &Function, src: Src) -> Option<Src> {
     let instr = &function[src.value];
-    let inner = instr.srcs.first().filter(|_| instr.alu() == Some(AluOp::Fneg))?;
+    if instr.alu() != Some(AluOp::Fneg) {
+        return None;
+    }
+    let inner = instr.srcs.first()?;
     let swizzle = src.swizzle.lanes().map(|lane| inner.swizzle.lane(lane)).collect();
     Some(Src { value: inner.value, swizzle })
 }
@@ -261,17 +279,17 @@ fn float(function: &Function, value: InstrId, lane: usize) -> Option<f64> {
     Some(to_float(*function[value].constant()?.get(lane)?, function[value].shape().bits))
 }
 
-/// Puts the subtraction ahead of the comparison, and gives it.
-fn share(rw: &mut Rewriter, comparison: InstrId, add: InstrId, kept: usize) -> InstrId {
+/// Puts the subtraction ahead of the comparison, and returns it.
+fn share(rw: &mut Rewriter, comparison: InstrId, add: InstrId, minuend_side: usize) -> InstrId {
     let old = rw[comparison].clone();
     rw.go_before(comparison);
     let operands =
         [0, 1].map(|side| rw.lanes(old.srcs[side].value, old.srcs[side].swizzle.lanes()));
-    let negated = rw.alu(AluOp::Fneg, &[operands[1 - kept]]);
-    let sum = rw.alu(AluOp::Fadd, &[operands[kept], negated]);
+    let negated = rw.alu(AluOp::Fneg, &[operands[1 - minuend_side]]);
+    let sum = rw.alu(AluOp::Fadd, &[operands[minuend_side], negated]);
     let size = rw[sum].shape().bits;
     let mut sides = [rw.constant(size, &[0]); 2];
-    sides[kept] = sum;
+    sides[minuend_side] = sum;
     let test = rw.alu(old.alu().unwrap_or(AluOp::Flt), &sides);
     let copies = [sum, test].map(|value| rw.alu(AluOp::Mov, &[value]));
     rw.replace(add, copies[0]);
@@ -292,19 +310,19 @@ impl Reason for Why {
             Self::Shared { .. } => (Outcome::Acted, "shared"),
             Self::Missed { by, .. } => (Outcome::Refused, code(by)),
             Self::NotNegated { .. } => (Outcome::Refused, "not-negated"),
-            Self::Unfit(miss) => (Outcome::Untouched, code(miss)),
+            Self::Unusable(miss) => (Outcome::Untouched, code(miss)),
             Self::NoPartner => (Outcome::Untouched, "no-partner"),
             Self::Vector => (Outcome::Untouched, "vector"),
         }
     }
 
     fn explain(&self, w: &Words) -> String {
-        let it = w.it();
+        let subject = w.subject_name();
         let named = |id| if id == w.subject { "it".into() } else { w.name(id) };
         let operands = |id: InstrId| w.list(&w.instr(id).srcs, |&src| w.source(src));
         match *self {
             Self::Shared { comparison, add, sum, by_fault } => format!(
-                "{it} was replaced: {} compares {}, and {} {} their difference. The new {} \
+                "{subject} was replaced: {} compares {}, and {} {} their difference. The new {} \
                  computes that once, and the comparison tests it against 0.{}",
                 named(comparison),
                 operands(comparison),
@@ -319,31 +337,34 @@ impl Reason for Why {
                 }
             ),
             Self::Missed { comparison, add, by } => format!(
-                "{it} stays: {} is the difference of what {} compares, but {}.",
+                "{subject} stays: {} is the difference of what {} compares, but {}.",
                 named(add),
                 named(comparison),
                 by.explain(w, comparison)
             ),
             Self::NotNegated { comparison, ours, theirs } => format!(
-                "{it} stays: it shares an operand with {}, but {} is not the negation of {}.",
+                "{subject} stays: it shares an operand with {}, but {} is not the negation of {}.",
                 w.quote(comparison),
                 w.source(ours),
                 w.source(theirs)
             ),
-            Self::Unfit(miss) => format!("{it} stays: {}.", miss.explain(w, w.subject)),
+            Self::Unusable(miss) => format!("{subject} stays: {}.", miss.explain(w, w.subject)),
             Self::NoPartner if w.instr(w.subject).alu() == Some(AluOp::Fadd) => {
                 format!(
-                    "{it} stays: no comparison of a branch that dominates it has the operands \
+                    "{subject} stays: no comparison of a branch that dominates it has the operands \
                      to match."
                 )
             }
             Self::NoPartner => {
                 format!(
-                    "{it} stays: no fadd that it dominates is left to take the difference of {}.",
+                    "{subject} stays: no fadd that it dominates is left to take the difference of \
+                     {}.",
                     operands(w.subject)
                 )
             }
-            Self::Vector => format!("{it} stays: it is a vector, and only scalars are paired."),
+            Self::Vector => {
+                format!("{subject} stays: it is a vector, and only scalars are paired.")
+            }
         }
     }
 }
@@ -362,7 +383,7 @@ impl Miss {
             Self::NotDominated => {
                 format!(
                     "the comparison is in {}, which does not dominate the fadd",
-                    w.place(comparison)
+                    w.block_and_scope_of(comparison)
                 )
             }
         }

@@ -1,6 +1,7 @@
 //! Copy propagation: the users of a `mov` or `vecN` read its sources directly.
 
 use super::{Outcome, Pass, Reason, Recipe, Rewriter, Words};
+use crate::analysis::Component;
 use crate::ir::{AluFlags, AluOp, Function, Instr, InstrId, Op, Src, Srcs, Swizzle};
 
 pub(super) const PASS: Pass = Pass {
@@ -10,7 +11,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[],
     changes_meaning: false,
     scope: "looks through mov and vecN",
-    replay: Recipe::PLAIN,
+    replay: Recipe::DEFAULT,
     run: |rw, _| {
         run(rw);
         Ok(())
@@ -28,21 +29,22 @@ enum Why {
     },
     Blocked {
         user: InstrId,
-        by: Block,
+        by: CopyBlocker,
         others_moved: bool,
     },
     Unused,
 }
 
+/// Why a user still reads a copy.
 #[derive(Clone, Copy, Debug)]
-enum Block {
+enum CopyBlocker {
     SeveralValues,
     NoSwizzle,
     DeadMov,
 }
 
 /// What to do for one user of a copy.
-enum Change {
+enum UserUpdate {
     Sources(Srcs),
     Regather(Srcs),
 }
@@ -61,11 +63,16 @@ fn run(rw: &mut Rewriter) {
 }
 
 fn propagate(rw: &mut Rewriter, copy: InstrId) {
-    let (mut changes, mut blocked) = (Vec::new(), None);
+    let mut changes = Vec::new();
+    let mut blocked = None;
     for user in rw.users(copy) {
-        let (change, block) = plan(&rw.function, copy, user);
-        changes.extend(change.map(|change| (user, change)));
-        blocked = blocked.or(block.map(|block| (user, block)));
+        let (change, blocker) = plan(&rw.function, copy, user);
+        if let Some(change) = change {
+            changes.push((user, change));
+        }
+        if let Some(blocker) = blocker {
+            blocked.get_or_insert((user, blocker));
+        }
     }
     let others_moved = !changes.is_empty();
     if others_moved && !rw.may_rewrite(copy) {
@@ -73,14 +80,15 @@ fn propagate(rw: &mut Rewriter, copy: InstrId) {
     }
     for (user, change) in changes {
         match change {
-            Change::Sources(srcs) => {
+            UserUpdate::Sources(srcs) => {
                 rw.update(user, |instr| instr.srcs = srcs);
                 if !rw[user].alu().is_some_and(AluOp::is_copy) {
                     rw.record(user, Why::Rewired);
                 }
             }
-            Change::Regather(lanes) => {
-                let (op, shape) = (AluOp::vec(lanes.len()), rw[user].shape());
+            UserUpdate::Regather(lanes) => {
+                let op = AluOp::vec(lanes.len());
+                let shape = rw[user].shape();
                 rw.go_after(user);
                 let vector = rw.emit(Op::Alu(op, AluFlags::empty()), &lanes, Some(shape));
                 rw.replace_uses(user, vector);
@@ -100,40 +108,52 @@ fn propagate(rw: &mut Rewriter, copy: InstrId) {
 }
 
 /// What a user can take from a copy, and why it would still read the copy afterwards.
-fn plan(function: &Function, copy: InstrId, user: InstrId) -> (Option<Change>, Option<Block>) {
-    let (instr, mut srcs, mut block) = (&function[user], function[user].srcs.clone(), None);
-    let whole = || {
-        let all = Swizzle::identity(function[copy].shape().width());
-        let source = through(&function[copy], all)?;
-        (source.swizzle == all && function[source.value].shape() == function[copy].shape())
-            .then_some(source.value.into())
-    };
+fn plan(
+    function: &Function,
+    copy: InstrId,
+    user: InstrId,
+) -> (Option<UserUpdate>, Option<CopyBlocker>) {
+    let instr = &function[user];
+    let mut srcs = instr.srcs.clone();
+    let mut blocker = None;
     for src in srcs.iter_mut().filter(|src| src.value == copy) {
         match (instr.alu(), through(&function[copy], src.swizzle)) {
             (Some(_), Some(direct)) => *src = direct,
             (Some(AluOp::Mov), None) => {
                 let lanes = src.swizzle.lanes().map(|lane| function[copy].srcs[lane]);
-                return (Some(Change::Regather(lanes.collect())), Some(Block::DeadMov));
+                return (Some(UserUpdate::Regather(lanes.collect())), Some(CopyBlocker::DeadMov));
             }
-            (Some(_), None) => block = Some(Block::SeveralValues),
-            (None, _) => match whole() {
+            (Some(_), None) => blocker = Some(CopyBlocker::SeveralValues),
+            (None, _) => match whole_source(function, copy) {
                 Some(direct) => *src = direct,
-                None => block = Some(Block::NoSwizzle),
+                None => blocker = Some(CopyBlocker::NoSwizzle),
             },
         }
     }
-    ((srcs != instr.srcs).then_some(Change::Sources(srcs)), block)
+    let change = if srcs == instr.srcs { None } else { Some(UserUpdate::Sources(srcs)) };
+    (change, blocker)
+}
+
+/// The value that a copy repeats whole and in order, which a user without swizzles can read.
+fn whole_source(function: &Function, copy: InstrId) -> Option<Src> {
+    let shape = function[copy].shape();
+    let all = Swizzle::identity(shape.width());
+    let source = through(&function[copy], all)?;
+    let is_whole = source.swizzle == all && function[source.value].shape() == shape;
+    if is_whole { Some(source.value.into()) } else { None }
 }
 
 /// Where some lanes of a copy come from, if that is one value.
 fn through(copy: &Instr, lanes: Swizzle) -> Option<Src> {
     let origin = |lane: usize| match copy.srcs[..] {
-        [only] => (only.value, only.swizzle.lane(lane)),
-        _ => (copy.srcs[lane].value, copy.srcs[lane].swizzle.lane(0)),
+        [only] => Component { value: only.value, lane: only.swizzle.lane(lane) },
+        _ => Component { value: copy.srcs[lane].value, lane: copy.srcs[lane].swizzle.lane(0) },
     };
-    let value = origin(lanes.lanes().next()?).0;
-    let swizzle = lanes.lanes().map(|lane| origin(lane).1).collect();
-    lanes.lanes().all(|lane| origin(lane).0 == value).then_some(Src { value, swizzle })
+    let value = origin(lanes.lanes().next()?).value;
+    if lanes.lanes().any(|lane| origin(lane).value != value) {
+        return None;
+    }
+    Some(Src { value, swizzle: lanes.lanes().map(|lane| origin(lane).lane).collect() })
 }
 
 impl Reason for Why {
@@ -142,54 +162,60 @@ impl Reason for Why {
             Self::Deleted => (Outcome::Acted, "propagated"),
             Self::Rewired => (Outcome::Acted, "reads-through"),
             Self::Regathered { .. } => (Outcome::Acted, "regathered"),
-            Self::Blocked { by: Block::SeveralValues, .. } => (Outcome::Refused, "several-values"),
-            Self::Blocked { by: Block::NoSwizzle, .. } => (Outcome::Refused, "needs-swizzle"),
-            Self::Blocked { by: Block::DeadMov, .. } => (Outcome::Refused, "held-by-dead-mov"),
+            Self::Blocked { by: CopyBlocker::SeveralValues, .. } => {
+                (Outcome::Refused, "several-values")
+            }
+            Self::Blocked { by: CopyBlocker::NoSwizzle, .. } => (Outcome::Refused, "needs-swizzle"),
+            Self::Blocked { by: CopyBlocker::DeadMov, .. } => {
+                (Outcome::Refused, "held-by-dead-mov")
+            }
             Self::Unused => (Outcome::Untouched, "unused"),
         }
     }
 
     fn explain(&self, w: &Words) -> String {
-        let it = w.it();
+        let subject = w.subject_name();
         let sources = || w.list(&w.after[w.subject].srcs, |&src| w.source(src));
         match *self {
             Self::Deleted => {
                 let users = w.users();
                 let readers = if users.is_empty() { "its users".into() } else { w.names(&users) };
                 format!(
-                    "{it} was deleted: it only copies {}, which {readers} can read directly.",
+                    "{subject} was deleted: it only copies {}, which {readers} can read directly.",
                     sources()
                 )
             }
             Self::Rewired => {
-                format!("{it} skips a copy.{}", w.new_operands().unwrap_or_default())
+                format!("{subject} skips a copy.{}", w.new_operands().unwrap_or_default())
             }
             Self::Regathered { copy, vector } => format!(
-                "{it} takes lanes of {} that come from several values, so the new {} gathers them \
-                 directly.{} The mov stays until dce.",
+                "{subject} takes lanes of {} that come from several values, so the new {} gathers \
+                 them directly.{} The mov stays until dce.",
                 w.name(copy),
                 w.quote(vector),
                 w.uses_now_read(vector)
             ),
             Self::Blocked { user, by, others_moved } => {
                 let user = w.quote(user);
-                let block = match by {
-                    Block::SeveralValues => format!(
+                let clause = match by {
+                    CopyBlocker::SeveralValues => format!(
                         "{user} reads lanes of it that come from several values, and an \
                          operand can name only one"
                     ),
-                    Block::NoSwizzle => format!(
+                    CopyBlocker::NoSwizzle => format!(
                         "{user} is no ALU instruction and takes no swizzle, and a copy of {} \
                          is not one whole value in order",
                         sources()
                     ),
-                    Block::DeadMov => format!("{user} was replaced, but reads it until dce runs"),
+                    CopyBlocker::DeadMov => {
+                        format!("{user} was replaced, but reads it until dce runs")
+                    }
                 };
                 let others = if others_moved { " The uses that could skip it now do." } else { "" };
-                format!("{it} stays: {block}.{others}")
+                format!("{subject} stays: {clause}.{others}")
             }
             Self::Unused => {
-                format!("{it} stays: nothing reads it, and deleting it is left to dce.")
+                format!("{subject} stays: nothing reads it, and deleting it is left to dce.")
             }
         }
     }

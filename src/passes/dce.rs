@@ -12,7 +12,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[],
     changes_meaning: false,
     scope: "deletes instructions",
-    replay: Recipe::PLAIN,
+    replay: Recipe::DEFAULT,
     run: |rw, _| {
         run(rw);
         Ok(())
@@ -42,22 +42,26 @@ fn run(rw: &mut Rewriter) {
     let hidden = HiddenIndices::among(function, |deref| live[deref].is_some());
     let mut dead = Vec::new();
     for id in function.instrs_and_heads() {
-        match live[id].or_else(|| Some(Why::MayBeIndex { deref: hidden.reader(id)? })) {
-            Some(why) => rw.record(id, why),
-            None => dead.push(id),
+        if let Some(why) = live[id] {
+            rw.record(id, why);
+        } else if let Some(deref) = hidden.reader(id) {
+            rw.record(id, Why::MayBeIndex { deref });
+        } else {
+            dead.push(id);
         }
     }
-    // Backwards, users go before what they read. Only a loop's phi is left, and goes along.
+    // Going backwards removes users before what they read, which keeps the IR valid at any limit.
+    // Only a loop's phi can still read a value then, and is removed along with it.
     for id in dead.into_iter().rev() {
         if rw.function.block_of(id).is_none() || !rw.may_rewrite(id) {
             continue;
         }
-        let mut doomed = vec![id];
-        while let Some(id) = doomed.pop() {
+        let mut worklist = vec![id];
+        while let Some(id) = worklist.pop() {
             if rw.function.block_of(id).is_some() {
                 rw.remove(id);
                 rw.record(id, Why::Dead);
-                doomed.extend(rw.users(id));
+                worklist.extend(rw.users(id));
             }
         }
     }
@@ -67,7 +71,9 @@ fn liveness(function: &Function) -> Table<InstrId, Option<Why>> {
     let mut live = function.arena().side(None);
     let roots = function.instrs_and_heads().filter(|&id| !function[id].is_eliminable());
     let mut queue: VecDeque<_> = roots.map(|root| (root, root)).collect();
-    queue.iter().for_each(|&(root, _)| live[root] = Some(Why::Root));
+    for &(root, _) in &queue {
+        live[root] = Some(Why::Root);
+    }
     while let Some((user, root)) = queue.pop_front() {
         for value in function[user].operands() {
             if live[value].is_none() {
@@ -94,43 +100,51 @@ impl Reason for Why {
     }
 
     fn explain(&self, w: &Words) -> String {
-        let it = w.it();
+        let subject = w.subject_name();
         match *self {
             Self::Root => format!("{} stays: it {}.", w.quote(w.subject), necessity(w, w.subject)),
             Self::Live { user, root } if user == root && w.instr(root).is_result() => {
-                format!("{it} is live: it is a result of the excerpt.")
+                format!("{subject} is live: it is a result of the excerpt.")
             }
             Self::Live { user, root } if user == root => {
                 format!(
-                    "{it} is live: it is read by {}, which {}.",
+                    "{subject} is live: it is read by {}, which {}.",
                     w.quote(root),
                     necessity(w, root)
                 )
             }
             Self::Live { user, root } => {
                 let next = |&id: &InstrId| match w.reason_of::<Self>(id)? {
-                    Self::Live { user, .. } => Some(*user).filter(|&user| user != root),
+                    Self::Live { user, .. } if *user != root => Some(*user),
                     _ => None,
                 };
                 let mut chain = std::iter::successors(Some(user), next);
                 let mut links: Vec<_> =
                     chain.by_ref().take(MAX_LINKS).map(|id| w.name(id)).collect();
-                links.extend(chain.next().map(|_| "…".into()));
-                let (links, needed) = (links.join(" → "), necessity(w, root));
-                format!("{it} is live: it feeds {links} → {}, which {needed}.", w.quote(root))
+                if chain.next().is_some() {
+                    links.push("…".into());
+                }
+                let links = links.join(" → ");
+                let needed = necessity(w, root);
+                format!("{subject} is live: it feeds {links} → {}, which {needed}.", w.quote(root))
             }
             Self::MayBeIndex { deref } => format!(
-                "{it} stays: nothing live names it, but it may be the index of {}. Mesa prints a \
-                 constant index as a bare number, so the text cannot tell.",
+                "{subject} stays: nothing live names it, but it may be the index of {}. Mesa \
+                 prints a constant index as a bare number, so the text cannot tell.",
                 w.name(deref)
             ),
             Self::Dead => match &w.users()[..] {
-                [] => format!("{it} was deleted: nothing reads it, and it has no side effect."),
+                [] => {
+                    format!("{subject} was deleted: nothing reads it, and it has no side effect.")
+                }
                 [user] => {
-                    format!("{it} was deleted: only {} reads it, which is dead too.", w.name(*user))
+                    format!(
+                        "{subject} was deleted: only {} reads it, which is dead too.",
+                        w.name(*user)
+                    )
                 }
                 users => format!(
-                    "{it} was deleted: only {} read it, which are dead too.",
+                    "{subject} was deleted: only {} read it, which are dead too.",
                     w.names(users)
                 ),
             },

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
 pub enum Outcome {
-    /// The pass deleted, replaced, moved or rewrote it.
+    /// The pass deleted, replaced, moved or rewrote the instruction.
     Acted,
-    /// It stayed, although one might have expected it to merge, move or be lowered.
+    /// The instruction stayed, although one might have expected it to merge, move or be lowered.
     Refused,
     Untouched,
 }
@@ -27,7 +27,7 @@ pub struct Decision {
     pub(super) reason: Arc<dyn Reason>,
 }
 
-/// Each pass has an enum of these. They hold ids and numbers, and become words only on request.
+/// Why a pass made a decision. A reason holds ids and numbers, and is put into words on request.
 pub(super) trait Reason: Any + Debug + Send + Sync {
     /// The outcome and the code.
     fn label(&self) -> (Outcome, &'static str);
@@ -69,7 +69,7 @@ impl Reason for Skipped {
             }
             Self::Limit => format!(
                 "{} is not decided yet: limit={} stopped the pass first.",
-                w.it(),
+                w.subject_name(),
                 w.run.rewrites
             ),
         }

@@ -1,7 +1,7 @@
 //! Rewrites by the identities of school algebra. Mesa's own rules need its source tree and a
 //! driver's options; these few show how such rules work, and which of them floats do not obey.
 
-use super::algebraic::{Setup, apply};
+use super::algebraic::{RuleSetup, apply};
 use super::{Invocation, OptionSpec, Pass, Recipe, Rewriter};
 use crate::rules::Book;
 use crate::rules::engine::Assumptions;
@@ -17,7 +17,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[INEXACT],
     changes_meaning: false,
     scope: "rewrites ALU instructions",
-    replay: Recipe::PLAIN,
+    replay: Recipe::DEFAULT,
     run,
 };
 
@@ -26,7 +26,7 @@ static BOOK: LazyLock<Book> = LazyLock::new(|| Book::parse(include_str!("identit
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     let set = BOOK.pass(PASS.name).ok_or("has no rules")?.clone();
     let assumed = Assumptions { preserves: !options.flag(&INEXACT), ..Assumptions::default() };
-    apply(rw, &Arc::new(Setup { set, assumed }));
+    apply(rw, &Arc::new(RuleSetup { set, assumed }));
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! A pass together with its options.
 
-use super::algebraic::Setup;
+use super::algebraic::RuleSetup;
 use super::options::{LIMIT, number};
 use super::{OptionSpec, Pass, SyntaxError};
 use crate::ir::{Function, InstrId};
@@ -17,7 +17,7 @@ pub struct Invocation {
     /// The options that were set, each to a value that its spec accepts.
     values: BTreeMap<&'static str, String>,
     pub(super) offset_filter: Option<OffsetFilter>,
-    pub(super) rules: Option<Arc<Setup>>,
+    pub(super) rules: Option<Arc<RuleSetup>>,
 }
 
 impl Invocation {
@@ -43,11 +43,13 @@ impl Invocation {
         let name = self.pass.name;
         let Some(spec) = self.pass.all_options().find(|spec| spec.key == key) else {
             let keys: Vec<_> = self.pass.all_options().map(|spec| spec.key).collect();
-            let (key, keys) = (key.escape_debug(), keys.join(", "));
+            let key = key.escape_debug();
+            let keys = keys.join(", ");
             return Err(SyntaxError(format!("{name} has no option `{key}`; it has {keys}")));
         };
         if !spec.accepts(value) {
-            let (value, wanted) = (value.escape_debug(), spec.values());
+            let value = value.escape_debug();
+            let wanted = spec.values();
             return Err(SyntaxError(format!("{key} of {name} takes {wanted}, not `{value}`")));
         }
         self.values.insert(spec.key, value.into());
@@ -87,17 +89,18 @@ impl Invocation {
         self.text(spec) == "true"
     }
 
-    /// Nothing while the value is a word such as `auto`.
+    /// The value of a numeric option, or `None` if it is a word such as `auto`.
     pub(super) fn number(&self, spec: &OptionSpec) -> Option<u32> {
         number(self.text(spec))
     }
 
+    /// Whether the value of a list option includes a word.
     pub(super) fn lists(&self, spec: &OptionSpec, word: &str) -> bool {
         self.text(spec).split('+').any(|listed| listed == word)
     }
 }
 
-/// As a pipeline spells it.
+/// Writes the invocation as a pipeline spells it.
 impl fmt::Display for Invocation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let given = self.pass.all_options().filter(|spec| self.is_set(spec.key));
@@ -119,7 +122,7 @@ impl fmt::Debug for Invocation {
 impl PartialEq for Invocation {
     fn eq(&self, other: &Self) -> bool {
         let filter = |invocation: &Self| invocation.offset_filter.as_ref().map(Arc::as_ptr);
-        (self.pass, &self.values, filter(self)) == (other.pass, &other.values, filter(other))
+        self.pass == other.pass && self.values == other.values && filter(self) == filter(other)
     }
 }
 

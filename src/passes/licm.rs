@@ -1,6 +1,8 @@
 //! Loop-invariant code motion: what is the same in every round is computed once, ahead of the loop.
 
-use super::{Guess, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, Words};
+use super::{
+    Guess, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, RecordedStep, Rewriter, Words,
+};
 use crate::analysis::invariance::{Variation, variations};
 use crate::analysis::placement::Placement;
 use crate::analysis::purity::is_speculatable;
@@ -15,7 +17,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[SPECULATE],
     changes_meaning: false,
     scope: "moves instructions out of loops",
-    replay: Recipe { guesses, ..Recipe::PLAIN },
+    replay: Recipe { guesses, ..Recipe::DEFAULT },
     run: |rw, options| {
         run(rw, options.flag(&SPECULATE));
         Ok(())
@@ -29,8 +31,8 @@ const SPECULATE: OptionSpec = OptionSpec::new(
     "Also move what the loop may skip, if running it does no harm. Mesa 26.0 does not",
 );
 
-fn guesses(Step { plain, .. }: Step) -> Vec<Guess> {
-    vec![plain.clone().with(&SPECULATE, false).into(), plain.into()]
+fn guesses(RecordedStep { defaults, .. }: RecordedStep) -> Vec<Guess> {
+    vec![defaults.clone().with(&SPECULATE, false).into(), defaults.into()]
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +47,7 @@ enum Why {
 }
 
 /// A loop that instructions may leave.
-struct Source {
+struct OpenLoop {
     head: InstrId,
     preheader: BlockId,
     after: BlockId,
@@ -58,7 +60,7 @@ struct Source {
 fn run(rw: &mut Rewriter, speculates: bool) {
     let function = rw.original();
     let placement = Placement::of(function);
-    let mut open: Vec<Source> = Vec::new();
+    let mut open: Vec<OpenLoop> = Vec::new();
     for (position, &node) in function.layout.iter().enumerate() {
         match node {
             Node::Loop(head) => {
@@ -67,7 +69,7 @@ fn run(rw: &mut Rewriter, speculates: bool) {
                     rw.record_all(function.instrs_among(extent.inside()).chain([head]), why);
                     continue;
                 }
-                open.push(Source {
+                open.push(OpenLoop {
                     head,
                     preheader: function.block_at(position - 1),
                     after: function.block_at(extent.end + 1),
@@ -78,18 +80,18 @@ fn run(rw: &mut Rewriter, speculates: bool) {
                 });
             }
             Node::End(head) => {
-                if let Some(Source { hoisted, kept, .. }) =
-                    open.pop_if(|source| source.head == head)
+                if let Some(OpenLoop { hoisted, kept, .. }) =
+                    open.pop_if(|innermost| innermost.head == head)
                 {
                     rw.record(head, Why::Loop { hoisted, kept });
                 }
             }
             Node::Block(block) => {
-                if let Some(source) = open.last_mut() {
-                    let always_runs = placement.dominance.dominates(block, source.after);
-                    function
-                        .instrs_in(block)
-                        .for_each(|id| source.visit(rw, id, always_runs, speculates));
+                if let Some(innermost) = open.last_mut() {
+                    let always_runs = placement.dominance.dominates(block, innermost.after);
+                    for id in function.instrs_in(block) {
+                        innermost.visit(rw, id, always_runs, speculates);
+                    }
                 }
             }
             _ => {}
@@ -97,20 +99,20 @@ fn run(rw: &mut Rewriter, speculates: bool) {
     }
 }
 
-impl Source {
+impl OpenLoop {
     fn visit(&mut self, rw: &mut Rewriter, id: InstrId, always_runs: bool, speculates: bool) {
         let head = self.head;
         let is_inside = |&value: &InstrId| {
             rw.function.block_of(value).is_some_and(|b| self.inside.contains(&b))
         };
-        let staying = rw[id].operands().find(is_inside);
+        let operand_inside = rw[id].operands().find(is_inside);
         let is_safe = rw[id].tex().is_none() && is_speculatable(rw.input, &rw.function, id);
         if let Some(&Some(variation)) = self.variations.get(&id) {
             rw.record(id, Why::Varies { head, variation });
-        } else if !(always_runs || speculates && is_safe) {
+        } else if !(always_runs || (speculates && is_safe)) {
             self.kept += 1;
             rw.record(id, Why::MayNotRun { head, is_safe });
-        } else if let Some(operand) = staying {
+        } else if let Some(operand) = operand_inside {
             self.kept += 1;
             rw.record(id, Why::OperandStays { head, operand });
         } else if rw.may_rewrite(id) {
@@ -122,6 +124,7 @@ impl Source {
     }
 }
 
+/// Why nothing at all may leave a loop.
 fn refusal(function: &Function, placement: &Placement, extent: Extent) -> Option<Why> {
     let head = extent.head;
     if !placement.is_inside(function.block_at(extent.start + 1), head) {
@@ -160,44 +163,47 @@ impl Reason for Why {
     }
 
     fn explain(&self, w: &Words) -> String {
-        let it = w.title(w.subject);
+        let subject = w.title(w.subject);
         match *self {
             Self::Hoisted { head, to, always_runs } => format!(
-                "{it} moved to {}, ahead of {}: it is the same in every round{}.",
+                "{subject} moved to {}, ahead of {}: it is the same in every round{}.",
                 w.block_name(to),
                 w.title(head),
-                match always_runs {
-                    true => ", and the loop cannot end without running it",
-                    false =>
-                        ". The loop may skip it, so Mesa 26.0 would not, but running it does no harm",
+                if always_runs {
+                    ", and the loop cannot end without running it"
+                } else {
+                    ". The loop may skip it, so Mesa 26.0 would not, but running it does no harm"
                 }
             ),
             Self::Varies { head, variation } if variation.root == w.subject => {
-                format!("{it} stays in {}: it {}.", w.title(head), variation.clause())
+                format!("{subject} stays in {}: it {}.", w.title(head), variation.clause())
             }
             Self::Varies { head, variation } => format!(
-                "{it} stays in {}: it depends on {}, which {}.",
+                "{subject} stays in {}: it depends on {}, which {}.",
                 w.title(head),
                 w.quote(variation.root),
                 variation.clause()
             ),
             Self::MayNotRun { head, is_safe } => format!(
-                "{it} is the same in every round, but stays: {} can end without running {}, and {}.",
+                "{subject} is the same in every round, but stays: {} can end without running {}, \
+                 and {}.",
                 w.title(head),
                 w.block(w.subject),
-                match is_safe {
-                    true => "this licm never runs what the shader might skip",
-                    false => "it is not known to be safe to run then",
+                if is_safe {
+                    "this licm never runs what the shader might skip"
+                } else {
+                    "it is not known to be safe to run then"
                 }
             ),
             Self::OperandStays { head, operand } => format!(
-                "{it} is the same in every round, but stays: it reads {}, which is still in {}.",
+                "{subject} is the same in every round, but stays: it reads {}, which is still in \
+                 {}.",
                 w.name(operand),
                 w.title(head)
             ),
             Self::Loop { hoisted, kept } => {
                 format!(
-                    "{it} lost {}, and keeps {kept}.",
+                    "{subject} lost {}, and keeps {kept}.",
                     counted(hoisted, "invariant instruction")
                 )
             }

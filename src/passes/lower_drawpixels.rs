@@ -1,8 +1,8 @@
 //! Makes a fragment shader draw `glDrawPixels`' image: its colour input becomes a texture fetch.
 
 use super::{
-    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, TooLarge,
-    Words,
+    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, RecordedStep, Rewriter,
+    TooLarge, Words,
 };
 use crate::ir::{
     Access, AluOp, ArrayIndex, Declaration, Deref, Id, InstrId, IntrinsicOp, Key, Link, Mode, Op,
@@ -18,7 +18,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[SCALE_AND_BIAS, PIXEL_MAPS, DRAWPIX_SAMPLER, PIXELMAP_SAMPLER, TRIM_COORDINATE],
     changes_meaning: true,
     scope: "replaces reads of a fragment shader's inputs",
-    replay: Recipe { guesses, ..Recipe::PLAIN },
+    replay: Recipe { guesses, ..Recipe::DEFAULT },
     run: |rw, options| {
         rw.sweep(|rw, id| visit(rw, id, options));
         Ok(())
@@ -52,9 +52,11 @@ enum Why {
 
 fn visit(rw: &mut Rewriter, id: InstrId, options: &Invocation) -> Option<Why> {
     use IntrinsicOp::*;
-    let (read, shape) = (rw[id].intrinsic()?, rw[id].shape());
+    let read = rw[id].intrinsic()?;
+    let op = read.op;
+    let shape = rw[id].shape();
+    let first = read.number(Key::Component).unwrap_or(0) as usize;
     let kind = SlotKind::of(rw.input.stage, false);
-    let (op, first) = (read.op, read.number(Key::Component).unwrap_or(0) as usize);
     let is_lowered = matches!(op, LoadInput | LoadInterpolatedInput);
     let slot = match op {
         LoadColor0 => Slot::COLOUR,
@@ -65,7 +67,10 @@ fn visit(rw: &mut Rewriter, id: InstrId, options: &Invocation) -> Option<Why> {
         | InterpDerefAtOffset
         | InterpDerefAtVertex => {
             let variable = &rw.input.variables[rw.function.variable_of(rw[id].srcs[0].value)?];
-            Slot::parse(kind, variable.location().filter(|_| variable.mode == Mode::ShaderIn)?)?
+            if variable.mode != Mode::ShaderIn {
+                return None;
+            }
+            Slot::parse(kind, variable.location()?)?
         }
         _ => return None,
     };
@@ -82,21 +87,27 @@ fn visit(rw: &mut Rewriter, id: InstrId, options: &Invocation) -> Option<Why> {
         rw.record(id, TooLarge);
         return None;
     }
-    rw.may_rewrite(id).then_some(())?;
+    if !rw.may_rewrite(id) {
+        return None;
+    }
     rw.go_before(id);
-    let lowered_io = is_lowered || op == LoadColor0 && rw.input.release == Release::Mesa25;
-    let fetch = (slot == Slot::COLOUR).then(|| fetch_pixel(rw, options, lowered_io));
+    let lowered_io = is_lowered || (op == LoadColor0 && rw.input.release == Release::Mesa25);
+    let is_colour = slot == Slot::COLOUR;
+    let fetch = if is_colour { Some(fetch_pixel(rw, options, lowered_io)) } else { None };
     let mut result = match fetch {
         Some(fetch) => transfer(rw, options, fetch),
         None => load_state(rw, "gl_MultiTexCoord0"),
     };
     // Mesa always substitutes four components, which only the swizzles of ALU users can absorb.
     let absorbed = rw.users(id).iter().all(|&user| rw[user].alu().is_some());
-    if !absorbed || is_lowered && fetch.is_some() {
+    if !absorbed || (is_lowered && is_colour) {
         result = rw.lanes(result, first..first + shape.width());
     }
     rw.replace_uses(id, result);
-    Some(fetch.map_or(Why::Coordinate { result }, |fetch| Why::Colour { fetch, result }))
+    Some(match fetch {
+        Some(fetch) => Why::Colour { fetch, result },
+        None => Why::Coordinate { result },
+    })
 }
 
 fn fetch_pixel(rw: &mut Rewriter, options: &Invocation, lowered_io: bool) -> InstrId {
@@ -112,15 +123,18 @@ fn fetch_pixel(rw: &mut Rewriter, options: &Invocation, lowered_io: bool) -> Ins
 /// OpenGL's pixel transfer: scale and bias, then the pixel maps.
 fn transfer(rw: &mut Rewriter, options: &Invocation, mut colour: InstrId) -> InstrId {
     if options.flag(&SCALE_AND_BIAS) {
-        let [bias, scale] = ["gl_PTbias", "gl_PTscale"].map(|name| load_state(rw, name));
+        let bias = load_state(rw, "gl_PTbias");
+        let scale = load_state(rw, "gl_PTscale");
         colour = rw.alu(AluOp::Ffma, &[colour, scale, bias]);
     }
     if !options.flag(&PIXEL_MAPS) {
         return colour;
     }
     let unit = options.number(&PIXELMAP_SAMPLER);
-    let (map, xy) = (sampler(rw, "pixelmap", unit), rw.lanes(colour, [0, 1]));
-    let (low, zw) = (fetch(rw, map, xy), rw.lanes(colour, [2, 3]));
+    let map = sampler(rw, "pixelmap", unit);
+    let xy = rw.lanes(colour, [0, 1]);
+    let low = fetch(rw, map, xy);
+    let zw = rw.lanes(colour, [2, 3]);
     // Mesa gives the second lookup a sampler index, no derefs, and texture 0.
     let roles = [Role::Coord].into_iter().collect();
     let tex = Tex { roles, texture: Some(0), sampler: unit, ..Tex::new(TexOp::Tex, "float32") };
@@ -172,7 +186,8 @@ fn load_coordinate(rw: &mut Rewriter) -> InstrId {
         let link = Link::Array(ArrayIndex::Value);
         let element =
             Deref { link, mode, ty: ty.clone(), precision: SmolStr::default(), in_bounds: false };
-        let (index, shape) = (rw.constant(32, &[0]), rw[pointer].shape());
+        let index = rw.constant(32, &[0]);
+        let shape = rw[pointer].shape();
         pointer =
             rw.emit(Op::Deref(Box::new(element)), &[pointer.into(), index.into()], Some(shape));
     }
@@ -225,8 +240,14 @@ fn declare(rw: &mut Rewriter, name: &str, mode: Mode, ty: &str, declaration: Dec
     } else {
         name.into()
     };
-    let (ty, declaration) = (Type::named(ty), Some(declaration));
-    rw.output.variables.push(Variable { name, mode, ty, owner: None, declaration })
+    let ty = Type::named(ty);
+    rw.output.variables.push(Variable {
+        name,
+        mode,
+        ty,
+        owner: None,
+        declaration: Some(declaration),
+    })
 }
 
 impl Reason for Why {
@@ -242,39 +263,40 @@ impl Reason for Why {
     }
 
     fn explain(&self, w: &Words) -> String {
-        let it = w.quote(w.subject);
+        let subject = w.quote(w.subject);
         let if_set = |option, words| if w.run.invocation.flag(option) { words } else { "" };
         match *self {
             Self::Colour { fetch, result } => format!(
-                "{it} reads the colour, which now comes from the image: {} fetches it at texture \
-                 coordinate 0{}{}.{} The read itself stays until dce.",
+                "{subject} reads the colour, which now comes from the image: {} fetches it at \
+                 texture coordinate 0{}{}.{} The read itself stays until dce.",
                 w.name(fetch),
                 if_set(&SCALE_AND_BIAS, ", then it is scaled and biased"),
                 if_set(&PIXEL_MAPS, ", then it goes through the pixel maps"),
                 w.uses_now_read(result)
             ),
             Self::Coordinate { result } => format!(
-                "{it} reads texture coordinate 0, which now addresses the image, so the shader \
-                 gets the uniform gl_MultiTexCoord0 in its place.{} The read itself stays until dce.",
+                "{subject} reads texture coordinate 0, which now addresses the image, so the \
+                 shader gets the uniform gl_MultiTexCoord0 in its place.{} The read itself stays \
+                 until dce.",
                 w.uses_now_read(result)
             ),
             Self::OtherSlot(slot) => format!(
-                "{it} stays: it reads {slot}, and only {} and {} are replaced.",
+                "{subject} stays: it reads {slot}, and only {} and {} are replaced.",
                 Slot::COLOUR,
                 Slot::TEXTURE_COORDINATE
             ),
             Self::Interpolation(slot) => {
                 format!(
-                    "{it} stays: it reads {slot}, but the pass does not look at explicit \
+                    "{subject} stays: it reads {slot}, but the pass does not look at explicit \
                      interpolation."
                 )
             }
             Self::NotFragment => format!(
-                "{it} stays: the pass is for fragment shaders, and this stage is {}.",
+                "{subject} stays: the pass is for fragment shaders, and this stage is {}.",
                 w.run.before.stage
             ),
             Self::OddShape => format!(
-                "{it} stays here: it reads {}, which is no part of the {VEC4} that would \
+                "{subject} stays here: it reads {}, which is no part of the {VEC4} that would \
                  replace it.",
                 w.instr(w.subject).shape()
             ),
@@ -282,19 +304,15 @@ impl Reason for Why {
     }
 }
 
-/// The options show in the variables that Mesa added.
-fn guesses(Step { plain, before, after, .. }: Step) -> Vec<Guess> {
+/// Reads the options off the variables that Mesa added.
+fn guesses(RecordedStep { defaults, before, after, .. }: RecordedStep) -> Vec<Guess> {
     let added = |name: &str| {
-        let [earlier, later] = [before, after].map(|shader| {
-            shader
-                .variables
-                .values()
-                .filter(|variable| without_counter(&variable.name) == name)
-                .collect::<Vec<_>>()
-        });
-        later.get(earlier.len())?.binding().and_then(|binding| u32::try_from(binding).ok())
+        let is_named = |variable: &&Variable| without_counter(&variable.name) == name;
+        let declared_before = before.variables.values().filter(is_named).count();
+        let variable = after.variables.values().filter(is_named).nth(declared_before)?;
+        u32::try_from(variable.binding()?).ok()
     };
-    let mut invocation = plain
+    let mut invocation = defaults
         .with(&SCALE_AND_BIAS, added("gl_PTscale").is_some())
         .with(&PIXEL_MAPS, added("pixelmap").is_some());
     for (spec, name) in [(&DRAWPIX_SAMPLER, "drawpix"), (&PIXELMAP_SAMPLER, "pixelmap")] {

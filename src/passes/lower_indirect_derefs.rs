@@ -2,8 +2,8 @@
 
 use super::deref_chain::{ChainBuilder, FOLLOW_CASTS, element, length, path};
 use super::{
-    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, TooLarge,
-    Words,
+    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, RecordedStep, Rewriter,
+    TooLarge, Words,
 };
 use crate::ir::{
     Access, AluOp, ArrayIndex, Edit, Function, Instr, InstrId, IntrinsicOp, Jump, Key, Link, Mode,
@@ -20,7 +20,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[MODES, MAX_ARRAY_LEN, FOLLOW_CASTS],
     changes_meaning: false,
     scope: "lowers loads, stores and interpolations through derefs",
-    replay: Recipe { guesses, ..Recipe::PLAIN },
+    replay: Recipe { guesses, ..Recipe::DEFAULT },
     run,
 };
 
@@ -76,16 +76,54 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
         |id: InstrId| matches!(function[id].op, Op::Jump(Jump::Goto(_) | Jump::GotoIf(..)));
     let unstructured = function.instrs().any(is_goto);
     for id in function.instrs() {
-        match plan(rw, id, options) {
-            Ok(search) if !rw.has_room_for(search.size()) => rw.record(id, TooLarge),
-            Ok(_) if unstructured => rw.record(id, Why::Unstructured),
-            Ok(search) if rw.may_rewrite(id) => search.apply(rw, id)?,
-            Ok(_) => break,
-            Err(Some(why)) => rw.record(id, why),
-            Err(None) => {}
+        if !is_lowerable(&function[id]) {
+            if let Some(link) = indirect_operand(&rw.function, id) {
+                rw.record(id, Why::OtherUser { link });
+            }
+            continue;
+        }
+        let search = match plan(rw, id, options) {
+            Ok(search) => search,
+            Err(why) => {
+                rw.record(id, why);
+                continue;
+            }
+        };
+        if !rw.has_room_for(search.size()) {
+            rw.record(id, TooLarge);
+        } else if unstructured {
+            rw.record(id, Why::Unstructured);
+        } else if rw.may_rewrite(id) {
+            search.apply(rw, id)?;
+        } else {
+            break;
         }
     }
     Ok(())
+}
+
+fn is_lowerable(instr: &Instr) -> bool {
+    use IntrinsicOp::*;
+    matches!(
+        instr.intrinsic_op(),
+        Some(
+            LoadDeref
+                | StoreDeref
+                | InterpDerefAtCentroid
+                | InterpDerefAtSample
+                | InterpDerefAtOffset
+                | InterpDerefAtVertex
+        )
+    )
+}
+
+/// An indirect link in the deref chains that an instruction reads, unless it is a deref itself.
+fn indirect_operand(function: &Function, id: InstrId) -> Option<InstrId> {
+    if function[id].deref().is_some() {
+        return None;
+    }
+    let mut links = function[id].operands().flat_map(|value| function.chain(value));
+    links.find(|&link| is_indirect(function, link))
 }
 
 fn is_indirect(function: &Function, link: InstrId) -> bool {
@@ -93,26 +131,9 @@ fn is_indirect(function: &Function, link: InstrId) -> bool {
         && function.array_index(&function[link]) == Some(ArrayIndex::Value)
 }
 
-fn plan(rw: &Rewriter, id: InstrId, options: &Invocation) -> Result<Search, Option<Why>> {
-    use IntrinsicOp::*;
-    let (function, access) = (&rw.function, &rw[id]);
-    let leaf = match access.intrinsic_op() {
-        Some(
-            LoadDeref
-            | StoreDeref
-            | InterpDerefAtCentroid
-            | InterpDerefAtSample
-            | InterpDerefAtOffset
-            | InterpDerefAtVertex,
-        ) => access.srcs[0].value,
-        _ if access.deref().is_some() => return Err(None),
-        _ => {
-            let mut links = access.operands().flat_map(|value| function.chain(value));
-            return Err(links
-                .find(|&link| is_indirect(function, link))
-                .map(|link| Why::OtherUser { link }));
-        }
-    };
+fn plan(rw: &Rewriter, id: InstrId, options: &Invocation) -> Result<BinarySearch, Why> {
+    let function = &rw.function;
+    let leaf = rw[id].srcs[0].value;
     let path = path(function, leaf);
     let indirect: Vec<_> =
         path.iter().copied().filter(|&link| is_indirect(function, link)).collect();
@@ -120,33 +141,38 @@ fn plan(rw: &Rewriter, id: InstrId, options: &Invocation) -> Result<Search, Opti
     let variable = function.variable_of(leaf).ok_or(Why::NoVariable { root: path[0] })?;
     let variable = &rw.input.variables[variable];
     if !options.lists(&MODES, variable.mode.name()) && !variable.is_compact() {
-        return Err(Some(Why::OtherMode { link, mode: variable.mode }));
+        return Err(Why::OtherMode { link, mode: variable.mode });
     }
     if variable.ty.name.starts_with("coopmat") {
-        return Err(Some(Why::CooperativeMatrix));
+        return Err(Why::CooperativeMatrix);
     }
-    let elements = indirect.iter().try_fold(1u64, |product, &link| {
-        Ok::<_, Why>(
-            product.saturating_mul(length(function, link).ok_or(Why::NoLength { link })?.into()),
-        )
-    })?;
-    if let Some(limit) = options.number(&MAX_ARRAY_LEN).filter(|&limit| elements > limit.into()) {
-        return Err(Some(Why::TooLong { elements, limit }));
+    let mut elements = 1u64;
+    for &link in &indirect {
+        let length = length(function, link).ok_or(Why::NoLength { link })?;
+        elements = elements.saturating_mul(length.into());
+    }
+    if let Some(limit) = options.number(&MAX_ARRAY_LEN)
+        && elements > limit.into()
+    {
+        return Err(Why::TooLong { elements, limit });
     }
     if indirect.len() > MAX_INDIRECT_LINKS {
-        return Err(Some(Why::TooDeep));
+        return Err(Why::TooDeep);
     }
-    let mut access = access.clone();
+    let mut access = rw[id].clone();
     if let Op::Intrinsic(intrinsic) = &mut access.op {
-        let qualifiers = intrinsic.indices.iter_mut().filter(|index| index.0 == Key::Access);
-        qualifiers.for_each(|index| index.1 = Access::empty().into());
+        for (key, value) in &mut intrinsic.indices {
+            if *key == Key::Access {
+                *value = Access::empty().into();
+            }
+        }
     }
-    Ok(Search { builder: ChainBuilder::new(options), access, path, link, elements })
+    Ok(BinarySearch { builder: ChainBuilder::new(options), access, path, link, elements })
 }
 
-struct Search {
+struct BinarySearch {
     builder: ChainBuilder,
-    /// What each leaf of the search does.
+    /// The access that each leaf of the search repeats.
     access: Instr,
     path: Vec<InstrId>,
     /// The outermost indirect link.
@@ -154,7 +180,7 @@ struct Search {
     elements: u64,
 }
 
-impl Search {
+impl BinarySearch {
     /// An upper bound on the new code. Each element takes a chain of derefs with constant indices,
     /// an access, and an `if` with its bound, comparison and phi.
     fn size(&self) -> u64 {
@@ -164,7 +190,9 @@ impl Search {
     fn apply(&self, rw: &mut Rewriter, id: InstrId) -> Result<(), String> {
         rw.go_before(id);
         let result = self.descend(rw, self.path[0], &self.path[1..])?;
-        result.iter().for_each(|&result| rw.replace_uses(id, result));
+        if let Some(result) = result {
+            rw.replace_uses(id, result);
+        }
         rw.remove(id);
         rw.record(id, Why::Lowered { link: self.link, elements: self.elements, result });
         Ok(())
@@ -183,13 +211,14 @@ impl Search {
             let length = length(&edit.function, link).unwrap_or(1);
             return self.bisect(edit, parent, &links[direct..], 0..length);
         }
-        let (mut srcs, shape) = (self.access.srcs.clone(), self.access.def.map(|def| def.shape));
+        let shape = self.access.def.map(|def| def.shape);
+        let mut srcs = self.access.srcs.clone();
         srcs[0] = parent.into();
         let access = edit.emit(self.access.op.clone(), &srcs, shape);
-        Ok(shape.map(|_| access))
+        Ok(if shape.is_some() { Some(access) } else { None })
     }
 
-    /// The same, where the first link is indirect and known to select from `range`.
+    /// Like [`Self::descend`], where the first link is indirect and known to select from `range`.
     fn bisect(
         &self,
         edit: &mut Edit,
@@ -201,7 +230,8 @@ impl Search {
             let chosen = element(edit, parent, links[0], range.start);
             return self.descend(edit, chosen, &links[1..]);
         }
-        let (index, middle) = (edit[links[0]].srcs[1].value, range.start.midpoint(range.end));
+        let index = edit[links[0]].srcs[1].value;
+        let middle = range.start.midpoint(range.end);
         let bound = edit.constant(edit[index].shape().bits, &[middle.into()]);
         let is_below = edit.alu(AluOp::Ilt, &[index, bound]);
         let [then, otherwise] = edit.emit_if(is_below);
@@ -211,7 +241,8 @@ impl Search {
         edit.go_to(otherwise, None);
         let high = self.bisect(edit, parent, links, middle..range.end)?;
         edit.go_to(block, next);
-        Ok(low.zip(high).map(|(low, high)| edit.phi([(then, low), (otherwise, high)])))
+        let (Some(low), Some(high)) = (low, high) else { return Ok(None) };
+        Ok(Some(edit.phi([(then, low), (otherwise, high)])))
     }
 }
 
@@ -233,63 +264,66 @@ impl Reason for Why {
     }
 
     fn explain(&self, w: &Words) -> String {
-        let it = w.quote(w.subject);
+        let subject = w.quote(w.subject);
         let index = |link: InstrId| w.name(w.instr(link).srcs[1].value);
         match *self {
             Self::Lowered { link, elements, result } => format!(
-                "{it} became a binary search over {}, because the index {} of {} is not a constant. \
-                 An index out of range now selects the nearest end.{}",
+                "{subject} became a binary search over {}, because the index {} of {} is not a \
+                 constant. An index out of range now selects the nearest end.{}",
                 counted(elements as usize, "element"),
                 index(link),
                 w.name(link),
                 result.map(|result| w.uses_now_read(result)).unwrap_or_default()
             ),
-            Self::Direct => format!("{it} stays: no array index on its way is computed."),
+            Self::Direct => format!("{subject} stays: no array index on its way is computed."),
             Self::OtherUser { link } => format!(
-                "{it} stays: {} has the computed index {}, but only loads, stores and \
+                "{subject} stays: {} has the computed index {}, but only loads, stores and \
                  interpolations are lowered.",
                 w.name(link),
                 index(link)
             ),
             Self::NoVariable { root } => {
-                format!("{it} stays: its chain starts at {}, not at a variable.", w.quote(root))
+                format!(
+                    "{subject} stays: its chain starts at {}, not at a variable.",
+                    w.quote(root)
+                )
             }
             Self::OtherMode { link, mode } => format!(
-                "{it} stays: its index {} is computed, but the variable is {mode}, which \
+                "{subject} stays: its index {} is computed, but the variable is {mode}, which \
                  modes={} leaves out.",
                 index(link),
                 w.run.invocation.text(&MODES)
             ),
             Self::TooLong { elements, limit } => {
                 format!(
-                    "{it} stays: it chooses from {elements} elements, more than \
+                    "{subject} stays: it chooses from {elements} elements, more than \
                      max_array_len={limit}."
                 )
             }
             Self::NoLength { link } => {
-                format!("{it} stays: {} indexes something of no known length.", w.name(link))
+                format!("{subject} stays: {} indexes something of no known length.", w.name(link))
             }
             Self::CooperativeMatrix => {
-                format!("{it} stays: cooperative matrices are never lowered.")
+                format!("{subject} stays: cooperative matrices are never lowered.")
             }
             Self::Unstructured => {
-                format!("{it} stays: a function made of gotos cannot take an if.")
+                format!("{subject} stays: a function made of gotos cannot take an if.")
             }
             Self::TooDeep => {
-                format!("{it} stays here: it expands to more code than nirscope will make.")
+                format!("{subject} stays here: it expands to more code than nirscope will make.")
             }
         }
     }
 }
 
-/// The modes are those that lost an indirect access.
-fn guesses(Step { plain, before, after, .. }: Step) -> Vec<Guess> {
+/// Takes the `modes` option to be the modes that lost an indirect access.
+fn guesses(RecordedStep { defaults, before, after, .. }: RecordedStep) -> Vec<Guess> {
     let remaining = indirect_accesses(after);
     let lowered = indirect_accesses(before)
         .into_iter()
         .filter(|(mode, count)| remaining.get(mode) < Some(count));
     let modes: Vec<_> = lowered.map(|(mode, _)| mode.name()).collect();
-    let mut invocation = plain.with(&MODES, "none");
+    let mut invocation = defaults.with(&MODES, "none");
     if invocation.set(MODES.key, &modes.join("+")).is_err() {
         return vec![Guess { invocation, assumed: vec![&MODES] }];
     }

@@ -2,8 +2,8 @@
 
 use super::deref_chain::{ChainBuilder, FOLLOW_CASTS, element, length, path};
 use super::{
-    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, Rewriter, Step, TooLarge,
-    Words,
+    Guess, Invocation, Kind, OptionSpec, Outcome, Pass, Reason, Recipe, RecordedStep, Rewriter,
+    TooLarge, Words,
 };
 use crate::ir::{
     Access, ArrayIndex, Edit, Function, InstrId, IntrinsicOp, Key, Shape, Swizzle, Version,
@@ -17,7 +17,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[FOLLOW_CASTS, STORE_ACCESS],
     changes_meaning: false,
     scope: "lowers @copy_deref",
-    replay: Recipe { guesses, ..Recipe::PLAIN },
+    replay: Recipe { guesses, ..Recipe::DEFAULT },
     run,
 };
 
@@ -28,9 +28,10 @@ const STORE_ACCESS: OptionSpec = OptionSpec::new(
     "Whose access the stores get. Mesa gave them the source's until 26, and auto goes by the dump",
 );
 
-/// Mesa changed this while its dumps were already spelled as those of 26 are.
-fn guesses(Step { plain, .. }: Step) -> Vec<Guess> {
-    vec![plain.clone().into(), plain.with(&STORE_ACCESS, "src").into()]
+/// Tries both values of `store_access`, since Mesa changed it when its dumps were already spelled
+/// as those of 26 are.
+fn guesses(RecordedStep { defaults, .. }: RecordedStep) -> Vec<Guess> {
+    vec![defaults.clone().into(), defaults.with(&STORE_ACCESS, "src").into()]
 }
 
 /// Each wildcard is one level of recursion.
@@ -47,13 +48,22 @@ enum Why {
 
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     for id in rw.original().instrs() {
-        if rw[id].intrinsic_op() == Some(IntrinsicOp::CopyDeref) {
-            match Expansion::plan(rw, id, options) {
-                Ok(expansion) if !rw.has_room_for(expansion.size()) => rw.record(id, TooLarge),
-                Ok(expansion) if rw.may_rewrite(id) => expansion.apply(rw, id)?,
-                Ok(_) => break,
-                Err(why) => rw.record(id, why),
+        if rw[id].intrinsic_op() != Some(IntrinsicOp::CopyDeref) {
+            continue;
+        }
+        let expansion = match Expansion::plan(rw, id, options) {
+            Ok(expansion) => expansion,
+            Err(why) => {
+                rw.record(id, why);
+                continue;
             }
+        };
+        if !rw.has_room_for(expansion.size()) {
+            rw.record(id, TooLarge);
+        } else if rw.may_rewrite(id) {
+            expansion.apply(rw, id)?;
+        } else {
+            break;
         }
     }
     Ok(())
@@ -83,20 +93,36 @@ pub(super) fn lower(rw: &mut Rewriter, copy: InstrId) -> Result<CopyOutcome, Str
     Ok(CopyOutcome::Lowered)
 }
 
-/// One side of a copy, cut ahead of each wildcard.
-type Pieces = Vec<Vec<InstrId>>;
+/// The deref chain of one side of a copy, cut ahead of each wildcard.
+type Segments = Vec<Vec<InstrId>>;
 
-fn pieces(function: &Function, leaf: InstrId) -> Pieces {
+fn segments(function: &Function, leaf: InstrId) -> Segments {
     let is_wildcard =
         |link: InstrId| function.array_index(&function[link]) == Some(ArrayIndex::Wildcard);
     path(function, leaf).chunk_by(|_, &next| !is_wildcard(next)).map(<[_]>::to_vec).collect()
 }
 
+/// How many elements each wildcard stands for, if that is known for all.
+fn wildcard_lengths(function: &Function, segments: &Segments) -> Option<Vec<u32>> {
+    segments.iter().skip(1).map(|segment| length(function, segment[0])).collect()
+}
+
+/// The shape of what a deref points to, if one load can read that.
+fn loaded_shape(function: &Function, deref: InstrId) -> Option<Shape> {
+    let ty = &function[deref].deref()?.ty;
+    let is_bindless_handle = ty.sampler().is_some() && ty.lengths.is_empty();
+    match ty.shape() {
+        None if is_bindless_handle => Some(Shape::new(64, 1)),
+        shape => shape,
+    }
+}
+
+/// The loads and stores that replace one copy.
 struct Expansion {
     builder: ChainBuilder,
-    /// The destination, then the source.
-    sides: [Pieces; 2],
-    /// One for each wildcard.
+    dst: Segments,
+    src: Segments,
+    /// The length of each wildcard.
     lengths: Vec<u32>,
     shape: Shape,
     load_access: Access,
@@ -106,27 +132,20 @@ struct Expansion {
 impl Expansion {
     fn plan(rw: &Rewriter, copy: InstrId, options: &Invocation) -> Result<Self, Why> {
         let function = &rw.function;
-        let leaves = [0, 1].map(|side| function[copy].srcs[side].value);
-        let shapes = leaves.map(|leaf| {
-            let ty = &function[leaf].deref()?.ty;
-            // A bindless image or sampler is a 64-bit handle.
-            let is_handle = ty.sampler().is_some() && ty.lengths.is_empty();
-            ty.shape().or(is_handle.then_some(Shape::new(64, 1)))
-        });
-        let shape = shapes[1].ok_or(Why::NotSplit)?;
-        let sides = leaves.map(|leaf| pieces(function, leaf));
-        let [written, read] = sides.each_ref().map(|pieces| {
-            pieces
-                .iter()
-                .skip(1)
-                .map(|piece| length(function, piece[0]))
-                .collect::<Option<Vec<_>>>()
-        });
-        let lengths = read.filter(|read| written.as_ref() == Some(read) && shapes[0] == shapes[1]);
-        let lengths = lengths.ok_or(Why::Mismatched)?;
+        let dst_leaf = function[copy].srcs[0].value;
+        let src_leaf = function[copy].srcs[1].value;
+        let shape = loaded_shape(function, src_leaf).ok_or(Why::NotSplit)?;
+        let dst = segments(function, dst_leaf);
+        let src = segments(function, src_leaf);
+        let lengths = wildcard_lengths(function, &src).ok_or(Why::Mismatched)?;
+        if wildcard_lengths(function, &dst).as_ref() != Some(&lengths)
+            || loaded_shape(function, dst_leaf) != Some(shape)
+        {
+            return Err(Why::Mismatched);
+        }
         let access =
             |key| function[copy].intrinsic().and_then(|copy| copy.access(key)).unwrap_or_default();
-        let keeps_both = match options.text(&STORE_ACCESS) {
+        let uses_dst_access = match options.text(&STORE_ACCESS) {
             "auto" => rw.input.version() >= Version::Mesa26,
             side => side == "dst",
         };
@@ -135,18 +154,19 @@ impl Expansion {
         }
         Ok(Self {
             builder: ChainBuilder::new(options),
-            sides,
+            dst,
+            src,
             lengths,
             shape,
             load_access: access(Key::SrcAccess),
-            store_access: access(if keeps_both { Key::DstAccess } else { Key::SrcAccess }),
+            store_access: access(if uses_dst_access { Key::DstAccess } else { Key::SrcAccess }),
         })
     }
 
     /// An upper bound on the new code: for each pair, a deref and a constant for every link. The
     /// roots are reused, which leaves room for the load and the store.
     fn size(&self) -> u64 {
-        let links: usize = self.sides.iter().flatten().map(Vec::len).sum();
+        let links: usize = self.dst.iter().chain(&self.src).map(Vec::len).sum();
         self.pairs().saturating_mul(2 * links as u64)
     }
 
@@ -156,9 +176,9 @@ impl Expansion {
 
     fn apply(&self, rw: &mut Rewriter, copy: InstrId) -> Result<(), String> {
         rw.go_before(copy);
-        let first_store = self.emit(rw, 0, self.sides.each_ref().map(|pieces| pieces[0][0]))?;
-        let written = rw[copy].intrinsic().and_then(|copy| copy.access(Key::DstAccess));
-        let access_lost = written.unwrap_or_default() != self.store_access;
+        let first_store = self.emit(rw, 0, self.dst[0][0], self.src[0][0])?;
+        let dst_access = rw[copy].intrinsic().and_then(|copy| copy.access(Key::DstAccess));
+        let access_lost = dst_access.unwrap_or_default() != self.store_access;
         rw.remove(copy);
         rw.record(copy, Why::Lowered { pairs: self.pairs(), first_store, access_lost });
         for leaf in rw[copy].srcs.clone() {
@@ -173,25 +193,33 @@ impl Expansion {
         Ok(())
     }
 
-    /// Copies all below the derefs that start piece `level`, and gives the first store.
-    fn emit(&self, edit: &mut Edit, level: usize, heads: [InstrId; 2]) -> Result<InstrId, String> {
-        let [written, read] = self.sides.each_ref().map(|pieces| &pieces[level..]);
-        let target = self.builder.follow(edit, heads[0], &written[0][1..])?;
-        let source = self.builder.follow(edit, heads[1], &read[0][1..])?;
+    /// Emits the copies of all below `dst` and `src`, the derefs that start segment `level`.
+    /// Returns the first store.
+    fn emit(
+        &self,
+        edit: &mut Edit,
+        level: usize,
+        dst: InstrId,
+        src: InstrId,
+    ) -> Result<InstrId, String> {
+        let dst = self.builder.follow(edit, dst, &self.dst[level][1..])?;
+        let src = self.builder.follow(edit, src, &self.src[level][1..])?;
         let Some(&length) = self.lengths.get(level) else {
-            let value = edit.load_deref(source, self.load_access, self.shape);
+            let value = edit.load_deref(src, self.load_access, self.shape);
             let mask = Swizzle::identity(self.shape.width()).letters(self.shape.width());
             let indices =
                 [(Key::WriteMask, mask.as_str().into()), (Key::Access, self.store_access.into())];
-            return Ok(edit.intrinsic(IntrinsicOp::StoreDeref, &[target, value], indices, None));
+            return Ok(edit.intrinsic(IntrinsicOp::StoreDeref, &[dst, value], indices, None));
         };
         let mut copy_element = |index| {
-            let source = element(edit, source, read[1][0], index);
-            let target = element(edit, target, written[1][0], index);
-            self.emit(edit, level + 1, [target, source])
+            let src = element(edit, src, self.src[level + 1][0], index);
+            let dst = element(edit, dst, self.dst[level + 1][0], index);
+            self.emit(edit, level + 1, dst, src)
         };
         let first = copy_element(0)?;
-        (1..length).try_for_each(|index| copy_element(index).map(drop))?;
+        for index in 1..length {
+            copy_element(index)?;
+        }
         Ok(first)
     }
 }
@@ -208,16 +236,18 @@ impl Reason for Why {
     }
 
     fn explain(&self, w: &Words) -> String {
-        let it = w.it();
-        let side = |side: usize| w.instr(w.subject).srcs[side].value;
+        let subject = w.subject_name();
+        let dst = || w.instr(w.subject).srcs[0].value;
+        let src = || w.instr(w.subject).srcs[1].value;
         let named = |deref| w.variable(deref).map_or_else(|| w.name(deref), Into::into);
         match *self {
             Self::Lowered { pairs, first_store, access_lost } => {
+                // The sentence does not name the store, but offers a jump to it.
                 w.name(first_store);
                 format!(
                     "The copy from {} to {} became {} and {}{}.{}",
-                    named(side(1)),
-                    named(side(0)),
+                    named(src()),
+                    named(dst()),
                     counted(pairs as usize, "load"),
                     counted(pairs as usize, "store"),
                     if pairs > 1 { ", one pair for each element that [*] stands for" } else { "" },
@@ -229,21 +259,24 @@ impl Reason for Why {
                 )
             }
             Self::ChainUnused { copy } => {
-                format!("{it} was deleted: once {} was lowered, nothing read it.", w.name(copy))
+                format!(
+                    "{subject} was deleted: once {} was lowered, nothing read it.",
+                    w.name(copy)
+                )
             }
             Self::NotSplit => format!(
-                "{it} stays: it copies a whole {}, and only scalars and vectors can be loaded. \
-                 Mesa needs nir_split_var_copies to run first.",
-                w.instr(side(1)).deref().map_or("value".into(), |deref| deref.ty.to_string())
+                "{subject} stays: it copies a whole {}, and only scalars and vectors can be \
+                 loaded. Mesa needs nir_split_var_copies to run first.",
+                w.instr(src()).deref().map_or("value".into(), |deref| deref.ty.to_string())
             ),
             Self::Mismatched => format!(
-                "{it} stays: {} and {} do not have the same type and the same known wildcard \
+                "{subject} stays: {} and {} do not have the same type and the same known wildcard \
                  lengths.",
-                w.name(side(0)),
-                w.name(side(1))
+                w.name(dst()),
+                w.name(src())
             ),
             Self::TooDeep => {
-                format!("{it} stays here: it expands to more code than nirscope will make.")
+                format!("{subject} stays here: it expands to more code than nirscope will make.")
             }
         }
     }

@@ -46,7 +46,7 @@ pub use run::{Failure, Run};
 
 use decision::Reason;
 use growth::TooLarge;
-use replay::{Guess, Recipe, Step};
+use replay::{Guess, Recipe, RecordedStep};
 use rewriter::Rewriter;
 use words::Words;
 
@@ -77,12 +77,12 @@ pub static PASSES: &[Pass] = &[
 #[derive(Debug)]
 pub struct Pass {
     pub name: &'static str,
-    /// What logs call it, in any release.
+    /// The names that logs give the pass, in any Mesa release.
     pub mesa_names: &'static [&'static str],
     pub summary: &'static str,
-    /// Its own options. Every pass also takes `limit`.
+    /// The options of this pass alone. Every pass also takes `limit`.
     pub options: &'static [OptionSpec],
-    /// The shader is meant to compute something else afterwards.
+    /// Whether the shader is meant to compute something else afterwards.
     pub changes_meaning: bool,
     /// Ends the sentence "The pass only ...", for the instructions that it does not look at.
     scope: &'static str,
@@ -97,7 +97,7 @@ impl Pass {
         PASSES.iter().find(|pass| pass.name == name || pass.mesa_names.contains(&name))
     }
 
-    /// Its own options, then `limit`.
+    /// The options of this pass, then `limit`.
     pub fn all_options(&self) -> impl Iterator<Item = &'static OptionSpec> + use<> {
         self.options.iter().chain([&options::LIMIT])
     }

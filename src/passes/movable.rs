@@ -6,7 +6,7 @@ use crate::ir::{AluOp, Divergence, Function, InstrId, IntrinsicOp, Op, Shader, T
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub(super) enum Class {
+pub(super) enum MoveKind {
     Constants,
     Copies,
     NarrowVectors,
@@ -31,7 +31,7 @@ pub(super) enum Class {
     Vendor,
 }
 
-/// The word for each class, in their order, and a word for no class.
+/// The word for each kind, in the order of [`MoveKind`], and then the word for none.
 const WORDS: [&str; 22] = [
     "constants",
     "copies",
@@ -68,12 +68,12 @@ pub(super) const KINDS: OptionSpec = OptionSpec::new(
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Pinned {
     Obstacle(Obstacle),
-    /// Moving it would keep more alive than it frees.
+    /// Moving the instruction would keep more bits live than it frees.
     Pressure,
     Unlisted,
 }
 
-impl Class {
+impl MoveKind {
     pub fn word(self) -> &'static str {
         WORDS[self as usize]
     }
@@ -82,7 +82,8 @@ impl Class {
         options.lists(&KINDS, self.word())
     }
 
-    /// After a loop that invocations leave in different rounds, a resource may not be uniform.
+    /// Whether the kind may sink out of a loop. A read of a resource may not: after a loop that
+    /// invocations leave in different rounds, the resource may not be uniform.
     pub fn may_leave_loops(self) -> bool {
         self <= Self::Uniforms || self == Self::Vendor
     }
@@ -97,7 +98,7 @@ impl Class {
             Op::Alu(op, _) if op.is_vec() && instr.shape().bits < 32 => Ok(Self::NarrowVectors),
             Op::Alu(op, _) if op.is_copy() || *op == AluOp::B2i32 => Ok(Self::Copies),
             Op::Alu(op, _) if op.is_comparison() || *op == AluOp::Inot => Ok(Self::Comparisons),
-            Op::Alu(..) if frees_as_much(function, id) => Ok(Self::Alu),
+            Op::Alu(..) if keeps_register_pressure(function, id) => Ok(Self::Alu),
             Op::Alu(..) => Err(Pinned::Pressure),
             Op::Tex(tex) => Self::of_texture(tex.op).ok_or(Pinned::Unlisted),
             Op::Intrinsic(intrinsic) => {
@@ -168,31 +169,32 @@ impl Class {
 
 /// Whether an ALU instruction reads at most one value that needs a register, and no more bits of
 /// it than it gives.
-fn frees_as_much(function: &Function, id: InstrId) -> bool {
+fn keeps_register_pressure(function: &Function, id: InstrId) -> bool {
     let is_free = |value: InstrId| {
         function[value].constant().is_some()
             || function[value].intrinsic_op() == Some(IntrinsicOp::LoadPreamble)
     };
-    let mut held = function[id].srcs.iter().filter(|src| !is_free(src.value));
-    let Some(first) = held.next() else { return true };
-    let (source, result) = (&function[first.value], function[id].shape());
+    let mut register_sources = function[id].srcs.iter().filter(|src| !is_free(src.value));
+    let Some(first) = register_sources.next() else { return true };
+    let source = &function[first.value];
+    let result = function[id].shape();
     let is_active_mask =
         source.intrinsic_op() == Some(IntrinsicOp::Ballot) && source.operands().all(is_free);
-    held.all(|src| src == first)
+    register_sources.all(|src| src == first)
         && !is_active_mask
         && first.swizzle.len() * usize::from(source.shape().bits)
             <= result.width() * usize::from(result.bits)
 }
 
-pub(super) fn with_kinds(plain: &Invocation, classes: &BTreeSet<Class>) -> Invocation {
-    let words = Vec::from_iter(classes.iter().map(|class| class.word()));
-    plain.clone().with(&KINDS, if words.is_empty() { "none".into() } else { words.join("+") })
+pub(super) fn with_kinds(defaults: &Invocation, kinds: &BTreeSet<MoveKind>) -> Invocation {
+    let words = Vec::from_iter(kinds.iter().map(|kind| kind.word()));
+    defaults.clone().with(&KINDS, if words.is_empty() { "none".into() } else { words.join("+") })
 }
 
-/// Goes on from "but".
-pub(super) fn unselected(w: &Words, class: Class) -> String {
-    let whose = if w.is_recorded() { "this step moved" } else { "the option kinds names" };
-    format!("its kind, {}, is not among those that {whose}", class.word())
+/// The clause that says that a kind was not asked to move. It follows a "but".
+pub(super) fn unselected(w: &Words, kind: MoveKind) -> String {
+    let selector = if w.is_recorded() { "this step moved" } else { "the option kinds names" };
+    format!("its kind, {}, is not among those that {selector}", kind.word())
 }
 
 impl Reason for Pinned {

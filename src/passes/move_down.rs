@@ -1,7 +1,7 @@
 //! Moves cheap instructions down within their block, to just ahead of their first use.
 
-use super::movable::{Class, KINDS, unselected, with_kinds};
-use super::{Guess, Invocation, Outcome, Pass, Reason, Recipe, Rewriter, Step, Words};
+use super::movable::{KINDS, MoveKind, unselected, with_kinds};
+use super::{Guess, Invocation, Outcome, Pass, Reason, Recipe, RecordedStep, Rewriter, Words};
 use crate::diff::fingerprint;
 use crate::ir::{BlockId, Function, InstrId, IntrinsicOp, Node, Op, Shader};
 use rustc_hash::FxHashMap;
@@ -16,14 +16,7 @@ pub(super) const PASS: Pass = Pass {
     scope: "moves instructions",
     replay: Recipe { guesses, outline: |shader| vec![fingerprint(shader)] },
     run: |rw, options| {
-        let layout = &rw.original().layout;
-        for (position, &node) in layout.iter().enumerate() {
-            if let Node::Block(block) = node {
-                let next = layout.get(position + 1).filter(|node| matches!(node, Node::If(_)));
-                let condition = next.and_then(|node| rw[node.head()?].operands().next());
-                move_in(rw, options, block, condition);
-            }
-        }
+        run(rw, options);
         Ok(())
     },
 };
@@ -31,39 +24,32 @@ pub(super) const PASS: Pass = Pass {
 /// How many sets of kinds a replay tries.
 const MAX_GUESSES: usize = 48;
 
-/// A kind that was asked for ends up next to its users, but one can also be there by chance.
-fn guesses(Step { plain, after, .. }: Step) -> Vec<Guess> {
+/// Tries subsets of the possible kinds, the largest first. A kind that was asked for ends up next
+/// to its users, but another can be there by chance.
+fn guesses(RecordedStep { defaults, after, .. }: RecordedStep) -> Vec<Guess> {
     let possible = Vec::from_iter(possible_kinds(after));
     let mut omissions = Vec::from_iter(0..1u32 << possible.len().min(10));
     omissions.sort_by_key(|omitted| omitted.count_ones());
     let without = |omitted: u32| {
         let kept = possible.iter().enumerate().filter(|(index, _)| omitted >> index & 1 == 0);
-        with_kinds(&plain, &kept.map(|(_, &class)| class).collect()).into()
+        with_kinds(&defaults, &kept.map(|(_, &kind)| kind).collect()).into()
     };
     omissions.into_iter().take(MAX_GUESSES).map(without).collect()
 }
 
-/// The kinds of which no instruction is parted from its first use by one that cannot have moved.
-fn possible_kinds(shader: &Shader) -> BTreeSet<Class> {
-    let classes = |function| move |id| Class::of(shader, function, id).ok();
-    let all =
-        shader.bodies().flat_map(|(_, function)| function.instrs().filter_map(classes(function)));
-    let mut possible: BTreeSet<_> = all.collect();
+/// The kinds that may have been asked for: those of which no instruction is separated from its
+/// first use by one that cannot have moved.
+fn possible_kinds(shader: &Shader) -> BTreeSet<MoveKind> {
+    let mut possible = BTreeSet::new();
+    for (_, function) in shader.bodies() {
+        possible.extend(function.instrs().filter_map(|id| MoveKind::of(shader, function, id).ok()));
+    }
+    // The instructions of a kind that is ruled out cannot have moved either, so this iterates.
     loop {
         let count = possible.len();
         for (_, function) in shader.bodies() {
             for block in function.blocks_in_order() {
-                let mut unused = FxHashMap::default();
-                for id in function.instrs_in(block) {
-                    for value in function[id].operands() {
-                        unused.remove(&value);
-                    }
-                    match classes(function)(id).filter(|class| possible.contains(class)) {
-                        Some(class) => unused.extend([(id, class)]),
-                        None if is_fence(function, id) => unused.clear(),
-                        None => unused.drain().for_each(|(_, class)| _ = possible.remove(&class)),
-                    }
-                }
+                rule_out_kinds(shader, function, block, &mut possible);
             }
         }
         if possible.len() == count {
@@ -72,7 +58,32 @@ fn possible_kinds(shader: &Shader) -> BTreeSet<Class> {
     }
 }
 
-/// Nothing moves past these.
+fn rule_out_kinds(
+    shader: &Shader,
+    function: &Function,
+    block: BlockId,
+    possible: &mut BTreeSet<MoveKind>,
+) {
+    let mut awaiting_use = FxHashMap::default();
+    for id in function.instrs_in(block) {
+        for value in function[id].operands() {
+            awaiting_use.remove(&value);
+        }
+        if let Ok(kind) = MoveKind::of(shader, function, id)
+            && possible.contains(&kind)
+        {
+            awaiting_use.insert(id, kind);
+        } else if is_fence(function, id) {
+            awaiting_use.clear();
+        } else {
+            for (_, kind) in awaiting_use.drain() {
+                possible.remove(&kind);
+            }
+        }
+    }
+}
+
+/// Whether nothing may move past an instruction.
 fn is_fence(function: &Function, id: InstrId) -> bool {
     use IntrinsicOp::*;
     matches!(function[id].op, Op::Jump(_))
@@ -83,7 +94,7 @@ fn is_fence(function: &Function, id: InstrId) -> bool {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Goal {
+enum Destination {
     User(InstrId),
     Fence(InstrId),
     End,
@@ -91,44 +102,66 @@ enum Goal {
 
 #[derive(Clone, Copy, Debug)]
 enum Why {
-    Moved(Goal),
-    There(Goal),
-    Unselected(Goal, Class),
+    Moved(Destination),
+    InPlace(Destination),
+    Unselected(Destination, MoveKind),
 }
 
-/// Works backwards. What moves joins the group ahead of its user, so operands keep their order.
+fn run(rw: &mut Rewriter, options: &Invocation) {
+    let function = rw.original();
+    for (position, &node) in function.layout.iter().enumerate() {
+        let Node::Block(block) = node else { continue };
+        let condition = match function.layout.get(position + 1) {
+            Some(&Node::If(head)) => function[head].operands().next(),
+            _ => None,
+        };
+        move_in(rw, options, block, condition);
+    }
+}
+
+/// Moves the instructions of one block, from the last to the first. `condition` is that of the `if`
+/// that follows the block.
+///
+/// Each instruction starts in a group of its own. One that moves goes to the front of its first
+/// user's group, so operands keep their order.
 fn move_in(rw: &mut Rewriter, options: &Invocation, block: BlockId, condition: Option<InstrId>) {
     let instrs = Vec::from_iter(rw.function.instrs_in(block));
     let mut groups: FxHashMap<InstrId, usize> = instrs.iter().copied().zip(0..).collect();
+    // The first instruction of each group.
     let mut fronts = instrs.clone();
-    // The condition of the `if` that follows belongs last of all, so that it can stay in a flag.
+    // What nothing but the condition moves past: a fence, or what has moved to the block's end.
     let mut last: Option<InstrId> = None;
     for &id in instrs.iter().rev() {
-        let class = match Class::of(rw.input, &rw.function, id) {
-            Ok(class) => class,
+        let kind = match MoveKind::of(rw.input, &rw.function, id) {
+            Ok(kind) => kind,
             Err(pinned) => {
-                last = if is_fence(&rw.function, id) { Some(id) } else { last };
+                if is_fence(&rw.function, id) {
+                    last = Some(id);
+                }
                 rw.record(id, pinned);
                 continue;
             }
         };
-        let users = rw
-            .users(id)
-            .into_iter()
-            .filter(|user| groups.contains_key(user) && !rw[*user].is_phi());
-        let anchor =
-            users.chain(last.filter(|_| Some(id) != condition)).min_by_key(|user| groups[user]);
-        let goal = match anchor {
-            Some(user) if rw[user].operands().any(|value| value == id) => Goal::User(user),
-            Some(fence) if is_fence(&rw.function, fence) => Goal::Fence(fence),
-            _ => Goal::End,
+        let mut stops = rw.users(id);
+        stops.retain(|user| groups.contains_key(user) && !rw[*user].is_phi());
+        // The condition belongs last of all, so that it can stay in a flag.
+        if let Some(last) = last
+            && condition != Some(id)
+        {
+            stops.push(last);
+        }
+        let anchor = stops.into_iter().min_by_key(|stop| groups[stop]);
+        let destination = match anchor {
+            Some(user) if rw[user].operands().any(|value| value == id) => Destination::User(user),
+            Some(fence) if is_fence(&rw.function, fence) => Destination::Fence(fence),
+            _ => Destination::End,
         };
         let group = anchor.map_or(fronts.len(), |anchor| groups[&anchor]);
         let next = fronts.get(group).copied();
         if rw.function.next(id) == next {
-            rw.record(id, Why::There(goal));
-        } else if !class.is_selected(options) {
-            rw.record(id, Why::Unselected(goal, class));
+            rw.record(id, Why::InPlace(destination));
+        } else if !kind.is_selected(options) {
+            rw.record(id, Why::Unselected(destination, kind));
         } else if rw.may_rewrite(id) {
             rw.move_to(id, block, next);
             groups.insert(id, group);
@@ -139,7 +172,7 @@ fn move_in(rw: &mut Rewriter, options: &Invocation, block: BlockId, condition: O
                     last = Some(id);
                 }
             }
-            rw.record(id, Why::Moved(goal));
+            rw.record(id, Why::Moved(destination));
         }
     }
 }
@@ -148,24 +181,29 @@ impl Reason for Why {
     fn label(&self) -> (Outcome, &'static str) {
         match self {
             Self::Moved(_) => (Outcome::Acted, "moved"),
-            Self::There(_) => (Outcome::Untouched, "in-place"),
+            Self::InPlace(_) => (Outcome::Untouched, "in-place"),
             Self::Unselected(..) => (Outcome::Refused, "not-selected"),
         }
     }
 
     fn explain(&self, w: &Words) -> String {
-        let (Self::Moved(goal) | Self::There(goal) | Self::Unselected(goal, _)) = *self;
-        let (it, block) = (w.it(), w.block(w.subject));
-        let goal = match goal {
-            Goal::User(user) => format!("{}, its first use in {block}", w.name(user)),
-            Goal::Fence(fence) => format!("{}, which nothing moves past", w.name(fence)),
-            Goal::End => format!("the end of {block}, in which nothing else reads it"),
+        let (Self::Moved(destination)
+        | Self::InPlace(destination)
+        | Self::Unselected(destination, _)) = *self;
+        let subject = w.subject_name();
+        let block = w.block(w.subject);
+        let destination = match destination {
+            Destination::User(user) => format!("{}, its first use in {block}", w.name(user)),
+            Destination::Fence(fence) => format!("{}, which nothing moves past", w.name(fence)),
+            Destination::End => format!("the end of {block}, in which nothing else reads it"),
         };
         match *self {
-            Self::Moved(_) => format!("{it} moved down to {goal}. Its value now lives less long."),
-            Self::There(_) => format!("{it} stays: it is already next to {goal}."),
-            Self::Unselected(_, class) => {
-                format!("{it} could move down to {goal}, but {}.", unselected(w, class))
+            Self::Moved(_) => {
+                format!("{subject} moved down to {destination}. Its value now lives less long.")
+            }
+            Self::InPlace(_) => format!("{subject} stays: it is already next to {destination}."),
+            Self::Unselected(_, kind) => {
+                format!("{subject} could move down to {destination}, but {}.", unselected(w, kind))
             }
         }
     }

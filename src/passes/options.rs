@@ -8,7 +8,7 @@ pub struct OptionSpec {
     pub default: &'static str,
     pub help: &'static str,
     pub kind: Kind,
-    /// Any value but the default brings in a bug, mostly one that Mesa once had.
+    /// Whether any value but the default brings in a bug, mostly one that Mesa once had.
     pub is_fault: bool,
 }
 
@@ -51,7 +51,7 @@ impl OptionSpec {
         Self { is_fault: true, ..Self::new(key, Kind::Flag, "true", help) }
     }
 
-    /// The values that it takes, in words.
+    /// The values that the option takes, in words.
     pub fn values(&self) -> String {
         match self.kind {
             Kind::Flag => "true or false".into(),
@@ -73,7 +73,10 @@ impl OptionSpec {
 }
 
 pub(super) fn number(text: &str) -> Option<u32> {
-    text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u32::from_str_radix(hex, 16)).ok()
+    match text.strip_prefix("0x") {
+        Some(hex) => u32::from_str_radix(hex, 16).ok(),
+        None => text.parse().ok(),
+    }
 }
 
 impl fmt::Display for SyntaxError {

@@ -30,13 +30,16 @@ pub enum Entry {
 }
 
 impl Pipeline {
-    /// Every pass that it names, inside repeats too.
+    /// Every pass in the pipeline, inside repeats too.
     pub fn invocations_mut(&mut self) -> Vec<&mut Invocation> {
-        let nested = self.entries.iter_mut().flat_map(|entry| match entry {
-            Entry::Pass(invocation) => vec![invocation],
-            Entry::Repeat(body) => body.invocations_mut(),
-        });
-        nested.collect()
+        let mut invocations = Vec::new();
+        for entry in &mut self.entries {
+            match entry {
+                Entry::Pass(invocation) => invocations.push(invocation),
+                Entry::Repeat(body) => invocations.extend(body.invocations_mut()),
+            }
+        }
+        invocations
     }
 
     /// The runs in order, and what ended them early. A run whose output is invalid is the last.
@@ -116,17 +119,17 @@ impl FromStr for Pipeline {
     type Err = SyntaxError;
 
     fn from_str(text: &str) -> Result<Self, SyntaxError> {
-        let mut reader = Reader { rest: text };
-        let pipeline = reader.pipeline(0)?;
-        if reader.rest.trim().is_empty() { Ok(pipeline) } else { Err(reader.expected("`,`")) }
+        let mut parser = PipelineParser { rest: text };
+        let pipeline = parser.pipeline(0)?;
+        if parser.rest.trim().is_empty() { Ok(pipeline) } else { Err(parser.expected("`,`")) }
     }
 }
 
-struct Reader<'a> {
+struct PipelineParser<'a> {
     rest: &'a str,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> PipelineParser<'a> {
     fn pipeline(&mut self, depth: usize) -> Result<Pipeline, SyntaxError> {
         let mut entries = vec![self.entry(depth)?];
         while self.take(',') {
@@ -150,10 +153,11 @@ impl<'a> Reader<'a> {
     }
 
     fn invocation(&mut self, name: &str) -> Result<Invocation, SyntaxError> {
-        let mut invocation = Invocation::new(Pass::named(name).ok_or_else(|| {
-            let names: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
-            SyntaxError(format!("there is no pass `{name}`; the passes are {}", names.join(", ")))
-        })?);
+        let Some(pass) = Pass::named(name) else {
+            let names = Vec::from_iter(PASSES.iter().map(|pass| pass.name)).join(", ");
+            return Err(SyntaxError(format!("there is no pass `{name}`; the passes are {names}")));
+        };
+        let mut invocation = Invocation::new(pass);
         if self.take('(') && !self.take(')') {
             loop {
                 let key = self.word("the name of an option")?;
@@ -176,8 +180,11 @@ impl<'a> Reader<'a> {
         if word.is_empty() { Err(self.expected(what)) } else { Ok(word) }
     }
 
+    /// Consumes a punctuation mark if it comes next.
     fn take(&mut self, mark: char) -> bool {
-        self.rest.trim_start().strip_prefix(mark).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.trim_start().strip_prefix(mark) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn require(&mut self, mark: char, what: &str) -> Result<(), SyntaxError> {

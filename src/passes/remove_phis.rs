@@ -10,7 +10,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[],
     changes_meaning: false,
     scope: "looks at phis",
-    replay: Recipe::PLAIN,
+    replay: Recipe::DEFAULT,
     run: |rw, _| {
         let dominance = Dominance::of(&rw.function, &Cfg::of(&rw.function));
         rw.sweep(|rw, id| if rw[id].is_phi() { decide(rw, &dominance, id) } else { None });
@@ -21,7 +21,7 @@ pub(super) const PASS: Pass = Pass {
 #[derive(Debug)]
 enum Why {
     Replaced(InstrId),
-    /// Its sources compute the same thing in different blocks.
+    /// The phi's sources compute the same thing in different blocks.
     Recomputed {
         source: InstrId,
         copy: InstrId,
@@ -34,27 +34,33 @@ enum Why {
 }
 
 fn decide(rw: &mut Rewriter, dominance: &Dominance, phi: InstrId) -> Option<Why> {
-    let Some(above) = dominance.parent(rw.function.block_of(phi)?) else {
+    let Some(dominator) = dominance.parent(rw.function.block_of(phi)?) else {
         return Some(Why::Unreachable);
     };
-    let counts = |&value: &InstrId| value != phi && rw[value].op != Op::Undef;
-    let sources = Vec::from_iter(rw[phi].operands().filter(counts));
+    let is_real_source = |&value: &InstrId| value != phi && rw[value].op != Op::Undef;
+    let sources = Vec::from_iter(rw[phi].operands().filter(is_real_source));
     let Some(&source) = sources.first() else {
-        rw.may_rewrite(phi).then_some(())?;
+        if !rw.may_rewrite(phi) {
+            return None;
+        }
         rw.go_before(phi);
         let shape = rw[phi].shape();
         let undefined = rw.emit(Op::Undef, &[], Some(shape));
         rw.replace(phi, undefined);
         return Some(Why::Undefined);
     };
-    if let Some(&other) = sources.iter().find(|&&v| v != source && !are_alike(&rw[v], &rw[source]))
-    {
+    let differs =
+        |&&other: &&InstrId| other != source && !compute_the_same(&rw[other], &rw[source]);
+    if let Some(&other) = sources.iter().find(differs) {
         return Some(Why::Differ(source, other));
     }
-    let is_available =
-        |value| rw.function.block_of(value).is_some_and(|home| dominance.dominates(home, above));
+    let is_available = |value| {
+        rw.function.block_of(value).is_some_and(|home| dominance.dominates(home, dominator))
+    };
     if is_available(source) {
-        rw.may_rewrite(phi).then_some(())?;
+        if !rw.may_rewrite(phi) {
+            return None;
+        }
         rw.replace(phi, source);
         return Some(Why::Replaced(source));
     }
@@ -62,25 +68,30 @@ fn decide(rw: &mut Rewriter, dominance: &Dominance, phi: InstrId) -> Option<Why>
     if !is_recomputable(&instr) || !instr.operands().all(is_available) {
         return Some(Why::Unavailable(source));
     }
-    rw.may_rewrite(phi).then_some(())?;
-    rw.go_to_end(above);
+    if !rw.may_rewrite(phi) {
+        return None;
+    }
+    rw.go_to_end(dominator);
     let shape = instr.shape();
     let copy = rw.emit(instr.op, &instr.srcs, Some(shape));
     rw.replace(phi, copy);
-    Some(Why::Recomputed { source, copy, block: above })
+    Some(Why::Recomputed { source, copy, block: dominator })
 }
 
 fn is_recomputable(instr: &Instr) -> bool {
     matches!(instr.op, Op::Alu(..) | Op::Const(_)) && instr.is_eliminable()
 }
 
-fn are_alike(a: &Instr, b: &Instr) -> bool {
+fn compute_the_same(a: &Instr, b: &Instr) -> bool {
     let is_swapped = || {
         a.alu().and_then(|op| op.info()).is_some_and(|info| info.commutative)
-            && (a.srcs[0], a.srcs[1], &a.srcs[2..]) == (b.srcs[1], b.srcs[0], &b.srcs[2..])
+            && a.srcs[0] == b.srcs[1]
+            && a.srcs[1] == b.srcs[0]
+            && a.srcs[2..] == b.srcs[2..]
     };
     is_recomputable(a)
-        && (&a.op, a.shape()) == (&b.op, b.shape())
+        && a.op == b.op
+        && a.shape() == b.shape()
         && (a.srcs == b.srcs || is_swapped())
 }
 
@@ -97,39 +108,41 @@ impl Reason for Why {
     }
 
     fn explain(&self, w: &Words) -> String {
-        let it = w.it();
+        let subject = w.subject_name();
         match *self {
             Self::Replaced(value) => {
                 let is_plain = w.before[w.subject].operands().all(|source| source == value);
                 let aside = if is_plain { "" } else { ", the phi itself or undefined" };
                 format!(
-                    "{it} was removed: each of its sources is the same as {}{aside}.{}",
+                    "{subject} was removed: each of its sources is the same as {}{aside}.{}",
                     w.name(value),
                     w.uses_now_read(value)
                 )
             }
             Self::Recomputed { source, copy, block } => format!(
-                "{it} was removed: each of its defined sources computes what {} does, so {} does \
-                 that once, in {}, ahead of all paths here.",
+                "{subject} was removed: each of its defined sources computes what {} does, so {} \
+                 does that once, in {}, ahead of all paths here.",
                 w.quote(source),
                 w.name(copy),
                 w.block_name(block)
             ),
             Self::Undefined => {
-                format!("{it} became undefined: no path brings it a defined value.")
+                format!("{subject} became undefined: no path brings it a defined value.")
             }
             Self::Differ(a, b) => format!(
-                "{it} stays: it has to choose, since {} and {} differ.",
+                "{subject} stays: it has to choose, since {} and {} differ.",
                 w.quote(a),
                 w.quote(b)
             ),
             Self::Unavailable(value) => format!(
-                "{it} stays: {} is all that it can give, but that is not computed on every path \
-                 to {}, and cannot be recomputed ahead of them.",
+                "{subject} stays: {} is all that it can give, but that is not computed on every \
+                 path to {}, and cannot be recomputed ahead of them.",
                 w.quote(value),
                 w.block(w.subject)
             ),
-            Self::Unreachable => format!("{it} stays: no path reaches {}.", w.block(w.subject)),
+            Self::Unreachable => {
+                format!("{subject} stays: no path reaches {}.", w.block(w.subject))
+            }
         }
     }
 }

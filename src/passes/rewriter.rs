@@ -17,7 +17,7 @@ pub(super) struct Trace {
     pub rewrites: usize,
     pub last_rewrite: Option<(FunctionId, InstrId)>,
     pub limit: Option<usize>,
-    /// The pass wanted to go past its limit.
+    /// Whether the pass has asked for a rewrite past `limit`.
     pub stopped: bool,
     /// How many more instructions the growth limit allows.
     pub room: u64,
@@ -25,7 +25,7 @@ pub(super) struct Trace {
 
 pub(super) struct Rewriter<'a> {
     pub input: &'a Shader,
-    /// The shader being made, less the function in hand.
+    /// The shader being made, without the function that `edit` holds.
     pub output: &'a mut Shader,
     pub id: FunctionId,
     pub trace: &'a mut Trace,
@@ -60,12 +60,13 @@ impl<'a> Rewriter<'a> {
     /// Asks for one more rewrite, at an instruction. The IR must be valid whenever this is called.
     #[must_use]
     pub fn may_rewrite(&mut self, id: InstrId) -> bool {
-        self.trace.stopped |= self.trace.limit == Some(self.trace.rewrites);
-        if !self.trace.stopped {
-            self.trace.rewrites += 1;
-            self.trace.last_rewrite = Some((self.id, id));
+        if self.trace.limit == Some(self.trace.rewrites) {
+            self.trace.stopped = true;
+            return false;
         }
-        !self.trace.stopped
+        self.trace.rewrites += 1;
+        self.trace.last_rewrite = Some((self.id, id));
+        true
     }
 
     /// Whether the growth limit allows this many more instructions.
@@ -86,7 +87,8 @@ impl<'a> Rewriter<'a> {
         self.counted = arena.len();
     }
 
-    /// Gives an instruction its reason. A later one replaces it, but never hides an action.
+    /// Records the reason for an instruction. A later reason replaces an earlier one, except that
+    /// only an action can replace an action.
     pub fn record(&mut self, id: InstrId, reason: impl Reason) {
         let acted = |reason: &dyn Reason| reason.label().0 == Outcome::Acted;
         let earlier = self.trace.reasons.get(&(self.id, id));

@@ -3,7 +3,7 @@
 use super::decision::Skipped;
 use super::growth::ShaderSize;
 use super::options::LIMIT;
-use super::replay::Recorded;
+use super::replay::RecordedResult;
 use super::rewriter::Trace;
 use super::{Candidate, Decision, Invocation, Reason, Rewriter, Words};
 use crate::ir::{
@@ -22,9 +22,9 @@ pub struct Run {
     pub before: Arc<Shader>,
     /// The same `Arc` as `before` if nothing was rewritten.
     pub after: Arc<Shader>,
-    /// One for each instruction, `if` and loop of `before`, in program order.
+    /// A decision for each instruction, `if` and loop of `before`, in program order.
     pub decisions: Vec<Decision>,
-    /// How many rewrites it made. Any smaller `limit` stops it partway.
+    /// How many rewrites the pass made. Any smaller `limit` stops the pass partway.
     pub rewrites: usize,
     /// Where the last rewrite was made.
     pub last_rewrite: Option<(FunctionId, InstrId)>,
@@ -33,19 +33,26 @@ pub struct Run {
     /// What is wrong with `after`.
     pub invalid: Vec<Invalid>,
     /// For a recorded step: Mesa's own result, whose names and lines the sentences then use.
-    pub(super) recorded: Option<Arc<Recorded>>,
+    pub(super) recorded: Option<Arc<RecordedResult>>,
     pub(crate) rewrites_by_rule: Vec<Rewrite>,
+    /// The index of each instruction in `decisions`.
     positions: FxHashMap<(FunctionId, InstrId), usize>,
     /// The reasons that the pass gave for instructions that it made.
-    made: FxHashMap<(FunctionId, InstrId), Arc<dyn Reason>>,
+    new_instr_reasons: FxHashMap<(FunctionId, InstrId), Arc<dyn Reason>>,
     /// Side tables of `before`, which only sentences need.
-    analyses: OnceLock<Arc<Table<FunctionId, (Users, Cfg)>>>,
+    analyses: OnceLock<Arc<Table<FunctionId, Analyses>>>,
+}
+
+#[derive(Debug)]
+pub(super) struct Analyses {
+    pub users: Users,
+    pub cfg: Cfg,
 }
 
 /// A step that could not do its job.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Failure {
-    /// As a pipeline spells it.
+    /// The step, as a pipeline spells it.
     pub step: String,
     pub message: String,
 }
@@ -54,7 +61,7 @@ impl Invocation {
     /// Fails on invalid input. Invalid output is no failure here: see [`Run::failure`].
     pub fn run(&self, shader: &Arc<Shader>) -> Result<Run, Failure> {
         if let Some(fault) = validate(shader, Target::Any).first() {
-            return Err(self.failure(format!("needs valid IR, but {}", located(fault))));
+            return Err(self.failure(format!("needs valid IR, but {}", message_with_line(fault))));
         }
         let limit = self.number(&LIMIT).map(|limit| limit as usize);
         let mut trace = Trace { limit, room: ShaderSize::of(shader).room(), ..Trace::default() };
@@ -65,9 +72,11 @@ impl Invocation {
             rewriter.finish();
         }
         let decisions = decisions(shader, &mut trace);
-        let (invalid, after) = match trace.rewrites {
-            0 => (Vec::new(), shader.clone()),
-            _ => (validate(&output, Target::Any), Arc::new(output)),
+        let (after, invalid) = if trace.rewrites == 0 {
+            (shader.clone(), Vec::new())
+        } else {
+            let invalid = validate(&output, Target::Any);
+            (Arc::new(output), invalid)
         };
         Ok(Run {
             invocation: self.clone(),
@@ -75,7 +84,7 @@ impl Invocation {
             after,
             positions: decisions.iter().map(|d| (d.function, d.instr)).zip(0..).collect(),
             decisions,
-            made: trace.reasons,
+            new_instr_reasons: trace.reasons,
             rewrites: trace.rewrites,
             last_rewrite: trace.last_rewrite,
             candidates: trace.candidates,
@@ -94,17 +103,17 @@ impl Invocation {
 fn decisions(shader: &Shader, trace: &mut Trace) -> Vec<Decision> {
     let skipped: Arc<dyn Reason> =
         Arc::new(if trace.stopped { Skipped::Limit } else { Skipped::OutOfScope });
-    let instrs = shader
-        .bodies()
-        .flat_map(|(id, function)| function.instrs_and_heads().map(move |instr| (id, instr)));
-    let decide = |(function, instr)| {
-        let reason = trace.reasons.remove(&(function, instr)).unwrap_or_else(|| skipped.clone());
-        Decision::new(function, instr, reason)
-    };
-    instrs.map(decide).collect()
+    let mut decisions = Vec::new();
+    for (id, function) in shader.bodies() {
+        for instr in function.instrs_and_heads() {
+            let reason = trace.reasons.remove(&(id, instr)).unwrap_or_else(|| skipped.clone());
+            decisions.push(Decision::new(id, instr, reason));
+        }
+    }
+    decisions
 }
 
-fn located(fault: &Invalid) -> String {
+fn message_with_line(fault: &Invalid) -> String {
     match fault.line {
         0 => fault.message.clone(),
         line => format!("{} (line {line})", fault.message),
@@ -126,17 +135,18 @@ impl Run {
 
     /// Why the pass made a line of its result, or of Mesa's for a recorded step, if it says.
     pub(crate) fn explain_new(&self, mut line: Line) -> Option<Sentence> {
-        if self.made.is_empty() {
+        if self.new_instr_reasons.is_empty() {
             return None;
         }
         if let Some(recorded) = &self.recorded {
             line = recorded.diff(&self.after).counterpart(Side::After, line)?;
         }
         let (function, id) = line.instr()?;
-        Some(self.explain(&Decision::new(function, id, self.made.get(&(function, id))?.clone())))
+        let reason = self.new_instr_reasons.get(&(function, id))?.clone();
+        Some(self.explain(&Decision::new(function, id, reason)))
     }
 
-    /// The algebraic rules that it used.
+    /// The algebraic rules that the run used.
     #[doc(hidden)]
     pub fn tallies(&self) -> Vec<Tally> {
         let rewrites = self.rewrites_by_rule.iter().map(|rewrite| (rewrite, rewrite.function));
@@ -145,14 +155,15 @@ impl Run {
 
     /// The first fault of the output, if it has any.
     pub fn failure(&self) -> Option<Failure> {
-        let fault = located(self.invalid.first()?);
+        let fault = message_with_line(self.invalid.first()?);
         Some(self.invocation.failure(format!("made invalid IR: {fault}")))
     }
 
-    pub(super) fn analyses(&self, function: FunctionId) -> &(Users, Cfg) {
-        let analyse = |function: &Function| (function.users(), Cfg::of(function));
-        let all = || Arc::new(self.before.functions.values().map(analyse).collect());
-        &self.analyses.get_or_init(all)[function]
+    pub(super) fn analyses(&self, function: FunctionId) -> &Analyses {
+        let analyse =
+            |function: &Function| Analyses { users: function.users(), cfg: Cfg::of(function) };
+        let analyse_all = || Arc::new(self.before.functions.values().map(analyse).collect());
+        &self.analyses.get_or_init(analyse_all)[function]
     }
 }
 

@@ -1,7 +1,7 @@
 //! Sinks cheap instructions into the block that needs them, so that their values live less long.
 
-use super::movable::{Class, KINDS, unselected, with_kinds};
-use super::{Guess, Invocation, Outcome, Pass, Reason, Recipe, Rewriter, Step, Words};
+use super::movable::{KINDS, MoveKind, unselected, with_kinds};
+use super::{Guess, Invocation, Outcome, Pass, Reason, Recipe, RecordedStep, Rewriter, Words};
 use crate::analysis::placement::Placement;
 use crate::ir::{BlockId, InstrId};
 use rustc_hash::FxHashMap;
@@ -13,29 +13,29 @@ pub(super) const PASS: Pass = Pass {
     options: &[KINDS],
     changes_meaning: false,
     scope: "moves instructions",
-    replay: Recipe { guesses, ..Recipe::PLAIN },
+    replay: Recipe { guesses, ..Recipe::DEFAULT },
     run: |rw, options| {
         run(rw, options);
         Ok(())
     },
 };
 
-/// A kind was asked for if some block has gained or lost instructions of it.
-fn guesses(Step { plain, before, after, .. }: Step) -> Vec<Guess> {
+/// Takes a kind to have been asked for if some block has gained or lost instructions of it.
+fn guesses(RecordedStep { defaults, before, after, .. }: RecordedStep) -> Vec<Guess> {
     let mut gains = FxHashMap::<_, i64>::default();
     for (shader, gain) in [(before, -1), (after, 1)] {
         let blocks =
             shader.bodies().flat_map(|(_, body)| body.blocks_in_order().map(move |b| (body, b)));
-        for (place, (function, block)) in blocks.enumerate() {
+        for (block_index, (function, block)) in blocks.enumerate() {
             for id in function.instrs_in(block) {
-                if let Ok(class) = Class::of(shader, function, id) {
-                    *gains.entry((place, class)).or_default() += gain;
+                if let Ok(kind) = MoveKind::of(shader, function, id) {
+                    *gains.entry((block_index, kind)).or_default() += gain;
                 }
             }
         }
     }
-    let moved = gains.into_iter().filter(|(_, gain)| *gain != 0).map(|((_, class), _)| class);
-    vec![with_kinds(&plain, &moved.collect()).into()]
+    let moved = gains.into_iter().filter(|(_, gain)| *gain != 0).map(|((_, kind), _)| kind);
+    vec![with_kinds(&defaults, &moved.collect()).into()]
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,64 +46,68 @@ enum Why {
     },
     Unselected {
         to: BlockId,
-        class: Class,
+        kind: MoveKind,
     },
     UsedHere(InstrId),
     UsedApart,
-    /// Sinking it would take it into or out of this loop.
+    /// Sinking the instruction would take it into or out of this loop.
     Loop(InstrId),
     Unused,
 }
 
-/// Backwards, so that an operand can follow its user.
+/// Visits the instructions backwards, so that an operand can follow its user.
 fn run(rw: &mut Rewriter, options: &Invocation) {
     let placement = Placement::of(&rw.function);
     for id in Vec::from_iter(rw.function.instrs()).into_iter().rev() {
-        let class = match Class::of(rw.input, &rw.function, id) {
-            Ok(class) => class,
+        let kind = match MoveKind::of(rw.input, &rw.function, id) {
+            Ok(kind) => kind,
             Err(pinned) => {
                 rw.record(id, pinned);
                 continue;
             }
         };
-        match destination(rw, &placement, id, class) {
-            Why::Sunk { to, .. } if !class.is_selected(options) => {
-                rw.record(id, Why::Unselected { to, class });
-            }
-            Why::Sunk { .. } if !rw.may_rewrite(id) => {}
-            why => {
-                if let Why::Sunk { to, .. } = why {
-                    let first = rw.function.after_phis(to);
-                    rw.move_to(id, to, first);
-                }
-                rw.record(id, why);
-            }
+        let why = destination(rw, &placement, id, kind);
+        let Why::Sunk { to, .. } = why else {
+            rw.record(id, why);
+            continue;
+        };
+        if !kind.is_selected(options) {
+            rw.record(id, Why::Unselected { to, kind });
+        } else if rw.may_rewrite(id) {
+            let first = rw.function.after_phis(to);
+            rw.move_to(id, to, first);
+            rw.record(id, why);
         }
     }
 }
 
-fn destination(rw: &Rewriter, placement: &Placement, id: InstrId, class: Class) -> Why {
-    let (function, users) = (&rw.function, rw.users(id));
-    let (Some(home), Some(mut to)) =
-        (function.block_of(id), placement.meeting_point(function, id, &users))
-    else {
-        return Why::Unused;
-    };
+/// Where an instruction would sink to, as [`Why::Sunk`], or else why it stays.
+fn destination(rw: &Rewriter, placement: &Placement, id: InstrId, kind: MoveKind) -> Why {
+    let function = &rw.function;
+    let users = rw.users(id);
+    let Some(home) = function.block_of(id) else { return Why::Unused };
+    let Some(mut to) = placement.meeting_point(function, id, &users) else { return Why::Unused };
     let mut short_of = None;
-    if let Some(head) = placement.left(home, to).filter(|_| !class.may_leave_loops()) {
+    if let Some(head) = placement.left(home, to)
+        && !kind.may_leave_loops()
+    {
         let inside =
             placement.dominance.upwards(to).find(|&block| placement.is_inside(block, head));
-        (to, short_of) = (inside.unwrap_or(home), Some(head));
+        to = inside.unwrap_or(home);
+        short_of = Some(head);
     }
     if let Some((head, preheader)) = placement.entered(home, to) {
-        (to, short_of) = (preheader, Some(head));
+        to = preheader;
+        short_of = Some(head);
+    }
+    if to != home {
+        return Why::Sunk { to, short_of };
+    }
+    if let Some(head) = short_of {
+        return Why::Loop(head);
     }
     let is_here = |&user: &InstrId| placement.meeting_point(function, id, &[user]) == Some(home);
-    match short_of {
-        _ if to != home => Why::Sunk { to, short_of },
-        Some(head) => Why::Loop(head),
-        None => users.into_iter().find(is_here).map_or(Why::UsedApart, Why::UsedHere),
-    }
+    users.into_iter().find(is_here).map_or(Why::UsedApart, Why::UsedHere)
 }
 
 impl Reason for Why {
@@ -119,40 +123,49 @@ impl Reason for Why {
     }
 
     fn explain(&self, w: &Words) -> String {
-        let (it, home) = (w.it(), w.block(w.subject));
+        let subject = w.subject_name();
+        let home = w.block(w.subject);
         let users = || w.names(&w.users());
         match *self {
             Self::Sunk { to, short_of: None } => format!(
-                "{it} sank from {home} to {}, the last block that lies on every path to {}.",
-                w.block_place(to),
+                "{subject} sank from {home} to {}, the last block that lies on every path to {}.",
+                w.block_with_scope(to),
                 users()
             ),
             Self::Sunk { to, short_of: Some(head) } => format!(
-                "{it} sank from {home} to {}, as near to {} as it gets without crossing the edge \
-                 of {}.",
-                w.block_place(to),
+                "{subject} sank from {home} to {}, as near to {} as it gets without crossing the \
+                 edge of {}.",
+                w.block_with_scope(to),
                 users(),
                 w.title(head)
             ),
-            Self::Unselected { to, class } => {
-                format!("{it} could sink to {}, but {}.", w.block_place(to), unselected(w, class))
+            Self::Unselected { to, kind } => {
+                format!(
+                    "{subject} could sink to {}, but {}.",
+                    w.block_with_scope(to),
+                    unselected(w, kind)
+                )
             }
             Self::UsedHere(user) => {
-                format!("{it} stays in {home}: {} needs it there.", w.title(user))
+                format!("{subject} stays in {home}: {} needs it there.", w.title(user))
             }
             Self::UsedApart => {
-                format!("{it} stays in {home}: no later block lies on every path to {}.", users())
+                format!(
+                    "{subject} stays in {home}: no later block lies on every path to {}.",
+                    users()
+                )
             }
             Self::Loop(head) if w.is_inside(w.subject, head) => format!(
-                "{it} stays in {}: it reads a resource, which may differ between invocations once \
-                 they have left in different rounds.",
+                "{subject} stays in {}: it reads a resource, which may differ between invocations \
+                 once they have left in different rounds.",
                 w.title(head)
             ),
             Self::Loop(head) => format!(
-                "{it} stays in {home}: it is needed only in {}, but there it would run in every round.",
+                "{subject} stays in {home}: it is needed only in {}, but there it would run in \
+                 every round.",
                 w.title(head)
             ),
-            Self::Unused => format!("{it} stays: no code that can run reads it."),
+            Self::Unused => format!("{subject} stays: no code that can run reads it."),
         }
     }
 }

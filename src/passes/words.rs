@@ -57,7 +57,7 @@ impl<'a> Words<'a> {
         (&*self.run.decision(self.function, id)?.reason as &dyn Any).downcast_ref()
     }
 
-    pub fn it(&self) -> String {
+    pub fn subject_name(&self) -> String {
         self.instr(self.subject).name()
     }
 
@@ -68,6 +68,7 @@ impl<'a> Words<'a> {
         }
     }
 
+    /// The name of an instruction, which is also noted as a place to jump to.
     pub fn name(&self, id: InstrId) -> String {
         let line = Line::of_instr(self.function, id);
         if self.before.block_of(id).is_some() {
@@ -88,14 +89,17 @@ impl<'a> Words<'a> {
 
     /// A name with its opcode and the variable involved: `%2 = @load_deref of color`.
     pub fn quote(&self, id: InstrId) -> String {
-        let (instr, name) = (self.instr(id), self.name(id));
+        let instr = self.instr(id);
+        let name = self.name(id);
         let variable = match instr.op {
             Op::Deref(_) => self.variable(id),
             Op::Intrinsic(_) => instr.operands().next().and_then(|deref| self.variable(deref)),
             _ => None,
         };
-        let variable = variable.or_else(|| instr.intrinsic()?.label.as_deref());
-        let of = variable.map(|variable| format!(" of {variable}")).unwrap_or_default();
+        let of = match variable.or_else(|| instr.intrinsic()?.label.as_deref()) {
+            Some(variable) => format!(" of {variable}"),
+            None => String::new(),
+        };
         match instr.def {
             Some(_) => format!("{name} = {}{of}", self.opcode(id)),
             None => name + &of,
@@ -114,28 +118,30 @@ impl<'a> Words<'a> {
 
     /// What a deref points to: `lights[2].color`.
     pub fn pointee(&self, deref: InstrId) -> String {
-        let step = |link: InstrId| match (
-            &self.after[link].deref()?.link,
-            self.after.array_index(&self.after[link]),
-        ) {
-            (Link::Member(name), _) => Some(format!(".{name}")),
-            (_, Some(ArrayIndex::Literal(index))) => Some(format!("[{index}]")),
-            (_, Some(ArrayIndex::Wildcard)) => Some("[*]".into()),
-            (_, Some(ArrayIndex::Value)) => {
-                Some(format!("[{}]", self.instr(self.after[link].srcs.get(1)?.value).name()))
+        let links = Vec::from_iter(self.after.chain(deref).filter_map(|link| self.link(link)));
+        links.into_iter().rev().collect()
+    }
+
+    /// One link of a deref chain: `lights`, `[2]` or `.color`.
+    fn link(&self, link: InstrId) -> Option<String> {
+        let instr = &self.after[link];
+        if let Link::Member(name) = &instr.deref()?.link {
+            return Some(format!(".{name}"));
+        }
+        match self.after.array_index(instr) {
+            Some(ArrayIndex::Literal(index)) => Some(format!("[{index}]")),
+            Some(ArrayIndex::Wildcard) => Some("[*]".into()),
+            Some(ArrayIndex::Value) => {
+                Some(format!("[{}]", self.instr(instr.srcs.get(1)?.value).name()))
             }
-            _ => self.variable(link).map(Into::into),
-        };
-        let steps = Vec::from_iter(self.after.chain(deref).filter_map(step));
-        steps.into_iter().rev().collect()
+            None => self.variable(link).map(Into::into),
+        }
     }
 
     /// A scalar constant as the number that an ALU instruction takes it for, or else a name.
     pub fn operand_of(&self, user: InstrId, value: InstrId) -> String {
-        let (Some(&[bits]), size) = (self.instr(value).constant(), self.instr(value).shape().bits)
-        else {
-            return self.name(value);
-        };
+        let Some(&[bits]) = self.instr(value).constant() else { return self.name(value) };
+        let size = self.instr(value).shape().bits;
         match self.instr(user).alu().and_then(AluOp::info).map(|info| info.output.base) {
             Some(Base::Float) => format!("{:?}", to_float(bits, size) as f32),
             _ => sign_extend(bits, size).to_string(),
@@ -156,13 +162,13 @@ impl<'a> Words<'a> {
         self.before.blocks[block].name()
     }
 
-    /// The same with its surroundings: `b3 (the then-branch of the if on %4)`.
-    pub fn place(&self, id: InstrId) -> String {
-        self.before.block_of(id).map_or("a new block".into(), |block| self.block_place(block))
+    /// The block of an instruction with its surroundings: `b3 (the then-branch of the if on %4)`.
+    pub fn block_and_scope_of(&self, id: InstrId) -> String {
+        self.before.block_of(id).map_or("a new block".into(), |block| self.block_with_scope(block))
     }
 
-    pub fn block_place(&self, block: BlockId) -> String {
-        let Some(scope) = self.run.analyses(self.function).1.scopes[block] else {
+    pub fn block_with_scope(&self, block: BlockId) -> String {
+        let Some(scope) = self.run.analyses(self.function).cfg.scopes[block] else {
             return self.block_name(block);
         };
         let part = match (&self.before[scope.head].op, scope.second) {
@@ -186,19 +192,21 @@ impl<'a> Words<'a> {
 
     /// `the if on %4`, `the loop at b2`, or the name of an instruction.
     pub fn title(&self, id: InstrId) -> String {
-        let Some(blocks) = self.run.analyses(self.function).1.constructs.get(&id) else {
+        let Some(blocks) = self.run.analyses(self.function).cfg.constructs.get(&id) else {
             return self.name(id);
         };
+        // For a loop, this only notes the place to jump to.
         let construct = self.construct(id);
-        match self.before[id].is_loop() {
-            true => format!("the loop at {}", self.block_name(blocks.first)),
-            false => construct,
+        if self.before[id].is_loop() {
+            format!("the loop at {}", self.block_name(blocks.first))
+        } else {
+            construct
         }
     }
 
     /// Whether an instruction of the input is anywhere in an `if` or loop.
     pub fn is_inside(&self, id: InstrId, head: InstrId) -> bool {
-        let scopes = &self.run.analyses(self.function).1.scopes;
+        let scopes = &self.run.analyses(self.function).cfg.scopes;
         let outer = |&id: &InstrId| Some(scopes[self.before.block_of(id)?]?.head);
         std::iter::successors(outer(&id), outer).any(|around| around == head)
     }
@@ -227,19 +235,16 @@ impl<'a> Words<'a> {
     }
 
     pub fn users_of(&self, value: InstrId) -> Vec<InstrId> {
-        let mut users = self
-            .run
-            .analyses(self.function)
-            .0
-            .get(value)
-            .map_or(Vec::new(), |users| users.to_vec());
+        let all_users = &self.run.analyses(self.function).users;
+        let mut users = all_users.get(value).map_or(Vec::new(), |users| users.to_vec());
         users.dedup();
         users
     }
 
     /// A sentence, led by a space, on the subject's uses having moved to another value.
     pub fn uses_now_read(&self, new: InstrId) -> String {
-        let (users, new) = (self.users(), self.name(new));
+        let users = self.users();
+        let new = self.name(new);
         match users.len() {
             0 => String::new(),
             1 => format!(" Its one use, {}, now reads {new}.", self.names(&users)),
@@ -249,13 +254,16 @@ impl<'a> Words<'a> {
 
     /// A sentence, led by a space, on the subject's operands that were replaced.
     pub fn new_operands(&self) -> Option<String> {
-        let pairs =
-            self.before.arena().get(self.subject)?.srcs.iter().zip(&self.after[self.subject].srcs);
+        let old_srcs = &self.before.arena().get(self.subject)?.srcs;
+        let pairs = old_srcs.iter().zip(&self.after[self.subject].srcs);
         let mut changes: Vec<_> = pairs.filter(|(old, new)| old != new).collect();
         changes.dedup();
+        if changes.is_empty() {
+            return None;
+        }
         let change = |&(old, new): &(&Src, &Src)| {
             format!("{} in place of {}", self.source(*new), self.source(*old))
         };
-        (!changes.is_empty()).then(|| format!(" It now reads {}.", self.list(&changes, change)))
+        Some(format!(" It now reads {}.", self.list(&changes, change)))
     }
 }

@@ -4,7 +4,7 @@ use super::Why;
 use crate::ir::{InstrId, IntrinsicOp, Key, Op, Slot, SlotKind};
 use crate::passes::Rewriter;
 
-/// Whether its last source counts slots from its location.
+/// Whether an intrinsic's last source counts slots from its location.
 pub(super) fn has_offset(op: IntrinsicOp) -> bool {
     use IntrinsicOp::*;
     let is_input = matches!(
@@ -29,10 +29,11 @@ pub(super) fn has_offset(op: IntrinsicOp) -> bool {
 }
 
 pub(super) fn fold_offset(rw: &mut Rewriter, id: InstrId) -> Option<Why> {
-    let (instr, mut intrinsic) = (&rw[id], rw[id].intrinsic()?.clone());
+    let instr = &rw[id];
+    let mut intrinsic = instr.intrinsic()?.clone();
     let operand = instr.operands().next_back()?;
     let Some(offset) = rw.function.integer(operand) else {
-        return Some(Why::NotConstant { operand, others_are: false });
+        return Some(Why::NotConstant { operand, some_are_constant: false });
     };
     let offset = u32::try_from(offset).ok()?;
     let kind = SlotKind::of(rw.input.stage, intrinsic.op.name().contains("output"));
@@ -41,9 +42,14 @@ pub(super) fn fold_offset(rw: &mut Rewriter, id: InstrId) -> Option<Why> {
     let slots = if data.bits == 64 && data.components > 2 { 2 } else { 1 };
     let mut words = Vec::from_iter(intrinsic.io_words().map(String::from));
     let count = words.iter_mut().find(|word| word.starts_with("slots="))?;
-    let is_narrowed = std::mem::replace(count, format!("slots={slots}")) != *count;
+    let new_count = format!("slots={slots}");
+    let is_narrowed = *count != new_count;
+    *count = new_count;
     let is_per_view = words.iter().any(|word| word == "perview");
-    ((offset != 0 || is_narrowed) && !is_per_view && rw.may_rewrite(id)).then_some(())?;
+    let would_change = offset != 0 || is_narrowed;
+    if !would_change || is_per_view || !rw.may_rewrite(id) {
+        return None;
+    }
     let mut zero = operand;
     if offset != 0 {
         words[0] = Slot { number: slot.number.saturating_add(offset), ..slot }.to_string();

@@ -3,7 +3,7 @@
 mod io;
 mod reason;
 
-use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step};
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, RecordedStep, Rewriter};
 use crate::arith::{Computed, Vector, evaluate};
 use crate::ir::{
     AluOp, ArrayIndex, Base, Function, InstrId, Intrinsic, IntrinsicOp, Link, Mode, Op, Release,
@@ -19,7 +19,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[DELETE_OPERANDS, RELEASE],
     changes_meaning: false,
     scope: "folds ALU instructions and a few intrinsics and texture sources",
-    replay: Recipe { guesses, ..Recipe::PLAIN },
+    replay: Recipe { guesses, ..Recipe::DEFAULT },
     run,
 };
 
@@ -34,28 +34,30 @@ const RELEASE: OptionSpec = OptionSpec::new(
     "Mesa 26 also folds I/O offsets, zero gradients and ballot(false); auto goes by the dump",
 );
 
-/// Mesa 25.3 spells its dumps as 26 does.
-fn guesses(Step { plain, .. }: Step) -> Vec<Guess> {
-    let releases = [plain.clone(), plain.with(&RELEASE, 25)];
-    let both =
-        |plain: Invocation| [plain.clone().into(), plain.with(&DELETE_OPERANDS, true).into()];
+/// Also tries `release=25`, since Mesa 25.3 spells its dumps as 26 does.
+fn guesses(RecordedStep { defaults, .. }: RecordedStep) -> Vec<Guess> {
+    let releases = [defaults.clone(), defaults.with(&RELEASE, 25)];
+    let both = |defaults: Invocation| {
+        [defaults.clone().into(), defaults.with(&DELETE_OPERANDS, true).into()]
+    };
     releases.into_iter().flat_map(both).collect()
 }
 
 type Lanes = SmallVec<[u64; 4]>;
 
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
-    let is_26 = options
-        .number(&RELEASE)
-        .map_or(rw.input.version() >= Version::Mesa26, |release| release == 26);
+    let is_26 = match options.number(&RELEASE) {
+        Some(release) => release == 26,
+        None => rw.input.version() >= Version::Mesa26,
+    };
     rw.sweep(|rw, id| {
         let why = match &rw[id].op {
-            Op::Alu(op, _) => alu(rw, id, *op),
+            Op::Alu(op, _) => fold_alu(rw, id, *op),
             Op::Intrinsic(intrinsic) if is_26 && io::has_offset(intrinsic.op) => {
                 io::fold_offset(rw, id)
             }
-            Op::Intrinsic(intrinsic) => self::intrinsic(rw, id, intrinsic.op, is_26),
-            Op::Tex(_) => tex(rw, id, is_26),
+            Op::Intrinsic(intrinsic) => fold_intrinsic(rw, id, intrinsic.op, is_26),
+            Op::Tex(_) => fold_tex(rw, id, is_26),
             Op::Const(_) => Some(Why::IsConstant),
             Op::Phi(_) => Some(Why::Phi),
             _ => None,
@@ -80,7 +82,9 @@ fn delete_operands(rw: &mut Rewriter, user: InstrId) {
 }
 
 fn replace(rw: &mut Rewriter, id: InstrId, lanes: &[u64]) -> Option<InstrId> {
-    rw.may_rewrite(id).then_some(())?;
+    if !rw.may_rewrite(id) {
+        return None;
+    }
     rw.go_before(id);
     let size = rw[id].shape().bits;
     let result = rw.constant(size, lanes);
@@ -91,10 +95,10 @@ fn replace(rw: &mut Rewriter, id: InstrId, lanes: &[u64]) -> Option<InstrId> {
 fn not_constant(function: &Function, id: InstrId) -> Option<Why> {
     let is_constant = |value: InstrId| function[value].constant().is_some();
     let operand = function[id].operands().find(|&value| !is_constant(value))?;
-    Some(Why::NotConstant { operand, others_are: function[id].operands().any(is_constant) })
+    Some(Why::NotConstant { operand, some_are_constant: function[id].operands().any(is_constant) })
 }
 
-fn alu(rw: &mut Rewriter, id: InstrId, op: AluOp) -> Option<Why> {
+fn fold_alu(rw: &mut Rewriter, id: InstrId, op: AluOp) -> Option<Why> {
     if let Some(why) = not_constant(&rw.function, id) {
         return Some(why);
     }
@@ -115,9 +119,12 @@ fn alu(rw: &mut Rewriter, id: InstrId, op: AluOp) -> Option<Why> {
         computed = dot_by_halves(shape, &inputs)?;
     }
     let mut wrapped = false;
-    if let Some(plain) = unsaturated(op).filter(|_| rw.input.release == Release::Mesa23) {
-        let lanes = evaluate(plain, shape, &inputs)?.lanes;
-        wrapped = std::mem::replace(&mut computed.lanes, lanes) != computed.lanes;
+    if rw.input.release == Release::Mesa23
+        && let Some(wrapping) = unsaturated(op)
+    {
+        let lanes = evaluate(wrapping, shape, &inputs)?.lanes;
+        wrapped = lanes != computed.lanes;
+        computed.lanes = lanes;
     }
     if op.info().is_some_and(|info| info.output.base == Base::Float) {
         let FloatControls { flush, round_to_zero } = FloatControls::of(rw.input, shape.bits);
@@ -125,14 +132,16 @@ fn alu(rw: &mut Rewriter, id: InstrId, op: AluOp) -> Option<Why> {
             return Some(Why::RoundsToZero);
         }
         if flush {
-            computed.lanes.iter_mut().for_each(|bits| *bits = flushed(*bits, shape.bits));
+            for bits in &mut computed.lanes {
+                *bits = flush_denormal(*bits, shape.bits);
+            }
         }
     }
     let result = replace(rw, id, &computed.lanes)?;
     Some(Why::Folded { result, undefined: computed.undefined != 0, wrapped })
 }
 
-/// Mesa 23.3 adds the four products in pairs, which rounds otherwise than adding them in turn.
+/// `fdot4` as Mesa 23.3 folds it: the products are added in pairs, which rounds differently.
 fn dot_by_halves(shape: Shape, inputs: &[Vector]) -> Option<Computed> {
     let [low, high] = [0, 2].map(|first| {
         let halves =
@@ -147,7 +156,7 @@ fn dot_by_halves(shape: Shape, inputs: &[Vector]) -> Option<Computed> {
     )
 }
 
-/// Mesa 23.3 folds signed saturating arithmetic as if it wrapped.
+/// The wrapping form of a signed saturating opcode, which is what Mesa 23.3 folds it as.
 fn unsaturated(op: AluOp) -> Option<AluOp> {
     match op {
         AluOp::IaddSat => Some(AluOp::Iadd),
@@ -167,23 +176,32 @@ impl FloatControls {
     fn of(shader: &Shader, size: u8) -> Self {
         let field = shader.field("float_controls_execution_mode");
         let modes = field.and_then(super::options::number);
-        let (Some(modes), 16 | 32 | 64) = (modes, size) else { return Self::default() };
+        let Some(modes) = modes else { return Self::default() };
+        let size_bit = match size {
+            16 => 0,
+            32 => 1,
+            64 => 2,
+            _ => return Self::default(),
+        };
+        // The first bit of each mode.
         let (flush, round) = if shader.release == Release::Mesa25 { (12, 18) } else { (3, 12) };
-        let is_set = |first: u32| modes >> (first + u32::from(size / 32)) & 1 != 0;
+        let is_set = |first: u32| modes >> (first + size_bit) & 1 != 0;
         Self { flush: is_set(flush), round_to_zero: is_set(round) }
     }
 }
 
-fn flushed(bits: u64, size: u8) -> u64 {
+fn flush_denormal(bits: u64, size: u8) -> u64 {
     let exponent = from_float(f64::INFINITY, size);
     if bits & exponent == 0 { bits & !mask(size - 1) } else { bits }
 }
 
-fn intrinsic(rw: &mut Rewriter, id: InstrId, op: IntrinsicOp, is_26: bool) -> Option<Why> {
+fn fold_intrinsic(rw: &mut Rewriter, id: InstrId, op: IntrinsicOp, is_26: bool) -> Option<Why> {
     use IntrinsicOp::*;
-    let (first, shape) = (rw[id].operands().next()?, rw[id].shape());
-    let constant = rw[first].constant().map(Lanes::from_slice);
-    let constant = constant.ok_or(Why::NotConstant { operand: first, others_are: false });
+    let first = rw[id].operands().next()?;
+    if op == LoadDeref {
+        return fold_constant_load(rw, id, first);
+    }
+    let shape = rw[id].shape();
     let unconditional = match op {
         DiscardIf => Some(Discard),
         DemoteIf => Some(Demote),
@@ -210,22 +228,22 @@ fn intrinsic(rw: &mut Rewriter, id: InstrId, op: IntrinsicOp, is_26: bool) -> Op
     ) && shape == rw[first].shape();
     let computes = op.is_derivative()
         || matches!(op, VoteFeq | VoteIeq | InverseBallot)
-        || is_26 && matches!(op, Ballot | BallotRelaxed);
-    if op == LoadDeref {
-        return constant_variable(rw, id, first);
-    } else if unconditional.is_none() && !passes_through && !computes && op != LoadConstant {
+        || (is_26 && matches!(op, Ballot | BallotRelaxed));
+    if unconditional.is_none() && !passes_through && !computes && op != LoadConstant {
         return None;
     }
-    let lanes = match constant {
-        Ok(lanes) => lanes,
-        Err(why) => return Some(why),
+    let Some(lanes) = rw[first].constant().map(Lanes::from_slice) else {
+        return Some(Why::NotConstant { operand: first, some_are_constant: false });
     };
     if let Some(op) = unconditional {
         let holds = lanes[0] != 0;
-        rw.may_rewrite(id).then_some(())?;
+        if !rw.may_rewrite(id) {
+            return None;
+        }
         if holds {
             rw.update(id, |instr| {
-                (instr.op, instr.srcs) = (Op::Intrinsic(Intrinsic::new(op, [])), smallvec![])
+                instr.op = Op::Intrinsic(Intrinsic::new(op, []));
+                instr.srcs.clear();
             });
         } else {
             rw.remove(id);
@@ -233,33 +251,42 @@ fn intrinsic(rw: &mut Rewriter, id: InstrId, op: IntrinsicOp, is_26: bool) -> Op
         return Some(Why::Condition { holds });
     }
     if passes_through {
-        rw.may_rewrite(id).then_some(())?;
+        if !rw.may_rewrite(id) {
+            return None;
+        }
         rw.replace(id, first);
         return Some(Why::SameEverywhere { result: first });
     }
     let all = |bits| lanes.iter().all(|&lane| lane == bits);
-    let slope = |&bits: &u64| {
+    let gradient = |&bits: &u64| {
         from_float(if to_float(bits, shape.bits).is_finite() { 0.0 } else { f64::NAN }, shape.bits)
     };
     let result: Lanes = match op {
         LoadConstant => return Some(Why::HiddenData),
-        Ballot | BallotRelaxed => all(0).then(|| smallvec![0; shape.width()])?,
+        Ballot | BallotRelaxed if all(0) => smallvec![0; shape.width()],
+        Ballot | BallotRelaxed => return None,
         InverseBallot if all(0) => smallvec![0],
         InverseBallot if !all(mask(rw[first].shape().bits)) => return None,
         InverseBallot | VoteFeq | VoteIeq => smallvec![u64::MAX],
-        _ => lanes.iter().map(slope).collect(),
+        _ => lanes.iter().map(gradient).collect(),
     };
-    (result.len() == shape.width()).then_some(())?;
+    if result.len() != shape.width() {
+        return None;
+    }
     Some(Why::SameEverywhere { result: replace(rw, id, &result)? })
 }
 
-/// A load from an initialised `constant` variable.
-fn constant_variable(rw: &mut Rewriter, id: InstrId, deref: InstrId) -> Option<Why> {
-    rw[deref].deref().filter(|deref| deref.mode == Mode::Constant)?;
+/// Folds a load from an initialised `constant` variable.
+fn fold_constant_load(rw: &mut Rewriter, id: InstrId, deref: InstrId) -> Option<Why> {
+    if rw[deref].deref()?.mode != Mode::Constant {
+        return None;
+    }
     let variable = &rw.input.variables[rw.function.variable_of(deref)?];
-    let (initializer, width) = (variable.initializer()?, rw[id].shape().width());
+    let initializer = variable.initializer()?;
+    let width = rw[id].shape().width();
     // Without structs, the initializer is a flat list, and each link is one digit of an offset.
-    let (mut offset, mut stride) = (0usize, width);
+    let mut offset = 0usize;
+    let mut stride = width;
     for link in rw.function.chain(deref) {
         match (&rw[link].deref()?.link, rw.function.array_index(&rw[link])) {
             (Link::Var(_) | Link::Member(_), _) => {}
@@ -272,30 +299,40 @@ fn constant_variable(rw: &mut Rewriter, id: InstrId, deref: InstrId) -> Option<W
             (Link::Array(_), Some(ArrayIndex::Value)) => {
                 return Some(Why::NotConstant {
                     operand: rw[link].srcs[1].value,
-                    others_are: false,
+                    some_are_constant: false,
                 });
             }
             _ => return None,
         }
     }
-    let integer = |word: &str| match (word, word.strip_prefix("0x")) {
-        ("true" | "false", _) => Some(u64::from(word == "true")),
-        (_, hex) => u64::from_str_radix(hex?, 16).ok(),
+    let lanes = if initializer == "null" {
+        Some(smallvec![0; width])
+    } else if variable.ty.numeric().is_some_and(|numeric| numeric.bits < 64) {
+        let words = initializer.split(['{', '}', ',', ' ']).filter(|word| !word.is_empty());
+        words.skip(offset).take(width).map(initializer_bits).collect::<Option<Lanes>>()
+    } else {
+        None
     };
-    let words = initializer.split(['{', '}', ',', ' ']).filter(|word| !word.is_empty());
-    let lanes = match variable.ty.numeric() {
-        _ if initializer == "null" => Some(smallvec![0; width]),
-        Some(numeric) if numeric.bits < 64 => words.skip(offset).take(width).map(integer).collect(),
-        _ => None::<Lanes>,
-    };
-    match lanes.filter(|lanes| lanes.len() == width) {
-        Some(lanes) => Some(Why::Initializer { result: replace(rw, id, &lanes)? }),
-        None => Some(Why::HiddenData),
+    match lanes {
+        Some(lanes) if lanes.len() == width => {
+            Some(Why::Initializer { result: replace(rw, id, &lanes)? })
+        }
+        _ => Some(Why::HiddenData),
     }
 }
 
-fn tex(rw: &mut Rewriter, id: InstrId, is_26: bool) -> Option<Why> {
-    let (function, instr) = (&rw.function, &rw[id]);
+/// The bits of one word of an initializer, if the dump shows them exactly.
+fn initializer_bits(word: &str) -> Option<u64> {
+    match word {
+        "true" => Some(1),
+        "false" => Some(0),
+        _ => u64::from_str_radix(word.strip_prefix("0x")?, 16).ok(),
+    }
+}
+
+fn fold_tex(rw: &mut Rewriter, id: InstrId, is_26: bool) -> Option<Why> {
+    let function = &rw.function;
+    let instr = &rw[id];
     let mut tex = instr.tex()?.clone();
     let integer = |role| function.integer(instr.source(role)?);
     let mut removed = Vec::new();
@@ -313,16 +350,18 @@ fn tex(rw: &mut Rewriter, id: InstrId, is_26: bool) -> Option<Why> {
         tex.op = TexOp::Tex;
         removed.push(Role::Bias);
     }
-    let is_flat = |role| {
-        let Some(slope) = instr.source(role).map(|slope| &function[slope]) else { return false };
-        slope.constant().is_some_and(|lanes| {
-            lanes.iter().all(|&bits| to_float(bits, slope.shape().bits) == 0.0)
+    let is_zero_gradient = |role| {
+        let Some(gradient) = instr.source(role).map(|gradient| &function[gradient]) else {
+            return false;
+        };
+        gradient.constant().is_some_and(|lanes| {
+            lanes.iter().all(|&bits| to_float(bits, gradient.shape().bits) == 0.0)
         })
     };
     if is_26
         && tex.op == TexOp::Txd
-        && is_flat(Role::Ddx)
-        && is_flat(Role::Ddy)
+        && is_zero_gradient(Role::Ddx)
+        && is_zero_gradient(Role::Ddy)
         && instr.source(Role::MinLod).is_none()
     {
         tex.op = TexOp::Txl;
@@ -331,12 +370,16 @@ fn tex(rw: &mut Rewriter, id: InstrId, is_26: bool) -> Option<Why> {
     if instr.source(Role::Offset).is_some_and(|offset| is_zero(function, offset)) {
         removed.push(Role::Offset);
     }
-    (!removed.is_empty() && rw.may_rewrite(id)).then_some(())?;
+    if removed.is_empty() || !rw.may_rewrite(id) {
+        return None;
+    }
     rw.go_before(id);
-    let level = removed.contains(&Role::Ddx).then(|| rw.constant(32, &[0]));
+    let level = if removed.contains(&Role::Ddx) { Some(rw.constant(32, &[0])) } else { None };
     rw.update(id, |instr| {
         instr.op = Op::Tex(Box::new(tex));
-        level.into_iter().for_each(|level| instr.set_source(Role::Lod, level));
+        if let Some(level) = level {
+            instr.set_source(Role::Lod, level);
+        }
         for &role in &removed {
             instr.take_source(role);
         }
@@ -347,19 +390,15 @@ fn tex(rw: &mut Rewriter, id: InstrId, is_26: bool) -> Option<Why> {
 /// Whether every lane is a constant 0, looking through copies.
 fn is_zero(function: &Function, value: InstrId) -> bool {
     let origin = |&(value, lane): &(InstrId, usize)| {
-        let src = match function[value].alu()? {
-            AluOp::Mov => {
-                return Some((
-                    function[value].srcs[0].value,
-                    function[value].srcs[0].swizzle.lane(lane),
-                ));
-            }
-            op => function[value].srcs.get(lane).filter(|_| op.is_vec())?,
-        };
-        Some((src.value, src.swizzle.lane(0)))
+        let copy = &function[value];
+        match copy.alu()? {
+            AluOp::Mov => Some((copy.srcs[0].value, copy.srcs[0].swizzle.lane(lane))),
+            op if op.is_vec() => copy.srcs.get(lane).map(|src| (src.value, src.swizzle.lane(0))),
+            _ => None,
+        }
     };
     (0..function[value].shape().width()).all(|lane| {
-        // Unreachable code can make copies into a circle.
+        // Unreachable code can make copies into a cycle.
         let copies =
             std::iter::successors(Some((value, lane)), origin).take(function.arena().len());
         copies.last().is_some_and(|(value, lane)| {

@@ -13,7 +13,7 @@ pub enum Why {
     Condition { holds: bool },
     Tex { removed: Vec<Role> },
     IoOffset { offset: u32, slots: u8 },
-    NotConstant { operand: InstrId, others_are: bool },
+    NotConstant { operand: InstrId, some_are_constant: bool },
     NotModelled,
     RoundsToZero,
     HiddenData,
@@ -41,7 +41,8 @@ impl Reason for Why {
     }
 
     fn explain(&self, w: &Words) -> String {
-        let (it, opcode) = (w.it(), w.opcode(w.subject));
+        let subject = w.subject_name();
+        let opcode = w.opcode(w.subject);
         let info = w.instr(w.subject).alu().filter(|op| !op.is_copy()).and_then(AluOp::info);
         let became = |result: InstrId| {
             let lanes = Swizzle::identity(w.instr(result).shape().width());
@@ -50,7 +51,7 @@ impl Reason for Why {
                 Src { value: result, swizzle: lanes },
                 info.map(|info| info.output.base),
             );
-            format!("{it} became the constant {} = {value}", w.name(result))
+            format!("{subject} became the constant {} = {value}", w.name(result))
         };
         match *self {
             Self::Folded { result, undefined, wrapped } => {
@@ -89,12 +90,12 @@ impl Reason for Why {
             }
             Self::Condition { holds: true } => {
                 format!(
-                    "{it} became @{}: its condition is always true.",
+                    "{subject} became @{}: its condition is always true.",
                     w.after[w.subject].opcode()
                 )
             }
             Self::Condition { holds: false } => {
-                format!("{it} was deleted: its condition is always false.")
+                format!("{subject} was deleted: its condition is always false.")
             }
             Self::Tex { ref removed } => {
                 let change = |role: &Role| match role {
@@ -105,22 +106,23 @@ impl Reason for Why {
                     _ => format!("its constant {role} was added to the index"),
                 };
                 format!(
-                    "{it} lost {}: {}.",
+                    "{subject} lost {}: {}.",
                     counted(removed.len(), "source"),
                     w.list(removed, change)
                 )
             }
             Self::IoOffset { offset: 0, slots } => format!(
-                "{it} now has slots={slots}: its offset is the constant 0, so it reaches no others."
+                "{subject} now has slots={slots}: its offset is the constant 0, so it reaches no \
+                 others."
             ),
             Self::IoOffset { offset, slots } => format!(
-                "{it} now has the offset 0 and slots={slots}: its constant offset of {offset} was \
-                 added to its base and location."
+                "{subject} now has the offset 0 and slots={slots}: its constant offset of {offset} \
+                 was added to its base and location."
             ),
-            Self::NotConstant { operand, others_are } => format!(
-                "{it} stays: {} is not a constant.{}",
+            Self::NotConstant { operand, some_are_constant } => format!(
+                "{subject} stays: {} is not a constant.{}",
                 w.quote(operand),
-                if others_are {
+                if some_are_constant {
                     " Folding needs every operand; rules such as x * 0 belong to nir_opt_algebraic."
                 } else {
                     ""
@@ -128,25 +130,27 @@ impl Reason for Why {
             ),
             Self::NotModelled => {
                 format!(
-                    "{it} stays here: its operands are constant, but nirscope cannot compute \
+                    "{subject} stays here: its operands are constant, but nirscope cannot compute \
                      {opcode}. Mesa would fold it."
                 )
             }
             Self::RoundsToZero => format!(
-                "{it} stays here: the shader rounds toward zero, which nirscope does not \
+                "{subject} stays here: the shader rounds toward zero, which nirscope does not \
                  model. Mesa would fold it."
             ),
             Self::HiddenData => format!(
-                "{it} stays here: it reads constant data that the dump does not show exactly. \
+                "{subject} stays here: it reads constant data that the dump does not show exactly. \
                  Mesa would fold it."
             ),
             Self::IsConstant => {
-                format!("{it} is a constant already. If folding leaves it unused, dce deletes it.")
+                format!(
+                    "{subject} is a constant already. If folding leaves it unused, dce deletes it."
+                )
             }
             Self::Orphaned { user } => {
-                format!("{it} was deleted: once {} was folded, nothing read it.", w.name(user))
+                format!("{subject} was deleted: once {} was folded, nothing read it.", w.name(user))
             }
-            Self::Phi => format!("{it} stays: a phi is never folded, whatever its sources."),
+            Self::Phi => format!("{subject} stays: a phi is never folded, whatever its sources."),
         }
     }
 }

@@ -19,7 +19,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[COMPARE_NON_UNIFORM],
     changes_meaning: false,
     scope: "merges instructions that compute a value",
-    replay: Recipe::PLAIN,
+    replay: Recipe::DEFAULT,
     run,
 };
 
@@ -32,16 +32,16 @@ const NON_UNIFORM: TexFlags = TexFlags::TEXTURE_NON_UNIFORM.union(TexFlags::SAMP
 
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     let function = rw.original();
-    let mut sweep = Sweep {
+    let mut table = ValueTable {
         dominance: Dominance::of(function, &Cfg::of(function)),
         compare_non_uniform: options.flag(&COMPARE_NON_UNIFORM),
-        remembered: FxHashMap::default(),
-        lookalikes: FxHashMap::default(),
+        available: FxHashMap::default(),
+        if_loads_merged: FxHashMap::default(),
         similar: FxHashMap::default(),
-        twins: function.arena().side(None),
+        duplicates: function.arena().side(None),
         unique: function.arena().side(false),
     };
-    rw.sweep(|rw, id| sweep.visit(rw, id));
+    rw.sweep(|rw, id| table.visit(rw, id));
     explain_late_phis(rw);
     Ok(())
 }
@@ -52,14 +52,16 @@ struct Computation {
     op: Op,
     srcs: Srcs,
     shape: Shape,
-    /// Only for a phi, whose meaning depends on where it is.
+    /// The block of a phi, whose meaning depends on where it is.
     block: Option<BlockId>,
 }
 
 impl Computation {
     fn of(function: &Function, id: InstrId) -> Self {
         let instr = &function[id];
-        let (mut op, mut srcs, mut block) = (instr.op.clone(), instr.srcs.clone(), None);
+        let mut op = instr.op.clone();
+        let mut srcs = instr.srcs.clone();
+        let mut block = None;
         match &mut op {
             Op::Alu(_, flags) => *flags &= AluFlags::WRAP,
             Op::Intrinsic(intrinsic) => {
@@ -75,7 +77,7 @@ impl Computation {
             }
             Op::Phi(predecessors) => {
                 let mut edges: Vec<_> = predecessors.iter().copied().zip(srcs).collect();
-                edges.sort_by_key(|edge| edge.0);
+                edges.sort_by_key(|&(predecessor, _)| predecessor);
                 (*predecessors, srcs) = edges.into_iter().unzip();
                 block = function.block_of(id);
             }
@@ -84,6 +86,7 @@ impl Computation {
         Self { op, srcs, shape: instr.shape(), block }.ordered()
     }
 
+    /// Sorts the operands of a commutative opcode.
     fn ordered(mut self) -> Self {
         if matches!(self.op, Op::Alu(op, _) if op.info().is_some_and(|info| info.commutative)) {
             self.srcs[..2].sort_by_key(|src| (src.value, src.swizzle));
@@ -94,25 +97,27 @@ impl Computation {
 
 /// The earliest instruction that a value repeats, and the unmerged load that keeps the two apart.
 #[derive(Clone, Copy)]
-struct Twin {
+struct Duplicate {
     first: InstrId,
     root: InstrId,
 }
 
-struct Sweep {
+struct ValueTable {
     dominance: Dominance,
     compare_non_uniform: bool,
-    /// Decides what merges. The other tables only find near misses to explain.
-    remembered: FxHashMap<Computation, InstrId>,
+    /// The latest instruction for each computation. This table alone decides what merges; the
+    /// others find near misses to explain.
+    available: FxHashMap<Computation, InstrId>,
     /// Computations as they would be if every repeated load had merged.
-    lookalikes: FxHashMap<Computation, InstrId>,
+    if_loads_merged: FxHashMap<Computation, InstrId>,
     /// The latest instruction with each opcode and set of operands.
     similar: FxHashMap<(&'static str, SmallVec<[InstrId; 4]>), InstrId>,
-    twins: Table<InstrId, Option<Twin>>,
+    duplicates: Table<InstrId, Option<Duplicate>>,
+    /// Whether the reason for each instruction is still [`Why::Unique`].
     unique: Table<InstrId, bool>,
 }
 
-impl Sweep {
+impl ValueTable {
     fn visit(&mut self, rw: &mut Rewriter, id: InstrId) -> Option<Why> {
         let obstacle = match &rw[id].op {
             Op::Undef => return Some(Why::Undefined),
@@ -122,10 +127,12 @@ impl Sweep {
             _ => obstacle(rw.input, &rw.function, id),
         };
         let mut computation = Computation::of(&rw.function, id);
-        if let (Op::Tex(tex), false) = (&mut computation.op, self.compare_non_uniform) {
+        if !self.compare_non_uniform
+            && let Op::Tex(tex) = &mut computation.op
+        {
             tex.flags -= NON_UNIFORM;
         }
-        let earlier = self.remembered.get(&computation).copied();
+        let earlier = self.available.get(&computation).copied();
         let dominates = |earlier| match [earlier, id].map(|id| rw.function.block_of(id)) {
             [Some(earlier), Some(block)] => self.dominance.dominates(earlier, block),
             _ => false,
@@ -133,23 +140,26 @@ impl Sweep {
         let why = match (obstacle, earlier) {
             (Some(Obstacle::SideEffect), _) => return Some(Why::SideEffect),
             (None, Some(survivor)) if dominates(survivor) => return self.merge(rw, id, survivor),
-            (None, Some(twin)) => Why::NotDominated { twin },
-            (Some(obstacle), twin) => {
-                self.twins[id] = twin.map(|twin| Twin { first: self.first(twin), root: id });
-                Why::NotReorderable { obstacle, twin }
+            (None, Some(duplicate)) => Why::NotDominated { duplicate },
+            (Some(obstacle), duplicate) => {
+                self.duplicates[id] =
+                    duplicate.map(|duplicate| Duplicate { first: self.first(duplicate), root: id });
+                Why::NotReorderable { obstacle, duplicate }
             }
             (None, None) => self.nearest_miss(&rw.function, id, &computation),
         };
         self.unique[id] = matches!(why, Why::Unique);
-        self.remembered.insert(computation, id);
+        self.available.insert(computation, id);
         Some(why)
     }
 
     fn merge(&mut self, rw: &mut Rewriter, id: InstrId, survivor: InstrId) -> Option<Why> {
-        rw.may_rewrite(id).then_some(())?;
+        if !rw.may_rewrite(id) {
+            return None;
+        }
         let swapped = rw[id].alu().is_some() && rw[id].srcs != rw[survivor].srcs;
         let repeat = rw[id].op.clone();
-        let made_exact = tighten(&mut rw.function[survivor].op, &repeat);
+        let made_exact = merge_exactness(&mut rw.function[survivor].op, &repeat);
         rw.replace(id, survivor);
         if made_exact || std::mem::take(&mut self.unique[survivor]) {
             rw.record(survivor, Why::Survivor { repeat: id, made_exact });
@@ -158,29 +168,35 @@ impl Sweep {
     }
 
     fn first(&self, value: InstrId) -> InstrId {
-        self.twins[value].map_or(value, |twin| twin.first)
+        self.duplicates[value].map_or(value, |duplicate| duplicate.first)
     }
 
-    fn nearest_miss(&mut self, function: &Function, id: InstrId, own: &Computation) -> Why {
-        let unmerged = own.srcs.iter().find_map(|src| Some((src.value, self.twins[src.value]?)));
-        if let Some((operand, Twin { root, .. })) = unmerged {
-            let mut lookalike = own.clone();
-            lookalike.srcs.iter_mut().for_each(|src| src.value = self.first(src.value));
-            let lookalike = lookalike.ordered();
-            let known = self.remembered.get(&lookalike).copied();
-            let other = known.unwrap_or_else(|| *self.lookalikes.entry(lookalike).or_insert(id));
+    fn nearest_miss(&mut self, function: &Function, id: InstrId, computation: &Computation) -> Why {
+        let unmerged =
+            computation.srcs.iter().find_map(|src| Some((src.value, self.duplicates[src.value]?)));
+        if let Some((operand, Duplicate { root, .. })) = unmerged {
+            let mut canonical = computation.clone();
+            for src in &mut canonical.srcs {
+                src.value = self.first(src.value);
+            }
+            let canonical = canonical.ordered();
+            let other = match self.available.get(&canonical) {
+                Some(&other) => other,
+                None => *self.if_loads_merged.entry(canonical).or_insert(id),
+            };
             if other != id && !function[other].operands().any(|value| value == operand) {
-                self.twins[id] = Some(Twin { first: self.first(other), root });
+                self.duplicates[id] = Some(Duplicate { first: self.first(other), root });
                 return Why::OperandNotMerged { other, operand, root };
             }
         }
-        let mut operands: SmallVec<_> = own.srcs.iter().map(|src| src.value).collect();
+        let mut operands: SmallVec<_> = computation.srcs.iter().map(|src| src.value).collect();
         operands.sort_unstable();
-        let other = self.similar.insert((function[id].opcode(), operands), id);
-        let miss = other.and_then(|other| {
-            Some(Why::Differs { other, by: difference(own, &Computation::of(function, other))? })
-        });
-        miss.unwrap_or(Why::Unique)
+        if let Some(other) = self.similar.insert((function[id].opcode(), operands), id)
+            && let Some(by) = difference(computation, &Computation::of(function, other))
+        {
+            return Why::Differs { other, by };
+        }
+        Why::Unique
     }
 }
 
@@ -188,22 +204,22 @@ impl Sweep {
 fn float_controls((key, value): &(Key, Attribute)) -> Option<AluFlags> {
     let (Key::Bare, Attribute::Text(text)) = (key, value) else { return None };
     let words = AluFlags::EXACTNESS.iter().chain(&AluFlags::PRESERVED);
-    let listed = words.filter(|(word, _)| text.split([':', ',', ' ']).any(|found| found == *word));
+    let listed = words.filter(|(word, _)| text.split([':', ',', ' ']).any(|part| part == *word));
     let flags: AluFlags = listed.map(|(_, flag)| *flag).collect();
-    (!flags.is_empty() || text == "fp-fast-math").then_some(flags)
+    if !flags.is_empty() || text == "fp-fast-math" { Some(flags) } else { None }
 }
 
-/// Makes a survivor at least as exact as its repeat, and gives whether that changed it.
-fn tighten(survivor: &mut Op, repeat: &Op) -> bool {
+/// Makes a survivor at least as exact as its repeat, and returns whether that changed it.
+fn merge_exactness(survivor: &mut Op, repeat: &Op) -> bool {
     let before = survivor.clone();
     match (&mut *survivor, repeat) {
         (Op::Alu(_, flags), Op::Alu(_, extra)) => *flags |= *extra,
-        (Op::Intrinsic(own), Op::Intrinsic(other)) => {
+        (Op::Intrinsic(kept), Op::Intrinsic(other)) => {
             let flags: AluFlags =
-                own.indices.iter().chain(&other.indices).filter_map(float_controls).collect();
+                kept.indices.iter().chain(&other.indices).filter_map(float_controls).collect();
             if !flags.is_empty() {
-                own.indices.retain(|index| float_controls(index).is_none());
-                own.indices
+                kept.indices.retain(|index| float_controls(index).is_none());
+                kept.indices
                     .extend(flags.words().iter().map(|word| (Key::Bare, word.as_str().into())));
             }
         }
@@ -241,7 +257,7 @@ fn difference(ours: &Computation, theirs: &Computation) -> Option<Difference> {
         (Op::Intrinsic(a), Op::Intrinsic(b)) => {
             use Key::{Access, AlignMul, AlignOffset, Range, RangeBase};
             let differing = a.indices.iter().filter(|index| !b.indices.contains(index));
-            let keys: Vec<_> = differing.map(|index| index.0).collect();
+            let keys: Vec<_> = differing.map(|&(key, _)| key).collect();
             let is_hint = |key| matches!(key, Access | AlignMul | AlignOffset | Range | RangeBase);
             let key = keys.iter().copied().min_by_key(|&key| is_hint(key))?;
             Difference::Index { key, only_a_hint: is_hint(key) }
@@ -254,18 +270,22 @@ fn difference(ours: &Computation, theirs: &Computation) -> Option<Difference> {
 fn obstacle(shader: &Shader, function: &Function, id: InstrId) -> Option<Obstacle> {
     let op = function[id].intrinsic_op()?;
     // A dominated repeat of these does nothing new, although none of them may move.
-    if op.is_derivative() || op.is_discard() && shader.version() >= Version::Mesa25 {
+    if op.is_derivative() || (op.is_discard() && shader.version() >= Version::Mesa25) {
         return None;
     }
     purity::obstacle(shader, function, id)
 }
 
-/// A loop's phis are judged before the values on its back edge have merged.
+/// Explains the phis that have become identical. A loop's phis are compared before the values on
+/// its back edge have merged.
 fn explain_late_phis(rw: &mut Rewriter) {
     let mut phis = FxHashMap::default();
     rw.sweep(|rw, id| {
-        let computation = rw[id].is_phi().then(|| Computation::of(&rw.function, id))?;
-        let twin = *phis.entry(computation).or_insert(id);
-        (twin != id).then_some(Why::LatePhi { twin })
+        if !rw[id].is_phi() {
+            return None;
+        }
+        let computation = Computation::of(&rw.function, id);
+        let duplicate = *phis.entry(computation).or_insert(id);
+        if duplicate == id { None } else { Some(Why::LatePhi { duplicate }) }
     });
 }

@@ -8,10 +8,10 @@ use crate::passes::{Outcome, Reason, Words};
 pub enum Why {
     Merged { survivor: InstrId, swapped: bool },
     Survivor { repeat: InstrId, made_exact: bool },
-    NotDominated { twin: InstrId },
-    NotReorderable { obstacle: Obstacle, twin: Option<InstrId> },
+    NotDominated { duplicate: InstrId },
+    NotReorderable { obstacle: Obstacle, duplicate: Option<InstrId> },
     OperandNotMerged { other: InstrId, operand: InstrId, root: InstrId },
-    LatePhi { twin: InstrId },
+    LatePhi { duplicate: InstrId },
     Differs { other: InstrId, by: Difference },
     Unique,
     SideEffect,
@@ -41,7 +41,9 @@ impl Reason for Why {
             Self::Survivor { made_exact: true, .. } => (Acted, "made-exact"),
             Self::Survivor { .. } => (Untouched, "survivor"),
             Self::NotDominated { .. } => (Refused, "no-dominance"),
-            Self::NotReorderable { twin, .. } => (refused_if(twin.is_some()), "not-reorderable"),
+            Self::NotReorderable { duplicate, .. } => {
+                (refused_if(duplicate.is_some()), "not-reorderable")
+            }
             Self::OperandNotMerged { .. } => (Refused, "operand-not-merged"),
             Self::LatePhi { .. } => (Refused, "late-phi"),
             Self::Differs { by, .. } => match by {
@@ -68,55 +70,63 @@ impl Reason for Why {
     }
 
     fn explain(&self, w: &Words) -> String {
-        let it = w.it();
+        let subject = w.subject_name();
         match *self {
             Self::Merged { survivor, swapped } => merged(w, survivor, swapped),
             Self::Survivor { repeat, made_exact } => format!(
-                "{it} stays as the first of its kind, and {} was merged into it.{}",
+                "{subject} stays as the first of its kind, and {} was merged into it.{}",
                 w.name(repeat),
                 if made_exact { " It takes over that instruction's exactness." } else { "" }
             ),
-            Self::NotDominated { twin } => format!(
-                "{it} stays: {} is identical, but it is in {}, which does not dominate {}.",
-                w.name(twin),
-                w.place(twin),
+            Self::NotDominated { duplicate } => format!(
+                "{subject} stays: {} is identical, but it is in {}, which does not dominate {}.",
+                w.name(duplicate),
+                w.block_and_scope_of(duplicate),
                 w.block(w.subject)
             ),
-            Self::NotReorderable { obstacle, twin: Some(twin) } => {
-                format!("{it} stays: {} is identical, but {}.", w.name(twin), obstacle.explain(w))
+            Self::NotReorderable { obstacle, duplicate: Some(duplicate) } => {
+                format!(
+                    "{subject} stays: {} is identical, but {}.",
+                    w.name(duplicate),
+                    obstacle.explain(w)
+                )
             }
-            Self::NotReorderable { obstacle, twin: None } => {
-                format!("{it} stays, and no repeat could merge into it: {}.", obstacle.explain(w))
+            Self::NotReorderable { obstacle, duplicate: None } => {
+                format!(
+                    "{subject} stays, and no repeat could merge into it: {}.",
+                    obstacle.explain(w)
+                )
             }
             Self::OperandNotMerged { other, operand, root } => format!(
-                "{it} stays: it would match {}, but it reads {}, which {}is a repeat that cannot \
-                 be reordered and so was not merged.",
+                "{subject} stays: it would match {}, but it reads {}, which {}is a repeat that \
+                 cannot be reordered and so was not merged.",
                 w.name(other),
                 if operand == root { w.quote(root) } else { w.name(operand) },
-                match operand == root {
-                    true => String::new(),
-                    false => format!("comes from {}. That ", w.quote(root)),
+                if operand == root {
+                    String::new()
+                } else {
+                    format!("comes from {}. That ", w.quote(root))
                 }
             ),
-            Self::LatePhi { twin } => format!(
-                "{it} stays: it is now identical to {}, but the two were compared before their \
-                 sources later in the loop had merged. Another run would merge them.",
-                w.name(twin)
+            Self::LatePhi { duplicate } => format!(
+                "{subject} stays: it is now identical to {}, but the two were compared before \
+                 their sources later in the loop had merged. Another run would merge them.",
+                w.name(duplicate)
             ),
             Self::Differs { other, by } => {
                 format!(
-                    "{it} stays: the nearest match is {}, but {}.",
+                    "{subject} stays: the nearest match is {}, but {}.",
                     w.name(other),
                     by.explain(w, other)
                 )
             }
             Self::Unique => {
-                format!("{it} stays: nothing before it is {}.", computation(w, w.subject))
+                format!("{subject} stays: nothing before it is {}.", computation(w, w.subject))
             }
             Self::SideEffect => {
                 format!("{} stays: it has a side effect, so each one counts.", w.quote(w.subject))
             }
-            Self::Undefined => format!("{it} stays: cse never merges undefined values."),
+            Self::Undefined => format!("{subject} stays: cse never merges undefined values."),
             Self::Unknown => format!(
                 "{} stays here: nirscope does not know it, and cannot tell what Mesa would do.",
                 w.quote(w.subject)
@@ -126,7 +136,8 @@ impl Reason for Why {
 }
 
 fn merged(w: &Words, survivor: InstrId, swapped: bool) -> String {
-    let (name, block) = (w.name(survivor), w.block(survivor));
+    let name = w.name(survivor);
+    let block = w.block(survivor);
     let position = if block == w.block(w.subject) {
         format!("comes first in {block}")
     } else {
@@ -135,22 +146,23 @@ fn merged(w: &Words, survivor: InstrId, swapped: bool) -> String {
     let flags = |id| w.instr(id).tex().map(|tex| tex.flags);
     format!(
         "{} was merged into {name}. Both are {}{}, and {name} {position}.{}{}",
-        w.it(),
+        w.subject_name(),
         computation(w, survivor),
         if swapped { ", whose order does not matter" } else { "" },
         w.uses_now_read(survivor),
-        match flags(survivor) == flags(w.subject) {
-            true => "",
-            false =>
-                " This is the fault that compare_non_uniform=false asks for: their \
-                 non-uniform flags differ.",
+        if flags(survivor) == flags(w.subject) {
+            ""
+        } else {
+            " This is the fault that compare_non_uniform=false asks for: their non-uniform flags \
+             differ."
         }
     )
 }
 
 /// `fmul of %3 and %5`, with the operands that it has after the pass.
 fn computation(w: &Words, id: InstrId) -> String {
-    let (instr, opcode) = (&w.after[id], w.opcode(id));
+    let instr = &w.after[id];
+    let opcode = w.opcode(id);
     if let Some(lanes) = instr.constant() {
         let lanes: Vec<_> = lanes.iter().map(|bits| format!("{bits:#x}")).collect();
         return format!("the {}-bit constant ({})", instr.shape().bits, lanes.join(", "));
@@ -233,7 +245,8 @@ impl Difference {
             }
             Self::TexSettings => contrast(&|op| {
                 let Op::Tex(tex) = op else { return None };
-                let (a, b) = (w.instr(other).tex()?, w.instr(w.subject).tex()?);
+                let a = w.instr(other).tex()?;
+                let b = w.instr(w.subject).tex()?;
                 Some(if a.roles != b.roles {
                     format!("the sources {}", w.list(&tex.roles, ToString::to_string))
                 } else if a.result_type != b.result_type {

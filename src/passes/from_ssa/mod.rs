@@ -28,12 +28,12 @@ pub(super) const PASS: Pass = Pass {
     options: &[CHECK_INTERFERENCE, PARALLEL_COPIES],
     changes_meaning: false,
     scope: "looks at phis and their sources",
-    replay: Recipe::PLAIN,
+    replay: Recipe::DEFAULT,
     run,
 };
 
 /// The `@decl_reg` of each value that has gone into a register.
-type Registers = FxHashMap<InstrId, InstrId>;
+type RegisterOfValue = FxHashMap<InstrId, InstrId>;
 
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     let function = rw.original();
@@ -61,7 +61,7 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     }
     for block in function.blocks_in_order() {
         if let [successor] = cfg.successors[block][..] {
-            copy(rw, [block, successor], &registers, options.flag(&PARALLEL_COPIES));
+            copy_on_edge(rw, block, successor, &registers, options.flag(&PARALLEL_COPIES));
         }
     }
     for &value in &members {
@@ -75,17 +75,17 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     }
     for &phi in phis.iter().filter(|phi| registers.contains_key(phi)) {
         for (block, source) in function[phi].phi_sources() {
-            if let Some(obstacle) = webs.obstacle(phi, source) {
-                rw.record(source, Why::Apart { phi, block, obstacle });
+            if let Some(failure) = webs.failure(phi, source) {
+                rw.record(source, Why::Apart { phi, block, failure });
             }
         }
     }
     Ok(())
 }
 
-/// One register is one rewrite.
-fn declare_registers(rw: &mut Rewriter, phis: &[InstrId], webs: &Webs) -> Registers {
-    let mut registers = Registers::default();
+/// Declares a register for each web. Each register counts as one rewrite.
+fn declare_registers(rw: &mut Rewriter, phis: &[InstrId], webs: &Webs) -> RegisterOfValue {
+    let mut registers = RegisterOfValue::default();
     let entry = rw.function.block_at(0);
     let first = rw.function.instrs_in(entry).next();
     rw.go_to(entry, first);
@@ -117,7 +117,7 @@ fn declare_registers(rw: &mut Rewriter, phis: &[InstrId], webs: &Webs) -> Regist
 fn web_size(edit: &Edit, webs: &Webs, phi: InstrId) -> u64 {
     let mut size = 0;
     for &member in webs.members(phi) {
-        let is_copied = |&source: &InstrId| webs.obstacle(member, source).is_some();
+        let is_copied = |&source: &InstrId| webs.failure(member, source).is_some();
         let copies = edit[member].operands().filter(is_copied).count();
         size += edit.use_count(member) + 1 + 2 * copies;
     }
@@ -127,8 +127,10 @@ fn web_size(edit: &Edit, webs: &Webs, phi: InstrId) -> u64 {
 /// Has each reader of a value, other than a phi, load it from its register at the last moment.
 fn read_from_register(rw: &mut Rewriter, value: InstrId, register: InstrId) {
     for user in rw.users(value) {
+        if rw[user].is_phi() {
+            continue;
+        }
         match rw.function.block_of(user) {
-            _ if rw[user].is_phi() => continue,
             Some(block) if rw[user].is_head() => rw.go_to_end(block),
             _ => rw.go_before(user),
         }
@@ -142,21 +144,32 @@ fn read_from_register(rw: &mut Rewriter, value: InstrId, register: InstrId) {
 }
 
 /// Does at the end of a block what the phis of its successor did.
-fn copy(rw: &mut Rewriter, [block, successor]: [BlockId; 2], registers: &Registers, at_once: bool) {
+fn copy_on_edge(
+    rw: &mut Rewriter,
+    block: BlockId,
+    successor: BlockId,
+    registers: &RegisterOfValue,
+    is_parallel: bool,
+) {
     let function = rw.original();
     let mut stores = Vec::new();
     rw.go_to_end(block);
     for phi in function.phis_in(successor) {
         let Some(source) = function[phi].phi_source(block) else { continue };
-        let (from, to) = (registers.get(&source).copied(), registers.get(&phi).copied());
+        let from = registers.get(&source).copied();
+        let to = registers.get(&phi).copied();
         if from == to || function[source].op == Op::Undef {
             continue;
         }
-        let mut value = from.map_or(source, |register| load(rw, source, register));
+        let mut value = match from {
+            Some(register) => load(rw, source, register),
+            None => source,
+        };
         let Some(register) = to else {
             // A limit has left this phi as it is, but not its source.
             let sources = rw[phi].phi_sources();
-            let sources = sources.map(|(own, old)| (own, if own == block { value } else { old }));
+            let sources =
+                sources.map(|(pred, old)| (pred, if pred == block { value } else { old }));
             let sources = Vec::from_iter(sources);
             rw.set_phi_sources(phi, &sources);
             continue;
@@ -167,7 +180,7 @@ fn copy(rw: &mut Rewriter, [block, successor]: [BlockId; 2], registers: &Registe
             value = rw.emit(Op::Alu(AluOp::Mov, AluFlags::empty()), &[whole], Some(shape));
             rw.record(value, Why::Copy { source, phi });
         }
-        if at_once {
+        if is_parallel {
             stores.push((value, register));
         } else {
             store(rw, value, register);
@@ -179,7 +192,8 @@ fn copy(rw: &mut Rewriter, [block, successor]: [BlockId; 2], registers: &Registe
 }
 
 fn load(rw: &mut Rewriter, value: InstrId, register: InstrId) -> InstrId {
-    let (load, shape) = (Intrinsic::load_reg(IntrinsicOp::LoadReg, 0), rw[value].shape());
+    let load = Intrinsic::load_reg(IntrinsicOp::LoadReg, 0);
+    let shape = rw[value].shape();
     let loaded = rw.emit(Op::Intrinsic(load), &[register.into()], Some(shape));
     rw.record(loaded, Why::Load { value, register });
     loaded

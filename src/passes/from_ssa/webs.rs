@@ -9,46 +9,55 @@ pub(super) const MAX_MEMBERS: usize = 100;
 
 #[derive(Debug, Default)]
 pub(super) struct Webs {
-    /// A web that has been joined to another is empty.
+    /// The members of each web. A web that has been joined to another is empty.
     members: Vec<Vec<InstrId>>,
     web_of: FxHashMap<InstrId, usize>,
-    /// By phi and source.
-    obstacles: FxHashMap<(InstrId, InstrId), Obstacle>,
+    /// The sources that stay out of their phi's web, keyed by phi and source.
+    failures: FxHashMap<(InstrId, InstrId), CoalesceFailure>,
 }
 
 /// Why a source does not share its phi's register.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Obstacle {
+pub(super) enum CoalesceFailure {
     Constant,
     Undefined,
-    /// Whatever reads an address has to see how it was made.
+    /// The source is a deref, whose users have to see the chain that it is made from.
     Deref,
-    /// One member of the two webs is needed after another has been set.
+    /// A member of one web is still live when a member of the other is set.
     Live {
         live: InstrId,
         set: InstrId,
     },
-    /// They are phis of one block.
+    /// The two members are phis of one block.
     SetAtOnce(InstrId, InstrId),
-    TooLarge,
+    WebTooLarge,
 }
 
 impl Webs {
-    pub fn of(function: &Function, phis: &[InstrId], liveness: &Liveness, checks: bool) -> Self {
+    pub fn of(
+        function: &Function,
+        phis: &[InstrId],
+        liveness: &Liveness,
+        check_interference: bool,
+    ) -> Self {
         let mut webs = Self::default();
         for &phi in phis {
             webs.find(phi);
             for source in function[phi].operands() {
-                let obstacle = match function[source].op {
-                    Op::Const(_) => Some(Obstacle::Constant),
-                    Op::Undef => Some(Obstacle::Undefined),
-                    Op::Deref(_) => Some(Obstacle::Deref),
+                let failure = match function[source].op {
+                    Op::Const(_) => Some(CoalesceFailure::Constant),
+                    Op::Undef => Some(CoalesceFailure::Undefined),
+                    Op::Deref(_) => Some(CoalesceFailure::Deref),
                     _ => webs.join(phi, source, |a, b| {
-                        interference(function, liveness, a, b).filter(|_| checks)
+                        if check_interference {
+                            interference(function, liveness, a, b)
+                        } else {
+                            None
+                        }
                     }),
                 };
-                if let Some(obstacle) = obstacle {
-                    webs.obstacles.insert((phi, source), obstacle);
+                if let Some(failure) = failure {
+                    webs.failures.insert((phi, source), failure);
                 }
             }
         }
@@ -63,22 +72,24 @@ impl Webs {
         })
     }
 
-    /// Makes one web of two, unless something stands between a pair of their members.
+    /// Joins two webs, or returns the conflict between a pair of their members that prevents it.
     fn join(
         &mut self,
         phi: InstrId,
         source: InstrId,
-        between: impl Fn(InstrId, InstrId) -> Option<Obstacle>,
-    ) -> Option<Obstacle> {
-        let (kept, joined) = (self.find(phi), self.find(source));
+        conflict: impl Fn(InstrId, InstrId) -> Option<CoalesceFailure>,
+    ) -> Option<CoalesceFailure> {
+        let kept = self.find(phi);
+        let joined = self.find(source);
         if kept == joined {
             return None;
-        } else if self.members[kept].len() + self.members[joined].len() > MAX_MEMBERS {
-            return Some(Obstacle::TooLarge);
+        }
+        if self.members[kept].len() + self.members[joined].len() > MAX_MEMBERS {
+            return Some(CoalesceFailure::WebTooLarge);
         }
         for &a in &self.members[kept] {
-            if let Some(obstacle) = self.members[joined].iter().find_map(|&b| between(a, b)) {
-                return Some(obstacle);
+            if let Some(failure) = self.members[joined].iter().find_map(|&b| conflict(a, b)) {
+                return Some(failure);
             }
         }
         for member in std::mem::take(&mut self.members[joined]) {
@@ -92,13 +103,13 @@ impl Webs {
         &self.members[self.web_of[&value]]
     }
 
-    /// Others are only ever joined to a phi, so one comes first.
+    /// The first member of a value's web. That is a phi, since values are only ever joined to one.
     pub fn first_phi(&self, value: InstrId) -> InstrId {
         self.members(value)[0]
     }
 
-    pub fn obstacle(&self, phi: InstrId, source: InstrId) -> Option<Obstacle> {
-        self.obstacles.get(&(phi, source)).copied()
+    pub fn failure(&self, phi: InstrId, source: InstrId) -> Option<CoalesceFailure> {
+        self.failures.get(&(phi, source)).copied()
     }
 }
 
@@ -107,14 +118,14 @@ fn interference(
     liveness: &Liveness,
     a: InstrId,
     b: InstrId,
-) -> Option<Obstacle> {
+) -> Option<CoalesceFailure> {
     let are_phis = function[a].is_phi() && function[b].is_phi();
     if are_phis && function.block_of(a) == function.block_of(b) {
-        Some(Obstacle::SetAtOnce(a, b))
+        Some(CoalesceFailure::SetAtOnce(a, b))
     } else if liveness.is_live_after(function, a, b) {
-        Some(Obstacle::Live { live: a, set: b })
+        Some(CoalesceFailure::Live { live: a, set: b })
     } else if liveness.is_live_after(function, b, a) {
-        Some(Obstacle::Live { live: b, set: a })
+        Some(CoalesceFailure::Live { live: b, set: a })
     } else {
         None
     }

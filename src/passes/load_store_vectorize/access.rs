@@ -6,16 +6,16 @@ use crate::ir::{
 };
 
 #[derive(Clone, Debug)]
-pub(super) struct Access {
+pub(super) struct MemoryAccess {
     pub id: InstrId,
     pub op: IntrinsicOp,
     pub address: Address,
-    /// The data that is needed. A load may fetch more, since not every width exists.
+    /// The shape of the data that is needed. A load may fetch more, since not every width exists.
     pub shape: Shape,
     pub align_mul: u64,
     pub align_offset: u64,
     pub is_scalar_amd: bool,
-    /// The instructions of the input that it stands for.
+    /// The instructions of the input that this access stands for.
     pub parts: Vec<InstrId>,
 }
 
@@ -32,16 +32,18 @@ pub(super) fn data_shape(function: &Function, id: InstrId) -> Shape {
     }
 }
 
-impl Access {
+impl MemoryAccess {
     pub fn of(shader: &Shader, function: &Function, id: InstrId) -> Option<Self> {
-        let (address, intrinsic) = (Address::of(shader, function, id)?, function[id].intrinsic()?);
+        let address = Address::of(shader, function, id)?;
+        let intrinsic = function[id].intrinsic()?;
         let shape = data_shape(function, id);
         let derived = address.base_alignment(function);
-        let stated =
-            [Key::AlignMul, Key::AlignOffset].map(|key| intrinsic.number(key).unwrap_or(0) as u64);
-        let [align_mul, align_offset] = match stated[0] > derived && stated[0].is_power_of_two() {
-            true => [stated[0], stated[1] % stated[0]],
-            false => [derived, address.offset as u64 % derived],
+        let stated_mul = intrinsic.number(Key::AlignMul).unwrap_or(0) as u64;
+        let stated_offset = intrinsic.number(Key::AlignOffset).unwrap_or(0) as u64;
+        let (align_mul, align_offset) = if stated_mul > derived && stated_mul.is_power_of_two() {
+            (stated_mul, stated_offset % stated_mul)
+        } else {
+            (derived, address.offset as u64 % derived)
         };
         let is_scalar_amd =
             intrinsic.text(Key::Access).is_some_and(|words| words.contains("smem-amd"));
@@ -61,7 +63,7 @@ impl Access {
         self.address.layout.direction == Direction::Load
     }
 
-    /// A boolean takes four.
+    /// The bytes of one component. A boolean takes four.
     fn element_bytes(&self) -> i64 {
         if self.shape.bits < 8 { 4 } else { (self.shape.bits / 8).into() }
     }
@@ -70,6 +72,7 @@ impl Access {
         self.element_bytes() * i64::from(self.shape.components)
     }
 
+    /// The bytes that a load reads once its width is rounded up to one that exists.
     pub fn fetched(&self) -> i64 {
         self.element_bytes() * i64::from(valid_width(self.shape.components))
     }
@@ -86,17 +89,19 @@ impl Access {
     }
 }
 
-/// One load in place of the earlier of two, from which both take their parts.
+/// Emits one load in place of the earlier of two, and extracts both results from it.
 pub(super) fn merge_loads(
     edit: &mut Edit,
-    [first, second]: [&Access; 2],
-    low: &Access,
+    [first, second]: [&MemoryAccess; 2],
+    low: &MemoryAccess,
     shape: Shape,
 ) -> InstrId {
     let mut srcs = edit[first.id].srcs.clone();
     edit.go_before(first.id);
     let back = (first.address.offset - low.address.offset) / first.address.unit;
-    if let Some(offset) = first.address.layout.offset.filter(|_| back != 0) {
+    if back != 0
+        && let Some(offset) = first.address.layout.offset
+    {
         let step = edit.constant(edit[srcs[offset].value].shape().bits, &[-back as u64]);
         srcs[offset] = edit.alu(AluOp::Iadd, &[srcs[offset].value, step]).into();
     }
@@ -113,36 +118,37 @@ pub(super) fn merge_loads(
     merged
 }
 
-/// One store in place of the later of two, which wins where they overlap.
+/// Emits one store in place of the later of two, which wins where they overlap.
 pub(super) fn merge_stores(
     edit: &mut Edit,
-    [first, second]: [&Access; 2],
-    low: &Access,
+    [first, second]: [&MemoryAccess; 2],
+    low: &MemoryAccess,
     shape: Shape,
 ) -> InstrId {
     edit.go_before(second.id);
-    let (mut lanes, mut written) = (Vec::new(), Vec::new());
+    let mut lanes = Vec::new();
+    let mut written = Vec::new();
     for lane in 0..shape.width() {
+        let address = lane as i64 * i64::from(shape.bits / 8);
         let writer = [second, first].into_iter().find_map(|part| {
-            let byte = lane as i64 * i64::from(shape.bits / 8)
-                - (part.address.offset - low.address.offset);
-            let byte = usize::try_from(byte).ok()?;
-            part.written(&edit.function).get(byte)?.then(|| (edit[part.id].srcs[0].value, byte * 8))
+            let byte =
+                usize::try_from(address - (part.address.offset - low.address.offset)).ok()?;
+            let is_written = *part.written(&edit.function).get(byte)?;
+            if is_written { Some((edit[part.id].srcs[0].value, byte)) } else { None }
         });
-        written.extend(writer.map(|_| lane));
-        lanes.push(match writer {
-            Some((value, start)) => bits_of(edit, value, start, shape.bits),
-            None => (edit.undefined(Shape::new(shape.bits, 1)), 0),
-        });
+        if let Some((value, byte)) = writer {
+            written.push(lane);
+            lanes.push(bits_of(edit, value, byte * 8, shape.bits));
+        } else {
+            lanes.push((edit.undefined(Shape::new(shape.bits, 1)), 0));
+        }
     }
-    let (mut op, mut srcs) = (edit[low.id].op.clone(), edit[low.id].srcs.clone());
+    let mut op = edit[low.id].op.clone();
+    let mut srcs = edit[low.id].srcs.clone();
     srcs[0] = edit.vector(&lanes).into();
     set_alignment(&mut op, low);
-    set(
-        &mut op,
-        Key::WriteMask,
-        Swizzle::from_iter(written).letters(shape.width()).as_str().into(),
-    );
+    let mask = Swizzle::from_iter(written).letters(shape.width());
+    set(&mut op, Key::WriteMask, mask.as_str().into());
     let merged = edit.emit(op, &srcs, None);
     edit.remove(first.id);
     edit.remove(second.id);
@@ -155,7 +161,7 @@ fn set(op: &mut Op, key: Key, value: Attribute) {
     }
 }
 
-fn set_alignment(op: &mut Op, low: &Access) {
+fn set_alignment(op: &mut Op, low: &MemoryAccess) {
     set(op, Key::AlignMul, (low.align_mul as i64).into());
     set(op, Key::AlignOffset, (low.align_offset as i64).into());
 }
@@ -164,14 +170,15 @@ fn set_alignment(op: &mut Op, low: &Access) {
 fn widen_range(op: &mut Op, other: &Op) {
     let range = |op: &Op| {
         let Op::Intrinsic(load) = op else { return None };
-        let (start, length) = (load.number(Key::RangeBase)?, load.number(Key::Range)?);
-        Some((start, start.saturating_add((length as u32).into())))
+        let start = load.number(Key::RangeBase)?;
+        let length = load.number(Key::Range)? as u32;
+        Some(start..start.saturating_add(length.into()))
     };
-    if let Some((ours, theirs)) = range(op).zip(range(other)) {
-        let (start, end) = (ours.0.min(theirs.0), ours.1.max(theirs.1));
-        set(op, Key::RangeBase, start.into());
-        set(op, Key::Range, if end - start >= u32::MAX.into() { -1 } else { end - start }.into());
-    }
+    let (Some(ours), Some(theirs)) = (range(op), range(other)) else { return };
+    let start = ours.start.min(theirs.start);
+    let length = ours.end.max(theirs.end) - start;
+    set(op, Key::RangeBase, start.into());
+    set(op, Key::Range, if length >= u32::MAX.into() { -1 } else { length }.into());
 }
 
 /// The part of a vector that starts at a bit.
@@ -189,21 +196,21 @@ pub(super) fn bits_of(
     size: u8,
 ) -> (InstrId, usize) {
     let shape = edit[vector].shape();
-    let own = usize::from(shape.bits);
+    let lane_bits = usize::from(shape.bits);
     let last = shape.width() - 1;
-    if shape.bits == size && start.is_multiple_of(own) {
-        return (vector, (start / own).min(last));
+    if shape.bits == size && start.is_multiple_of(lane_bits) {
+        return (vector, (start / lane_bits).min(last));
     }
     let shifted = |edit: &mut Edit, op, value, count: usize| {
         let count = edit.constant(32, &[count as u64]);
         edit.alu(op, &[value, count])
     };
     let mut sum = edit.constant(size, &[0]);
-    for lane in start / own..(start + usize::from(size)).div_ceil(own) {
+    for lane in start / lane_bits..(start + usize::from(size)).div_ceil(lane_bits) {
         let mut piece = edit.lanes(vector, [lane.min(last)]);
-        piece = shifted(edit, AluOp::Ushr, piece, start.saturating_sub(lane * own));
+        piece = shifted(edit, AluOp::Ushr, piece, start.saturating_sub(lane * lane_bits));
         piece = edit.alu(AluOp::named(&format!("u2u{size}")), &[piece]);
-        piece = shifted(edit, AluOp::Ishl, piece, (lane * own).saturating_sub(start));
+        piece = shifted(edit, AluOp::Ishl, piece, (lane * lane_bits).saturating_sub(start));
         sum = edit.alu(AluOp::Ior, &[sum, piece]);
     }
     (sum, 0)

@@ -5,14 +5,14 @@ mod model;
 mod pairs;
 mod reason;
 
-use super::replay::census;
-use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step, TooLarge};
+use super::replay::hash_blocks;
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, RecordedStep, Rewriter, TooLarge};
 use crate::analysis::address::{Base, Direction, Layout, Memory};
 use crate::ir::{self, BlockId, Function, InstrId, IntrinsicOp, Key, Op, Shader, Shape};
-use access::{Access, data_shape, merge_loads, merge_stores, valid_width};
-use model::{Misfit, Model, Proposal};
-use pairs::{MAX_STRIDES, Strides, merge_pair};
-use reason::{Obstacle, Why};
+use access::{MemoryAccess, data_shape, merge_loads, merge_stores, valid_width};
+use model::{DriverModel, Proposal, Rejection};
+use pairs::{MAX_STRIDES, PairDistance, merge_pair};
+use reason::{MergeBlocker, Why};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -30,12 +30,12 @@ pub(super) const PASS: Pass = Pass {
 
 const MODEL: OptionSpec = OptionSpec::new(
     "model",
-    Kind::Choice(&Model::NAMES),
+    Kind::Choice(&DriverModel::NAMES),
     "plain",
     "Whose limits on width, gaps and alignment apply",
 );
 
-/// A word for each kind of memory, in their order, then two for all of them and for none.
+/// A word for each kind of memory, in the order of [`Memory`], then the words for all and for none.
 const MEMORIES: [&str; 9] =
     ["push_const", "ubo", "buffer", "shared", "task_payload", "scratch", "uniform", "all", "none"];
 const MODES: OptionSpec =
@@ -49,6 +49,9 @@ const PAIRS: OptionSpec = OptionSpec::flag(
 /// Loads further apart than this are never offered to the driver.
 const MAX_GAP: i64 = 28;
 
+/// The widest vector that NIR has.
+const MAX_COMPONENTS: i64 = 16;
+
 /// A sweep gives up on an access after this many partners were refused. Otherwise many accesses to
 /// one address, as an unrolled loop has, would all be compared with each other.
 const MAX_REFUSALS: usize = 64;
@@ -59,102 +62,123 @@ fn layout(function: &Function, id: InstrId) -> Option<Layout> {
 
 /// The accesses in each block, with the shape of their data.
 fn outline(shader: &Shader) -> Vec<u64> {
-    census(shader, |function, id| {
+    hash_blocks(shader, |function, id| {
         let is_deref = matches!(
             function[id].intrinsic_op(),
             Some(IntrinsicOp::LoadDeref | IntrinsicOp::StoreDeref)
         );
-        (is_deref || layout(function, id).is_some())
-            .then(|| (function[id].opcode(), data_shape(function, id)))
+        if !is_deref && layout(function, id).is_none() {
+            return None;
+        }
+        Some((function[id].opcode(), data_shape(function, id)))
     })
 }
 
-fn guesses(Step { plain, before, after, .. }: Step) -> Vec<Guess> {
-    let mut pairs = 0;
+/// Reads `modes` and `pairs` off the accesses that went and came, and tries every model.
+fn guesses(RecordedStep { defaults, before, after, .. }: RecordedStep) -> Vec<Guess> {
+    let mut gained_pairs = 0;
     let mut losses = BTreeMap::<Memory, i64>::new();
-    let mut models = Model::NAMES;
+    // The plain model, which is listed first, is the least likely.
+    let mut models = DriverModel::NAMES;
     models.rotate_left(1);
     for (shader, loss) in [(before, 1), (after, -1)] {
-        for (function, id) in
-            shader.bodies().flat_map(|(_, body)| body.instrs().map(move |id| (body, id)))
-        {
-            if let Some(layout) = layout(function, id) {
-                *losses.entry(layout.memory).or_default() += loss;
-            }
-            pairs -= loss * i64::from(function[id].opcode().ends_with("shared2_amd"));
-            // A vendor's own intrinsic tells whose driver this is.
-            if let Some(suffix) = function[id].intrinsic_op().and_then(|op| op.vendor()) {
-                let vendor = Model::named(suffix);
-                models.sort_by_key(|&name| Model::named(name) != vendor);
+        for (_, function) in shader.bodies() {
+            for id in function.instrs() {
+                if let Some(layout) = layout(function, id) {
+                    *losses.entry(layout.memory).or_default() += loss;
+                }
+                if function[id].opcode().ends_with("shared2_amd") {
+                    gained_pairs -= loss;
+                }
+                // A vendor's own intrinsic tells whose driver this is.
+                if let Some(suffix) = function[id].intrinsic_op().and_then(|op| op.vendor()) {
+                    let vendor = DriverModel::named(suffix);
+                    models.sort_by_key(|&name| DriverModel::named(name) != vendor);
+                }
             }
         }
     }
-    let merged = Vec::from_iter(
-        losses.into_iter().filter(|entry| entry.1 > 0).map(|entry| MEMORIES[entry.0 as usize]),
-    );
-    let plain = if pairs > 0 { plain.with(&PAIRS, true) } else { plain };
+    losses.retain(|_, loss| *loss > 0);
+    let merged = Vec::from_iter(losses.into_keys().map(|memory| MEMORIES[memory as usize]));
     let merged = if merged.is_empty() { "none".into() } else { merged.join("+") };
+    let base = if gained_pairs > 0 { defaults.with(&PAIRS, true) } else { defaults };
     let with = |modes: &str, model| Guess {
-        invocation: plain.clone().with(&MODEL, model).with(&MODES, modes),
+        invocation: base.clone().with(&MODEL, model).with(&MODES, modes),
         assumed: if modes == "all" { vec![&MODEL] } else { vec![&MODEL, &MODES] },
     };
     ["all", &merged].into_iter().flat_map(|modes| models.map(|model| with(modes, model))).collect()
 }
 
-/// Accesses of one sort, whose addresses differ by constants.
-type Family = (Memory, bool, Base);
+/// What accesses must share to merge. Their addresses then differ by constants.
+#[derive(PartialEq, Eq, Hash)]
+struct MergeGroup {
+    memory: Memory,
+    is_load: bool,
+    base: Base,
+}
 
-fn family(access: &Access) -> Option<Family> {
+fn merge_group(access: &MemoryAccess) -> Option<MergeGroup> {
     let Layout { memory, direction, .. } = access.address.layout;
-    let base = access.address.base.clone().filter(|_| direction != Direction::Update)?;
-    Some((memory, access.is_load(), base))
+    if direction == Direction::Update {
+        return None;
+    }
+    Some(MergeGroup { memory, is_load: access.is_load(), base: access.address.base.clone()? })
 }
 
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     let function = rw.original();
-    let mut relatives = FxHashMap::<_, Vec<InstrId>>::default();
-    for access in function.instrs().filter_map(|id| Access::of(rw.input, function, id)) {
-        if let Some(family) = family(&access) {
-            relatives.entry(family).or_default().push(access.id);
+    let mut groups = FxHashMap::<_, Vec<InstrId>>::default();
+    for access in function.instrs().filter_map(|id| MemoryAccess::of(rw.input, function, id)) {
+        if let Some(group) = merge_group(&access) {
+            groups.entry(group).or_default().push(access.id);
         }
     }
-    for members in relatives.values() {
+    for members in groups.values() {
         for (index, &id) in members.iter().enumerate() {
             let other = members.get(index + 1).or(members[..index].last());
             rw.record(id, other.map_or(Why::Alone, |&other| Why::OtherBlock(other)));
         }
     }
     for block in function.blocks_in_order() {
-        Merger::new(rw, options, block).run();
+        BlockVectorizer::new(rw, options, block).run();
     }
     Ok(())
 }
 
 /// For each access, the partner that came nearest to merging with it, and what prevented that.
-type Refusals = FxHashMap<InstrId, (InstrId, Obstacle)>;
+type Refusals = FxHashMap<InstrId, (InstrId, MergeBlocker)>;
 
-fn note_refusal(refusals: &mut Refusals, access: &Access, partner: &Access, obstacle: Obstacle) {
-    let is_nearer = |&(_, earlier): &(InstrId, Obstacle)| obstacle.nearness() > earlier.nearness();
+fn note_refusal(
+    refusals: &mut Refusals,
+    access: &MemoryAccess,
+    partner: &MemoryAccess,
+    blocker: MergeBlocker,
+) {
+    let is_nearer =
+        |&(_, earlier): &(InstrId, MergeBlocker)| blocker.nearness() > earlier.nearness();
     if refusals.get(&access.id).is_none_or(is_nearer) {
-        refusals.insert(access.id, (partner.parts[0], obstacle));
+        refusals.insert(access.id, (partner.parts[0], blocker));
     }
 }
 
-/// Works on one block.
-struct Merger<'a, 'b> {
+/// Merges the accesses of one block.
+struct BlockVectorizer<'a, 'b> {
     rw: &'a mut Rewriter<'b>,
     options: &'a Invocation,
-    /// The block's accesses in order. One that has merged into another leaves a hole.
-    accesses: Vec<Option<Access>>,
+    /// The block's accesses in order; a slot is an index into this. An access that has merged into
+    /// another leaves a hole.
+    accesses: Vec<Option<MemoryAccess>>,
     /// What no access may cross, each with the number of accesses ahead of it.
     fences: Vec<(usize, InstrId)>,
 }
 
-impl<'a, 'b> Merger<'a, 'b> {
+impl<'a, 'b> BlockVectorizer<'a, 'b> {
     fn new(rw: &'a mut Rewriter<'b>, options: &'a Invocation, block: BlockId) -> Self {
-        let (function, mut accesses, mut fences) = (rw.original(), Vec::new(), Vec::new());
+        let function = rw.original();
+        let mut accesses = Vec::new();
+        let mut fences = Vec::new();
         for id in function.instrs_in(block) {
-            match Access::of(rw.input, function, id) {
+            match MemoryAccess::of(rw.input, function, id) {
                 Some(access) => accesses.push(Some(access)),
                 None if !function[id].is_eliminable() => fences.push((accesses.len(), id)),
                 None => {}
@@ -164,17 +188,20 @@ impl<'a, 'b> Merger<'a, 'b> {
     }
 
     fn run(mut self) {
-        let mut families = FxHashMap::<Family, Vec<(i64, usize)>>::default();
+        let mut groups = FxHashMap::<MergeGroup, Vec<(i64, usize)>>::default();
         for (slot, access) in self.accesses.iter().flatten().enumerate() {
-            if let Some(family) = family(access) {
-                families.entry(family).or_default().push((access.address.offset, slot));
+            if let Some(group) = merge_group(access) {
+                groups.entry(group).or_default().push((access.address.offset, slot));
             }
         }
-        let mut families = Vec::from_iter(families.into_values());
-        families.sort_by_key(|members| members[0].1);
-        for mut members in families {
+        let mut groups = Vec::from_iter(groups.into_values());
+        groups.sort_by_key(|members| {
+            let (_, first_slot) = members[0];
+            first_slot
+        });
+        for mut members in groups {
             members.sort_unstable();
-            let mut slots = Vec::from_iter(members.into_iter().map(|member| member.1));
+            let mut slots = Vec::from_iter(members.into_iter().map(|(_, slot)| slot));
             while self.sweep(&mut slots) {}
             if self.options.flag(&PAIRS) {
                 self.pair_up(&slots);
@@ -182,7 +209,7 @@ impl<'a, 'b> Merger<'a, 'b> {
         }
     }
 
-    /// Grows each access of a family, from the lowest address up, by all that fit. Returns whether
+    /// Grows each access of a group, from the lowest address up, by all that fit. Returns whether
     /// another sweep may merge more.
     fn sweep(&mut self, slots: &mut Vec<usize>) -> bool {
         let count = slots.len();
@@ -205,8 +232,8 @@ impl<'a, 'b> Merger<'a, 'b> {
                 let parts = access.parts.as_slice().into();
                 let why = Why::Merged { parts, into: access.id, stopped: refusal };
                 self.rw.record_all(access.parts.iter().copied().chain([access.id]), why);
-            } else if let Some((other, obstacle)) = refusal {
-                self.rw.record(access.id, Why::Refused(other, obstacle));
+            } else if let Some((other, blocker)) = refusal {
+                self.rw.record(access.id, Why::Refused(other, blocker));
             }
         }
         slots.len() < count
@@ -224,7 +251,7 @@ impl<'a, 'b> Merger<'a, 'b> {
         while high < slots.len() && high - low <= MAX_REFUSALS {
             let Some([a, b]) = self.pair(slots[low], slots[high]) else { break };
             let pair = [(slots[low], &a), (slots[high], &b)];
-            match self.judge(pair) {
+            match self.check_merge(pair) {
                 Ok(shape) => {
                     if self.rw.is_full() {
                         let unmerged = slots[low..].iter().flat_map(|&slot| &self.accesses[slot]);
@@ -237,9 +264,9 @@ impl<'a, 'b> Merger<'a, 'b> {
                     slots[low] = self.merge(pair, shape);
                     slots.remove(high);
                 }
-                Err(obstacle) => {
-                    note_refusal(refusals, &a, &b, obstacle);
-                    note_refusal(refusals, &b, &a, obstacle);
+                Err(blocker) => {
+                    note_refusal(refusals, &a, &b, blocker);
+                    note_refusal(refusals, &b, &a, blocker);
                     if b.address.offset.wrapping_sub(a.address.offset) > a.bytes() + MAX_GAP {
                         break;
                     }
@@ -263,7 +290,9 @@ impl<'a, 'b> Merger<'a, 'b> {
         for (index, &low) in slots.iter().enumerate() {
             for &high in slots[index + 1..].iter().take(MAX_STRIDES) {
                 let Some([a, b]) = self.pair(low, high) else { continue };
-                let Some(strides) = Strides::between(&self.rw.function, &a, &b) else { continue };
+                let Some(distance) = PairDistance::between(&self.rw.function, &a, &b) else {
+                    continue;
+                };
                 if self.find_hazard([(low, &a), (high, &b)]).is_err() {
                     continue;
                 }
@@ -274,15 +303,16 @@ impl<'a, 'b> Merger<'a, 'b> {
                 if !self.rw.may_rewrite(a.parts[0]) {
                     continue;
                 }
-                let into = merge_pair(self.rw, [&a, &b], low < high, strides);
+                let into = merge_pair(self.rw, [&a, &b], low < high, distance);
                 let parts = [a.parts, b.parts].concat();
                 let why = Why::Merged { parts: parts.as_slice().into(), into, stopped: None };
                 self.rw.record_all(parts.into_iter().chain([into]), why);
-                let (earlier, later) = (low.min(high), low.max(high));
+                let earlier = low.min(high);
+                let later = low.max(high);
                 let is_load = self.rw[into].def.is_some();
                 let (kept, emptied) = if is_load { (earlier, later) } else { (later, earlier) };
                 self.accesses[emptied] = None;
-                // Without a base, the pair stays in the list as an access that may overlap any other.
+                // Without a base, the pair counts as an access that may overlap any other.
                 if let Some(access) = &mut self.accesses[kept] {
                     access.address.base = None;
                 }
@@ -290,19 +320,19 @@ impl<'a, 'b> Merger<'a, 'b> {
         }
     }
 
-    fn pair(&self, low: usize, high: usize) -> Option<[Access; 2]> {
+    fn pair(&self, low: usize, high: usize) -> Option<[MemoryAccess; 2]> {
         Some([self.accesses[low].clone()?, self.accesses[high].clone()?])
     }
 
-    /// The shape of the merged access. The one at the lower address comes first.
-    fn judge(
-        &self,
-        pair @ [(_, low), (_, high)]: [(usize, &Access); 2],
-    ) -> Result<Shape, Obstacle> {
+    /// The shape that two accesses would merge into, or what prevents that. Each comes with its
+    /// slot, and the one at the lower address comes first.
+    fn check_merge(&self, pair: [(usize, &MemoryAccess); 2]) -> Result<Shape, MergeBlocker> {
+        let [(_, low), (_, high)] = pair;
         let distance = high.address.offset.wrapping_sub(low.address.offset);
         let gap = distance.saturating_sub(low.bytes());
-        if distance < 0 || gap > if low.is_load() { MAX_GAP } else { 0 } {
-            return Err(Obstacle::Apart(gap));
+        let max_gap = if low.is_load() { MAX_GAP } else { 0 };
+        if distance < 0 || gap > max_gap {
+            return Err(MergeBlocker::Apart(gap));
         }
         let qualifiers = [low, high]
             .map(|access| self.rw[access.id].intrinsic().and_then(|i| i.index(Key::Access)));
@@ -314,29 +344,30 @@ impl<'a, 'b> Merger<'a, 'b> {
             || is_pinned
             || distance % low.address.unit != 0
         {
-            return Err(Obstacle::Qualifiers);
+            return Err(MergeBlocker::Qualifiers);
         }
         self.find_hazard(pair)?;
-        let shape = self.choose_shape(low, high).map_err(Obstacle::Driver)?;
+        let shape = self.choose_shape(low, high).map_err(MergeBlocker::Driver)?;
         let memory = MEMORIES[low.address.layout.memory as usize];
-        match self.options.lists(&MODES, "all") || self.options.lists(&MODES, memory) {
-            true => Ok(shape),
-            false => Err(Obstacle::Mode(memory)),
+        if !self.options.lists(&MODES, "all") && !self.options.lists(&MODES, memory) {
+            return Err(MergeBlocker::Mode(memory));
         }
+        Ok(shape)
     }
 
-    /// A load moves up to its partner and a store moves down, past all that lies between.
-    fn find_hazard(&self, mut pair: [(usize, &Access); 2]) -> Result<(), Obstacle> {
+    /// Checks all that lies between two accesses, since merging moves a load up past that, and a
+    /// store down.
+    fn find_hazard(&self, mut pair: [(usize, &MemoryAccess); 2]) -> Result<(), MergeBlocker> {
         pair.sort_by_key(|(slot, _)| *slot);
         let [(start, first), (end, second)] = pair;
         let moving = if first.is_load() { second } else { first };
         let function = self.rw.original();
         let from = self.fences.partition_point(|&(ahead, _)| ahead <= start);
         let mut fences = self.fences[from..].iter().take_while(|&&(ahead, _)| ahead <= end);
-        if let Some(&(_, fence)) = fences.find(|&&(_, id)| stops(function, id, moving)) {
-            return Err(Obstacle::Fence(fence));
+        if let Some(&(_, fence)) = fences.find(|&&(_, id)| is_fence_for(function, id, moving)) {
+            return Err(MergeBlocker::Fence(fence));
         }
-        let clashes = |other: &&Access| {
+        let may_alias = |other: &&MemoryAccess| {
             !(moving.is_load() && other.is_load())
                 && moving.address.may_overlap(
                     moving.bytes(),
@@ -345,64 +376,71 @@ impl<'a, 'b> Merger<'a, 'b> {
                     function,
                 )
         };
-        match self.accesses[start + 1..end].iter().flatten().find(clashes) {
-            Some(other) => Err(Obstacle::Alias(other.parts[0])),
+        match self.accesses[start + 1..end].iter().flatten().find(may_alias) {
+            Some(other) => Err(MergeBlocker::Alias(other.parts[0])),
             None => Ok(()),
         }
     }
 
-    /// Tries the accesses' own bit sizes first, and gives the objection to the first that divides.
-    fn choose_shape(&self, low: &Access, high: &Access) -> Result<Shape, Misfit> {
+    /// The first shape that covers both accesses and that the model takes, trying their own bit
+    /// sizes first. If there is none, gives the model's objection to the first that was proposed.
+    fn choose_shape(&self, low: &MemoryAccess, high: &MemoryAccess) -> Result<Shape, Rejection> {
+        let model = DriverModel::named(self.options.text(&MODEL));
         let distance = high.address.offset - low.address.offset;
         let bytes = low.bytes().max(distance + high.bytes());
-        let mut misfit = None;
+        if low.shape.bits < 8 || high.shape.bits < 8 {
+            return Err(Rejection::Size(bytes));
+        }
+        let mut rejection = None;
         for bits in [low.shape.bits, high.shape.bits, 64, 32, 16, 8] {
-            let element = i64::from(bits / 8).max(1);
-            let splits_evenly = |store: &Access| {
-                let is_even = |lane: &[bool]| {
-                    lane.len() == element as usize && lane.iter().all(|&byte| byte == lane[0])
-                };
-                store.written(&self.rw.function).chunks(element as usize).all(is_even)
-            };
-            let shape = Shape::new(bits, (bytes / element).min(17) as u8);
-            let exists = low.is_load()
-                || (valid_width(shape.components) == shape.components
-                    && splits_evenly(low)
-                    && splits_evenly(high));
-            let has_bytes = low.shape.bits.min(high.shape.bits) >= 8;
-            if has_bytes
-                && bytes % element == 0
-                && distance % element == 0
-                && shape.components <= 16
-                && exists
-            {
-                match Model::named(self.options.text(&MODEL)).check(&Proposal { low, high, shape })
-                {
-                    Ok(()) => return Ok(shape),
-                    Err(objection) => misfit = misfit.or(Some(objection)),
-                }
+            let element = i64::from(bits / 8);
+            if bytes % element != 0 || distance % element != 0 || bytes / element > MAX_COMPONENTS {
+                continue;
+            }
+            let shape = Shape::new(bits, (bytes / element) as u8);
+            let exists =
+                low.is_load() || (self.can_store_as(low, shape) && self.can_store_as(high, shape));
+            if !exists {
+                continue;
+            }
+            match model.check(&Proposal { low, high, shape }) {
+                Ok(()) => return Ok(shape),
+                Err(objection) => rejection = rejection.or(Some(objection)),
             }
         }
-        Err(misfit.unwrap_or(Misfit::Size(bytes)))
+        Err(rejection.unwrap_or(Rejection::Size(bytes)))
     }
 
-    /// Gives the slot of the merged access.
-    fn merge(&mut self, mut pair: [(usize, &Access); 2], shape: Shape) -> usize {
-        let (low, parts) = (pair[0].1, [&pair[0].1.parts[..], &pair[1].1.parts].concat());
+    /// Whether a store can be part of one of this shape: NIR has the width, and each component is
+    /// written either wholly or not at all.
+    fn can_store_as(&self, store: &MemoryAccess, shape: Shape) -> bool {
+        let element = usize::from(shape.bits / 8);
+        let is_whole =
+            |bytes: &[bool]| bytes.len() == element && bytes.iter().all(|&byte| byte == bytes[0]);
+        valid_width(shape.components) == shape.components
+            && store.written(&self.rw.function).chunks(element).all(is_whole)
+    }
+
+    /// Merges two accesses, of which the one at the lower address comes first. Returns the slot of
+    /// the result.
+    fn merge(&mut self, mut pair: [(usize, &MemoryAccess); 2], shape: Shape) -> usize {
+        let [(_, low), (_, high)] = pair;
+        let parts = [&low.parts[..], &high.parts].concat();
         pair.sort_by_key(|(slot, _)| *slot);
-        let in_order = pair.map(|(_, access)| access);
-        let (id, kept, emptied) = match low.is_load() {
-            true => (merge_loads(self.rw, in_order, low, shape), pair[0].0, pair[1].0),
-            false => (merge_stores(self.rw, in_order, low, shape), pair[1].0, pair[0].0),
+        let [(first_slot, first), (second_slot, second)] = pair;
+        let (id, kept, emptied) = if low.is_load() {
+            (merge_loads(self.rw, [first, second], low, shape), first_slot, second_slot)
+        } else {
+            (merge_stores(self.rw, [first, second], low, shape), second_slot, first_slot)
         };
-        self.accesses[kept] = Some(Access { id, shape, parts, ..low.clone() });
+        self.accesses[kept] = Some(MemoryAccess { id, shape, parts, ..low.clone() });
         self.accesses[emptied] = None;
         kept
     }
 }
 
 /// Whether an instruction with a side effect keeps an access from moving past it.
-fn stops(function: &Function, id: InstrId, moving: &Access) -> bool {
+fn is_fence_for(function: &Function, id: InstrId, moving: &MemoryAccess) -> bool {
     use IntrinsicOp::*;
     let Op::Intrinsic(intrinsic) = &function[id].op else { return true };
     let lists = |key, words: &[&str]| {
@@ -426,6 +464,6 @@ fn stops(function: &Function, id: InstrId, moving: &Access) -> bool {
             let mut derefs = function[id].operands().filter_map(|value| function[value].deref());
             !moving.address.is_constant && derefs.any(|deref| modes.contains(&deref.mode))
         }
-        op => op.info().is_none() || op.name().contains("barrier") && !modes.is_empty(),
+        op => op.info().is_none() || (op.name().contains("barrier") && !modes.is_empty()),
     }
 }

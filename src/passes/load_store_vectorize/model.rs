@@ -1,11 +1,11 @@
 //! Which merged accesses each driver's hardware takes. A log does not show the driver's callback.
 
-use super::access::Access;
+use super::access::MemoryAccess;
 use crate::analysis::address::Memory;
 use crate::ir::{IntrinsicOp, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(super) enum Model {
+pub(super) enum DriverModel {
     Amd,
     Intel,
     Ir3,
@@ -14,25 +14,25 @@ pub(super) enum Model {
 
 /// What is wrong with a merged access.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Misfit {
-    /// It would read this many bytes that nothing needs.
+pub(super) enum Rejection {
+    /// The access would read this many bytes that nothing needs.
     Gap(i64),
-    /// It would have this many bytes, and this many are the most.
-    Width(i64, i64),
-    /// Its address is known to be a multiple of one number, and would have to be of another.
-    Alignment(u64, u64),
-    /// Its size is none that the hardware has, and a larger one might read out of bounds.
+    /// The access would be wider than the hardware allows.
+    Width { bytes: i64, max_bytes: i64 },
+    /// The address is known to be a multiple of `known`, but would have to be one of `needed`.
+    Alignment { known: u64, needed: u64 },
+    /// The hardware has no access of this many bytes, and a larger one might read out of bounds.
     Size(i64),
 }
 
 /// Two accesses as one.
 pub(super) struct Proposal<'a> {
-    pub low: &'a Access,
-    pub high: &'a Access,
+    pub low: &'a MemoryAccess,
+    pub high: &'a MemoryAccess,
     pub shape: Shape,
 }
 
-impl Model {
+impl DriverModel {
     pub const NAMES: [&str; 4] = ["plain", "amd", "intel", "ir3"];
 
     pub fn named(name: &str) -> Self {
@@ -44,7 +44,7 @@ impl Model {
         }
     }
 
-    pub fn check(self, merged: &Proposal) -> Result<(), Misfit> {
+    pub fn check(self, merged: &Proposal) -> Result<(), Rejection> {
         let Proposal { low, shape, .. } = *merged;
         let element = i64::from(shape.bits / 8);
         let is_block = low.op.name().ends_with("uniform_block_intel");
@@ -60,10 +60,14 @@ impl Model {
             let known = low.align_mul.min(16);
             let latest_start = 16 - known + low.align_offset % known;
             if shape.bits != 32 || latest_start + merged.bytes() as u64 > 16 {
-                return Err(Misfit::Alignment(low.alignment(), 16));
+                return Err(Rejection::Alignment { known: low.alignment(), needed: 16 });
             }
         }
-        if shape.bits > 32 { Err(Misfit::Width(merged.bytes(), 16)) } else { Ok(()) }
+        if shape.bits > 32 {
+            Err(Rejection::Width { bytes: merged.bytes(), max_bytes: 16 })
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -76,53 +80,58 @@ impl Proposal<'_> {
         self.high.address.offset - self.low.address.offset - self.low.fetched()
     }
 
-    fn is_within(&self, max_bytes: i64, max_gap: i64) -> Result<(), Misfit> {
+    fn is_within(&self, max_bytes: i64, max_gap: i64) -> Result<(), Rejection> {
         if self.gap() > max_gap {
-            Err(Misfit::Gap(self.gap()))
+            Err(Rejection::Gap(self.gap()))
         } else if self.bytes() > max_bytes {
-            Err(Misfit::Width(self.bytes(), max_bytes))
+            Err(Rejection::Width { bytes: self.bytes(), max_bytes })
         } else {
             Ok(())
         }
     }
 
-    fn is_aligned_to(&self, bytes: i64) -> Result<(), Misfit> {
+    fn is_aligned_to(&self, bytes: i64) -> Result<(), Rejection> {
         let known = self.low.alignment();
-        if known >= bytes as u64 { Ok(()) } else { Err(Misfit::Alignment(known, bytes as u64)) }
+        let needed = bytes as u64;
+        if known >= needed { Ok(()) } else { Err(Rejection::Alignment { known, needed }) }
     }
 }
 
-/// Scalar loads take up to 64 bytes in powers of two, and vector accesses up to 16.
-fn amd(merged: &Proposal) -> Result<(), Misfit> {
+/// Checks AMD's limits: scalar loads take up to 64 bytes in powers of two, and vector accesses up
+/// to 16.
+fn amd(merged: &Proposal) -> Result<(), Rejection> {
     let Proposal { low, high, .. } = *merged;
-    let (memory, is_load) = (low.address.layout.memory, low.is_load());
+    let memory = low.address.layout.memory;
+    let is_load = low.is_load();
     let is_scalar = low.is_scalar_amd || memory == Memory::PushConstant;
     let in_hardware = |bytes: i64| match bytes {
         12 if !is_scalar => 12,
         _ => (bytes as u64).next_power_of_two() as i64,
     };
-    let (bytes, size) = (merged.bytes(), in_hardware(merged.bytes()));
-    let max_bytes = match memory {
-        _ if is_scalar => 64,
-        Memory::Shared if is_load => 8,
-        _ => 16,
+    let bytes = merged.bytes();
+    let size = in_hardware(bytes);
+    let max_bytes = if is_scalar {
+        64
+    } else if memory == Memory::Shared && is_load {
+        8
+    } else {
+        16
     };
     let apart: i64 = [low, high].iter().map(|part| in_hardware(part.fetched()).max(4)).sum();
     let spare = if is_scalar && size >= 16 { 4 } else { 0 };
     let is_wasteful = is_load && size > apart + spare;
     if merged.gap() > 0 && (is_wasteful || size > max_bytes) {
-        return Err(Misfit::Gap(merged.gap()));
+        return Err(Rejection::Gap(merged.gap()));
     } else if size > max_bytes {
-        return Err(Misfit::Width(bytes, max_bytes));
+        return Err(Rejection::Width { bytes, max_bytes });
     }
     // A buffer's bounds are checked. Elsewhere, reading more must not reach into another page.
     let is_checked = matches!(low.op, IntrinsicOp::LoadUbo | IntrinsicOp::LoadSsbo);
     let page = low.align_mul.min(if memory == Memory::Buffer { 4096 } else { 4 });
     let end = low.align_offset + bytes as u64;
-    if is_wasteful
-        || (is_load && !is_checked && (size - bytes) as u64 > end.next_multiple_of(page) - end)
-    {
-        return Err(Misfit::Size(bytes));
+    let overfetch = (size - bytes) as u64;
+    if is_wasteful || (is_load && !is_checked && overfetch > end.next_multiple_of(page) - end) {
+        return Err(Rejection::Size(bytes));
     }
     match memory {
         Memory::Shared => merged.is_aligned_to(if size == 12 { 16 } else { size }),

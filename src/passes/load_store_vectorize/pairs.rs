@@ -1,23 +1,23 @@
 //! AMD's `load_shared2` and `store_shared2`, which reach two words that need not be adjacent.
 
-use super::access::{Access, bits_of, extract};
+use super::access::{MemoryAccess, bits_of, extract};
 use crate::analysis::address::Memory;
 use crate::ir::{AluOp, Edit, Function, InstrId, IntrinsicOp, Key, Shape};
 
-/// The second word's distance has eight bits.
+/// The farthest that the second word can be, since its distance is encoded in eight bits.
 pub(super) const MAX_STRIDES: usize = 255;
 
 /// How far the second word is from the first, in words or in 64 of them.
 #[derive(Clone, Copy)]
-pub(super) struct Strides {
+pub(super) struct PairDistance {
     count: i64,
-    are_long: bool,
+    is_st64: bool,
 }
 
-impl Strides {
-    pub fn between(function: &Function, low: &Access, high: &Access) -> Option<Self> {
+impl PairDistance {
+    pub fn between(function: &Function, low: &MemoryAccess, high: &MemoryAccess) -> Option<Self> {
         let size = low.bytes();
-        let fits = |access: &Access| {
+        let fits = |access: &MemoryAccess| {
             access.address.layout.memory == Memory::Shared
                 && access.address.base.is_some()
                 && (access.op, access.bytes()) == (low.op, size)
@@ -26,37 +26,46 @@ impl Strides {
                 && (access.is_load()
                     || access.written(function).iter().all(|&is_written| is_written))
         };
-        (fits(low) && fits(high) && (size == 4 || size == 8 && !low.is_load())).then_some(())?;
+        let size_exists = size == 4 || (size == 8 && !low.is_load());
+        if !size_exists || !fits(low) || !fits(high) {
+            return None;
+        }
         let distance = high.address.offset.checked_sub(low.address.offset)?;
-        let are_long = distance % (64 * size) == 0;
-        let count = distance / if are_long { 64 * size } else { size };
-        (distance % size == 0 && (1..=MAX_STRIDES as i64).contains(&count))
-            .then_some(Self { count, are_long })
+        let is_st64 = distance % (64 * size) == 0;
+        let stride = if is_st64 { 64 * size } else { size };
+        let count = distance / stride;
+        if distance % size != 0 || !(1..=MAX_STRIDES as i64).contains(&count) {
+            return None;
+        }
+        Some(Self { count, is_st64 })
     }
 }
 
-/// A load takes the place of the earlier access, and a store that of the later.
+/// Emits one instruction for two accesses: a load in place of the earlier, or a store in place of
+/// the later.
 pub(super) fn merge_pair(
     edit: &mut Edit,
-    [low, high]: [&Access; 2],
+    [low, high]: [&MemoryAccess; 2],
     is_low_first: bool,
-    strides: Strides,
+    distance: PairDistance,
 ) -> InstrId {
     let host = if is_low_first == low.is_load() { low } else { high };
     edit.go_before(host.id);
-    let own = edit[host.id].operands().next_back().unwrap_or(host.id);
+    let host_offset = edit[host.id].operands().next_back().unwrap_or(host.id);
     let base = edit[host.id].intrinsic().and_then(|access| access.number(Key::Base)).unwrap_or(0);
     let step =
         edit.constant(32, &[base.wrapping_add(low.address.offset - host.address.offset) as u64]);
-    let offset = edit.alu(AluOp::Iadd, &[own, step]);
-    let qualifiers =
-        edit[host.id].intrinsic().and_then(|access| access.index(Key::Access)).cloned();
-    let places =
-        [(Key::Offset0, 0), (Key::Offset1, strides.count), (Key::St64, strides.are_long.into())];
-    let indices = qualifiers
-        .map(|words| (Key::Access, words))
-        .into_iter()
-        .chain(places.map(|(key, n)| (key, n.into())));
+    let offset = edit.alu(AluOp::Iadd, &[host_offset, step]);
+    let mut indices = Vec::new();
+    if let Some(qualifiers) = edit[host.id].intrinsic().and_then(|access| access.index(Key::Access))
+    {
+        indices.push((Key::Access, qualifiers.clone()));
+    }
+    indices.extend([
+        (Key::Offset0, 0.into()),
+        (Key::Offset1, distance.count.into()),
+        (Key::St64, i64::from(distance.is_st64).into()),
+    ]);
     let bits = low.bytes() as u8 * 8;
     if !low.is_load() {
         let words = [low, high].map(|part| {

@@ -1,7 +1,7 @@
 //! Why accesses merged, or what kept them apart.
 
 use super::MODEL;
-use super::model::Misfit;
+use super::model::Rejection;
 use crate::ir::InstrId;
 use crate::passes::{Outcome, Reason, Words};
 use crate::print::counted;
@@ -13,29 +13,30 @@ pub(super) enum Why {
     Merged {
         parts: Arc<[InstrId]>,
         into: InstrId,
-        stopped: Option<(InstrId, Obstacle)>,
+        stopped: Option<(InstrId, MergeBlocker)>,
     },
-    Refused(InstrId, Obstacle),
+    Refused(InstrId, MergeBlocker),
     OtherBlock(InstrId),
     Alone,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Obstacle {
-    /// By this many bytes.
+pub(super) enum MergeBlocker {
+    /// A gap of this many bytes lies between the accesses.
     Apart(i64),
     Qualifiers,
     Fence(InstrId),
     Alias(InstrId),
-    Driver(Misfit),
+    Driver(Rejection),
     Mode(&'static str),
 }
 
-impl Obstacle {
-    /// Of several partners, an access is explained by the one that came nearest to merging.
+impl MergeBlocker {
+    /// Ranks obstacles, since an access is explained by the partner that came nearest to merging.
+    /// A smaller gap is nearer, and any other obstacle is nearer than a gap.
     pub fn nearness(self) -> (bool, i64) {
         match self {
-            Self::Apart(gap) | Self::Driver(Misfit::Gap(gap)) => (false, gap.saturating_neg()),
+            Self::Apart(gap) | Self::Driver(Rejection::Gap(gap)) => (false, gap.saturating_neg()),
             _ => (true, 0),
         }
     }
@@ -59,19 +60,21 @@ impl Obstacle {
             Self::Alias(other) => {
                 format!("{} lies between them, and may touch the same memory", w.quote(other))
             }
-            Self::Driver(Misfit::Gap(gap)) => {
+            Self::Driver(Rejection::Gap(gap)) => {
                 format!("a gap of {} lies between them, which is too much for {driver}", bytes(gap))
             }
-            Self::Driver(Misfit::Width(size, most)) => {
+            Self::Driver(Rejection::Width { bytes: size, max_bytes }) => {
                 format!(
-                    "together they have {}, and {driver} allow {most} in components of this size",
+                    "together they have {}, and {driver} allow {max_bytes} in components of this \
+                     size",
                     bytes(size)
                 )
             }
-            Self::Driver(Misfit::Alignment(known, needed)) => format!(
-                "their address is only known to be a multiple of {known}, and {driver} ask for {needed}"
+            Self::Driver(Rejection::Alignment { known, needed }) => format!(
+                "their address is only known to be a multiple of {known}, and {driver} ask for \
+                 {needed}"
             ),
-            Self::Driver(Misfit::Size(size)) => {
+            Self::Driver(Rejection::Size(size)) => {
                 format!("{driver} have no such access of {}", bytes(size))
             }
             Self::Mode(memory) => {
@@ -85,16 +88,18 @@ impl Reason for Why {
     fn label(&self) -> (Outcome, &'static str) {
         match self {
             Self::Merged { .. } => (Outcome::Acted, "merged"),
-            Self::Refused(_, obstacle) => (
+            Self::Refused(_, blocker) => (
                 Outcome::Refused,
-                match obstacle {
-                    Obstacle::Apart(_) | Obstacle::Driver(Misfit::Gap(_)) => "not-adjacent",
-                    Obstacle::Qualifiers => "qualifiers",
-                    Obstacle::Fence(_) => "barrier",
-                    Obstacle::Alias(_) => "may-alias",
-                    Obstacle::Driver(Misfit::Alignment(..)) => "alignment",
-                    Obstacle::Driver(_) => "driver-limit",
-                    Obstacle::Mode(_) => "other-mode",
+                match blocker {
+                    MergeBlocker::Apart(_) | MergeBlocker::Driver(Rejection::Gap(_)) => {
+                        "not-adjacent"
+                    }
+                    MergeBlocker::Qualifiers => "qualifiers",
+                    MergeBlocker::Fence(_) => "barrier",
+                    MergeBlocker::Alias(_) => "may-alias",
+                    MergeBlocker::Driver(Rejection::Alignment { .. }) => "alignment",
+                    MergeBlocker::Driver(_) => "driver-limit",
+                    MergeBlocker::Mode(_) => "other-mode",
                 },
             ),
             Self::OtherBlock(_) => (Outcome::Refused, "other-block"),
@@ -104,15 +109,16 @@ impl Reason for Why {
 
     fn cause(&self) -> Option<InstrId> {
         match *self {
-            Self::Refused(_, Obstacle::Fence(id) | Obstacle::Alias(id)) => Some(id),
+            Self::Refused(_, MergeBlocker::Fence(id) | MergeBlocker::Alias(id)) => Some(id),
             _ => None,
         }
     }
 
     fn explain(&self, w: &Words) -> String {
-        let it = w.it();
+        let subject = w.subject_name();
         let named = |&id: &InstrId| match w.instr(id) {
             store if store.def.is_none() => {
+                // A store has no name to show, but the sentence offers a jump to it.
                 w.name(id);
                 format!("the store of {}", w.instr(store.srcs[0].value).name())
             }
@@ -120,31 +126,33 @@ impl Reason for Why {
         };
         match self {
             Self::Merged { parts, into, stopped } => {
-                let rest = stopped.map(|(other, obstacle)| {
-                    format!(" That does not merge with {}: {}.", named(&other), obstacle.clause(w))
+                let rest = stopped.map(|(other, blocker)| {
+                    format!(" That does not merge with {}: {}.", named(&other), blocker.clause(w))
                 });
                 format!(
-                    "{} were merged into {}: their addresses differ by constants, and lie close together.{}",
+                    "{} were merged into {}: their addresses differ by constants, and lie close \
+                     together.{}",
                     w.list(parts, named),
                     w.quote(*into),
                     rest.unwrap_or_default()
                 )
             }
-            Self::Refused(other, obstacle) => {
+            Self::Refused(other, blocker) => {
                 format!(
                     "{} was not merged with {}: {}.",
                     named(&w.subject),
                     named(other),
-                    obstacle.clause(w)
+                    blocker.clause(w)
                 )
             }
             Self::OtherBlock(other) => format!(
-                "{it} stays: {} has the same base, but is in {}, and only accesses in one block merge.",
+                "{subject} stays: {} has the same base, but is in {}, and only accesses in one \
+                 block merge.",
                 named(other),
                 w.block(*other)
             ),
             Self::Alone => format!(
-                "{it} stays: no other access like it has the same resource and an offset that \
+                "{subject} stays: no other access like it has the same resource and an offset that \
                  differs from its own by a constant."
             ),
         }

@@ -2,7 +2,7 @@
 
 use super::reason::Copied;
 use crate::analysis::loops::Exit;
-use crate::ir::{BlockId, Branch, Copier, Edit, Extent, InstrId, Jump, Op};
+use crate::ir::{BlockId, Branch, Copier, Edit, Extent, Function, InstrId, Jump, Op};
 use crate::passes::Rewriter;
 use crate::passes::growth::instr_size;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,23 +27,46 @@ pub(super) struct Schedule {
     pub ending: Ending,
 }
 
+/// An `if` that leaves the loop.
+#[derive(Clone, Copy)]
+struct ExitTest {
+    extent: Extent,
+    leaves_by: Branch,
+}
+
+impl ExitTest {
+    fn leaving(self) -> Range<usize> {
+        self.extent.branch(self.leaves_by)
+    }
+
+    fn staying(self) -> Range<usize> {
+        self.extent.branch(self.leaves_by.other())
+    }
+}
+
 /// A kept test, whose other branch holds all the code that follows.
 struct Fork {
     copy: InstrId,
-    exit: (Extent, Branch),
+    test: ExitTest,
     round: u64,
     /// The values at the test, for a leaving branch that is written last.
     values: FxHashMap<InstrId, InstrId>,
-    leaving: Option<Departure>,
+    /// The leaving branch, if it has been written.
+    leaving: Option<ExitEdge>,
 }
 
-/// A way out of the loop: a block, and what it gives each of the phis after the loop.
-type Departure = (BlockId, Vec<InstrId>);
+/// A way out of the unrolled code.
+struct ExitEdge {
+    block: BlockId,
+    /// The value that the edge gives each of the phis after the loop.
+    results: Vec<InstrId>,
+}
 
 struct Unroller<'a, 'b> {
     rw: &'a mut Rewriter<'b>,
     copier: Copier,
     extent: Extent,
+    /// The phis after the loop.
     results: Vec<InstrId>,
     forks: Vec<Fork>,
     round: u64,
@@ -66,21 +89,24 @@ pub(super) fn unrolled_size(edit: &Edit, extent: Extent, schedule: &Schedule) ->
     copies.saturating_mul(round_size)
 }
 
-/// Gives the instructions that went: all of the loop, and the phis after it.
+/// Unrolls a loop, and returns what was removed: all of the loop, and the phis after it.
 pub(super) fn unroll(
     rw: &mut Rewriter,
     extent: Extent,
     exits: &[Exit],
     schedule: &Schedule,
 ) -> Vec<InstrId> {
-    close(rw, extent);
+    close_loop(rw, extent);
     let results = Vec::from_iter(rw.function.phis_in(rw.function.block_at(extent.end + 1)));
-    let leaves_by =
-        |inner: Extent| Some((inner, exits.iter().find(|exit| exit.head == inner.head)?.leaves_by));
-    let exits = Vec::from_iter(rw.function.constructs_among(extent.inside()).filter_map(leaves_by));
+    let mut tests = Vec::new();
+    for inner in rw.function.constructs_among(extent.inside()) {
+        if let Some(exit) = exits.iter().find(|exit| exit.head == inner.head) {
+            tests.push(ExitTest { extent: inner, leaves_by: exit.leaves_by });
+        }
+    }
     let mut unroller =
         Unroller { copier: Copier::new(rw), rw, extent, results, forks: Vec::new(), round: 0 };
-    let innermost = unroller.rounds(&exits, schedule);
+    let innermost = unroller.rounds(&tests, schedule);
     let values = unroller.join_forks(innermost);
     let Unroller { copier, mut results, .. } = unroller;
     for (&phi, value) in results.iter().zip(values) {
@@ -92,22 +118,23 @@ pub(super) fn unroll(
 }
 
 /// Makes every use after the loop of a value in it go through a phi (loop-closed SSA).
-fn close(edit: &mut Edit, extent: Extent) {
+fn close_loop(edit: &mut Edit, extent: Extent) {
     let after = edit.function.block_at(extent.end + 1);
     let body = Vec::from_iter(edit.function.instrs_among(extent.inside()));
-    let mut is_settled =
+    let mut closed_users =
         FxHashSet::from_iter(body.iter().copied().chain(edit.function.phis_in(after)));
-    let is_break = |&at: &usize| {
-        edit.function.jump_in(edit.function.block_at(at)).is_some_and(|jump| jump.1 == Jump::Break)
-    };
+    let function = &edit.function;
     let ifs =
-        edit.function.constructs_among(extent.inside()).filter(|inner| !edit[inner.head].is_loop());
-    let ends = ifs.flat_map(|inner| [inner.middle - 1, inner.end - 1]).chain([extent.end - 1]);
-    let breaks = Vec::from_iter(ends.filter(is_break).map(|at| edit.function.block_at(at)));
-    // A deref cannot go through a phi, so it is made again. Going backwards reaches its parent next.
+        function.constructs_among(extent.inside()).filter(|inner| !edit[inner.head].is_loop());
+    let list_ends = ifs.flat_map(|inner| [inner.middle - 1, inner.end - 1]).chain([extent.end - 1]);
+    let last_blocks = list_ends.map(|position| function.block_at(position));
+    let breaks = Vec::from_iter(last_blocks.filter(|&block| ends_in_break(function, block)));
+    // A deref cannot go through a phi, so it is rematerialised after the loop. That gives its
+    // parent a use there too, which the backward order then reaches.
     for &value in body.iter().rev() {
-        let users =
-            Vec::from_iter(edit.users(value).into_iter().filter(|user| !is_settled.contains(user)));
+        let users = Vec::from_iter(
+            edit.users(value).into_iter().filter(|user| !closed_users.contains(user)),
+        );
         if users.is_empty() {
             continue;
         }
@@ -118,46 +145,50 @@ fn close(edit: &mut Edit, extent: Extent) {
         } else {
             let phi = edit.empty_phi(after, instr.shape());
             edit.set_phi_sources(phi, &Vec::from_iter(breaks.iter().map(|&block| (block, value))));
-            is_settled.insert(phi);
+            closed_users.insert(phi);
             phi
         };
         for user in users {
             edit.update(user, |user| {
-                user.srcs
-                    .iter_mut()
-                    .filter(|src| src.value == value)
-                    .for_each(|src| src.value = outer)
+                for src in user.srcs.iter_mut().filter(|src| src.value == value) {
+                    src.value = outer;
+                }
             });
         }
     }
 }
 
+fn ends_in_break(function: &Function, block: BlockId) -> bool {
+    matches!(function.jump_in(block), Some((_, Jump::Break)))
+}
+
 impl Unroller<'_, '_> {
-    /// Gives the results on the path that passes every kept test.
-    fn rounds(&mut self, exits: &[(Extent, Branch)], schedule: &Schedule) -> Vec<InstrId> {
+    /// Emits all rounds, and returns the results on the path that passes every kept test.
+    fn rounds(&mut self, tests: &[ExitTest], schedule: &Schedule) -> Vec<InstrId> {
         let Extent { start, end, .. } = self.extent;
         let mut from = start - 1;
         while self.round < schedule.rounds || matches!(schedule.ending, Ending::Exit(_)) {
             self.enter(start + 1, from);
             let mut next = start + 1;
-            for &(test, leaves_by) in exits {
-                self.copy(next..test.start);
-                if schedule.ending == Ending::Exit(test.head) && self.round == schedule.rounds {
-                    return self.leave(test.branch(leaves_by)).1;
-                } else if schedule.tested.contains(&test.head) {
-                    self.fork((test, leaves_by));
+            for &test in tests {
+                let head = test.extent.head;
+                self.copy(next..test.extent.start);
+                if schedule.ending == Ending::Exit(head) && self.round == schedule.rounds {
+                    return self.leave(test.leaving()).results;
                 }
-                let staying = test.branch(leaves_by.other());
-                self.copy(staying.clone());
-                next = test.end + 1;
-                self.enter(next, staying.end - 1);
+                if schedule.tested.contains(&head) {
+                    self.fork(test);
+                }
+                self.copy(test.staying());
+                next = test.extent.end + 1;
+                self.enter(next, test.staying().end - 1);
             }
-            let last = self.rw.function.block_at(end - 1);
-            if self.rw.function.jump_in(last).is_some_and(|jump| jump.1 == Jump::Break) {
-                return self.leave(next..end).1;
+            if ends_in_break(&self.rw.function, self.rw.function.block_at(end - 1)) {
+                return self.leave(next..end).results;
             }
             self.copy(next..end);
-            (from, self.round) = (end - 1, self.round + 1);
+            from = end - 1;
+            self.round += 1;
         }
         if schedule.ending == Ending::Remainder {
             return self.remainder();
@@ -166,7 +197,7 @@ impl Unroller<'_, '_> {
         shapes.into_iter().map(|shape| self.rw.undefined(shape)).collect()
     }
 
-    /// Lets the phis of the block at one position stand for what comes from the block at another.
+    /// Maps the phis of the block at `position` to their sources from the block at `from`.
     fn enter(&mut self, position: usize, from: usize) {
         let function = &self.rw.function;
         let incoming = |phi| {
@@ -177,28 +208,31 @@ impl Unroller<'_, '_> {
         self.copier.values.extend(values);
     }
 
-    /// Copies nodes, less a jump at their end.
+    /// Copies nodes, without a jump at their end.
     fn copy(&mut self, nodes: Range<usize>) {
         let jump = self.rw.function.jump_in(self.rw.function.block_at(nodes.end - 1));
-        for (original, copy) in self.copier.copy(self.rw, nodes, jump.map(|jump| jump.0)) {
+        for (original, copy) in self.copier.copy(self.rw, nodes, jump.map(|(id, _)| id)) {
             self.rw.record(copy, Copied { original, round: self.round });
         }
     }
 
-    fn leave(&mut self, nodes: Range<usize>) -> Departure {
+    /// Copies nodes that end in a `break`.
+    fn leave(&mut self, nodes: Range<usize>) -> ExitEdge {
         let from = self.rw.function.block_at(nodes.end - 1);
         self.copy(nodes);
-        let results = self.results.iter().map(|&phi| self.rw[phi].phi_source(from).unwrap_or(phi));
-        (self.copier.block, results.map(|value| self.copier.value(value)).collect())
+        let sources = self.results.iter().map(|&phi| self.rw[phi].phi_source(from).unwrap_or(phi));
+        let results = sources.map(|value| self.copier.value(value)).collect();
+        ExitEdge { block: self.copier.block, results }
     }
 
-    fn fork(&mut self, exit @ (test, leaves_by): (Extent, Branch)) {
-        let copy = self.copier.open_if(self.rw, test.head);
-        self.rw.record(copy, Copied { original: test.head, round: self.round });
+    /// Opens a copy of an exit test, and goes on in the branch that stays in the loop.
+    fn fork(&mut self, test: ExitTest) {
+        let copy = self.copier.open_if(self.rw, test.extent.head);
+        self.rw.record(copy, Copied { original: test.extent.head, round: self.round });
         let mut fork =
-            Fork { copy, exit, round: self.round, values: FxHashMap::default(), leaving: None };
-        if leaves_by == Branch::Then {
-            fork.leaving = Some(self.leave(test.branch(leaves_by)));
+            Fork { copy, test, round: self.round, values: FxHashMap::default(), leaving: None };
+        if test.leaves_by == Branch::Then {
+            fork.leaving = Some(self.leave(test.leaving()));
             self.copier.close(self.rw, copy, Branch::Then);
         } else {
             fork.values = self.copier.values.clone();
@@ -206,38 +240,47 @@ impl Unroller<'_, '_> {
         self.forks.push(fork);
     }
 
+    /// Closes the kept tests from the innermost out, with phis for the results that differ.
     fn join_forks(&mut self, mut results: Vec<InstrId>) -> Vec<InstrId> {
-        while let Some(Fork { copy, exit: (test, leaves_by), round, values, leaving }) =
-            self.forks.pop()
-        {
-            let staying = self.copier.block;
-            let (leaving, left) = leaving.unwrap_or_else(|| {
-                self.copier.close(self.rw, copy, Branch::Then);
-                (self.copier.values, self.round) = (values, round);
-                self.leave(test.branch(leaves_by))
-            });
-            self.copier.close(self.rw, copy, Branch::Else);
-            for (result, left) in results.iter_mut().zip(left) {
-                if *result != left {
-                    let mut sources = [(leaving, left), (staying, *result)];
-                    sources.rotate_left((leaves_by == Branch::Else).into());
-                    self.rw.go_to(self.copier.block, None);
-                    *result = self.rw.phi(sources);
+        while let Some(fork) = self.forks.pop() {
+            let staying_block = self.copier.block;
+            let exit = match fork.leaving {
+                Some(exit) => exit,
+                None => {
+                    self.copier.close(self.rw, fork.copy, Branch::Then);
+                    self.copier.values = fork.values;
+                    self.round = fork.round;
+                    self.leave(fork.test.leaving())
                 }
+            };
+            self.copier.close(self.rw, fork.copy, Branch::Else);
+            for (result, exit_result) in results.iter_mut().zip(exit.results) {
+                if *result == exit_result {
+                    continue;
+                }
+                let leaving = (exit.block, exit_result);
+                let staying = (staying_block, *result);
+                self.rw.go_to(self.copier.block, None);
+                *result = self.rw.phi(match fork.test.leaves_by {
+                    Branch::Then => [leaving, staying],
+                    Branch::Else => [staying, leaving],
+                });
             }
         }
         results
     }
 
-    /// A copy of the whole loop, which starts where the rounds before it stopped.
+    /// Emits a copy of the whole loop, which starts where the rounds before it stopped.
     fn remainder(&mut self) -> Vec<InstrId> {
         let Extent { start, end, .. } = self.extent;
-        let [preheader, header, last] =
-            [start - 1, start + 1, end - 1].map(|at| self.rw.function.block_at(at));
+        let preheader = self.rw.function.block_at(start - 1);
+        let header = self.rw.function.block_at(start + 1);
+        let latch = self.rw.function.block_at(end - 1);
         let phis = Vec::from_iter(self.rw.function.phis_in(header));
-        let carried =
-            phis.iter().map(|&phi| self.copier.value(self.rw[phi].phi_source(last).unwrap_or(phi)));
-        let (carried, entry) = (Vec::from_iter(carried), self.copier.block);
+        let carried_by =
+            |&phi: &InstrId| self.copier.value(self.rw[phi].phi_source(latch).unwrap_or(phi));
+        let carried = Vec::from_iter(phis.iter().map(carried_by));
+        let entry = self.copier.block;
         self.copier.stand_in_for(preheader);
         self.copier.copy(self.rw, start..end + 1, None);
         for (phi, carried) in phis.into_iter().zip(carried) {

@@ -3,12 +3,12 @@
 mod emit;
 mod reason;
 
-use super::replay::work;
-use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step, TooLarge};
+use super::replay::hash_work;
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, RecordedStep, Rewriter, TooLarge};
 use crate::analysis::loops::{Bound, Count, Exit, Irregularity, Loop};
 use crate::ir::{ArrayIndex, Extent, Function, InstrId, IntrinsicOp, Jump, Mode, Node, Op, Shader};
 use emit::{Ending, Schedule};
-use reason::{Budget, Part, Refusal, Unrolled, Verdict};
+use reason::{CostCheck, Justification, LoopControl, Refusal, Unrolled};
 
 pub(super) const PASS: Pass = Pass {
     name: "loop_unroll",
@@ -36,7 +36,8 @@ const MAX_PIPELINED: OptionSpec = OptionSpec::new(
 );
 const FORCE_INDEXED: OptionSpec = OptionSpec::flag(
     "force_indexed",
-    "Ignore the cost if an induction variable indexes any array, as hardware without indexing needs",
+    "Ignore the cost if an induction variable indexes any array, as hardware without indexing \
+     needs",
 );
 
 /// The unrolled code may cost this much for each round that the limit allows.
@@ -45,9 +46,9 @@ const COST_PER_ROUND: u64 = 26;
 /// A loop that never repeats is opened up only if it has no more exits than this.
 const MAX_EXITS: usize = 3;
 
-fn guesses(Step { plain, .. }: Step) -> Vec<Guess> {
+fn guesses(RecordedStep { defaults, .. }: RecordedStep) -> Vec<Guess> {
     let mut guesses = Vec::new();
-    for forced in [plain.clone(), plain.with(&FORCE_INDEXED, true)] {
+    for forced in [defaults.clone(), defaults.with(&FORCE_INDEXED, true)] {
         let limited =
             [32, 128, 16, 64, 255].map(|limit| forced.clone().with(&MAX_ITERATIONS, limit));
         let pipelined = limited[0].clone().with(&MAX_PIPELINED, 128);
@@ -59,16 +60,19 @@ fn guesses(Step { plain, .. }: Step) -> Vec<Guess> {
     guesses
 }
 
-/// The work between one bracket of a loop and the next. How ifs nest depends on the method.
+/// Sums the work from each start or end of a loop to the next. The ifs are left out, because how
+/// they nest depends on the method of unrolling.
 fn outline(shader: &Shader) -> Vec<u64> {
     let nodes =
         shader.bodies().flat_map(|(_, body)| body.layout.iter().map(move |node| (body, node)));
-    let (mut outline, mut sum) = (Vec::new(), 0u64);
-    for ((function, node), work) in nodes.zip(work(shader)) {
+    let mut outline = Vec::new();
+    let mut sum = 0u64;
+    for ((function, node), hash) in nodes.zip(hash_work(shader)) {
         match node.head() {
-            None => sum = sum.wrapping_add(work),
+            None => sum = sum.wrapping_add(hash),
             Some(head) if function[head].is_loop() => {
-                outline.extend([std::mem::take(&mut sum), work])
+                outline.extend([sum, hash]);
+                sum = 0;
             }
             Some(_) => {}
         }
@@ -79,35 +83,38 @@ fn outline(shader: &Shader) -> Vec<u64> {
 
 /// A branch or a loop's body that the walk is inside.
 #[derive(Default)]
-struct List {
+struct OpenList {
     start: usize,
-    /// The loop in this very list that has changed, after which the rest waits for the next run.
+    /// A loop directly in this list that has changed. The loops after it wait for the next run.
     changed_here: Option<InstrId>,
+    /// A loop at any depth in this list that has changed.
     changed_within: Option<InstrId>,
-    /// What this list, or one around it, is waiting for.
+    /// The changed loop that makes this whole list wait for the next run.
     waits_for: Option<InstrId>,
 }
 
-/// Inner loops come first.
+/// Visits each loop at its end, so that inner loops come first.
 fn run(rw: &mut Rewriter, options: &Invocation) {
-    let (mut outer, mut list, mut position) = (Vec::new(), List::default(), 0);
+    let mut enclosing = Vec::new();
+    let mut list = OpenList::default();
+    let mut position = 0;
     while let Some(&node) = rw.function.layout.get(position) {
         match node {
             Node::If(_) | Node::Loop(_) => {
                 let waits_for = list.waits_for.or(list.changed_here);
-                outer.push(std::mem::replace(
-                    &mut list,
-                    List { start: position, waits_for, ..List::default() },
-                ));
+                enclosing.push(list);
+                list = OpenList { start: position, waits_for, ..OpenList::default() };
             }
             Node::Else(_) => list.changed_here = None,
             Node::End(head) => {
-                let inner = std::mem::replace(&mut list, outer.pop().unwrap_or_default());
+                let inner = list;
+                list = enclosing.pop().unwrap_or_default();
                 list.changed_within = list.changed_within.or(inner.changed_within);
-                let following = rw.function.layout.len() - position - 1;
-                if rw[head].is_loop() && decide(rw, options, &inner) {
-                    (list.changed_here, list.changed_within) = (Some(head), Some(head));
-                    position = rw.function.layout.len().saturating_sub(following);
+                let nodes_after = rw.function.layout.len() - position - 1;
+                if rw[head].is_loop() && visit_loop(rw, options, &inner) {
+                    list.changed_here = Some(head);
+                    list.changed_within = Some(head);
+                    position = rw.function.layout.len().saturating_sub(nodes_after);
                     continue;
                 }
             }
@@ -117,10 +124,11 @@ fn run(rw: &mut Rewriter, options: &Invocation) {
     }
 }
 
-/// Gives whether the loop changed.
-fn decide(rw: &mut Rewriter, options: &Invocation, body: &List) -> bool {
+/// Unrolls a loop or records why not, and returns whether the loop changed.
+fn visit_loop(rw: &mut Rewriter, options: &Invocation, body: &OpenList) -> bool {
     let mut extent = rw.function.extent(body.start);
-    let (head, mut info) = (extent.head, Loop::of(&rw.function, extent));
+    let head = extent.head;
+    let mut info = Loop::of(&rw.function, extent);
     if let Some(inner) = body.changed_within {
         rw.record(head, Refusal::Waits(inner));
         return false;
@@ -131,10 +139,12 @@ fn decide(rw: &mut Rewriter, options: &Invocation, body: &List) -> bool {
         info = Loop::of(&rw.function, extent);
     }
     for variable in &info.inductions {
-        rw.record_all([variable.phi, variable.update], Part::Induction(head, *variable));
+        rw.record_all([variable.phi, variable.update], LoopControl::Induction(head, *variable));
     }
-    info.exits.iter().for_each(|exit| rw.record(exit.head, Part::Exit(head, *exit)));
-    let (schedule, verdict) = match plan(&rw.function, extent, &info, options) {
+    for exit in &info.exits {
+        rw.record(exit.head, LoopControl::Exit(head, *exit));
+    }
+    let (schedule, justification) = match plan(&rw.function, extent, &info, options) {
         Ok(plan) => plan,
         Err(refusal) => {
             rw.record(head, refusal);
@@ -153,17 +163,17 @@ fn decide(rw: &mut Rewriter, options: &Invocation, body: &List) -> bool {
     if !rw.may_rewrite(head) {
         return is_pruned;
     }
-    let gone = emit::unroll(rw, extent, &info.exits, &schedule);
-    rw.record_all(gone, Unrolled { head, verdict });
+    let removed = emit::unroll(rw, extent, &info.exits, &schedule);
+    rw.record_all(removed, Unrolled { head, justification });
     true
 }
 
 /// Removes the exits that are known to come too late, since another is always taken first.
 fn remove_late_exits(rw: &mut Rewriter, info: &Loop) -> bool {
-    let Some((first, _)) = info.limiting().filter(|_| !has_hint(&rw[info.head].op, "don't unroll"))
-    else {
+    if has_hint(&rw[info.head].op, "don't unroll") {
         return false;
-    };
+    }
+    let Some((first, _)) = info.limiting() else { return false };
     let mut is_changed = false;
     for exit in info.exits.iter().filter(|exit| exit.head != first.head && exit.is_exact()) {
         let Some(test) = rw.function.extent_of(exit.head) else { continue };
@@ -171,8 +181,8 @@ fn remove_late_exits(rw: &mut Rewriter, info: &Loop) -> bool {
         if rw.function.instrs_among(test.branch(staying)).next().is_none()
             && rw.may_rewrite(exit.head)
         {
-            let gone = rw.keep_branch(test.start, staying);
-            rw.record_all(gone, Part::LateExit { late: exit.head, first: first.head });
+            let removed = rw.keep_branch(test.start, staying);
+            rw.record_all(removed, LoopControl::LateExit { late: exit.head, first: first.head });
             is_changed = true;
         }
     }
@@ -188,73 +198,92 @@ fn plan(
     extent: Extent,
     info: &Loop,
     options: &Invocation,
-) -> Result<(Schedule, Verdict), Refusal> {
+) -> Result<(Schedule, Justification), Refusal> {
     let last_jump = function.jump_in(function.block_at(extent.end - 1));
     if has_hint(&function[info.head].op, "don't unroll") {
         return Err(Refusal::Hinted);
-    } else if let Some(irregularity) = info.irregularity {
+    }
+    if let Some(irregularity) = info.irregularity {
         return Err(Refusal::Irregular(irregularity));
     }
-    let all = Vec::from_iter(info.exits.iter().map(|exit| exit.head));
+    let exits = Vec::from_iter(info.exits.iter().map(|exit| exit.head));
     match last_jump {
-        Some((_, Jump::Break)) if all.len() > MAX_EXITS => return Err(Refusal::Exits(all.len())),
+        Some((_, Jump::Break)) if exits.len() > MAX_EXITS => {
+            return Err(Refusal::Exits(exits.len()));
+        }
         Some((_, Jump::Break)) => {
-            return Ok((
-                Schedule { rounds: 1, tested: all, ending: Ending::Covered },
-                Verdict::NeverRepeats,
-            ));
+            let schedule = Schedule { rounds: 1, tested: exits, ending: Ending::Covered };
+            return Ok((schedule, Justification::NeverRepeats));
         }
         Some((_, Jump::Continue)) | None => {}
         Some((jump, _)) => return Err(Refusal::Irregular(Irregularity::Jump(jump))),
     }
-    let (exit, count) = match (info.limiting(), &info.exits[..]) {
-        (Some((exit, count)), _) => (*exit, count),
-        (None, &[exit @ Exit { count: Ok(count @ Count { rounds: 1.., .. }), .. }]) => {
-            (exit, count)
-        }
-        (None, []) => return Err(Refusal::NoExit),
-        (None, exits) => {
-            return Err(Refusal::Unknown(
-                *exits.iter().min_by_key(|exit| !exit.has_induction()).unwrap_or(&exits[0]),
-            ));
-        }
-    };
-    let nested = function.layout[extent.inside()].iter().find(|node| matches!(node, Node::Loop(_)));
+    let (exit, count) = trip_count(info)?;
     let is_guessed = matches!(count.bound, Bound::Guessed(_));
-    if let Some(inner) =
-        nested.and_then(|node| node.head()).filter(|_| count.rounds != 1 || is_guessed)
+    let nested = function.layout[extent.inside()].iter().find(|node| matches!(node, Node::Loop(_)));
+    if let Some(&Node::Loop(inner)) = nested
+        && (count.rounds != 1 || is_guessed)
     {
         return Err(Refusal::Nested(inner));
     }
-    let is_exact = info.exits.iter().all(Exit::is_exact);
-    let budget = budget(function, extent, info, count, options)?;
-    let (rounds, tested, ending) = match (count.bound, &all[..]) {
-        _ if is_exact => (count.rounds, Vec::new(), Ending::Exit(exit.head)),
-        (Bound::Guessed(_), _) => (count.rounds, all, Ending::Remainder),
-        (Bound::Exact, &[first, second]) if first == exit.head => {
-            (count.rounds, vec![second], Ending::Exit(first))
+    let budget = check_cost(function, extent, info, count, options)?;
+    let (rounds, tested, ending) = if info.exits.iter().all(Exit::is_exact) {
+        (count.rounds, Vec::new(), Ending::Exit(exit.head))
+    } else {
+        match (count.bound, &exits[..]) {
+            (Bound::Guessed(_), _) => (count.rounds, exits, Ending::Remainder),
+            (Bound::Exact, &[first, second]) if first == exit.head => {
+                (count.rounds, vec![second], Ending::Exit(first))
+            }
+            (Bound::Exact, [_, _]) | (_, [_]) => (count.rounds + 1, exits, Ending::Covered),
+            _ => return Err(Refusal::Exits(exits.len())),
         }
-        (Bound::Exact, [_, _]) | (_, [_]) => (count.rounds + 1, all, Ending::Covered),
-        _ => return Err(Refusal::Exits(all.len())),
     };
-    Ok((Schedule { rounds, tested, ending }, Verdict::Counted { exit, budget }))
+    Ok((Schedule { rounds, tested, ending }, Justification::Counted { exit, budget }))
 }
 
-fn budget(
+/// The exit that bounds the number of rounds. A guessed count serves only for a loop's sole exit.
+fn trip_count(info: &Loop) -> Result<(Exit, Count), Refusal> {
+    if let Some((&exit, count)) = info.limiting() {
+        return Ok((exit, count));
+    }
+    if let [exit] = info.exits[..]
+        && let Ok(count) = exit.count
+        && count.rounds > 0
+    {
+        return Ok((exit, count));
+    }
+    // An exit that tests an induction variable explains best what is missing.
+    let counting = info.exits.iter().find(|exit| exit.has_induction());
+    match counting.or(info.exits.first()) {
+        Some(&exit) => Err(Refusal::Unknown(exit)),
+        None => Err(Refusal::NoExit),
+    }
+}
+
+/// Checks the number of rounds and the cost against the options.
+fn check_cost(
     function: &Function,
     extent: Extent,
     info: &Loop,
     count: Count,
     options: &Invocation,
-) -> Result<Budget, Refusal> {
+) -> Result<CostCheck, Refusal> {
     if has_hint(&function[info.head].op, "unroll") {
-        return Ok(Budget::Hinted);
+        return Ok(CostCheck::Hinted);
     }
-    let pipelined =
-        options.number(&MAX_PIPELINED).filter(|_| gains_from_pipelining(function, extent, info));
-    let max_rounds = u64::from(pipelined.or(options.number(&MAX_ITERATIONS)).unwrap_or(0));
+    let max_rounds = match options.number(&MAX_PIPELINED) {
+        Some(max_pipelined) if gains_from_pipelining(function, extent, info) => max_pipelined,
+        _ => options.number(&MAX_ITERATIONS).unwrap_or(0),
+    };
+    let max_rounds = u64::from(max_rounds);
     if count.rounds > max_rounds {
         return Err(Refusal::TooManyRounds { count, max_rounds });
+    }
+    let cost = info.cost * count.rounds;
+    let limit = max_rounds * COST_PER_ROUND;
+    if cost <= limit {
+        return Ok(CostCheck::Within { cost, limit });
     }
     let forcing = info.indexed_accesses(function, extent).into_iter().find(|access| {
         let mode = function[access.deref].deref().map(|deref| deref.mode);
@@ -265,11 +294,9 @@ fn budget(
         options.flag(&FORCE_INDEXED)
             || (is_in_registers && u64::from(access.length) == count.rounds)
     });
-    let (cost, limit) = (info.cost * count.rounds, max_rounds * COST_PER_ROUND);
     match forcing {
-        _ if cost <= limit => Ok(Budget::Within { cost, limit }),
         Some(access) if !matches!(count.bound, Bound::Guessed(_)) => {
-            Ok(Budget::Forced(access.instr))
+            Ok(CostCheck::Forced(access.instr))
         }
         _ => Err(Refusal::TooCostly { count, cost, max_rounds }),
     }

@@ -7,31 +7,31 @@ use crate::ir::InstrId;
 use crate::passes::{Outcome, Reason, Words};
 use crate::print::counted;
 
-/// For a loop that went, and all that was in it.
+/// The reason for an unrolled loop, and for all that was in it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Unrolled {
     pub head: InstrId,
-    pub verdict: Verdict,
+    pub justification: Justification,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Verdict {
+pub(super) enum Justification {
     NeverRepeats,
-    Counted { exit: Exit, budget: Budget },
+    Counted { exit: Exit, budget: CostCheck },
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Budget {
+pub(super) enum CostCheck {
     Within {
         cost: u64,
         limit: u64,
     },
     Hinted,
-    /// By this access to an array, whose index becomes constant.
+    /// The cost is ignored for the sake of this array access, whose index becomes constant.
     Forced(InstrId),
 }
 
-/// For an instruction of the unrolled code.
+/// The reason for an instruction of the unrolled code.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Copied {
     pub original: InstrId,
@@ -51,9 +51,9 @@ pub(super) enum Refusal {
     Hinted,
 }
 
-/// For what steers the loop that it names.
+/// The reason for an instruction that controls a loop. The lone id is the head of that loop.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Part {
+pub(super) enum LoopControl {
     Induction(InstrId, Induction),
     Exit(InstrId, Exit),
     LateExit { late: InstrId, first: InstrId },
@@ -70,42 +70,39 @@ impl Reason for Unrolled {
 
     fn explain(&self, w: &Words) -> String {
         let the_loop = w.title(self.head);
-        let how = match self.verdict {
-            Verdict::NeverRepeats if w.subject == self.head => {
-                return format!(
-                    "{the_loop} was replaced by its body: that ends in break, so it never repeats."
-                );
-            }
-            Verdict::Counted { exit, budget } if w.subject == self.head => (exit, budget),
-            _ => {
-                let fate = if w.instr(w.subject).is_phi() {
-                    "gave way to the values that it stood for"
-                } else {
-                    "went"
-                };
-                return format!(
-                    "{} {fate} when {the_loop} was unrolled. Each round has its own code.",
-                    w.title(w.subject)
-                );
-            }
+        if w.subject != self.head {
+            let fate = if w.instr(w.subject).is_phi() {
+                "gave way to the values that it stood for"
+            } else {
+                "went"
+            };
+            return format!(
+                "{} {fate} when {the_loop} was unrolled. Each round has its own code.",
+                w.title(w.subject)
+            );
+        }
+        let Justification::Counted { exit, budget } = self.justification else {
+            return format!(
+                "{the_loop} was replaced by its body: that ends in break, so it never repeats."
+            );
         };
-        let budget = match how.1 {
-            Budget::Within { cost, limit } => {
+        let budget = match budget {
+            CostCheck::Within { cost, limit } => {
                 format!("That costs {cost}, within the limit of {limit}")
             }
-            Budget::Hinted => "The shader asks for it, so no limit applies".into(),
-            Budget::Forced(access) => {
+            CostCheck::Hinted => "The shader asks for it, so no limit applies".into(),
+            CostCheck::Forced(access) => {
                 format!(
                     "The cost does not matter, since {} then gets a constant index",
                     w.quote(access)
                 )
             }
         };
-        let rest = match how.0.count.map(|count| count.bound) {
+        let rest = match exit.count.map(|count| count.bound) {
             Ok(Bound::Guessed(_)) => " A copy of the loop does any rounds beyond those.",
             _ => "",
         };
-        format!("{the_loop} was unrolled: {}. {budget}.{rest}", exit_clause(w, how.0))
+        format!("{the_loop} was unrolled: {}. {budget}.{rest}", exit_clause(w, exit))
     }
 }
 
@@ -144,8 +141,8 @@ impl Reason for Refusal {
             Self::Unknown(exit) => exit_clause(w, exit),
             Self::NoExit => "no if directly in it leaves it by break".into(),
             Self::Irregular(Irregularity::Jump(jump)) => format!(
-                "{} in {} is not the one break of an if directly in the loop, and Mesa counts rounds \
-                 only by those",
+                "{} in {} is not the one break of an if directly in the loop, and Mesa counts \
+                 rounds only by those",
                 w.name(jump),
                 w.block(jump)
             ),
@@ -167,8 +164,8 @@ impl Reason for Refusal {
                 max_rounds * COST_PER_ROUND
             ),
             Self::Exits(exits) => format!(
-                "it has {exits} exits, not all with a known round. Mesa handles one such exit beside \
-                 an exact one, or {MAX_EXITS} in a loop that never repeats"
+                "it has {exits} exits, not all with a known round. Mesa handles one such exit \
+                 beside an exact one, or {MAX_EXITS} in a loop that never repeats"
             ),
             Self::Nested(inner) => format!("{} is still in it", w.title(inner)),
             Self::Waits(other) => format!(
@@ -181,7 +178,7 @@ impl Reason for Refusal {
     }
 }
 
-impl Reason for Part {
+impl Reason for LoopControl {
     fn label(&self) -> (Outcome, &'static str) {
         match self {
             Self::Induction(..) => (Outcome::Untouched, "induction"),
@@ -216,7 +213,7 @@ impl Reason for Part {
     }
 }
 
-/// Such as "starts at 0 and is updated by %7 = iadd with 1".
+/// Describes an induction variable, as in "starts at 0 and takes steps of iadd 1".
 fn progress(w: &Words, variable: Induction) -> String {
     let step = w.instr(variable.update).srcs[variable.step_operand].value;
     let typed = |value| w.operand_of(variable.update, value);
@@ -229,16 +226,18 @@ fn progress(w: &Words, variable: Induction) -> String {
 }
 
 fn count_clause(w: &Words, count: Count) -> String {
-    let Count { variable, limit, .. } = count;
-    let (rounds, name) = (counted(count.rounds as usize, "round"), w.name(variable.phi));
-    let (progress, limit) = (progress(w, variable), w.operand_of(variable.update, limit.value));
+    let rounds = counted(count.rounds as usize, "round");
+    let name = w.name(count.variable.phi);
+    let progress = progress(w, count.variable);
+    let limit = w.operand_of(count.variable.update, count.limit.value);
     match count.bound {
         Bound::Exact => format!("{name} {progress}, and its test against {limit} allows {rounds}"),
         Bound::AtMost => {
             format!("{name} {progress}, and its test against {limit} allows at most {rounds}")
         }
         Bound::Guessed(access) => format!(
-            "the limit of {name} is not constant, but the length of the array in {} suggests {rounds}",
+            "the limit of {name} is not constant, but the length of the array in {} suggests \
+             {rounds}",
             w.quote(access)
         ),
     }

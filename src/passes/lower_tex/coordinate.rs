@@ -6,15 +6,15 @@ use crate::ir::{
 };
 
 /// A texture instruction being rewritten. A step whose sources are missing does nothing.
-pub struct Fetch<'a> {
+pub struct TexEditor<'a> {
     pub edit: &'a mut Edit,
     pub instr: Instr,
-    /// Known unless the coordinate is in texels.
+    /// The declared sampler. It may be missing only if the coordinate is in texels.
     pub sampler: Option<Sampler>,
     pub release: Release,
 }
 
-impl Fetch<'_> {
+impl TexEditor<'_> {
     fn is_rect(&self) -> bool {
         self.sampler.is_some_and(|sampler| sampler.dim == Dim::Rect)
     }
@@ -52,18 +52,21 @@ impl Fetch<'_> {
     }
 
     pub fn add_offset(&mut self, texture_scaling: bool) {
-        let sources = self.instr.source(Role::Coord).zip(self.instr.take_source(Role::Offset));
-        let Some((coordinate, offset)) = sources else { return };
+        let Some(offset) = self.instr.take_source(Role::Offset) else { return };
+        let Some(coordinate) = self.instr.source(Role::Coord) else { return };
         let sum = if self.instr.tex().is_some_and(|tex| tex.op.uses_sampler()) {
-            let scale = (!self.is_rect()).then(|| self.texel_size(texture_scaling));
-            let texels = self.edit.alu(AluOp::I2f32, &[offset]);
-            let step = scale.map_or(texels, |scale| self.edit.alu(AluOp::Fmul, &[texels, scale]));
+            let step = if self.is_rect() {
+                self.edit.alu(AluOp::I2f32, &[offset])
+            } else {
+                let scale = self.texel_size(texture_scaling);
+                let texels = self.edit.alu(AluOp::I2f32, &[offset]);
+                self.edit.alu(AluOp::Fmul, &[texels, scale])
+            };
             self.edit.alu(AluOp::Fadd, &[coordinate, step])
         } else {
             self.edit.alu(AluOp::Iadd, &[coordinate, offset])
         };
-        let spatial = self.sampler.map_or(self.width(offset), |sampler| sampler.dim.coordinates());
-        self.set_coordinate(coordinate, sum, spatial);
+        self.set_coordinate(coordinate, sum, self.spatial(offset));
     }
 
     fn texel_size(&mut self, texture_scaling: bool) -> InstrId {
@@ -80,7 +83,7 @@ impl Fetch<'_> {
     fn size(&mut self) -> InstrId {
         let level = self.edit.constant(32, &[0]);
         let (tex, mut sources) = self.query(TexOp::Txs, "int32");
-        sources.retain(|source| source.0 != Role::Coord);
+        sources.retain(|&(role, _)| role != Role::Coord);
         sources.push((Role::Lod, level));
         let shape = Shape::new(32, self.sampler.map_or(2, Sampler::size_components) as u8);
         let size = self.edit.tex(Tex { sampler: None, ..tex }, sources, shape);
@@ -92,7 +95,9 @@ impl Fetch<'_> {
         use Role::*;
         let mut query = Tex::new(op, result_type);
         let Some(tex) = self.instr.tex() else { return (query, Vec::new()) };
-        (query.texture, query.sampler, query.dim) = (tex.texture, tex.sampler, tex.dim);
+        query.texture = tex.texture;
+        query.sampler = tex.sampler;
+        query.dim = tex.dim;
         let sources = tex.roles.iter().copied().zip(self.instr.operands()).filter(|(role, _)| {
             matches!(
                 role,
@@ -108,16 +113,15 @@ impl Fetch<'_> {
         (query, sources.collect())
     }
 
-    /// Takes the mip level from the coordinate as it is now, since clamping flattens its slope.
-    pub fn fix_level(&mut self) {
-        let Some((tex, coordinate)) = self.instr.tex().zip(self.instr.source(Role::Coord)) else {
-            return;
-        };
+    /// Takes the mip level from the coordinate as it is now, since clamping flattens its gradient.
+    pub fn make_lod_explicit(&mut self) {
+        let Some(tex) = self.instr.tex() else { return };
+        let Some(coordinate) = self.instr.source(Role::Coord) else { return };
         let op = match tex.op {
             TexOp::Tex => {
                 let spatial = self.edit.lanes(coordinate, 0..self.spatial(coordinate));
-                self.derive(spatial, Role::Ddx, AluOp::Fddx, IntrinsicOp::Ddx);
-                self.derive(spatial, Role::Ddy, AluOp::Fddy, IntrinsicOp::Ddy);
+                self.add_gradient(spatial, Role::Ddx, AluOp::Fddx, IntrinsicOp::Ddx);
+                self.add_gradient(spatial, Role::Ddy, AluOp::Fddy, IntrinsicOp::Ddy);
                 TexOp::Txd
             }
             TexOp::Txb => {
@@ -133,18 +137,20 @@ impl Fetch<'_> {
             _ => return,
         };
         if let Op::Tex(tex) = &mut self.instr.op {
-            (tex.op, tex.flags) = (op, tex.flags & TexFlags::SPARSE);
+            tex.op = op;
+            tex.flags &= TexFlags::SPARSE;
         }
     }
 
-    fn derive(&mut self, value: InstrId, role: Role, old: AluOp, new: IntrinsicOp) {
-        let slope = match self.release {
-            Release::Mesa23 => self.edit.alu(old, &[value]),
+    /// Adds a derivative as a source: an ALU instruction in Mesa 23, and an intrinsic later.
+    fn add_gradient(&mut self, value: InstrId, role: Role, alu: AluOp, intrinsic: IntrinsicOp) {
+        let gradient = match self.release {
+            Release::Mesa23 => self.edit.alu(alu, &[value]),
             Release::Mesa25 => {
-                self.edit.intrinsic(new, &[value], [], Some(self.edit[value].shape()))
+                self.edit.intrinsic(intrinsic, &[value], [], Some(self.edit[value].shape()))
             }
         };
-        self.instr.set_source(role, slope);
+        self.instr.set_source(role, gradient);
     }
 
     pub fn clamp(&mut self, clamps: [bool; 3]) {
@@ -153,7 +159,8 @@ impl Fetch<'_> {
         let mut lanes: Vec<_> = lanes.map(|lane| self.edit.lanes(coordinate, [lane])).collect();
         for lane in (0..self.spatial(coordinate)).filter(|&lane| clamps[lane]) {
             lanes[lane] = if self.is_rect() {
-                let (size, zero) = (self.size(), self.edit.constant(32, &[0]));
+                let size = self.size();
+                let zero = self.edit.constant(32, &[0]);
                 let positive = self.edit.alu(AluOp::Fmax, &[lanes[lane], zero]);
                 let edge = self.edit.lanes(size, [lane]);
                 self.edit.alu(AluOp::Fmin, &[positive, edge])

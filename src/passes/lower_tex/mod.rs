@@ -3,9 +3,9 @@
 mod coordinate;
 mod reason;
 
-use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step, TooLarge};
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, RecordedStep, Rewriter, TooLarge};
 use crate::ir::{Dim, Function, InstrId, Role, Sampler, TexOp};
-use coordinate::Fetch;
+use coordinate::TexEditor;
 use reason::{Lowering, Trigger, Why};
 
 pub(super) const PASS: Pass = Pass {
@@ -23,7 +23,7 @@ pub(super) const PASS: Pass = Pass {
     ],
     changes_meaning: false,
     scope: "rewrites texture instructions",
-    replay: Recipe { guesses, ..Recipe::PLAIN },
+    replay: Recipe { guesses, ..Recipe::DEFAULT },
     run: |rw, options| {
         rw.sweep(|rw, id| visit(rw, id, options));
         Ok(())
@@ -51,64 +51,81 @@ const TEXTURE_SCALING: OptionSpec =
     OptionSpec::flag("texture_scaling", "Get a texel's size from load_texture_scale, not from txs");
 
 fn visit(rw: &mut Rewriter, id: InstrId, options: &Invocation) -> Option<Why> {
-    let (instr, tex) = (&rw[id], rw[id].tex()?);
-    let coordinate = instr.source(Role::Coord).map(|value| rw[value].shape().width());
+    let instr = &rw[id];
+    let tex = instr.tex()?;
+    let coord_width = instr.source(Role::Coord).map(|value| rw[value].shape().width());
     // A declaration that does not fit the coordinate is stale.
-    let sampler = rw.input.sampler_of(&rw.function, instr).filter(|sampler| {
-        let layer =
-            sampler.array && (tex.op != TexOp::Lod || coordinate > Some(sampler.dim.coordinates()));
-        coordinate == Some(sampler.dim.coordinates() + usize::from(layer))
-    });
+    let sampler = rw.input.sampler_of(&rw.function, instr);
+    let sampler = sampler.filter(|&sampler| fits_coordinate(sampler, tex.op, coord_width));
+    let can_clamp = tex.op.uses_sampler() && coord_width.is_some();
     let unit = tex.sampler.unwrap_or(0);
-    let clamps = [SATURATE_S, SATURATE_T, SATURATE_R].each_ref().map(|mask| {
-        let bit = options.number(mask).and_then(|mask| mask.checked_shr(unit));
-        tex.op.uses_sampler() && coordinate.is_some() && bit.is_some_and(|bit| bit & 1 == 1)
+    let clamps = [SATURATE_S, SATURATE_T, SATURATE_R].each_ref().map(|option| {
+        let mask = options.number(option).unwrap_or(0);
+        can_clamp && mask.checked_shr(unit).is_some_and(|shifted| shifted & 1 == 1)
     });
     let clamped = clamps.contains(&true);
-    let has_offset = coordinate.is_some() && instr.source(Role::Offset).is_some();
+    let has_offset = coord_width.is_some() && instr.source(Role::Offset).is_some();
     let needs_lod = matches!(tex.op, TexOp::Txf | TexOp::Txs | TexOp::Txl | TexOp::QueryLevels);
     let lowering = Lowering {
         projector: clamped && instr.source(Role::Projector).is_some(),
-        offset: has_offset.then(|| trigger(&rw.function, id, sampler, clamped, options)).flatten(),
+        offset: if has_offset {
+            trigger(&rw.function, id, sampler, clamped, options)
+        } else {
+            None
+        },
         clamps,
         lod: needs_lod && instr.source(Role::Lod).is_none(),
     };
     let may_be_rect = has_offset && options.flag(&RECT_OFFSET);
     let needs_shape =
         tex.op.uses_sampler() && (clamped || lowering.offset.is_some() || may_be_rect);
-    if needs_shape && sampler.is_none() || coordinate > Some(4) {
+    if (needs_shape && sampler.is_none()) || coord_width.is_some_and(|width| width > 4) {
         return Some(Why::UnknownShape);
-    } else if !clamped && lowering.offset.is_none() && !lowering.lod {
-        return Some(match (has_offset, tex.gather_offsets) {
-            (true, _) => Why::NotSelected { dim: sampler.map(|sampler| sampler.dim) },
-            (false, Some(_)) => Why::GatherOffsets,
-            (false, None) => Why::NoOffset,
+    }
+    if !clamped && lowering.offset.is_none() && !lowering.lod {
+        return Some(if has_offset {
+            Why::NotSelected { dim: sampler.map(|sampler| sampler.dim) }
+        } else if tex.gather_offsets.is_some() {
+            Why::GatherOffsets
+        } else {
+            Why::NoOffset
         });
     }
     if rw.is_full() {
         rw.record(id, TooLarge);
         return None;
     }
-    rw.may_rewrite(id).then_some(())?;
+    if !rw.may_rewrite(id) {
+        return None;
+    }
     rw.go_before(id);
-    let mut fetch = Fetch { instr: rw[id].clone(), release: rw.input.release, sampler, edit: rw };
+    let mut editor =
+        TexEditor { instr: rw[id].clone(), release: rw.input.release, sampler, edit: rw };
     if lowering.projector {
-        fetch.project();
+        editor.project();
     }
     if lowering.offset.is_some() {
-        fetch.add_offset(options.flag(&TEXTURE_SCALING));
+        editor.add_offset(options.flag(&TEXTURE_SCALING));
     }
     if clamped {
-        fetch.fix_level();
-        fetch.clamp(clamps);
+        editor.make_lod_explicit();
+        editor.clamp(clamps);
     }
     if lowering.lod {
-        let zero = fetch.edit.constant(32, &[0]);
-        fetch.instr.set_source(Role::Lod, zero);
+        let zero = editor.edit.constant(32, &[0]);
+        editor.instr.set_source(Role::Lod, zero);
     }
-    let lowered = fetch.instr;
+    let lowered = editor.instr;
     rw.update(id, |instr| *instr = lowered);
     Some(Why::Lowered { lowering, dim: sampler.map(|sampler| sampler.dim) })
+}
+
+/// Whether a coordinate has the components that a sampler takes. `lod` may leave out the layer.
+fn fits_coordinate(sampler: Sampler, op: TexOp, coord_width: Option<usize>) -> bool {
+    let spatial = sampler.dim.coordinates();
+    let has_layer = sampler.array && coord_width == Some(spatial + 1);
+    let needs_no_layer = !sampler.array || op == TexOp::Lod;
+    has_layer || (needs_no_layer && coord_width == Some(spatial))
 }
 
 /// What asks for an instruction's offset to be lowered.
@@ -119,14 +136,15 @@ fn trigger(
     clamped: bool,
     options: &Invocation,
 ) -> Option<Trigger> {
-    let (op, offset) = (function[id].tex()?.op, function[id].source(Role::Offset)?);
+    let op = function[id].tex()?.op;
+    let offset = function[id].source(Role::Offset)?;
     let listed = |word| options.lists(&FILTER, word);
     let filtered = || match &options.offset_filter {
         Some(accepts) => accepts(function, id),
         None => {
             listed("all")
                 || listed(op.name())
-                || listed("non_const") && function[offset].constant().is_none()
+                || (listed("non_const") && function[offset].constant().is_none())
         }
     };
     if op == TexOp::Txf && options.flag(&TXF_OFFSET) {
@@ -136,17 +154,22 @@ fn trigger(
     } else if sampler.is_some_and(|sampler| sampler.dim == Dim::Rect) && options.flag(&RECT_OFFSET)
     {
         Some(Trigger::Rect)
+    } else if filtered() {
+        Some(Trigger::Filter)
     } else {
-        filtered().then_some(Trigger::Filter)
+        None
     }
 }
 
-fn guesses(Step { plain, .. }: Step) -> Vec<Guess> {
+fn guesses(RecordedStep { defaults, .. }: RecordedStep) -> Vec<Guess> {
     let mut guesses = Vec::new();
     for filter in ["none", "tg4", "non_const", "all"] {
         for (txf, rect) in [(false, false), (true, false), (false, true), (true, true)] {
-            let invocation =
-                plain.clone().with(&TXF_OFFSET, txf).with(&RECT_OFFSET, rect).with(&FILTER, filter);
+            let invocation = defaults
+                .clone()
+                .with(&TXF_OFFSET, txf)
+                .with(&RECT_OFFSET, rect)
+                .with(&FILTER, filter);
             guesses.push(Guess { invocation, assumed: vec![&TXF_OFFSET, &RECT_OFFSET, &FILTER] });
         }
     }

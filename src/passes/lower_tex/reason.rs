@@ -18,7 +18,7 @@ pub enum Why {
 pub struct Lowering {
     pub projector: bool,
     pub offset: Option<Trigger>,
-    /// For x, y and z.
+    /// Whether x, y and z are clamped.
     pub clamps: [bool; 3],
     pub lod: bool,
 }
@@ -49,10 +49,10 @@ impl Reason for Why {
     }
 
     fn explain(&self, w: &Words) -> String {
-        let it = w.quote(w.subject);
+        let subject = w.quote(w.subject);
         match *self {
             Self::Lowered { lowering, dim } => {
-                format!("{it} was rewritten.{}", lowering.explain(w, dim))
+                format!("{subject} was rewritten.{}", lowering.explain(w, dim))
             }
             Self::NotSelected { dim } => {
                 let op = w.instr(w.subject).tex().map(|tex| tex.op);
@@ -66,23 +66,23 @@ impl Reason for Why {
                     (_, None) => "it is no txf, its sampler is not clamped, and ",
                 };
                 format!(
-                    "{it} keeps its offset {}: {hint}{} does not accept it.",
+                    "{subject} keeps its offset {}: {hint}{} does not accept it.",
                     source(w, Role::Offset),
                     filter(w)
                 )
             }
             Self::GatherOffsets => {
                 format!(
-                    "{it} stays: a gather's list of four offsets is no offset source, and \
+                    "{subject} stays: a gather's list of four offsets is no offset source, and \
                      these options do not lower it."
                 )
             }
             Self::UnknownShape => format!(
-                "{it} stays here: the code to emit depends on its sampler's dimension, and no \
+                "{subject} stays here: the code to emit depends on its sampler's dimension, and no \
                  declaration in the dump gives one that fits the coordinate."
             ),
             Self::NoOffset => {
-                format!("{it} stays: it has no offset, and no saturate mask applies to it.")
+                format!("{subject} stays: it has no offset, and no saturate mask applies to it.")
             }
         }
     }
@@ -101,7 +101,8 @@ fn filter(w: &Words) -> String {
 
 impl Lowering {
     fn explain(self, w: &Words, dim: Option<Dim>) -> String {
-        let (old, new) = (w.instr(w.subject), &w.after[w.subject]);
+        let old = w.instr(w.subject);
+        let new = &w.after[w.subject];
         let mut text = String::new();
         if self.projector {
             text += &format!(" The projector {} is divided out first.", source(w, Role::Projector));
@@ -134,7 +135,7 @@ impl Lowering {
             text += &format!(
                 " Its sampler, {}, is in {}, so the coordinate is clamped to {}.",
                 old.tex().and_then(|tex| tex.sampler).unwrap_or(0),
-                listed(masks.filter(|mask| mask.1).map(|mask| mask.0.into())),
+                listed(masks.filter(|&(_, is_set)| is_set).map(|(name, _)| name.into())),
                 if dim == Some(Dim::Rect) { "the texture's size" } else { "[0, 1]" }
             );
         }
@@ -147,12 +148,11 @@ impl Lowering {
         if self.lod {
             text += " It had no lod source, and gets a constant 0 whatever the options.";
         }
-        match new
-            .source(Role::Coord)
-            .filter(|&coordinate| Some(coordinate) != old.source(Role::Coord))
+        if let Some(coordinate) = new.source(Role::Coord)
+            && old.source(Role::Coord) != Some(coordinate)
         {
-            Some(coordinate) => format!("{text} The coordinate is now {}.", w.name(coordinate)),
-            None => text,
+            text += &format!(" The coordinate is now {}.", w.name(coordinate));
         }
+        text
     }
 }

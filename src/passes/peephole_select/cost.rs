@@ -1,17 +1,17 @@
 //! What it costs to run a branch whether or not it is taken, and what must not run so.
 
-use super::Limits;
+use super::FlattenLimits;
 use crate::analysis::purity::{is_speculatable, obstacle};
 use crate::ir::{AluOp, ArrayIndex, BlockId, Edit, InstrId, IntrinsicOp, Key, Mode, Op, Shader};
 
 /// Why an instruction keeps its `if`. Those that no option lifts come first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-pub(super) enum Ban {
+pub(super) enum FlattenBlocker {
     Jump,
     SideEffect,
     /// A load that is not known to be safe where the shader would have skipped it.
     Speculation,
-    /// It is safe, but not among the few things besides ALU work that Mesa counts as cheap.
+    /// The instruction is safe, but is none of the few besides ALU work that Mesa counts as cheap.
     Unlisted,
     Discard,
     IndirectLoad,
@@ -21,60 +21,83 @@ pub(super) enum Ban {
 }
 
 /// What one instruction adds to the cost.
-pub(super) fn cost(shader: &Shader, edit: &Edit, id: InstrId, limits: Limits) -> Result<u32, Ban> {
+pub(super) fn cost(
+    shader: &Shader,
+    edit: &Edit,
+    id: InstrId,
+    limits: FlattenLimits,
+) -> Result<u32, FlattenBlocker> {
     let instr = &edit[id];
-    let require = |is_allowed: bool, ban| if is_allowed { Ok(0) } else { Err(ban) };
+    let require = |is_allowed: bool, blocker| if is_allowed { Ok(0) } else { Err(blocker) };
     match &instr.op {
-        Op::Jump(_) => Err(Ban::Jump),
+        Op::Jump(_) => Err(FlattenBlocker::Jump),
         Op::Intrinsic(intrinsic) if intrinsic.op.is_discard() => {
-            require(limits.discard || limits.is_unlimited(), Ban::Discard)
+            require(limits.discard || limits.is_unlimited(), FlattenBlocker::Discard)
         }
-        _ if !instr.is_eliminable() => Err(Ban::SideEffect),
+        _ if !instr.is_eliminable() => Err(FlattenBlocker::SideEffect),
         _ if limits.is_unlimited() => {
-            require(obstacle(shader, &edit.function, id).is_none(), Ban::Speculation)
+            require(obstacle(shader, &edit.function, id).is_none(), FlattenBlocker::Speculation)
         }
         Op::Const(_) | Op::Undef | Op::Deref(_) => Ok(0),
-        Op::Alu(op, _) if is_expensive(*op) && !limits.expensive_alu => Err(Ban::Expensive),
+        Op::Alu(op, _) if is_expensive(*op) && !limits.expensive_alu => {
+            Err(FlattenBlocker::Expensive)
+        }
         Op::Alu(op, _) if limits.max_cost > 0 => {
-            Ok((!is_modifier(*op) && *op != AluOp::Fsat).into())
+            let is_free = is_modifier(*op) || *op == AluOp::Fsat;
+            Ok(if is_free { 0 } else { 1 })
         }
         Op::Alu(op, _) => {
             let only_feeds_phis = edit.users(id).iter().all(|&user| edit[user].is_phi());
-            require(is_modifier(*op) && only_feeds_phis, Ban::NotFree)
+            require(is_modifier(*op) && only_feeds_phis, FlattenBlocker::NotFree)
         }
         Op::Intrinsic(intrinsic) => match is_indirect_load(shader, edit, id)? {
-            Some(is_indirect) => require(limits.indirect_loads || !is_indirect, Ban::IndirectLoad),
-            None if is_cheap(intrinsic.op) || intrinsic.number(Key::FetchInactive) == Some(1) => {
-                require(limits.max_cost > 0, Ban::NotFree)
+            Some(is_indirect) => {
+                require(limits.indirect_loads || !is_indirect, FlattenBlocker::IndirectLoad)
             }
-            None if is_speculatable(shader, &edit.function, id) => Err(Ban::Unlisted),
-            None => Err(Ban::Speculation),
+            None if is_cheap(intrinsic.op) || intrinsic.number(Key::FetchInactive) == Some(1) => {
+                require(limits.max_cost > 0, FlattenBlocker::NotFree)
+            }
+            None if is_speculatable(shader, &edit.function, id) => Err(FlattenBlocker::Unlisted),
+            None => Err(FlattenBlocker::Speculation),
         },
-        _ => Err(Ban::Unlisted),
+        _ => Err(FlattenBlocker::Unlisted),
     }
 }
 
-/// The cost of some blocks, or the instruction with the firmest ban.
+/// The cost of some blocks, or else the instruction whose blocker is the hardest to lift.
 pub(super) fn total(
     shader: &Shader,
     edit: &Edit,
     blocks: &[BlockId],
-    limits: Limits,
-) -> Result<u32, (Ban, InstrId)> {
-    let instrs = blocks.iter().flat_map(|&block| edit.function.instrs_in(block));
-    let costs =
-        Vec::from_iter(instrs.map(|id| cost(shader, edit, id, limits).map_err(|ban| (ban, id))));
-    match costs.iter().filter_map(|cost| cost.err()).min_by_key(|(ban, _)| *ban) {
-        Some(banned) => Err(banned),
-        None => Ok(costs.into_iter().flatten().sum()),
+    limits: FlattenLimits,
+) -> Result<u32, (FlattenBlocker, InstrId)> {
+    let mut sum = 0;
+    let mut hardest: Option<(FlattenBlocker, InstrId)> = None;
+    for id in blocks.iter().flat_map(|&block| edit.function.instrs_in(block)) {
+        match cost(shader, edit, id, limits) {
+            Ok(cost) => sum += cost,
+            Err(blocker) if hardest.is_none_or(|(earlier, _)| blocker < earlier) => {
+                hardest = Some((blocker, id))
+            }
+            Err(_) => {}
+        }
+    }
+    match hardest {
+        Some(blocked) => Err(blocked),
+        None => Ok(sum),
     }
 }
 
-/// For the loads that may be speculated, whether their address is computed.
-fn is_indirect_load(shader: &Shader, edit: &Edit, id: InstrId) -> Result<Option<bool>, Ban> {
+/// Whether a load that may be speculated has a computed address. `None` for any other intrinsic.
+fn is_indirect_load(
+    shader: &Shader,
+    edit: &Edit,
+    id: InstrId,
+) -> Result<Option<bool>, FlattenBlocker> {
     use IntrinsicOp::*;
-    let (function, instr) = (&edit.function, &edit[id]);
-    let offset = match instr.intrinsic_op() {
+    let function = &edit.function;
+    let instr = &edit[id];
+    let offset_operand = match instr.intrinsic_op() {
         Some(LoadDeref) => {
             let deref = instr.srcs[0].value;
             let mode = function[deref].deref().map(|deref| deref.mode);
@@ -84,8 +107,10 @@ fn is_indirect_load(shader: &Shader, edit: &Edit, id: InstrId) -> Result<Option<
                 Some(Mode::ShaderIn | Mode::Uniform | Mode::Image) => {
                     Ok(Some(function.chain(deref).any(is_computed)))
                 }
-                Some(Mode::FunctionTemp | Mode::ShaderTemp | Mode::System) => Err(Ban::Unlisted),
-                _ => Err(Ban::Speculation),
+                Some(Mode::FunctionTemp | Mode::ShaderTemp | Mode::System) => {
+                    Err(FlattenBlocker::Unlisted)
+                }
+                _ => Err(FlattenBlocker::Speculation),
             };
         }
         Some(
@@ -100,12 +125,12 @@ fn is_indirect_load(shader: &Shader, edit: &Edit, id: InstrId) -> Result<Option<
         _ => return Ok(None),
     };
     if !is_speculatable(shader, function, id) {
-        return Err(Ban::Speculation);
+        return Err(FlattenBlocker::Speculation);
     }
-    Ok(instr.operands().nth(offset).map(|offset| function[offset].constant().is_none()))
+    Ok(instr.operands().nth(offset_operand).map(|offset| function[offset].constant().is_none()))
 }
 
-/// Hardware mostly folds these into the instruction that reads them.
+/// Whether hardware mostly folds an opcode into the instruction that reads it.
 fn is_modifier(op: AluOp) -> bool {
     op.is_copy() || matches!(op, AluOp::Fneg | AluOp::Ineg | AluOp::Fabs | AluOp::Iabs)
 }
@@ -116,7 +141,7 @@ pub(super) fn is_expensive(op: AluOp) -> bool {
     is_division || matches!(op, Fsin | Fcos | Fexp2 | Flog2 | Fpow | Frsq)
 }
 
-/// Reads of registers, of this invocation or of another.
+/// Whether an intrinsic only reads registers, of this invocation or of another.
 fn is_cheap(op: IntrinsicOp) -> bool {
     use IntrinsicOp::*;
     let is_uniform = matches!(

@@ -3,8 +3,8 @@
 mod cost;
 mod reason;
 
-use super::replay::work;
-use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step};
+use super::replay::hash_work;
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, RecordedStep, Rewriter};
 use crate::ir::{AluOp, BlockId, Branch, Edit, Extent, Function, InstrId, IntrinsicOp, Node, Op};
 use reason::Why;
 
@@ -15,7 +15,7 @@ pub(super) const PASS: Pass = Pass {
     options: &[MAX_COST, INDIRECT_LOADS, EXPENSIVE_ALU, DISCARD],
     changes_meaning: false,
     scope: "flattens ifs",
-    replay: Recipe { guesses, outline: work },
+    replay: Recipe { guesses, outline: hash_work },
     run: |rw, options| {
         if rw.function.is_structured() {
             run(rw, options);
@@ -40,12 +40,12 @@ const DISCARD: OptionSpec =
 /// The limits that drivers pass, the commonest first.
 const USUAL_LIMITS: [u32; 13] = [8, 0, 1, 2, 3, 4, 6, 12, 16, 24, 32, 64, u32::MAX];
 
-fn guesses(Step { plain, before, .. }: Step) -> Vec<Guess> {
+fn guesses(RecordedStep { defaults, before, .. }: RecordedStep) -> Vec<Guess> {
     let discards =
         before.instrs().any(|instr| instr.intrinsic_op().is_some_and(IntrinsicOp::is_discard));
     let is_expensive = before.instrs().any(|instr| instr.alu().is_some_and(cost::is_expensive));
     let mut guesses = Vec::from_iter(USUAL_LIMITS.map(|limit| Guess {
-        invocation: plain.clone().with(&MAX_COST, limit),
+        invocation: defaults.clone().with(&MAX_COST, limit),
         assumed: vec![&MAX_COST],
     }));
     for (flag, matters) in
@@ -63,25 +63,25 @@ fn guesses(Step { plain, before, .. }: Step) -> Vec<Guess> {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Limits {
+struct FlattenLimits {
     max_cost: u32,
     indirect_loads: bool,
     expensive_alu: bool,
     discard: bool,
-    /// The shader asked for these, and not the driver.
+    /// Whether a hint in the shader set these limits, and not the driver.
     is_hinted: bool,
 }
 
-impl Limits {
+impl FlattenLimits {
     fn for_if(head: &Op, options: &Invocation) -> Self {
-        let plain = Self {
+        let by_driver = Self {
             max_cost: options.number(&MAX_COST).unwrap_or(0),
             indirect_loads: options.flag(&INDIRECT_LOADS),
             expensive_alu: options.flag(&EXPENSIVE_ALU),
             discard: options.flag(&DISCARD),
             is_hinted: false,
         };
-        let hinted = Self { is_hinted: true, ..plain };
+        let hinted = Self { is_hinted: true, ..by_driver };
         match head {
             Op::If(hint) if hint == "flatten" => {
                 Self { max_cost: u32::MAX - 1, indirect_loads: true, expensive_alu: true, ..hinted }
@@ -89,7 +89,7 @@ impl Limits {
             Op::If(hint) if hint == "don't flatten" => {
                 Self { max_cost: 0, indirect_loads: false, ..hinted }
             }
-            _ => plain,
+            _ => by_driver,
         }
     }
 
@@ -98,9 +98,10 @@ impl Limits {
     }
 }
 
-/// Inner ifs come first, so that a whole nest can go in one run.
+/// Visits each `if` at its end. Inner ones thus come first, so that a whole nest can go in one run.
 fn run(rw: &mut Rewriter, options: &Invocation) {
-    let (mut open, mut position) = (Vec::<Extent>::new(), 0);
+    let mut open: Vec<Extent> = Vec::new();
+    let mut position = 0;
     while let Some(&node) = rw.function.layout.get(position) {
         match (node, open.last_mut()) {
             (Node::If(head) | Node::Loop(head), _) => {
@@ -111,7 +112,8 @@ fn run(rw: &mut Rewriter, options: &Invocation) {
                 open.pop();
                 let extent = Extent { end: position, ..innermost };
                 let is_if = !rw[head].is_loop();
-                if let Some(outer) = open.last_mut().filter(|_| is_if)
+                if is_if
+                    && let Some(outer) = open.last_mut()
                     && collapse(rw, outer.start, extent, options)
                 {
                     outer.start = position;
@@ -125,8 +127,10 @@ fn run(rw: &mut Rewriter, options: &Invocation) {
     }
 }
 
+/// Flattens an `if` or records why not, and returns whether it did.
 fn flatten(rw: &mut Rewriter, extent: Extent, options: &Invocation) -> bool {
-    let (function, head) = (&rw.function, extent.head);
+    let function = &rw.function;
+    let head = extent.head;
     let branches = [Branch::Then, Branch::Else];
     let nested =
         branches.iter().find_map(|&side| function.layout[extent.branch(side)].get(1)?.head());
@@ -135,19 +139,23 @@ fn flatten(rw: &mut Rewriter, extent: Extent, options: &Invocation) -> bool {
         return false;
     }
     let blocks = branches.map(|side| function.block_at(extent.branch(side).start));
-    let [before, after] = [extent.start - 1, extent.end + 1].map(|at| function.block_at(at));
+    let before = function.block_at(extent.start - 1);
+    let after = function.block_at(extent.end + 1);
     if function.jump_in(before).is_some() {
         return false;
     }
-    let limits = Limits::for_if(&rw[head].op, options);
+    let limits = FlattenLimits::for_if(&rw[head].op, options);
     let cost = match cost::total(rw.input, rw, &blocks, limits) {
         Ok(cost) if cost <= limits.max_cost => cost,
         Ok(cost) => {
             rw.record(head, Why::TooCostly { cost, limits });
             return false;
         }
-        Err((ban, culprit)) => {
-            rw.record_all([head, culprit], Why::Banned { head, culprit, ban, limits });
+        Err((blocker, blocking_instr)) => {
+            rw.record_all(
+                [head, blocking_instr],
+                Why::Blocked { head, blocking_instr, blocker, limits },
+            );
             return false;
         }
     };
@@ -162,8 +170,8 @@ fn flatten(rw: &mut Rewriter, extent: Extent, options: &Invocation) -> bool {
     }
     rw.go_to(before, None);
     for phi in Vec::from_iter(rw.function.phis_in(after)) {
-        let [yes, no] = blocks.map(|block| rw[phi].phi_source(block).unwrap_or(phi));
-        let operands = [rw[head].srcs[0].value, yes, no];
+        let [if_true, if_false] = blocks.map(|block| rw[phi].phi_source(block).unwrap_or(phi));
+        let operands = [rw[head].srcs[0].value, if_true, if_false];
         let select = if rw[operands[0]].shape().bits == 32 { AluOp::B32csel } else { AluOp::Bcsel };
         let choice = rw.alu(select, &operands);
         rw.replace(phi, choice);
@@ -174,7 +182,8 @@ fn flatten(rw: &mut Rewriter, extent: Extent, options: &Invocation) -> bool {
     true
 }
 
-/// Readies a block of a branch for running always: what acts must now test the condition itself.
+/// Prepares a branch's block to run unconditionally: a discard or ballot gets the branch's
+/// condition as a predicate.
 fn make_unconditional(rw: &mut Rewriter, head: InstrId, side: Branch, block: BlockId) {
     use IntrinsicOp::*;
     for id in Vec::from_iter(rw.function.instrs_in(block)) {
@@ -187,9 +196,9 @@ fn make_unconditional(rw: &mut Rewriter, head: InstrId, side: Branch, block: Blo
         if side == Branch::Else {
             condition = rw.alu(AluOp::Inot, &[condition]);
         }
-        let own = rw[id].operands().next();
-        if let Some(own) = own {
-            condition = both(rw, own, condition);
+        let predicate = rw[id].operands().next();
+        if let Some(predicate) = predicate {
+            condition = conjunction(rw, predicate, condition);
             rw.update(id, |instr| instr.srcs[0] = condition.into());
         } else {
             rw.intrinsic(if op == Demote { DemoteIf } else { TerminateIf }, &[condition], [], None);
@@ -199,7 +208,7 @@ fn make_unconditional(rw: &mut Rewriter, head: InstrId, side: Branch, block: Blo
     }
 }
 
-fn both(edit: &mut Edit, first: InstrId, mut second: InstrId) -> InstrId {
+fn conjunction(edit: &mut Edit, first: InstrId, mut second: InstrId) -> InstrId {
     let bits = edit[first].shape().bits;
     if bits != edit[second].shape().bits {
         second = edit.alu(AluOp::named(&format!("b2b{bits}")), &[second]);
@@ -212,8 +221,8 @@ fn both(edit: &mut Edit, first: InstrId, mut second: InstrId) -> InstrId {
 fn collapse(rw: &mut Rewriter, outer_start: usize, inner: Extent, options: &Invocation) -> bool {
     let Some(agreeing) = collapsible(&rw.function, outer_start, inner) else { return false };
     let outer = rw.function.extent(outer_start);
-    let (first, limits) =
-        (rw.function.block_at(outer.start + 1), Limits::for_if(&rw[outer.head].op, options));
+    let first = rw.function.block_at(outer.start + 1);
+    let limits = FlattenLimits::for_if(&rw[outer.head].op, options);
     let is_cheap =
         cost::total(rw.input, rw, &[first], limits).is_ok_and(|cost| cost <= limits.max_cost);
     if !is_cheap || !rw.may_rewrite(inner.head) {
@@ -221,19 +230,25 @@ fn collapse(rw: &mut Rewriter, outer_start: usize, inner: Extent, options: &Invo
     }
     // Where both ifs give the same when skipped, the inner phi alone has the answer.
     for (phi, value) in agreeing {
-        rw.update(phi, |instr| instr.srcs.iter_mut().for_each(|src| src.value = value));
+        rw.update(phi, |instr| {
+            for src in &mut instr.srcs {
+                src.value = value;
+            }
+        });
     }
     make_unconditional(rw, outer.head, Branch::Then, first);
     rw.go_to(first, None);
-    let [own, outers] = [inner.head, outer.head].map(|head| rw[head].srcs[0].value);
-    let condition = both(rw, own, outers);
+    let inner_condition = rw[inner.head].srcs[0].value;
+    let outer_condition = rw[outer.head].srcs[0].value;
+    let condition = conjunction(rw, inner_condition, outer_condition);
     rw.update(inner.head, |instr| instr.srcs[0] = condition.into());
     rw.hoist_then_branch(outer);
     rw.record(inner.head, Why::Collapsed { outer: outer.head, condition });
     true
 }
 
-/// If the two ifs have that form, each phi after the outer one that hands on a phi of the inner.
+/// Checks that two ifs have the form that [`collapse`] needs. If so, returns each phi after the
+/// outer one that can be reduced to a phi after the inner one, along with that inner phi.
 fn collapsible(
     function: &Function,
     outer_start: usize,

@@ -1,6 +1,6 @@
 //! The costs of Apple's GPUs, whose uniform registers have 16 bits.
 
-use super::cost::{Code, CostModel, Footprint, is_free_copy};
+use super::cost::{AnalysedFunction, CostModel, Footprint, is_free_copy};
 use crate::ir::{AluOp, InstrId, IntrinsicOp, Op, Release, Role, Shape};
 
 pub struct Agx {
@@ -18,7 +18,7 @@ impl CostModel for Agx {
         Footprint { size: alignment * u32::from(shape.components), alignment }
     }
 
-    fn cost(&self, code: &Code, id: InstrId) -> f32 {
+    fn cost(&self, code: &AnalysedFunction, id: InstrId) -> f32 {
         use IntrinsicOp::{LoadAgx, LoadConstantAgx, LoadGlobal, LoadGlobalConstant, LoadUbo};
         match &code.function[id].op {
             Op::Tex(_) => 20.0,
@@ -33,7 +33,7 @@ impl CostModel for Agx {
         }
     }
 
-    fn rewrite_cost(&self, code: &Code, value: InstrId) -> f32 {
+    fn rewrite_cost(&self, code: &AnalysedFunction, value: InstrId) -> f32 {
         let shape = code.function[value].shape();
         if self.release == Release::Mesa23 {
             return if code.needs_register(value) { shape.components.into() } else { 0.0 };
@@ -53,7 +53,7 @@ impl CostModel for Agx {
         cost
     }
 
-    fn needs_in_place(&self, code: &Code, value: InstrId) -> Option<InstrId> {
+    fn needs_in_place(&self, code: &AnalysedFunction, value: InstrId) -> Option<InstrId> {
         use IntrinsicOp::{BindlessImageLoad, BindlessImageStore, BindlessImageStoreBlockAgx};
         let handle = |user: InstrId| match code.function[user].intrinsic_op() {
             Some(BindlessImageLoad | BindlessImageStore | BindlessImageStoreBlockAgx) => {
@@ -61,10 +61,10 @@ impl CostModel for Agx {
             }
             _ => code.function[user].source(Role::TextureHandle),
         };
-        code.users[value]
-            .iter()
-            .copied()
-            .find(|&user| self.avoid_handles && handle(user) == Some(value))
+        if !self.avoid_handles {
+            return None;
+        }
+        code.users[value].iter().copied().find(|&user| handle(user) == Some(value))
     }
 
     fn has_uniform_workgroup_size(&self) -> bool {
@@ -72,7 +72,7 @@ impl CostModel for Agx {
     }
 }
 
-fn alu_cost_25(code: &Code, id: InstrId, op: AluOp) -> f32 {
+fn alu_cost_25(code: &AnalysedFunction, id: InstrId, op: AluOp) -> f32 {
     use AluOp::*;
     let converts = |prefixes: &[&str]| prefixes.iter().any(|prefix| op.name().starts_with(prefix));
     match op {
@@ -81,7 +81,8 @@ fn alu_cost_25(code: &Code, id: InstrId, op: AluOp) -> f32 {
         | Unpack642x32SplitX | Unpack642x32SplitY | ExtractI8 | ExtractU8 | ExtractI16
         | ExtractU16 => 0.0,
         Fneg | Fabs | F2f32 | UnpackHalf2x16SplitX | UnpackHalf2x16SplitY => {
-            f32::from(!code.only_float_uses(id, |user, _| !matches!(user, Fmin | Fmax)))
+            let is_modifier = code.only_float_uses(id, |user, _| !matches!(user, Fmin | Fmax));
+            if is_modifier { 0.0 } else { 1.0 }
         }
         Fadd | Fmul | Ffma | Fsat | Fmin | Fmax | F2f16 | F2f16Rtne | F2fmp | Iadd | Isub
         | Ineg | Iabs | Inot | Iand | Ior | Ixor | Imin | Umin | Imax | Umax | IaddSat

@@ -6,15 +6,15 @@ use crate::ir::{
 };
 use crate::passes::Invocation;
 
-/// The entry point before the pass, with its side tables.
-pub struct Code<'a> {
+/// A function before the pass, with its side tables.
+pub struct AnalysedFunction<'a> {
     pub shader: &'a Shader,
     pub function: &'a Function,
     pub users: Users,
     pub cfg: Cfg,
 }
 
-impl Code<'_> {
+impl AnalysedFunction<'_> {
     pub fn readers(&self, value: InstrId) -> impl Iterator<Item = &Instr> {
         self.users[value].iter().map(|&user| &self.function[user])
     }
@@ -27,9 +27,8 @@ impl Code<'_> {
     /// Whether every use is a float operand at a position that `accepts`, and so takes a modifier.
     pub fn only_float_uses(&self, value: InstrId, accepts: impl Fn(AluOp, usize) -> bool) -> bool {
         self.readers(value).all(|user| {
-            let Some((op, info)) = user.alu().and_then(|op| Some((op, op.info()?))) else {
-                return false;
-            };
+            let Some(op) = user.alu() else { return false };
+            let Some(info) = op.info() else { return false };
             let mut uses = user.operands().enumerate().filter(|&(_, operand)| operand == value);
             uses.all(|(position, _)| {
                 info.inputs[position].base == Base::Float && accepts(op, position)
@@ -56,13 +55,13 @@ pub trait CostModel {
     fn footprint(&self, shape: Shape) -> Footprint;
 
     /// The work that one instruction is for each invocation.
-    fn cost(&self, code: &Code, id: InstrId) -> f32;
+    fn cost(&self, code: &AnalysedFunction, id: InstrId) -> f32;
 
     /// The work of getting a value from storage to its users.
-    fn rewrite_cost(&self, code: &Code, value: InstrId) -> f32;
+    fn rewrite_cost(&self, code: &AnalysedFunction, value: InstrId) -> f32;
 
-    /// If the backend must see how a value is made: the instruction that needs to.
-    fn needs_in_place(&self, code: &Code, value: InstrId) -> Option<InstrId>;
+    /// A user for whose sake the backend must see how a value is made, so that it cannot be stored.
+    fn needs_in_place(&self, code: &AnalysedFunction, value: InstrId) -> Option<InstrId>;
 
     fn has_uniform_workgroup_size(&self) -> bool;
 
@@ -85,19 +84,25 @@ impl Costs<'_> {
         self.options.number(&START_OFFSET).unwrap_or(0)..end
     }
 
-    pub fn cost(self, code: &Code, id: InstrId) -> f32 {
-        let own = self.model.cost(code, id);
-        let chosen = match code.function[id].op {
+    pub fn cost(self, code: &AnalysedFunction, id: InstrId) -> f32 {
+        let modelled = self.model.cost(code, id);
+        let overridden = match code.function[id].op {
             Op::Alu(..) => self.options.number(&ALU_COST),
             Op::Intrinsic(_) => self.options.number(&LOAD_COST),
             Op::Tex(_) => self.options.number(&TEX_COST),
             _ => None,
         };
-        chosen.filter(|_| own > 0.0).map_or(own, |cost| cost as f32)
+        // What the model takes to be free stays free.
+        match overridden {
+            Some(cost) if modelled > 0.0 => cost as f32,
+            _ => modelled,
+        }
     }
 
-    pub fn rewrite_cost(self, code: &Code, value: InstrId) -> f32 {
-        let chosen = self.options.number(&REWRITE_COST);
-        chosen.map_or_else(|| self.model.rewrite_cost(code, value), |cost| cost as f32)
+    pub fn rewrite_cost(self, code: &AnalysedFunction, value: InstrId) -> f32 {
+        match self.options.number(&REWRITE_COST) {
+            Some(cost) => cost as f32,
+            None => self.model.rewrite_cost(code, value),
+        }
     }
 }

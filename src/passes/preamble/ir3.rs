@@ -1,6 +1,6 @@
 //! The costs of Qualcomm's Adreno GPUs, whose constant file has 32-bit words.
 
-use super::cost::{Code, CostModel, Footprint, is_free_copy};
+use super::cost::{AnalysedFunction, CostModel, Footprint, is_free_copy};
 use crate::ir::{AluOp, InstrId, IntrinsicOp, Op, Shape};
 
 pub struct Ir3;
@@ -15,17 +15,18 @@ impl CostModel for Ir3 {
         Footprint { size: u32::from(shape.bits.div_ceil(32) * shape.components), alignment: 1 }
     }
 
-    fn cost(&self, code: &Code, id: InstrId) -> f32 {
+    fn cost(&self, code: &AnalysedFunction, id: InstrId) -> f32 {
         use IntrinsicOp::*;
         let instr = &code.function[id];
         // Loads at a fixed address are left to a later pass, which uploads whole ranges.
         let is_fixed = |value: InstrId| {
             let source = &code.function[value];
-            let descriptor = source
-                .operands()
-                .next()
-                .filter(|_| source.intrinsic_op() == Some(BindlessResourceIr3));
-            code.function[descriptor.unwrap_or(value)].constant().is_some()
+            match source.operands().next() {
+                Some(index) if source.intrinsic_op() == Some(BindlessResourceIr3) => {
+                    code.function[index].constant().is_some()
+                }
+                _ => source.constant().is_some(),
+            }
         };
         match &instr.op {
             Op::Alu(op, _) => cycles_per_lane(code, id, *op) * f32::from(instr.shape().components),
@@ -42,15 +43,15 @@ impl CostModel for Ir3 {
         }
     }
 
-    fn rewrite_cost(&self, code: &Code, value: InstrId) -> f32 {
+    fn rewrite_cost(&self, code: &AnalysedFunction, value: InstrId) -> f32 {
         let shape = code.function[value].shape();
         if shape.bits == 1 || code.needs_register(value) { shape.components.into() } else { 0.0 }
     }
 
-    fn needs_in_place(&self, code: &Code, value: InstrId) -> Option<InstrId> {
+    fn needs_in_place(&self, code: &AnalysedFunction, value: InstrId) -> Option<InstrId> {
         let is_descriptor =
             code.function[value].intrinsic_op() == Some(IntrinsicOp::BindlessResourceIr3);
-        code.users[value].first().copied().filter(|_| is_descriptor)
+        if is_descriptor { code.users[value].first().copied() } else { None }
     }
 
     fn has_uniform_workgroup_size(&self) -> bool {
@@ -72,7 +73,7 @@ impl CostModel for Ir3 {
     }
 }
 
-fn cycles_per_lane(code: &Code, id: InstrId, op: AluOp) -> f32 {
+fn cycles_per_lane(code: &AnalysedFunction, id: InstrId, op: AluOp) -> f32 {
     use AluOp::*;
     let takes_not = |user: Option<AluOp>| {
         matches!(
@@ -99,5 +100,5 @@ fn cycles_per_lane(code: &Code, id: InstrId, op: AluOp) -> f32 {
         Inot => code.readers(id).all(|user| takes_not(user.alu())),
         _ => is_free_copy(op),
     };
-    f32::from(!is_free)
+    if is_free { 0.0 } else { 1.0 }
 }

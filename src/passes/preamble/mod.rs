@@ -16,10 +16,10 @@ pub(crate) use uniformity::{Uniformity, uniformity};
 
 use super::growth::instr_size;
 use super::hidden_indices::HiddenIndices;
-use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, Rewriter, Step, TooLarge};
-use crate::ir::{Access, Attribute, Cfg, InstrId, IntrinsicOp, Key, Op, Shader, Table};
-use cost::{Code, CostModel, Costs};
-use plan::Plan;
+use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, RecordedStep, Rewriter, TooLarge};
+use crate::ir::{Access, Cfg, FunctionId, InstrId, IntrinsicOp, Key, Op, Shader, Table};
+use cost::{AnalysedFunction, CostModel, Costs};
+use plan::StoragePlan;
 use reason::Why;
 use std::ops::Range;
 
@@ -39,7 +39,7 @@ pub(super) const PASS: Pass = Pass {
     ],
     changes_meaning: false,
     scope: "moves values out of the entry point",
-    replay: Recipe { guesses, ..Recipe::PLAIN },
+    replay: Recipe { guesses, ..Recipe::DEFAULT },
     run,
 };
 
@@ -78,7 +78,8 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     if rw.input.entry_point() != Some(rw.id) {
         return Ok(());
     }
-    let (function, release) = (rw.original(), rw.input.release);
+    let function = rw.original();
+    let release = rw.input.release;
     let agx = agx::Agx { release, avoid_handles: options.flag(&AVOID_BINDLESS_HANDLES) };
     let model: Option<&dyn CostModel> = match options.text(&MODEL) {
         "agx" => Some(&agx),
@@ -86,14 +87,20 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
         _ => None,
     };
     // What an earlier run has stored stays where it is.
-    let taken = stored(rw.input, options.text(&MODEL))
-        .map(|slots| slots.end)
-        .chain(options.number(&START_OFFSET));
-    let options = options.clone().with(&START_OFFSET, taken.max().unwrap_or(0));
-    let code = Code { shader: rw.input, function, users: function.users(), cfg: Cfg::of(function) };
-    let plan = Plan::new(&code, model.map(|model| Costs { model, options: &options }));
+    let stored_ends = stored(rw.input, options.text(&MODEL)).map(|slots| slots.end);
+    let requested_start = options.number(&START_OFFSET).unwrap_or(0);
+    let options = options.clone().with(&START_OFFSET, stored_ends.fold(requested_start, u32::max));
+    let code = AnalysedFunction {
+        shader: rw.input,
+        function,
+        users: function.users(),
+        cfg: Cfg::of(function),
+    };
+    let plan = StoragePlan::new(&code, model.map(|model| Costs { model, options: &options }));
     for id in function.instrs() {
-        plan.reasons[id].iter().for_each(|&why| rw.record(id, why));
+        if let Some(why) = plan.reasons[id] {
+            rw.record(id, why);
+        }
     }
     if !plan.placed.is_empty() && !rw.has_room_for(moved_size(&code, model, &plan)) {
         rw.record_all(plan.placed.iter().map(|&(id, _)| id), TooLarge);
@@ -105,7 +112,9 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     }
     let mut slots = function.arena().side(None);
     for &(id, slot) in &plan.placed {
-        slots[id] = rw.may_rewrite(id).then_some(slot);
+        if rw.may_rewrite(id) {
+            slots[id] = Some(slot);
+        }
     }
     // Mesa adds the preamble as soon as anything is worth moving, even if nothing fits.
     let is_wanted = match (plan.placed.first(), plan.first_unplaced) {
@@ -113,15 +122,15 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
         (None, unplaced) => unplaced.is_some_and(|id| rw.may_rewrite(id)),
     };
     if is_wanted {
-        let carriers = emit::carriers(&code, model, &slots);
-        let existing = function.preamble.as_ref().and_then(|name| rw.input.function_named(name));
-        let existing =
-            existing.filter(|&id| id != rw.id && !rw.input.functions[id].layout.is_empty());
-        let id = existing.unwrap_or_else(|| rw.output.functions.push(emit::empty(function)));
+        let needed_by = emit::needed_by(&code, model, &slots);
+        let id = match existing_preamble(rw) {
+            Some(id) => id,
+            None => rw.output.functions.push(emit::empty(function)),
+        };
         let preamble = rw.output.functions[id].clone();
         rw.function.preamble = Some(preamble.name.clone());
-        rw.output.functions[id] = emit::extended(preamble, &code, &rw.function, &carriers, &slots);
-        load_back(rw, &slots, &carriers);
+        rw.output.functions[id] = emit::extended(preamble, &code, &rw.function, &needed_by, &slots);
+        replace_with_loads(rw, &slots, &needed_by);
     }
     for mut candidate in plan.candidates {
         candidate.slot = slots[candidate.instr];
@@ -133,20 +142,27 @@ fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     Ok(())
 }
 
+/// The preamble that the entry point already has, if that has a body.
+fn existing_preamble(rw: &Rewriter) -> Option<FunctionId> {
+    let id = rw.input.function_named(rw.original().preamble.as_ref()?)?;
+    let is_usable = id != rw.id && !rw.input.functions[id].layout.is_empty();
+    if is_usable { Some(id) } else { None }
+}
+
 /// How much code a plan makes: a copy of all that the stored values need, and a store and a load
 /// for each of those values.
-fn moved_size(code: &Code, model: Option<&dyn CostModel>, plan: &Plan) -> u64 {
+fn moved_size(code: &AnalysedFunction, model: Option<&dyn CostModel>, plan: &StoragePlan) -> u64 {
     let mut slots = code.function.arena().side(None);
     for &(id, slot) in &plan.placed {
         slots[id] = Some(slot);
     }
-    let carriers = emit::carriers(code, model, &slots);
-    let copied = code.function.instrs_and_heads().filter(|&id| carriers[id].is_some());
+    let needed_by = emit::needed_by(code, model, &slots);
+    let copied = code.function.instrs_and_heads().filter(|&id| needed_by[id].is_some());
     let copied_size: u64 = copied.map(|id| instr_size(&code.function[id])).sum();
     copied_size + 2 * plan.placed.len() as u64
 }
 
-/// A driver whose loads cannot fault says so on each of them before it runs the pass.
+/// Marks the loads that the model says cannot fault, as such a driver does before it runs the pass.
 fn mark_speculatable(rw: &mut Rewriter, model: &dyn CostModel) {
     let function = rw.original();
     let is_unmarked = |&id: &InstrId| {
@@ -154,25 +170,26 @@ fn mark_speculatable(rw: &mut Rewriter, model: &dyn CostModel) {
             && movable::can_speculate(&function[id], Some(model))
     };
     let loads: Vec<_> = function.instrs().filter(is_unmarked).collect();
-    if !loads.first().is_some_and(|&first| rw.may_rewrite(first)) {
+    let Some(&first) = loads.first() else { return };
+    if !rw.may_rewrite(first) {
         return;
     }
     for id in loads {
         let Op::Intrinsic(load) = &mut rw.function[id].op else { continue };
-        let marked =
-            Attribute::from(load.access(Key::Access).unwrap_or_default() | Access::SPECULATABLE);
-        load.indices
-            .iter_mut()
-            .filter(|index| index.0 == Key::Access)
-            .for_each(|index| index.1 = marked.clone());
+        let access = load.access(Key::Access).unwrap_or_default() | Access::SPECULATABLE;
+        for (key, value) in &mut load.indices {
+            if *key == Key::Access {
+                *value = access.into();
+            }
+        }
     }
 }
 
 /// Replaces each stored value with a load, and deletes what only those values needed.
-fn load_back(
+fn replace_with_loads(
     rw: &mut Rewriter,
     slots: &Table<InstrId, Option<u32>>,
-    carriers: &Table<InstrId, Option<InstrId>>,
+    needed_by: &Table<InstrId, Option<InstrId>>,
 ) {
     let function = rw.original();
     let mut orphans = Vec::new();
@@ -187,14 +204,14 @@ fn load_back(
         if !rw.is_used(id) && rw[id].is_eliminable() && rw.function.block_of(id).is_some() {
             rw.remove(id);
             orphans.extend(rw[id].operands());
-            if let Some(&Some(carrier)) = carriers.get(id) {
-                rw.record(id, Why::MovedAlong { carrier });
+            if let Some(&Some(stored_value)) = needed_by.get(id) {
+                rw.record(id, Why::MovedAlong { stored_value });
             }
         }
     }
     let stays = |id| rw.function.block_of(id).is_some();
-    let (kept, gone) =
-        (HiddenIndices::among(function, stays), HiddenIndices::among(function, |id| !stays(id)));
+    let kept = HiddenIndices::among(function, stays);
+    let gone = HiddenIndices::among(function, |id| !stays(id));
     for id in function.instrs() {
         if rw.function.block_of(id).is_some()
             && !rw.is_used(id)
@@ -221,20 +238,19 @@ fn stored(shader: &Shader, model: &str) -> impl Iterator<Item = Range<u32>> {
     })
 }
 
-/// The storage is read off the `store_preamble` instructions.
-fn guesses(Step { plain, name, before, after }: Step) -> Vec<Guess> {
+/// Reads the storage options off the `store_preamble` instructions.
+fn guesses(RecordedStep { defaults, name, before, after }: RecordedStep) -> Vec<Guess> {
     let model = match name {
         "agx_nir_opt_preamble" => "agx",
         "ir3_nir_opt_preamble" => "ir3",
-        _ => return vec![Guess { invocation: plain.with(&MODEL, "none"), assumed: Vec::new() }],
+        _ => return vec![Guess { invocation: defaults.with(&MODEL, "none"), assumed: Vec::new() }],
     };
     let taken = Vec::from_iter(stored(before, model));
-    let stores = stored(after, model)
-        .filter(|slots| !taken.contains(slots))
-        .map(|slots| (slots.start, slots.end));
-    let invocation = plain.with(&MODEL, model);
-    let Some((start, end)) = stores.reduce(|all, next| (all.0.min(next.0), all.1.max(next.1)))
-    else {
+    let new_stores = stored(after, model).filter(|slots| !taken.contains(slots));
+    let invocation = defaults.with(&MODEL, model);
+    let cover =
+        |all: Range<u32>, next: Range<u32>| all.start.min(next.start)..all.end.max(next.end);
+    let Some(Range { start, end }) = new_stores.reduce(cover) else {
         return vec![Guess { invocation, assumed: vec![&START_OFFSET, &STORAGE_SIZE] }];
     };
     // The storage either held everything or ended about where the last value does.

@@ -1,28 +1,29 @@
 //! Which values could be computed once for all invocations.
 
-use super::cost::{Code, CostModel};
+use super::cost::{AnalysedFunction, CostModel};
 use crate::ir::{Access, Instr, InstrId, IntrinsicOp, Key, Link, Mode, Node, Op, Table, TexOp};
 
 /// What keeps a value in the entry point.
 #[derive(Clone, Copy, Debug)]
-pub enum Tie {
-    Own(Anchor),
-    /// It reads `through`, directly or as its if's condition, and that goes back to `root`.
+pub enum MoveBlocker {
+    Direct(RootCause),
+    /// The value depends on `through`, as an operand or as the condition of the `if` before a phi.
+    /// `root` is where that chain of dependences starts.
     Inherited {
         through: InstrId,
         root: InstrId,
-        anchor: Anchor,
+        cause: RootCause,
     },
 }
 
 /// A reason that lies in the instruction itself.
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Anchor {
+pub enum RootCause {
     Varies,
     Variable(Mode),
     Derivative,
     NotReorderable,
-    /// It would run even where `head`, a loop or a varying `if`, skips it.
+    /// The instruction would run even where `head`, a loop or a varying `if`, skips it.
     Speculation {
         head: InstrId,
     },
@@ -33,22 +34,22 @@ pub enum Anchor {
     Unknown,
 }
 
-pub type Ties = Table<InstrId, Option<Tie>>;
+pub type MoveBlockers = Table<InstrId, Option<MoveBlocker>>;
 
-/// Each instruction's tie; a value that has none is movable.
-pub fn ties(code: &Code, model: Option<&dyn CostModel>) -> Ties {
-    ties_unless(code, model, |instr| can_speculate(instr, model))
+/// What keeps each instruction from moving. A value for which there is nothing is movable.
+pub fn blockers(code: &AnalysedFunction, model: Option<&dyn CostModel>) -> MoveBlockers {
+    blockers_with(code, model, |instr| can_speculate(instr, model))
 }
 
-/// The same, with a test of one's own for what may run where the shader would skip it.
-pub fn ties_unless(
-    code: &Code,
+/// Like [`blockers`], with the caller's test for what may run where the shader would skip it.
+pub fn blockers_with(
+    code: &AnalysedFunction,
     model: Option<&dyn CostModel>,
     speculates: impl Fn(&Instr) -> bool,
-) -> Ties {
+) -> MoveBlockers {
     let function = code.function;
-    // Until a value is reached it counts as tied, which only unreachable code can notice.
-    let mut ties = function.arena().side(Some(Tie::Own(Anchor::Unknown)));
+    // Until a value is reached it counts as immovable, which only unreachable code can notice.
+    let mut blockers = function.arena().side(Some(MoveBlocker::Direct(RootCause::Unknown)));
     // For each open construct, the innermost one that not all invocations run exactly once.
     let mut guards: Vec<Option<InstrId>> = Vec::new();
     let mut closed = None;
@@ -60,33 +61,50 @@ pub fn ties_unless(
                     closed.take().filter(|&head: &InstrId| matches!(function[head].op, Op::If(_)));
                 for id in function.instrs_in(block) {
                     let instr = &function[id];
-                    let condition = after_if
-                        .filter(|_| instr.is_phi())
-                        .into_iter()
-                        .flat_map(|head| function[head].operands());
-                    let speculation = guard.filter(|_| !speculates(instr));
-                    ties[id] = anchor(instr, after_if.is_some(), model)
-                        .map(Tie::Own)
-                        .or_else(|| inherited(&ties, condition.chain(instr.operands())))
-                        .or(speculation.map(|head| Tie::Own(Anchor::Speculation { head })));
+                    let condition = match after_if {
+                        Some(head) if instr.is_phi() => function[head].operands().next(),
+                        _ => None,
+                    };
+                    let inputs = condition.into_iter().chain(instr.operands());
+                    blockers[id] = if let Some(cause) = root_cause(instr, after_if.is_some(), model)
+                    {
+                        Some(MoveBlocker::Direct(cause))
+                    } else if let Some(blocker) = inherited(&blockers, inputs) {
+                        Some(blocker)
+                    } else if let Some(head) = guard
+                        && !speculates(instr)
+                    {
+                        Some(MoveBlocker::Direct(RootCause::Speculation { head }))
+                    } else {
+                        None
+                    };
                 }
             }
             Node::If(head) => {
-                guards.push(inherited(&ties, function[head].operands()).map(|_| head).or(guard))
+                let condition_varies = inherited(&blockers, function[head].operands()).is_some();
+                guards.push(if condition_varies { Some(head) } else { guard });
             }
             Node::Loop(head) => guards.push(Some(head)),
-            Node::End(head) => (_, closed) = (guards.pop(), Some(head)),
+            Node::End(head) => {
+                guards.pop();
+                closed = Some(head);
+            }
             Node::Else(_) | Node::Continue(_) => {}
         }
     }
-    ties
+    blockers
 }
 
-fn inherited(ties: &Ties, mut values: impl Iterator<Item = InstrId>) -> Option<Tie> {
+fn inherited(
+    blockers: &MoveBlockers,
+    mut values: impl Iterator<Item = InstrId>,
+) -> Option<MoveBlocker> {
     values.find_map(|through| {
-        Some(match ties[through]? {
-            Tie::Own(anchor) => Tie::Inherited { through, root: through, anchor },
-            Tie::Inherited { root, anchor, .. } => Tie::Inherited { through, root, anchor },
+        Some(match blockers[through]? {
+            MoveBlocker::Direct(cause) => MoveBlocker::Inherited { through, root: through, cause },
+            MoveBlocker::Inherited { root, cause, .. } => {
+                MoveBlocker::Inherited { through, root, cause }
+            }
         })
     })
 }
@@ -98,32 +116,33 @@ pub fn can_speculate(instr: &Instr, model: Option<&dyn CostModel>) -> bool {
     })
 }
 
-fn anchor(instr: &Instr, after_if: bool, model: Option<&dyn CostModel>) -> Option<Anchor> {
+fn root_cause(instr: &Instr, after_if: bool, model: Option<&dyn CostModel>) -> Option<RootCause> {
     match &instr.op {
-        Op::Const(_) | Op::Undef => None,
-        Op::Alu(op, _) => op.is_derivative().then_some(Anchor::Derivative),
+        Op::Alu(op, _) if op.is_derivative() => Some(RootCause::Derivative),
+        Op::Const(_) | Op::Undef | Op::Alu(..) => None,
         Op::Tex(tex) => {
-            let gathers_by_slope = tex.extras.iter().any(|extra| extra == "implicit lod");
-            (matches!(tex.op, TexOp::Txb | TexOp::Lod) || gathers_by_slope)
-                .then_some(Anchor::Derivative)
+            let needs_derivatives = matches!(tex.op, TexOp::Txb | TexOp::Lod)
+                || tex.extras.iter().any(|extra| extra == "implicit lod");
+            if needs_derivatives { Some(RootCause::Derivative) } else { None }
         }
-        Op::Deref(deref) => {
-            let is_tied = matches!(deref.link, Link::Var(_))
-                && !matches!(deref.mode, Mode::Uniform | Mode::Ubo);
-            is_tied.then_some(Anchor::Variable(deref.mode))
-        }
-        Op::Phi(_) if !after_if => Some(Anchor::LoopPhi),
-        Op::Phi(predecessors) => (predecessors.len() != 2).then_some(Anchor::JumpPhi),
-        Op::Intrinsic(intrinsic) if intrinsic.op.info().is_none() => Some(Anchor::Unknown),
+        Op::Deref(deref) => match (&deref.link, deref.mode) {
+            (Link::Var(_), Mode::Uniform | Mode::Ubo) => None,
+            (Link::Var(_), mode) => Some(RootCause::Variable(mode)),
+            _ => None,
+        },
+        Op::Phi(_) if !after_if => Some(RootCause::LoopPhi),
+        Op::Phi(predecessors) if predecessors.len() != 2 => Some(RootCause::JumpPhi),
+        Op::Phi(_) => None,
+        Op::Intrinsic(intrinsic) if intrinsic.op.info().is_none() => Some(RootCause::Unknown),
         Op::Intrinsic(_) if instr.def.is_none() || !instr.is_eliminable() => {
-            Some(Anchor::SideEffect)
+            Some(RootCause::SideEffect)
         }
         Op::Intrinsic(intrinsic) => {
             let access = intrinsic.access(Key::Access).unwrap_or_default();
-            intrinsic_anchor(intrinsic.op, access, model)
+            intrinsic_cause(intrinsic.op, access, model)
         }
-        Op::Unknown(_) => Some(Anchor::Unknown),
-        Op::Call(_) | Op::Jump(_) | Op::If(_) | Op::Loop(..) => Some(Anchor::SideEffect),
+        Op::Unknown(_) => Some(RootCause::Unknown),
+        Op::Call(_) | Op::Jump(_) | Op::If(_) | Op::Loop(..) => Some(RootCause::SideEffect),
     }
 }
 
@@ -166,7 +185,7 @@ const DRAW_STATE: &[&str] = &[
     "work_dim",
 ];
 
-/// Loads that are known to differ between invocations, likewise.
+/// Loads that are known to differ between invocations, by the start of their name after `load_`.
 const PER_INVOCATION: &[&str] = &[
     "barycentric_",
     "color0",
@@ -192,11 +211,11 @@ const PER_INVOCATION: &[&str] = &[
     "workgroup_id",
 ];
 
-fn intrinsic_anchor(
+fn intrinsic_cause(
     op: IntrinsicOp,
     access: Access,
     model: Option<&dyn CostModel>,
-) -> Option<Anchor> {
+) -> Option<RootCause> {
     use IntrinsicOp::*;
     let loaded = op.name().strip_prefix("load_");
     let loads = |starts: &[&str]| {
@@ -229,12 +248,16 @@ fn intrinsic_anchor(
         | ImageLoad
         | BindlessImageLoad
         | ImageSamplesIdentical => {
-            (!access.contains(Access::REORDERABLE)).then_some(Anchor::NotReorderable)
+            if access.contains(Access::REORDERABLE) {
+                None
+            } else {
+                Some(RootCause::NotReorderable)
+            }
         }
         LoadWorkgroupSize if model.is_none_or(CostModel::has_uniform_workgroup_size) => None,
         _ if loads(DRAW_STATE) => None,
-        _ if loads(PER_INVOCATION) => Some(Anchor::Varies),
-        _ if op.is_derivative() => Some(Anchor::Derivative),
-        _ => Some(Anchor::NotListed),
+        _ if loads(PER_INVOCATION) => Some(RootCause::Varies),
+        _ if op.is_derivative() => Some(RootCause::Derivative),
+        _ => Some(RootCause::NotListed),
     }
 }

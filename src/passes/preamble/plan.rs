@@ -1,7 +1,7 @@
 //! Weighs the movable values, and finds room for those that are worth it.
 
-use super::cost::{Code, Costs};
-use super::movable::{Tie, Ties, ties};
+use super::cost::{AnalysedFunction, Costs};
+use super::movable::{MoveBlocker, MoveBlockers, blockers};
 use super::reason::Why;
 use crate::ir::{FunctionId, InstrId, Op, Table};
 
@@ -14,61 +14,63 @@ pub struct Candidate {
     pub worth: f32,
     /// The work that loading it back adds.
     pub rewrite_cost: f32,
-    /// In the cost model's units of storage.
+    /// The size of the value, in the cost model's units of storage.
     pub size: u32,
     /// Where it is stored, if it moved.
     pub slot: Option<u32>,
 }
 
+/// Whether a value can leave the entry point, and on what terms.
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
-    Tied,
+enum Mobility {
+    Immovable,
     /// Movable, but code that stays must see it as it is.
     Pinned {
         user: InstrId,
     },
-    /// Code that stays reads it, so moving it takes storage.
+    /// Movable, and read by code that stays, so moving it takes storage.
     Boundary,
-    /// Only movable code reads it, so it goes or stays with that.
+    /// Movable, and read only by movable code, with which it goes or stays.
     Inner,
 }
 
-pub struct Plan {
+pub struct StoragePlan {
     /// Why each value stays, should it stay.
     pub reasons: Table<InstrId, Option<Why>>,
-    /// In program order, without their slots.
+    /// The candidates in program order, without their slots.
     pub candidates: Vec<Candidate>,
     /// Values and their slots, in the order in which they were placed.
     pub placed: Vec<(InstrId, u32)>,
     pub first_unplaced: Option<InstrId>,
 }
 
-impl Plan {
-    pub fn new(code: &Code, costs: Option<Costs>) -> Self {
-        let ties = ties(code, costs.map(|costs| costs.model));
-        let standings = standings(code, &ties, costs);
+impl StoragePlan {
+    pub fn new(code: &AnalysedFunction, costs: Option<Costs>) -> Self {
+        let blockers = blockers(code, costs.map(|costs| costs.model));
+        let mobility = classify(code, &blockers, costs);
         let mut plan = Self {
             reasons: code.function.arena().side(None),
-            candidates: costs.map(|costs| weigh(code, &standings, costs)).unwrap_or_default(),
+            candidates: costs.map(|costs| weigh(code, &mobility, costs)).unwrap_or_default(),
             placed: Vec::new(),
             first_unplaced: None,
         };
         for id in code.function.instrs().filter(|&id| code.function[id].def.is_some()) {
             let instr = &code.function[id];
             let is_literal = |id: InstrId| matches!(code.function[id].op, Op::Const(_) | Op::Undef);
-            plan.reasons[id] = Some(match (ties[id], standings[id]) {
-                (Some(Tie::Own(anchor)), _) => Why::Anchored {
-                    anchor,
-                    uniform_sources: instr.operands().all(|value| ties[value].is_none()),
+            plan.reasons[id] = Some(match (blockers[id], mobility[id]) {
+                (Some(MoveBlocker::Direct(cause)), _) => Why::Blocked {
+                    cause,
+                    uniform_sources: instr.operands().all(|value| blockers[value].is_none()),
                 },
-                (Some(Tie::Inherited { through, root, anchor }), _) => {
-                    let partly_uniform =
-                        instr.operands().any(|value| ties[value].is_none() && !is_literal(value));
-                    Why::NotUniform { through, root, anchor, partly_uniform }
+                (Some(MoveBlocker::Inherited { through, root, cause }), _) => {
+                    let partly_uniform = instr
+                        .operands()
+                        .any(|value| blockers[value].is_none() && !is_literal(value));
+                    Why::NotUniform { through, root, cause, partly_uniform }
                 }
                 _ if is_literal(id) => Why::Literal,
-                (_, Standing::Pinned { user }) => Why::Pinned { user },
-                (_, Standing::Boundary) => Why::Unweighed,
+                (_, Mobility::Pinned { user }) => Why::Pinned { user },
+                (_, Mobility::Boundary) => Why::Unweighed,
                 _ => Why::Inner,
             });
         }
@@ -78,7 +80,7 @@ impl Plan {
         plan
     }
 
-    fn place(&mut self, code: &Code, costs: Costs) {
+    fn place(&mut self, code: &AnalysedFunction, costs: Costs) {
         let mut worthwhile = Vec::new();
         for &candidate in &self.candidates {
             if candidate.worth <= candidate.rewrite_cost {
@@ -109,8 +111,8 @@ impl Plan {
                 offset = slot + u64::from(candidate.size);
             } else {
                 let stopped_at = *self.first_unplaced.get_or_insert(candidate.instr);
-                let (free, total) =
-                    (u64::from(storage.end).saturating_sub(slot) as u32, storage.end);
+                let free = u64::from(storage.end).saturating_sub(slot) as u32;
+                let total = storage.end;
                 self.reasons[candidate.instr] =
                     Some(Why::NoRoom { candidate, stopped_at, free, total });
             }
@@ -118,44 +120,55 @@ impl Plan {
     }
 }
 
-/// Backwards, since a value's standing depends on that of its users.
-fn standings(code: &Code, ties: &Ties, costs: Option<Costs>) -> Table<InstrId, Standing> {
-    let mut standings = code.function.arena().side(Standing::Tied);
-    let movable: Vec<_> = code.function.instrs().filter(|&id| ties[id].is_none()).collect();
+/// Classifies each value. The walk goes backwards, since a value's class depends on its users'.
+fn classify(
+    code: &AnalysedFunction,
+    blockers: &MoveBlockers,
+    costs: Option<Costs>,
+) -> Table<InstrId, Mobility> {
+    let mut mobility = code.function.arena().side(Mobility::Immovable);
+    let movable: Vec<_> = code.function.instrs().filter(|&id| blockers[id].is_none()).collect();
     for id in movable.into_iter().rev() {
-        let outer = code.users[id].iter().copied().find(|&user| !standings[user].may_leave());
-        let pinned_by = match code.function[id].op {
-            Op::Deref(_) => outer,
-            _ => outer.and(costs).and_then(|costs| costs.model.needs_in_place(code, id)),
+        let Some(&staying_user) = code.users[id].iter().find(|&&user| !mobility[user].may_leave())
+        else {
+            mobility[id] = Mobility::Inner;
+            continue;
         };
-        standings[id] = match (outer, pinned_by) {
-            (None, _) => Standing::Inner,
-            (_, Some(user)) => Standing::Pinned { user },
-            (_, None) => Standing::Boundary,
+        let pinned_by = match code.function[id].op {
+            Op::Deref(_) => Some(staying_user),
+            _ => costs.and_then(|costs| costs.model.needs_in_place(code, id)),
+        };
+        mobility[id] = match pinned_by {
+            Some(user) => Mobility::Pinned { user },
+            None => Mobility::Boundary,
         };
     }
-    standings
+    mobility
 }
 
-impl Standing {
+impl Mobility {
     fn may_leave(self) -> bool {
         matches!(self, Self::Boundary | Self::Inner)
     }
 }
 
 /// A value is worth its own cost, plus an equal share of each inner value that it reads.
-fn weigh(code: &Code, standings: &Table<InstrId, Standing>, costs: Costs) -> Vec<Candidate> {
+fn weigh(
+    code: &AnalysedFunction,
+    mobility: &Table<InstrId, Mobility>,
+    costs: Costs,
+) -> Vec<Candidate> {
     let Some(function) = code.shader.entry_point() else { return Vec::new() };
     let mut shares = code.function.arena().side(0f32);
     let mut candidates = Vec::new();
-    for id in code.function.instrs().filter(|&id| standings[id].may_leave()) {
+    for id in code.function.instrs().filter(|&id| mobility[id].may_leave()) {
         let instr = &code.function[id];
         let worth = instr.operands().fold(costs.cost(code, id), |sum, value| sum + shares[value]);
-        if standings[id] == Standing::Inner {
+        if mobility[id] == Mobility::Inner {
             shares[id] = worth / code.users[id].len().max(1) as f32;
         } else if !matches!(instr.op, Op::Const(_) | Op::Undef) {
-            let (rewrite_cost, size) =
-                (costs.rewrite_cost(code, id), costs.model.footprint(instr.shape()).size);
+            let rewrite_cost = costs.rewrite_cost(code, id);
+            let size = costs.model.footprint(instr.shape()).size;
             candidates.push(Candidate {
                 function,
                 instr: id,

@@ -1,7 +1,7 @@
 //! Why a value moved to the preamble, or what keeps it in the entry point.
 
 use super::Candidate;
-use super::movable::Anchor;
+use super::movable::RootCause;
 use crate::ir::{InstrId, Mode, Op, Stage};
 use crate::passes::{Outcome, Reason, Words};
 use crate::print::counted;
@@ -9,10 +9,10 @@ use crate::print::counted;
 #[derive(Clone, Copy, Debug)]
 pub enum Why {
     Moved(Candidate),
-    MovedAlong { carrier: InstrId },
+    MovedAlong { stored_value: InstrId },
     IndexOfMoved { deref: InstrId },
-    Anchored { anchor: Anchor, uniform_sources: bool },
-    NotUniform { through: InstrId, root: InstrId, anchor: Anchor, partly_uniform: bool },
+    Blocked { cause: RootCause, uniform_sources: bool },
+    NotUniform { through: InstrId, root: InstrId, cause: RootCause, partly_uniform: bool },
     Pinned { user: InstrId },
     NotWorthIt(Candidate),
     NoRoom { candidate: Candidate, stopped_at: InstrId, free: u32, total: u32 },
@@ -28,17 +28,17 @@ impl Reason for Why {
         match *self {
             Self::Moved(_) => (Acted, "moved"),
             Self::MovedAlong { .. } | Self::IndexOfMoved { .. } => (Acted, "moved-along"),
-            Self::Anchored { anchor, uniform_sources } => match anchor {
-                Anchor::Varies => (Untouched, "varies"),
-                Anchor::Variable(_) => (Untouched, "variable-mode"),
-                Anchor::Derivative => (refused_if(uniform_sources), "derivative"),
-                Anchor::NotReorderable => (refused_if(uniform_sources), "not-reorderable"),
-                Anchor::Speculation { .. } => (Refused, "speculation"),
-                Anchor::LoopPhi => (Untouched, "loop-phi"),
-                Anchor::JumpPhi => (Untouched, "jump-phi"),
-                Anchor::SideEffect => (Untouched, "side-effect"),
-                Anchor::NotListed => (Untouched, "not-movable"),
-                Anchor::Unknown => (Untouched, "unknown"),
+            Self::Blocked { cause, uniform_sources } => match cause {
+                RootCause::Varies => (Untouched, "varies"),
+                RootCause::Variable(_) => (Untouched, "variable-mode"),
+                RootCause::Derivative => (refused_if(uniform_sources), "derivative"),
+                RootCause::NotReorderable => (refused_if(uniform_sources), "not-reorderable"),
+                RootCause::Speculation { .. } => (Refused, "speculation"),
+                RootCause::LoopPhi => (Untouched, "loop-phi"),
+                RootCause::JumpPhi => (Untouched, "jump-phi"),
+                RootCause::SideEffect => (Untouched, "side-effect"),
+                RootCause::NotListed => (Untouched, "not-movable"),
+                RootCause::Unknown => (Untouched, "unknown"),
             },
             Self::NotUniform { partly_uniform, .. } => (refused_if(partly_uniform), "not-uniform"),
             Self::Pinned { .. } => (Refused, "avoided"),
@@ -53,104 +53,108 @@ impl Reason for Why {
     fn cause(&self) -> Option<InstrId> {
         match *self {
             Self::NotUniform { root, .. } => Some(root),
-            Self::Anchored { anchor: Anchor::Speculation { head }, .. } => Some(head),
+            Self::Blocked { cause: RootCause::Speculation { head }, .. } => Some(head),
             _ => None,
         }
     }
 
     fn explain(&self, w: &Words) -> String {
-        let (it, main) = (w.it(), &w.before.name);
+        let subject = w.subject_name();
+        let main = &w.before.name;
         match *self {
             Self::Moved(Candidate { worth, rewrite_cost, slot, .. }) => format!(
-                "{it} moved to preamble slot {}: it saves {} per invocation and loading it \
+                "{subject} moved to preamble slot {}: it saves {} per invocation and loading it \
                  back costs {}.",
                 slot.unwrap_or_default(),
                 amount(worth),
                 amount(rewrite_cost)
             ),
-            Self::MovedAlong { carrier } => format!(
-                "{it} moved to the preamble along with {}, which needs it. Nothing in {main} \
+            Self::MovedAlong { stored_value } => format!(
+                "{subject} moved to the preamble along with {}, which needs it. Nothing in {main} \
                  reads it now, so it takes no slot.",
-                w.name(carrier)
+                w.name(stored_value)
             ),
             Self::IndexOfMoved { deref } => format!(
-                "{it} was deleted: it is taken to be the index of {}, which moved. Mesa prints a \
-                 constant index as a bare number, so the text cannot tell for sure.",
+                "{subject} was deleted: it is taken to be the index of {}, which moved. Mesa \
+                 prints a constant index as a bare number, so the text cannot tell for sure.",
                 w.name(deref)
             ),
-            Self::Anchored { anchor, .. } => {
-                format!("{} stays in {main}: it {}.", w.quote(w.subject), anchor.explain(w))
+            Self::Blocked { cause, .. } => {
+                format!("{} stays in {main}: it {}.", w.quote(w.subject), cause.explain(w))
             }
-            Self::NotUniform { through, root, anchor, .. } => {
+            Self::NotUniform { through, root, cause, .. } => {
                 let reads = w.instr(w.subject).operands().any(|value| value == through);
                 let link = if reads { "reads" } else { "joins the branches of an if on" };
-                let origin = match through == root {
-                    true => format!("{}, which", w.quote(root)),
-                    false => {
-                        format!("{}, which comes from {}. That", w.name(through), w.quote(root))
-                    }
+                let origin = if through == root {
+                    format!("{}, which", w.quote(root))
+                } else {
+                    format!("{}, which comes from {}. That", w.name(through), w.quote(root))
                 };
-                format!("{it} stays in {main}: it {link} {origin} {}.", anchor.explain(w))
+                format!("{subject} stays in {main}: it {link} {origin} {}.", cause.explain(w))
             }
             Self::Pinned { user } if w.instr(w.subject).deref().is_some() => format!(
-                "{it} stays in {main}: it is uniform, but a deref cannot be stored, and {} \
+                "{subject} stays in {main}: it is uniform, but a deref cannot be stored, and {} \
                  reads it there.",
                 w.name(user)
             ),
             Self::Pinned { user } => format!(
-                "{it} stays in {main}: it is uniform, but it is the bindless handle of {}, and the \
-                 backend must see how a handle is built. What it is built from may still move.",
+                "{subject} stays in {main}: it is uniform, but it is the bindless handle of {}, \
+                 and the backend must see how a handle is built. What it is built from may still \
+                 move.",
                 w.name(user)
             ),
             Self::NotWorthIt(Candidate { worth, rewrite_cost, .. }) => format!(
-                "{it} stays in {main}: it is uniform, but moving it saves {} per invocation \
+                "{subject} stays in {main}: it is uniform, but moving it saves {} per invocation \
                  and loading it back costs {}.",
                 amount(worth),
                 amount(rewrite_cost)
             ),
             Self::NoRoom { candidate: Candidate { worth, size, .. }, stopped_at, free, total } => {
+                let shortage = if stopped_at == w.subject {
+                    format!(
+                        "only {free} of {total} are left at its turn, and the best savings per \
+                         unit go first"
+                    )
+                } else {
+                    format!(
+                        "placing stopped at {}, which saves at least as much per unit and did \
+                         not fit",
+                        w.name(stopped_at)
+                    )
+                };
                 format!(
-                    "{it} stays in {main}: it would save {} for {} of storage, but {}.",
+                    "{subject} stays in {main}: it would save {} for {} of storage, but \
+                     {shortage}.",
                     amount(worth),
-                    counted(size as usize, "unit"),
-                    match stopped_at == w.subject {
-                        true => format!(
-                            "only {free} of {total} are left at its turn, and the best \
-                             savings per unit go first"
-                        ),
-                        false => format!(
-                            "placing stopped at {}, which saves at least as much per unit and \
-                             did not fit",
-                            w.name(stopped_at)
-                        ),
-                    }
+                    counted(size as usize, "unit")
                 )
             }
             Self::Unweighed => format!(
-                "{it} could move: it is uniform, and code that stays reads it. Whether that pays is \
-                 up to the driver's costs, which are not modelled here."
+                "{subject} could move: it is uniform, and code that stays reads it. Whether that \
+                 pays is up to the driver's costs, which are not modelled here."
             ),
             Self::Inner => match &w.users()[..] {
-                [] => format!("{it} stays in {main}: it is uniform, but nothing reads it."),
+                [] => format!("{subject} stays in {main}: it is uniform, but nothing reads it."),
                 users => format!(
-                    "{it} is uniform, but gets no slot of its own: only movable code reads it \
+                    "{subject} is uniform, but gets no slot of its own: only movable code reads it \
                      ({}), and it leaves {main} only if all of that does.",
                     w.names(users)
                 ),
             },
             Self::Literal => format!(
-                "{it} stays in {main}: it costs nothing to make, so storing it would save nothing."
+                "{subject} stays in {main}: it costs nothing to make, so storing it would save \
+                 nothing."
             ),
         }
     }
 }
 
-/// At most two decimals.
+/// Rounds a cost to two decimals.
 fn amount(cost: f32) -> f32 {
     (cost * 100.0).round() / 100.0
 }
 
-impl Anchor {
+impl RootCause {
     fn explain(self, w: &Words) -> String {
         let invocation = match w.run.before.stage {
             Stage::Fragment => "pixel",

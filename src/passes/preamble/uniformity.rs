@@ -1,42 +1,46 @@
 //! Which values are the same for a whole draw, by the rules that decide what may move. A loop's
 //! phi may not move, but is uniform if it has the same value for everyone in each round.
 
-use super::cost::Code;
-use super::movable::{Anchor, Tie, ties_unless};
+use super::cost::AnalysedFunction;
+use super::movable::{MoveBlocker, RootCause, blockers_with};
 use crate::ir::{Cfg, Function, FunctionId, InstrId, Jump, Mode, Node, Op, Shader, Table};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Uniformity {
     Uniform,
-    /// It depends on this value, which each invocation has its own of.
+    /// The result depends on this value, which differs between invocations.
     Varies(InstrId),
-    /// It depends on this value, which the rules do not vouch for.
+    /// The result depends on this value, which the rules do not know to be uniform.
     Unsure(InstrId),
 }
 
 pub(crate) fn uniformity(shader: &Shader, id: FunctionId) -> Table<InstrId, Uniformity> {
     let function = &shader.functions[id];
-    let code = Code { shader, function, users: function.users(), cfg: Cfg::of(function) };
+    let code =
+        AnalysedFunction { shader, function, users: function.users(), cfg: Cfg::of(function) };
     // A load that must not run early still gives everyone the same value.
-    let ties = ties_unless(&code, None, |_| true);
+    let blockers = blockers_with(&code, None, |_| true);
     let has_gotos = function
         .instrs()
         .any(|id| matches!(function[id].op, Op::Jump(Jump::Goto(_) | Jump::GotoIf(..))));
     // Everything starts out uniform, so that a cycle with no other cause stays so.
     let mut table = function.arena().side(Uniformity::Uniform);
     for id in function.instrs() {
-        table[id] = match ties[id] {
-            Some(Tie::Own(Anchor::LoopPhi | Anchor::JumpPhi)) if !has_gotos => continue,
-            Some(Tie::Own(Anchor::Varies | Anchor::Variable(Mode::ShaderIn))) => {
+        table[id] = match blockers[id] {
+            Some(MoveBlocker::Direct(RootCause::LoopPhi | RootCause::JumpPhi)) if !has_gotos => {
+                continue;
+            }
+            Some(MoveBlocker::Direct(RootCause::Varies | RootCause::Variable(Mode::ShaderIn))) => {
                 Uniformity::Varies(id)
             }
-            Some(Tie::Own(_)) => Uniformity::Unsure(id),
+            Some(MoveBlocker::Direct(_)) => Uniformity::Unsure(id),
             _ => continue,
         };
     }
-    let (steered, mut pending) = (steered(function), Vec::from_iter(function.instrs()));
+    let control_dependents = control_dependents(function);
+    let mut pending = Vec::from_iter(function.instrs());
     while let Some(value) = pending.pop() {
-        for &user in code.users[value].iter().chain(&steered[value]) {
+        for &user in code.users[value].iter().chain(&control_dependents[value]) {
             if let (Uniformity::Varies(_), Uniformity::Uniform | Uniformity::Unsure(_))
             | (Uniformity::Unsure(_), Uniformity::Uniform) = (table[value], table[user])
             {
@@ -48,10 +52,13 @@ pub(crate) fn uniformity(shader: &Shader, id: FunctionId) -> Table<InstrId, Unif
     table
 }
 
-/// What each `if` and loop decides: its phis, and for an `if` around a jump, the loop that it leaves.
-fn steered(function: &Function) -> Table<InstrId, Vec<InstrId>> {
-    let mut steered = function.arena().side(Vec::new());
-    let (mut open, mut merging) = (Vec::<InstrId>::new(), None);
+/// What depends on each `if` and loop by control flow: its phis, and for an `if` around a `break`
+/// or `continue`, the loop that the jump belongs to.
+fn control_dependents(function: &Function) -> Table<InstrId, Vec<InstrId>> {
+    let mut control_dependents = function.arena().side(Vec::new());
+    let mut open: Vec<InstrId> = Vec::new();
+    // The construct whose paths join in the next block.
+    let mut merging = None;
     for node in &function.layout {
         match *node {
             Node::If(head) => open.push(head),
@@ -60,21 +67,26 @@ fn steered(function: &Function) -> Table<InstrId, Vec<InstrId>> {
                 merging = Some(head);
             }
             Node::Continue(head) => merging = Some(head),
-            Node::End(head) => (_, merging) = (open.pop(), Some(head)),
+            Node::End(head) => {
+                open.pop();
+                merging = Some(head);
+            }
             Node::Else(_) => {}
             Node::Block(block) => {
                 if let Some(head) = merging.take() {
-                    steered[head]
+                    control_dependents[head]
                         .extend(function.instrs_in(block).filter(|&id| function[id].is_phi()));
                 }
                 let is_loop = |&head: &InstrId| matches!(function[head].op, Op::Loop(..));
                 if let Some((_, Jump::Break | Jump::Continue)) = function.jump_in(block)
                     && let Some(depth) = open.iter().rposition(is_loop)
                 {
-                    open[depth + 1..].iter().for_each(|&head| steered[head].push(open[depth]));
+                    for &head in &open[depth + 1..] {
+                        control_dependents[head].push(open[depth]);
+                    }
                 }
             }
         }
     }
-    steered
+    control_dependents
 }

@@ -2,9 +2,9 @@
 
 mod recipe;
 
-pub(super) use recipe::{Guess, Recipe, Step, census, work};
+pub(super) use recipe::{Guess, Recipe, RecordedStep, hash_blocks, hash_work};
 
-use super::algebraic::{self, Setup};
+use super::algebraic::{self, RuleSetup};
 use super::preamble::MODEL;
 use super::{Decision, Invocation, OptionSpec, Outcome, Pass, Run};
 use crate::diff::Diff;
@@ -16,9 +16,9 @@ use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Debug)]
 pub struct Replay {
-    /// Its sentences name new values as Mesa's snapshot does, and mention that snapshot's lines.
+    /// Our run. Its sentences name new values as Mesa's snapshot does, and mention lines of that.
     pub run: Run,
-    /// Our pass gave the code that Mesa printed, or both left the shader alone.
+    /// Whether our pass gave the code that Mesa printed, or both left the shader alone.
     pub agrees: bool,
     /// The options that a log does not show and the result does not settle, as `key=value`.
     pub assumed: Vec<String>,
@@ -29,21 +29,27 @@ pub struct Replay {
 pub enum Claim {
     /// Our pass reproduced the whole step.
     Explained,
-    /// It did not, so only what the two snapshots show is certain.
+    /// Our pass did not reproduce the step, so only what the two snapshots show is certain.
     Observed,
-    /// It treated this very instruction otherwise than Mesa did.
+    /// Our pass treated this very instruction otherwise than Mesa did.
     Disagrees,
 }
 
-/// Gives nothing if we lack the pass or it cannot run. `after` is absent if Mesa printed nothing.
+/// Replays a recorded step, or returns `None` if we lack the pass or it cannot run. `after` is
+/// absent if Mesa printed nothing.
 pub fn replay(name: &str, before: &Arc<Shader>, after: Option<&Arc<Shader>>) -> Option<Replay> {
     let pass = Pass::named(name)?;
     let after = after.unwrap_or(before);
-    let guesses = (pass.replay.guesses)(Step { plain: Invocation::new(pass), name, before, after });
+    let guesses = (pass.replay.guesses)(RecordedStep {
+        defaults: Invocation::new(pass),
+        name,
+        before,
+        after,
+    });
     first_agreeing(guesses, before, after)
 }
 
-/// The same, but also for a pass whose rules are in the book.
+/// Like [`replay`], but also replays an algebraic pass whose rules are in the book.
 #[doc(hidden)]
 pub fn replay_with(
     book: Option<&Book>,
@@ -60,29 +66,36 @@ fn replay_rules(
     before: &Arc<Shader>,
     after: Option<&Arc<Shader>>,
 ) -> Option<Replay> {
-    let (set, after) = (book.pass(name)?.clone(), after.unwrap_or(before));
-    validate(before, Target::Any).is_empty().then_some(())?;
+    let set = book.pass(name)?.clone();
+    let after = after.unwrap_or(before);
+    if !validate(before, Target::Any).is_empty() {
+        return None;
+    }
     let assumed = infer(&set, before, after);
     let mut words = Vec::from_iter(assumed.facts.iter().map(|fact| fact.to_string()));
-    words.extend(assumed.preserves.then(|| "float controls that preserve special values".into()));
+    if assumed.preserves {
+        words.push("float controls that preserve special values".into());
+    }
     let mut invocation = Invocation::new(&algebraic::PASS);
-    invocation.rules = Some(Arc::new(Setup { set, assumed }));
+    invocation.rules = Some(Arc::new(RuleSetup { set, assumed }));
     Some(Replay { assumed: words, ..first_agreeing(vec![invocation.into()], before, after)? })
 }
 
-/// If none agrees, the first of all.
+/// Replays each guess until one reproduces `after`. If none does, returns the first replay.
 fn first_agreeing(
     guesses: Vec<Guess>,
     before: &Arc<Shader>,
     after: &Arc<Shader>,
 ) -> Option<Replay> {
-    let (recorded, mut first) = (OnceLock::new(), None);
+    let recorded_outline = OnceLock::new();
+    let mut first = None;
     for guess in guesses {
         let outline = guess.invocation.pass().replay.outline;
         let mut run = guess.invocation.run(before).ok()?;
         let agrees = Arc::ptr_eq(&run.after, after)
-            || outline(&run.after) == *recorded.get_or_init(|| outline(after));
-        run.recorded = Some(Arc::new(Recorded { shader: after.clone(), diff: OnceLock::new() }));
+            || outline(&run.after) == *recorded_outline.get_or_init(|| outline(after));
+        run.recorded =
+            Some(Arc::new(RecordedResult { shader: after.clone(), diff: OnceLock::new() }));
         let spelt = |spec: &OptionSpec| format!("{}={}", spec.key, run.invocation.text(spec));
         let replay =
             Replay { assumed: guess.assumed.into_iter().map(spelt).collect(), run, agrees };
@@ -95,17 +108,18 @@ fn first_agreeing(
 }
 
 impl Replay {
-    /// `diff` is that of the recorded step.
+    /// How far a decision can be taken as Mesa's. `diff` is that of the recorded step.
     pub fn claim(&self, decision: &Decision, diff: &Diff) -> Claim {
         if self.lacks_costs() {
             return Claim::Observed;
-        } else if self.agrees {
+        }
+        if self.agrees {
             return Claim::Explained;
         }
-        let (function, id) = (decision.function, decision.instr);
-        let line = Line::of_instr(function, id);
-        let (old, new) =
-            (&self.run.before.functions[function], &self.run.after.functions[function]);
+        let id = decision.instr;
+        let line = Line::of_instr(decision.function, id);
+        let old = &self.run.before.functions[decision.function];
+        let new = &self.run.after.functions[decision.function];
         let we_removed = new.block_of(id).is_none();
         let we_changed = decision.outcome == Outcome::Acted || old[id].srcs != new[id].srcs;
         let alike = match diff.counterpart(Side::Before, line) {
@@ -115,22 +129,20 @@ impl Replay {
         if alike { Claim::Observed } else { Claim::Disagrees }
     }
 
-    /// One line on how the two results compare.
+    /// A line of text on how the two results compare.
     pub fn verdict(&self) -> String {
         let name = match self.run.invocation.rules {
             Some(_) => "run of the tree's rules",
             None => self.run.invocation.pass().name,
         };
+        let recorded = self.run.recorded.as_ref();
+        let mesa_printed_nothing =
+            recorded.is_some_and(|mesa| Arc::ptr_eq(&mesa.shader, &self.run.before));
         let verdict = if self.lacks_costs() {
             "This driver's costs are not modelled, so the reasons say only what could move".into()
         } else if self.agrees {
             format!("Our {name} gives the same result")
-        } else if self
-            .run
-            .recorded
-            .as_ref()
-            .is_some_and(|mesa| Arc::ptr_eq(&mesa.shader, &self.run.before))
-        {
+        } else if mesa_printed_nothing {
             format!(
                 "Our {name} changes this shader and Mesa's printed nothing. The step may \
                  belong to another shader, which a log does not say"
@@ -163,13 +175,13 @@ impl fmt::Display for Claim {
 }
 
 /// Mesa's result, which numbers new values otherwise than ours does.
-pub(super) struct Recorded {
+pub(super) struct RecordedResult {
     shader: Arc<Shader>,
-    /// From our result to Mesa's.
+    /// The diff from our result to Mesa's.
     diff: OnceLock<Diff>,
 }
 
-impl Recorded {
+impl RecordedResult {
     pub fn diff(&self, ours: &Arc<Shader>) -> &Diff {
         self.diff.get_or_init(|| Diff::between(ours, &self.shader))
     }
@@ -182,7 +194,7 @@ impl Recorded {
     }
 }
 
-impl fmt::Debug for Recorded {
+impl fmt::Debug for RecordedResult {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Recorded").finish_non_exhaustive()
     }

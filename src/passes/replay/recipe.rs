@@ -10,21 +10,22 @@ use std::hash::{BuildHasher, Hash};
 #[derive(Debug)]
 pub(in crate::passes) struct Recipe {
     /// The options to try, the likeliest first.
-    pub guesses: fn(Step) -> Vec<Guess>,
-    /// Equal for two results that show the same decisions.
+    pub guesses: fn(RecordedStep) -> Vec<Guess>,
+    /// Summarises a result. Two results that show the same decisions have equal outlines.
     pub outline: fn(&Shader) -> Vec<u64>,
 }
 
 impl Recipe {
-    /// For a pass that has no options to find, and gives the very code that Mesa's gives.
-    pub const PLAIN: Self = Self { guesses: |step| vec![step.plain.into()], outline: dataflow };
+    /// The recipe of a pass that has no options to find, and gives the same code as Mesa's.
+    pub const DEFAULT: Self =
+        Self { guesses: |step| vec![step.defaults.into()], outline: dataflow };
 }
 
 /// A step that Mesa recorded.
-pub(in crate::passes) struct Step<'a> {
+pub(in crate::passes) struct RecordedStep<'a> {
     /// Our pass, with no option set.
-    pub plain: Invocation,
-    /// What the log calls it.
+    pub defaults: Invocation,
+    /// What the log calls the pass.
     pub name: &'a str,
     pub before: &'a Shader,
     pub after: &'a Shader,
@@ -42,8 +43,9 @@ impl From<Invocation> for Guess {
     }
 }
 
-/// The ifs and loops, and for each block what `describe` says of its instructions, in any order.
-pub(in crate::passes) fn census<T: Hash>(
+/// A hash for each node of the layout. That of a block covers what `describe` says of its
+/// instructions, and ignores their order.
+pub(in crate::passes) fn hash_blocks<T: Hash>(
     shader: &Shader,
     describe: impl Fn(&Function, InstrId) -> Option<T>,
 ) -> Vec<u64> {
@@ -63,10 +65,10 @@ pub(in crate::passes) fn census<T: Hash>(
     outline
 }
 
-/// A census of the work that each block does. It leaves out the copies, phis, constants and derefs
-/// that restructuring leaves behind, since those depend on how it was done.
-pub(in crate::passes) fn work(shader: &Shader) -> Vec<u64> {
-    census(shader, |function, id| match function[id].op {
+/// Hashes the work that each block does, leaving out the copies, phis, constants and derefs that
+/// restructuring leaves behind, since those depend on how it was done.
+pub(in crate::passes) fn hash_work(shader: &Shader) -> Vec<u64> {
+    hash_blocks(shader, |function, id| match function[id].op {
         Op::Const(_) | Op::Undef | Op::Phi(_) | Op::Deref(_) => None,
         Op::Alu(op, _) if op.is_copy() => None,
         _ => Some((function[id].opcode(), function[id].shape())),

@@ -4,7 +4,8 @@ use crate::ir::{ArrayIndex, Form, Function, InstrId, Link, Mode, Shape, VarId};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-/// A scalar or vector in a local variable, or with a computed index or wildcard, some of them.
+/// A scalar or vector in a local variable. With a computed index or a wildcard in its path, a cell
+/// stands for several of those.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub(super) struct Cell {
     pub variable: VarId,
@@ -18,21 +19,22 @@ enum Selector {
 }
 
 /// What a deref points to.
-pub(super) struct Target {
+pub(super) struct CellRef {
     pub cell: Cell,
-    /// The deref of the whole cell. It differs from the access's own if that picks a component.
+    /// The deref of the whole cell. If the access selects a component, this is its deref's parent.
     pub deref: InstrId,
     pub is_out_of_bounds: bool,
 }
 
-impl Target {
+impl CellRef {
     pub fn of(function: &Function, leaf: InstrId) -> Option<Self> {
         let variable = function.variable_of(leaf)?;
         let parent_type =
             |link: InstrId| Some(&function[function[link].operands().next()?].deref()?.ty);
         let picks_component = parent_type(leaf).is_some_and(|ty| ty.shape().is_some());
-        let deref = function.chain(leaf).nth(picks_component.into())?;
-        let (mut path, mut is_out_of_bounds) = (Vec::new(), false);
+        let deref = if picks_component { function.chain(leaf).nth(1)? } else { leaf };
+        let mut path = Vec::new();
+        let mut is_out_of_bounds = false;
         for link in function.chain(deref) {
             let step = function[link].deref().filter(|step| step.mode == Mode::FunctionTemp)?;
             match &step.link {
@@ -40,9 +42,8 @@ impl Target {
                 Link::Member(name) => path.push(Selector::Member(name.clone())),
                 Link::Array(_) => {
                     let index = function.array_index(&function[link])?;
-                    if let (ArrayIndex::Literal(index), Some(length)) =
-                        (index, parent_type(link)?.length())
-                    {
+                    let length = parent_type(link)?.length();
+                    if let (ArrayIndex::Literal(index), Some(length)) = (index, length) {
                         is_out_of_bounds |= !(0..length.into()).contains(&index);
                     }
                     path.push(Selector::Index(index));
@@ -65,77 +66,85 @@ impl Cell {
     }
 
     pub fn is_direct(&self) -> bool {
-        self.position_of(ArrayIndex::Value).or(self.position_of(ArrayIndex::Wildcard)).is_none()
+        self.position_of(ArrayIndex::Value).is_none()
+            && self.position_of(ArrayIndex::Wildcard).is_none()
     }
 
-    /// Whether its first selectors pick those of a direct cell, if only by a wildcard.
-    fn leads_to(&self, direct: &Self, length: usize) -> bool {
-        let picks = |(own, other): (&Selector, &Selector)| {
-            own == other || *own == Selector::Index(ArrayIndex::Wildcard)
+    /// Whether the first `length` selectors match those of a direct cell. A wildcard matches any.
+    fn shares_prefix(&self, direct: &Self, length: usize) -> bool {
+        let picks = |(ours, theirs): (&Selector, &Selector)| {
+            ours == theirs || *ours == Selector::Index(ArrayIndex::Wildcard)
         };
         self.variable == direct.variable
             && self.path.iter().zip(&direct.path).take(length).all(picks)
     }
 
+    /// Whether this cell is the direct one, or includes it through wildcards.
     pub fn covers(&self, direct: &Self) -> bool {
-        self.path.len() == direct.path.len() && self.leads_to(direct, self.path.len())
+        self.path.len() == direct.path.len() && self.shares_prefix(direct, self.path.len())
     }
 }
 
 /// What keeps a cell in memory.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Hold {
+pub(super) enum PromotionBlocker {
     /// This access has a computed index, and so may mean the cell or not.
     Indirect(InstrId),
     /// This instruction does something else with the variable's address.
     Escape(InstrId),
-    /// The code around an excerpt may read and write it too.
+    /// The code around an excerpt may read and write the cell too.
     Excerpt,
 }
 
 #[derive(Default)]
-pub(super) struct Holds {
+pub(super) struct PromotionBlockers {
     escapes: FxHashMap<VarId, InstrId>,
     indirects: FxHashMap<VarId, Vec<(Cell, InstrId)>>,
     is_excerpt: bool,
 }
 
-impl Holds {
+impl PromotionBlockers {
     pub fn of(function: &Function) -> Self {
-        let mut holds = Self { is_excerpt: function.form == Form::Excerpt, ..Self::default() };
+        let mut blockers = Self { is_excerpt: function.form == Form::Excerpt, ..Self::default() };
         for id in function.instrs_and_heads() {
-            let plain = match function[id].deref().map(|deref| &deref.link) {
+            let instr = &function[id];
+            // The leading operands that only extend a chain, or that are loaded or stored through.
+            let harmless = match instr.deref().map(|deref| &deref.link) {
                 Some(Link::Member(_) | Link::Array(_)) => 1,
-                _ => function[id].accessed_derefs().count(),
+                _ => instr.accessed_derefs().count(),
             };
-            for variable in
-                function[id].operands().skip(plain).filter_map(|value| function.variable_of(value))
-            {
-                holds.escapes.entry(variable).or_insert(id);
+            for operand in instr.operands().skip(harmless) {
+                if let Some(variable) = function.variable_of(operand) {
+                    blockers.escapes.entry(variable).or_insert(id);
+                }
             }
-            for Target { cell, .. } in
-                function[id].accessed_derefs().filter_map(|deref| Target::of(function, deref))
-            {
-                if cell.position_of(ArrayIndex::Value).is_some() {
-                    let known = holds.indirects.entry(cell.variable).or_default();
-                    if known.iter().all(|(other, _)| *other != cell) {
-                        known.push((cell, id));
+            for deref in instr.accessed_derefs() {
+                if let Some(CellRef { cell, .. }) = CellRef::of(function, deref)
+                    && cell.position_of(ArrayIndex::Value).is_some()
+                {
+                    let indirects = blockers.indirects.entry(cell.variable).or_default();
+                    if indirects.iter().all(|(other, _)| *other != cell) {
+                        indirects.push((cell, id));
                     }
                 }
             }
         }
-        holds
+        blockers
     }
 
-    pub fn on(&self, cell: &Cell) -> Option<Hold> {
+    pub fn on(&self, cell: &Cell) -> Option<PromotionBlocker> {
         if self.is_excerpt {
-            return Some(Hold::Excerpt);
-        } else if let Some(&user) = self.escapes.get(&cell.variable) {
-            return Some(Hold::Escape(user));
+            return Some(PromotionBlocker::Excerpt);
         }
-        let may_mean = |(other, _): &&(Cell, InstrId)| {
-            other.position_of(ArrayIndex::Value).is_some_and(|length| other.leads_to(cell, length))
+        if let Some(&user) = self.escapes.get(&cell.variable) {
+            return Some(PromotionBlocker::Escape(user));
+        }
+        let may_alias = |(other, _): &&(Cell, InstrId)| {
+            other
+                .position_of(ArrayIndex::Value)
+                .is_some_and(|length| other.shares_prefix(cell, length))
         };
-        Some(Hold::Indirect(self.indirects.get(&cell.variable)?.iter().find(may_mean)?.1))
+        let &(_, access) = self.indirects.get(&cell.variable)?.iter().find(may_alias)?;
+        Some(PromotionBlocker::Indirect(access))
     }
 }

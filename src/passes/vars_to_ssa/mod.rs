@@ -5,17 +5,17 @@ mod reason;
 mod values;
 
 use super::lower_var_copies::{self, CopyOutcome};
-use super::replay::census;
+use super::replay::hash_blocks;
 use super::{Invocation, Pass, Recipe, Rewriter, TooLarge};
 use crate::ir::{
     AluFlags, AluOp, ArrayIndex, Edit, Function, InstrId, IntrinsicOp, Op, Shader, Shape, Src,
     Swizzle,
 };
-use cells::{Cell, Holds, Target};
+use cells::{Cell, CellRef, PromotionBlockers};
 use reason::Why;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
-use values::{Graph, Values};
+use values::{FlowGraph, SsaBuilder};
 
 pub(super) const PASS: Pass = Pass {
     name: "vars_to_ssa",
@@ -24,40 +24,48 @@ pub(super) const PASS: Pass = Pass {
     options: &[],
     changes_meaning: false,
     scope: "replaces the loads and stores of function_temp variables",
-    replay: Recipe { outline, ..Recipe::PLAIN },
+    replay: Recipe { outline, ..Recipe::DEFAULT },
     run,
 };
 
 /// The accesses that are left, and where the phis are.
 fn outline(shader: &Shader) -> Vec<u64> {
-    census(shader, |function, id| {
-        let counts = function[id].is_phi() || function[id].accessed_derefs().next().is_some();
-        counts.then(|| (function[id].opcode(), function[id].shape()))
+    hash_blocks(shader, |function, id| {
+        let instr = &function[id];
+        let counts = instr.is_phi() || instr.accessed_derefs().next().is_some();
+        if counts { Some((instr.opcode(), instr.shape())) } else { None }
     })
 }
 
 fn run(rw: &mut Rewriter, _: &Invocation) -> Result<(), String> {
     let function = rw.original();
-    let holds = Holds::of(function);
+    let blockers = PromotionBlockers::of(function);
     let targets = |id: InstrId| {
-        function[id].accessed_derefs().filter_map(|deref| Target::of(function, deref))
+        function[id].accessed_derefs().filter_map(|deref| CellRef::of(function, deref))
     };
-    let (mut free, mut accesses) = (Vec::new(), FxHashMap::<Cell, Vec<InstrId>>::default());
+    // The cells that can become values, in the order of their first access.
+    let mut promotable = Vec::new();
+    let mut accesses = FxHashMap::<Cell, Vec<InstrId>>::default();
     for id in function.instrs() {
-        for Target { cell, deref, is_out_of_bounds } in targets(id) {
-            match holds.on(&cell) {
-                _ if is_out_of_bounds => drop_access(rw, id),
-                Some(hold) => rw.record(id, Why::Held { deref, hold }),
-                None if !cell.is_direct() => rw.record(id, Why::OnlyCopied),
-                None if accesses.insert(cell.clone(), Vec::new()).is_none() => free.push(cell),
-                None => {}
+        for CellRef { cell, deref, is_out_of_bounds } in targets(id) {
+            if is_out_of_bounds {
+                remove_out_of_bounds(rw, id);
+            } else if let Some(blocker) = blockers.on(&cell) {
+                rw.record(id, Why::Blocked { deref, blocker });
+            } else if !cell.is_direct() {
+                rw.record(id, Why::OnlyCopied);
+            } else if !accesses.contains_key(&cell) {
+                accesses.insert(cell.clone(), Vec::new());
+                promotable.push(cell);
             }
         }
     }
     let mut in_large_copies = FxHashSet::default();
     for id in function.instrs() {
         let is_copy = function[id].intrinsic_op() == Some(IntrinsicOp::CopyDeref);
-        if !is_copy || !targets(id).any(|target| free.iter().any(|cell| target.cell.covers(cell))) {
+        if !is_copy
+            || !targets(id).any(|target| promotable.iter().any(|cell| target.cell.covers(cell)))
+        {
             continue;
         }
         let outcome = lower_var_copies::lower(rw, id)?;
@@ -66,30 +74,32 @@ fn run(rw: &mut Rewriter, _: &Invocation) -> Result<(), String> {
         }
         // What a whole copy reads or writes has to be in memory.
         let copied = Vec::from_iter(targets(id).map(|target| target.cell.variable));
-        let in_memory = Vec::from_iter(free.extract_if(.., |cell| copied.contains(&cell.variable)));
+        let in_memory =
+            Vec::from_iter(promotable.extract_if(.., |cell| copied.contains(&cell.variable)));
         if outcome == CopyOutcome::TooLarge {
             rw.record(id, TooLarge);
             in_large_copies.extend(in_memory);
         }
     }
     for id in rw.function.instrs() {
-        let target =
-            rw[id].accessed_derefs().next().and_then(|deref| Target::of(&rw.function, deref));
-        if let Some(list) = target.and_then(|target| accesses.get_mut(&target.cell)) {
+        if let Some(deref) = rw[id].accessed_derefs().next()
+            && let Some(target) = CellRef::of(&rw.function, deref)
+            && let Some(list) = accesses.get_mut(&target.cell)
+        {
             list.push(id);
         }
     }
     for cell in &in_large_copies {
         rw.record_all(accesses[cell].iter().copied(), TooLarge);
     }
-    let graph = Graph::of(function);
-    for cell in free {
+    let graph = FlowGraph::of(function);
+    for cell in promotable {
         promote(rw, &graph, &accesses[&cell]);
     }
     Ok(())
 }
 
-fn drop_access(rw: &mut Rewriter, id: InstrId) {
+fn remove_out_of_bounds(rw: &mut Rewriter, id: InstrId) {
     if rw[id].intrinsic_op() != Some(IntrinsicOp::CopyDeref) && rw.may_rewrite(id) {
         rw.remove_all(&[id]);
         rw.record(id, Why::OutOfBounds);
@@ -97,25 +107,28 @@ fn drop_access(rw: &mut Rewriter, id: InstrId) {
 }
 
 /// Replaces all loads and stores of one cell, as one rewrite.
-fn promote(rw: &mut Rewriter, graph: &Graph, accesses: &[InstrId]) -> Option<()> {
-    let first = *accesses.first()?;
-    let target = Target::of(&rw.function, rw[first].srcs[0].value)?;
-    let moved = rw[first].operands().nth(1).unwrap_or(first);
-    let shape = target.shape(&rw.function).unwrap_or(rw[moved].shape());
+fn promote(rw: &mut Rewriter, graph: &FlowGraph, accesses: &[InstrId]) {
+    let Some(&first) = accesses.first() else { return };
+    let Some(target) = CellRef::of(&rw.function, rw[first].srcs[0].value) else { return };
+    let stored_or_loaded = rw[first].operands().nth(1).unwrap_or(first);
+    let shape = target.shape(&rw.function).unwrap_or(rw[stored_or_loaded].shape());
     let stores = accesses.iter().filter(|&&id| rw[id].def.is_none());
     let writers = Vec::from_iter(stores.filter_map(|&id| rw.function.block_of(id)));
-    let mut values = Values::new(graph, shape, writers.clone());
+    let mut values = SsaBuilder::new(graph, shape, writers.clone());
     let access_size: u64 = accesses.iter().map(|&id| access_size(&rw.function, id, shape)).sum();
     if !rw.has_room_for(access_size + values.max_phi_sources()) {
         rw.record_all(accesses.iter().copied(), TooLarge);
-        return None;
+        return;
     }
-    rw.may_rewrite(first).then_some(())?;
+    if !rw.may_rewrite(first) {
+        return;
+    }
     let mut derefs = Vec::new();
     for &id in accesses {
-        let (block, leaf) = (rw.function.block_of(id)?, rw[id].srcs[0].value);
-        let deref = Target::of(&rw.function, leaf)?.deref;
-        let component = (deref != leaf).then_some(leaf);
+        let leaf = rw[id].srcs[0].value;
+        let Some(block) = rw.function.block_of(id) else { return };
+        let Some(CellRef { deref, .. }) = CellRef::of(&rw.function, leaf) else { return };
+        let component = if deref == leaf { None } else { Some(leaf) };
         rw.go_before(id);
         if rw[id].def.is_some() {
             let value = values.read(rw, block);
@@ -133,13 +146,10 @@ fn promote(rw: &mut Rewriter, graph: &Graph, accesses: &[InstrId]) -> Option<()>
     }
     let phis = Arc::<[_]>::from(values.finish(rw));
     for &phi in phis.iter() {
-        rw.record(
-            phi.id,
-            Why::Phi { deref: target.deref, phi, is_written: writers.contains(&phi.origin) },
-        );
+        let is_written = writers.contains(&phi.origin);
+        rw.record(phi.id, Why::Phi { deref: target.deref, phi, is_written });
     }
-    derefs.into_iter().for_each(|deref| rw.record(deref, Why::Promoted(phis.clone())));
-    Some(())
+    rw.record_all(derefs, Why::Promoted(phis));
 }
 
 /// An upper bound on the code that replaces a load or store. Selecting a component by a computed
@@ -161,14 +171,16 @@ fn read(edit: &mut Edit, value: InstrId, component: Option<InstrId>) -> InstrId 
     if let Some(ArrayIndex::Literal(index)) = edit.function.array_index(&edit[link]) {
         return lane(edit, (index as usize).min(shape.width() - 1));
     }
-    let first = lane(edit, 0);
-    (1..shape.width()).fold(first, |otherwise, index| {
-        let operands = [is_index(edit, link, &[index as u64]), lane(edit, index), otherwise];
-        edit.alu(AluOp::Bcsel, &operands)
-    })
+    let mut selected = lane(edit, 0);
+    for index in 1..shape.width() {
+        let operands = [is_index(edit, link, &[index as u64]), lane(edit, index), selected];
+        selected = edit.alu(AluOp::Bcsel, &operands);
+    }
+    selected
 }
 
-/// What a cell holds after a store. `old` is asked for only if some of it stays.
+/// Emits what a cell holds after a store. `old` gives the value before, and is called only if the
+/// store leaves some lanes alone.
 fn write(
     edit: &mut Edit,
     store: InstrId,
@@ -176,29 +188,32 @@ fn write(
     shape: Shape,
     old: impl FnOnce(&mut Edit) -> InstrId,
 ) -> InstrId {
-    let (value, mask) =
-        (edit[store].srcs[1].value, edit[store].intrinsic().map_or(0, |store| store.write_mask()));
-    let written = match component.map(|link| (link, edit.function.array_index(&edit[link]))) {
-        None => {
-            Vec::from_iter((0..shape.width()).map(|lane| (mask >> lane & 1 == 1).then_some(lane)))
-        }
-        Some((_, Some(ArrayIndex::Literal(index)))) => {
-            (0..shape.width()).map(|lane| (lane as i64 == index).then_some(0)).collect()
-        }
-        Some((link, _)) => {
+    let value = edit[store].srcs[1].value;
+    // For each lane of the cell, the lane of `value` that the store puts there.
+    let mut written = vec![None; shape.width()];
+    if let Some(link) = component {
+        let Some(ArrayIndex::Literal(index)) = edit.function.array_index(&edit[link]) else {
             let lanes = Vec::from_iter(0..shape.components.into());
             let operands = [is_index(edit, link, &lanes), value, old(edit)];
             return edit.alu(AluOp::Bcsel, &operands);
+        };
+        if (0..shape.width() as i64).contains(&index) {
+            written[index as usize] = Some(0);
         }
-    };
+    } else {
+        let mask = edit[store].intrinsic().map_or(0, |store| store.write_mask());
+        for lane in (0..shape.width()).filter(|lane| mask >> lane & 1 == 1) {
+            written[lane] = Some(lane);
+        }
+    }
     if written.iter().all(Option::is_some) {
         return value;
     }
     let old = old(edit);
-    let lanes = written
-        .into_iter()
-        .enumerate()
-        .map(|(lane, from)| from.map_or((old, lane), |from| (value, from)));
+    let lanes = written.into_iter().enumerate().map(|(lane, from)| match from {
+        Some(from) => (value, from),
+        None => (old, lane),
+    });
     edit.vector(&Vec::from_iter(lanes))
 }
 

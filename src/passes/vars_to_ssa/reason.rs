@@ -1,6 +1,6 @@
 //! What became of a variable's accesses, and why each phi is where it is.
 
-use super::cells::Hold;
+use super::cells::PromotionBlocker;
 use super::values::Phi;
 use crate::ir::{InstrId, Op};
 use crate::passes::{Outcome, Reason, Words};
@@ -16,9 +16,9 @@ pub(super) enum Why {
         deref: InstrId,
         value: InstrId,
     },
-    /// For the deref of a cell that became values.
+    /// The reason for the deref of a cell that became values.
     Promoted(Arc<[Phi]>),
-    /// For what stands in a load's place.
+    /// The reason for the instruction that replaces a load.
     Loaded {
         deref: InstrId,
         load: InstrId,
@@ -29,9 +29,9 @@ pub(super) enum Why {
         is_written: bool,
     },
     OutOfBounds,
-    Held {
+    Blocked {
         deref: InstrId,
-        hold: Hold,
+        blocker: PromotionBlocker,
     },
     OnlyCopied,
 }
@@ -44,22 +44,31 @@ impl Reason for Why {
             Self::Promoted(_) => (Outcome::Untouched, "promoted"),
             Self::Phi { .. } => (Outcome::Acted, "phi"),
             Self::OutOfBounds => (Outcome::Acted, "out-of-bounds"),
-            Self::Held { hold: Hold::Indirect(_), .. } => (Outcome::Refused, "indirect"),
-            Self::Held { hold: Hold::Escape(_), .. } => (Outcome::Refused, "address-taken"),
-            Self::Held { hold: Hold::Excerpt, .. } => (Outcome::Refused, "excerpt"),
+            Self::Blocked { blocker: PromotionBlocker::Indirect(_), .. } => {
+                (Outcome::Refused, "indirect")
+            }
+            Self::Blocked { blocker: PromotionBlocker::Escape(_), .. } => {
+                (Outcome::Refused, "address-taken")
+            }
+            Self::Blocked { blocker: PromotionBlocker::Excerpt, .. } => {
+                (Outcome::Refused, "excerpt")
+            }
             Self::OnlyCopied => (Outcome::Refused, "only-copied"),
         }
     }
 
     fn cause(&self) -> Option<InstrId> {
         match *self {
-            Self::Held { hold: Hold::Indirect(id) | Hold::Escape(id), .. } => Some(id),
+            Self::Blocked {
+                blocker: PromotionBlocker::Indirect(id) | PromotionBlocker::Escape(id),
+                ..
+            } => Some(id),
             _ => None,
         }
     }
 
     fn explain(&self, w: &Words) -> String {
-        let it = w.it();
+        let subject = w.subject_name();
         match *self {
             Self::Load { deref, value } => {
                 let held = match w.instr(value).op {
@@ -72,7 +81,7 @@ impl Reason for Why {
                     }
                     _ => format!("here that is always {}", w.name(value)),
                 };
-                format!("{it} no longer loads {}: {held}.", w.pointee(deref))
+                format!("{subject} no longer loads {}: {held}.", w.pointee(deref))
             }
             Self::Store { deref, value } => format!(
                 "The store to {} was deleted: up to the next one, its loads read {} directly.",
@@ -92,7 +101,7 @@ impl Reason for Why {
                     ),
                 };
                 format!(
-                    "The variable {} became SSA values. {joins}. {it} is left for dce.",
+                    "The variable {} became SSA values. {joins}. {subject} is left for dce.",
                     w.pointee(w.subject)
                 )
             }
@@ -105,39 +114,40 @@ impl Reason for Why {
                 )
             }
             Self::Phi { deref, phi, is_written } => {
-                let (block, origin) = (w.block_name(phi.block), w.block_name(phi.origin));
+                let block = w.block_name(phi.block);
+                let origin = w.block_name(phi.origin);
                 let how = if is_written { "stores to it" } else { "joins other values of it" };
                 format!(
-                    "{} is the value of {} in {block}. {origin} {how}, and {block} can be reached both \
-                     from there and otherwise: it is in {origin}'s dominance frontier.",
+                    "{} is the value of {} in {block}. {origin} {how}, and {block} can be reached \
+                     both from there and otherwise: it is in {origin}'s dominance frontier.",
                     w.name(w.subject),
                     w.pointee(deref)
                 )
             }
             Self::OutOfBounds => format!(
-                "{it} was deleted: its constant index is outside the array, where a load is \
+                "{subject} was deleted: its constant index is outside the array, where a load is \
                  undefined and a store does nothing."
             ),
-            Self::Held { deref, hold } => {
-                let hold = match hold {
-                    Hold::Indirect(access) if access == w.subject => {
+            Self::Blocked { deref, blocker } => {
+                let blocker = match blocker {
+                    PromotionBlocker::Indirect(access) if access == w.subject => {
                         "its index is computed at run time".into()
                     }
-                    Hold::Indirect(access) => {
+                    PromotionBlocker::Indirect(access) => {
                         format!(
                             "{} has a computed index, and so may mean the same element",
                             w.name(access)
                         )
                     }
-                    Hold::Excerpt => "the code that is left out may use it too".into(),
-                    Hold::Escape(user) => {
+                    PromotionBlocker::Excerpt => "the code that is left out may use it too".into(),
+                    PromotionBlocker::Escape(user) => {
                         format!("{} uses its address for more than a load or store", w.quote(user))
                     }
                 };
-                format!("The variable {} stays in memory: {hold}.", w.pointee(deref))
+                format!("The variable {} stays in memory: {blocker}.", w.pointee(deref))
             }
             Self::OnlyCopied => {
-                format!("{it} stays: no load or store names an element of what it copies.")
+                format!("{subject} stays: no load or store names an element of what it copies.")
             }
         }
     }

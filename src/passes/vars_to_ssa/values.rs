@@ -3,14 +3,15 @@
 
 use crate::ir::{BlockId, Blocks, Cfg, Dominance, Edit, Function, InstrId, Shape, Table};
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 
-pub(super) struct Graph {
+pub(super) struct FlowGraph {
     cfg: Cfg,
     dominance: Dominance,
     frontiers: Table<BlockId, Blocks>,
 }
 
-impl Graph {
+impl FlowGraph {
     pub fn of(function: &Function) -> Self {
         let cfg = Cfg::of(function);
         let dominance = Dominance::of(function, &cfg);
@@ -18,10 +19,10 @@ impl Graph {
     }
 }
 
-pub(super) struct Values<'a> {
-    graph: &'a Graph,
+pub(super) struct SsaBuilder<'a> {
+    graph: &'a FlowGraph,
     shape: Shape,
-    /// The iterated dominance frontier of the stores, each block with one whose frontier it is in.
+    /// The iterated dominance frontier of the stores. Each block maps to its [`Phi::origin`].
     joins: FxHashMap<BlockId, BlockId>,
     /// What the variable holds in each block, as far as the walk has come.
     current: FxHashMap<BlockId, InstrId>,
@@ -36,16 +37,17 @@ pub(super) struct Phi {
     pub origin: BlockId,
 }
 
-impl<'a> Values<'a> {
-    pub fn new(graph: &'a Graph, shape: Shape, mut writers: Vec<BlockId>) -> Self {
-        let (mut joins, mut next) = (FxHashMap::default(), 0);
+impl<'a> SsaBuilder<'a> {
+    pub fn new(graph: &'a FlowGraph, shape: Shape, mut writers: Vec<BlockId>) -> Self {
+        let mut joins = FxHashMap::default();
+        let mut next = 0;
         writers.dedup();
         while let Some(&writer) = writers.get(next) {
             for &join in &graph.frontiers[writer] {
-                joins.entry(join).or_insert_with(|| {
+                if let Entry::Vacant(entry) = joins.entry(join) {
+                    entry.insert(writer);
                     writers.push(join);
-                    writer
-                });
+                }
             }
             next += 1;
         }
@@ -61,7 +63,8 @@ impl<'a> Values<'a> {
         self.current.insert(block, value);
     }
 
-    /// Accesses must come in program order, so that all dominators are complete.
+    /// The value that the variable holds in a block. Accesses must come in program order, so that
+    /// all dominators are complete.
     pub fn read(&mut self, edit: &mut Edit, block: BlockId) -> InstrId {
         let is_source =
             |block: &BlockId| self.current.contains_key(block) || self.joins.contains_key(block);
