@@ -10,6 +10,7 @@ mod dead_cf;
 mod decision;
 mod deref_chain;
 mod from_ssa;
+mod growth;
 mod hidden_indices;
 mod identities;
 mod invocation;
@@ -44,7 +45,8 @@ pub use replay::{Claim, Replay, replay, replay_with};
 pub use run::{Failure, Run};
 
 use decision::Reason;
-use replay::{Guess, Recipe, Step};
+use growth::TooLarge;
+use replay::{Guess, Recipe, RecordedStep};
 use rewriter::Rewriter;
 use words::Words;
 
@@ -75,12 +77,12 @@ pub static PASSES: &[Pass] = &[
 #[derive(Debug)]
 pub struct Pass {
     pub name: &'static str,
-    /// What logs call it, in any release.
+    /// The names that logs give the pass, in any Mesa release.
     pub mesa_names: &'static [&'static str],
     pub summary: &'static str,
-    /// Its own options. Every pass also takes `limit`.
+    /// The options of this pass alone. Every pass also takes `limit`.
     pub options: &'static [OptionSpec],
-    /// The shader is meant to compute something else afterwards.
+    /// Whether the shader is meant to compute something else afterwards.
     pub changes_meaning: bool,
     /// Ends the sentence "The pass only ...", for the instructions that it does not look at.
     scope: &'static str,
@@ -95,7 +97,7 @@ impl Pass {
         PASSES.iter().find(|pass| pass.name == name || pass.mesa_names.contains(&name))
     }
 
-    /// Its own options, then `limit`.
+    /// The options of this pass, then `limit`.
     pub fn all_options(&self) -> impl Iterator<Item = &'static OptionSpec> + use<> {
         self.options.iter().chain([&options::LIMIT])
     }

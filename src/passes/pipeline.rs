@@ -1,5 +1,6 @@
 //! Sequences of passes, such as `cse,lower_tex(filter=tg4),repeat(copy_prop,dce)`.
 
+use super::growth::ShaderSize;
 use super::{Failure, Invocation, PASSES, Pass, Run, SyntaxError};
 use crate::ir::Shader;
 use std::fmt;
@@ -11,6 +12,10 @@ pub const MAX_ROUNDS: usize = 32;
 
 /// Nested repeats multiply their rounds, so few levels are allowed.
 const MAX_NESTING: usize = 3;
+
+/// No `repeat` starts another round once the pipeline has done the work of this many runs on a
+/// shader at its growth limit. Callers may keep every run, and each run holds a shader.
+const MAX_FULL_SIZE_RUNS: u64 = 64;
 
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub struct Pipeline {
@@ -25,13 +30,16 @@ pub enum Entry {
 }
 
 impl Pipeline {
-    /// Every pass that it names, inside repeats too.
+    /// Every pass in the pipeline, inside repeats too.
     pub fn invocations_mut(&mut self) -> Vec<&mut Invocation> {
-        let nested = self.entries.iter_mut().flat_map(|entry| match entry {
-            Entry::Pass(invocation) => vec![invocation],
-            Entry::Repeat(body) => body.invocations_mut(),
-        });
-        nested.collect()
+        let mut invocations = Vec::new();
+        for entry in &mut self.entries {
+            match entry {
+                Entry::Pass(invocation) => invocations.push(invocation),
+                Entry::Repeat(body) => invocations.extend(body.invocations_mut()),
+            }
+        }
+        invocations
     }
 
     /// The runs in order, and what ended them early. A run whose output is invalid is the last.
@@ -47,31 +55,63 @@ impl Pipeline {
         shader: &Arc<Shader>,
         each: &mut dyn FnMut(Run),
     ) -> Result<Arc<Shader>, Failure> {
-        self.entries.iter().try_fold(shader.clone(), |shader, entry| match entry {
-            Entry::Pass(invocation) => {
-                let run = invocation.run(&shader)?;
-                let (after, failure) = (run.after.clone(), run.failure());
-                each(run);
-                failure.map_or(Ok(after), Err)
-            }
-            Entry::Repeat(body) => body.repeat(shader, each),
-        })
+        Runner { each, work: 0 }.pipeline(self, shader.clone())
+    }
+}
+
+struct Runner<'a> {
+    each: &'a mut dyn FnMut(Run),
+    /// The sizes of the shaders that all runs so far have given, added up.
+    work: u64,
+}
+
+impl Runner<'_> {
+    fn pipeline(
+        &mut self,
+        pipeline: &Pipeline,
+        mut shader: Arc<Shader>,
+    ) -> Result<Arc<Shader>, Failure> {
+        for entry in &pipeline.entries {
+            shader = match entry {
+                Entry::Pass(invocation) => self.pass(invocation, &shader)?,
+                Entry::Repeat(body) => self.repeat(body, shader)?,
+            };
+        }
+        Ok(shader)
     }
 
-    fn repeat(
-        &self,
-        mut shader: Arc<Shader>,
-        each: &mut dyn FnMut(Run),
+    fn pass(
+        &mut self,
+        invocation: &Invocation,
+        shader: &Arc<Shader>,
     ) -> Result<Arc<Shader>, Failure> {
+        let run = invocation.run(shader)?;
+        let result = match run.failure() {
+            Some(failure) => Err(failure),
+            None => Ok(run.after.clone()),
+        };
+        self.work += ShaderSize::of(&run.after).total();
+        (self.each)(run);
+        result
+    }
+
+    fn repeat(&mut self, body: &Pipeline, mut shader: Arc<Shader>) -> Result<Arc<Shader>, Failure> {
+        let failure = |message| Failure { step: format!("repeat({body})"), message };
+        let max_work = MAX_FULL_SIZE_RUNS * ShaderSize::of(&shader).limit();
         for _ in 0..MAX_ROUNDS {
-            let next = self.run_each(&shader, each)?;
+            if self.work > max_work {
+                return Err(failure(format!(
+                    "is stopped: the pipeline has gone through more than {max_work} instructions, \
+                     the limit for this shader"
+                )));
+            }
+            let next = self.pipeline(body, shader.clone())?;
             if Arc::ptr_eq(&next, &shader) {
                 return Ok(shader);
             }
             shader = next;
         }
-        let message = format!("still changes the shader after {MAX_ROUNDS} rounds");
-        Err(Failure { step: format!("repeat({self})"), message })
+        Err(failure(format!("still changes the shader after {MAX_ROUNDS} rounds")))
     }
 }
 
@@ -79,17 +119,17 @@ impl FromStr for Pipeline {
     type Err = SyntaxError;
 
     fn from_str(text: &str) -> Result<Self, SyntaxError> {
-        let mut reader = Reader { rest: text };
-        let pipeline = reader.pipeline(0)?;
-        if reader.rest.trim().is_empty() { Ok(pipeline) } else { Err(reader.expected("`,`")) }
+        let mut parser = PipelineParser { rest: text };
+        let pipeline = parser.pipeline(0)?;
+        if parser.rest.trim().is_empty() { Ok(pipeline) } else { Err(parser.expected("`,`")) }
     }
 }
 
-struct Reader<'a> {
+struct PipelineParser<'a> {
     rest: &'a str,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> PipelineParser<'a> {
     fn pipeline(&mut self, depth: usize) -> Result<Pipeline, SyntaxError> {
         let mut entries = vec![self.entry(depth)?];
         while self.take(',') {
@@ -113,10 +153,11 @@ impl<'a> Reader<'a> {
     }
 
     fn invocation(&mut self, name: &str) -> Result<Invocation, SyntaxError> {
-        let mut invocation = Invocation::new(Pass::named(name).ok_or_else(|| {
-            let names: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
-            SyntaxError(format!("there is no pass `{name}`; the passes are {}", names.join(", ")))
-        })?);
+        let Some(pass) = Pass::named(name) else {
+            let names = Vec::from_iter(PASSES.iter().map(|pass| pass.name)).join(", ");
+            return Err(SyntaxError(format!("there is no pass `{name}`; the passes are {names}")));
+        };
+        let mut invocation = Invocation::new(pass);
         if self.take('(') && !self.take(')') {
             loop {
                 let key = self.word("the name of an option")?;
@@ -139,8 +180,11 @@ impl<'a> Reader<'a> {
         if word.is_empty() { Err(self.expected(what)) } else { Ok(word) }
     }
 
+    /// Consumes a punctuation mark if it comes next.
     fn take(&mut self, mark: char) -> bool {
-        self.rest.trim_start().strip_prefix(mark).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.trim_start().strip_prefix(mark) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn require(&mut self, mark: char, what: &str) -> Result<(), SyntaxError> {
