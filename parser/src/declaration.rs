@@ -1,6 +1,6 @@
 //! The lines outside a body: header fields and declarations.
 
-use crate::syntax::{LineResult, fail, glsl_type, identifier, split_at};
+use crate::syntax::{LineResult, fail, identifier, split_at};
 use memchr::memmem::find;
 use nirscope_core::ir::{Declaration, Field, Mode, Stage, Type, Variable};
 
@@ -75,7 +75,7 @@ pub fn variable(input: &str, is_local: bool) -> LineResult<'_, Variable> {
         return fail(&input[input.len()..], "a type and a name");
     }
     declaration.qualifiers = qualifiers.into();
-    Ok(declared(name, mode, glsl_type(ty), declaration))
+    Ok(declared(name, mode, Type::parse(ty), declaration))
 }
 
 fn declared(name: &str, mode: Mode, ty: Type, declaration: Declaration) -> Variable {
@@ -98,13 +98,13 @@ fn short_variable(input: &str, is_local: bool) -> LineResult<'_, Variable> {
     let Some(mode) = mode else {
         return fail(input, "a mode such as shader_in, shader_out or uniform");
     };
-    let is_type = glsl_type(ty).is_numeric() || ty.contains("sampler");
+    let is_type = Type::parse(ty).is_numeric() || ty.contains("sampler");
     let has_trailing_text = identifier(name).is_ok_and(|(rest, _)| !rest.is_empty());
     if !is_type || has_trailing_text {
         let rest = &input[input.find(ty).unwrap_or(0)..];
         return fail(rest, "a type such as float, ivec2 or vec4[3], and then a name");
     }
-    Ok(declared(name, mode, glsl_type(ty), Declaration::default()))
+    Ok(declared(name, mode, Type::parse(ty), Declaration::default()))
 }
 
 /// Splits `readonly highp vec4 tess outer` into qualifiers, a type and a name.

@@ -5,7 +5,7 @@ use crate::intrinsic::intrinsic;
 use crate::operand::{Register, Unresolved, dot_suffix, operand, register};
 use crate::syntax::{
     ParseResult, blank, block_number, comment, divergence, end, expect, fail, given_name,
-    glsl_type, identifier, list, mark, number, parenthesised, shape, split_at, value_number, word,
+    identifier, list, mark, number, parenthesised, shape, split_at, value_number, word,
 };
 use nirscope_core::ir::{
     AluFlags, AluOp, ArrayIndex, Call, Def, Deref, Dim, Id, Jump, Link, Mode, Op, Role, Shape, Tex,
@@ -272,7 +272,7 @@ fn deref<'a>(input: &'a str, opcode: &str, unresolved: &mut Unresolved<'a>) -> P
     let deref = Deref {
         link,
         mode: Mode::named(mode),
-        ty: glsl_type(ty),
+        ty: Type::parse(ty),
         precision: precision.into(),
         in_bounds,
     };

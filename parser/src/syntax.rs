@@ -200,18 +200,3 @@ pub fn number(input: &str) -> ParseResult<'_, &str> {
 pub fn block_number(input: &str) -> ParseResult<'_, u32> {
     preceded(alt((tag("block_"), tag("b"))), u32).parse(input)
 }
-
-/// A type from its whole text, such as `vec4[3][]`. The counter of `vec4[3]#1` joins the name.
-pub fn glsl_type(text: &str) -> Type {
-    let (name, brackets) = split_at(text, |byte| byte == b'[');
-    let (brackets, counter) = split_at(brackets, |byte| byte == b'#');
-    let length = |piece: &str| match piece.strip_prefix('[')? {
-        "" => Some(0),
-        digits => digits.parse().ok(),
-    };
-    match brackets.split_terminator(']').map(length).collect() {
-        Some(lengths) if counter.is_empty() => Type { name: name.into(), lengths },
-        Some(lengths) => Type { name: smol_str::format_smolstr!("{name}{counter}"), lengths },
-        None => Type::named(text),
-    }
-}

@@ -5,7 +5,7 @@ use crate::ir::{Base, Numeric, Type};
 
 /// A GLSL type, such as `vec4`, `mat3[2]` or `sampler2D`.
 pub(super) fn of_type(name: &str) -> String {
-    let ty = Type::named(name);
+    let ty = Type::parse(name);
     let mut meaning = if let Some(numeric) = ty.numeric() {
         of_numeric(numeric)
     } else if is_opaque(&ty)

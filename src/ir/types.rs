@@ -149,6 +149,25 @@ impl Type {
         Self { name: name.into(), lengths: SmallVec::new() }
     }
 
+    /// A type from its whole text, such as `vec4[3][]`. The counter of `vec4[3]#1` joins the name.
+    #[doc(hidden)]
+    pub fn parse(text: &str) -> Self {
+        let Some(bracket) = text.bytes().position(|byte| byte == b'[') else {
+            return Self::named(text);
+        };
+        let (name, rest) = text.split_at(bracket);
+        let (brackets, counter) = rest.split_at(rest.find('#').unwrap_or(rest.len()));
+        let length = |piece: &str| match piece.strip_prefix('[')? {
+            "" => Some(0),
+            digits => digits.parse().ok(),
+        };
+        match brackets.split_terminator(']').map(length).collect() {
+            Some(lengths) if counter.is_empty() => Self { name: name.into(), lengths },
+            Some(lengths) => Self { name: smol_str::format_smolstr!("{name}{counter}"), lengths },
+            None => Self::named(text),
+        }
+    }
+
     /// The type without the counter in its name, for comparing snapshots, between which counters shift.
     pub(crate) fn uncounted(&self) -> Self {
         Self { name: without_counter(&self.name).into(), lengths: self.lengths.clone() }

@@ -13,9 +13,13 @@ const BASE_ALLOWANCE: u64 = 40_000;
 /// They may add this many more for each parsed instruction, so a large shader is lowered too.
 const ALLOWANCE_PER_INSTR: u64 = 3;
 
+/// No `repeat` starts another round once its pipeline has done the work of this many runs on a
+/// shader at its growth limit. Callers may keep every run, and each run holds a shader.
+const MAX_FULL_SIZE_RUNS: u64 = 64;
+
 /// How large a shader is, in the units of [`instr_size`].
 #[derive(Clone, Copy)]
-pub(super) struct ShaderSize {
+pub(crate) struct ShaderSize {
     parsed: u64,
     added: u64,
 }
@@ -40,6 +44,11 @@ impl ShaderSize {
     /// The largest total that passes may grow the shader to.
     pub fn limit(self) -> u64 {
         self.parsed + BASE_ALLOWANCE + ALLOWANCE_PER_INSTR * self.parsed
+    }
+
+    /// The most that the sizes of all results of a pipeline with a `repeat` may add up to.
+    pub fn work_limit(self) -> u64 {
+        MAX_FULL_SIZE_RUNS * self.limit()
     }
 
     /// How much passes may still add.

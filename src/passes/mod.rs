@@ -45,6 +45,7 @@ pub use replay::{Claim, Replay, replay, replay_with};
 pub use run::{Failure, Run};
 
 use decision::Reason;
+pub(crate) use growth::ShaderSize;
 use growth::TooLarge;
 use replay::{Guess, Recipe, RecordedStep};
 use rewriter::Rewriter;

@@ -13,10 +13,6 @@ pub const MAX_ROUNDS: usize = 32;
 /// Nested repeats multiply their rounds, so few levels are allowed.
 const MAX_NESTING: usize = 3;
 
-/// No `repeat` starts another round once the pipeline has done the work of this many runs on a
-/// shader at its growth limit. Callers may keep every run, and each run holds a shader.
-const MAX_FULL_SIZE_RUNS: u64 = 64;
-
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub struct Pipeline {
     pub entries: Vec<Entry>,
@@ -97,7 +93,7 @@ impl Runner<'_> {
 
     fn repeat(&mut self, body: &Pipeline, mut shader: Arc<Shader>) -> Result<Arc<Shader>, Failure> {
         let failure = |message| Failure { step: format!("repeat({body})"), message };
-        let max_work = MAX_FULL_SIZE_RUNS * ShaderSize::of(&shader).limit();
+        let max_work = ShaderSize::of(&shader).work_limit();
         for _ in 0..MAX_ROUNDS {
             if self.work > max_work {
                 return Err(failure(format!(

@@ -4,7 +4,7 @@ use super::survey::Surveyed;
 use crate::bisect::Judged;
 use crate::ir::Shader;
 use crate::log::Parsed;
-use crate::passes::{Entry, Failure, Invocation, MAX_ROUNDS, Pipeline, Run};
+use crate::passes::{Entry, Failure, Invocation, MAX_ROUNDS, Pipeline, Run, ShaderSize};
 use std::sync::{Arc, OnceLock};
 
 /// No repeat starts another round once its branch has this many steps, since each keeps a shader.
@@ -50,6 +50,8 @@ pub(super) struct BranchStep {
     pub verdict: OnceLock<Arc<Judged>>,
     /// The index of its entry in the plan, and then in each repeat around it.
     path: Vec<usize>,
+    /// The size of `after`, which counts toward the limit on a repeat's work.
+    size: u64,
 }
 
 #[derive(Default)]
@@ -239,6 +241,7 @@ fn run(
             surveyed: OnceLock::new(),
             verdict: OnceLock::new(),
             path,
+            size: ShaderSize::of(&shader).total(),
         });
     }
     shader
@@ -255,7 +258,9 @@ fn repeat(
         shader = run(body, path, Some(round), shader, steps);
         if Arc::ptr_eq(&before, &shader) {
             return shader;
-        } else if steps.len() >= MAX_STEPS {
+        }
+        let work: u64 = steps.iter().map(|step| step.size).sum();
+        if steps.len() >= MAX_STEPS || work > ShaderSize::of(&shader).work_limit() {
             break;
         }
     }
