@@ -94,7 +94,7 @@ fn a_pass_forks_the_timeline_and_the_raw_text_is_at_hand() {
         .keys("<esc>pdce<enter>")
         .shows("step 23+1 dce");
     screen.keys("=").shows("nirscope run").keys("y").keys("<esc><right>").shows("step 25 ");
-    assert!(screen.0.clipboard.unwrap().ends_with("--shader 1 --step 23 -p 'dce'"));
+    assert!(screen.0.clipboard.unwrap().ends_with("--shader 1 --step 23 -p dce"));
 }
 
 #[test]

@@ -208,3 +208,11 @@ fn a_save_that_runs_out_of_room_spoils_nothing() {
     assert_eq!(std::fs::read_to_string(path).unwrap(), "precious");
     assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
 }
+
+#[test]
+fn the_command_line_names_a_file_so_that_it_is_not_read_as_a_flag() {
+    let script = r#"cd "$HOME" && cp "$1" ./-dash.log && exec "$0" -p cse -- -dash.log"#;
+    let mut terminal = Terminal::run(script, &[&sample("cse.nir")]);
+    terminal.shows("step 0").send("\x1b[C").shows("step 1 cse");
+    terminal.send("=").shows("nirscope run ./-dash.log -p cse");
+}

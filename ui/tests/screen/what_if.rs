@@ -21,7 +21,8 @@ fn the_picker_tries_every_pass_and_runs_can_be_undone() {
 fn later_steps_follow_when_a_pass_is_disabled_moved_or_removed() {
     let mut screen = Screen::running("constant_folding.nir", "constant_folding,dce");
     screen.keys("<right>").lacks("No change");
-    screen.keys("<left>d<right>").shows("No change").keys("=").shows("'dce'");
+    screen.keys("<left>d<right>").shows("No change").keys("=y");
+    assert!(screen.0.clipboard.as_ref().unwrap().ends_with(" -p dce"));
     screen.keys("<esc>u<right>K").shows("step 1 dce").shows("No change");
     screen.keys("x").shows("step 1 constant_folding").lacks("dce");
 }
@@ -53,10 +54,8 @@ fn a_pass_can_be_walked_a_rewrite_at_a_time() {
 fn a_repeat_is_written_out_when_a_pass_is_run_inside_it() {
     let mut screen = Screen::running("constant_folding.nir", "repeat(dce,constant_folding)");
     screen.shows("round 2").keys(">=").shows("'repeat(dce,constant_folding)'").keys("y");
-    assert!(
-        screen.0.clipboard.as_ref().unwrap().ends_with(".nir' -p 'repeat(dce,constant_folding)'")
-    );
-    screen.keys("<esc><").keys("<right>pcse<enter>>=").shows("'dce,cse,constant_folding,dce'");
+    assert!(screen.0.clipboard.as_ref().unwrap().ends_with(" -p 'repeat(dce,constant_folding)'"));
+    screen.keys("<esc><").keys("<right>pcse<enter>>=").shows("dce,cse,constant_folding,dce");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use super::state::{Context, Debugger};
 use crate::screen::context::Lane;
 use crate::screen::widgets::{Pager, Prompt};
 use crate::settings::Action;
+use crate::text;
 use nirscope_core::passes::{Invocation, Kind, PASSES};
 use nirscope_core::print::Side;
 use nirscope_core::stepper::{Progress, Revision, StepId};
@@ -153,19 +154,17 @@ impl Debugger {
         let Some(pipeline) = self.timeline().pipeline(step) else {
             return cx.say("No command repeats an edit. Save the shader, and run passes on that.");
         };
-        let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
-        let compiler = self.logs.compilation.as_ref().map(|compilation| &compilation.compiler);
-        let (file, title) = match &self.logs.path {
-            _ if let Some(compiler) = compiler => {
-                (compiler.arguments(), "The command for this result")
-            }
-            Some(path) => (quoted(&path.to_string_lossy()), "The command for this result"),
+        let (file, title) = match self.file_arguments() {
+            Some(file) => (file, "The command for this result"),
             None => ("FILE".into(), "The command for this result, with the sample as FILE"),
         };
         let has_passes = !pipeline.entries.is_empty();
         let mut command = format!("nirscope {} {file}", if has_passes { "run" } else { "show" });
-        if let Some(compiler) = compiler.filter(|compiler| !compiler.skipped.is_empty()) {
-            command = format!("NIR_SKIP={} {command}", quoted(&compiler.skip_list()));
+        if let Some(compilation) = &self.logs.compilation
+            && !compilation.compiler.skipped.is_empty()
+        {
+            let skipped = text::quoted(&compilation.compiler.skip_list());
+            command = format!("NIR_SKIP={skipped} {command}");
         }
         if self.logs.input.log().shaders.len() > 1 {
             command += &format!(" --shader {}", self.shader());
@@ -174,8 +173,19 @@ impl Debugger {
             command += &format!(" --step {}", step.recorded);
         }
         if has_passes {
-            command += &format!(" -p {}", quoted(&pipeline.to_string()));
+            command += &format!(" -p {}", text::quoted(&pipeline.to_string()));
         }
         self.dialogs.show(Pager::prose(title, &[command]));
+    }
+
+    /// The words that open this log on a command line. A sample has none.
+    fn file_arguments(&self) -> Option<String> {
+        if self.logs.compilation.is_some() {
+            return Some(self.logs.input.arguments());
+        }
+        // `LogFile::arguments` would drop a log's folder, and this command is run from here.
+        let path = self.logs.path.as_ref()?.to_string_lossy();
+        let looks_like_flag = path.starts_with('-') && path != "-";
+        Some(text::quoted(&if looks_like_flag { format!("./{path}") } else { path.into() }))
     }
 }
