@@ -1,6 +1,7 @@
 //! Excerpts, a before and an after, and a back end's text.
 
 use crate::Screen;
+use crossterm::event::Event;
 
 fn open(name: &str) -> Screen {
     Screen::wide(&[&format!("{}/tests/cases/pastes/{name}", env!("CARGO_MANIFEST_DIR"))])
@@ -37,4 +38,19 @@ fn a_back_ends_texts_follow_the_last_pass() {
     let mut screen = open("backend.log");
     screen.keys(":4 After<enter>").shows("v_add_u32").shows("v_lshlrev_b32").shows("7 lines");
     screen.keys("b").lacks("could not").keys("e").shows("need a step of NIR");
+}
+
+#[test]
+fn the_bottom_line_offers_only_what_works_on_a_back_ends_text() {
+    let bottom_line = |screen: &Screen| screen.0.text().lines().last().unwrap().to_owned();
+    let mut screen = open("backend.log");
+    screen.0.send(Event::Resize(300, 50)).unwrap();
+    let on_nir = bottom_line(&screen);
+    let on_text = bottom_line(screen.keys(":4 After<enter>").shows("v_add_u32"));
+    for hint in ["bisect", "values", "run a pass", "explain", "lens", "pictures"] {
+        assert!(on_nir.contains(hint), "no `{hint}` in {on_nir}");
+        assert!(!on_text.contains(hint), "`{hint}` in {on_text}");
+    }
+    assert!(on_text.contains("history") && on_text.contains("search"), "{on_text}");
+    screen.keys("h").shows("History of");
 }

@@ -5,6 +5,7 @@ use super::state::Debugger;
 use crate::screen::context::Lane;
 use crate::screen::widgets::{Hints, hints};
 use crate::settings::Action;
+use nirscope_core::print::Side;
 use std::collections::BTreeSet;
 
 impl Debugger {
@@ -13,38 +14,37 @@ impl Debugger {
             return hints;
         }
         let (session, shown, view) = (&self.session, self.shown(), &self.view);
+        // A back end's text can be compared and searched, but not run, transformed or analysed.
+        let is_nir = !shown.shader(Side::After).is_text();
         let is_inside = shown.position.rewrites.is_some();
         let has_candidates = shown.run.as_ref().is_some_and(|run| !run.candidates.is_empty());
-        let runs =
-            session.rival.as_ref().map(|r| if r.is_shown { "this step" } else { "both runs" });
-        let is_in_loop =
-            self.values().zip(self.cursor()).is_some_and(|(v, at)| v.round(at).is_some());
+        let is_in_loop = match (self.values(), self.cursor()) {
+            (Some(values), Some(place)) => values.round(place).is_some(),
+            _ => false,
+        };
         let stage = session.timeline.recording().shader().stage;
+        let compilation = self.logs.compilation.as_ref();
         let has_source = session.step().ran == 0
-            && self.logs.compilation.as_ref().is_some_and(|own| own.file_of(stage).is_some());
+            && compilation.is_some_and(|compilation| compilation.file_of(stage).is_some());
+        let offers_values = is_nir && !view.shows_values;
+        let shows_both_runs = session.rival.as_ref().is_some_and(|baseline| baseline.is_shown);
+        let other_run = if shows_both_runs { "this step" } else { "both runs" };
+        let other_pane = if self.is_in_picture() { "to the code" } else { "to the picture" };
         let follow = self.why.chosen_link().map(|(name, _)| format!("go to {name}"));
         hints(&[
             (Action::Help, "help", true),
             (Action::NextStep, "step", !is_inside && session.timeline.steps().nth(1).is_some()),
             (Action::NextRewrite, "rewrite", is_inside),
             (Action::Cancel, "whole pass", is_inside),
-            (Action::OtherRun, runs.unwrap_or_default(), runs.is_some()),
+            (Action::OtherRun, other_run, session.rival.is_some()),
             (Action::Mark, "unmark", session.mark.is_some()),
             (Action::Picture, "next picture", view.picture.is_some()),
-            (
-                Action::OtherPane,
-                if self.is_in_picture() { "to the code" } else { "to the picture" },
-                view.picture.is_some(),
-            ),
-            (
-                Action::Values,
-                "path taken",
-                view.picture == Some(Picture::Flow) && !view.shows_values,
-            ),
+            (Action::OtherPane, other_pane, view.picture.is_some()),
+            (Action::Values, "path taken", offers_values && view.picture == Some(Picture::Flow)),
             (
                 Action::Values,
                 "fill the table",
-                view.picture == Some(Picture::Values) && !view.shows_values,
+                offers_values && view.picture == Some(Picture::Values),
             ),
             (Action::Source, "source", self.source.file().is_some() && self.source.area.is_empty()),
             (Action::Lens, "next lens", view.lens.is_some()),
@@ -53,7 +53,7 @@ impl Debugger {
             (Action::Report, "report", session.finding == Some(session.step())),
             (Action::Export, "test", session.finding == Some(session.step())),
             (Action::NextRound, "round", is_in_loop),
-            (Action::Inputs, "inputs", view.shows_values),
+            (Action::Inputs, "inputs", is_nir && view.shows_values),
             (Action::Down, "line", shown.counts.code() == 0),
             (Action::NextChange, "change", shown.counts.code() > 0),
             (Action::NextRefusal, "refusal", shown.refusals > 0),
@@ -62,17 +62,18 @@ impl Debugger {
             (Action::Back, "back", !session.trail.is_empty()),
             (Action::Candidates, "candidates", has_candidates),
             (Action::Edit, "edit the source", has_source),
-            (Action::Bisect, "bisect", true),
+            (Action::Bisect, "bisect", is_nir),
             (Action::History, "history", true),
-            (Action::RunPass, "run a pass", true),
+            (Action::RunPass, "run a pass", is_nir),
             (Action::Options, "options", self.invocation().is_some()),
             (Action::NextRewrite, "inside the pass", !is_inside && shown.rewrites > 1),
-            (Action::Values, if view.shows_values { "hide values" } else { "values" }, true),
-            (Action::Explain, "explain", true),
+            (Action::Values, "values", offers_values),
+            (Action::Values, "hide values", view.shows_values),
+            (Action::Explain, "explain", is_nir),
             (Action::Undo, "undo", session.can_undo()),
             (Action::Search, "search", true),
-            (Action::Lens, "lens", view.lens.is_none()),
-            (Action::Picture, "pictures", view.picture.is_none()),
+            (Action::Lens, "lens", is_nir && view.lens.is_none()),
+            (Action::Picture, "pictures", is_nir && view.picture.is_none()),
             (Action::Shaders, "shaders", true),
             (Action::Quit, "quit", true),
         ])
