@@ -5,10 +5,15 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 /// Breaks styled text into lines at spaces. `T` is whatever goes with each piece. No line is wider
 /// than `width`, not even by a space at its end.
 pub fn wrap<T: Clone>(pieces: &[(&str, T)], width: usize) -> Vec<Vec<(String, T)>> {
-    let parts =
-        pieces.iter().flat_map(|(text, tag)| text.split_inclusive(' ').map(move |p| (p, tag)));
-    let (mut lines, mut line, mut used) = (Vec::new(), Vec::new(), 0);
-    for word in Vec::from_iter(parts).split_inclusive(|(part, _)| part.ends_with(' ')) {
+    // A word can span pieces, so it is a run of parts of which only the last ends in a space.
+    let mut parts = Vec::new();
+    for (text, tag) in pieces {
+        parts.extend(text.split_inclusive(' ').map(|part| (part, tag)));
+    }
+    let mut lines = Vec::new();
+    let mut line = Vec::new();
+    let mut used = 0;
+    for word in parts.split_inclusive(|(part, _)| part.ends_with(' ')) {
         let needed: usize = word.iter().map(|(part, _)| part.trim_end().width()).sum();
         if used > 0 && needed > 0 && used + needed > width {
             lines.push(std::mem::take(&mut line));
@@ -37,7 +42,7 @@ pub fn wrap<T: Clone>(pieces: &[(&str, T)], width: usize) -> Vec<Vec<(String, T)
     lines
 }
 
-/// The same for text of one style, in which a newline starts a paragraph.
+/// Like `wrap`, for text of one style, in which a newline starts a paragraph.
 pub fn wrap_plain(text: &str, width: usize) -> Vec<String> {
     let lines = text.lines().flat_map(|paragraph| wrap(&[(paragraph, ())], width));
     let joined = lines.map(|line| String::from_iter(line.into_iter().map(|(word, ())| word)));

@@ -27,14 +27,14 @@ pub struct Config {
     pub pipelines: BTreeMap<String, String>,
     /// The Mesa source tree to read algebraic rules from.
     pub mesa: Option<PathBuf>,
-    bisect: Bisect,
+    bisect: BisectSection,
     /// The passes whose defaults were changed.
     options: Vec<Invocation>,
 }
 
 #[derive(Clone, PartialEq, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Bisect {
+struct BisectSection {
     /// More passes that change a shader's meaning on purpose, as logs name them.
     by_design: Vec<String>,
 }
@@ -42,13 +42,13 @@ struct Bisect {
 /// The file as it is written. A section whose lines are all comments reads as null.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct File {
+struct ConfigFile {
     theme: Theme,
     mouse: Option<bool>,
     keys: Option<BTreeMap<Action, Vec<String>>>,
     pipelines: Option<BTreeMap<String, String>>,
     options: Option<BTreeMap<String, BTreeMap<String, String>>>,
-    bisect: Option<Bisect>,
+    bisect: Option<BisectSection>,
     mesa: Option<PathBuf>,
 }
 
@@ -59,7 +59,7 @@ impl Default for Config {
             mouse: true,
             keys: Keymap::default(),
             pipelines: PIPELINES.map(|(name, text)| (name.into(), text.into())).into(),
-            bisect: Bisect::default(),
+            bisect: BisectSection::default(),
             mesa: None,
             options: Vec::new(),
         }
@@ -69,22 +69,22 @@ impl Default for Config {
 impl Config {
     /// Reads the given file, or else the one in the platform's config folder if there is one.
     pub fn load(given: Option<&Path>) -> Result<Self> {
-        let usual =
-            || Some(ProjectDirs::from("", "", "nirscope")?.config_dir().join("config.yaml"));
-        match given.map(Path::to_owned).or_else(|| usual().filter(|path| path.exists())) {
-            Some(path) => {
-                Self::parse(&disk::read(&path)?).with_context(|| path.display().to_string())
-            }
-            None => Ok(Self::default()),
-        }
+        let default_path = || {
+            let path = ProjectDirs::from("", "", "nirscope")?.config_dir().join("config.yaml");
+            path.exists().then_some(path)
+        };
+        let Some(path) = given.map(Path::to_owned).or_else(default_path) else {
+            return Ok(Self::default());
+        };
+        Self::parse(&disk::read(&path)?).with_context(|| path.display().to_string())
     }
 
     pub fn parse(text: &str) -> Result<Self> {
         let text = &indented(text);
-        // Only this reading notices a key that is given twice.
+        // Only reading the text as a plain value notices a key that is given twice.
         yaml::parse::<serde_yaml::Value>(text)?;
-        let file = yaml::parse::<Option<File>>(text)?.unwrap_or_default();
-        let fault = |path: &[&str], error: String| {
+        let file = yaml::parse::<Option<ConfigFile>>(text)?.unwrap_or_default();
+        let error_at = |path: &[&str], error: String| {
             anyhow!("{}: {error} at line {}", path[0], line_of(text, path))
         };
         let mut config = Self::default();
@@ -93,20 +93,21 @@ impl Config {
         config.mouse = file.mouse.unwrap_or(config.mouse);
         config.bisect = file.bisect.unwrap_or_default();
         for (action, names) in file.keys.unwrap_or_default() {
-            let key = |name: &String| name.parse().map_err(|error| fault(&["keys", name], error));
+            let key =
+                |name: &String| name.parse().map_err(|error| error_at(&["keys", name], error));
             config.keys.bind(action, names.iter().map(key).collect::<Result<_>>()?);
         }
         for (name, pipeline) in file.pipelines.unwrap_or_default() {
             let parsed = pipeline.parse::<Pipeline>();
-            parsed.map_err(|error| fault(&["pipelines", &name], error.to_string()))?;
+            parsed.map_err(|error| error_at(&["pipelines", &name], error.to_string()))?;
             config.pipelines.insert(name, pipeline);
         }
         for (name, values) in file.options.unwrap_or_default() {
-            let unknown = || fault(&["options", &name], format!("there is no pass `{name}`"));
+            let unknown = || error_at(&["options", &name], format!("there is no pass `{name}`"));
             let mut invocation = Invocation::new(Pass::named(&name).ok_or_else(unknown)?);
             for (key, value) in values {
                 let set = invocation.set(&key, &value);
-                set.map_err(|error| fault(&["options", &name, &key], error.to_string()))?;
+                set.map_err(|error| error_at(&["options", &name, &key], error.to_string()))?;
             }
             config.options.push(invocation);
         }
@@ -137,27 +138,37 @@ impl Config {
     }
 }
 
-/// Gives a file that has lost all of its indentation that back. A key that is not the file's own
+/// Restores the indentation of a file that has lost all of it. A key that is not a top-level key
 /// belongs to the section above it.
 fn indented(text: &str) -> String {
-    let code = |line: &'_ str| line.split('#').next().unwrap_or_default().trim_end().to_owned();
-    if text.lines().any(|line| code(line).starts_with([' ', '\t'])) {
+    const TOP_LEVEL: [&str; 7] =
+        ["theme", "mouse", "keys", "pipelines", "options", "bisect", "mesa"];
+    if text.lines().any(|line| without_comment(line).starts_with([' ', '\t'])) {
         return text.into();
     }
+    let mut result = String::new();
     let mut section = None;
-    let mut depth = |line: &str| match line.split_once(':').unwrap_or(("", line)) {
-        // Some actions share a name with a section, but their values are lists.
-        (
-            key @ ("theme" | "mouse" | "keys" | "pipelines" | "options" | "bisect" | "mesa"),
-            value,
-        ) if !value.contains('[') || value.contains('{') => {
-            section = value.is_empty().then(|| key.to_owned());
+    for line in text.lines() {
+        let (key, value) = without_comment(line).split_once(':').unwrap_or_default();
+        // Some actions share a name with a top-level key, but their values are lists.
+        let is_list = value.contains('[') && !value.contains('{');
+        let depth = if TOP_LEVEL.contains(&key) && !is_list {
+            section = if value.is_empty() { Some(key) } else { None };
             0
-        }
-        (key, _) if section.as_deref() == Some("options") && Pass::named(key).is_none() => 2,
-        _ => usize::from(section.is_some()),
-    };
-    text.lines().map(|line| format!("{}{line}\n", "  ".repeat(depth(&code(line))))).collect()
+        } else if section == Some("options") && Pass::named(key).is_none() {
+            2
+        } else if section.is_some() {
+            1
+        } else {
+            0
+        };
+        result += &format!("{}{line}\n", "  ".repeat(depth));
+    }
+    result
+}
+
+fn without_comment(line: &str) -> &str {
+    line.split('#').next().unwrap_or_default().trim_end()
 }
 
 /// The line of a nested key. serde_yaml keeps no positions once it has read a value.
@@ -165,10 +176,11 @@ fn line_of(text: &str, path: &[&str]) -> usize {
     let lines: Vec<_> = text.lines().collect();
     let mentions =
         |line: &str, word: &str| !line.trim_start().starts_with('#') && line.contains(word);
-    let descend = |from: usize, word: &&str| {
-        from + lines.iter().skip(from).position(|line| mentions(line, word)).unwrap_or(0)
-    };
-    path.iter().fold(0, descend) + 1
+    let mut index = 0;
+    for key in path {
+        index += lines.iter().skip(index).position(|line| mentions(line, key)).unwrap_or(0);
+    }
+    index + 1
 }
 
 #[cfg(test)]
@@ -180,7 +192,7 @@ mod tests {
     fn the_example_gives_every_key_at_its_default() {
         assert_eq!(Config::parse(EXAMPLE_CONFIG).unwrap(), Config::default());
         assert_eq!(Config::parse("").unwrap(), Config::default());
-        let file: File = serde_yaml::from_str(EXAMPLE_CONFIG).unwrap();
+        let file: ConfigFile = serde_yaml::from_str(EXAMPLE_CONFIG).unwrap();
         assert!(file.keys.unwrap().into_keys().eq(Action::all()));
     }
 
@@ -206,12 +218,14 @@ mod tests {
     fn a_mangled_file_reads_the_same() {
         let plain = "theme: dark\nmouse: false\n";
         let windows = format!("\u{feff}{}", plain.replace('\n', "\r\n"));
-        let variants = [
+        let variants: [Vec<u8>; 4] = [
             windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             windows.into_bytes(),
             plain.replace("dark", "\x1b[31mdark\x1b[0m").into_bytes(),
             format!("{plain}\0\0\0").into_bytes(),
         ];
-        variants.iter().for_each(|bytes: &Vec<u8>| assert_eq!(crate::text::decode(bytes), plain));
+        for bytes in variants {
+            assert_eq!(crate::text::decode(&bytes), plain);
+        }
     }
 }

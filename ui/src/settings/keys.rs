@@ -19,7 +19,7 @@ macro_rules! actions {
                 [$($(Self::$action,)*)*].into_iter()
             }
 
-            /// Its heading in the debugger's help.
+            /// The action's heading in the debugger's help.
             pub fn group(self) -> &'static str {
                 match self {
                     $($(Self::$action => $group,)*)*
@@ -144,7 +144,7 @@ impl Action {
     pub const ANSWERS: [Self; 4] =
         [Self::FirstChoice, Self::SecondChoice, Self::ThirdChoice, Self::FourthChoice];
 
-    /// Which of a question's choices it stands for, counted from 0.
+    /// Which of a question's choices the action stands for, counted from 0.
     pub fn choice(self) -> Option<usize> {
         Self::ANSWERS.iter().position(|&answer| answer == self)
     }
@@ -156,7 +156,7 @@ impl Action {
         )
     }
 
-    /// Whether it means the same on every screen.
+    /// Whether the action means the same on every screen.
     pub fn is_global(self) -> bool {
         matches!(
             self,
@@ -167,23 +167,26 @@ impl Action {
 
 /// A key with its modifiers. A character carries its own shift.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Key(KeyCode, KeyModifiers);
+pub struct Key {
+    code: KeyCode,
+    modifiers: KeyModifiers,
+}
 
 impl From<KeyEvent> for Key {
     fn from(KeyEvent { code, modifiers, .. }: KeyEvent) -> Self {
-        let unshifted = modifiers - KeyModifiers::SHIFT;
         match code {
-            KeyCode::Char(c) if modifiers != unshifted => {
-                Self(KeyCode::Char(c.to_ascii_uppercase()), unshifted)
-            }
-            _ => Self(code, modifiers),
+            KeyCode::Char(c) if modifiers.contains(KeyModifiers::SHIFT) => Self {
+                code: KeyCode::Char(c.to_ascii_uppercase()),
+                modifiers: modifiers - KeyModifiers::SHIFT,
+            },
+            _ => Self { code, modifiers },
         }
     }
 }
 
 impl From<Key> for KeyEvent {
     fn from(key: Key) -> Self {
-        Self::new(key.0, key.1)
+        Self::new(key.code, key.modifiers)
     }
 }
 
@@ -193,7 +196,7 @@ impl FromStr for Key {
     fn from_str(text: &str) -> Result<Self, String> {
         // crokey would read a capital as the small letter.
         if let Ok(character) = text.parse() {
-            return Ok(Self(KeyCode::Char(character), KeyModifiers::NONE));
+            return Ok(Self { code: KeyCode::Char(character), modifiers: KeyModifiers::NONE });
         }
         let single = crokey::parse(text).ok().filter(|keys| keys.codes.len() == 1);
         let keys = single.ok_or(format!("`{text}` is not a key such as x, enter or ctrl-x"))?;
@@ -203,12 +206,14 @@ impl FromStr for Key {
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let modifiers =
+        let prefixes =
             [(KeyModifiers::CONTROL, "^"), (KeyModifiers::ALT, "Alt-"), (KeyModifiers::SHIFT, "⇧")];
-        for (_, prefix) in modifiers.iter().filter(|(modifier, _)| self.1.contains(*modifier)) {
-            f.write_str(prefix)?;
+        for (modifier, prefix) in prefixes {
+            if self.modifiers.contains(modifier) {
+                f.write_str(prefix)?;
+            }
         }
-        f.write_str(match self.0 {
+        f.write_str(match self.code {
             KeyCode::Left => "←",
             KeyCode::Right => "→",
             KeyCode::Up => "↑",
@@ -235,7 +240,9 @@ impl Default for Keymap {
 impl Keymap {
     /// Gives an action these keys alone, and takes them from any other.
     pub fn bind(&mut self, action: Action, keys: Vec<Key>) {
-        self.0.values_mut().for_each(|bound| bound.retain(|key| !keys.contains(key)));
+        for bound in self.0.values_mut() {
+            bound.retain(|key| !keys.contains(key));
+        }
         self.0.insert(action, keys);
     }
 
@@ -252,7 +259,7 @@ impl Keymap {
         self.keys(action).first().map_or("(no key)".into(), Key::to_string)
     }
 
-    /// The same as a lesson writes it, such as `[p]`.
+    /// The key to name in a lesson, such as `[p]`.
     pub fn bracketed(&self, action: Action) -> String {
         format!("[{}]", self.label(action))
     }

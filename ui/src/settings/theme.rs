@@ -1,4 +1,4 @@
-//! Colours. Whatever a colour says, a marker or an attribute says as well.
+//! Colours. Nothing is told by colour alone: a marker or an attribute says the same.
 
 use nirscope_core::diff::Change;
 use nirscope_core::print::Class;
@@ -36,8 +36,8 @@ impl Theme {
         }
     }
 
-    /// A foreground: a named colour, or its place among the 256 for a dark and a light background.
-    fn ink(self, named: Color, dark: u8, light: u8) -> Style {
+    /// A named colour, or its index among the 256 for a dark and for a light background.
+    fn foreground(self, named: Color, dark: u8, light: u8) -> Style {
         match self {
             Self::Auto | Self::Terminal => Style::new().fg(named),
             Self::Dark => Style::new().fg(Color::Indexed(dark)),
@@ -46,32 +46,33 @@ impl Theme {
         }
     }
 
-    fn tint(self, dark: u8, light: u8) -> Option<Style> {
+    /// A colour by its index among the 256, in the themes that have backgrounds.
+    fn background(self, dark: u8, light: u8) -> Style {
         match self {
-            Self::Dark => Some(Style::new().bg(Color::Indexed(dark))),
-            Self::Light => Some(Style::new().bg(Color::Indexed(light))),
-            _ => None,
+            Self::Dark => Style::new().bg(Color::Indexed(dark)),
+            Self::Light => Style::new().bg(Color::Indexed(light)),
+            Self::Auto | Self::Terminal | Self::Plain => Style::new(),
         }
     }
 
     pub fn accent(self) -> Style {
-        self.ink(Color::Cyan, 80, 30)
+        self.foreground(Color::Cyan, 80, 30)
     }
 
     pub fn good(self) -> Style {
-        self.ink(Color::Green, 114, 28)
+        self.foreground(Color::Green, 114, 28)
     }
 
     pub fn bad(self) -> Style {
-        self.ink(Color::Red, 210, 124)
+        self.foreground(Color::Red, 210, 124)
     }
 
     pub fn warning(self) -> Style {
-        self.ink(Color::Yellow, 221, 130)
+        self.foreground(Color::Yellow, 221, 130)
     }
 
     pub fn refusal(self) -> Style {
-        self.ink(Color::Magenta, 176, 90)
+        self.foreground(Color::Magenta, 176, 90)
     }
 
     pub fn link(self) -> Style {
@@ -84,7 +85,7 @@ impl Theme {
 
     /// The row of the cursor, in the code and in lists.
     pub fn selected(self) -> Style {
-        self.tint(238, 252).unwrap_or_default().bold()
+        self.background(238, 252).bold()
     }
 
     pub fn change(self, change: Change) -> Style {
@@ -99,7 +100,7 @@ impl Theme {
 
     /// The background of a line that changed.
     pub fn row(self, change: Change) -> Style {
-        self.tint(235, 255).filter(|_| change != Change::Same).unwrap_or_default()
+        if change == Change::Same { Style::new() } else { self.background(235, 255) }
     }
 
     /// The part of a changed line that differs.
@@ -109,10 +110,10 @@ impl Theme {
 
     pub fn syntax(self, class: Class) -> Style {
         match class {
-            Class::Keyword => self.ink(Color::Magenta, 176, 90),
+            Class::Keyword => self.foreground(Color::Magenta, 176, 90),
             // Many palettes have a blue that cannot be read on black.
-            Class::Opcode => self.ink(Color::Reset, 111, 25).bold(),
-            Class::Number | Class::Swizzle => self.ink(Color::Magenta, 182, 96),
+            Class::Opcode => self.foreground(Color::Reset, 111, 25).bold(),
+            Class::Number | Class::Swizzle => self.foreground(Color::Magenta, 182, 96),
             Class::Variable | Class::Block(_) | Class::Flag => self.accent(),
             Class::Shape | Class::Divergence | Class::Inline | Class::Comment => FAINT,
             Class::Key | Class::Role | Class::Mode => FAINT,
