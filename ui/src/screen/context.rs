@@ -9,43 +9,46 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// In each lane only the newest job counts. The most urgent lanes come first.
+/// The kinds of background job, the most urgent first. A new job replaces the one of its kind.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Lane {
     /// Opening a shader, or changing its passes.
     Timeline,
-    /// The step to show.
-    Scene,
-    /// What the step in view computes.
+    /// Comparing the two sides of the step to show.
+    Compare,
+    /// Running the step in view, for its values.
     Values,
-    /// Whether a lesson's task has been done.
+    /// Checking whether a lesson's task has been done.
     Grade,
-    /// A history, a search, or the picker's trial runs.
+    /// What the user has asked of the debugger: a history, a search, or the picker's trial runs.
     Question,
+    /// Bisecting the debugger's shader.
     Bisect,
-    /// The browser's search, its bisecting of every shader, and the rest of its columns.
+    /// The browser's search through the code of all shaders.
     Search,
-    Sweep,
-    Census,
-    /// The sizes for the browser's chart.
+    /// The browser's bisecting of all shaders.
+    BisectAll,
+    /// Filling the rest of the browser's columns.
+    Columns,
+    /// Measuring the sizes for the browser's chart.
     Preview,
-    /// The source file for the source pane.
+    /// Reading the file for the source pane.
     Source,
-    /// The variable that a lowered load or store came from.
+    /// Finding the variable that a lowered load or store came from.
     Origin,
-    /// The change counts of the pass list.
+    /// Counting each step's changes, for the pass list.
     Survey,
 }
 
 impl Lane {
-    /// The lanes whose results the next frame should show, if they come quickly.
-    pub const AWAITED: [Self; 4] = [Self::Timeline, Self::Scene, Self::Values, Self::Grade];
+    /// The jobs whose results the next frame should show, if they come quickly.
+    pub const AWAITED: [Self; 4] = [Self::Timeline, Self::Compare, Self::Values, Self::Grade];
 
-    /// The lanes whose jobs are about the shader in the debugger.
+    /// The jobs that are about the shader in the debugger.
     pub const DEBUGGER: [Self; 8] = [
         Self::Source,
         Self::Timeline,
-        Self::Scene,
+        Self::Compare,
         Self::Values,
         Self::Question,
         Self::Bisect,
@@ -54,10 +57,11 @@ impl Lane {
     ];
 }
 
-/// What a finished job does to the screen that asked for it.
-pub type Outcome<Screen> = Box<dyn FnOnce(&mut Screen, &mut Context<Screen>) + Send>;
+/// The callback that hands a finished job's result to the screen that asked for it.
+pub type Completion<Screen> = Box<dyn FnOnce(&mut Screen, &mut Context<Screen>) + Send>;
 
-pub type Work<Screen> = Box<dyn FnOnce(&Progress) -> Outcome<Screen> + Send>;
+/// The part of a job that runs on another thread.
+pub type Work<Screen> = Box<dyn FnOnce(&Progress) -> Completion<Screen> + Send>;
 
 pub struct Job<Screen> {
     pub label: &'static str,
@@ -65,16 +69,17 @@ pub struct Job<Screen> {
 }
 
 pub enum Effect<Screen> {
-    /// Replaces a lane's job, or only cancels it.
-    Job(Lane, Option<Job<Screen>>),
+    /// Starts a job in place of the one of its kind.
+    Start(Lane, Job<Screen>),
+    Cancel(Lane),
     Say(Message),
-    Terminal(Request),
+    Terminal(TerminalRequest),
 }
 
-/// Shown on the bottom line until the next key.
+/// A text that stays on the bottom line until the next key.
 pub struct Message {
     pub text: String,
-    pub is_complaint: bool,
+    pub is_error: bool,
 }
 
 /// Work that is under way, and how far it is if that is known.
@@ -84,7 +89,7 @@ pub struct Activity {
 }
 
 /// What only the owner of the terminal can do.
-pub enum Request {
+pub enum TerminalRequest {
     Quit,
     /// Quit, because there is nothing to show.
     Fail(anyhow::Error),
@@ -102,11 +107,16 @@ pub struct Context<Screen> {
     pub config: Arc<Config>,
     /// The mouse, if it has moved since the last key.
     pub pointer: Option<Pointer>,
-    pub(super) busy: BTreeSet<Lane>,
+    /// The kinds of job that are under way.
+    busy: BTreeSet<Lane>,
     pub(super) effects: Vec<Effect<Screen>>,
 }
 
 impl<Screen: 'static> Context<Screen> {
+    pub(super) fn new(config: Arc<Config>, pointer: Option<Pointer>, busy: BTreeSet<Lane>) -> Self {
+        Self { config, pointer, busy, effects: Vec::new() }
+    }
+
     /// The key to name for an action.
     pub fn key(&self, action: Action) -> String {
         self.config.keys.label(action)
@@ -116,35 +126,36 @@ impl<Screen: 'static> Context<Screen> {
         self.pointer?.target
     }
 
-    pub fn is_busy(&self, lane: Lane) -> bool {
-        self.busy.contains(&lane)
+    pub fn is_busy(&self, kind: Lane) -> bool {
+        self.busy.contains(&kind)
     }
 
     pub fn say(&mut self, text: impl Into<String>) {
-        self.effects.push(Effect::Say(Message { text: text.into(), is_complaint: false }));
+        self.effects.push(Effect::Say(Message { text: text.into(), is_error: false }));
     }
 
     pub fn complain(&mut self, text: impl ToString) {
-        self.effects.push(Effect::Say(Message { text: text.to_string(), is_complaint: true }));
+        self.effects.push(Effect::Say(Message { text: text.to_string(), is_error: true }));
     }
 
-    pub fn request(&mut self, request: Request) {
+    pub fn request(&mut self, request: TerminalRequest) {
         self.effects.push(Effect::Terminal(request));
     }
 
-    /// The terminal does not say whether it took the text.
+    /// Sends a text to the clipboard. The terminal does not say whether it took the text, so the
+    /// message claims only that it was sent.
     pub fn copy(&mut self, text: &str) {
         let lines = counted(text.lines().count(), "line");
         self.say(format!(
             "Sent {lines} to the terminal's clipboard. tmux needs `set -s set-clipboard on`."
         ));
-        self.request(Request::Copy(printable(text).into()));
+        self.request(TerminalRequest::Copy(printable(text).into()));
     }
 
-    /// Has `work` run on another thread, and then `finish` on this one, unless the job is replaced.
+    /// Runs `work` on another thread, and then `finish` on this one, unless the job is replaced.
     pub fn start<T: Send + 'static>(
         &mut self,
-        lane: Lane,
+        kind: Lane,
         label: &'static str,
         work: impl FnOnce(&Progress) -> T + Send + 'static,
         finish: impl FnOnce(&mut Screen, T, &mut Self) + Send + 'static,
@@ -153,40 +164,40 @@ impl<Screen: 'static> Context<Screen> {
             let result = work(progress);
             Box::new(|screen, cx| finish(screen, result, cx))
         });
-        self.busy.insert(lane);
-        self.effects.push(Effect::Job(lane, Some(Job { label, work })));
+        self.busy.insert(kind);
+        self.effects.push(Effect::Start(kind, Job { label, work }));
     }
 
-    pub fn cancel(&mut self, lane: Lane) {
-        if self.busy.remove(&lane) {
-            self.effects.push(Effect::Job(lane, None));
+    pub fn cancel(&mut self, kind: Lane) {
+        if self.busy.remove(&kind) {
+            self.effects.push(Effect::Cancel(kind));
         }
     }
 
     pub fn cancel_all(&mut self) {
-        for lane in self.busy.clone() {
-            self.cancel(lane);
+        for kind in self.busy.clone() {
+            self.cancel(kind);
         }
     }
 
-    /// Updates one of a screen's children, if it is there. Its jobs come back to it the same way.
+    /// Updates the child of `parent` that `find` gives, if there is one. When a job of the child
+    /// ends, `find` locates the child again, to hand it the result.
     pub fn child<Child: 'static, T>(
         &mut self,
         parent: &mut Screen,
         find: fn(&mut Screen) -> Option<&mut Child>,
         update: impl FnOnce(&mut Child, &mut Context<Child>) -> T,
     ) -> Option<T> {
-        let (config, busy) = (self.config.clone(), self.busy.clone());
-        let mut inner = Context { config, pointer: self.pointer, busy, effects: Vec::new() };
-        let result = update(find(parent)?, &mut inner);
-        for effect in inner.effects {
+        let mut child_cx = Context::new(self.config.clone(), self.pointer, self.busy.clone());
+        let result = update(find(parent)?, &mut child_cx);
+        for effect in child_cx.effects {
             match effect {
-                Effect::Job(lane, Some(Job { label, work })) => {
-                    self.start(lane, label, work, move |parent, outcome, cx| {
-                        cx.child(parent, find, outcome);
+                Effect::Start(kind, Job { label, work }) => {
+                    self.start(kind, label, work, move |parent, completion, cx| {
+                        cx.child(parent, find, completion);
                     });
                 }
-                Effect::Job(lane, None) => self.cancel(lane),
+                Effect::Cancel(kind) => self.cancel(kind),
                 Effect::Say(message) => self.effects.push(Effect::Say(message)),
                 Effect::Terminal(request) => self.request(request),
             }

@@ -1,12 +1,12 @@
 //! What was asked for on the command line or the start screen, and how its shaders are opened.
 
-use super::debugger::{Cursor, Debugger, Rival, Session};
+use super::debugger::{BaselineRun, CursorGoal, Debugger, Session};
 use super::logs::Logs;
 use crate::files::{LogFile, inputs};
 use crate::mesa::{self, Wish};
 use crate::operand::Files;
 use crate::settings::Config;
-use anyhow::{Error, Result, anyhow, ensure};
+use anyhow::{Error, Result, bail, ensure};
 use nirscope_core::passes::Pipeline;
 use nirscope_core::samples::Sample;
 use nirscope_core::stepper::{Revision, StepId, Timeline};
@@ -49,16 +49,16 @@ pub struct Arguments {
 
 pub struct Document {
     pub logs: Logs,
-    /// The shaders that were left, with their branches.
+    /// The debuggers of the shaders that the user has left, which keep the passes run in them.
     pub parked: FxHashMap<usize, Debugger>,
     arguments: Arguments,
     pipeline: Option<Pipeline>,
     /// A shader has been asked for, so none is to open by itself.
-    pub is_chosen: bool,
-    /// When the screens are next to catch up with the scan, until they have seen its end.
+    pub has_chosen_shader: bool,
+    /// When the screens next catch up with the scan. `None` once they have seen its end.
     next_refresh: Option<Instant>,
-    /// How many bytes they have seen. A file can grow after its end has been reached.
-    seen: u64,
+    /// How much the screens have seen. A file can grow after its end has been reached.
+    bytes_seen: u64,
 }
 
 impl Document {
@@ -71,17 +71,24 @@ impl Document {
         }
         let files = Files { paths: arguments.files.clone(), wish: arguments.wish.clone() };
         let (baseline, shown) = match files.one_or_two()? {
-            (first, Some(second)) => (Some(first.follow()?.0), second),
+            (first, Some(second)) => {
+                let (baseline, _) = first.follow()?;
+                (Some(baseline), second)
+            }
             (only, None) => (None, only),
         };
-        let (input, compilation) = shown.follow()?;
-        let mut logs = Logs::new(input);
-        (logs.baseline, logs.path) = (baseline, Some(shown.path().into()));
+        let (file, compilation) = shown.follow()?;
+        let mut logs = Logs::new(file);
+        logs.baseline = baseline;
+        logs.path = Some(shown.path().into());
         logs.compilation = compilation.map(Arc::new);
-        logs.pinned = arguments.input.as_deref().map(inputs::read).transpose()?.unwrap_or_default();
+        if let Some(path) = &arguments.input {
+            logs.pinned = inputs::read(path)?;
+        }
         logs.sources.clone_from(&arguments.source);
-        let tree = arguments.mesa.as_deref().or(config.mesa.as_deref());
-        logs.rules = tree.map(mesa::rules).transpose()?.map(Arc::new);
+        if let Some(tree) = arguments.mesa.as_deref().or(config.mesa.as_deref()) {
+            logs.rules = Some(Arc::new(mesa::rules(tree)?));
+        }
         Self::new(logs, arguments, config).map(Some)
     }
 
@@ -98,8 +105,8 @@ impl Document {
             parked: FxHashMap::default(),
             arguments,
             pipeline: pipeline.transpose()?,
-            seen: 0,
-            is_chosen: false,
+            bytes_seen: 0,
+            has_chosen_shader: false,
             next_refresh: Some(Instant::now()),
         })
     }
@@ -111,23 +118,25 @@ impl Document {
 
     /// Whether the screens have yet to see the end of the log.
     pub fn is_growing(&self) -> bool {
-        self.next_refresh.is_some() || self.bytes() != self.seen
+        self.next_refresh.is_some() || self.bytes_scanned() != self.bytes_seen
     }
 
-    fn bytes(&self) -> u64 {
-        self.logs.inputs().map(|input| input.progress().bytes).sum()
+    fn bytes_scanned(&self) -> u64 {
+        self.logs.files().map(|file| file.progress().bytes).sum()
     }
 
-    /// Whether it is time to catch up with the scan. Fails if that has ended without any NIR.
-    pub fn has_news(&mut self) -> Result<bool> {
+    /// Returns whether the screens are due to catch up with the scan, and if so takes it that they
+    /// do. Fails if the scan has ended without any NIR.
+    pub fn poll_scan(&mut self) -> Result<bool> {
         let is_read = self.logs.is_read();
-        if !self.is_growing() || !is_read && self.next_refresh > Some(Instant::now()) {
+        let is_too_soon = !is_read && self.next_refresh.is_some_and(|due| due > Instant::now());
+        if !self.is_growing() || is_too_soon {
             return Ok(false);
         }
-        (self.seen, self.next_refresh) =
-            (self.bytes(), (!is_read).then(|| Instant::now() + REFRESH));
+        self.bytes_seen = self.bytes_scanned();
+        self.next_refresh = if is_read { None } else { Some(Instant::now() + REFRESH) };
         if is_read {
-            self.logs.inputs().try_for_each(LogFile::ensure_nir)?;
+            self.logs.files().try_for_each(LogFile::ensure_nir)?;
             if self.arguments.shader.is_none() && self.logs.baseline.is_none() {
                 self.logs.input.log().join_pair();
             }
@@ -135,36 +144,49 @@ impl Document {
         Ok(true)
     }
 
-    /// The shader to open without asking, once that is clear.
+    /// The shader to open without asking, once enough of the log has been read to tell.
     pub fn obvious_shader(&self) -> Option<usize> {
-        let (shaders, is_read) = (&self.logs.input.log().shaders, self.next_refresh.is_none());
-        match self.arguments.shader {
-            _ if self.is_chosen => None,
-            Some(id) if is_read => Some(id),
-            Some(id) => {
-                // Without a step, passes run on the last snapshot, which has yet to come.
-                let needed = self.arguments.step.or(self.pipeline.is_none().then_some(1))?;
-                (self.logs.baseline.is_none() && shaders.get(id)?.steps.len() > needed)
-                    .then_some(id)
-            }
-            None if is_read => {
-                let failed =
-                    shaders.iter().position(|s| s.snapshots().any(|(_, s)| s.failed_validation));
-                failed.or(self.logs.input.given_shader()).or((shaders.len() == 1).then_some(0))
-            }
-            None => None,
+        if self.has_chosen_shader {
+            return None;
         }
+        let is_read = self.next_refresh.is_none();
+        if let Some(id) = self.arguments.shader {
+            return (is_read || self.can_open_early(id)).then_some(id);
+        }
+        if !is_read {
+            return None;
+        }
+        let shaders = &self.logs.input.log().shaders;
+        let failed = shaders
+            .iter()
+            .position(|shader| shader.snapshots().any(|(_, snapshot)| snapshot.failed_validation));
+        let only = (shaders.len() == 1).then_some(0);
+        failed.or(self.logs.input.given_shader()).or(only)
     }
 
-    /// The work of opening a shader.
-    pub fn opening(
+    /// Whether a shader can open while the rest of the log is still being read.
+    fn can_open_early(&self, shader: usize) -> bool {
+        let needed_step = match self.arguments.step {
+            Some(step) => step,
+            // Without a step, passes run on the last snapshot, which has yet to come.
+            None if self.pipeline.is_some() => return false,
+            None => 1,
+        };
+        let shaders = &self.logs.input.log().shaders;
+        self.logs.baseline.is_none()
+            && shaders.get(shader).is_some_and(|shader| shader.steps.len() > needed_step)
+    }
+
+    /// Returns the background work that opens a shader.
+    pub fn open_job(
         &mut self,
         shader: usize,
         config: Arc<Config>,
     ) -> impl FnOnce() -> Result<Debugger> + use<> {
-        self.is_chosen = true;
+        self.has_chosen_shader = true;
         let logs = self.logs.clone();
-        let (step, pipeline) = (self.arguments.step.take(), self.pipeline.clone());
+        let step = self.arguments.step.take();
+        let pipeline = self.pipeline.clone();
         move || {
             let timeline = logs.timeline(shader)?;
             let is_lone_dump =
@@ -173,28 +195,27 @@ impl Document {
                 None if is_lone_dump => Some(config.pipeline(None)?),
                 given => given,
             };
-            let rival = logs
-                .baseline
-                .as_ref()
-                .and_then(|baseline| Rival::of(baseline, &logs.input, shader));
-            let session = session(shader, timeline, step, pipeline, rival)?;
-            Ok(Debugger::new(logs, session, Cursor::Free))
+            let baseline = BaselineRun::of(&logs, shader);
+            let session = start_session(shader, timeline, step, pipeline, baseline)?;
+            Ok(Debugger::new(logs, session, CursorGoal::Free))
         }
     }
 }
 
 /// Starts at the step that was asked for, or else where something went wrong.
-fn session(
+fn start_session(
     shader: usize,
     mut timeline: Timeline,
-    asked: Option<usize>,
+    asked_step: Option<usize>,
     pipeline: Option<Pipeline>,
-    rival: Option<Rival>,
+    baseline: Option<BaselineRun>,
 ) -> Result<Session> {
     let recording = timeline.recording().clone();
     let last = recording.steps().len() - 1;
-    if let Some(step) = asked.filter(|&step| step > last) {
-        return Err(anyhow!("there is no step {step}: this shader has steps 0 to {last}"));
+    if let Some(step) = asked_step
+        && step > last
+    {
+        bail!("there is no step {step}: this shader has steps 0 to {last}");
     }
     let snapshots = || recording.shader().snapshots();
     let failed = snapshots().find(|(_, snapshot)| snapshot.failed_validation);
@@ -202,11 +223,11 @@ fn session(
     let wants_last =
         pipeline.is_some() || recording.shader().is_pair() || recording.shader().lacks_passes();
     let usual = if wants_last { snapshots().next_back() } else { snapshots().next() };
-    let diverged = rival.as_ref().and_then(|rival| rival.diverged);
-    let step = asked.or(diverged).or(failed.or(usual).map(|(step, _)| step));
+    let diverged = baseline.as_ref().and_then(|baseline| baseline.diverged);
+    let step = asked_step.or(diverged).or(failed.or(usual).map(|(step, _)| step));
     let step = StepId::recorded(step.unwrap_or(0));
     if let Some(pipeline) = pipeline {
         (timeline, _) = timeline.revised(step, Revision::Run(pipeline)).map_err(Error::msg)?;
     }
-    Ok(Session::new(shader, timeline, step, rival))
+    Ok(Session::new(shader, timeline, step, baseline))
 }

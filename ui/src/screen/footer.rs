@@ -11,34 +11,41 @@ use ratatui::widgets::{Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
 /// The length of the progress bar.
-const BAR: usize = 8;
+const BAR_WIDTH: usize = 8;
 
-/// A long message grows upwards.
+/// Draws a message on the bottom line. A long message grows upwards.
 pub fn message(canvas: &mut Canvas, message: &Message) {
     let area = canvas.bottom_line();
     let lines = wrap_plain(&message.text, area.width.saturating_sub(2).into());
     let height = cells(lines.len()).min(area.bottom());
     let area = Rect { y: area.bottom() - height, height, ..area };
-    let style = if message.is_complaint { canvas.theme.bad().bold() } else { BOLD };
+    let style = if message.is_error { canvas.theme.bad().bold() } else { BOLD };
     Clear.render(area, canvas.buffer);
     for (row, line) in area.rows().zip(lines) {
         canvas.line(row, &[Span::styled(format!(" {line}"), style)]);
     }
 }
 
+fn progress_bar(fraction: f64) -> String {
+    let full = ((fraction * BAR_WIDTH as f64) as usize).min(BAR_WIDTH);
+    format!(" {}{}", "█".repeat(full), "░".repeat(BAR_WIDTH - full))
+}
+
 /// Writes what is under way and how far it is, and as many hints as fit. Each can be clicked.
 pub fn hints(canvas: &mut Canvas, hints: &Hints, activity: Option<Activity>) {
     let mut area = canvas.bottom_line();
     if let Some(Activity { label, fraction }) = activity {
-        let bar = fraction.map_or("…".into(), |fraction| {
-            let full = ((fraction * BAR as f64) as usize).min(BAR);
-            format!(" {}{}", "█".repeat(full), "░".repeat(BAR - full))
-        });
+        let bar = fraction.map_or("…".into(), progress_bar);
         area =
             canvas.right(area, &[Span::styled(format!(" {label}{bar} "), canvas.theme.accent())]);
     }
-    let (keys, mut pen) = (canvas.keys, Pen::new(area));
-    for (action, hint) in hints.iter().filter(|(action, _)| !keys.keys(*action).is_empty()) {
+    let keys = canvas.keys;
+    let mut pen = Pen::new(area);
+    for (action, hint) in hints {
+        if keys.keys(*action).is_empty() {
+            continue;
+        }
+        // One hint serves both directions of a movement.
         let opposite = match action {
             Action::NextStep => keys.label(Action::PreviousStep),
             Action::NextRewrite => keys.label(Action::PreviousRewrite),

@@ -1,7 +1,7 @@
 //! The debugger without a terminal: keys in, screen out. For tests, benchmarks and pictures.
 
 use super::app::App;
-use super::context::Request;
+use super::context::TerminalRequest;
 use super::document::Arguments;
 use super::main_loop::MainLoop;
 use crate::course::{Bookmarks, Lesson};
@@ -38,9 +38,10 @@ impl Headless {
         Self::of(MainLoop::new(app, config), width, height)
     }
 
-    /// The same for `nirscope learn`, with the progress kept in the given file.
+    /// Draws the first frame of `nirscope learn`, with the progress kept in the given file.
     pub fn learn(lesson: Option<&str>, progress: &Path, width: u16, height: u16) -> Result<Self> {
-        let (lesson, config) = (lesson.map(Lesson::named).transpose()?, Config::default());
+        let lesson = lesson.map(Lesson::named).transpose()?;
+        let config = Config::default();
         let app = App::new(Arguments::default(), Bookmarks(Some(progress.into())), &config)?;
         let mut main = MainLoop::new(app, config);
         main.update(|app, cx| app.learn(lesson, cx));
@@ -78,14 +79,16 @@ impl Headless {
         self.main.collect(FOREVER);
         while let Some(request) = self.main.requests.pop() {
             match request {
-                Request::Quit => self.has_quit = true,
-                Request::Fail(error) => return Err(error),
-                Request::Copy(text) => self.clipboard = Some(text),
-                Request::Edit(text) => {
+                TerminalRequest::Quit => self.has_quit = true,
+                TerminalRequest::Fail(error) => return Err(error),
+                TerminalRequest::Copy(text) => self.clipboard = Some(text),
+                TerminalRequest::Edit(text) => {
                     let edited = (self.editor)(&text);
                     self.main.update(|app, cx| app.continue_from(&edited, cx));
                 }
-                Request::EditFile(_) | Request::Suspend | Request::Reset => {}
+                TerminalRequest::EditFile(_)
+                | TerminalRequest::Suspend
+                | TerminalRequest::Reset => {}
             }
             self.main.collect(FOREVER);
         }
@@ -102,7 +105,7 @@ impl Headless {
         self.frame()
     }
 
-    /// The same for a key, by its name in the config.
+    /// Like `send`, for a key given by its name in the config.
     pub fn press(&mut self, key: &str) -> Result<&mut Self> {
         let key: Key = key.parse().map_err(Error::msg)?;
         self.send(Event::Key(key.into()))

@@ -1,6 +1,6 @@
 //! Slow work, off the screen's thread.
 
-use super::context::{Activity, Job, Lane, Outcome};
+use super::context::{Activity, Completion, Job, Lane};
 use nirscope_core::stepper::Progress;
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -16,14 +16,14 @@ struct Running<Screen> {
     label: &'static str,
     progress: Arc<Progress>,
     since: Instant,
-    /// It starts once this job, which it has replaced, has noticed that.
+    /// The job that replaces this one. It starts once this one has noticed its cancellation.
     next: Option<Job<Screen>>,
 }
 
 pub struct Jobs<Screen> {
     running: BTreeMap<Lane, Running<Screen>>,
-    sender: Sender<(Lane, Outcome<Screen>)>,
-    finished: Receiver<(Lane, Outcome<Screen>)>,
+    sender: Sender<(Lane, Completion<Screen>)>,
+    finished: Receiver<(Lane, Completion<Screen>)>,
 }
 
 impl<Screen> Running<Screen> {
@@ -38,45 +38,46 @@ impl<Screen: 'static> Jobs<Screen> {
         Self { running: BTreeMap::new(), sender, finished }
     }
 
-    /// Cancels a lane's job, and starts the given one in its place.
-    pub fn replace(&mut self, lane: Lane, job: Option<Job<Screen>>) {
-        if let Some(running) = self.running.get_mut(&lane) {
+    /// Cancels the job of a kind, and starts the given one, if any, in its place.
+    pub fn replace(&mut self, kind: Lane, job: Option<Job<Screen>>) {
+        if let Some(running) = self.running.get_mut(&kind) {
             running.progress.cancel();
             running.next = job;
         } else if let Some(job) = job {
-            self.spawn(lane, job);
+            self.spawn(kind, job);
         }
     }
 
-    fn spawn(&mut self, lane: Lane, Job { label, work }: Job<Screen>) {
-        let (progress, sender) = (Arc::new(Progress::default()), self.sender.clone());
+    fn spawn(&mut self, kind: Lane, Job { label, work }: Job<Screen>) {
+        let progress = Arc::new(Progress::default());
+        let sender = self.sender.clone();
         self.running.insert(
-            lane,
+            kind,
             Running { label, progress: progress.clone(), since: Instant::now(), next: None },
         );
         thread::spawn(move || {
-            let outcome = catch_unwind(AssertUnwindSafe(|| work(&progress)));
-            let outcome = outcome.unwrap_or_else(|panic| {
+            let result = catch_unwind(AssertUnwindSafe(|| work(&progress)));
+            let completion = result.unwrap_or_else(|panic| {
                 let cause = panic.downcast_ref::<String>().map(String::as_str);
                 let cause = cause.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
                 let message = format!("{label} failed, which is a bug in nirscope: {cause}");
                 Box::new(|_, cx| cx.complain(message))
             });
-            let _ = sender.send((lane, outcome));
+            let _ = sender.send((kind, completion));
         });
     }
 
-    /// Waits for one job to end. The outcome of one that was cancelled does nothing.
-    pub fn wait(&mut self, patience: Duration) -> Option<Outcome<Screen>> {
-        let (lane, outcome) = self.finished.recv_timeout(patience).ok()?;
-        let Running { progress, next, .. } = self.running.remove(&lane)?;
-        self.replace(lane, next);
-        Some(if progress.is_cancelled() { Box::new(|_, _| {}) } else { outcome })
+    /// Waits for one job to end. The completion of a cancelled job does nothing.
+    pub fn wait(&mut self, timeout: Duration) -> Option<Completion<Screen>> {
+        let (kind, completion) = self.finished.recv_timeout(timeout).ok()?;
+        let Running { progress, next, .. } = self.running.remove(&kind)?;
+        self.replace(kind, next);
+        Some(if progress.is_cancelled() { Box::new(|_, _| {}) } else { completion })
     }
 
-    /// The lanes that have a job whose outcome is still wanted.
+    /// The kinds of job whose result is still wanted.
     pub fn busy(&self) -> BTreeSet<Lane> {
-        self.running.iter().filter(|(_, job)| job.is_wanted()).map(|(lane, _)| *lane).collect()
+        self.running.iter().filter(|(_, job)| job.is_wanted()).map(|(kind, _)| *kind).collect()
     }
 
     pub fn is_idle(&self) -> bool {
@@ -85,7 +86,7 @@ impl<Screen: 'static> Jobs<Screen> {
 
     /// What the most urgent job of the debugger is doing. The browser counts its own progress.
     pub fn status(&self) -> Option<Activity> {
-        let mut jobs = self.running.iter().filter(|(lane, _)| Lane::DEBUGGER.contains(lane));
+        let mut jobs = self.running.iter().filter(|(kind, _)| Lane::DEBUGGER.contains(kind));
         let (_, job) = jobs.find(|(_, job)| job.is_wanted() && job.since.elapsed() > NOTICEABLE)?;
         Some(Activity { label: job.label.into(), fraction: job.progress.fraction() })
     }

@@ -19,9 +19,9 @@ pub struct Logs {
     pub input: LogFile,
     /// The first of two logs.
     pub baseline: Option<LogFile>,
-    /// Where `input` is. A sample or a lesson's shader is nowhere.
+    /// The path of the log that is shown. A sample or a lesson's shader has none.
     pub path: Option<PathBuf>,
-    /// How `input` was made, if from a source.
+    /// The compile that made the log, if a source was opened.
     pub compilation: Option<Arc<Compilation>>,
     /// The inputs that `--input` gave: one set, or one for each draw of a test.
     pub pinned: Vec<Inputs>,
@@ -29,14 +29,14 @@ pub struct Logs {
     pub sources: Option<PathBuf>,
     /// The rules of the tree that `--mesa` or the config gave.
     pub rules: Option<Arc<Book>>,
-    /// Copies of a timeline share its sizes and verdicts, so each screen has what another found.
+    /// Each shader's timeline. Its clones share sizes and verdicts, so the screens share results.
     timelines: Arc<Mutex<FxHashMap<usize, Timeline>>>,
 }
 
 impl Logs {
-    pub fn new(input: LogFile) -> Self {
+    pub fn new(file: LogFile) -> Self {
         Self {
-            input,
+            input: file,
             baseline: None,
             path: None,
             compilation: None,
@@ -48,10 +48,10 @@ impl Logs {
     }
 
     /// The logs of a later compile, which is compared with this one.
-    pub fn followed_by(&self, input: LogFile, compilation: Arc<Compilation>) -> Self {
+    pub fn followed_by(&self, file: LogFile, compilation: Arc<Compilation>) -> Self {
         let baseline = Some(self.input.renamed("the compile before"));
         Self {
-            input,
+            input: file,
             baseline,
             compilation: Some(compilation),
             timelines: Arc::default(),
@@ -74,34 +74,43 @@ impl Logs {
         self.path.is_none()
     }
 
-    pub fn inputs(&self) -> impl Iterator<Item = &LogFile> {
+    /// The baseline, if there is one, and the log that is shown.
+    pub fn files(&self) -> impl Iterator<Item = &LogFile> {
         self.baseline.iter().chain([&self.input])
     }
 
     pub fn is_read(&self) -> bool {
-        self.inputs().all(|input| input.progress().done)
+        self.files().all(|file| file.progress().done)
     }
 
     /// Whether nirscope itself is still at work on a file, and is not waiting for a pipe.
     pub fn is_reading_files(&self) -> bool {
-        self.inputs().any(|input| !input.is_stdin() && !input.progress().done)
+        self.files().any(|file| !file.is_stdin() && !file.progress().done)
     }
 
     /// How far a scan that is under way has got.
     pub fn activity(&self) -> Option<Activity> {
-        let scan = self.inputs().map(LogFile::progress).find(|scan| !scan.done)?;
+        let scan = self.files().map(LogFile::progress).find(|scan| !scan.done)?;
         let fraction = scan.total.map(|total| scan.bytes as f64 / total.max(1) as f64);
         Some(Activity { label: format!("reading {:.1} MB", scan.bytes as f64 / 1e6), fraction })
     }
 
-    /// What is wrong with the input as a whole.
+    /// What is wrong with the log as a whole.
     pub fn notices(&self) -> Vec<String> {
-        let garbled = self.input.log().is_garbled().then(|| format!("In this log, {GARBLED}"));
-        let trouble = self.input.trouble().map(|at| format!("Line {}: {}.", at.line, at.message));
-        let unread = self.input.unread(SHOWN_UNREAD).into_iter();
-        let unread = unread.map(|(file, unread)| format!("In {}, {unread}.", file_name(&file)));
-        let compiled = self.compilation.iter().flat_map(|compilation| compilation.notices());
-        garbled.into_iter().chain(trouble).chain(unread).chain(compiled).collect()
+        let mut notices = Vec::new();
+        if self.input.log().is_garbled() {
+            notices.push(format!("In this log, {GARBLED}"));
+        }
+        if let Some(diagnostic) = self.input.trouble() {
+            notices.push(format!("Line {}: {}.", diagnostic.line, diagnostic.message));
+        }
+        for (path, unread) in self.input.unread(SHOWN_UNREAD) {
+            notices.push(format!("In {}, {unread}.", file_name(&path)));
+        }
+        if let Some(compilation) = &self.compilation {
+            notices.extend(compilation.notices());
+        }
+        notices
     }
 }
 

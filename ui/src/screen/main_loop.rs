@@ -2,7 +2,7 @@
 //! A real terminal and `Headless` both run on this.
 
 use super::app::App;
-use super::context::{Context, Effect, Lane, Message, Request};
+use super::context::{Context, Effect, Lane, Message, TerminalRequest};
 use super::footer;
 use super::jobs::Jobs;
 use super::widgets::{Canvas, Gesture, Pointer, Target, Targets};
@@ -17,13 +17,13 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 /// How long the first frame waits for the scan, so that a small file does not flash an empty one.
-const SCAN_PATIENCE: Duration = Duration::from_millis(30);
+const SCAN_TIMEOUT: Duration = Duration::from_millis(30);
 
 pub struct MainLoop {
     pub app: App,
     pub has_mouse: bool,
     /// What the owner of the terminal has yet to do.
-    pub requests: Vec<Request>,
+    pub requests: Vec<TerminalRequest>,
     config: Arc<Config>,
     jobs: Jobs<App>,
     message: Option<Message>,
@@ -49,13 +49,13 @@ impl MainLoop {
 
     /// The one way to change the app.
     pub fn update(&mut self, change: impl FnOnce(&mut App, &mut Context<App>)) {
-        let (config, busy) = (self.config.clone(), self.jobs.busy());
-        let mut cx = Context { config, pointer: self.pointer(), busy, effects: Vec::new() };
+        let mut cx = Context::new(self.config.clone(), self.pointer(), self.jobs.busy());
         change(&mut self.app, &mut cx);
         self.app.react(&mut cx);
         for effect in cx.effects {
             match effect {
-                Effect::Job(lane, job) => self.jobs.replace(lane, job),
+                Effect::Start(kind, job) => self.jobs.replace(kind, Some(job)),
+                Effect::Cancel(kind) => self.jobs.replace(kind, None),
                 Effect::Say(message) => self.message = Some(message),
                 Effect::Terminal(request) => self.requests.push(request),
             }
@@ -72,43 +72,48 @@ impl MainLoop {
 
     /// Whether the screen may change without an event.
     pub fn is_busy(&self) -> bool {
-        !self.jobs.is_idle() || self.app.is_behind_its_log()
+        !self.jobs.is_idle() || self.app.is_behind_scan()
     }
 
     /// Gives a small file the time to be read, so that the first frame is the real one.
     pub fn warm_up(&mut self) {
         let start = Instant::now();
-        while self.app.is_reading() && start.elapsed() < SCAN_PATIENCE {
+        while self.app.is_reading() && start.elapsed() < SCAN_TIMEOUT {
             sleep(Duration::from_millis(1));
         }
         self.update(App::catch_up);
     }
 
     /// Waits for any one job, and returns whether one has ended.
-    pub fn collect_one(&mut self, patience: Duration) -> bool {
-        let Some(outcome) = self.jobs.wait(patience) else { return false };
-        self.update(outcome);
+    pub fn collect_one(&mut self, timeout: Duration) -> bool {
+        let Some(completion) = self.jobs.wait(timeout) else { return false };
+        self.update(completion);
         true
     }
 
-    /// Takes in the jobs that have ended, and waits a little for those that the user waits for.
-    pub fn collect(&mut self, patience: Duration) -> bool {
-        let (start, mut any) = (Instant::now(), false);
+    /// Takes in the jobs that have ended, and waits up to `timeout` for those that the next frame
+    /// should show. Returns whether any job has ended.
+    pub fn collect(&mut self, timeout: Duration) -> bool {
+        let start = Instant::now();
+        let mut any_ended = false;
         loop {
-            let is_awaited = self.jobs.busy().iter().any(|lane| Lane::AWAITED.contains(lane));
-            let left = patience.saturating_sub(start.elapsed());
-            if !self.collect_one(if is_awaited { left } else { Duration::ZERO }) {
-                return any;
+            let is_awaited = self.jobs.busy().iter().any(|kind| Lane::AWAITED.contains(kind));
+            let remaining = timeout.saturating_sub(start.elapsed());
+            if !self.collect_one(if is_awaited { remaining } else { Duration::ZERO }) {
+                return any_ended;
             }
-            any = true;
+            any_ended = true;
         }
     }
 
-    /// Whether an event can be handled while the last step is still being worked out.
-    pub fn only_steps(&self, event: &Event) -> bool {
-        let action = event.as_key_event().map(|key| self.config.keys.action(key.into()));
-        let steps = matches!(action, None | Some(Some(Action::NextStep | Action::PreviousStep)));
-        steps && !self.jobs.busy().contains(&Lane::Timeline)
+    /// Whether an event can be handled while the last step is still being worked out. Of the keys,
+    /// only those that go to another step can.
+    pub fn can_handle_early(&self, event: &Event) -> bool {
+        if self.jobs.busy().contains(&Lane::Timeline) {
+            return false;
+        }
+        let Some(key) = event.as_key_event() else { return true };
+        matches!(self.config.keys.action(key.into()), Some(Action::NextStep | Action::PreviousStep))
     }
 
     /// Returns whether the screen may look different now.
@@ -130,19 +135,21 @@ impl MainLoop {
         let is_typing = self.app.is_typing();
         let is_letter = matches!(key.code, KeyCode::Char(_))
             && !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT);
-        let edits = is_letter
+        let edits_text = is_letter
             || matches!(key.code, KeyCode::Backspace | KeyCode::Left | KeyCode::Right)
             || matches!(key.code, KeyCode::Home | KeyCode::End);
-        let gesture = match self.config.keys.action(key.into()) {
-            // However the keys are bound, typing can be ended.
-            _ if is_typing && key.code == KeyCode::Enter => Gesture::Act(Action::Follow),
-            _ if is_typing && key.code == KeyCode::Esc => Gesture::Act(Action::Cancel),
-            // Unlike a letter, such a key means the same in every dialog.
-            Some(Action::Quit) if !is_letter => return self.requests.push(Request::Quit),
-            Some(action) if !(is_typing && edits) => Gesture::Act(action),
-            _ => Gesture::Type(Event::Key(key)),
+        // Enter and Esc end typing, however the keys are bound.
+        let action = match key.code {
+            KeyCode::Enter if is_typing => Some(Action::Follow),
+            KeyCode::Esc if is_typing => Some(Action::Cancel),
+            _ => self.config.keys.action(key.into()),
         };
-        self.perform(gesture);
+        match action {
+            // A key such as Ctrl-C quits from any dialog, where a letter would only close it.
+            Some(Action::Quit) if !is_letter => self.requests.push(TerminalRequest::Quit),
+            Some(action) if !(is_typing && edits_text) => self.perform(Gesture::Act(action)),
+            _ => self.perform(Gesture::Type(Event::Key(key))),
+        }
     }
 
     fn move_mouse(&mut self, MouseEvent { kind, column, row, .. }: MouseEvent) -> bool {
@@ -169,14 +176,14 @@ impl MainLoop {
 
     fn perform(&mut self, gesture: Gesture) {
         match gesture {
-            Gesture::Act(Action::Suspend) => self.requests.push(Request::Suspend),
-            Gesture::Act(Action::Redraw) => self.requests.push(Request::Reset),
+            Gesture::Act(Action::Suspend) => self.requests.push(TerminalRequest::Suspend),
+            Gesture::Act(Action::Redraw) => self.requests.push(TerminalRequest::Reset),
             Gesture::Act(Action::Mouse) => {
                 self.has_mouse = !self.has_mouse;
                 let text =
                     if self.has_mouse { "The mouse is on." } else { "The mouse now selects text." };
-                self.message = Some(Message { text: text.into(), is_complaint: false });
-                self.requests.push(Request::Reset);
+                self.message = Some(Message { text: text.into(), is_error: false });
+                self.requests.push(TerminalRequest::Reset);
             }
             _ => self.update(|app, cx| app.update(&gesture, cx)),
         }
@@ -201,13 +208,11 @@ impl MainLoop {
         let mut canvas = Canvas::new(frame.buffer_mut(), &self.config);
         self.app.draw(&mut canvas);
         let hints = self.app.hints(&self.jobs.busy());
-        match &self.message {
-            // A prompt has the bottom line.
-            _ if hints.is_empty() => {}
-            Some(message) => footer::message(&mut canvas, message),
-            None => {
-                let job = self.jobs.status();
-                footer::hints(&mut canvas, &hints, self.app.activity(job));
+        // There are no hints while a prompt has the bottom line.
+        if !hints.is_empty() {
+            match &self.message {
+                Some(message) => footer::message(&mut canvas, message),
+                None => footer::hints(&mut canvas, &hints, self.app.activity(self.jobs.status())),
             }
         }
         let Canvas { targets, caret, .. } = canvas;

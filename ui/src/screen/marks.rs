@@ -14,32 +14,42 @@ pub const DIFFERS: &str = "‼";
 pub const UNKNOWN: &str = "?";
 pub const CYCLE: &str = "↺";
 
-/// In one column, where a line that moved was and where it is.
+/// The markers of a moved line in the unified view: where it was, and where it is.
 pub const LEFT: &str = "<";
 pub const ARRIVED: &str = ">";
 
-/// Such as ` +3 −5`.
+/// A step's change counts, such as ` +3 −5`.
 pub fn counts(counts: Counts, theme: Theme) -> Vec<Span<'static>> {
     let Counts { added, removed, changed, moved, .. } = counts;
-    let kinds = [Change::Added, Change::Removed, Change::Changed, Change::Moved];
-    let present = kinds.into_iter().zip([added, removed, changed, moved]).filter(|(_, n)| *n > 0);
-    present
-        .map(|(kind, n)| Span::styled(format!(" {}{n}", kind.marker()), theme.change(kind)))
-        .collect()
+    let counts = [
+        (Change::Added, added),
+        (Change::Removed, removed),
+        (Change::Changed, changed),
+        (Change::Moved, moved),
+    ];
+    let mut spans = Vec::new();
+    for (change, count) in counts {
+        if count > 0 {
+            spans.push(Span::styled(format!(" {}{count}", change.marker()), theme.change(change)));
+        }
+    }
+    spans
 }
 
 /// A step's change counts, or why it has none.
 pub fn step_state(summary: &Summary, theme: Theme) -> Vec<Span<'static>> {
     let faint = |text| vec![Span::styled(text, FAINT)];
-    let state = match summary.state {
+    let mut spans = match summary.state {
         State::Changed(changes) if changes.code() > 0 => counts(changes, theme),
         State::Changed(_) => faint(" decl"),
         State::Skipped => faint(" off"),
         State::Unchanged => faint(" ="),
         State::Start | State::Unknown => Vec::new(),
     };
-    let error = summary.has_errors.then(|| Span::styled(format!(" {ERROR}"), theme.bad().bold()));
-    error.into_iter().chain(state).collect()
+    if summary.has_errors {
+        spans.insert(0, Span::styled(format!(" {ERROR}"), theme.bad().bold()));
+    }
+    spans
 }
 
 pub fn verdict(verdict: &Verdict, theme: Theme) -> Span<'static> {
@@ -72,9 +82,9 @@ pub fn legend(theme: Theme) -> Group {
     Group { title: "Markers", entries }
 }
 
-/// A pass's name in a given width. The words that many names share go first. Then the longest
-/// words are clipped, since names that start alike differ at their ends.
-pub fn telling(pass: &str, width: usize) -> String {
+/// Shortens a pass's name to a width. The prefixes that many names share are dropped first. Then
+/// the longest words are clipped, and last the start, since similar names differ at their ends.
+pub fn abbreviated(pass: &str, width: usize) -> String {
     const SHORTEST: usize = 3;
     let mut name = pass.to_owned();
     for common in ["nir_opt_", "nir_", "brw_opt_", "brw_", "lower_"] {
@@ -84,14 +94,16 @@ pub fn telling(pass: &str, width: usize) -> String {
     }
     let mut words = Vec::from_iter(name.split('_').map(|word| Vec::from_iter(word.chars())));
     for _ in width..name.chars().count() {
-        match words.iter_mut().rev().max_by_key(|word| word.len()) {
-            Some(longest) if longest.len() > SHORTEST => _ = longest.pop(),
-            _ => break,
+        let Some(longest) = words.iter_mut().rev().max_by_key(|word| word.len()) else { break };
+        if longest.len() <= SHORTEST {
+            break;
         }
+        longest.pop();
     }
     let letters = words.join(&'_');
-    match letters.len().checked_sub(width) {
-        Some(excess @ 1..) => format!("…{}", String::from_iter(letters.iter().skip(excess + 1))),
-        _ => String::from_iter(letters),
+    if letters.len() <= width {
+        return String::from_iter(letters);
     }
+    let excess = letters.len() - width;
+    format!("…{}", String::from_iter(letters.iter().skip(excess + 1)))
 }

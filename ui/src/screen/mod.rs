@@ -12,10 +12,10 @@ mod lesson;
 mod logs;
 mod main_loop;
 mod marks;
+mod open_at;
 mod shaders;
 mod start;
 mod terminal;
-mod visit;
 mod widgets;
 
 pub use app::App;

@@ -1,10 +1,10 @@
-//! Goes from page to page of a lesson, and gives the lesson the keys that are its own.
+//! Turns a lesson's pages, and routes the lesson's keys to it.
 
 use super::screens::{App, Context};
 use crate::course::{Lesson, following};
 use crate::screen::context::Lane;
 use crate::screen::debugger::Debugger;
-use crate::screen::lesson::{PagePane, Study};
+use crate::screen::lesson::{LessonState, PagePane};
 use crate::screen::start;
 use crate::screen::widgets::{Gesture, Hints};
 use crate::settings::Action;
@@ -14,53 +14,57 @@ impl App {
     /// Opens a lesson where it was left, or else the list of lessons.
     pub fn learn(&mut self, lesson: Option<Lesson>, cx: &mut Context) {
         match lesson {
-            Some(lesson) => self.open_page(Study::new(lesson, self.bookmarks.clone()), cx),
+            Some(lesson) => self.open_page(LessonState::new(lesson, self.bookmarks.clone()), cx),
             None => self.start = Some(start::lessons(&self.bookmarks, None, cx.config.theme)),
         }
     }
 
-    fn open_page(&mut self, study: Study, cx: &mut Context) {
+    fn open_page(&mut self, lesson: LessonState, cx: &mut Context) {
         let split = self.debugger.as_ref().and_then(|debugger| debugger.view.split);
         self.close_all(cx);
-        self.debugger = study.debugger(split, &cx.config.keys);
+        self.debugger = lesson.debugger(split, &cx.config.keys);
         self.in_debugger(cx, Debugger::resume);
-        if study.page().bisect {
+        if lesson.page().bisect {
             self.in_debugger(cx, Debugger::bisect);
         }
-        self.lesson = Some((study, PagePane::default()));
+        self.lesson = Some((lesson, PagePane::default()));
     }
 
     fn turn_page(&mut self, by: isize, cx: &mut Context) {
-        let Some((mut study, _)) = self.lesson.take() else { return };
-        let next = study.index.saturating_add_signed(by);
-        if next < study.lesson.pages.len() {
-            study.turn_to(next);
-            return self.open_page(study, cx);
+        let Some((mut lesson, _)) = self.lesson.take() else { return };
+        let next = lesson.index.saturating_add_signed(by);
+        if next < lesson.content.pages.len() {
+            lesson.turn_to(next);
+            self.open_page(lesson, cx);
+            return;
         }
-        cx.say(study.end());
+        cx.say(lesson.end());
         self.close_all(cx);
-        let name = study.lesson.key.as_str();
-        let next =
-            if study.record.first_unsolved().is_none() { following(name) } else { Some(name) };
-        self.start = Some(start::lessons(&self.bookmarks, next, cx.config.theme));
+        let name = lesson.content.key.as_str();
+        let is_finished = lesson.bookmark.first_unsolved().is_none();
+        let selected = if is_finished { following(name) } else { Some(name) };
+        self.start = Some(start::lessons(&self.bookmarks, selected, cx.config.theme));
     }
 
-    /// Enter follows a link for a learner who is going about in the code, and else turns the page.
+    /// Whether Enter turns the page. It does not while an exercise is open, or while a learner who
+    /// is exploring the code has a link to follow.
     fn enter_turns_page(&self) -> bool {
-        let Some((study, _)) = &self.lesson else { return false };
-        let is_needed = |own: &Debugger| study.is_exploring(own) && own.can_follow();
-        !study.is_open() && !self.debugger.as_ref().is_some_and(is_needed)
+        let Some((lesson, _)) = &self.lesson else { return false };
+        let follows_link =
+            |debugger: &Debugger| lesson.is_exploring(debugger) && debugger.can_follow();
+        !lesson.has_open_exercise() && !self.debugger.as_ref().is_some_and(follows_link)
     }
 
     /// Returns whether the gesture was the lesson's.
     pub(super) fn update_lesson(&mut self, gesture: &Gesture, cx: &mut Context) -> bool {
         let enter_turns = self.enter_turns_page();
-        let (Some((study, pane)), debugger) = (&mut self.lesson, self.debugger.as_ref()) else {
-            return false;
-        };
-        if study.dialogs.is_open() {
-            if let Some(text) = study.dialogs.update(gesture).filter(|text| !text.is_empty()) {
-                study.take_answer(&text);
+        let Some((lesson, pane)) = &mut self.lesson else { return false };
+        let debugger = self.debugger.as_ref();
+        if lesson.dialogs.is_open() {
+            if let Some(text) = lesson.dialogs.update(gesture)
+                && !text.is_empty()
+            {
+                lesson.take_answer(&text);
             }
             return true;
         }
@@ -70,50 +74,56 @@ impl App {
             Action::PreviousPage => self.turn_page(-1, cx),
             _ if debugger.is_some_and(Debugger::has_dialog) => return false,
             Action::Follow if enter_turns => self.turn_page(1, cx),
-            Action::Follow if study.wants_typed_answer() => study.ask_for_answer(),
+            Action::Follow if lesson.wants_typed_answer() => lesson.ask_for_answer(),
             Action::Follow
                 if let Some(debugger) = debugger
-                    && study.open_task().is_some_and(|task| task.needs_pick()) =>
+                    && lesson.open_task().is_some_and(|task| task.needs_pick()) =>
             {
-                study.pick(debugger)
+                lesson.pick(debugger)
             }
             // As in a pager, the code scrolls to its end before the page turns.
             Action::PageDown
-                if !study.is_open() && debugger.is_none_or(Debugger::shows_last_line) =>
+                if !lesson.has_open_exercise()
+                    && debugger.is_none_or(Debugger::shows_last_line) =>
             {
                 self.turn_page(1, cx)
             }
-            Action::Hint if study.give_hint() => {}
-            Action::Hint => cx.say("This page has no hint."),
-            Action::Source if pane.hides_source() => return study.show_source(),
-            _ => return action.choice().is_some_and(|choice| study.choose(choice)),
+            Action::Hint => {
+                if !lesson.give_hint() {
+                    cx.say("This page has no hint.");
+                }
+            }
+            Action::Source if pane.hides_source() => return lesson.show_source(),
+            _ => return action.choice().is_some_and(|choice| lesson.choose(choice)),
         }
         true
     }
 
     /// Has the learner's work judged once the debugger has caught up with it.
     pub(super) fn grade(&mut self, cx: &mut Context) {
-        let Some((study, _)) = &mut self.lesson else { return };
+        let Some((lesson, _)) = &mut self.lesson else { return };
         let mut shows_values = false;
         if let Some(debugger) = &mut self.debugger
-            && !Lane::AWAITED.into_iter().any(|lane| cx.is_busy(lane))
+            && !Lane::AWAITED.into_iter().any(|kind| cx.is_busy(kind))
         {
-            if let Some(submission) = study.submission(debugger) {
+            if let Some(submission) = lesson.submission(debugger) {
                 cx.start(
                     Lane::Grade,
                     "grading",
                     move |_| submission.judge(),
                     |app, judged, _| {
-                        if let Some((study, _)) = &mut app.lesson {
-                            study.accept(judged);
+                        if let Some((lesson, _)) = &mut app.lesson {
+                            lesson.accept(judged);
                         }
                     },
                 );
-            } else if study.grade(debugger, &cx.config.keys) {
-                shows_values = study.page().question.as_ref().is_some_and(|own| own.hides_values());
+            } else if lesson.grade(debugger, &cx.config.keys) {
+                // Values that would have given the answer away appear once it has been given.
+                let question = lesson.page().question.as_ref();
+                shows_values = question.is_some_and(|question| question.hides_values());
             }
         }
-        if let Some(error) = study.save_error.take() {
+        if let Some(error) = lesson.save_error.take() {
             cx.complain(format!("Your progress is not saved: {error:#}"));
         }
         if shows_values {
@@ -121,21 +131,23 @@ impl App {
         }
     }
 
-    /// The lesson's keys, and then those of the debugger that it has left alone.
+    /// The lesson's hints, and then the debugger's for the keys that the lesson does not take.
     pub(super) fn lesson_hints(
         &self,
-        study: &Study,
+        lesson: &LessonState,
         pane: &PagePane,
         busy: &BTreeSet<Lane>,
     ) -> Hints {
-        let mut hints = study.hints(self.enter_turns_page(), pane.hides_source());
-        for (action, text) in self.debugger.iter().flat_map(|debugger| debugger.hints(busy)) {
-            if hints.iter().all(|(taken, _)| *taken != action) {
-                hints.push((action, text));
+        let mut hints = lesson.hints(self.enter_turns_page(), pane.hides_source());
+        if let Some(debugger) = &self.debugger {
+            for (action, text) in debugger.hints(busy) {
+                if hints.iter().all(|(taken, _)| *taken != action) {
+                    hints.push((action, text));
+                }
             }
         }
-        // A narrow screen has room for only the first few.
-        hints.sort_by_key(|&(action, _)| !study.asks_for(action));
+        // A narrow screen has room for only the first few, so the keys that the task names lead.
+        hints.sort_by_key(|&(action, _)| !lesson.asks_for(action));
         hints
     }
 }

@@ -1,12 +1,12 @@
 //! Opens samples and shaders, and keeps up with a log that is still being read.
 
 use super::screens::{App, Context};
-use crate::screen::context::{Lane, Request};
+use crate::screen::context::{Lane, TerminalRequest};
 use crate::screen::debugger::Debugger;
 use crate::screen::document::Document;
-use crate::screen::shaders::Shaders;
+use crate::screen::open_at::OpenAt;
+use crate::screen::shaders::Browser;
 use crate::screen::start;
-use crate::screen::visit::Visit;
 use anyhow::Result;
 use nirscope_core::samples::Sample;
 
@@ -21,14 +21,14 @@ impl App {
 
     /// Leaves the debugger for the browser, or for the start screen if there is nothing to browse.
     pub(super) fn choose_shader(&mut self, cx: &mut Context) {
-        match (&mut self.document, &self.debugger) {
-            (Some((document, shaders)), Some(debugger))
-                if !document.logs.is_sample() || document.logs.input.log().shaders.len() > 1 =>
-            {
-                shaders.return_from(debugger.shader());
-                self.is_browsing = true;
-            }
-            _ => self.start = Some(start::home(&self.bookmarks, cx.config.theme)),
+        if let Some((document, browser)) = &mut self.document
+            && let Some(debugger) = &self.debugger
+            && (!document.logs.is_sample() || document.logs.input.log().shaders.len() > 1)
+        {
+            browser.return_from(debugger.shader());
+            self.is_browsing = true;
+        } else {
+            self.start = Some(start::home(&self.bookmarks, cx.config.theme));
         }
     }
 
@@ -37,64 +37,73 @@ impl App {
     }
 
     /// Whether the screens have yet to see the end of the log.
-    pub fn is_behind_its_log(&self) -> bool {
+    pub fn is_behind_scan(&self) -> bool {
         self.document.as_ref().is_some_and(|(document, _)| document.is_growing())
     }
 
     /// Takes in what the scan has found since the last time.
     pub fn catch_up(&mut self, cx: &mut Context) {
         let Some((document, _)) = &mut self.document else { return };
-        match document.has_news() {
+        match document.poll_scan() {
             Ok(true) => {}
             Ok(false) => return,
-            Err(error) => return cx.request(Request::Fail(error)),
+            Err(error) => {
+                cx.request(TerminalRequest::Fail(error));
+                return;
+            }
         }
         if let Some(shader) = document.obvious_shader() {
-            self.open_shader(shader, Visit::Usual, cx);
+            self.open_shader(shader, OpenAt::Default, cx);
         }
-        self.in_browser(cx, Shaders::catch_up);
+        self.in_browser(cx, Browser::catch_up);
         self.in_debugger(cx, Debugger::grow);
     }
 
-    pub(super) fn open_shader(&mut self, shader: usize, visit: Visit, cx: &mut Context) {
+    pub(super) fn open_shader(&mut self, shader: usize, open_at: OpenAt, cx: &mut Context) {
         let Some((document, _)) = &mut self.document else { return };
         if document.logs.baseline.is_some() && !document.logs.is_read() {
             cx.say("Two runs can be lined up only once both logs have been read.");
         } else if let Some(open) = self.debugger.take_if(|open| open.shader() == shader) {
-            self.enter(open, visit, cx);
+            self.enter(open, open_at, cx);
         } else if let Some(parked) = document.parked.remove(&shader) {
-            self.enter(parked, visit, cx);
+            self.enter(parked, open_at, cx);
         } else {
-            let (is_asked_for, open) = (
-                !document.is_chosen && visit == Visit::Usual,
-                document.opening(shader, cx.config.clone()),
-            );
+            // If the command line's own shader cannot open, there is nothing else to show.
+            let is_failure_fatal = !document.has_chosen_shader && open_at == OpenAt::Default;
+            let open = document.open_job(shader, cx.config.clone());
             cx.start(
                 Lane::Timeline,
                 "opening",
                 |_| open(),
                 move |app, opened, cx| match opened {
                     Ok(debugger) => {
-                        debugger.notices().into_iter().for_each(|notice| cx.complain(notice));
-                        app.enter(debugger, visit, cx);
+                        for notice in debugger.notices() {
+                            cx.complain(notice);
+                        }
+                        app.enter(debugger, open_at, cx);
                     }
-                    Err(error) if is_asked_for => cx.request(Request::Fail(error)),
+                    Err(error) if is_failure_fatal => cx.request(TerminalRequest::Fail(error)),
                     Err(error) => cx.complain(error),
                 },
             );
         }
     }
 
-    pub(super) fn enter(&mut self, mut debugger: Debugger, visit: Visit, cx: &mut Context) {
-        if let (Some(left), Some((document, _))) = (self.debugger.take(), &mut self.document) {
-            debugger.view = left.view.clone();
-            document.parked.insert(left.shader(), left);
+    /// Brings a debugger to the front, and parks the one that was open.
+    pub(super) fn enter(&mut self, mut debugger: Debugger, open_at: OpenAt, cx: &mut Context) {
+        if let Some(previous) = self.debugger.take()
+            && let Some((document, _)) = &mut self.document
+        {
+            debugger.view = previous.view.clone();
+            document.parked.insert(previous.shader(), previous);
         }
-        (self.start, self.is_browsing, self.debugger) = (None, false, Some(debugger));
+        self.start = None;
+        self.is_browsing = false;
+        self.debugger = Some(debugger);
         cx.cancel(Lane::Preview);
         self.in_debugger(cx, |debugger, cx| {
             debugger.resume(cx);
-            debugger.visit(visit, cx);
+            debugger.go_to_opening_step(open_at, cx);
         });
     }
 }

@@ -1,12 +1,12 @@
-//! Compiles a source again, after an edit or with a pass switched off, and sets the two runs side by side.
+//! Compiles a source again, after an edit or with a pass switched off, and compares the two runs.
 
 use super::screens::{App, Context};
 use crate::mesa::{Compiler, Insight};
 use crate::operand;
-use crate::screen::context::{Lane, Request};
-use crate::screen::debugger::{Cursor, Debugger, Rival, Session};
+use crate::screen::context::{Lane, TerminalRequest};
+use crate::screen::debugger::{BaselineRun, CursorGoal, Debugger, Session};
 use crate::screen::logs::Logs;
-use crate::screen::visit::Visit;
+use crate::screen::open_at::OpenAt;
 use crate::settings::Action;
 use anyhow::{Context as _, Result, ensure};
 use nirscope_core::stepper::{Progress, StepId};
@@ -14,73 +14,73 @@ use std::sync::Arc;
 
 /// Why a source is compiled again.
 #[derive(Clone)]
-enum Change {
+enum Cause {
     Edited,
     Skipped(String),
     Restored(String),
 }
 
 impl App {
-    /// Tells whether an action was one for Mesa. At a step that was run here, none is.
+    /// Applies `Edit` or `Disable` to the source and to Mesa, and returns whether it did. It does so
+    /// only at a recorded step of a compile. Elsewhere these actions are the debugger's.
     pub(super) fn act_on_source(&mut self, action: Action, cx: &mut Context) -> bool {
-        let (Some((document, _)), Some(debugger)) = (&self.document, &self.debugger) else {
-            return false;
-        };
-        let (Some(compilation), StepId { recorded, ran: 0 }) =
-            (&document.logs.compilation, debugger.wanted_step())
-        else {
-            return false;
-        };
+        let Some((document, _)) = &self.document else { return false };
+        let Some(compilation) = &document.logs.compilation else { return false };
+        let Some(debugger) = &self.debugger else { return false };
+        let StepId { recorded, ran: 0 } = debugger.wanted_step() else { return false };
         let shader = debugger.timeline().recording().shader();
         if action == Action::Edit {
             let Some(file) = compilation.file_of(shader.stage) else { return false };
-            cx.request(Request::EditFile(file.into()));
+            cx.request(TerminalRequest::EditFile(file.into()));
             return true;
         }
         let mut compiler = compilation.compiler.clone();
+        if compiler.insight == Insight::FinalShaders {
+            cx.say("This Mesa cannot skip a pass. `nirscope doctor` says which could.");
+            return true;
+        }
         match shader.steps[recorded].pass() {
-            _ if compiler.insight == Insight::FinalShaders => {
-                cx.say("This Mesa cannot skip a pass. `nirscope doctor` says which could.");
-            }
-            Some(pass) if compiler.skipped.remove(pass) => {
-                self.recompile(compiler, Change::Restored(pass.into()), cx)
+            Some(pass) if compiler.skipped.contains(pass) => {
+                compiler.skipped.remove(pass);
+                self.recompile(compiler, Cause::Restored(pass.into()), cx);
             }
             Some(pass) if !shader.is_text(recorded) => {
                 compiler.skipped.insert(pass.into());
-                self.recompile(compiler, Change::Skipped(pass.into()), cx);
+                self.recompile(compiler, Cause::Skipped(pass.into()), cx);
             }
             _ => cx.say("This step is no pass that Mesa could skip."),
         }
         true
     }
 
-    /// Takes the source back from the editor.
+    /// Compiles the source once the editor has closed.
     pub fn compile_edited_source(&mut self, cx: &mut Context) {
-        let compilation =
-            self.document.as_ref().and_then(|(document, _)| document.logs.compilation.clone());
-        if let Some(compilation) = compilation {
-            self.recompile(compilation.compiler.clone(), Change::Edited, cx);
+        if let Some((document, _)) = &self.document
+            && let Some(compilation) = &document.logs.compilation
+        {
+            self.recompile(compilation.compiler.clone(), Cause::Edited, cx);
         }
     }
 
-    fn recompile(&mut self, compiler: Compiler, change: Change, cx: &mut Context) {
+    fn recompile(&mut self, compiler: Compiler, cause: Cause, cx: &mut Context) {
         let (Some((document, _)), Some(debugger)) = (&self.document, &self.debugger) else {
             return;
         };
-        let (logs, shader, step) =
-            (document.logs.clone(), debugger.shader(), debugger.wanted_step().recorded);
-        let asked = change.clone();
+        let logs = document.logs.clone();
+        let shader = debugger.shader();
+        let step = debugger.wanted_step().recorded;
+        let cause_for_job = cause.clone();
         let work = move |progress: &Progress| {
-            let logs = compiled_again(&logs, &compiler, &asked, progress)?;
-            let session = counterpart(&logs, shader, step)?;
-            Ok((logs.clone(), Debugger::new(logs, session, Cursor::Free)))
+            let logs = compiled_again(&logs, &compiler, &cause_for_job, progress)?;
+            let session = matching_session(&logs, shader, step)?;
+            Ok((logs.clone(), Debugger::new(logs, session, CursorGoal::Free)))
         };
         cx.start(
             Lane::Timeline,
             "compiling",
             work,
             move |app, outcome: Result<_>, cx| match outcome {
-                Ok((logs, debugger)) => app.show_recompiled(logs, debugger, &change, cx),
+                Ok((logs, debugger)) => app.show_recompiled(logs, debugger, &cause, cx),
                 Err(error) => app.in_debugger(cx, |debugger, _| {
                     debugger.show_compile_error(&format!("{error:#}"))
                 }),
@@ -92,7 +92,7 @@ impl App {
         &mut self,
         logs: Logs,
         mut debugger: Debugger,
-        change: &Change,
+        cause: &Cause,
         cx: &mut Context,
     ) {
         let (Some((document, _)), Some(earlier)) = (self.document.take(), self.debugger.take())
@@ -103,12 +103,13 @@ impl App {
         cx.cancel_all();
         self.browse(document.with_logs(logs));
         debugger.view = earlier.view.clone();
-        self.enter(debugger, Visit::Usual, cx);
-        let (disable, other_run) = (cx.key(Action::Disable), cx.key(Action::OtherRun));
-        let news = match change {
-            Change::Edited => "Compiled again".into(),
-            Change::Skipped(pass) => format!("Compiled without {pass} ({disable} restores it)"),
-            Change::Restored(pass) => format!("Compiled with {pass} again"),
+        self.enter(debugger, OpenAt::Default, cx);
+        let disable = cx.key(Action::Disable);
+        let other_run = cx.key(Action::OtherRun);
+        let news = match cause {
+            Cause::Edited => "Compiled again".into(),
+            Cause::Skipped(pass) => format!("Compiled without {pass} ({disable} restores it)"),
+            Cause::Restored(pass) => format!("Compiled with {pass} again"),
         };
         match mishap {
             Some(mishap) => cx.complain(format!("{news}, but {mishap}.")),
@@ -122,30 +123,32 @@ impl App {
 fn compiled_again(
     logs: &Logs,
     compiler: &Compiler,
-    change: &Change,
+    cause: &Cause,
     progress: &Progress,
 ) -> Result<Logs> {
     let compilation = compiler.compile_again(&|| progress.is_cancelled())?;
-    let input = operand::input_of(&compilation)?;
-    if let Change::Skipped(pass) = change {
-        let log = input.log();
+    let file = operand::input_of(&compilation)?;
+    if let Cause::Skipped(pass) = cause {
+        let log = file.log();
         let mut steps = log.shaders.iter().flat_map(|shader| &shader.steps);
         ensure!(
             steps.any(|step| step.skipped && step.pass() == Some(pass)),
             "This Mesa did not skip {pass}: NIR_SKIP reaches only passes that a driver runs by name."
         );
     }
-    Ok(logs.followed_by(input, Arc::new(compilation)))
+    Ok(logs.followed_by(file, Arc::new(compilation)))
 }
 
-/// The session at the step that lines up with one of the earlier run.
-fn counterpart(logs: &Logs, shader: usize, step: usize) -> Result<Session> {
-    let baseline = logs.baseline.as_ref().context("there is no earlier run")?;
-    let partners = crate::builds::Lineup::of(baseline, &logs.input).partners;
-    let here = partners.iter().position(|&there| there == Some(shader)).unwrap_or(0);
-    let (timeline, rival) = (logs.timeline(here)?, Rival::of(baseline, &logs.input, here));
-    let aligned =
-        rival.as_ref().and_then(|rival| rival.aligned.iter().position(|&there| there >= step));
+/// A session of the new compile, at the shader and the step that line up with the earlier run's.
+fn matching_session(logs: &Logs, old_shader: usize, old_step: usize) -> Result<Session> {
+    let old_file = logs.baseline.as_ref().context("there is no earlier run")?;
+    let partners = crate::builds::Lineup::of(old_file, &logs.input).partners;
+    let shader = partners.iter().position(|&partner| partner == Some(old_shader)).unwrap_or(0);
+    let timeline = logs.timeline(shader)?;
+    let baseline = BaselineRun::of(logs, shader);
+    let aligned = baseline
+        .as_ref()
+        .and_then(|baseline| baseline.aligned.iter().position(|&step| step >= old_step));
     let step = aligned.unwrap_or(timeline.recording().steps().len() - 1);
-    Ok(Session::new(here, timeline, StepId::recorded(step), rival))
+    Ok(Session::new(shader, timeline, StepId::recorded(step), baseline))
 }

@@ -2,25 +2,28 @@
 
 use super::screens::{App, Context};
 use crate::course::Lesson;
-use crate::screen::context::{Activity, Lane, Request};
+use crate::screen::context::{Activity, Lane, TerminalRequest};
 use crate::screen::debugger::{Debugger, Room};
-use crate::screen::lesson::Study;
-use crate::screen::shaders::{self, Row};
+use crate::screen::lesson::LessonState;
+use crate::screen::open_at::OpenAt;
+use crate::screen::shaders::{self, TableRow};
 use crate::screen::start;
-use crate::screen::visit::Visit;
-use crate::screen::widgets::{Canvas, Gesture, Hints, Pager, Reply};
-use crate::settings::Action;
+use crate::screen::widgets::{Canvas, Gesture, Group, Hints, Pager, Reply};
+use crate::settings::{Action, Config};
 use ratatui::layout::Rect;
 use std::collections::BTreeSet;
 
 impl App {
     pub fn is_typing(&self) -> bool {
-        match (&self.start, self.browser(), &self.debugger) {
-            _ if self.help.is_open() => false,
-            (Some(start), ..) => start.is_typing(),
-            (_, Some(shaders), _) => shaders.is_typing(),
-            _ if self.lesson.as_ref().is_some_and(|(study, _)| study.dialogs.is_typing()) => true,
-            (.., debugger) => debugger.as_ref().is_some_and(Debugger::is_typing),
+        if self.help.is_open() {
+            false
+        } else if let Some(start) = &self.start {
+            start.is_typing()
+        } else if let Some(browser) = self.browser() {
+            browser.is_typing()
+        } else {
+            self.lesson.as_ref().is_some_and(|(lesson, _)| lesson.dialogs.is_typing())
+                || self.debugger.as_ref().is_some_and(Debugger::is_typing)
         }
     }
 
@@ -29,21 +32,41 @@ impl App {
     }
 
     pub fn update(&mut self, gesture: &Gesture, cx: &mut Context) {
+        if self.help.is_open() {
+            self.help.update(gesture);
+        } else if matches!(gesture, Gesture::Act(Action::Help)) {
+            self.help.show(Pager::help(self.help_groups(&cx.config)));
+        } else if self.start.is_some() {
+            self.update_start(gesture, cx);
+        } else if self.update_lesson(gesture, cx) {
+            // The lesson has taken the gesture.
+        } else if self.is_browsing {
+            self.update_browser(gesture, cx);
+        } else {
+            self.update_debugger(gesture, cx);
+        }
+    }
+
+    /// The help for the screen in front.
+    fn help_groups(&self, config: &Config) -> Vec<Group> {
+        if self.start.is_some() {
+            start::help(config)
+        } else if let Some(debugger) = &self.debugger
+            && !self.is_browsing
+        {
+            debugger.help(config)
+        } else if self.lesson.is_some() {
+            LessonState::help(config)
+        } else {
+            shaders::help(config)
+        }
+    }
+
+    /// Handles the actions that reach beyond one shader, and hands the rest to the debugger.
+    fn update_debugger(&mut self, gesture: &Gesture, cx: &mut Context) {
         let has_dialog = self.debugger.as_ref().is_some_and(Debugger::has_dialog);
         match *gesture {
-            _ if self.help.is_open() => _ = self.help.update(gesture),
-            Gesture::Act(Action::Help) => self.help.show(Pager::help(match &self.debugger {
-                _ if self.start.is_some() => start::help(&cx.config),
-                Some(debugger) if !self.is_browsing => debugger.help(&cx.config),
-                _ if self.lesson.is_some() => Study::help(&cx.config),
-                _ => shaders::help(&cx.config),
-            })),
-            _ if self.start.is_some() => self.update_start(gesture, cx),
-            _ if self.lesson.is_some() && self.update_lesson(gesture, cx) => {}
-            Gesture::Act(Action::Quit) if self.is_browsing || !has_dialog => {
-                cx.request(Request::Quit)
-            }
-            _ if self.is_browsing => self.update_browser(gesture, cx),
+            Gesture::Act(Action::Quit) if !has_dialog => cx.request(TerminalRequest::Quit),
             Gesture::Act(Action::NextPage | Action::PreviousPage | Action::Hint) => {
                 cx.say("No lesson is open. `nirscope learn` lists them.")
             }
@@ -72,7 +95,7 @@ impl App {
             Reply::Stay => {}
             Reply::Close if can_close => self.start = None,
             Reply::Close if matches!(gesture, Gesture::Act(Action::Quit)) => {
-                cx.request(Request::Quit)
+                cx.request(TerminalRequest::Quit)
             }
             Reply::Close => start.clear_filter(),
             Reply::Chosen(choice) => {
@@ -94,49 +117,56 @@ impl App {
     }
 
     fn update_browser(&mut self, gesture: &Gesture, cx: &mut Context) {
+        if matches!(gesture, Gesture::Act(Action::Quit)) {
+            cx.request(TerminalRequest::Quit);
+            return;
+        }
         let can_close = self.debugger.is_some();
-        match self.in_browser(cx, |shaders, cx| shaders.update(gesture, can_close, cx)) {
+        match self.in_browser(cx, |browser, cx| browser.update(gesture, can_close, cx)) {
             Some(Reply::Close) => self.is_browsing = false,
-            Some(Reply::Chosen((Row::Shader(shader) | Row::Variant(shader, _), visit))) => {
-                self.open_shader(shader, visit, cx);
+            Some(Reply::Chosen((
+                TableRow::Shader(shader) | TableRow::Variant(shader, _),
+                open_at,
+            ))) => {
+                self.open_shader(shader, open_at, cx);
             }
-            Some(Reply::Chosen((Row::Home, _))) => {
+            Some(Reply::Chosen((TableRow::Home, _))) => {
                 self.start = Some(start::home(&self.bookmarks, cx.config.theme))
             }
             _ => {}
         }
     }
 
-    /// Takes the shader back from the editor.
+    /// Hands the debugger the shader's text once the editor has closed.
     pub fn continue_from(&mut self, edited: &str, cx: &mut Context) {
         self.in_debugger(cx, |debugger, cx| debugger.continue_from(edited, cx));
     }
 
-    /// Lets the screens act on what has just changed, by the user's hand or by a job's.
+    /// Lets the screens act on what a gesture or a job has just changed.
     pub fn react(&mut self, cx: &mut Context) {
         self.grade(cx);
-        if let Some((document, shaders)) = &self.document
-            && !document.is_chosen
-            && let Some(shader) = shaders.only_difference()
+        if let Some((document, browser)) = &self.document
+            && !document.has_chosen_shader
+            && let Some(shader) = browser.only_difference()
         {
-            self.open_shader(shader, Visit::Usual, cx);
+            self.open_shader(shader, OpenAt::Default, cx);
         }
         // A shader that is about to open needs the cores more than the browser does.
         let is_shown = self.is_browsing && !cx.is_busy(Lane::Timeline);
-        self.in_browser(cx, |shaders, cx| shaders.carry_on(is_shown, cx));
+        self.in_browser(cx, |browser, cx| browser.start_jobs(is_shown, cx));
     }
 
     pub fn fit(&mut self, area: Rect, cx: &mut Context) {
         if self.is_browsing {
-            self.in_browser(cx, |shaders, cx| shaders.fit(area, cx));
+            self.in_browser(cx, |browser, cx| browser.fit(area, cx));
         } else {
             let mut room = Room::of(area);
-            if let Some((study, page)) = &mut self.lesson {
+            if let Some((lesson, page)) = &mut self.lesson {
                 match &mut self.debugger {
-                    Some(debugger) => room = page.fit(area, study, debugger, &cx.config),
-                    None => page.fit_alone(area, study, &cx.config),
+                    Some(debugger) => room = page.fit(area, lesson, debugger, &cx.config),
+                    None => page.fit_alone(area, lesson, &cx.config),
                 }
-                study.dialogs.fit(area, area);
+                lesson.dialogs.fit(area, area);
             }
             self.in_debugger(cx, |debugger, cx| debugger.fit(room, cx));
         }
@@ -147,16 +177,16 @@ impl App {
     }
 
     pub fn draw(&self, canvas: &mut Canvas) {
-        if let Some((study, page)) = &self.lesson {
-            page.draw(canvas, study);
+        if let Some((lesson, page)) = &self.lesson {
+            page.draw(canvas, lesson);
         }
-        match (self.browser(), &self.debugger) {
-            (Some(shaders), _) => shaders.draw(canvas),
-            (_, Some(debugger)) => debugger.draw(canvas),
-            _ => {}
+        if let Some(browser) = self.browser() {
+            browser.draw(canvas);
+        } else if let Some(debugger) = &self.debugger {
+            debugger.draw(canvas);
         }
-        if let Some((study, _)) = &self.lesson {
-            study.dialogs.draw(canvas);
+        if let Some((lesson, _)) = &self.lesson {
+            lesson.dialogs.draw(canvas);
         }
         if let Some(start) = &self.start {
             canvas.cover();
@@ -167,24 +197,29 @@ impl App {
 
     /// What to show as being under way: the scan, or else the debugger's job, or else the browser's.
     pub fn activity(&self, job: Option<Activity>) -> Option<Activity> {
-        let Some((document, shaders)) = &self.document else { return job };
-        document.logs.activity().or(job).or_else(|| shaders.activity())
+        let Some((document, browser)) = &self.document else { return job };
+        document.logs.activity().or(job).or_else(|| browser.activity())
     }
 
-    /// There are none while a prompt has the bottom line.
+    /// The keys for the bottom line. There are none while a prompt has that line.
     pub fn hints(&self, busy: &BTreeSet<Lane>) -> Hints {
-        match (&self.start, self.browser(), &self.debugger, &self.lesson) {
-            _ if let Some(hints) = self.help.hints() => hints,
-            (Some(start), ..) => start.hints(self.can_close_start()),
-            (_, Some(shaders), debugger, _) => shaders.hints(debugger.is_some()),
-            (.., Some((study, _))) if let Some(hints) = study.dialogs.hints() => hints,
-            (.., debugger, Some((study, pane)))
-                if !debugger.as_ref().is_some_and(Debugger::has_dialog) =>
-            {
-                self.lesson_hints(study, pane, busy)
-            }
-            (.., Some(debugger), _) => debugger.hints(busy),
-            _ => Hints::new(),
+        if let Some(hints) = self.help.hints() {
+            return hints;
         }
+        if let Some(start) = &self.start {
+            return start.hints(self.can_close_start());
+        }
+        if let Some(browser) = self.browser() {
+            return browser.hints(self.debugger.is_some());
+        }
+        if let Some((lesson, pane)) = &self.lesson {
+            if let Some(hints) = lesson.dialogs.hints() {
+                return hints;
+            }
+            if !self.debugger.as_ref().is_some_and(Debugger::has_dialog) {
+                return self.lesson_hints(lesson, pane, busy);
+            }
+        }
+        self.debugger.as_ref().map(|debugger| debugger.hints(busy)).unwrap_or_default()
     }
 }

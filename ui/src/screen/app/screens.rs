@@ -4,8 +4,8 @@ use crate::course::Bookmarks;
 use crate::screen::context;
 use crate::screen::debugger::Debugger;
 use crate::screen::document::{Arguments, Document};
-use crate::screen::lesson::{PagePane, Study};
-use crate::screen::shaders::Shaders;
+use crate::screen::lesson::{LessonState, PagePane};
+use crate::screen::shaders::Browser;
 use crate::screen::start::{self, Start};
 use crate::screen::widgets::Dialogs;
 use crate::settings::Config;
@@ -16,15 +16,15 @@ pub(super) type Context = context::Context<App>;
 
 pub struct App {
     pub(super) help: Dialogs<Infallible>,
-    /// It covers the screens below while it is there.
+    /// The start screen, which covers the others while it is open.
     pub(super) start: Option<Start>,
-    /// A document comes with its browser.
-    pub(super) document: Option<(Document, Shaders)>,
+    /// The open document, with its browser.
+    pub(super) document: Option<(Document, Browser)>,
     /// The browser is in front of the debugger.
     pub(super) is_browsing: bool,
     pub(super) debugger: Option<Debugger>,
-    /// It stands beside the debugger.
-    pub(super) lesson: Option<(Study, PagePane)>,
+    /// The open lesson, whose page stands beside the debugger.
+    pub(super) lesson: Option<(LessonState, PagePane)>,
     pub(super) bookmarks: Bookmarks,
 }
 
@@ -47,27 +47,34 @@ impl App {
     }
 
     pub(super) fn browse(&mut self, document: Document) {
-        let shaders = Shaders::new(document.logs.clone());
-        (self.document, self.is_browsing) = (Some((document, shaders)), true);
+        let browser = Browser::new(document.logs.clone());
+        self.document = Some((document, browser));
+        self.is_browsing = true;
     }
 
     pub(super) fn close_all(&mut self, cx: &mut Context) {
-        (self.start, self.document, self.is_browsing) = (None, None, false);
-        (self.debugger, self.lesson) = (None, None);
+        self.start = None;
+        self.document = None;
+        self.is_browsing = false;
+        self.debugger = None;
+        self.lesson = None;
         cx.cancel_all();
     }
 
     /// The browser, if it is in front of the debugger.
-    pub(super) fn browser(&self) -> Option<&Shaders> {
-        self.document.as_ref().filter(|_| self.is_browsing).map(|(_, shaders)| shaders)
+    pub(super) fn browser(&self) -> Option<&Browser> {
+        match &self.document {
+            Some((_, browser)) if self.is_browsing => Some(browser),
+            _ => None,
+        }
     }
 
     pub(super) fn in_browser<T>(
         &mut self,
         cx: &mut Context,
-        update: impl FnOnce(&mut Shaders, &mut context::Context<Shaders>) -> T,
+        update: impl FnOnce(&mut Browser, &mut context::Context<Browser>) -> T,
     ) -> Option<T> {
-        cx.child(self, |app| app.document.as_mut().map(|(_, shaders)| shaders), update)
+        cx.child(self, |app| app.document.as_mut().map(|(_, browser)| browser), update)
     }
 
     pub(super) fn in_debugger(

@@ -1,7 +1,7 @@
 //! Bisects the open shader, and goes to what was found.
 
 use super::choice::Draft;
-use super::session::{Cursor, Session};
+use super::session::{CursorGoal, Session};
 use super::state::{Context, Debugger};
 use crate::report::{self, StepLocation};
 use crate::screen::context::Lane;
@@ -12,18 +12,23 @@ use nirscope_core::stepper::{Position, StepId};
 
 impl Debugger {
     pub fn bisect(&mut self, cx: &mut Context) {
-        let (timeline, settings) =
-            (self.timeline().clone(), cx.config.bisecting(self.logs.pinned.clone()));
+        let timeline = self.timeline().clone();
+        let settings = cx.config.bisecting(self.logs.pinned.clone());
         let work = move |progress: &_| timeline.bisect(&settings, progress);
-        cx.start(Lane::Bisect, "bisecting", work, |debugger, (), cx| debugger.conclude(cx));
+        cx.start(Lane::Bisect, "bisecting", work, |debugger, (), cx| {
+            debugger.go_to_next_finding(cx)
+        });
     }
 
     /// Goes to the first finding, or from a finding to the next.
-    pub(super) fn conclude(&mut self, cx: &mut Context) {
+    pub(super) fn go_to_next_finding(&mut self, cx: &mut Context) {
         let session = &self.session;
         let culprits = Vec::from_iter(session.timeline.culprits());
-        let visited = session.finding.filter(|&step| step == session.step());
-        let next = culprits.iter().position(|&step| Some(step) > visited).unwrap_or(0);
+        let next = if session.finding == Some(session.step()) {
+            culprits.iter().position(|&step| step > session.step()).unwrap_or(0)
+        } else {
+            0
+        };
         let suspects = Vec::from_iter(session.timeline.steps().filter(|&step| {
             session.timeline.judged(step).is_some_and(|judged| judged.judgement.suspect.is_some())
         }));
@@ -35,17 +40,19 @@ impl Debugger {
             }
         };
         let Some(&step) = culprits.get(next) else {
-            let mut text = acquittal(session, !suspects.is_empty()) + &suspicion;
-            if self.guide.is_none() && self.logs.input.log().shaders.len() > 1 {
+            let mut text = no_finding_message(session, !suspects.is_empty()) + &suspicion;
+            if self.overlay.is_none() && self.logs.input.log().shaders.len() > 1 {
                 text += &format!(
                     " {} and then {} bisects all.",
                     cx.key(Action::Shaders),
                     cx.key(Action::Bisect)
                 );
             }
-            return cx.say(text);
+            cx.say(text);
+            return;
         };
-        let (title, key) = (session.title(step), cx.key(Action::Bisect));
+        let title = session.title(step);
+        let key = cx.key(Action::Bisect);
         cx.say(match culprits.len() {
             1 => format!("Step {title} changes the results.{suspicion}"),
             count => format!(
@@ -59,48 +66,51 @@ impl Debugger {
     fn show_finding(&mut self, step: StepId, cx: &mut Context) {
         let Some(judged) = self.timeline().judged(step) else { return };
         let Some(finding) = judged.judgement.verdict.finding() else { return };
-        self.session.trail.push(self.here());
+        self.session.jump_stack.push(self.here());
         self.session.leave_base();
         let place = finding.culprit.as_ref().map(|culprit| (culprit.side, culprit.line));
-        (self.session.finding, self.results.seeks) = (Some(step), place);
+        self.session.finding = Some(step);
+        self.results.culprit = place;
         if !finding.inputs.values.is_empty() || place.is_some() {
-            (self.results.inputs, self.view.shows_values) = (finding.inputs.clone(), true);
+            self.results.inputs = finding.inputs.clone();
             self.results.are_inputs_found = true;
+            self.view.shows_values = true;
         }
+        // A pass that made only one rewrite is shown whole.
         let is_only_rewrite = self.timeline().run(step).is_some_and(|run| run.rewrites == 1);
-        let position = Position { step, rewrites: finding.rewrite.filter(|_| !is_only_rewrite) };
-        self.go(position, place.map_or(Cursor::Free, Cursor::At), cx);
+        let rewrites = if is_only_rewrite { None } else { finding.rewrite };
+        let position = Position { step, rewrites };
+        self.go(position, place.map_or(CursorGoal::Free, CursorGoal::At), cx);
     }
 
     /// Reduces the finding in view, or else the first, and asks where its report should go.
     pub(super) fn report(&mut self, cx: &mut Context) {
         let timeline = self.timeline();
-        let here = timeline.culprits().find(|&step| step == self.session.step());
-        let Some(step) = here.or(timeline.culprits().next()) else {
-            return cx.say(format!(
-                "A report needs a finding. {} looks for one.",
-                cx.key(Action::Bisect)
-            ));
+        let in_view = timeline.culprits().find(|&step| step == self.session.step());
+        let Some(step) = in_view.or(timeline.culprits().next()) else {
+            cx.say(format!("A report needs a finding. {} looks for one.", cx.key(Action::Bisect)));
+            return;
         };
-        let start = StepLocation::of_step(
+        let mut location = StepLocation::of_step(
             &self.logs.input,
             self.shader(),
             timeline.recording(),
             step.recorded,
         );
-        let at = match (timeline.run(step), timeline.pipeline(step)) {
-            _ if step.ran == 0 => start,
-            (Some(run), Some(pipeline)) => {
-                let earlier = (1..step.ran).filter_map(|ran| timeline.run(StepId { ran, ..step }));
-                start.of_run(&pipeline.to_string(), earlier.count(), run)
-            }
-            _ => return cx.say("No command repeats an edit, so there is nothing to report."),
-        };
+        if step.ran > 0 {
+            let (Some(run), Some(pipeline)) = (timeline.run(step), timeline.pipeline(step)) else {
+                cx.say("No command repeats an edit, so there is nothing to report.");
+                return;
+            };
+            let earlier = (1..step.ran).filter_map(|ran| timeline.run(StepId { ran, ..step }));
+            location = location.of_run(&pipeline.to_string(), earlier.count(), run);
+        }
         let Some(judged) = timeline.judged(step) else { return };
         let book = self.logs.rules.clone();
         let work = move |_: &_| {
             let finding = judged.judgement.verdict.finding()?;
-            Some(report::markdown(&at, finding, judged.unlogged.as_ref(), None, book.as_deref()))
+            let unlogged = judged.unlogged.as_ref();
+            Some(report::markdown(&location, finding, unlogged, None, book.as_deref()))
         };
         cx.start(Lane::Question, "reducing", work, |debugger, text, _| {
             if let Some(text) = text {
@@ -112,11 +122,14 @@ impl Debugger {
 }
 
 /// What to say of a shader that has no finding.
-fn acquittal(session: &Session, has_suspects: bool) -> String {
+fn no_finding_message(session: &Session, has_suspects: bool) -> String {
     let (mut same, mut unknown) = (0, 0);
     for judged in session.timeline.steps().filter_map(|step| session.timeline.judged(step)) {
-        same += usize::from(matches!(judged.judgement.verdict, Verdict::Same(_)));
-        unknown += usize::from(matches!(judged.judgement.verdict, Verdict::Unknown(_)));
+        match judged.judgement.verdict {
+            Verdict::Same(_) => same += 1,
+            Verdict::Unknown(_) => unknown += 1,
+            Verdict::SameCode | Verdict::Differs(_) => {}
+        }
     }
     if same + unknown == 0 {
         return "No step changes this shader, so there is nothing to compare.".into();

@@ -23,7 +23,7 @@ pub enum Choice {
     KeepFile,
 }
 
-/// A text on its way to a file.
+/// A text that waits for the name of the file to save it in.
 #[derive(Clone)]
 pub struct Draft {
     pub text: String,

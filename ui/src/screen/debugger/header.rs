@@ -12,7 +12,8 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, logs: &Logs, session: &Session, shown: &Comparison) {
-    let (theme, step) = (canvas.theme, session.step());
+    let theme = canvas.theme;
+    let step = session.step();
     let mut right = vec![Span::styled("  step ", FAINT), Span::styled(session.title(step), BOLD)];
     let shader = session.timeline.recording().shader();
     if shader.lacks_passes() {
@@ -20,20 +21,21 @@ pub fn draw(canvas: &mut Canvas, area: Rect, logs: &Logs, session: &Session, sho
             if step.ran == 0 { " (Mesa gave only dumps)" } else { " (nirscope's own pass)" };
         right.push(Span::styled(caveat, theme.warning()));
     }
-    let round = session.timeline.summary(step).round;
-    right.extend(round.map(|round| Span::styled(format!(" round {round}"), FAINT)));
-    right.extend(
-        shown
-            .position
-            .rewrites
-            .map(|made| Span::styled(format!(" rewrite {made}/{}", shown.rewrites), theme.key())),
-    );
+    if let Some(round) = session.timeline.summary(step).round {
+        right.push(Span::styled(format!(" round {round}"), FAINT));
+    }
+    if let Some(made) = shown.position.rewrites {
+        right.push(Span::styled(format!(" rewrite {made}/{}", shown.rewrites), theme.key()));
+    }
     right.push(" ".into());
     right.extend(counts(shown.counts, theme));
-    let refused = Span::styled(format!(" {REFUSAL}{}", shown.refusals), theme.refusal());
-    right.extend((shown.refusals > 0).then_some(refused));
-    let errors = format!(" {ERROR} {}", counted(shown.faults.len(), "error"));
-    right.extend((!shown.faults.is_empty()).then(|| Span::styled(errors, theme.bad())));
+    if shown.refusals > 0 {
+        right.push(Span::styled(format!(" {REFUSAL}{}", shown.refusals), theme.refusal()));
+    }
+    if !shown.faults.is_empty() {
+        let errors = counted(shown.faults.len(), "error");
+        right.push(Span::styled(format!(" {ERROR} {errors}"), theme.bad()));
+    }
     right.push(" ".into());
     let free = canvas.right(area, &right);
     let garbled = if logs.input.log().is_garbled() { " (garbled)" } else { "" };
@@ -49,16 +51,15 @@ pub fn draw(canvas: &mut Canvas, area: Rect, logs: &Logs, session: &Session, sho
 
 pub fn draw_digest(canvas: &mut Canvas, area: Rect, session: &Session, code: &Listing) {
     let mut spans = vec![" ".into()];
-    let (shown, theme) = (&code.comparison, canvas.theme);
+    let shown = &code.comparison;
+    let theme = canvas.theme;
     if matches!(shown.basis, Basis::Apart) {
         spans.push(Span::styled("between the two: ", FAINT));
     } else if let Some(recurrence) = session.timeline.recurrence(shown.position.step)
         && shown.position.rewrites.is_none()
     {
-        let (since, style) = (
-            session.number(recurrence.since),
-            if recurrence.times > 1 { theme.warning().bold() } else { FAINT },
-        );
+        let since = session.number(recurrence.since);
+        let style = if recurrence.times > 1 { theme.warning().bold() } else { FAINT };
         spans.push(Span::styled(format!("{CYCLE} back to the code of step {since}; "), style));
     }
     spans.push(code.digest.as_str().into());

@@ -1,4 +1,4 @@
-//! The keys that do something in the debugger as it now stands.
+//! The debugger's help, which lists the keys that apply to the step in view.
 
 use super::state::Debugger;
 use crate::screen::marks;
@@ -16,14 +16,16 @@ impl Debugger {
 
     fn applies(&self, action: Action) -> bool {
         use Action::*;
-        let (session, shown) = (&self.session, self.shown());
+        let session = &self.session;
+        let shown = self.shown();
         match action {
             Sort | ReverseSort => false,
-            NextPage | PreviousPage | Hint => self.guide.is_some(),
+            NextPage | PreviousPage | Hint => self.overlay.is_some(),
             FirstChoice | SecondChoice | ThirdChoice | FourthChoice => {
-                self.guide.as_ref().is_some_and(|guide| action.choice() < Some(guide.choices))
+                let choices = self.overlay.as_ref().map_or(0, |overlay| overlay.choices);
+                action.choice().is_some_and(|choice| choice < choices)
             }
-            OtherRun => session.rival.is_some(),
+            OtherRun => session.baseline.is_some(),
             NextRefusal | PreviousRefusal => shown.refusals > 0,
             Candidates => shown.run.as_ref().is_some_and(|run| !run.candidates.is_empty()),
             Problems => !shown.faults.is_empty() || !self.logs.notices().is_empty(),

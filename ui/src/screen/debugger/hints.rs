@@ -13,7 +13,9 @@ impl Debugger {
         if let Some(hints) = self.dialogs.hints() {
             return hints;
         }
-        let (session, shown, view) = (&self.session, self.shown(), &self.view);
+        let session = &self.session;
+        let shown = self.shown();
+        let view = &self.view;
         // A back end's text can be compared and searched, but not run, transformed or analysed.
         let is_nir = !shown.shader(Side::After).is_text();
         let is_inside = shown.position.rewrites.is_some();
@@ -27,7 +29,7 @@ impl Debugger {
         let has_source = session.step().ran == 0
             && compilation.is_some_and(|compilation| compilation.file_of(stage).is_some());
         let offers_values = is_nir && !view.shows_values;
-        let shows_both_runs = session.rival.as_ref().is_some_and(|baseline| baseline.is_shown);
+        let shows_both_runs = session.baseline.as_ref().is_some_and(|baseline| baseline.is_shown);
         let other_run = if shows_both_runs { "this step" } else { "both runs" };
         let other_pane = if self.is_in_picture() { "to the code" } else { "to the picture" };
         let follow = self.why.chosen_link().map(|(name, _)| format!("go to {name}"));
@@ -36,7 +38,7 @@ impl Debugger {
             (Action::NextStep, "step", !is_inside && session.timeline.steps().nth(1).is_some()),
             (Action::NextRewrite, "rewrite", is_inside),
             (Action::Cancel, "whole pass", is_inside),
-            (Action::OtherRun, other_run, session.rival.is_some()),
+            (Action::OtherRun, other_run, session.baseline.is_some()),
             (Action::Mark, "unmark", session.mark.is_some()),
             (Action::Picture, "next picture", view.picture.is_some()),
             (Action::OtherPane, other_pane, view.picture.is_some()),
@@ -59,7 +61,7 @@ impl Debugger {
             (Action::NextRefusal, "refusal", shown.refusals > 0),
             (Action::Problems, "errors", !shown.faults.is_empty()),
             (Action::Follow, follow.as_deref().unwrap_or_default(), follow.is_some()),
-            (Action::Back, "back", !session.trail.is_empty()),
+            (Action::Back, "back", !session.jump_stack.is_empty()),
             (Action::Candidates, "candidates", has_candidates),
             (Action::Edit, "edit the source", has_source),
             (Action::Bisect, "bisect", is_nir),

@@ -22,7 +22,8 @@ pub fn steps(session: &Session, theme: Theme) -> Menu<Choice> {
     Menu::new("Go to a step", items).selecting(current).typing()
 }
 
-/// `trials` has the rewrites that each pass would make here, as far as that is known.
+/// The picker of passes. `trials` has the number of rewrites that each pass would make here, or
+/// `None` for a pass that cannot run. It is empty until the passes have been tried.
 pub fn passes(config: &Config, trials: &[Option<usize>]) -> Menu<Choice> {
     let names = PASSES.iter().map(|pass| pass.name);
     let width = widest(names.chain(config.pipelines.keys().map(String::as_str)));

@@ -1,9 +1,10 @@
 //! The debugger: one shader, a step at a time.
 //!
-//! `state` holds the panes and keeps them in step with the session. The files named after things
-//! to do build on that, `update` routes to them, and `layout` places and draws the panes.
+//! `state` holds the panes and keeps them in step with the session. `stepping`, `questions`,
+//! `bisecting`, `what_if` and `saving` carry out the user's actions, and `update` routes gestures to
+//! them. `layout` places and draws the panes.
 
-mod aiming;
+mod baseline;
 mod bisecting;
 mod choice;
 mod code;
@@ -12,25 +13,25 @@ mod help;
 mod hints;
 mod layout;
 mod menus;
+mod pass_list;
 mod pictures;
 mod questions;
 mod results;
-mod rival;
 mod saving;
 mod session;
 mod source;
 mod state;
 mod stepping;
-mod steps;
+mod subject;
 mod update;
 mod view;
 mod what_if;
 mod why;
 
+pub use baseline::BaselineRun;
 pub use layout::Room;
 pub use pictures::Picture;
-pub use rival::Rival;
-pub use session::{Cursor, Session};
-pub use state::{Debugger, Guide};
+pub use session::{CursorGoal, Session};
+pub use state::{Debugger, LessonOverlay};
 pub use view::View;
 pub use why::{Paragraph, Tone};

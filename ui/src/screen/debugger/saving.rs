@@ -25,20 +25,20 @@ impl Debugger {
 
     /// Exports the finding in view, or else the shader in the right pane.
     pub(super) fn export(&mut self, cx: &mut Context) {
-        let (timeline, step) = (self.timeline(), self.session.step());
+        let timeline = self.timeline();
+        let step = self.session.step();
         let shader = self.shown().shader(Side::After).clone();
         // Mesa has no part in a finding of a pass that ran here.
-        let judged = timeline.judged(step).filter(|_| step.ran == 0);
+        let judged = if step.ran == 0 { timeline.judged(step) } else { None };
         let pass = timeline.recording().steps()[step.recorded].pass.clone();
-        let work = move |_: &_| match judged
-            .as_ref()
-            .and_then(|own| own.judgement.verdict.finding())
-        {
-            Some(finding) => {
+        let work = move |_: &_| {
+            let finding = judged.as_ref().and_then(|judged| judged.judgement.verdict.finding());
+            if let Some(finding) = finding {
                 let test = export::finding(finding, pass.as_deref().map(String::as_str), None);
                 (test, "Save the finding's test as:")
+            } else {
+                (export::snapshot(&shader, None), "Save a test that builds this shader as:")
             }
-            None => (export::snapshot(&shader, None), "Save a test that builds this shader as:"),
         };
         cx.start(Lane::Question, "exporting", work, |debugger, (test, label), cx| match test {
             Ok(test) => {

@@ -1,27 +1,28 @@
 //! One shader in the debugger: its timeline, and where in it the user is.
 
-use super::rival::Rival;
+use super::baseline::BaselineRun;
 use nirscope_core::log::Recording;
 use nirscope_core::print::{Line, Query, Sentence, Side};
 use nirscope_core::stepper::{Basis, Comparison, Position, StepId, Timeline};
 use std::sync::Arc;
 
-/// Each revision keeps the shaders of its branches.
+/// The depth of the undo stack, which is limited because each revision keeps its shaders.
 const MAX_UNDO: usize = 100;
 
 /// A line of one of the two shaders.
 pub type Place = (Side, Line);
 
 pub struct Session {
-    /// Its number in the log.
+    /// The shader's number in the log.
     pub shader: usize,
     pub timeline: Timeline,
     /// Where the user wants to be. The panes catch up.
     pub position: Position,
+    /// The step that the user has marked, to compare other steps with.
     pub mark: Option<StepId>,
-    pub rival: Option<Rival>,
-    /// Where each jump started.
-    pub trail: Vec<Destination>,
+    pub baseline: Option<BaselineRun>,
+    /// Where each jump started, for going back.
+    pub jump_stack: Vec<Destination>,
     /// The finding that was last gone to.
     pub finding: Option<StepId>,
     /// How often the timeline has been replaced.
@@ -40,12 +41,13 @@ pub struct Scene {
 }
 
 /// Where the cursor goes in the step that is about to be shown.
-pub enum Cursor {
-    /// It stays on the user's instruction if there is one, and otherwise finds the first change.
+pub enum CursorGoal {
+    /// On the instruction that the user has chosen, if there is one, and otherwise as `Free`.
     Carried,
     At(Place),
-    /// The first line of the later shader that holds a text.
+    /// On the first line of the later shader that holds a text.
     On(Query),
+    /// On the first thing worth a look, such as an error or a change.
     Free,
 }
 
@@ -62,14 +64,19 @@ impl From<StepId> for Destination {
 }
 
 impl Session {
-    pub fn new(shader: usize, timeline: Timeline, step: StepId, rival: Option<Rival>) -> Self {
+    pub fn new(
+        shader: usize,
+        timeline: Timeline,
+        step: StepId,
+        baseline: Option<BaselineRun>,
+    ) -> Self {
         Self {
             shader,
             timeline,
             position: step.into(),
             mark: None,
-            rival,
-            trail: Vec::new(),
+            baseline,
+            jump_stack: Vec::new(),
             finding: None,
             revision: 0,
             undo: Vec::new(),
@@ -81,44 +88,45 @@ impl Session {
         self.position.step
     }
 
-    /// Whether it has recorded steps, and is not a lone dump.
+    /// Whether the shader has recorded steps, and is not a lone dump.
     pub fn is_log(&self) -> bool {
         self.timeline.recording().steps().len() > 1
     }
 
-    /// The work of making what the panes are to show.
-    /// `followed` is the instruction that the user is on.
-    pub fn comparing(
+    /// Returns the background work that prepares the current position for the panes. `followed` is
+    /// the instruction that the user has chosen, with the comparison that it is a line of.
+    pub fn compare_job(
         &self,
-        cursor: Cursor,
+        cursor: CursorGoal,
         followed: Option<(Arc<Comparison>, Place)>,
     ) -> impl FnOnce() -> Scene + use<> {
-        let (timeline, position) = (self.timeline.clone(), self.position);
+        let timeline = self.timeline.clone();
+        let position = self.position;
         let base = self.base().map(|(timeline, step)| (timeline.clone(), step));
         move || {
             let comparison = match base {
                 Some((other, step)) => timeline.compare_with(position.step, &other.shader(step)),
                 None => timeline.compare(position),
             };
-            let inside = comparison.run.as_ref().filter(|_| position.rewrites.is_some());
-            let place = match (cursor, inside.and_then(|run| run.last_rewrite)) {
-                (Cursor::At((side, line)), _) if comparison.diff.row_of(side, line).is_some() => {
+            let last_rewrite = match &comparison.run {
+                Some(run) if position.rewrites.is_some() => run.last_rewrite,
+                _ => None,
+            };
+            // Inside a pass the cursor goes to the last rewrite, unless a line was asked for.
+            let place = match (cursor, last_rewrite) {
+                (CursorGoal::At((side, line)), _)
+                    if comparison.diff.row_of(side, line).is_some() =>
+                {
                     Some((side, line))
                 }
                 (_, Some((function, instr))) => {
                     Some((Side::Before, Line::of_instr(function, instr)))
                 }
-                (Cursor::On(query), _) => {
-                    let printer = comparison.diff.printer(Side::After);
-                    let mut lines = printer
-                        .shader()
-                        .lines()
-                        .into_iter()
-                        .filter(|line| !matches!(line, Line::Stage | Line::Field(_)));
-                    lines.find(|&line| query.matches(printer, line)).map(|line| (Side::After, line))
+                (CursorGoal::On(query), None) => first_match(&comparison, &query),
+                (CursorGoal::Carried, None) => {
+                    followed.and_then(|(old, place)| comparison.carried(&old, place))
                 }
-                (Cursor::Carried, _) => followed.and_then(|(old, at)| comparison.carried(&old, at)),
-                (Cursor::Free | Cursor::At(_), _) => None,
+                (CursorGoal::Free | CursorGoal::At(_), None) => None,
             };
             comparison.prepare();
             Scene {
@@ -141,17 +149,17 @@ impl Session {
         }
         self.mark = self.mark.filter(|&mark| self.has(mark));
         for revisions in [&mut self.undo, &mut self.redo] {
-            revisions.retain(|(timeline, step)| timeline.steps().any(|own| own == *step));
+            revisions.retain(|(timeline, step)| timeline.steps().any(|other| other == *step));
         }
     }
 
     pub fn has(&self, step: StepId) -> bool {
-        self.timeline.steps().any(|own| own == step)
+        self.timeline.steps().any(|other| other == step)
     }
 
     /// Takes over a timeline that was revised at a step, and keeps the old one for `undo`.
-    pub fn revise(&mut self, at: StepId, timeline: Timeline) {
-        self.undo.push((self.timeline.clone(), at));
+    pub fn revise(&mut self, step: StepId, timeline: Timeline) {
+        self.undo.push((self.timeline.clone(), step));
         self.undo.drain(..self.undo.len().saturating_sub(MAX_UNDO));
         self.redo.clear();
         self.replace(timeline);
@@ -179,41 +187,50 @@ impl Session {
         Some(step)
     }
 
-    /// Forgets all that names a step run here, since those differ between revisions.
+    /// Switches to another revision of the timeline. The ids of the steps run here differ between
+    /// revisions, so everything that holds such an id is dropped.
     fn replace(&mut self, mut timeline: Timeline) {
         timeline.grow(self.timeline.recording().clone());
         self.mark = self.mark.filter(|mark| mark.ran == 0);
-        self.trail.retain(|from| from.step.ran == 0);
+        self.jump_stack.retain(|from| from.step.ran == 0);
         self.finding = self.finding.filter(|step| step.ran == 0);
         self.timeline = timeline;
         self.revision += 1;
     }
 
-    /// The step that the left pane shows, if that is not simply the one before.
+    /// The step that the left pane shows, if it is not the previous step: the marked step, or else
+    /// the baseline's.
     pub fn base(&self) -> Option<(&Timeline, StepId)> {
-        let marked = self.mark.filter(|&mark| mark != self.step());
-        marked.map(|mark| (&self.timeline, mark)).or_else(|| {
-            let rival = self.rival.as_ref().filter(|rival| rival.is_shown)?;
-            let aligned = rival.aligned.get(self.step().recorded)?;
-            Some((&rival.timeline, StepId::recorded(*aligned)))
-        })
+        if let Some(mark) = self.mark
+            && mark != self.step()
+        {
+            return Some((&self.timeline, mark));
+        }
+        let baseline = self.baseline.as_ref().filter(|baseline| baseline.is_shown)?;
+        let aligned = baseline.aligned.get(self.step().recorded)?;
+        Some((&baseline.timeline, StepId::recorded(*aligned)))
     }
 
     /// Goes back to comparing each step with the one before.
     pub fn leave_base(&mut self) {
         self.mark = None;
-        self.rival.iter_mut().for_each(|rival| rival.is_shown = false);
+        if let Some(baseline) = &mut self.baseline {
+            baseline.is_shown = false;
+        }
     }
 
     /// The first wrong value and its sentence, if the panes show what a finding is about.
     pub fn culprit(&self, shown: &Comparison) -> Option<(Place, Sentence)> {
         let judged = self.timeline.judged(shown.position.step)?;
         let finding = judged.judgement.verdict.finding()?;
-        let made = shown.position.rewrites.unwrap_or(shown.rewrites);
-        let is_shown = !matches!(shown.basis, Basis::Apart)
-            && finding.rewrite.is_none_or(|n| n == made)
-            && (finding.rewrite.is_some() || shown.position.rewrites.is_none());
-        let culprit = finding.culprit.as_ref().filter(|_| is_shown)?;
+        let is_at_finding = match finding.rewrite {
+            Some(rewrite) => rewrite == shown.position.rewrites.unwrap_or(shown.rewrites),
+            None => shown.position.rewrites.is_none(),
+        };
+        if !is_at_finding || matches!(shown.basis, Basis::Apart) {
+            return None;
+        }
+        let culprit = finding.culprit.as_ref()?;
         // A rewrite is compared with the one before it, whose new lines the left pane lacks.
         let mut sentence = culprit.sentence.clone();
         sentence.mentions.retain(|&(side, line)| shown.diff.row_of(side, line).is_some());
@@ -221,20 +238,25 @@ impl Session {
     }
 
     pub fn is_divergence(&self, step: StepId) -> bool {
-        self.rival.as_ref().and_then(|rival| rival.diverged).map(StepId::recorded) == Some(step)
+        let diverged = self.baseline.as_ref().and_then(|baseline| baseline.diverged);
+        diverged.map(StepId::recorded) == Some(step)
     }
 
     /// Whether the pass list shows a step even while it hides those that changed nothing.
     pub fn is_listed(&self, step: StepId) -> bool {
-        let is_fork = || self.timeline.invocation(StepId { ran: 1, ..step }).is_some();
+        let has_finding = || {
+            let judged = self.timeline.judged(step);
+            judged.is_some_and(|judged| judged.judgement.verdict.finding().is_some())
+        };
+        // Passes were run here after this recorded step.
+        let is_fork =
+            || step.ran == 0 && self.timeline.invocation(StepId { ran: 1, ..step }).is_some();
         !self.timeline.summary(step).is_quiet
-            || [Some(self.step()), self.mark].contains(&Some(step))
+            || step == self.step()
+            || Some(step) == self.mark
             || self.is_divergence(step)
-            || self
-                .timeline
-                .judged(step)
-                .is_some_and(|judged| judged.judgement.verdict.finding().is_some())
-            || step.ran == 0 && is_fork()
+            || has_finding()
+            || is_fork()
     }
 
     pub fn number(&self, step: StepId) -> String {
@@ -246,16 +268,28 @@ impl Session {
     }
 }
 
-/// Such as `41`, or `41+2` for the second pass run here after step 41.
+/// The first line of the later shader that matches a query, apart from its header.
+fn first_match(comparison: &Comparison, query: &Query) -> Option<Place> {
+    let printer = comparison.diff.printer(Side::After);
+    let is_header = |line| matches!(line, Line::Stage | Line::Field(_));
+    let mut lines = printer.shader().lines().into_iter();
+    let line = lines.find(|&line| !is_header(line) && query.matches(printer, line))?;
+    Some((Side::After, line))
+}
+
+/// A step's number, such as `41`, or `41+2` for the second pass run here after step 41.
 fn number(timeline: &Timeline, StepId { recorded, ran }: StepId) -> String {
-    match ran {
-        0 => recorded.to_string(),
-        _ if timeline.recording().steps().len() == 1 => ran.to_string(),
-        _ => format!("{recorded}+{ran}"),
+    let is_lone_dump = timeline.recording().steps().len() == 1;
+    if ran == 0 {
+        recorded.to_string()
+    } else if is_lone_dump {
+        ran.to_string()
+    } else {
+        format!("{recorded}+{ran}")
     }
 }
 
-/// Such as `41 nir_opt_cse`.
+/// A step's number and pass, such as `41 nir_opt_cse`.
 pub fn title(timeline: &Timeline, step: StepId) -> String {
     format!("{} {}", number(timeline, step), timeline.summary(step).name)
 }

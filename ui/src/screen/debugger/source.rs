@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 pub struct SourcePane {
     /// With its border. Empty while the pane is hidden.
     pub area: Rect,
-    /// By their names in the log. A file that was looked for in vain has no text.
+    /// The files by their names in the log, with `None` for a file that was not found.
     files: FxHashMap<String, Option<SourceFile>>,
     /// The last position that the subject had.
     position: Option<SourceLine>,
@@ -23,13 +23,12 @@ pub struct SourcePane {
 }
 
 impl SourcePane {
-    pub fn aim(&mut self, position: Option<&SourceLine>) {
+    /// Scrolls to the subject's position. Without a position, the pane stays where it is.
+    pub fn follow(&mut self, position: Option<&SourceLine>) {
         self.is_stale = position.is_none();
-        if let Some(position) =
-            position.filter(|&position| self.position.as_ref() != Some(position))
-        {
-            self.position = Some(position.clone());
-            self.scroll.count = self.file().map_or(0, |file| file.lines.len());
+        if position.is_some() && position != self.position.as_ref() {
+            self.position = position.cloned();
+            self.scroll.count = self.line_count();
             self.scroll.jump(self.index());
         }
     }
@@ -38,13 +37,19 @@ impl SourcePane {
         self.position.as_ref()
     }
 
+    fn line_count(&self) -> usize {
+        self.file().map_or(0, |file| file.lines.len())
+    }
+
+    /// The position's line, counted from 0.
     fn index(&self) -> usize {
         self.position.as_ref().map_or(0, |position| position.line.saturating_sub(1) as usize)
     }
 
     /// The name of a file that has yet to be looked for.
     pub fn wanted_file(&self) -> Option<&str> {
-        Some(self.position.as_ref()?.file.as_str()).filter(|name| !self.files.contains_key(*name))
+        let name = self.position.as_ref()?.file.as_str();
+        if self.files.contains_key(name) { None } else { Some(name) }
     }
 
     pub fn accept(&mut self, name: String, file: Option<SourceFile>) {
@@ -56,8 +61,8 @@ impl SourcePane {
     }
 
     pub fn fit(&mut self, area: Rect) {
-        let (count, height) =
-            (self.file().map_or(0, |file| file.lines.len()), area.height.saturating_sub(2).into());
+        let count = self.line_count();
+        let height = area.height.saturating_sub(2).into();
         self.area = area;
         if (count, height) != (self.scroll.count, self.scroll.height) {
             self.scroll.fit(count, height);
@@ -70,22 +75,19 @@ impl SourcePane {
     }
 
     pub fn draw(&self, canvas: &mut Canvas) {
-        let (Some(file), inside, theme) =
-            (self.file(), self.area.inner(Margin::new(1, 1)), canvas.theme)
-        else {
-            return;
-        };
-        let mut notes = vec![Span::styled(format!("{} ", file.path.display()), FAINT)];
+        let Some(file) = self.file() else { return };
+        let inside = self.area.inner(Margin::new(1, 1));
+        let theme = canvas.theme;
+        let mut notes = Vec::new();
         if self.index() >= file.lines.len() {
-            notes.insert(
-                0,
-                Span::styled(format!("it has no line {} ", self.index() + 1), theme.bad()),
-            );
+            notes.push(Span::styled(format!("it has no line {} ", self.index() + 1), theme.bad()));
         }
+        notes.push(Span::styled(format!("{} ", file.path.display()), FAINT));
         canvas.title(inside, "Source", &notes);
         let digits = file.lines.len().to_string().len();
         for (row, index) in inside.rows().zip(self.scroll.visible()) {
-            let (mut pen, is_meant) = (Pen::new(row), index == self.index() && !self.is_stale);
+            let mut pen = Pen::new(row);
+            let is_meant = index == self.index() && !self.is_stale;
             canvas.write(&mut pen, if is_meant { "»" } else { " " }, theme.key());
             canvas.write(&mut pen, &format!("{:digits$} ", index + 1), FAINT);
             canvas.write(&mut pen, &file.lines[index], Style::new());

@@ -2,11 +2,11 @@
 
 use super::choice::Choice;
 use super::code::Listing;
+use super::pass_list::PassList;
 use super::pictures::PicturePane;
 use super::results::Results;
-use super::session::{Cursor, Destination, Place, Session};
+use super::session::{CursorGoal, Destination, Place, Session};
 use super::source::SourcePane;
-use super::steps::PassList;
 use super::view::View;
 use super::why::{Paragraph, WhyPane};
 use crate::screen::context::{self, Lane};
@@ -20,12 +20,12 @@ pub(super) type Context = context::Context<Debugger>;
 
 pub struct Debugger {
     pub view: View,
-    /// Present beside a lesson.
-    pub guide: Option<Guide>,
+    /// What the lesson adds to the panes, if one is open.
+    pub overlay: Option<LessonOverlay>,
     pub(super) logs: Logs,
     pub(super) session: Session,
     pub(super) code: Listing,
-    pub(super) steps: PassList,
+    pub(super) pass_list: PassList,
     pub(super) picture: PicturePane,
     pub(super) source: SourcePane,
     pub(super) why: WhyPane,
@@ -39,27 +39,27 @@ pub struct Debugger {
 
 /// What a lesson adds to the panes.
 #[derive(Default)]
-pub struct Guide {
+pub struct LessonOverlay {
     /// The names of the lines that the page is about, each with its sign for the margin.
     pub signs: Vec<(String, String)>,
     /// How many choices the page's question has.
     pub choices: usize,
-    /// What the last try at a task deserves, and a hint. They lead the Why pane.
+    /// Feedback on the last try at a task, and a hint. These come first in the Why pane.
     pub remarks: Vec<Paragraph>,
-    /// What an answer to a question deserves. It has the Why pane to itself.
+    /// Feedback on an answer to a question, which replaces the Why pane's text.
     pub verdict: Option<Paragraph>,
 }
 
 impl Debugger {
     /// Compares the session's first step, which can take a while. Call `resume` afterwards.
-    pub fn new(logs: Logs, session: Session, cursor: Cursor) -> Self {
-        let scene = session.comparing(cursor, None)();
+    pub fn new(logs: Logs, session: Session, cursor: CursorGoal) -> Self {
+        let scene = session.compare_job(cursor, None)();
         Self {
             view: View { shows_values: !logs.pinned.is_empty(), ..View::default() },
-            guide: None,
+            overlay: None,
             session,
             code: Listing::new(scene),
-            steps: PassList::default(),
+            pass_list: PassList::default(),
             picture: PicturePane::default(),
             source: SourcePane::default(),
             digest: Rect::ZERO,
@@ -82,20 +82,21 @@ impl Debugger {
         self
     }
 
-    /// Starts its background work, in place of any that another shader has left.
+    /// Starts this debugger's background jobs, in place of any that another shader has left.
     pub fn resume(&mut self, cx: &mut Context) {
-        for lane in Lane::DEBUGGER {
-            cx.cancel(lane);
+        for kind in Lane::DEBUGGER {
+            cx.cancel(kind);
         }
         self.grow(cx);
         if self.shown().position != self.session.position {
-            return self.show(Cursor::Carried, cx);
+            self.show(CursorGoal::Carried, cx);
+        } else {
+            self.evaluate(cx);
+            self.survey(cx);
         }
-        self.evaluate(cx);
-        self.survey(cx);
     }
 
-    /// Its shader's number in the log.
+    /// The shader's number in the log.
     pub fn shader(&self) -> usize {
         self.session.shader
     }
@@ -127,7 +128,7 @@ impl Debugger {
         let is_alone =
             self.logs.input.given_shader().is_some() || self.logs.input.log().shaders.len() == 1;
         let mut notices = if is_alone { self.logs.notices() } else { Vec::new() };
-        if self.logs.baseline.is_some() && self.session.rival.is_none() {
+        if self.logs.baseline.is_some() && self.session.baseline.is_none() {
             notices.push("The first log has no shader that matches this one.".into());
         }
         notices
@@ -145,7 +146,7 @@ impl Debugger {
         self.results.are_inputs_found
     }
 
-    /// It goes up whenever the timeline is changed, by an undo too.
+    /// A counter that goes up whenever the timeline is changed, by an undo too.
     pub fn revision(&self) -> usize {
         self.session.revision
     }
@@ -191,21 +192,21 @@ impl Debugger {
         if self.timeline().recording().shader().has_same_steps(latest.recording().shader()) {
             return;
         }
-        let shown =
-            self.timeline().snapshot(StepId::recorded(self.session.step().recorded)).cloned();
-        let position = self.session.position;
+        let old_position = self.session.position;
+        let recorded = StepId::recorded(old_position.step.recorded);
+        let old_snapshot = self.timeline().snapshot(recorded).cloned();
         self.session.grow(latest.recording());
         // The end of a file that is still being written can come in the middle of a snapshot.
-        if position != self.session.position
-            || self.timeline().snapshot(StepId::recorded(position.step.recorded)) != shown.as_ref()
+        if self.session.position != old_position
+            || self.timeline().snapshot(recorded) != old_snapshot.as_ref()
         {
             self.dialogs.close_all();
-            self.show(Cursor::Free, cx);
+            self.show(CursorGoal::Free, cx);
         }
         self.survey(cx);
     }
 
-    /// Whether the keys that move through lines are the picture's.
+    /// Whether the picture has the focus, and so gets the keys that move through lines.
     pub(super) fn is_in_picture(&self) -> bool {
         self.view.picture.is_some() && self.picture.has_focus
     }
@@ -214,7 +215,8 @@ impl Debugger {
         Destination { step: self.session.step(), place: self.cursor() }
     }
 
-    /// Moves the cursor for the user, after which it follows its instruction.
+    /// Gives the code pane, for the user to move its cursor. From then on the cursor stays on its
+    /// instruction from step to step.
     pub(super) fn steer(&mut self) -> &mut Listing {
         self.movements += 1;
         self.why.choose_first_link();
@@ -223,7 +225,7 @@ impl Debugger {
         &mut self.code
     }
 
-    pub(super) fn go(&mut self, position: Position, cursor: Cursor, cx: &mut Context) {
+    pub(super) fn go(&mut self, position: Position, cursor: CursorGoal, cx: &mut Context) {
         // A list may still name a step that a growing log has since given to another shader.
         if !self.session.has(position.step) {
             return;
@@ -234,15 +236,17 @@ impl Debugger {
     }
 
     /// Has the panes catch up with the session's position.
-    pub(super) fn show(&mut self, cursor: Cursor, cx: &mut Context) {
-        let compare = self.session.comparing(cursor, self.code.followed());
+    pub(super) fn show(&mut self, cursor: CursorGoal, cx: &mut Context) {
+        let compare = self.session.compare_job(cursor, self.code.followed());
         cx.start(
-            Lane::Scene,
+            Lane::Compare,
             "comparing",
             |_| compare(),
             |debugger, scene, cx| {
                 debugger.session.position = scene.comparison.position;
-                debugger.results.seeks.take_if(|wanted| scene.place != Some(*wanted));
+                if debugger.results.culprit != scene.place {
+                    debugger.results.culprit = None;
+                }
                 debugger.code.show(scene);
                 debugger.picture.reset();
                 debugger.why.reset();
@@ -264,7 +268,8 @@ impl Debugger {
     pub(super) fn evaluate(&mut self, cx: &mut Context) {
         if !self.view.shows_values {
             self.results.outcome = None;
-            return cx.cancel(Lane::Values);
+            cx.cancel(Lane::Values);
+            return;
         }
         let run = self.results.run(self.code.comparison.clone());
         cx.start(
@@ -281,7 +286,8 @@ impl Debugger {
     /// Works out the change counts of the pass list, unless that is under way or done.
     fn survey(&mut self, cx: &mut Context) {
         if !cx.is_busy(Lane::Survey) && !self.timeline().is_surveyed() {
-            let (timeline, step) = (self.timeline().clone(), self.session.step());
+            let timeline = self.timeline().clone();
+            let step = self.session.step();
             let work = move |progress: &_| timeline.survey(step, progress);
             cx.start(Lane::Survey, "counting changes", work, |debugger, (), cx| {
                 debugger.survey(cx)

@@ -1,52 +1,54 @@
 //! Moves through the timeline, and through the lines of a step.
 
-use super::rival::Rival;
-use super::session::{Cursor, Destination, Place};
+use super::session::{CursorGoal, Destination, Place};
 use super::state::{Context, Debugger};
-use crate::screen::visit::Visit;
+use crate::screen::open_at::OpenAt;
 use crate::settings::Action;
 use nirscope_core::diff::{Change, Row};
 use nirscope_core::stepper::{Comparison, Position, StepId};
 
 impl Debugger {
-    /// Goes to what the browser has found.
-    pub fn visit(&mut self, visit: Visit, cx: &mut Context) {
-        if visit != Visit::Usual {
+    /// Goes to where the shader is to open, such as a step that the browser has found.
+    pub fn go_to_opening_step(&mut self, open_at: OpenAt, cx: &mut Context) {
+        if open_at != OpenAt::Default {
             self.view.search.clear();
         }
-        match visit {
-            Visit::Usual => {}
-            Visit::Step(step) => {
+        match open_at {
+            OpenAt::Default => {}
+            OpenAt::Step(step) => {
                 self.session.leave_base();
-                self.go(StepId::recorded(step).into(), Cursor::Free, cx);
+                self.go(StepId::recorded(step).into(), CursorGoal::Free, cx);
             }
-            Visit::Text(step, query) => {
+            OpenAt::Text(step, query) => {
                 self.view.search = query.text().into();
-                self.go(StepId::recorded(step).into(), Cursor::On(query), cx);
+                self.go(StepId::recorded(step).into(), CursorGoal::On(query), cx);
             }
-            Visit::Finding => {
+            OpenAt::Finding => {
                 self.session.finding = None;
-                self.conclude(cx);
+                self.go_to_next_finding(cx);
             }
-            Visit::Parting => {
-                let Some(Rival { diverged: Some(step), is_shown, .. }) = &mut self.session.rival
-                else {
-                    return;
-                };
-                let step = StepId::recorded(*step);
-                (*is_shown, self.session.mark) = (true, None);
-                self.go(step.into(), Cursor::Free, cx);
+            OpenAt::Divergence => {
+                let Some(baseline) = &mut self.session.baseline else { return };
+                let Some(step) = baseline.diverged else { return };
+                baseline.is_shown = true;
+                self.session.mark = None;
+                self.go(StepId::recorded(step).into(), CursorGoal::Free, cx);
             }
         }
     }
 
     pub(super) fn step(&mut self, action: Action, cx: &mut Context) {
-        let (session, all) = (&self.session, self.view.lists_all_steps);
+        let session = &self.session;
         let current = session.step();
-        let mut listed = session.timeline.steps().filter(|&step| all || session.is_listed(step));
+        // The first step out of a pass is to its whole result.
+        if session.position.rewrites.is_some() {
+            self.go(current.into(), CursorGoal::Carried, cx);
+            return;
+        }
+        let lists_all = self.view.lists_all_steps;
+        let mut listed =
+            session.timeline.steps().filter(|&step| lists_all || session.is_listed(step));
         let (next, end) = match action {
-            // The first step out of a pass is to its whole result.
-            _ if session.position.rewrites.is_some() => (Some(current), ""),
             Action::NextStep => (listed.find(|&step| step > current), "last"),
             Action::PreviousStep => (listed.rfind(|&step| step < current), "first"),
             Action::FirstStep => (listed.next(), "first"),
@@ -54,7 +56,7 @@ impl Debugger {
         };
         drop(listed);
         match next {
-            Some(next) => self.go(next.into(), Cursor::Carried, cx),
+            Some(next) => self.go(next.into(), CursorGoal::Carried, cx),
             None => cx.say(format!(
                 "This is the {end} step. {} runs a pass here.",
                 cx.key(Action::RunPass)
@@ -63,66 +65,81 @@ impl Debugger {
     }
 
     pub(super) fn step_inside(&mut self, forward: bool, cx: &mut Context) {
-        let (shown, position) = (self.shown(), self.session.position);
+        let shown = self.shown();
+        let position = self.session.position;
+        if shown.position.step != position.step {
+            return;
+        }
+        if shown.run.is_none() {
+            cx.say("Only a pass that nirscope has can be stepped through.");
+            return;
+        }
+        if shown.rewrites == 0 {
+            cx.say("This pass made no rewrites.");
+            return;
+        }
         let rewrites = match (position.rewrites, forward) {
-            _ if shown.position.step != position.step => return,
-            _ if shown.run.is_none() => {
-                return cx.say("Only a pass that nirscope has can be stepped through.");
-            }
-            _ if shown.rewrites == 0 => return cx.say("This pass made no rewrites."),
             (None, true) => Some(1),
             (None, false) => Some(shown.rewrites - 1),
-            (Some(made), true) => Some(made + 1).filter(|&next| next <= shown.rewrites),
+            (Some(made), true) if made < shown.rewrites => Some(made + 1),
+            // After the last rewrite comes the whole pass.
+            (Some(_), true) => None,
             (Some(made), false) => Some(made.saturating_sub(1)),
         };
-        self.go(Position { rewrites, ..position }, Cursor::Free, cx);
+        self.go(Position { rewrites, ..position }, CursorGoal::Free, cx);
     }
 
-    pub(super) fn mark(&mut self, cx: &mut Context) {
+    pub(super) fn toggle_mark(&mut self, cx: &mut Context) {
         let step = self.session.step();
-        self.session.mark = self.session.mark.xor(Some(step));
         if self.session.mark.is_some() {
-            let (title, key) = (self.session.title(step), cx.key(Action::Mark));
+            self.session.mark = None;
+        } else {
+            self.session.mark = Some(step);
+            let title = self.session.title(step);
+            let key = cx.key(Action::Mark);
             cx.say(format!("Other steps are now compared with {title}, until you press {key}."));
         }
-        self.go(step.into(), Cursor::Carried, cx);
+        self.go(step.into(), CursorGoal::Carried, cx);
     }
 
     pub(super) fn switch_runs(&mut self, cx: &mut Context) {
-        let Some(rival) = &mut self.session.rival else {
-            return cx.say("To compare two runs, open both: nirscope GOOD.log BAD.log");
+        let Some(baseline) = &mut self.session.baseline else {
+            cx.say("To compare two runs, open both: nirscope GOOD.log BAD.log");
+            return;
         };
-        rival.is_shown = !rival.is_shown;
-        self.show(Cursor::Carried, cx);
+        baseline.is_shown = !baseline.is_shown;
+        self.show(CursorGoal::Carried, cx);
     }
 
-    /// Goes somewhere, and leaves a way back.
+    /// Goes to a step, and remembers where from, for `go_back`.
     pub(super) fn jump(&mut self, to: Destination, cx: &mut Context) {
-        self.session.trail.push(self.here());
+        self.session.jump_stack.push(self.here());
         self.arrive(to, cx);
     }
 
-    /// The same for a line of the step in view.
+    /// Like `jump`, for a line of the step in view.
     pub(super) fn point_at(&mut self, place: Place) {
-        self.session.trail.push(self.here());
+        self.session.jump_stack.push(self.here());
         self.steer().go_to(place);
     }
 
     pub(super) fn go_back(&mut self, cx: &mut Context) {
-        match self.session.trail.pop() {
+        match self.session.jump_stack.pop() {
             Some(from) if from.step != self.session.step() => self.arrive(from, cx),
-            Some(Destination { place: Some(place), .. }) => _ = self.steer().go_to(place),
+            Some(Destination { place: Some(place), .. }) => {
+                self.steer().go_to(place);
+            }
             Some(_) => {}
             None => cx.say("There is no jump to go back from."),
         }
     }
 
     fn arrive(&mut self, Destination { step, place }: Destination, cx: &mut Context) {
-        // The place is one in that step's own diff.
+        // The place is a line of that step's diff against the step before it.
         if place.is_some() && self.session.base().is_some() {
             self.session.leave_base();
         }
-        self.go(step.into(), place.map_or(Cursor::Carried, Cursor::At), cx);
+        self.go(step.into(), place.map_or(CursorGoal::Carried, CursorGoal::At), cx);
     }
 
     pub(super) fn seek_change(&mut self, forward: bool, cx: &mut Context) {
@@ -149,11 +166,10 @@ impl Debugger {
         };
         let is_from_there = |shown: &Comparison, row: &Row| {
             let (side, line) = row.line();
-            shown
-                .diff
-                .printer(side)
-                .source_line(line)
-                .is_some_and(|own| own.file == file && own.line as usize == index + 1)
+            let position = shown.diff.printer(side).source_line(line);
+            position.is_some_and(|position| {
+                position.file == file && position.line as usize == index + 1
+            })
         };
         if !self.steer().seek(true, false, is_from_there) {
             cx.say(format!(

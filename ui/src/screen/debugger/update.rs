@@ -4,10 +4,10 @@ use super::choice::{Choice, Draft};
 use super::menus;
 use super::pictures;
 use super::results::spelled;
-use super::session::Cursor;
+use super::session::CursorGoal;
 use super::state::{Context, Debugger};
 use crate::files::inputs;
-use crate::screen::context::{Lane, Request};
+use crate::screen::context::{Lane, TerminalRequest};
 use crate::screen::widgets::{Gesture, Pager, Prompt, Target};
 use crate::settings::Action;
 use nirscope_core::print::Side;
@@ -16,13 +16,11 @@ use nirscope_core::stepper::lens::Lens;
 
 impl Debugger {
     pub fn update(&mut self, gesture: &Gesture, cx: &mut Context) {
+        if self.dialogs.is_open() {
+            self.update_dialog(gesture, cx);
+            return;
+        }
         match *gesture {
-            Gesture::Act(Action::Copy) if let Some(text) = self.dialogs.text() => cx.copy(&text),
-            _ if self.dialogs.is_open() => {
-                if let Some(choice) = self.dialogs.update(gesture) {
-                    self.choose(choice, cx);
-                }
-            }
             Gesture::Act(action) => self.act(action, cx),
             Gesture::Click(target) => self.click(target, cx),
             Gesture::Wheel {
@@ -45,13 +43,23 @@ impl Debugger {
         }
     }
 
+    fn update_dialog(&mut self, gesture: &Gesture, cx: &mut Context) {
+        if matches!(gesture, Gesture::Act(Action::Copy))
+            && let Some(text) = self.dialogs.text()
+        {
+            cx.copy(&text);
+        } else if let Some(choice) = self.dialogs.update(gesture) {
+            self.choose(choice, cx);
+        }
+    }
+
     fn act(&mut self, action: Action, cx: &mut Context) {
         use Action::*;
         match action {
             NextStep | PreviousStep | FirstStep | LastStep => self.step(action, cx),
             GoToStep => self.dialogs.offer(menus::steps(&self.session, cx.config.theme)),
             AllSteps => self.view.lists_all_steps ^= true,
-            Mark => self.mark(cx),
+            Mark => self.toggle_mark(cx),
             OtherRun => self.switch_runs(cx),
 
             Down | Up | PageDown | PageUp | Top | Bottom | ScrollRight | ScrollLeft => {
@@ -74,7 +82,7 @@ impl Debugger {
             }
             Back => self.go_back(cx),
             WholeReason => {
-                self.consider(cx);
+                self.update_subject(cx);
                 self.dialogs.show(Pager::entries("Why", self.why.whole(cx.config.theme)));
             }
             Explain => self.explain(cx),
@@ -93,7 +101,7 @@ impl Debugger {
                 self.show_values(true, cx);
                 self.dialogs.offer(self.results.menu());
             }
-            NextRound | PreviousRound => self.turn(action == NextRound, cx),
+            NextRound | PreviousRound => self.change_round(action == NextRound, cx),
 
             Options => self.open_options(cx),
             Disable => self.revise(Revision::Toggle, cx),
@@ -107,7 +115,7 @@ impl Debugger {
                 );
             }
             RunPass => self.pick_pass(cx),
-            Edit | EditNir => cx.request(Request::Edit(self.shader_text())),
+            Edit | EditNir => cx.request(TerminalRequest::Edit(self.shader_text())),
             Undo | Redo => self.undo(action == Redo, cx),
             CommandLine => self.show_command_line(cx),
 
@@ -138,19 +146,25 @@ impl Debugger {
         match target {
             Target::Code { index, side, .. } => {
                 self.picture.has_focus = false;
-                // The click is on the lines as they are drawn, which steering may lay out anew.
+                // The index is of the lines as drawn, so it is used before `steer` lays them out anew.
                 self.code.click(index, side);
                 self.steer();
             }
-            Target::Node(node) if let Some(place) = self.picture.choose(node) => {
-                _ = self.steer().go_to(place)
+            Target::Node(node) => {
+                if let Some(place) = self.picture.choose(node) {
+                    self.steer().go_to(place);
+                }
             }
             Target::SourceLine(index) => self.seek_source(index, cx),
-            Target::Link(index) if let Some(place) = self.why.link(index) => self.point_at(place),
+            Target::Link(index) => {
+                if let Some(place) = self.why.link(index) {
+                    self.point_at(place);
+                }
+            }
             Target::Step(index) => {
                 let step = self.timeline().steps().nth(index);
                 if let Some(step) = step {
-                    self.go(step.into(), Cursor::Carried, cx);
+                    self.go(step.into(), CursorGoal::Carried, cx);
                 }
             }
             _ => {}
@@ -177,8 +191,9 @@ impl Debugger {
             Choice::ChangeOption(key) => self.change_option(key, cx),
             Choice::SetOption(key, value) => self.set_option(key, &value, cx),
             Choice::EditInput(name) => {
-                let now = self.results.read_inputs().values.get(&name).map(|lanes| spelled(lanes));
-                let label = format!("{name} (now {}):", now.unwrap_or_default());
+                let inputs = self.results.read_inputs();
+                let value = inputs.values.get(&name).map(|components| spelled(components));
+                let label = format!("{name} (now {}):", value.unwrap_or_default());
                 self.dialogs
                     .ask(Prompt::new(label, move |text| Choice::SetInput(name.clone(), text)));
             }
@@ -207,7 +222,7 @@ impl Debugger {
 
     fn follow(&mut self, cx: &mut Context) {
         // Keys that were typed ahead may have moved the cursor since the last frame.
-        self.consider(cx);
+        self.update_subject(cx);
         if let Some(&(_, place)) = self.why.chosen_link() {
             self.point_at(place);
         } else if !self.steer().unfold() {
@@ -228,18 +243,18 @@ impl Debugger {
         }
     }
 
-    fn turn(&mut self, forward: bool, cx: &mut Context) {
+    fn change_round(&mut self, forward: bool, cx: &mut Context) {
         if self.values().is_none() {
             cx.say(format!(
                 "Rounds are chosen among values. {} shows those.",
                 cx.key(Action::Values)
             ));
-        } else if !self.results.turn(self.cursor(), forward) {
+        } else if !self.results.change_round(self.cursor(), forward) {
             cx.say("Put the cursor in a loop that ran, to choose its round.");
         }
     }
 
-    /// Ends the most recent kind of thing that is in the way.
+    /// Handles Esc: stops a job, or else closes or clears one thing, in this order.
     fn cancel(&mut self, cx: &mut Context) {
         let session = &mut self.session;
         if cx.is_busy(Lane::Question) {
@@ -247,8 +262,8 @@ impl Debugger {
         } else if cx.is_busy(Lane::Timeline) {
             cx.cancel(Lane::Timeline);
             cx.say("The passes were stopped, so nothing was changed.");
-        } else if cx.is_busy(Lane::Scene) && session.has(self.code.comparison.position.step) {
-            cx.cancel(Lane::Scene);
+        } else if cx.is_busy(Lane::Compare) && session.has(self.code.comparison.position.step) {
+            cx.cancel(Lane::Compare);
             session.position = self.code.comparison.position;
         } else if cx.is_busy(Lane::Values) {
             self.show_values(false, cx);
@@ -256,11 +271,17 @@ impl Debugger {
             cx.cancel(Lane::Bisect);
             cx.say("Bisecting was stopped. It keeps its verdicts for the next time.");
         } else if !self.view.search.is_empty() || self.view.lens.is_some() {
-            (self.view.search, self.view.lens) = Default::default();
-        } else if self.view.picture.take().is_some() {
+            self.view.search.clear();
+            self.view.lens = None;
+        } else if self.view.picture.is_some() {
+            self.view.picture = None;
             self.picture.has_focus = false;
-        } else if session.position.rewrites.take().is_some() || session.mark.take().is_some() {
-            self.show(Cursor::Carried, cx);
+        } else if session.position.rewrites.is_some() {
+            session.position.rewrites = None;
+            self.show(CursorGoal::Carried, cx);
+        } else if session.mark.is_some() {
+            session.mark = None;
+            self.show(CursorGoal::Carried, cx);
         } else {
             self.code.follows_cursor = false;
             cx.cancel(Lane::Origin);

@@ -1,4 +1,4 @@
-//! How the user likes to see things, whatever the shader.
+//! The user's choices of what to show, which carry over from one shader to the next.
 
 use super::pictures::Picture;
 use nirscope_core::stepper::lens::Lens;

@@ -2,7 +2,7 @@
 
 use super::choice::Choice;
 use super::menus;
-use super::session::Cursor;
+use super::session::CursorGoal;
 use super::state::{Context, Debugger};
 use crate::screen::context::Lane;
 use crate::screen::widgets::{Pager, Prompt};
@@ -15,9 +15,11 @@ use nirscope_core::stepper::{Progress, Revision, StepId};
 impl Debugger {
     pub(super) fn revise(&mut self, revision: Revision, cx: &mut Context) {
         if cx.is_busy(Lane::Timeline) {
-            return cx.say("The last change is still being worked out.");
+            cx.say("The last change is still being worked out.");
+            return;
         }
-        let (timeline, from) = (self.timeline().clone(), self.session.step());
+        let timeline = self.timeline().clone();
+        let from = self.session.step();
         let work = move |_: &_| timeline.revised(from, revision);
         cx.start(
             Lane::Timeline,
@@ -43,12 +45,13 @@ impl Debugger {
         }
     }
 
-    /// In another revision of the timeline, the steps run here mean other things.
+    /// Goes to a step of a new revision. Jobs and dialogs that name steps of the old one are
+    /// dropped, since the ids of the steps run here have changed their meaning.
     fn show_revision(&mut self, step: StepId, cx: &mut Context) {
         cx.cancel(Lane::Bisect);
         cx.cancel(Lane::Question);
         self.dialogs.close_all_but_live_menus();
-        self.go(step.into(), Cursor::Carried, cx);
+        self.go(step.into(), CursorGoal::Carried, cx);
         if let Some(invocation) = self.invocation() {
             self.dialogs.refill(menus::options(invocation, cx.config.theme));
         }
@@ -57,13 +60,17 @@ impl Debugger {
     /// Opens the picker, and tries every pass meanwhile.
     pub(super) fn pick_pass(&mut self, cx: &mut Context) {
         self.dialogs.offer(menus::passes(&cx.config, &[]));
-        let (timeline, step, config) =
-            (self.timeline().clone(), self.session.step(), cx.config.clone());
+        let timeline = self.timeline().clone();
+        let step = self.session.step();
+        let config = cx.config.clone();
         let work = move |progress: &Progress| {
             let shader = timeline.shader(step);
             let trials = progress.track(PASSES.iter().collect()).map(|pass| {
                 let (runs, failure) = config.pipeline(Some(pass.name)).ok()?.run(&shader);
-                runs.first().filter(|_| failure.is_none()).map(|run| run.rewrites)
+                if failure.is_some() {
+                    return None;
+                }
+                Some(runs.first()?.rewrites)
             });
             menus::passes(&config, &Vec::from_iter(trials))
         };
@@ -108,9 +115,8 @@ impl Debugger {
             Kind::Choice(choices) => choices,
             Kind::Number | Kind::List(_) => {
                 let label = format!("{key} (now {value}; nothing gives {}):", spec.default);
-                return self
-                    .dialogs
-                    .ask(Prompt::new(label, move |text| Choice::SetOption(key, text)));
+                self.dialogs.ask(Prompt::new(label, move |text| Choice::SetOption(key, text)));
+                return;
             }
         };
         let next = choices.iter().position(|&choice| choice == value).map_or(0, |index| index + 1);
@@ -124,19 +130,22 @@ impl Debugger {
             && invocation.get(key) != Some(value)
             && let Err(error) = invocation.set(key, value)
         {
-            return cx.complain(error);
+            cx.complain(error);
+            return;
         }
         self.revise(Revision::Configure(invocation), cx);
     }
 
-    /// Takes the shader back from the editor.
+    /// Adds the shader's text from the editor as a step, unless it is unchanged or has no code.
     pub fn continue_from(&mut self, edited: &str, cx: &mut Context) {
         if self.shader_text() == edited {
-            return cx.say("The shader was not changed.");
+            cx.say("The shader was not changed.");
+            return;
         }
         let parsed = nirscope_parser::parse_edit(edited, self.shown().shader(Side::After));
         if parsed.shader.bodies().next().is_none() {
-            return cx.complain("The edited text has no function, so it was dropped.");
+            cx.complain("The edited text has no function, so it was dropped.");
+            return;
         }
         self.revise(Revision::Continue(parsed), cx);
     }
@@ -152,7 +161,8 @@ impl Debugger {
     pub(super) fn show_command_line(&mut self, cx: &mut Context) {
         let step = self.session.step();
         let Some(pipeline) = self.timeline().pipeline(step) else {
-            return cx.say("No command repeats an edit. Save the shader, and run passes on that.");
+            cx.say("No command repeats an edit. Save the shader, and run passes on that.");
+            return;
         };
         let (file, title) = match self.file_arguments() {
             Some(file) => (file, "The command for this result"),

@@ -1,6 +1,6 @@
-//! Follows what the learner does in the debugger, and says what that deserves.
+//! Grades what the learner does in the debugger, and gives feedback on it.
 
-use super::study::Study;
+use super::state::LessonState;
 use crate::course::{Check, Situation, Submission};
 use crate::screen::debugger::{Debugger, Paragraph, Tone};
 use crate::settings::{Action, Keymap};
@@ -9,35 +9,39 @@ use nirscope_core::print::{Line, Side};
 
 #[derive(Default)]
 pub(super) struct Grading {
-    /// The revision of the timeline and the inputs that were last handed in.
+    /// The revision of the timeline and the inputs that were last submitted.
     submitted: Option<(usize, Inputs)>,
-    /// What came of that, once it is known.
+    /// The result of that submission, once it is known.
     judged: Option<Check>,
-    /// The learner has made a try that is not yet on record.
+    /// The learner has made a try that is not yet in the bookmark.
     has_new_try: bool,
     has_tried: bool,
+    /// The line that the learner has picked as the answer.
     picked: Option<(Side, Line)>,
-    /// What the task lacked when the page opened.
-    first_lack: Option<String>,
-    /// There is an answer or a solution that the debugger has yet to be told of.
-    pub has_news: bool,
-    /// How often the learner had moved in the debugger when the page last said something new.
+    /// What was missing from the task when the page opened.
+    first_missing: Option<String>,
+    /// There is an answer or a solution that the debugger does not show yet.
+    pub has_new_result: bool,
+    /// The debugger's count of movements when the page last showed a new result.
     movements: usize,
 }
 
-impl Study {
+impl LessonState {
     /// The learner's work on an open task, if that has changed since it was last judged.
     pub fn submission(&mut self, debugger: &Debugger) -> Option<Submission> {
-        let (task, start) = (self.open_task()?, self.prepared().scene.as_ref()?.step);
+        let task = self.open_task()?;
+        let start = self.prepared().scene.as_ref()?.step;
         let inputs =
             if task.depends_on_inputs() { debugger.inputs().clone() } else { Inputs::default() };
         let state = Some((debugger.revision(), inputs.clone()));
         if self.grading.submitted == state {
             return None;
         }
-        let (task, grading) = (task.clone(), &mut self.grading);
+        let task = task.clone();
+        let grading = &mut self.grading;
         grading.has_new_try = grading.submitted.is_some() && !debugger.has_just_undone();
-        (grading.submitted, grading.judged) = (state, None);
+        grading.submitted = state;
+        grading.judged = None;
         Some(Submission { task, timeline: debugger.timeline().clone(), start, inputs })
     }
 
@@ -47,22 +51,23 @@ impl Study {
 
     /// Takes the cursor's line as the answer to the task.
     pub fn pick(&mut self, debugger: &Debugger) {
-        (self.grading.picked, self.grading.has_new_try) = (debugger.cursor(), true);
+        self.grading.picked = debugger.cursor();
+        self.grading.has_new_try = true;
     }
 
-    /// Whether the learner has gone about in the code since the page last said something new.
+    /// Whether the learner has moved in the debugger since the page last showed a new result.
     pub fn is_exploring(&self, debugger: &Debugger) -> bool {
         debugger.movements() != self.grading.movements
     }
 
-    /// Sees whether the page has what it asks for, and has the debugger say so. Returns whether it
-    /// has just been settled.
+    /// Checks the page's exercise, and puts the feedback into the debugger's Why pane. Returns
+    /// whether the exercise has just been solved.
     pub fn grade(&mut self, debugger: &mut Debugger, keys: &Keymap) -> bool {
         let mut remarks = Vec::from_iter(self.grade_task(debugger));
-        let has_news = std::mem::take(&mut self.grading.has_news);
-        if has_news {
+        let has_new_result = std::mem::take(&mut self.grading.has_new_result);
+        if has_new_result {
             self.grading.movements = debugger.movements();
-            // The list that solved a task would hide what came of it.
+            // The menu in which a task was solved would hide the result.
             debugger.close_dialogs();
             debugger.frame(self.named_lines());
         } else if self.is_exploring(debugger) {
@@ -77,18 +82,20 @@ impl Study {
             );
             remarks.push(Paragraph::new(Tone::Aside, text));
         }
-        if let Some(guide) = &mut debugger.guide {
-            (guide.remarks, guide.verdict) = (remarks, self.verdict());
+        if let Some(overlay) = &mut debugger.overlay {
+            overlay.remarks = remarks;
+            overlay.verdict = self.verdict();
         }
-        has_news && self.is_settled
+        has_new_result && self.is_solved
     }
 
-    /// Gives what an open task still lacks, unless the learner has done nothing about it yet.
+    /// Checks an open task. Returns what is still missing, unless the learner has not tried yet.
     fn grade_task(&mut self, debugger: &Debugger) -> Option<Paragraph> {
         if self.grading.picked.is_some_and(|picked| Some(picked) != debugger.cursor()) {
-            (self.grading.picked, self.grading.has_tried) = (None, false);
+            self.grading.picked = None;
+            self.grading.has_tried = false;
         }
-        let now = Situation {
+        let situation = Situation {
             timeline: debugger.timeline(),
             shown: debugger.shown(),
             picked: self.grading.picked,
@@ -97,22 +104,25 @@ impl Study {
             has_found_inputs: debugger.has_found_inputs(),
             has_saved_report: debugger.has_saved_report(),
         };
-        let (task, scene) = (self.open_task()?, self.prepared().scene.as_ref()?);
-        let is_waiting_for_pick = task.needs_pick() && now.picked.is_none();
-        let (lack, page) =
-            (task.missing(scene, &now, self.grading.judged.as_ref()?).err(), self.index + 1);
-        if std::mem::take(&mut self.grading.has_new_try) || lack.is_none() {
+        let task = self.open_task()?;
+        let scene = self.prepared().scene.as_ref()?;
+        let is_waiting_for_pick = task.needs_pick() && situation.picked.is_none();
+        let missing = task.missing(scene, &situation, self.grading.judged.as_ref()?).err();
+        if std::mem::take(&mut self.grading.has_new_try) || missing.is_none() {
             self.grading.has_tried = true;
-            self.remember(|bookmark| bookmark.note_try(page, lack.as_deref()));
+            let page = self.page_number();
+            self.update_bookmark(|bookmark| bookmark.note_try(page, missing.as_deref()));
         }
-        let Some(lack) = lack else {
-            (self.is_settled, self.grading.has_news) = (true, true);
+        let Some(missing) = missing else {
+            self.is_solved = true;
+            self.grading.has_new_result = true;
             return None;
         };
-        let is_as_at_first = *self.grading.first_lack.get_or_insert_with(|| lack.clone()) == lack;
-        if is_waiting_for_pick || is_as_at_first && !self.grading.has_tried {
+        let first_missing = self.grading.first_missing.get_or_insert_with(|| missing.clone());
+        let is_untouched = *first_missing == missing && !self.grading.has_tried;
+        if is_waiting_for_pick || is_untouched {
             return None;
         }
-        Some(Paragraph::new(Tone::Miss, lack).labelled("Not yet"))
+        Some(Paragraph::new(Tone::Miss, missing).labelled("Not yet"))
     }
 }

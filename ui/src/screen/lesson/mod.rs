@@ -2,8 +2,8 @@
 
 mod grading;
 mod page;
-mod setting;
-mod study;
+mod setup;
+mod state;
 
 pub use page::PagePane;
-pub use study::Study;
+pub use state::LessonState;

@@ -1,15 +1,15 @@
 //! The browser's state, and what each gesture does to it.
 
-use super::catalog::{self, Entry, Tally};
-use super::errands::{Answer, Assignment, Errand, run_some};
+use super::catalog::{self, CatalogEntry, VerdictCounts};
 use super::filter::Filter;
-use super::order::Row;
+use super::order::TableRow;
 use super::preview::Preview;
 use super::table::Table;
+use super::tasks::{ShaderTask, ShaderVersion, TaskResult};
 use crate::builds::Lineup;
 use crate::screen::context::{self, Lane};
 use crate::screen::logs::Logs;
-use crate::screen::visit::Visit;
+use crate::screen::open_at::OpenAt;
 use crate::screen::widgets::{Gesture, Reply, Target};
 use crate::settings::Action;
 use nirscope_core::print::counted;
@@ -18,12 +18,12 @@ use ratatui::layout::Rect;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub(super) type Context = context::Context<Shaders>;
+pub(super) type Context = context::Context<Browser>;
 
-pub struct Shaders {
+pub struct Browser {
     pub(super) logs: Logs,
-    pub(super) entries: Vec<Entry>,
-    /// Present once both of two logs have been read.
+    pub(super) entries: Vec<CatalogEntry>,
+    /// Which shaders of two logs belong together, once both have been read.
     pub(super) lineup: Option<Arc<Lineup>>,
     pub(super) filter: Filter,
     pub(super) table: Table,
@@ -34,13 +34,20 @@ pub struct Shaders {
     pub(super) is_bisecting: bool,
     /// The user has stopped the counting and the comparing.
     pub(super) is_paused: bool,
-    /// What each lane is doing, and how many shaders it has left.
-    pub(super) errands: BTreeMap<Lane, (&'static str, usize)>,
+    /// The jobs that are under way.
+    pub(super) batches: BTreeMap<Lane, Batch>,
     /// The user has done something here, so no shader is to open by itself.
     is_touched: bool,
 }
 
-impl Shaders {
+/// A job that works through shaders.
+pub(super) struct Batch {
+    pub label: &'static str,
+    /// How many shaders were still to do when the job started.
+    pub remaining: usize,
+}
+
+impl Browser {
     pub fn new(logs: Logs) -> Self {
         Self {
             table: Table::new(logs.baseline.is_some()),
@@ -52,7 +59,7 @@ impl Shaders {
             head: Rect::ZERO,
             is_bisecting: false,
             is_paused: false,
-            errands: BTreeMap::new(),
+            batches: BTreeMap::new(),
             is_touched: false,
         }
     }
@@ -64,27 +71,32 @@ impl Shaders {
     /// Takes in what the scan has found since the last time.
     pub fn catch_up(&mut self, cx: &mut Context) {
         catalog::refresh(&mut self.entries, &self.logs.input.log());
-        if let Some(baseline) = self.logs.baseline.as_ref().filter(|_| self.logs.is_read()) {
+        if let Some(baseline) = &self.logs.baseline
+            && self.logs.is_read()
+        {
             self.lineup = Some(Arc::new(Lineup::of(baseline, &self.logs.input)));
-            self.entries.iter_mut().for_each(|entry| entry.standing = None);
-            self.stop(Lane::Census, cx);
+            for entry in &mut self.entries {
+                entry.vs_baseline = None;
+            }
+            self.stop(Lane::Columns, cx);
         }
         self.rearrange();
     }
 
     /// Comes back from the debugger, which may have bisected its shader.
     pub fn return_from(&mut self, shader: usize) {
-        if let (Some(entry), Ok(timeline)) =
-            (self.entries.get_mut(shader), self.logs.timeline(shader))
-            && entry.tally.is_none()
+        if let Some(entry) = self.entries.get_mut(shader)
+            && let Ok(timeline) = self.logs.timeline(shader)
+            && entry.verdicts.is_none()
             && timeline.steps().any(|step| timeline.judged(step).is_some())
             && timeline.is_bisected()
         {
-            entry.tally = Some(Tally::of(&timeline));
+            entry.verdicts = Some(VerdictCounts::of(&timeline));
         }
         self.filter.clear();
         self.is_paused = false;
-        self.table.shows_own |= self.entries.get(shader).is_some_and(Entry::is_foldable);
+        self.table.shows_internal |=
+            self.entries.get(shader).is_some_and(CatalogEntry::is_foldable);
         self.rearrange();
         self.table.select(shader);
     }
@@ -92,25 +104,28 @@ impl Shaders {
     /// The one shader in which two runs differ, unless there are more or the user is at work here.
     pub fn only_difference(&self) -> Option<usize> {
         let is_compared =
-            self.lineup.is_some() && self.entries.iter().all(|entry| entry.standing.is_some());
-        let mut differing = (0..self.entries.len()).filter(|&id| self.entries[id].differs());
+            self.lineup.is_some() && self.entries.iter().all(|entry| entry.vs_baseline.is_some());
         if self.is_touched || !is_compared {
             return None;
         }
-        differing.next().filter(|_| differing.next().is_none())
+        let mut differing = (0..self.entries.len()).filter(|&id| self.entries[id].differs());
+        match (differing.next(), differing.next()) {
+            (Some(only), None) => Some(only),
+            _ => None,
+        }
     }
 
     fn rearrange(&mut self) {
         self.table.arrange(&self.entries, &self.filter, self.logs.is_sample());
     }
 
-    /// `can_close` says whether there is a debugger to go back to.
+    /// Handles a gesture. `can_close` says whether there is a debugger to go back to.
     pub fn update(
         &mut self,
         gesture: &Gesture,
         can_close: bool,
         cx: &mut Context,
-    ) -> Reply<(Row, Visit)> {
+    ) -> Reply<(TableRow, OpenAt)> {
         self.is_touched = true;
         match *gesture {
             Gesture::Type(ref event) if self.filter.is_typing => {
@@ -122,23 +137,26 @@ impl Shaders {
             Gesture::Act(Action::Search) => self.filter.is_typing = true,
             Gesture::Act(Action::Follow) => return self.open(None),
             Gesture::Click(Target::Link(link)) => return self.open(Some(link)),
-            Gesture::Click(Target::Item(index)) if self.table.click(index) => {
-                return self.open(None);
+            Gesture::Click(Target::Item(index)) => {
+                let was_chosen = self.table.click(index);
+                if was_chosen {
+                    return self.open(None);
+                }
             }
             Gesture::Click(Target::Column(index)) => self.table.sort_by_heading(index),
             Gesture::Act(Action::NextLink) => self.preview.choose_next_link(),
             Gesture::Act(action @ (Action::NextMatch | Action::PreviousMatch)) => {
                 if self.filter.recall() {
-                    self.table.update(if action == Action::NextMatch {
-                        Action::Down
-                    } else {
-                        Action::Up
-                    });
+                    let is_next = action == Action::NextMatch;
+                    self.table.update(if is_next { Action::Down } else { Action::Up });
                 } else {
                     self.filter.is_typing = true;
                 }
             }
-            Gesture::Act(Action::Bisect) => (self.is_bisecting, self.is_paused) = (true, false),
+            Gesture::Act(Action::Bisect) => {
+                self.is_bisecting = true;
+                self.is_paused = false;
+            }
             Gesture::Act(Action::OtherRun) => self.is_paused = false,
             Gesture::Act(Action::Shaders) if can_close => return Reply::Close,
             Gesture::Act(Action::Cancel) => return self.cancel(can_close, cx),
@@ -151,163 +169,184 @@ impl Shaders {
     }
 
     /// Opens the cursor's row, at a link of the preview or else at the chosen one.
-    fn open(&mut self, link: Option<usize>) -> Reply<(Row, Visit)> {
+    fn open(&mut self, link: Option<usize>) -> Reply<(TableRow, OpenAt)> {
         // Keys that were typed ahead may have moved the cursor since the last frame.
-        self.aim_preview();
+        self.update_preview();
         self.filter.is_typing = false;
         match self.table.row() {
-            Some(Row::Own) => {
+            Some(TableRow::Internal) => {
                 self.table.update(Action::Fold);
                 self.rearrange();
                 Reply::Stay
             }
-            Some(row) => Reply::Chosen((row, self.preview.visit(link))),
+            Some(row) => Reply::Chosen((row, self.preview.open_at(link))),
             None => Reply::Stay,
         }
     }
 
-    /// Ends the most recent kind of thing that is in the way.
-    fn cancel(&mut self, can_close: bool, cx: &mut Context) -> Reply<(Row, Visit)> {
+    /// Handles Esc, which ends one thing at a time: a job, the search, the scan or the browser.
+    fn cancel(&mut self, can_close: bool, cx: &mut Context) -> Reply<(TableRow, OpenAt)> {
         let is_comparing =
-            self.lineup.is_some() && self.entries.iter().any(|entry| entry.standing.is_none());
+            self.lineup.is_some() && self.entries.iter().any(|entry| entry.vs_baseline.is_none());
         if cx.is_busy(Lane::Timeline) {
             cx.cancel(Lane::Timeline);
         } else if self.filter.is_typing || !self.filter.is_empty() {
             self.filter.clear();
             self.stop(Lane::Search, cx);
             self.rearrange();
-        } else if std::mem::take(&mut self.is_bisecting) {
-            self.stop(Lane::Sweep, cx);
+        } else if self.is_bisecting {
+            self.is_bisecting = false;
+            self.stop(Lane::BisectAll, cx);
             cx.say(format!("Bisecting was stopped. {} carries on.", cx.key(Action::Bisect)));
         } else if can_close && (self.is_paused || !is_comparing) {
             return Reply::Close;
         } else if self.logs.is_reading_files() {
-            self.logs.inputs().for_each(|input| input.stop());
-        } else if cx.is_busy(Lane::Census) || cx.is_busy(Lane::Preview) {
+            for file in self.logs.files() {
+                file.stop();
+            }
+        } else if cx.is_busy(Lane::Columns) || cx.is_busy(Lane::Preview) {
             self.is_paused = true;
-            self.stop(Lane::Census, cx);
+            self.stop(Lane::Columns, cx);
             cx.cancel(Lane::Preview);
             cx.say(format!("Stopped. {} carries on.", cx.key(Action::OtherRun)));
         }
         Reply::Stay
     }
 
-    pub(super) fn aim_preview(&mut self) {
-        self.preview.aim(self.table.row(), &self.entries, &self.filter, &self.logs);
+    pub(super) fn update_preview(&mut self) {
+        self.preview.follow(self.table.row(), &self.entries, &self.filter, &self.logs);
     }
 
-    /// Starts the next job in each lane that has none. Only bisecting goes on out of sight.
-    pub fn carry_on(&mut self, is_shown: bool, cx: &mut Context) {
-        for lane in [Lane::Search, Lane::Sweep, Lane::Census] {
-            if !is_shown && lane != Lane::Sweep {
-                self.stop(lane, cx);
-                continue;
-            } else if cx.is_busy(lane) {
+    /// Starts the next job of each kind that has none. Only bisecting goes on while the browser is
+    /// hidden.
+    pub fn start_jobs(&mut self, is_shown: bool, cx: &mut Context) {
+        for kind in [Lane::Search, Lane::BisectAll, Lane::Columns] {
+            if !is_shown && kind != Lane::BisectAll {
+                self.stop(kind, cx);
                 continue;
             }
-            // The job has failed, and would fail again.
-            if self.errands.remove(&lane).is_some() {
-                (self.is_paused, self.is_bisecting) = (true, false);
+            if cx.is_busy(kind) {
+                continue;
+            }
+            // A job that has ended without removing its batch has panicked, and would again.
+            if self.batches.remove(&kind).is_some() {
+                self.is_paused = true;
+                self.is_bisecting = false;
             }
             if !self.is_paused {
-                self.start(lane, cx);
+                self.start(kind, cx);
             }
         }
-        if self.is_bisecting && !cx.is_busy(Lane::Sweep) && self.logs.is_read() {
+        if self.is_bisecting && !cx.is_busy(Lane::BisectAll) && self.logs.is_read() {
             self.is_bisecting = false;
-            cx.say(self.conclusion());
+            cx.say(self.finish_bisecting());
         }
     }
 
     /// Has the chosen shader's sizes worked out, for its chart.
     pub(super) fn survey_preview(&mut self, cx: &mut Context) {
-        if let Some(timeline) = self.preview.take_unsurveyed().filter(|_| !self.is_paused) {
+        if let Some(timeline) = self.preview.take_unsurveyed()
+            && !self.is_paused
+        {
             let work = move |progress: &_| timeline.survey(StepId::recorded(0), progress);
             cx.start(Lane::Preview, "counting changes", work, |_, (), _| {});
         }
     }
 
-    fn stop(&mut self, lane: Lane, cx: &mut Context) {
-        self.errands.remove(&lane);
-        cx.cancel(lane);
+    fn stop(&mut self, kind: Lane, cx: &mut Context) {
+        self.batches.remove(&kind);
+        cx.cancel(kind);
     }
 
-    fn start(&mut self, lane: Lane, cx: &mut Context) {
-        let assignments = self.assignments(lane, cx);
-        let Some(first) = assignments.first() else { return };
-        let (label, logs) = (first.task.label(), self.logs.clone());
-        self.errands.insert(lane, (label, assignments.len()));
-        let work = move |progress: &_| run_some(&logs, assignments, progress);
-        cx.start(lane, label, work, move |shaders, answers, _| {
-            shaders.errands.remove(&lane);
-            answers.into_iter().for_each(|answer| shaders.accept(answer));
-            shaders.rearrange();
+    fn start(&mut self, kind: Lane, cx: &mut Context) {
+        let Some((task, shaders)) = self.next_task(kind, cx) else { return };
+        let label = task.label();
+        let logs = self.logs.clone();
+        self.batches.insert(kind, Batch { label, remaining: shaders.len() });
+        let work = move |progress: &_| task.run_batch(&logs, shaders, progress);
+        cx.start(kind, label, work, move |browser, results, _| {
+            browser.batches.remove(&kind);
+            for (shader, result) in results {
+                browser.accept(shader, result);
+            }
+            browser.rearrange();
         });
     }
 
-    /// What a lane has left to do, with the application's shaders ahead of the driver's.
-    fn assignments(&self, lane: Lane, cx: &Context) -> Vec<Assignment<Errand>> {
-        let assign = |errand: &dyn Fn(usize, &Entry) -> Option<Errand>| {
-            let open = self.entries.iter().enumerate().filter_map(|(shader, entry)| {
-                Some(Assignment { shader, end: entry.end, task: errand(shader, entry)? })
-            });
-            let mut open = Vec::from_iter(open);
-            open.sort_by_key(|assignment| self.entries[assignment.shader].is_foldable());
-            Some(open).filter(|open| !open.is_empty())
-        };
-        let assignments = match lane {
-            Lane::Search if !self.filter.is_empty() => assign(&|id, entry| {
-                self.filter.has_to_read(id, entry).then(|| Errand::Search(self.filter.query()))
-            }),
-            Lane::Sweep if self.is_bisecting => {
-                let settings = Arc::new(cx.config.bisecting(self.logs.pinned.clone()));
-                assign(&|_, entry| entry.tally.is_none().then(|| Errand::Bisect(settings.clone())))
+    /// The next task for a kind of job, and the shaders that still need it.
+    fn next_task(&self, kind: Lane, cx: &Context) -> Option<(ShaderTask, Vec<ShaderVersion>)> {
+        let mut tasks = Vec::new();
+        match kind {
+            Lane::Search if !self.filter.is_empty() => {
+                tasks.push(ShaderTask::Search(self.filter.query()));
             }
-            Lane::Census => assign(&|_, entry| entry.census.is_none().then_some(Errand::Census))
-                .or_else(|| {
-                    assign(&|_, entry| {
-                        self.lineup
-                            .clone()
-                            .filter(|_| entry.standing.is_none())
-                            .map(Errand::Compare)
-                    })
-                })
-                .or_else(|| {
-                    assign(&|_, entry| entry.variants.is_none().then_some(Errand::Variants))
-                }),
-            _ => None,
-        };
-        assignments.unwrap_or_default()
+            Lane::BisectAll if self.is_bisecting => {
+                tasks.push(ShaderTask::Bisect(cx.config.bisecting(self.logs.pinned.clone())));
+            }
+            Lane::Columns => {
+                tasks.push(ShaderTask::Stats);
+                if let Some(lineup) = &self.lineup {
+                    tasks.push(ShaderTask::Compare(lineup.clone()));
+                }
+                tasks.push(ShaderTask::Variants);
+            }
+            _ => {}
+        }
+        for task in tasks {
+            let shaders = self.shaders_needing(&task);
+            if !shaders.is_empty() {
+                return Some((task, shaders));
+            }
+        }
+        None
     }
 
-    fn accept(&mut self, Assignment { shader, end, task }: Assignment<Answer>) {
-        let Some(entry) = self.entries.get_mut(shader).filter(|entry| entry.end == end) else {
+    /// The shaders that lack a task's result, the application's ahead of the driver's own.
+    fn shaders_needing(&self, task: &ShaderTask) -> Vec<ShaderVersion> {
+        let mut shaders = Vec::new();
+        for (id, entry) in self.entries.iter().enumerate() {
+            let is_needed = match task {
+                ShaderTask::Stats => entry.stats.is_none(),
+                ShaderTask::Variants => entry.variants.is_none(),
+                ShaderTask::Compare(_) => entry.vs_baseline.is_none(),
+                ShaderTask::Search(_) => self.filter.has_to_read(id, entry),
+                ShaderTask::Bisect(_) => entry.verdicts.is_none(),
+            };
+            if is_needed {
+                shaders.push(ShaderVersion { id, end: entry.end });
+            }
+        }
+        shaders.sort_by_key(|shader| self.entries[shader.id].is_foldable());
+        shaders
+    }
+
+    /// Stores a result, unless its shader has grown since the task was started.
+    fn accept(&mut self, ShaderVersion { id, end }: ShaderVersion, result: TaskResult) {
+        let Some(entry) = self.entries.get_mut(id).filter(|entry| entry.end == end) else {
             return;
         };
-        match task {
-            Answer::Census(census) => entry.census = census,
-            Answer::Variants(variants) => entry.variants = Some(variants),
-            Answer::Standing(standing) => entry.standing = Some(standing),
-            Answer::Hit(hit) => self.filter.note(shader, entry, hit),
-            Answer::Tally(tally) => entry.tally = Some(tally),
+        match result {
+            TaskResult::Stats(stats) => entry.stats = stats,
+            TaskResult::Variants(variants) => entry.variants = Some(variants),
+            TaskResult::Compared(status) => entry.vs_baseline = Some(status),
+            TaskResult::Hit(hit) => self.filter.set_hit(id, entry, hit),
+            TaskResult::Verdicts(verdicts) => entry.verdicts = Some(verdicts),
         }
     }
 
-    /// What bisecting every shader has come to.
-    fn conclusion(&mut self) -> String {
-        let sum = |count: fn(&Tally) -> usize| {
-            self.entries.iter().filter_map(|e| e.tally.as_ref()).map(count).sum::<usize>()
-        };
-        let rest = Tally {
-            same: sum(|t| t.same),
-            unknown: sum(|t| t.unknown),
-            suspects: sum(|t| t.suspects),
-            findings: Vec::new(),
+    /// Selects the first shader with a finding, and returns the totals of bisecting in words.
+    fn finish_bisecting(&mut self) -> String {
+        let mut total = VerdictCounts::default();
+        let mut findings = 0;
+        for verdicts in self.entries.iter().filter_map(|entry| entry.verdicts.as_ref()) {
+            total.same += verdicts.same;
+            total.unknown += verdicts.unknown;
+            total.suspects += verdicts.suspects;
+            findings += verdicts.findings.len();
         }
-        .undisputed();
-        let (shaders, findings) =
-            (counted(self.entries.len(), "shader"), sum(|t| t.findings.len()));
-        let Some(first) = self.entries.iter().position(Entry::has_finding) else {
+        let rest = total.summary_without_findings();
+        let shaders = counted(self.entries.len(), "shader");
+        let Some(first) = self.entries.iter().position(CatalogEntry::has_finding) else {
             return format!("No finding in {shaders}: {rest}.");
         };
         self.table.select(first);

@@ -8,7 +8,7 @@ use nirscope_core::log::{Kin, Log, LoggedShader, Recording};
 use nirscope_core::print::{Printer, counted};
 use nirscope_core::stepper::{Progress, StepId, Timeline};
 
-pub struct Entry {
+pub struct CatalogEntry {
     pub stage: Stage,
     pub hash: Option<u32>,
     pub name: Option<String>,
@@ -18,17 +18,18 @@ pub struct Entry {
     pub first_line: u32,
     pub has_failed_validation: bool,
     is_from_tgsi: bool,
-    /// Where its last snapshot ends. All that follows is forgotten when this changes.
+    /// The offset at which its last snapshot ends. When this changes, the fields below are reset.
     pub end: u64,
-    pub census: Option<Census>,
+    pub stats: Option<ShaderStats>,
     /// Empty for a shader that was compiled once.
     pub variants: Option<Vec<Variant>>,
-    pub tally: Option<Tally>,
-    pub standing: Option<Standing>,
+    pub verdicts: Option<VerdictCounts>,
+    pub vs_baseline: Option<BaselineStatus>,
 }
 
-/// What the first and the last snapshot say.
-pub struct Census {
+/// What a shader's first and last snapshots say about it.
+pub struct ShaderStats {
+    /// The number of instructions in the last snapshot.
     pub size: usize,
     pub interface: Interface,
     /// The source file, if the log has positions.
@@ -44,7 +45,7 @@ pub struct Variant {
 
 /// A shader's verdicts, added up.
 #[derive(Default)]
-pub struct Tally {
+pub struct VerdictCounts {
     /// Each step that changes the results, with its pass.
     pub findings: Vec<(StepId, String)>,
     pub suspects: usize,
@@ -52,22 +53,24 @@ pub struct Tally {
     pub same: usize,
 }
 
-/// How a shader stands against the first of two logs.
-pub enum Standing {
+/// How a shader compares with its counterpart in the first of two logs.
+pub enum BaselineStatus {
+    /// The first log has no counterpart.
     New,
     Compared(Contrast),
 }
 
 /// Brings the entries up to date with a log that may have grown.
-pub fn refresh(entries: &mut Vec<Entry>, log: &Log) {
+pub fn refresh(entries: &mut Vec<CatalogEntry>, log: &Log) {
     entries.truncate(log.shaders.len());
     for (id, (shader, kin)) in log.shaders.iter().zip(log.kinship()).enumerate() {
         match entries.get_mut(id) {
             Some(entry) if entry.end == end(shader) => {
-                (entry.kin, entry.steps) = (kin, shader.steps.len())
+                entry.kin = kin;
+                entry.steps = shader.steps.len();
             }
-            Some(entry) => *entry = Entry::new(shader, kin),
-            None => entries.push(Entry::new(shader, kin)),
+            Some(entry) => *entry = CatalogEntry::new(shader, kin),
+            None => entries.push(CatalogEntry::new(shader, kin)),
         }
     }
 }
@@ -76,7 +79,7 @@ fn end(shader: &LoggedShader) -> u64 {
     shader.snapshots().next_back().map_or(0, |(_, snapshot)| snapshot.bytes.end)
 }
 
-impl Entry {
+impl CatalogEntry {
     fn new(shader: &LoggedShader, kin: Kin) -> Self {
         Self {
             stage: shader.stage,
@@ -91,10 +94,10 @@ impl Entry {
                 .any(|(_, snapshot)| snapshot.failed_validation),
             is_from_tgsi: shader.is_from_tgsi(),
             end: end(shader),
-            census: None,
+            stats: None,
             variants: None,
-            tally: None,
-            standing: None,
+            verdicts: None,
+            vs_baseline: None,
         }
     }
 
@@ -102,22 +105,21 @@ impl Entry {
         self.hash.map(|hash| format!("{hash:08x}")).unwrap_or_default()
     }
 
-    /// Its name, its source file and its log, as far as it has them.
+    /// The shader's name, its source file and its log file, as far as it has them.
     pub fn names(&self) -> String {
-        let source = self.census.as_ref().and_then(|census| census.source.as_deref());
+        let source = self.stats.as_ref().and_then(|stats| stats.source.as_deref());
         Vec::from_iter([self.name.as_deref(), source, self.file.as_deref()].into_iter().flatten())
             .join(" ")
     }
 
     pub fn size(&self) -> Option<usize> {
-        Some(self.census.as_ref()?.size)
+        Some(self.stats.as_ref()?.size)
     }
 
     pub fn contrast(&self) -> Option<&Contrast> {
-        if let Standing::Compared(contrast) = self.standing.as_ref()? {
-            Some(contrast)
-        } else {
-            None
+        match &self.vs_baseline {
+            Some(BaselineStatus::Compared(contrast)) => Some(contrast),
+            Some(BaselineStatus::New) | None => None,
         }
     }
 
@@ -126,24 +128,26 @@ impl Entry {
     }
 
     pub fn has_finding(&self) -> bool {
-        self.tally.as_ref().is_some_and(|tally| !tally.findings.is_empty())
+        self.verdicts.as_ref().is_some_and(|verdicts| !verdicts.findings.is_empty())
     }
 
-    /// Whether the driver made it for itself, and nothing about it needs a look.
+    /// Whether the driver made the shader for itself, and nothing about it needs a look.
     pub fn is_foldable(&self) -> bool {
-        let is_own =
-            self.is_from_tgsi || self.census.as_ref().is_some_and(|census| census.is_internal);
-        is_own && !(self.has_failed_validation || self.has_finding() || self.differs())
+        let is_internal =
+            self.is_from_tgsi || self.stats.as_ref().is_some_and(|stats| stats.is_internal);
+        is_internal && !(self.has_failed_validation || self.has_finding() || self.differs())
     }
 }
 
-impl Census {
+impl ShaderStats {
     pub fn of(logs: &Logs, shader: usize) -> Option<Self> {
+        // The scan waits while the log is held, so the snapshots are parsed afterwards.
         let [first, last] = {
             let log = logs.input.log();
-            let snapshots =
-                || log.shaders.get(shader).into_iter().flat_map(LoggedShader::snapshots);
-            [snapshots().next()?.1.clone(), snapshots().next_back()?.1.clone()]
+            let shader = log.shaders.get(shader)?;
+            let (_, first) = shader.snapshots().next()?;
+            let (_, last) = shader.snapshots().next_back()?;
+            [first.clone(), last.clone()]
         };
         let [first, last] = [first, last].map(|snapshot| logs.input.parse(&snapshot).shader);
         let printer = Printer::new(first.clone());
@@ -174,9 +178,9 @@ impl Variant {
     }
 }
 
-impl Tally {
+impl VerdictCounts {
     /// The steps that are not findings, in words.
-    pub fn undisputed(&self) -> String {
+    pub fn summary_without_findings(&self) -> String {
         let mut text = format!("{} agreed", counted(self.same, "step"));
         if self.unknown > 0 {
             text += &format!("; cannot tell for {}", self.unknown);
@@ -188,19 +192,21 @@ impl Tally {
     }
 
     pub fn of(timeline: &Timeline) -> Self {
-        let mut tally = Self::default();
+        let mut verdicts = Self::default();
         for step in timeline.steps() {
             let Some(judged) = timeline.judged(step) else { continue };
             match judged.judgement.verdict {
                 Verdict::Differs(_) => {
-                    tally.findings.push((step, timeline.summary(step).name.into()))
+                    verdicts.findings.push((step, timeline.summary(step).name.into()))
                 }
-                Verdict::Unknown(_) => tally.unknown += 1,
-                Verdict::Same(_) => tally.same += 1,
+                Verdict::Unknown(_) => verdicts.unknown += 1,
+                Verdict::Same(_) => verdicts.same += 1,
                 Verdict::SameCode => {}
             }
-            tally.suspects += usize::from(judged.judgement.suspect.is_some());
+            if judged.judgement.suspect.is_some() {
+                verdicts.suspects += 1;
+            }
         }
-        tally
+        verdicts
     }
 }

@@ -1,8 +1,8 @@
 //! Places the table and the preview, and says what the browser is doing and what its keys are.
 
-use super::browser::{Context, Shaders};
-use super::catalog::Entry;
+use super::browser::{Batch, Browser, Context};
 use crate::builds::development;
+use crate::files::LogFile;
 use crate::screen::context::Activity;
 use crate::screen::logs::file_name;
 use crate::screen::marks::{DIFFERS, ERROR, SAME, UNKNOWN};
@@ -16,12 +16,12 @@ use ratatui::text::Span;
 /// The narrowest screen that has the preview beside the table, and not below it.
 const BESIDE_WIDTH: u16 = 140;
 
-impl Shaders {
+impl Browser {
     pub fn fit(&mut self, area: Rect, cx: &mut Context) {
-        let head = 1 + cells(self.remarks(area.width).len()).min(area.height / 3);
-        let body;
-        [self.head, body] =
-            Layout::vertical([Constraint::Length(head), Constraint::Fill(1)]).areas(area);
+        let head_height = 1 + cells(self.remarks(area.width).len()).min(area.height / 3);
+        let [head, body] =
+            Layout::vertical([Constraint::Length(head_height), Constraint::Fill(1)]).areas(area);
+        self.head = head;
         let layout = if area.width >= BESIDE_WIDTH {
             Layout::horizontal([Constraint::Fill(3), Constraint::Fill(2)])
         } else {
@@ -30,22 +30,21 @@ impl Shaders {
         let [table, preview] = layout.spacing(Spacing::Overlap(1)).areas(body);
         self.table.fit(table);
         self.preview.area = preview;
-        self.aim_preview();
+        self.update_preview();
         self.survey_preview(cx);
     }
 
     pub fn draw(&self, canvas: &mut Canvas) {
-        let (theme, mut rows) = (canvas.theme, self.head.rows());
+        let theme = canvas.theme;
+        let mut rows = self.head.rows();
         let mut top = rows.next().unwrap_or_default();
         if self.filter.is_typing || !self.filter.is_empty() {
-            let field;
-            [top, field] =
+            let [rest, field] =
                 Layout::horizontal([Constraint::Fill(3), Constraint::Fill(2)]).areas(top);
+            top = rest;
             self.filter.field.draw(canvas, field, " /", self.filter.is_typing);
         }
-        let name = |input: &crate::files::LogFile| {
-            Span::styled(file_name(input.name()).to_owned(), theme.key())
-        };
+        let name = |file: &LogFile| Span::styled(file_name(file.name()).to_owned(), theme.key());
         let mut spans = vec![
             format!(" {} in ", counted(self.entries.len(), "shader")).into(),
             name(&self.logs.input),
@@ -53,9 +52,9 @@ impl Shaders {
         if let Some(baseline) = &self.logs.baseline {
             spans.extend([" against ".into(), name(baseline)]);
         }
-        if self.entries.iter().any(|entry| entry.tally.is_some()) {
+        if self.entries.iter().any(|entry| entry.verdicts.is_some()) {
             let count = self.entries.iter().filter(|entry| entry.has_finding()).count();
-            let bisected = self.entries.iter().filter(|entry| entry.tally.is_some()).count();
+            let bisected = self.entries.iter().filter(|entry| entry.verdicts.is_some()).count();
             let style = if count > 0 { theme.bad().bold() } else { FAINT };
             spans.push(Span::styled(
                 format!(" · {count} with findings, of {bisected} bisected"),
@@ -69,21 +68,22 @@ impl Shaders {
         for area in [self.table.area, self.preview.area] {
             canvas.frame(area);
         }
-        let nothing = match self.activity() {
-            _ if self.entries.is_empty() => "No NIR has been read yet.",
-            Some(_)
-                if self
-                    .entries
-                    .iter()
-                    .enumerate()
-                    .any(|(id, entry)| self.filter.has_to_read(id, entry)) =>
-            {
-                "Nothing so far."
-            }
-            _ => "No name, code or declaration has that.",
-        };
-        self.table.draw(canvas, &self.entries, &self.filter, nothing);
+        self.table.draw(canvas, &self.entries, &self.filter, self.placeholder());
         self.preview.draw(canvas, &self.entries);
+    }
+
+    /// What the table says when it has no rows.
+    fn placeholder(&self) -> &'static str {
+        let mut entries = self.entries.iter().enumerate();
+        if self.entries.is_empty() {
+            "No NIR has been read yet."
+        } else if !self.batches.is_empty()
+            && entries.any(|(id, entry)| self.filter.has_to_read(id, entry))
+        {
+            "Nothing so far."
+        } else {
+            "No name, code or declaration has that."
+        }
     }
 
     /// The totals of two builds, and what is wrong with the log.
@@ -97,10 +97,14 @@ impl Shaders {
         let contrasts = || {
             self.entries.iter().enumerate().filter_map(|(id, entry)| Some((id, entry.contrast()?)))
         };
-        let (totals, compared) = (lineup.totals(contrasts()), contrasts().count());
-        let so_far =
-            if self.entries.iter().all(|entry| entry.standing.is_some()) { "" } else { " so far" };
-        let mut text = match self.entries.iter().filter(|entry| Entry::differs(entry)).count() {
+        let totals = lineup.totals(contrasts());
+        let compared = contrasts().count();
+        let so_far = if self.entries.iter().all(|entry| entry.vs_baseline.is_some()) {
+            ""
+        } else {
+            " so far"
+        };
+        let mut text = match self.entries.iter().filter(|entry| entry.differs()).count() {
             0 => format!(
                 "The code is the same at every step of {}{so_far}.",
                 counted(compared, "shader")
@@ -119,10 +123,11 @@ impl Shaders {
         Some(text)
     }
 
-    /// The most urgent errand, and how far through the shaders it is.
+    /// The most urgent job, and how far through the shaders it is.
     pub fn activity(&self) -> Option<Activity> {
-        let (_, &(label, left)) = self.errands.first_key_value()?;
-        let (total, done) = (self.entries.len(), self.entries.len().saturating_sub(left));
+        let Batch { label, remaining } = self.batches.values().next()?;
+        let total = self.entries.len();
+        let done = total.saturating_sub(*remaining);
         Some(Activity {
             label: format!("{label} {done}/{total}"),
             fraction: Some(done as f64 / total.max(1) as f64),
@@ -130,15 +135,19 @@ impl Shaders {
     }
 
     pub fn hints(&self, can_close: bool) -> Hints {
-        let open = self.preview.chosen_step().map_or("open".into(), |step| {
-            format!("open at {}", step.split(' ').next().unwrap_or_default())
-        });
-        let (is_typing, is_filtered) = (self.filter.is_typing, !self.filter.is_empty());
-        let is_working = self.is_bisecting || !self.errands.is_empty() && !can_close;
-        let cancel = match (is_typing || is_filtered, is_working) {
-            (true, _) => "clear",
-            (_, true) => "stop",
-            _ => "back",
+        let open = match self.preview.chosen_step() {
+            Some(step) => format!("open at {step}"),
+            None => "open".into(),
+        };
+        let is_typing = self.filter.is_typing;
+        let is_filtered = !self.filter.is_empty();
+        let is_working = self.is_bisecting || (!self.batches.is_empty() && !can_close);
+        let cancel = if is_typing || is_filtered {
+            "clear"
+        } else if is_working {
+            "stop"
+        } else {
+            "back"
         };
         hints(&[
             (Action::Help, "help", !is_typing),
@@ -150,7 +159,7 @@ impl Shaders {
             (Action::OtherRun, "carry on", !is_typing && self.is_paused),
             (Action::Sort, "sort", !is_typing),
             (Action::NextLink, "other step", self.preview.has_links()),
-            (Action::Fold, "driver's own", !is_typing && self.table.has_own()),
+            (Action::Fold, "driver's own", !is_typing && self.table.has_internal()),
             (Action::Quit, "quit", !is_typing),
         ])
     }

@@ -2,13 +2,13 @@
 
 mod browser;
 mod catalog;
-mod errands;
 mod filter;
 mod layout;
 mod order;
 mod preview;
 mod table;
+mod tasks;
 
-pub use browser::Shaders;
+pub use browser::Browser;
 pub use layout::help;
-pub use order::Row;
+pub use order::TableRow;

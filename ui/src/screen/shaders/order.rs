@@ -1,15 +1,15 @@
 //! Which rows the table has, and in what order.
 
-use super::catalog::Entry;
+use super::catalog::CatalogEntry;
 use std::cmp::{Ordering, Reverse};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Row {
+pub enum TableRow {
     Shader(usize),
-    /// A shader, and one of its compiles.
+    /// A shader, and the index of one of its variants.
     Variant(usize, usize),
     /// Stands for the driver's own shaders, or heads them.
-    Own,
+    Internal,
     /// Leads to the lessons and the samples.
     Home,
 }
@@ -33,79 +33,84 @@ pub struct Order {
 
 /// Counts sort with the largest first, and texts by the alphabet.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Key {
+enum SortKey {
     Number(usize),
     Text(String),
     Counts(Reverse<[usize; 3]>),
 }
 
-impl Row {
+impl TableRow {
     pub fn shader(self) -> Option<usize> {
         match self {
             Self::Shader(id) | Self::Variant(id, _) => Some(id),
-            Self::Own | Self::Home => None,
+            Self::Internal | Self::Home => None,
         }
     }
 }
 
 impl Column {
-    fn key(self, id: usize, entry: &Entry) -> Key {
-        let counts = |counts| Key::Counts(Reverse(counts));
+    fn key(self, id: usize, entry: &CatalogEntry) -> SortKey {
+        let counts = |counts| SortKey::Counts(Reverse(counts));
         match self {
-            Self::Number => Key::Number(id),
-            Self::Stage => Key::Text(entry.stage.name().into()),
-            Self::Hash => Key::Text(entry.hash_text()),
-            Self::Name => Key::Text(entry.names()),
+            Self::Number => SortKey::Number(id),
+            Self::Stage => SortKey::Text(entry.stage.name().into()),
+            Self::Hash => SortKey::Text(entry.hash_text()),
+            Self::Name => SortKey::Text(entry.names()),
             Self::Size => counts([entry.size().unwrap_or(0), 0, 0]),
             Self::Change => {
-                let change = entry
-                    .contrast()
-                    .map_or(0, |contrast| contrast.sizes[0].abs_diff(contrast.sizes[1]));
-                counts([entry.differs().into(), change, 0])
+                let [before, after] = entry.contrast().map_or([0, 0], |contrast| contrast.sizes);
+                counts([entry.differs().into(), before.abs_diff(after), 0])
             }
-            Self::Verdict => counts(
-                entry
-                    .tally
-                    .as_ref()
-                    .map_or([0; 3], |tally| [tally.findings.len(), tally.suspects, tally.unknown]),
-            ),
+            Self::Verdict => match &entry.verdicts {
+                Some(verdicts) => {
+                    counts([verdicts.findings.len(), verdicts.suspects, verdicts.unknown])
+                }
+                None => counts([0; 3]),
+            },
         }
     }
 }
 
 impl Order {
-    /// Sorts some shaders. A variant follows its shader, and linked stages stay together unless
-    /// they are sorted by what sets them apart. A group stands where its foremost member would.
-    pub fn rows(self, entries: &[Entry], mut shaders: Vec<usize>) -> Vec<Row> {
+    /// Sorts some shaders into rows. A variant follows its shader. Linked stages stay together,
+    /// unless the order is by stage or by hash. A group is placed where its first member would be.
+    pub fn rows(self, entries: &[CatalogEntry], mut shaders: Vec<usize>) -> Vec<TableRow> {
         let keys = Vec::from_iter(
             entries.iter().enumerate().map(|(id, entry)| self.column.key(id, entry)),
         );
         let compare = |a: usize, b: usize| {
             let order = keys[a].cmp(&keys[b]);
-            if self.is_reversed { order.reverse() } else { order }.then(a.cmp(&b))
+            let order = if self.is_reversed { order.reverse() } else { order };
+            order.then(a.cmp(&b))
         };
+        // A family is a shader with its variants, and a group is what stays together.
         let family = |id: usize| entries[id].kin.parent.unwrap_or(id);
-        let is_split = matches!(self.column, Column::Stage | Column::Hash);
-        let group = |id: usize| if is_split { family(id) } else { entries[id].kin.pipeline };
-        let leaders = |set: &dyn Fn(usize) -> usize| {
+        let splits_pipelines = matches!(self.column, Column::Stage | Column::Hash);
+        let group =
+            |id: usize| if splits_pipelines { family(id) } else { entries[id].kin.pipeline };
+        // For each shader, the member of its set that sorts first.
+        let leaders = |set_of: &dyn Fn(usize) -> usize| {
             let mut leaders = vec![None; entries.len()];
             for &id in &shaders {
-                let leader = leaders[set(id)].get_or_insert(id);
+                let leader = leaders[set_of(id)].get_or_insert(id);
                 if compare(id, *leader) == Ordering::Less {
                     *leader = id;
                 }
             }
-            Vec::from_iter((0..entries.len()).map(|id| leaders[set(id)].unwrap_or(id)))
+            Vec::from_iter((0..entries.len()).map(|id| leaders[set_of(id)].unwrap_or(id)))
         };
-        let (groups, families) = (leaders(&group), leaders(&family));
+        let group_leaders = leaders(&group);
+        let family_leaders = leaders(&family);
         shaders.sort_by(|&a, &b| {
-            compare(groups[a], groups[b]).then(compare(families[a], families[b])).then(a.cmp(&b))
+            compare(group_leaders[a], group_leaders[b])
+                .then(compare(family_leaders[a], family_leaders[b]))
+                .then(a.cmp(&b))
         });
         let mut rows = Vec::new();
         for id in shaders {
-            rows.push(Row::Shader(id));
+            rows.push(TableRow::Shader(id));
             let variants = entries[id].variants.as_ref().map_or(0, Vec::len);
-            rows.extend((0..variants).map(|variant| Row::Variant(id, variant)));
+            rows.extend((0..variants).map(|variant| TableRow::Variant(id, variant)));
         }
         rows
     }

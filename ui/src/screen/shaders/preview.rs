@@ -1,11 +1,11 @@
-//! The chosen shader at a glance: its size over the steps, the steps worth a visit, and what it uses.
+//! The chosen shader at a glance: its size over the steps, its notable steps, and what it uses.
 
-use super::catalog::{Entry, Standing};
+use super::catalog::{BaselineStatus, CatalogEntry};
 use super::filter::Filter;
-use super::order::Row;
+use super::order::TableRow;
 use crate::builds::{culprit, development};
 use crate::screen::logs::Logs;
-use crate::screen::visit::Visit;
+use crate::screen::open_at::OpenAt;
 use crate::screen::widgets::{Canvas, Pen, Target, chart};
 use crate::settings::FAINT;
 use crate::wrap::wrap_plain;
@@ -16,50 +16,65 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 /// The width of the labels.
-const LABEL: usize = 14;
+const LABEL_WIDTH: usize = 14;
 
 #[derive(Default)]
 pub struct Preview {
     /// With its border.
     pub area: Rect,
     /// The row, and where its shader ended when the timeline was fetched.
-    subject: Option<(Row, u64)>,
+    subject: Option<(TableRow, u64)>,
     timeline: Option<Timeline>,
     /// The timeline has been handed out to be surveyed.
-    is_asked_for: bool,
+    is_survey_started: bool,
     links: Vec<Link>,
     /// How often the user has gone on to the next link.
-    turns: usize,
+    link_advances: usize,
 }
 
-/// A step that is worth a visit.
+/// A notable step, at which the shader can be opened.
 struct Link {
     label: &'static str,
-    step: String,
+    step: usize,
+    /// The step's number and pass.
+    title: String,
     detail: String,
-    visit: Visit,
-    /// It is why the user is looking at this row, so Enter goes there by itself.
+    open_at: OpenAt,
+    /// The step is why the user is looking at this row, so Enter goes there by default.
     is_urgent: bool,
 }
 
 impl Preview {
-    pub fn aim(&mut self, row: Option<Row>, entries: &[Entry], filter: &Filter, logs: &Logs) {
-        let shader = row.and_then(Row::shader);
-        let subject = row.zip(shader).map(|(row, id)| (row, entries[id].end));
+    /// Brings the preview up to date with the table's row.
+    pub fn follow(
+        &mut self,
+        row: Option<TableRow>,
+        entries: &[CatalogEntry],
+        filter: &Filter,
+        logs: &Logs,
+    ) {
+        let (Some(row), Some(id)) = (row, row.and_then(TableRow::shader)) else {
+            if self.subject.is_some() {
+                *self = Self { area: self.area, ..Self::default() };
+            }
+            return;
+        };
+        let subject = Some((row, entries[id].end));
         if subject != self.subject {
-            let timeline = shader.and_then(|id| logs.timeline(id).ok());
+            let timeline = logs.timeline(id).ok();
             *self = Self { area: self.area, subject, timeline, ..Self::default() };
         }
-        if let (Some((row, id)), Some(timeline)) = (row.zip(shader), &self.timeline) {
+        if let Some(timeline) = &self.timeline {
             self.links = links(row, &entries[id], filter, timeline);
         }
     }
 
     /// The timeline, the first time that it is asked for, if its sizes are not all known.
     pub fn take_unsurveyed(&mut self) -> Option<Timeline> {
-        if std::mem::replace(&mut self.is_asked_for, true) {
+        if self.is_survey_started {
             return None;
         }
+        self.is_survey_started = true;
         self.timeline.clone().filter(|timeline| !timeline.is_surveyed())
     }
 
@@ -68,59 +83,65 @@ impl Preview {
     }
 
     pub fn choose_next_link(&mut self) {
-        self.turns += 1;
+        self.link_advances += 1;
     }
 
-    /// After the last link comes none, which opens the shader as usual.
+    /// The index of the link that Enter follows. After the last link comes none, which opens the
+    /// shader at its default step.
     fn chosen(&self) -> Option<usize> {
-        let first = if self.links.first()?.is_urgent { 0 } else { self.links.len() };
-        Some((first + self.turns) % (self.links.len() + 1))
-            .filter(|&index| index < self.links.len())
+        let count = self.links.len();
+        let first = if self.links.first()?.is_urgent { 0 } else { count };
+        let index = (first + self.link_advances) % (count + 1);
+        (index < count).then_some(index)
     }
 
-    /// The step at which Enter opens the shader, unless that is the usual one.
-    pub fn chosen_step(&self) -> Option<&str> {
-        Some(&self.links[self.chosen()?].step)
+    /// The step at which Enter opens the shader, unless that is the default one.
+    pub fn chosen_step(&self) -> Option<usize> {
+        Some(self.links[self.chosen()?].step)
     }
 
     /// Where a link leads, or else the chosen one.
-    pub fn visit(&self, link: Option<usize>) -> Visit {
+    pub fn open_at(&self, link: Option<usize>) -> OpenAt {
         let link = link.or(self.chosen()).and_then(|index| self.links.get(index));
-        link.map_or(Visit::Usual, |link| link.visit.clone())
+        link.map_or(OpenAt::Default, |link| link.open_at.clone())
     }
 
-    pub fn draw(&self, canvas: &mut Canvas, entries: &[Entry]) {
+    pub fn draw(&self, canvas: &mut Canvas, entries: &[CatalogEntry]) {
         let shader = self.subject.and_then(|(row, _)| entries.get(row.shader()?));
         let (Some(entry), Some(timeline)) = (shader, &self.timeline) else { return };
-        let place = format!("{} from line {} ", counted(entry.steps, "step"), entry.first_line);
-        let title = format!("{} {} {}", entry.stage, entry.hash_text(), entry.names());
-        let title = squeezed(&title);
-        canvas.title(self.area.inner(Margin::new(1, 1)), &title, &[Span::styled(place, FAINT)]);
+        let extent = format!("{} from line {} ", counted(entry.steps, "step"), entry.first_line);
+        let title = squeezed(&format!("{} {} {}", entry.stage, entry.hash_text(), entry.names()));
+        canvas.title(self.area.inner(Margin::new(1, 1)), &title, &[Span::styled(extent, FAINT)]);
         let inside = self.area.inner(Margin::new(2, 1));
-        let bars =
-            if timeline.steps().nth(1).is_some() { (inside.height / 4).clamp(1, 8) } else { 0 };
-        let [bars, text] =
-            Layout::vertical([Constraint::Length(bars), Constraint::Fill(1)]).areas(inside);
-        let sizes = Vec::from_iter(
-            timeline.steps().filter_map(|step| Some((step, timeline.sizes(step)?[1]))),
-        );
-        let growth = timeline
-            .largest_growth()
-            .and_then(|(grown, _)| sizes.iter().position(|&(step, _)| step == grown));
-        let series = Vec::from_iter(sizes.into_iter().map(|(_, size)| size));
-        chart(canvas, bars, &series, growth);
+        let has_passes = timeline.steps().nth(1).is_some();
+        let chart_height = if has_passes { (inside.height / 4).clamp(1, 8) } else { 0 };
+        let [chart_area, text] =
+            Layout::vertical([Constraint::Length(chart_height), Constraint::Fill(1)]).areas(inside);
+        let largest_growth = timeline.largest_growth().map(|(step, _)| step);
+        let mut series = Vec::new();
+        let mut marked = None;
+        for step in timeline.steps() {
+            let Some([_, size]) = timeline.sizes(step) else { continue };
+            if Some(step) == largest_growth {
+                marked = Some(series.len());
+            }
+            series.push(size);
+        }
+        chart(canvas, chart_area, &series, marked);
 
-        let (theme, mut rows) = (canvas.theme, text.rows());
-        let label = |text: &str| Span::styled(format!("{text:LABEL$}"), FAINT);
+        let theme = canvas.theme;
+        let mut rows = text.rows();
+        let label = |text: &str| Span::styled(format!("{text:LABEL_WIDTH$}"), FAINT);
         canvas.line(
             rows.next().unwrap_or_default(),
-            &[label("instructions"), course(&series, timeline).into()],
+            &[label("instructions"), size_summary(&series, timeline).into()],
         );
         for ((index, link), row) in self.links.iter().enumerate().zip(&mut rows) {
-            let (mut pen, is_chosen) = (Pen::new(row), self.chosen() == Some(index));
+            let mut pen = Pen::new(row);
+            let is_chosen = self.chosen() == Some(index);
             canvas.spans(&mut pen, &[label(link.label)]);
             let style = if is_chosen { theme.link().bold().reversed() } else { theme.link() };
-            let cells = canvas.write(&mut pen, &link.step, style);
+            let cells = canvas.write(&mut pen, &link.title, style);
             canvas.target(cells, Target::Link(index));
             canvas.write(&mut pen, &format!("  {}", link.detail), Style::new());
             canvas.finish(&pen);
@@ -129,10 +150,10 @@ impl Preview {
         let mut room = usize::from(text.height).saturating_sub(1 + self.links.len());
         for (index, (name, text)) in facts.iter().enumerate() {
             // Each fact that is still to come keeps a line.
-            let most = room.saturating_sub(facts.len() - index - 1).max(1);
-            let mut lines = wrap_plain(text, usize::from(inside.width).saturating_sub(LABEL));
-            if lines.len() > most {
-                let rest = lines.split_off(most - 1).join(" ");
+            let max_lines = room.saturating_sub(facts.len() - index - 1).max(1);
+            let mut lines = wrap_plain(text, usize::from(inside.width).saturating_sub(LABEL_WIDTH));
+            if lines.len() > max_lines {
+                let rest = lines.split_off(max_lines - 1).join(" ");
                 lines.push(rest);
             }
             room = room.saturating_sub(lines.len());
@@ -143,8 +164,8 @@ impl Preview {
     }
 }
 
-/// Such as `412 → 1903 → 655`, with the peak in the middle.
-fn course(sizes: &[usize], timeline: &Timeline) -> String {
+/// The first, the largest and the last size, such as `412 → 1903 → 655`.
+fn size_summary(sizes: &[usize], timeline: &Timeline) -> String {
     let mut marks =
         Vec::from_iter([sizes.first(), sizes.iter().max(), sizes.last()].into_iter().flatten());
     marks.dedup();
@@ -152,105 +173,80 @@ fn course(sizes: &[usize], timeline: &Timeline) -> String {
     if timeline.is_surveyed() { text } else { text + " …" }
 }
 
-fn links(row: Row, entry: &Entry, filter: &Filter, timeline: &Timeline) -> Vec<Link> {
-    let link = |label, step: StepId, detail: String, visit, is_urgent| {
-        let exists = step.recorded < timeline.recording().steps().len();
-        exists.then(|| Link {
-            label,
-            step: format!("{} {}", step.recorded, timeline.summary(step).name),
-            detail,
-            visit,
-            is_urgent,
-        })
-    };
+fn links(row: TableRow, entry: &CatalogEntry, filter: &Filter, timeline: &Timeline) -> Vec<Link> {
+    let steps = timeline.recording().steps();
     let mut links = Vec::new();
-    if let (Row::Variant(_, index), Some(variants)) = (row, &entry.variants) {
+    let mut add = |label, step: usize, detail: String, open_at, is_urgent| {
+        if step < steps.len() {
+            let title = format!("{step} {}", timeline.summary(StepId::recorded(step)).name);
+            links.push(Link { label, step, title, detail, open_at, is_urgent });
+        }
+    };
+    if let (TableRow::Variant(_, index), Some(variants)) = (row, &entry.variants) {
         let step = variants[index].first_step;
-        links.push(link(
-            "starts at",
-            StepId::recorded(step),
-            String::new(),
-            Visit::Step(step),
-            true,
-        ));
+        add("starts at", step, String::new(), OpenAt::Step(step), true);
     }
     if let Some(hit) = row.shader().and_then(|id| filter.hit(id)) {
-        let visit = Visit::Text(hit.step, filter.query());
-        links.push(link("found at", StepId::recorded(hit.step), hit.text.clone(), visit, true));
+        add("found at", hit.step, hit.text.clone(), OpenAt::Text(hit.step, filter.query()), true);
     }
-    if let Some(tally) = &entry.tally
-        && let Some(&(step, _)) = tally.findings.first()
+    if let Some(verdicts) = &entry.verdicts
+        && let [(step, _), others @ ..] = &verdicts.findings[..]
     {
-        let more = if tally.findings.len() > 1 {
-            format!("and {} more", tally.findings.len() - 1)
-        } else {
-            String::new()
-        };
-        links.push(link("goes wrong at", step, more, Visit::Finding, true));
+        let more =
+            if others.is_empty() { String::new() } else { format!("and {} more", others.len()) };
+        add("goes wrong at", step.recorded, more, OpenAt::Finding, true);
     }
     if let Some(parting) = entry.contrast().and_then(|contrast| contrast.parting.as_ref()) {
-        let step = StepId::recorded(parting.at.second);
-        let own = timeline.recording().steps().get(step.recorded).and_then(|step| step.pass());
-        let detail = if own == Some(culprit(parting)) {
-            String::new()
-        } else {
-            format!("from {}", culprit(parting))
-        };
-        links.push(link("runs part at", step, detail, Visit::Parting, true));
+        let step = parting.at.second;
+        let blamed = culprit(parting);
+        let is_step_blamed = steps.get(step).and_then(|step| step.pass()) == Some(blamed);
+        let detail = if is_step_blamed { String::new() } else { format!("from {blamed}") };
+        add("runs part at", step, detail, OpenAt::Divergence, true);
     }
     if timeline.is_surveyed() {
-        if let Some((step, growth)) = timeline.largest_growth() {
-            links.push(link(
-                "grew most at",
-                step,
-                format!("+{growth}"),
-                Visit::Step(step.recorded),
-                false,
-            ));
+        if let Some((StepId { recorded: step, .. }, growth)) = timeline.largest_growth() {
+            add("grew most at", step, format!("+{growth}"), OpenAt::Step(step), false);
         }
-        let cycles =
-            timeline.steps().filter_map(|step| Some((step, timeline.recurrence(step)?.times)));
+        let cycles = timeline
+            .steps()
+            .filter_map(|step| Some((step.recorded, timeline.recurrence(step)?.times)));
         if let Some((step, times @ 2..)) = cycles.max_by_key(|&(_, times)| times) {
             let detail = format!("the same code comes back {times} times");
-            links.push(link("loops up to", step, detail, Visit::Step(step.recorded), false));
+            add("loops up to", step, detail, OpenAt::Step(step), false);
         }
     }
-    links.into_iter().flatten().collect()
+    links
 }
 
-/// Labels with their texts.
-fn facts(entry: &Entry) -> Vec<(&'static str, String)> {
+/// The lines under the links, each as a label and a text.
+fn facts(entry: &CatalogEntry) -> Vec<(&'static str, String)> {
     let mut facts = Vec::new();
-    match &entry.standing {
-        Some(Standing::New) => {
-            facts.push(("against base", "the first log has no such shader".into()))
-        }
-        Some(Standing::Compared(contrast)) => facts.push((
-            "against base",
-            match &contrast.parting {
+    if let Some(status) = &entry.vs_baseline {
+        let text = match status {
+            BaselineStatus::New => "the first log has no such shader".into(),
+            BaselineStatus::Compared(contrast) => match &contrast.parting {
                 None => "the same code at every step".into(),
                 Some(parting) if parting.is_healed => "the same code in the end".into(),
                 Some(_) => development(contrast.sizes),
             },
-        )),
-        None => {}
+        };
+        facts.push(("against base", text));
     }
-    if let Some(tally) = &entry.tally {
-        facts.push(("bisect", tally.undisputed()));
+    if let Some(verdicts) = &entry.verdicts {
+        facts.push(("bisect", verdicts.summary_without_findings()));
     }
-    if let Some(census) = &entry.census {
-        let interface = &census.interface;
+    if let Some(stats) = &entry.stats {
+        let interface = &stats.interface;
         let lists = [
             ("uses", &interface.resources),
             ("in", &interface.inputs),
             ("out", &interface.outputs),
         ];
-        facts.extend(
-            lists
-                .into_iter()
-                .filter(|(_, names)| !names.is_empty())
-                .map(|(label, names)| (label, names.join(", "))),
-        );
+        for (label, names) in lists {
+            if !names.is_empty() {
+                facts.push((label, names.join(", ")));
+            }
+        }
     }
     facts
 }

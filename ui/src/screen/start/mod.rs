@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 #[derive(Clone, Copy)]
 pub enum Choice {
-    /// By its name.
+    /// A lesson, by its name.
     Lesson(&'static str),
     /// The list of lessons, with this one selected.
     List(&'static str),
@@ -26,16 +26,17 @@ const COURSE: &str = "Two tracks, inside the real debugger. Your place and resul
 
 const TITLE_WIDTH: usize = 38;
 
-type Progress = BTreeMap<String, Bookmark>;
+/// Each lesson's bookmark, by the lesson's name.
+type CourseProgress = BTreeMap<String, Bookmark>;
 
-fn is_finished(progress: &Progress, name: &str) -> bool {
+fn is_finished(progress: &CourseProgress, name: &str) -> bool {
     progress.get(name).is_some_and(|bookmark| bookmark.finished)
 }
 
 /// A track's row, which leads to the first of its lessons that is not finished.
 fn heading(
     track: &Track,
-    progress: &Progress,
+    progress: &CourseProgress,
     choice: fn(&'static str) -> Choice,
     theme: Theme,
 ) -> Item<Choice> {
@@ -45,7 +46,7 @@ fn heading(
     Item::new([title, count], choice(next.unwrap_or(&track.lessons[0]))).detailed(track.summary)
 }
 
-fn lesson(listing: Listing, progress: &Progress, theme: Theme) -> Item<Choice> {
+fn lesson(listing: Listing, progress: &CourseProgress, theme: Theme) -> Item<Choice> {
     let state = match progress.get(listing.name) {
         Some(bookmark) if bookmark.finished => Span::styled("✓ finished", theme.good()),
         Some(bookmark) if bookmark.page > 0 || bookmark.solved() > 0 => {
@@ -66,7 +67,7 @@ fn lesson(listing: Listing, progress: &Progress, theme: Theme) -> Item<Choice> {
     Item::new(spans, Choice::Lesson(listing.name)).detailed(listing.summary)
 }
 
-fn course_items(progress: &Progress, theme: Theme) -> Vec<Item<Choice>> {
+fn course_items(progress: &CourseProgress, theme: Theme) -> Vec<Item<Choice>> {
     let mut items = Vec::new();
     for track in &TRACKS {
         items.push(heading(track, progress, Choice::Lesson, theme));
@@ -78,12 +79,14 @@ fn course_items(progress: &Progress, theme: Theme) -> Vec<Item<Choice>> {
 /// Selects a lesson by its name, or else the first that is not finished.
 pub fn lessons(bookmarks: &Bookmarks, wanted: Option<&str>, theme: Theme) -> Start {
     let progress = bookmarks.all().unwrap_or_default();
-    let is_wanted = |name: &str| wanted.map_or(!is_finished(&progress, name), |own| own == name);
-    // Each track has a heading above its lessons.
-    let mut rows = TRACKS.iter().flat_map(|track| {
-        std::iter::once(false).chain(track.lessons.iter().map(|name| is_wanted(name)))
-    });
-    let selected = rows.position(|is_wanted| is_wanted).unwrap_or(0);
+    let is_wanted = |name: &str| match wanted {
+        Some(wanted) => name == wanted,
+        None => !is_finished(&progress, name),
+    };
+    // Each track has a heading, which names no lesson, above its lessons.
+    let mut rows =
+        TRACKS.iter().flat_map(|track| [None].into_iter().chain(track.lessons.iter().map(Some)));
+    let selected = rows.position(|name| name.is_some_and(|name| is_wanted(name))).unwrap_or(0);
     Menu::new("Lessons", course_items(&progress, theme)).introduced(COURSE).selecting(selected)
 }
 
@@ -102,9 +105,10 @@ pub fn home(bookmarks: &Bookmarks, theme: Theme) -> Start {
 /// The keys of this screen.
 pub fn help(config: &Config) -> Vec<Group> {
     action_groups(config, |action| match action {
-        _ if action.moves_through_lines() => Some(("List", action.help())),
         Action::Follow => Some(("List", "open it")),
         Action::Search => Some(("List", "filter the list")),
-        _ => action.is_global().then(|| ("Program", action.help())),
+        _ if action.moves_through_lines() => Some(("List", action.help())),
+        _ if action.is_global() => Some(("Program", action.help())),
+        _ => None,
     })
 }

@@ -13,6 +13,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::{env, fs, panic, thread};
 
+/// The terminal is in raw mode, on the alternate screen.
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// The process was stopped from outside, and a shell has had the terminal since.
@@ -21,7 +22,7 @@ static RESUMED: AtomicBool = AtomicBool::new(false);
 /// The file that an editor has open, which a signal must not leave behind.
 static DRAFT: Mutex<Option<PathBuf>> = Mutex::new(None);
 
-/// The terminal is restored when this is dropped.
+/// Holds the terminal, and restores it when dropped.
 pub struct Guard {
     mouse: bool,
 }
@@ -41,7 +42,10 @@ impl Guard {
         terminal::enable_raw_mode()?;
         TAKEN.store(true, SeqCst);
         execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
-        if self.mouse { execute!(stdout(), EnableMouseCapture) } else { Ok(()) }
+        if self.mouse {
+            execute!(stdout(), EnableMouseCapture)?;
+        }
+        Ok(())
     }
 
     pub fn set_mouse(&mut self, mouse: bool) {
@@ -64,15 +68,17 @@ impl Guard {
         let mut draft = tempfile::Builder::new().prefix("nirscope-").suffix(".nir").tempfile()?;
         draft.write_all(text.as_bytes())?;
         let draft = draft.into_temp_path();
-        let _ = DRAFT.lock().map(|mut path| *path = Some(draft.to_path_buf()));
+        if let Ok(mut path) = DRAFT.lock() {
+            *path = Some(draft.to_path_buf());
+        }
         self.edit_file(&draft)?;
         Ok(crate::text::decode(&fs::read(&draft)?))
     }
 
-    /// The same for a file.
+    /// Lets the user edit a file in place. Call `enter` afterwards.
     pub fn edit_file(&self, path: &Path) -> Result<()> {
-        let named = ["VISUAL", "EDITOR"].into_iter().flat_map(env::var);
-        let editor = named.into_iter().find(|name| !name.trim().is_empty()).unwrap_or("vi".into());
+        let mut editors = ["VISUAL", "EDITOR"].into_iter().filter_map(|name| env::var(name).ok());
+        let editor = editors.find(|editor| !editor.trim().is_empty()).unwrap_or("vi".into());
         restore();
         let status = editor_command(&editor).arg(std::path::absolute(path)?).status();
         let status = status.with_context(|| format!("cannot start {editor}"))?;
@@ -87,7 +93,8 @@ impl Drop for Guard {
     }
 }
 
-/// The variable may hold arguments and quotes, as in `code --wait`.
+/// The command that starts an editor. On Unix it goes through the shell, since `$EDITOR` may hold
+/// arguments and quotes, as in `code --wait`.
 fn editor_command(editor: &str) -> Command {
     let mut command = Command::new(if cfg!(unix) { "sh" } else { editor });
     if cfg!(unix) {
@@ -113,15 +120,17 @@ fn restore() {
     }
 }
 
-/// A panic on another thread fails one job, which says so on the screen.
+/// Restores the terminal before a panic of this thread is reported. A panic on another thread only
+/// fails one job, which says so on the screen.
 fn restore_on_panic() {
-    let (screen, report) = (thread::current().id(), panic::take_hook());
+    let screen_thread = thread::current().id();
+    let default_hook = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
-        if thread::current().id() == screen {
+        if thread::current().id() == screen_thread {
             restore();
         }
         if !TAKEN.load(SeqCst) {
-            report(info);
+            default_hook(info);
         }
     }));
 }
@@ -135,12 +144,16 @@ fn restore_on_signals() -> io::Result<()> {
         for signal in &mut signals {
             match signal {
                 SIGCONT => RESUMED.store(true, SeqCst),
-                // The keyboard sent it to the editor.
+                // An editor has the terminal, and the key was meant for it.
                 SIGINT | SIGQUIT if !TAKEN.load(SeqCst) => {}
                 _ => {
                     let _no_more_frames = stdout().lock();
                     restore();
-                    let _ = DRAFT.lock().map(|path| path.as_ref().map(fs::remove_file));
+                    if let Ok(draft) = DRAFT.lock()
+                        && let Some(path) = &*draft
+                    {
+                        let _ = fs::remove_file(path);
+                    }
                     let _ = signal_hook::low_level::emulate_default_handler(signal);
                 }
             }

@@ -1,6 +1,6 @@
 //! The only code that touches the terminal.
 
+mod event_loop;
 mod guard;
-mod session;
 
-pub use session::run;
+pub use event_loop::run;

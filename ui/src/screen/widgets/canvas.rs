@@ -12,7 +12,7 @@ use ratatui::text::Span;
 use ratatui::widgets::{Block, Clear, Widget};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-/// Actions for the bottom line, in the order in which they give way on a narrow screen.
+/// Actions for the bottom line with their labels. On a narrow screen the earlier ones win.
 pub type Hints = Vec<(Action, String)>;
 
 pub struct Canvas<'a> {
@@ -49,7 +49,8 @@ impl<'a> Canvas<'a> {
         self.buffer.area.rows().next_back().unwrap_or_default()
     }
 
-    /// The one way for text to reach the screen. It returns the cells that the text took.
+    /// Writes a text and returns the cells that it took. All text reaches the screen this way, so
+    /// that its control characters are made harmless.
     pub fn write(&mut self, pen: &mut Pen, text: &str, style: Style) -> Rect {
         let text = printable(text);
         let text = text.trim_start_matches(|c: char| {
@@ -80,11 +81,12 @@ impl<'a> Canvas<'a> {
         self.finish(&pen);
     }
 
+    /// Ends a line with `…` if some of it did not fit.
     pub fn finish(&mut self, pen: &Pen) {
-        let last = (pen.area.right().saturating_sub(1), pen.area.y);
-        if let Some(cell) =
-            self.buffer.cell_mut(last).filter(|_| pen.overflowed && pen.area.height > 0)
-        {
+        if !pen.overflowed || pen.area.height == 0 {
+            return;
+        }
+        if let Some(cell) = self.buffer.cell_mut((pen.area.right().saturating_sub(1), pen.area.y)) {
             cell.set_char('…');
         }
     }
@@ -117,6 +119,7 @@ impl<'a> Canvas<'a> {
         self.line(border, &spans);
     }
 
+    /// Notes what the mouse would be on in an area.
     pub fn target(&mut self, area: Rect, target: Target) {
         self.targets.0.push((area, target));
     }
@@ -156,6 +159,7 @@ impl<'a> Canvas<'a> {
     }
 }
 
+/// A length as a number of terminal cells, which saturates.
 pub fn cells(count: usize) -> u16 {
     count.try_into().unwrap_or(u16::MAX)
 }
@@ -169,7 +173,7 @@ pub fn column(text: &str, width: usize, style: Style) -> Span<'static> {
     Span::styled(format!("{text:width$}  "), style)
 }
 
-/// The width of a column for some texts.
+/// The width of a column for some texts, up to 40.
 pub fn widest<'a>(texts: impl Iterator<Item = &'a str>) -> usize {
     texts.map(|text| text.chars().count()).max().unwrap_or(0).min(40)
 }

@@ -17,14 +17,15 @@ pub fn chart(canvas: &mut Canvas, area: Rect, series: &[usize], marked: Option<u
         let covered = start..((column + 1) * series.len() / width).max(start + 1);
         let is_marked = marked.is_some_and(|marked| covered.contains(&marked));
         let style: Style = if is_marked { canvas.theme.warning() } else { canvas.theme.accent() };
-        SparklineBar::from(series[covered].iter().max().map_or(0, |&most| most as u64)).style(style)
+        let height = series[covered].iter().max().map_or(0, |&largest| largest as u64);
+        SparklineBar::from(height).style(style)
     };
     Sparkline::default().data(Vec::from_iter((0..width).map(bar))).render(area, canvas.buffer);
 }
 
-/// One number as a bar that lies on its side, and that is `width` long for `most`.
-pub fn bar(number: usize, most: usize, width: usize) -> String {
+/// A horizontal bar for a number, on a scale on which `max` is `width` cells long.
+pub fn bar(number: usize, max: usize, width: usize) -> String {
     const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
-    let length = (number * width * 8).div_ceil(most.max(1));
+    let length = (number * width * 8).div_ceil(max.max(1));
     "█".repeat(length / 8) + EIGHTHS[length % 8]
 }

@@ -7,7 +7,7 @@ use super::pager::Pager;
 use super::prompt::Prompt;
 use ratatui::layout::Rect;
 
-/// The last is on top, and gets the keys.
+/// A stack of open dialogs. The last is on top, and gets the keys.
 pub struct Dialogs<Choice>(Vec<Dialog<Choice>>);
 
 enum Dialog<Choice> {
@@ -61,7 +61,8 @@ impl<Choice: Clone> Dialogs<Choice> {
             if let Dialog::Menu(menu) = dialog
                 && menu.title() == newer.title()
             {
-                return menu.refill(newer);
+                menu.refill(newer);
+                return;
             }
         }
     }
@@ -76,7 +77,8 @@ impl<Choice: Clone> Dialogs<Choice> {
         if let Dialog::Prompt(prompt) = self.0.last()? { Some(prompt.answer()) } else { None }
     }
 
-    /// A prompt closes once it is answered. A menu is left for its owner to close.
+    /// Hands a gesture to the dialog on top, and returns the choice if one was made. A prompt closes
+    /// once it is answered, while a menu is left for its owner to close.
     pub fn update(&mut self, gesture: &Gesture) -> Option<Choice> {
         let (reply, is_menu) = match self.0.last_mut()? {
             Dialog::Menu(menu) => (menu.update(gesture), true),
@@ -97,7 +99,7 @@ impl<Choice: Clone> Dialogs<Choice> {
         }
     }
 
-    /// Nothing while none is open. A prompt has the bottom line to itself.
+    /// The hints of the dialog on top, if one is open. A prompt has none: it takes the bottom line.
     pub fn hints(&self) -> Option<Hints> {
         Some(match self.0.last()? {
             Dialog::Menu(menu) => menu.hints(true),

@@ -24,7 +24,7 @@ pub enum Reply<Choice> {
     Chosen(Choice),
 }
 
-/// What the pointer can rest on. Each number is a position in what the pane lists.
+/// What the mouse can be on. Each number is an index into what the pane lists.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Target {
     Code {
@@ -58,7 +58,7 @@ pub struct Pointer {
 
 impl Targets {
     pub fn pointer(&self, position: Position) -> Pointer {
-        let found = self.0.iter().rev().find(|(area, _)| area.contains(position));
-        Pointer { position, target: found.map(|(_, target)| *target) }
+        let topmost = self.0.iter().rev().find(|(area, _)| area.contains(position));
+        Pointer { position, target: topmost.map(|(_, target)| *target) }
     }
 }

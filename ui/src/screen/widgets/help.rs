@@ -4,10 +4,10 @@ use crate::settings::{Action, BOLD, Config, Key};
 use ratatui::text::Span;
 
 /// The width of one column.
-pub(super) const COLUMN: usize = 38;
+pub(super) const COLUMN_WIDTH: usize = 38;
 
 /// The room for a key.
-const KEY: usize = 6;
+const KEY_WIDTH: usize = 6;
 
 pub struct Group {
     pub title: &'static str,
@@ -26,8 +26,9 @@ pub fn action_groups(
         let (Some(first), Some((title, meaning))) = (keys.next(), describe(action)) else {
             continue;
         };
+        // A second key is shown if it fits.
         let both = keys.next().map(|second| format!("{first} {second}"));
-        let keys = both.filter(|both| both.chars().count() <= KEY).unwrap_or(first);
+        let keys = both.filter(|both| both.chars().count() <= KEY_WIDTH).unwrap_or(first);
         let entry = (Span::styled(keys, config.theme.key()), meaning);
         match groups.iter_mut().find(|group| group.title == title) {
             Some(group) => group.entries.push(entry),
@@ -39,8 +40,8 @@ pub fn action_groups(
 
 /// Sets the groups in as many columns as fit, each into the column that is shortest by then.
 pub(super) fn in_columns(groups: &[Group], width: usize) -> Vec<Vec<Span<'static>>> {
-    let heading = |text: &str| vec![Span::styled(format!("{text:COLUMN$}"), BOLD)];
-    let mut columns = vec![Vec::new(); (width / COLUMN).max(1)];
+    let heading = |text: &str| vec![Span::styled(format!("{text:COLUMN_WIDTH$}"), BOLD)];
+    let mut columns = vec![Vec::new(); (width / COLUMN_WIDTH).max(1)];
     for Group { title, entries } in groups {
         let Some(column) = columns.iter_mut().min_by_key(|column| column.len()) else { break };
         if !column.is_empty() {
@@ -48,8 +49,8 @@ pub(super) fn in_columns(groups: &[Group], width: usize) -> Vec<Vec<Span<'static
         }
         column.push(heading(title));
         for (key, meaning) in entries {
-            let room = COLUMN.saturating_sub(key.width().max(KEY) + 1);
-            let key = Span::styled(format!("{:>KEY$} ", key.content), key.style);
+            let room = COLUMN_WIDTH.saturating_sub(key.width().max(KEY_WIDTH) + 1);
+            let key = Span::styled(format!("{:>KEY_WIDTH$} ", key.content), key.style);
             column.push(vec![key, format!("{meaning:room$}").into()]);
         }
     }

@@ -2,7 +2,7 @@
 
 use super::canvas::{Canvas, Hints, cells, centered, hints};
 use super::gesture::{Gesture, Reply, Target};
-use super::prompt::Field;
+use super::prompt::TextField;
 use super::scroll::Scroll;
 use crate::settings::{Action, FAINT};
 use crate::wrap::wrap_plain;
@@ -16,16 +16,17 @@ pub struct Menu<Choice> {
     heading: &'static str,
     /// What Enter does, for the bottom line.
     verb: &'static str,
-    /// Its choices change what is behind it, so it stays open and sits low.
+    /// A live menu's choices change what is behind it, so it stays open and sits at the bottom.
     is_live: bool,
     /// What the filter's text stands for when no item matches it.
     free_text: Option<fn(String) -> Choice>,
-    filter: Field,
+    filter: TextField,
     /// Letters go to the filter, and are not commands.
     is_typing: bool,
     items: Vec<Item<Choice>>,
+    /// The indices of the items that pass the filter.
     matching: Vec<usize>,
-    /// Among the matching items.
+    /// The cursor and the view, as indices into `matching`.
     scroll: Scroll,
     areas: Areas,
 }
@@ -80,7 +81,7 @@ impl<Choice: Clone> Menu<Choice> {
             verb: "open",
             is_live: false,
             free_text: None,
-            filter: Field::default(),
+            filter: TextField::default(),
             is_typing: false,
             matching: (0..items.len()).collect(),
             scroll: Scroll { count: items.len(), ..Scroll::default() },
@@ -105,7 +106,7 @@ impl<Choice: Clone> Menu<Choice> {
         Self { is_live: true, verb: "change", ..self }
     }
 
-    /// Lets the user run a text that is no item's.
+    /// Lets the user choose a typed text that matches no item.
     pub fn running(self, free_text: fn(String) -> Choice) -> Self {
         Self { free_text: Some(free_text), verb: "run", ..self.typing() }
     }
@@ -129,16 +130,20 @@ impl<Choice: Clone> Menu<Choice> {
 
     /// Takes over a newer menu's content, and keeps the filter and the selection.
     pub fn refill(&mut self, newer: Self) {
-        (self.title, self.intro, self.items) = (newer.title, newer.intro, newer.items);
+        self.title = newer.title;
+        self.intro = newer.intro;
+        self.items = newer.items;
         self.refilter();
     }
 
     pub fn clear_filter(&mut self) {
-        (self.is_typing, self.filter) = (false, Field::default());
+        self.is_typing = false;
+        self.filter = TextField::default();
         self.refilter();
     }
 
-    /// Keeps the items that hold every word of the filter. One that it names, as by its number, comes first.
+    /// Keeps the items that hold every word of the filter. An item whose first word is the whole
+    /// filter, such as a step's number, comes first.
     fn refilter(&mut self) {
         let filter = self.filter.text().to_lowercase();
         let matches = |&index: &usize| {
@@ -178,11 +183,13 @@ impl<Choice: Clone> Menu<Choice> {
             Gesture::Act(Action::NextLink) => {
                 let selected = self.item(self.scroll.cursor);
                 if let Some(text) = selected.and_then(|item| item.completion.as_ref()) {
-                    self.filter = Field::new(text);
+                    self.filter = TextField::new(text);
                     self.refilter();
                 }
             }
-            Gesture::Act(action) => _ = self.scroll.update(action),
+            Gesture::Act(action) => {
+                self.scroll.update(action);
+            }
             Gesture::Wheel { is_down, .. } => {
                 self.scroll.update(if is_down { Action::Down } else { Action::Up });
             }
@@ -191,7 +198,7 @@ impl<Choice: Clone> Menu<Choice> {
         Reply::Stay
     }
 
-    /// A menu that has nothing behind it cannot be closed.
+    /// The keys for the bottom line. `can_close` is false for a menu that has nothing behind it.
     pub fn hints(&self, can_close: bool) -> Hints {
         hints(&[
             (Action::Down, "choose", true),
@@ -218,12 +225,14 @@ impl<Choice: Clone> Menu<Choice> {
         let width = (widest + 6).max(80);
         let text_width = width.min(behind.width.into()).saturating_sub(4);
         let intro_height = cells(self.intro_lines(text_width).len());
+        // A detail gets up to four lines, with an eighth to spare for wrapping, under an empty one.
         let longest = self.items.iter().map(|item| item.detail.len()).max().unwrap_or(0);
         let detail_lines = cells((longest + longest / 8).div_ceil(text_width.max(1)).min(4));
-        let detail_height = detail_lines + detail_lines.min(1);
-        let filter_height = u16::from(self.is_typing || !self.filter.text().is_empty());
-        let most = if self.is_live { behind.height / 4 + 1 } else { behind.height };
-        let height = self.items.len().min(most.into()).max(1)
+        let detail_height = if detail_lines > 0 { detail_lines + 1 } else { 0 };
+        let has_filter = self.is_typing || !self.filter.text().is_empty();
+        let filter_height = if has_filter { 1 } else { 0 };
+        let max_items = if self.is_live { behind.height / 4 + 1 } else { behind.height };
+        let height = self.items.len().min(max_items.into()).max(1)
             + usize::from(intro_height + detail_height + filter_height);
         let mut window = centered(behind, width, height + 2);
         if self.is_live {

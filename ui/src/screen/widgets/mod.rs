@@ -19,5 +19,5 @@ pub use gesture::{Gesture, Pointer, Reply, Target, Targets};
 pub use help::{Group, action_groups};
 pub use menu::{Item, Menu};
 pub use pager::Pager;
-pub use prompt::{Field, Prompt};
+pub use prompt::{Prompt, TextField};
 pub use scroll::{Scroll, shifted};

@@ -15,8 +15,8 @@ const PROSE_WIDTH: usize = 100;
 
 pub struct Pager {
     title: String,
-    page: Page,
-    /// The page as it is broken into lines, unless it is a listing.
+    content: Content,
+    /// The content broken into lines. Empty for numbered lines, which do not wrap.
     lines: Vec<Vec<Span<'static>>>,
     scroll: Scroll,
     column: usize,
@@ -24,14 +24,14 @@ pub struct Pager {
     window: Rect,
 }
 
-enum Page {
+enum Content {
     /// Paragraphs, which wrap. All but the first line of each are indented.
     Prose {
         paragraphs: Vec<Line<'static>>,
         indent: usize,
     },
     /// Numbered lines, which scroll sideways.
-    Listing {
+    Numbered {
         first_line: usize,
         lines: Vec<String>,
     },
@@ -39,36 +39,43 @@ enum Page {
 }
 
 impl Pager {
-    fn new(title: impl Into<String>, page: Page) -> Self {
-        let (title, scroll, nowhere) = (title.into(), Scroll::default(), Rect::ZERO);
-        Self { title, page, lines: Vec::new(), scroll, column: 0, behind: nowhere, window: nowhere }
+    fn new(title: impl Into<String>, content: Content) -> Self {
+        Self {
+            title: title.into(),
+            content,
+            lines: Vec::new(),
+            scroll: Scroll::default(),
+            column: 0,
+            behind: Rect::ZERO,
+            window: Rect::ZERO,
+        }
     }
 
     /// Plain paragraphs, with an empty line between each two.
     pub fn prose(title: impl Into<String>, paragraphs: &[String]) -> Self {
         let paragraphs =
             paragraphs.join("\n\n").lines().map(|line| line.to_owned().into()).collect();
-        Self::new(title, Page::Prose { paragraphs, indent: 0 })
+        Self::new(title, Content::Prose { paragraphs, indent: 0 })
     }
 
     /// Styled paragraphs, which a hanging indent tells apart.
     pub fn entries(title: impl Into<String>, paragraphs: Vec<Line<'static>>) -> Self {
-        Self::new(title, Page::Prose { paragraphs, indent: 2 })
+        Self::new(title, Content::Prose { paragraphs, indent: 2 })
     }
 
     pub fn listing(title: String, first_line: usize, lines: Vec<String>, top: usize) -> Self {
-        let mut pager = Self::new(title, Page::Listing { first_line, lines });
+        let mut pager = Self::new(title, Content::Numbered { first_line, lines });
         pager.scroll.top = top;
         pager
     }
 
     pub fn help(groups: Vec<Group>) -> Self {
-        Self::new("Keys", Page::Help(groups))
+        Self::new("Keys", Content::Help(groups))
     }
 
     /// What there is to copy.
     pub fn text(&self) -> Option<String> {
-        let Page::Prose { paragraphs, .. } = &self.page else { return None };
+        let Content::Prose { paragraphs, .. } = &self.content else { return None };
         Some(Vec::from_iter(paragraphs.iter().map(Line::to_string)).join("\n"))
     }
 
@@ -95,31 +102,32 @@ impl Pager {
     pub fn hints(&self) -> Hints {
         hints(&[
             (Action::Down, "scroll", true),
-            (Action::NextStep, "sideways", matches!(self.page, Page::Listing { .. })),
-            (Action::Copy, "copy", matches!(self.page, Page::Prose { .. })),
+            (Action::NextStep, "sideways", matches!(self.content, Content::Numbered { .. })),
+            (Action::Copy, "copy", matches!(self.content, Content::Prose { .. })),
             (Action::Cancel, "close", true),
         ])
     }
 
     pub fn fit(&mut self, behind: Rect) {
-        let width = match self.page {
-            Page::Prose { .. } => PROSE_WIDTH,
-            Page::Listing { .. } => usize::MAX,
-            Page::Help(_) => 3 * help::COLUMN + 4,
+        let width = match self.content {
+            Content::Prose { .. } => PROSE_WIDTH,
+            Content::Numbered { .. } => usize::MAX,
+            Content::Help(_) => 3 * help::COLUMN_WIDTH + 4,
         };
         let text_width = width.min(behind.width.into()).saturating_sub(4);
-        self.lines = match &self.page {
-            Page::Prose { paragraphs, indent } => {
+        self.lines = match &self.content {
+            Content::Prose { paragraphs, indent } => {
                 paragraphs.iter().flat_map(|text| wrapped(text, *indent, text_width)).collect()
             }
-            Page::Help(groups) => help::in_columns(groups, text_width),
-            Page::Listing { .. } => Vec::new(),
+            Content::Help(groups) => help::in_columns(groups, text_width),
+            Content::Numbered { .. } => Vec::new(),
         };
-        self.scroll.count = match &self.page {
-            Page::Listing { lines, .. } => lines.len(),
+        self.scroll.count = match &self.content {
+            Content::Numbered { lines, .. } => lines.len(),
             _ => self.lines.len(),
         };
-        (self.behind, self.window) = (behind, centered(behind, width, self.scroll.count + 2));
+        self.behind = behind;
+        self.window = centered(behind, width, self.scroll.count + 2);
         self.scroll.height = self.window.height.saturating_sub(2).into();
         self.scroll.scroll_to(self.scroll.top);
     }
@@ -128,7 +136,7 @@ impl Pager {
         canvas.buffer.set_style(self.behind, FAINT);
         canvas.window(self.window, &self.title);
         for (row, index) in self.window.inner(Margin::new(2, 1)).rows().zip(self.scroll.visible()) {
-            let Page::Listing { first_line, lines } = &self.page else {
+            let Content::Numbered { first_line, lines } = &self.content else {
                 canvas.line(row, &self.lines[index]);
                 continue;
             };

@@ -13,19 +13,20 @@ use tui_input::{Input, InputRequest};
 /// The most characters that are taken from one paste.
 const MAX_PASTE: usize = 4096;
 
+/// An editable line of text.
 #[derive(Default)]
-pub struct Field(Input);
+pub struct TextField(Input);
 
 /// A question on the bottom line.
 pub struct Prompt<Choice> {
     label: String,
-    field: Field,
+    field: TextField,
     /// The first letter is the whole answer.
     takes_one_key: bool,
     answer: Box<dyn Fn(String) -> Choice + Send>,
 }
 
-impl Field {
+impl TextField {
     pub fn new(text: impl Into<String>) -> Self {
         Self(Input::new(text.into()))
     }
@@ -63,18 +64,19 @@ impl<Choice> Prompt<Choice> {
         label: impl Into<String>,
         answer: impl Fn(String) -> Choice + Send + 'static,
     ) -> Self {
-        let (label, answer) = (label.into(), Box::new(answer));
-        Self { label, field: Field::default(), takes_one_key: false, answer }
+        let label = label.into();
+        let answer = Box::new(answer);
+        Self { label, field: TextField::default(), takes_one_key: false, answer }
     }
 
-    /// `answer` is told whether the key was a yes.
+    /// A question that one key answers. `answer` is told whether the key was a yes.
     pub fn yes_or_no(question: &str, answer: impl Fn(bool) -> Choice + Send + 'static) -> Self {
         let answer = move |key: String| answer(key.eq_ignore_ascii_case("y"));
         Self { takes_one_key: true, ..Self::new(format!("{question} (y/n)"), answer) }
     }
 
     pub fn suggesting(self, text: impl Into<String>) -> Self {
-        Self { field: Field::new(text), ..self }
+        Self { field: TextField::new(text), ..self }
     }
 
     pub fn answer(&self) -> Choice {

@@ -4,7 +4,7 @@ use crate::settings::Action;
 use std::ops::Range;
 
 /// Lines for each notch of the wheel.
-const WHEEL: usize = 3;
+const WHEEL_LINES: usize = 3;
 
 #[derive(Clone, Copy, Default)]
 pub struct Scroll {
@@ -22,7 +22,8 @@ impl Scroll {
 
     /// Takes a new length and height, and keeps the cursor in view.
     pub fn fit(&mut self, count: usize, height: usize) {
-        (self.count, self.height) = (count, height);
+        self.count = count;
+        self.height = height;
         self.select(self.cursor);
     }
 
@@ -30,12 +31,12 @@ impl Scroll {
     pub fn select(&mut self, line: usize) {
         self.cursor = line.min(self.count.saturating_sub(1));
         let margin = (self.height / 4).min(3);
-        let highest = self.cursor.saturating_sub(margin);
-        let lowest = (self.cursor + margin + 1).saturating_sub(self.height).min(highest);
-        self.top = self.top.clamp(lowest, highest).min(self.count.saturating_sub(self.height));
+        let max_top = self.cursor.saturating_sub(margin);
+        let min_top = (self.cursor + margin + 1).saturating_sub(self.height).min(max_top);
+        self.top = self.top.clamp(min_top, max_top).min(self.count.saturating_sub(self.height));
     }
 
-    /// The same, but a line that was out of view comes to the upper third.
+    /// Like `select`, but a line that was out of view comes to the upper third.
     pub fn jump(&mut self, line: usize) {
         if !self.visible().contains(&line) {
             self.top = line.saturating_sub(self.height / 3);
@@ -51,7 +52,11 @@ impl Scroll {
     }
 
     pub fn wheel(&mut self, is_down: bool) {
-        self.scroll_to(if is_down { self.top + WHEEL } else { self.top.saturating_sub(WHEEL) });
+        self.scroll_to(if is_down {
+            self.top + WHEEL_LINES
+        } else {
+            self.top.saturating_sub(WHEEL_LINES)
+        });
     }
 
     /// Where an action leads from a line, if it is one that moves through lines.

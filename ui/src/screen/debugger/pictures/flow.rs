@@ -1,7 +1,7 @@
 //! The control-flow graph. NIR's if/loop tree gives the layout: an else-branch stands to the right
 //! of its then-branch, and what follows an `if` or a loop stands below all of it.
 
-use super::routing::{Arc, Slot, route};
+use super::routing::{GridEdge, GridNode, route};
 use crate::screen::widgets::{Diagram, Edge, Node};
 use crate::settings::{BOLD, FAINT, Theme};
 use nirscope_core::ir::{self, BlockId, Cfg, Function, Op};
@@ -9,13 +9,13 @@ use ratatui::text::{Line, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An `if` that the walk is inside.
-struct Branching {
+struct OpenIf {
     column: usize,
     first_rank: usize,
     /// The rank below the then-branch, once that has ended.
     then_end: usize,
-    /// The rightmost column that was in use before it.
-    outer_reach: usize,
+    /// The rightmost column that was in use before the `if`.
+    outer_rightmost: usize,
 }
 
 /// The graph, and the block of each node. `path` has the edges that an input took.
@@ -26,8 +26,9 @@ pub fn graph(
     theme: Theme,
 ) -> (Diagram, Vec<BlockId>) {
     let blocks = Vec::from_iter(function.blocks_in_order().chain([function.exit]));
-    let reached =
-        path.map(|path| FxHashSet::from_iter(path.iter().map(|edge| edge.1).chain([blocks[0]])));
+    let entry = blocks[0];
+    let reached: Option<FxHashSet<BlockId>> =
+        path.map(|path| path.iter().map(|&(_, to)| to).chain([entry]).collect());
     let mut labels = labels(function);
     for (label, block) in labels.iter_mut().zip(&blocks) {
         label.spans[0].style = match &reached {
@@ -36,74 +37,80 @@ pub fn graph(
             None => BOLD,
         };
     }
-    let places = places(function).into_iter().zip(&labels);
-    let slots = Vec::from_iter(places.map(|((column, rank), label)| Slot {
-        column,
-        rank,
-        width: label.width(),
-    }));
-    let nodes = FxHashMap::from_iter(blocks.iter().copied().zip(0..));
-    let mut arcs = Vec::new();
+    let mut grid = Vec::new();
+    for ((column, rank), label) in grid_positions(function).into_iter().zip(&labels) {
+        grid.push(GridNode { column, rank, width: label.width() });
+    }
+    let node_of = FxHashMap::from_iter(blocks.iter().copied().zip(0..));
+    let mut grid_edges = Vec::new();
     for (from, &block) in blocks.iter().enumerate() {
-        let jumps =
+        let ends_in_jump =
             function.last_in(block).is_some_and(|last| matches!(function[last].op, Op::Jump(_)));
-        for &to in cfg.successors[block].iter().filter_map(|next| nodes.get(next)) {
+        for &to in cfg.successors[block].iter().filter_map(|next| node_of.get(next)) {
             let is_right_below =
-                (slots[to].column, slots[to].rank) == (slots[from].column, slots[from].rank + 1);
-            arcs.push(Arc { from, to, is_jump: to <= from || jumps && !is_right_below });
+                grid[to].column == grid[from].column && grid[to].rank == grid[from].rank + 1;
+            let is_jump = to <= from || (ends_in_jump && !is_right_below);
+            grid_edges.push(GridEdge { from, to, is_jump });
         }
     }
-    let (positions, corners) = route(&slots, &arcs);
-    let edges = arcs.iter().zip(corners).map(|(arc, points)| {
-        let (is_back, mut edge) = (arc.to <= arc.from, Edge::plain(points));
-        if is_back {
-            let lane = edge.points.iter().map(|point| point.0).min().unwrap_or(0);
-            (edge.style, edge.arrow) = (theme.accent(), Some((lane, positions[arc.to].1)));
+    let (positions, corners) = route(&grid, &grid_edges);
+    let mut edges = Vec::new();
+    for (grid_edge, points) in grid_edges.iter().zip(corners) {
+        let mut edge = Edge::plain(points);
+        if grid_edge.is_back() {
+            let leftmost = edge.points.iter().map(|&(x, _)| x).min().unwrap_or(0);
+            let (_, target_row) = positions[grid_edge.to];
+            edge.style = theme.accent();
+            edge.arrow = Some((leftmost, target_row));
         }
-        if path.is_some_and(|path| path.contains(&(blocks[arc.from], blocks[arc.to]))) {
-            (edge.style, edge.is_heavy) = (theme.good(), true);
+        if path.is_some_and(|path| path.contains(&(blocks[grid_edge.from], blocks[grid_edge.to]))) {
+            edge.style = theme.good();
+            edge.is_heavy = true;
         }
-        edge
-    });
-    let edges = edges.collect();
-    let nodes = positions.into_iter().zip(labels).map(|(at, label)| Node { at, label }).collect();
-    (Diagram { nodes, edges }, blocks)
+        edges.push(edge);
+    }
+    let nodes = positions.into_iter().zip(labels).map(|(position, label)| Node { position, label });
+    (Diagram { nodes: nodes.collect(), edges }, blocks)
 }
 
 /// The column and the rank of each block in order, and of the exit.
-fn places(function: &Function) -> Vec<(usize, usize)> {
-    let (mut places, mut open) = (Vec::new(), Vec::<Branching>::new());
-    let (mut column, mut rank, mut reach) = (0, 0, 0);
+fn grid_positions(function: &Function) -> Vec<(usize, usize)> {
+    let mut positions = Vec::new();
+    let mut open_ifs = Vec::new();
+    // `rightmost` is the last column that the innermost open `if` has used so far.
+    let (mut column, mut rank, mut rightmost) = (0, 0, 0);
     for &node in &function.layout {
         match node {
             ir::Node::Block(_) => {
-                places.push((column, rank));
-                (rank, reach) = (rank + 1, reach.max(column));
+                positions.push((column, rank));
+                rank += 1;
+                rightmost = rightmost.max(column);
             }
             ir::Node::If(_) => {
-                open.push(Branching {
+                open_ifs.push(OpenIf {
                     column,
                     first_rank: rank,
                     then_end: rank,
-                    outer_reach: reach,
+                    outer_rightmost: rightmost,
                 });
-                reach = column;
+                rightmost = column;
             }
-            ir::Node::Else(_) if let Some(branching) = open.last_mut() => {
-                (branching.then_end, rank, column) = (rank, branching.first_rank, reach + 1);
+            ir::Node::Else(_) if let Some(open) = open_ifs.last_mut() => {
+                open.then_end = rank;
+                rank = open.first_rank;
+                column = rightmost + 1;
             }
-            ir::Node::End(head)
-                if matches!(function[head].op, Op::If(_))
-                    && let Some(ended) = open.pop() =>
-            {
-                (column, rank, reach) =
-                    (ended.column, rank.max(ended.then_end), reach.max(ended.outer_reach));
+            ir::Node::End(head) if matches!(function[head].op, Op::If(_)) => {
+                let Some(ended) = open_ifs.pop() else { continue };
+                column = ended.column;
+                rank = rank.max(ended.then_end);
+                rightmost = rightmost.max(ended.outer_rightmost);
             }
             _ => {}
         }
     }
-    places.push((0, rank));
-    places
+    positions.push((0, rank));
+    positions
 }
 
 /// Each block's name, and how it ends.

@@ -6,7 +6,7 @@ use crate::screen::debugger::session::Place;
 use crate::screen::widgets::{Canvas, Diagram, Scroll, cells, shifted};
 use crate::settings::{Action, FAINT, Theme};
 use crate::wrap::wrap_plain;
-use nirscope_core::ir::{FunctionId, InstrId, Item};
+use nirscope_core::ir::{Function, FunctionId, InstrId, Item};
 use nirscope_core::print::{Line, Side};
 use nirscope_core::stepper::Comparison;
 use ratatui::layout::{Margin, Rect};
@@ -29,21 +29,22 @@ pub struct PicturePane {
     pub area: Rect,
     /// The keys that move through lines move through the picture.
     pub has_focus: bool,
-    subject: Option<Subject>,
+    key: Option<DiagramKey>,
     diagram: Diagram,
     /// The line of each node. The exit block has none.
     lines: Vec<Option<Line>>,
     /// Why there is nothing to draw.
-    excuse: &'static str,
+    placeholder: &'static str,
     selected: Option<usize>,
-    /// Among the diagram's rows.
+    /// Which of the diagram's rows are in view.
     scroll: Scroll,
+    /// The first column in view.
     column: usize,
 }
 
-/// What a diagram was made from.
+/// What a diagram was made from. The diagram is made again when this changes.
 #[derive(Clone, Copy, PartialEq)]
-struct Subject {
+struct DiagramKey {
     picture: Picture,
     side: Side,
     function: FunctionId,
@@ -69,6 +70,19 @@ impl Picture {
         matches!(self, Self::Expression | Self::Values)
     }
 
+    /// The item whose node stands for a line of code: the line's own item, or its block.
+    fn node_item(self, function: &Function, item: Item) -> Option<Item> {
+        if self.is_of_instrs() {
+            return Some(item);
+        }
+        match item {
+            Item::Block(_) => Some(item),
+            Item::Instr(id) | Item::Else(id) | Item::Continue(id) | Item::End(id) => {
+                function.block_of(id).map(Item::Block)
+            }
+        }
+    }
+
     fn title(self) -> &'static str {
         match self {
             Self::Flow => "Control flow",
@@ -79,14 +93,49 @@ impl Picture {
     }
 }
 
+/// The diagram and the line of each of its nodes, or why there is nothing to draw.
+fn build(
+    DiagramKey { picture, side, function: id, root, .. }: DiagramKey,
+    shown: &Comparison,
+    results: &Results,
+    signs: &[(String, String)],
+    theme: Theme,
+) -> Result<(Diagram, Vec<Option<Line>>), &'static str> {
+    let printer = shown.diff.printer(side);
+    if picture.is_of_instrs() {
+        let root = root.ok_or("Put the cursor on an instruction.")?;
+        if picture == Picture::Values {
+            let values = results.values().ok_or("The table fills in once values are shown.")?;
+            return table::values(shown, values, (side, Line::of_instr(id, root)), signs, theme);
+        }
+        let (diagram, instrs) =
+            trees::expression((side, printer), (id, root), results.values(), theme);
+        let lines = instrs.into_iter().map(|instr| Some(Line::of_instr(id, instr)));
+        return Ok((diagram, lines.collect()));
+    }
+    let function = &shown.shader(side).functions[id];
+    let entry = function.blocks_in_order().next().ok_or("This function has no code.")?;
+    if function.blocks_in_order().count() > MAX_BLOCKS {
+        return Err("This function has more than the limit of 4,000 blocks.");
+    }
+    let (diagram, blocks) = if picture == Picture::Flow {
+        let path = results.values().map(|values| values.path(side, id));
+        flow::graph(function, printer.cfg(id), path.as_ref(), theme)
+    } else {
+        trees::dominators(function, printer.cfg(id), entry)
+    };
+    let line = |block| (block != function.exit).then_some(Line::Code(id, Item::Block(block)));
+    Ok((diagram, blocks.into_iter().map(line).collect()))
+}
+
 impl PicturePane {
     /// Forgets what was about another step.
     pub fn reset(&mut self) {
-        self.subject = None;
+        self.key = None;
     }
 
-    /// Makes the picture that belongs to the code's cursor, unless it has that already.
-    pub fn aim(
+    /// Makes the picture for the code's cursor, unless it is up to date, and selects the cursor's node.
+    pub fn follow(
         &mut self,
         picture: Picture,
         shown: &Comparison,
@@ -95,128 +144,101 @@ impl PicturePane {
         signs: &[(String, String)],
         theme: Theme,
     ) {
-        let kept = self
-            .subject
-            .filter(|subject| subject.picture == picture && (self.has_focus || cursor.is_none()));
-        // A line that is on both sides is shown as it is now.
-        let side = kept.map_or(Side::After, |subject| subject.side);
-        let cursor = cursor.map(|(own, line)| match shown.diff.counterpart(own, line) {
-            Some(other) if own != side => (side, other),
-            _ => (own, line),
+        // The diagram stays while the user moves in it, and while the cursor is on no line.
+        let is_pinned = self.has_focus || cursor.is_none();
+        let pinned = self.key.filter(|key| is_pinned && key.picture == picture);
+        // A line that is on both sides is shown as it is after the step.
+        let preferred = pinned.map_or(Side::After, |key| key.side);
+        let cursor = cursor.map(|(side, line)| match shown.diff.counterpart(side, line) {
+            Some(counterpart) if side != preferred => (preferred, counterpart),
+            _ => (side, line),
         });
         let (side, function, item) = match cursor {
             Some((side, Line::Code(function, item))) => (side, Some(function), Some(item)),
-            _ => (side, shown.shader(side).entry_point(), None),
+            _ => (preferred, shown.shader(preferred).entry_point(), None),
         };
-        let Some(function) = function else { return self.excuse("This shader has no code.") };
+        let Some(function) = function else {
+            self.show_placeholder("This shader has no code.");
+            return;
+        };
         let root = match item {
             Some(Item::Instr(id)) if picture.is_of_instrs() => Some(id),
             _ => None,
         };
         let values = results.values().map(|_| results.version);
-        let subject =
-            Subject { values, ..kept.unwrap_or(Subject { picture, side, function, root, values }) };
-        if self.subject != Some(subject) {
-            self.make(subject, shown, results, signs, theme);
-        }
-        let line = item.filter(|_| (side, function) == (subject.side, subject.function)).and_then(
-            |item| match item {
-                _ if picture.is_of_instrs() => Some(item),
-                Item::Block(_) => Some(item),
-                Item::Instr(id) | Item::Else(id) | Item::Continue(id) | Item::End(id) => {
-                    shown.shader(side).functions[function].block_of(id).map(Item::Block)
-                }
-            },
-        );
-        let line = line.map(|item| Line::Code(function, item));
-        if self.selected.is_none_or(|node| {
-            self.lines[node].is_some_and(|own| Some(own) != line) || !self.has_focus
-        }) {
-            let node = self.lines.iter().position(|own| own.is_some() && *own == line);
-            if node != self.selected {
-                self.select(node);
-            }
-        }
-    }
-
-    fn excuse(&mut self, excuse: &'static str) {
-        (self.diagram, self.lines, self.selected, self.excuse) =
-            (Diagram::default(), Vec::new(), None, excuse);
-    }
-
-    fn make(
-        &mut self,
-        subject: Subject,
-        shown: &Comparison,
-        results: &Results,
-        signs: &[(String, String)],
-        theme: Theme,
-    ) {
-        let Subject { picture, side, function: id, root, .. } = subject;
-        let (printer, function) = (shown.diff.printer(side), &shown.shader(side).functions[id]);
-        self.subject = Some(subject);
-        let (diagram, blocks) = match (picture, root, function.blocks_in_order().next()) {
-            (Picture::Expression, Some(root), _) => {
-                let (diagram, values) =
-                    trees::expression((side, printer), (id, root), results.values(), theme);
-                self.lines =
-                    values.into_iter().map(|value| Some(Line::of_instr(id, value))).collect();
-                (self.diagram, self.selected) = (diagram, None);
-                return;
-            }
-            (Picture::Values, Some(root), _) => {
-                let (place, values) = ((side, Line::of_instr(id, root)), results.values());
-                let values = values.ok_or("The table fills in once values are shown.");
-                match values.and_then(|own| table::values(shown, own, place, signs, theme)) {
-                    Ok((diagram, lines)) => {
-                        (self.diagram, self.lines, self.selected) = (diagram, lines, None)
-                    }
-                    Err(excuse) => self.excuse(excuse),
-                }
-                return;
-            }
-            (Picture::Expression | Picture::Values, ..) => {
-                return self.excuse("Put the cursor on an instruction.");
-            }
-            (.., None) => return self.excuse("This function has no code."),
-            _ if function.blocks_in_order().count() > MAX_BLOCKS => {
-                return self.excuse("This function has more than the limit of 4,000 blocks.");
-            }
-            (Picture::Flow, ..) => {
-                let path = results.values().map(|values| values.path(side, id));
-                flow::graph(function, printer.cfg(id), path.as_ref(), theme)
-            }
-            (Picture::Dominators, _, Some(entry)) => {
-                trees::dominators(function, printer.cfg(id), entry)
-            }
+        let key = match pinned {
+            Some(pinned) => DiagramKey { values, ..pinned },
+            None => DiagramKey { picture, side, function, root, values },
         };
-        let line = |block| (block != function.exit).then_some(Line::Code(id, Item::Block(block)));
-        (self.diagram, self.lines, self.selected) =
-            (diagram, blocks.into_iter().map(line).collect(), None);
+        if self.key != Some(key) {
+            self.key = Some(key);
+            self.selected = None;
+            match build(key, shown, results, signs, theme) {
+                Ok(built) => (self.diagram, self.lines) = built,
+                Err(reason) => self.show_placeholder(reason),
+            }
+        }
+
+        let mut cursor_line = None;
+        if (side, function) == (key.side, key.function)
+            && let Some(item) = item
+        {
+            let node_item = picture.node_item(&shown.shader(side).functions[function], item);
+            cursor_line = node_item.map(|item| Line::Code(function, item));
+        }
+        self.select_line(cursor_line);
     }
 
-    /// The width that would show all of it.
+    /// Selects the node of the cursor's line, or none if the line has no node.
+    fn select_line(&mut self, line: Option<Line>) {
+        // The user's own choice stands if it has this line, or if it has no line, like the exit block.
+        if self.has_focus
+            && let Some(node) = self.selected
+            && (self.lines[node].is_none() || self.lines[node] == line)
+        {
+            return;
+        }
+        let node = line.and_then(|line| self.lines.iter().position(|&other| other == Some(line)));
+        if node != self.selected {
+            self.select(node);
+        }
+    }
+
+    fn show_placeholder(&mut self, reason: &'static str) {
+        self.diagram = Diagram::default();
+        self.lines.clear();
+        self.selected = None;
+        self.placeholder = reason;
+    }
+
+    /// The width that would show the whole diagram.
     pub fn wanted_width(&self) -> u16 {
-        cells(self.diagram.size().0 + 4)
+        let (width, _) = self.diagram.size();
+        cells(width + 4)
     }
 
     pub fn fit(&mut self, area: Rect) {
-        let is_resized = std::mem::replace(&mut self.area, area) != area;
-        if is_resized || self.scroll.count != self.diagram.size().1 {
+        let is_resized = self.area != area;
+        self.area = area;
+        let (_, height) = self.diagram.size();
+        if is_resized || self.scroll.count != height {
             self.select(self.selected);
         }
     }
 
     /// Chooses a node, and brings it into view.
     fn select(&mut self, node: Option<usize>) {
-        let (inside, (width, height)) = (self.area.inner(Margin::new(2, 1)), self.diagram.size());
+        let inside = self.area.inner(Margin::new(2, 1));
+        let (width, height) = self.diagram.size();
         let room = usize::from(inside.width);
         self.selected = node;
         self.scroll.fit(height, inside.height.into());
         if let Some(node) = node.map(|node| &self.diagram.nodes[node]) {
-            self.scroll.jump(node.at.1);
-            let leftmost = (node.at.0 + node.label.width().min(room * 2 / 3)).saturating_sub(room);
-            self.column = self.column.min(node.at.0.saturating_sub(room / 3)).max(leftmost);
+            let (x, y) = node.position;
+            self.scroll.jump(y);
+            // A third of the pane is for what lies to the left of the node, and the rest for its label.
+            let min_column = (x + node.label.width().min(room * 2 / 3)).saturating_sub(room);
+            self.column = self.column.min(x.saturating_sub(room / 3)).max(min_column);
         }
         self.column = self.column.min(width.saturating_sub(room));
     }
@@ -226,10 +248,10 @@ impl PicturePane {
         let node = node.min(self.lines.len().checked_sub(1)?);
         self.has_focus = true;
         self.select(Some(node));
-        Some((self.subject?.side, self.lines[node]?))
+        Some((self.key?.side, self.lines[node]?))
     }
 
-    /// The same for an action that moves through lines. Others may scroll sideways.
+    /// Like `choose`, for the node that an action moves to. Other actions may scroll sideways.
     pub fn update(&mut self, action: Action) -> Option<Place> {
         self.column = shifted(action, self.column);
         let nodes =
@@ -242,9 +264,9 @@ impl PicturePane {
     }
 
     pub fn draw(&self, canvas: &mut Canvas, picture: Picture, differs: bool) {
-        let (border, inside) =
-            (self.area.inner(Margin::new(1, 1)), self.area.inner(Margin::new(2, 1)));
-        let side = match self.subject.map(|subject| subject.side) {
+        let border = self.area.inner(Margin::new(1, 1));
+        let inside = self.area.inner(Margin::new(2, 1));
+        let side = match self.key.map(|key| key.side) {
             Some(Side::Before) if differs => "before ",
             Some(Side::After) if differs => "after ",
             _ => "",
@@ -256,7 +278,8 @@ impl PicturePane {
             &[Span::styled(side, FAINT)],
         );
         if self.lines.is_empty() {
-            for (row, line) in inside.rows().zip(wrap_plain(self.excuse, inside.width.into())) {
+            for (row, line) in inside.rows().zip(wrap_plain(self.placeholder, inside.width.into()))
+            {
                 canvas.line(row, &[Span::styled(line, FAINT)]);
             }
             return;

@@ -1,50 +1,75 @@
 //! Draws the lines between nodes that stand in a grid.
 //!
-//! Lines run down the columns, or in lanes between them, and change over in the channels between
-//! the ranks. So no line ever meets a node that it does not end at.
+//! A line runs down a column, or on a track in the gutter between two columns. It moves sideways
+//! only in the channel between two ranks. So no line ever meets a node that it does not end at.
 
 use crate::screen::widgets::Point;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-/// Nodes come in program order, so an edge to an earlier one closes a loop.
 #[derive(Clone, Copy)]
-pub struct Slot {
+pub struct GridNode {
     pub column: usize,
     pub rank: usize,
     pub width: usize,
 }
 
+/// An edge between two nodes, by their indices.
 #[derive(Clone, Copy)]
-pub struct Arc {
+pub struct GridEdge {
     pub from: usize,
     pub to: usize,
-    /// Its column is not free all the way down, so it needs a lane.
+    /// The edge's column is not free all the way, so the edge runs in a gutter.
     pub is_jump: bool,
 }
 
-/// The lanes left and right of a column.
+impl GridEdge {
+    /// Whether the edge closes a loop. Nodes come in program order, so such an edge leads to an
+    /// earlier node or to its own.
+    pub fn is_back(self) -> bool {
+        self.to <= self.from
+    }
+
+    fn bundle(self) -> Bundle {
+        Bundle { to: self.to, is_back: self.is_back() }
+    }
+}
+
+/// The jumps to one node from one direction, which share a track.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Bundle {
+    to: usize,
+    is_back: bool,
+}
+
+/// The room to the left or to the right of a column.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Gutter {
     Left(usize),
     Right(usize),
 }
 
-/// Stretches that lie side by side where they would overlap.
+/// Parallel tracks, each with intervals that do not overlap.
 #[derive(Clone, Default)]
 struct Tracks(Vec<Vec<RangeInclusive<usize>>>);
 
 impl Tracks {
-    /// Puts a stretch on the first track that has room, and returns that.
-    fn add(&mut self, stretch: RangeInclusive<usize>) -> usize {
-        let is_apart = |other: &RangeInclusive<usize>| {
-            other.end() < stretch.start() || stretch.end() < other.start()
+    /// Puts an interval on the first track that has room, and returns that track's index.
+    fn add(&mut self, interval: RangeInclusive<usize>) -> usize {
+        let is_disjoint = |other: &RangeInclusive<usize>| {
+            other.end() < interval.start() || interval.end() < other.start()
         };
-        let track =
-            self.0.iter().position(|track| track.iter().all(is_apart)).unwrap_or(self.0.len());
-        self.0.resize(self.0.len().max(track + 1), Vec::new());
-        self.0[track].push(stretch);
-        track
+        if let Some(track) = self.0.iter().position(|track| track.iter().all(is_disjoint)) {
+            self.0[track].push(interval);
+            track
+        } else {
+            self.0.push(vec![interval]);
+            self.0.len() - 1
+        }
+    }
+
+    fn count(&self) -> usize {
+        self.0.len()
     }
 }
 
@@ -52,86 +77,114 @@ fn span(a: usize, b: usize) -> RangeInclusive<usize> {
     a.min(b)..=a.max(b)
 }
 
-/// Where each node goes, and the corners of each arc.
-pub fn route(slots: &[Slot], arcs: &[Arc]) -> (Vec<Point>, Vec<Vec<Point>>) {
-    let (columns, lanes) = columns_and_lanes(slots, arcs);
-    let x = |node: usize| columns[slots[node].column];
-    let descent =
-        |arc: &Arc| if arc.is_jump { lanes[&(arc.to, arc.to <= arc.from)] } else { x(arc.from) };
+/// The position of each node, and the corners of each edge.
+pub fn route(nodes: &[GridNode], edges: &[GridEdge]) -> (Vec<Point>, Vec<Vec<Point>>) {
+    let (column_xs, bundle_xs) = place_horizontally(nodes, edges);
+    let node_x = |node: usize| column_xs[nodes[node].column];
+    // Where the long, vertical part of an edge runs.
+    let vertical_x =
+        |edge: &GridEdge| if edge.is_jump { bundle_xs[&edge.bundle()] } else { node_x(edge.from) };
 
-    // Under each rank come the rows in which jumps leave it, and then those in which arcs arrive.
-    let ranks = slots.iter().map(|slot| slot.rank + 1).max().unwrap_or(0);
-    let (mut leaving, mut arriving) =
-        (vec![Tracks::default(); ranks], vec![Tracks::default(); ranks]);
-    let exits = Vec::from_iter(arcs.iter().map(|arc| {
-        arc.is_jump.then(|| leaving[slots[arc.from].rank].add(span(x(arc.from), descent(arc))))
-    }));
-    let mut reaches = Vec::from_iter((0..slots.len()).map(|node| x(node)..=x(node)));
-    for arc in arcs {
-        let reach = &mut reaches[arc.to];
-        *reach = descent(arc).min(*reach.start())..=descent(arc).max(*reach.end());
+    // The channel under a rank has the tracks on which jumps leave that rank, and then those on
+    // which edges arrive at the next.
+    let ranks = nodes.iter().map(|node| node.rank + 1).max().unwrap_or(0);
+    let mut leaving = vec![Tracks::default(); ranks];
+    let mut exit_tracks = vec![None; edges.len()];
+    // For each node, the width that its incoming edges spread over.
+    let mut fan_ins = Vec::from_iter((0..nodes.len()).map(|node| node_x(node)..=node_x(node)));
+    for (index, edge) in edges.iter().enumerate() {
+        let x = vertical_x(edge);
+        if edge.is_jump {
+            exit_tracks[index] =
+                Some(leaving[nodes[edge.from].rank].add(span(node_x(edge.from), x)));
+        }
+        let fan_in = &mut fan_ins[edge.to];
+        *fan_in = x.min(*fan_in.start())..=x.max(*fan_in.end());
     }
-    let entries = Vec::from_iter(slots.iter().zip(reaches).map(|(slot, reach)| {
-        (reach.start() < reach.end()).then(|| arriving[slot.rank].add(reach))
-    }));
-    let mut rows = Vec::<usize>::new();
+    let mut arriving = vec![Tracks::default(); ranks];
+    let mut entry_tracks = vec![None; nodes.len()];
+    for (node, fan_in) in fan_ins.into_iter().enumerate() {
+        if fan_in.start() < fan_in.end() {
+            entry_tracks[node] = Some(arriving[nodes[node].rank].add(fan_in));
+        }
+    }
+    let mut rank_ys = Vec::<usize>::new();
     for rank in 0..ranks {
-        let between = |above: usize| (leaving[above].0.len() + arriving[rank].0.len()).max(1);
-        rows.push(
-            rank.checked_sub(1)
-                .map_or(arriving[0].0.len(), |above| rows[above] + between(above) + 1),
-        );
+        if rank == 0 {
+            rank_ys.push(arriving[0].count());
+        } else {
+            let channel = (leaving[rank - 1].count() + arriving[rank].count()).max(1);
+            rank_ys.push(rank_ys[rank - 1] + channel + 1);
+        }
     }
 
-    let at = |node: usize| (x(node), rows[slots[node].rank]);
-    let corners = arcs.iter().zip(exits).map(|(arc, exit)| {
-        let (from, to, mut points) = (at(arc.from), at(arc.to), vec![at(arc.from)]);
-        if let Some(track) = exit {
-            points.extend([(from.0, from.1 + 1 + track), (descent(arc), from.1 + 1 + track)]);
+    let position = |node: usize| (node_x(node), rank_ys[nodes[node].rank]);
+    let mut corners = Vec::new();
+    for (edge, exit_track) in edges.iter().zip(exit_tracks) {
+        let (from_x, from_y) = position(edge.from);
+        let (to_x, to_y) = position(edge.to);
+        let mut points = vec![(from_x, from_y)];
+        if let Some(track) = exit_track {
+            let y = from_y + 1 + track;
+            points.extend([(from_x, y), (vertical_x(edge), y)]);
         }
-        if let Some(track) = entries[arc.to] {
-            points.extend([(descent(arc), to.1 - 1 - track), (to.0, to.1 - 1 - track)]);
+        if let Some(track) = entry_tracks[edge.to] {
+            let y = to_y - 1 - track;
+            points.extend([(vertical_x(edge), y), (to_x, y)]);
         }
-        points.push(to);
+        points.push((to_x, to_y));
         points.dedup();
-        points
-    });
-    ((0..slots.len()).map(at).collect(), corners.collect())
+        corners.push(points);
+    }
+    ((0..nodes.len()).map(position).collect(), corners)
 }
 
-/// Where each column starts, and the lane for the jumps to each node, backwards and forwards.
-/// Back edges run left of their loop and other jumps right of it, the shortest innermost.
-fn columns_and_lanes(slots: &[Slot], arcs: &[Arc]) -> (Vec<usize>, BTreeMap<(usize, bool), usize>) {
-    let mut sources = BTreeMap::<(usize, bool), Vec<usize>>::new();
-    for arc in arcs.iter().filter(|arc| arc.is_jump) {
-        sources.entry((arc.to, arc.to <= arc.from)).or_default().push(arc.from);
+/// The x at which each column starts, and the x of each bundle's track. Back edges run left of
+/// their loop and other jumps right of it, the shortest innermost.
+fn place_horizontally(
+    nodes: &[GridNode],
+    edges: &[GridEdge],
+) -> (Vec<usize>, BTreeMap<Bundle, usize>) {
+    let mut sources = BTreeMap::<Bundle, Vec<usize>>::new();
+    for edge in edges.iter().filter(|edge| edge.is_jump) {
+        sources.entry(edge.bundle()).or_default().push(edge.from);
     }
-    let mut wanted = Vec::from_iter(sources.into_iter().map(|(lane @ (to, is_back), from)| {
-        let ranks = || from.iter().chain([&to]).map(|&node| slots[node].rank);
-        let passed = slots[from[0].min(to)..=to].iter().map(|slot| slot.column).max().unwrap_or(0);
-        let gutter = if is_back { Gutter::Left(passed) } else { Gutter::Right(passed) };
-        (ranks().min().unwrap_or(0)..=ranks().max().unwrap_or(0), gutter, lane)
-    }));
-    wanted.sort_by_key(|(ranks, ..)| ranks.end() - ranks.start());
+    // Each bundle, with its gutter and the ranks that it spans.
+    let mut bundles = Vec::new();
+    for (bundle, sources) in sources {
+        let ranks = || sources.iter().chain([&bundle.to]).map(|&node| nodes[node].rank);
+        let passed = &nodes[sources[0].min(bundle.to)..=bundle.to];
+        let column = passed.iter().map(|node| node.column).max().unwrap_or(0);
+        let gutter = if bundle.is_back { Gutter::Left(column) } else { Gutter::Right(column) };
+        bundles.push((bundle, gutter, ranks().min().unwrap_or(0)..=ranks().max().unwrap_or(0)));
+    }
+    bundles.sort_by_key(|(_, _, ranks)| ranks.end() - ranks.start());
     let mut gutters = BTreeMap::<Gutter, Tracks>::new();
-    let tracks = Vec::from_iter(wanted.into_iter().map(|(ranks, gutter, lane)| {
-        (lane, gutter, gutters.entry(gutter).or_default().add(ranks))
-    }));
+    let mut tracks = Vec::new();
+    for (bundle, gutter, ranks) in bundles {
+        tracks.push((bundle, gutter, gutters.entry(gutter).or_default().add(ranks)));
+    }
 
-    let mut widths = vec![0; slots.iter().map(|slot| slot.column + 1).max().unwrap_or(0)];
-    for slot in slots {
-        widths[slot.column] = widths[slot.column].max(slot.width + 1);
+    let mut widths = vec![0; nodes.iter().map(|node| node.column + 1).max().unwrap_or(0)];
+    for node in nodes {
+        widths[node.column] = widths[node.column].max(node.width + 1);
     }
-    let room = |gutter| gutters.get(&gutter).map_or(0, |tracks: &Tracks| 2 * tracks.0.len());
-    let (mut columns, mut end) = (Vec::new(), 0);
+    let gutter_width =
+        |gutter| gutters.get(&gutter).map_or(0, |tracks: &Tracks| 2 * tracks.count());
+    let mut column_xs = Vec::new();
+    let mut end = 0;
     for (column, width) in widths.iter().enumerate() {
-        columns.push(end + room(Gutter::Left(column)));
-        end = columns[column] + width + room(Gutter::Right(column));
+        let x = end + gutter_width(Gutter::Left(column));
+        column_xs.push(x);
+        end = x + width + gutter_width(Gutter::Right(column));
     }
-    let lanes = tracks.into_iter().map(|(lane, gutter, track)| match gutter {
-        Gutter::Left(column) => (lane, columns[column] - 2 * (track + 1)),
-        Gutter::Right(column) => (lane, columns[column] + widths[column] + 2 * track),
-    });
-    let lanes = lanes.collect();
-    (columns, lanes)
+    let mut bundle_xs = BTreeMap::new();
+    for (bundle, gutter, track) in tracks {
+        let x = match gutter {
+            Gutter::Left(column) => column_xs[column] - 2 * (track + 1),
+            Gutter::Right(column) => column_xs[column] + widths[column] + 2 * track,
+        };
+        bundle_xs.insert(bundle, x);
+    }
+    (column_xs, bundle_xs)
 }

@@ -6,6 +6,7 @@ use crate::screen::widgets::{Diagram, Node};
 use crate::settings::{BOLD, FAINT, Theme};
 use nirscope_core::print::Line;
 use nirscope_core::stepper::{Comparison, Reading, Turn, Values};
+use ratatui::style::Style;
 use ratatui::text::Span;
 
 /// The table has the columns around the chosen one, and the rows around the cursor's.
@@ -35,13 +36,14 @@ pub fn values(
     let function = &shown.shader(side).functions[id];
     let mut lines = Vec::new();
     for instr in function.instrs() {
-        let (own, place) = (&function[instr], (side, Line::of_instr(id, instr)));
-        let varies = own.def.is_some() && own.constant().is_none() && own.deref().is_none();
+        let place = (side, Line::of_instr(id, instr));
+        let instr = &function[instr];
+        let varies = instr.def.is_some() && instr.constant().is_none() && instr.deref().is_none();
         if varies && (round.is_none() || values.loop_around(place) == values.loop_around(cursor)) {
-            lines.push((own.name(), place));
+            lines.push((instr.name(), place));
         }
     }
-    let has_sign = |(name, _): &(String, Place)| signs.iter().any(|(own, _)| own == name);
+    let has_sign = |(name, _): &(String, Place)| signs.iter().any(|(signed, _)| signed == name);
     if lines.iter().any(has_sign) {
         lines.retain(has_sign);
     }
@@ -62,10 +64,8 @@ pub fn values(
     };
     // People count rounds from 1, and shaders count their invocations from 0.
     let (corner, base) = if round.is_some() { ("round", 1) } else { ("invocation", 0) };
-    let mut rows = vec![(
-        corner.to_owned(),
-        Vec::from_iter(columns.clone().map(|own| (own + base).to_string())),
-    )];
+    let headings = Vec::from_iter(columns.clone().map(|column| (column + base).to_string()));
+    let mut rows = vec![(corner.to_owned(), headings)];
     for (name, place) in &lines {
         rows.push((name.clone(), columns.clone().map(|column| cell(*place, column)).collect()));
     }
@@ -74,24 +74,27 @@ pub fn values(
     Ok((Diagram { nodes, edges: Vec::new() }, lines.collect()))
 }
 
-/// A node for each row, given by its name and its cells. The first is the heading.
+/// A node for each row, which is given by its name and its cells. The first row is the heading.
 fn aligned(rows: &[(String, Vec<String>)], chosen: usize, theme: Theme) -> Vec<Node> {
     let name_width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
     let width = |column: usize| rows.iter().map(|(_, cells)| cells[column].chars().count()).max();
-    let widths = Vec::from_iter((0..rows[0].1.len()).filter_map(width));
+    let (_, headings) = &rows[0];
+    let widths = Vec::from_iter((0..headings.len()).filter_map(width));
     let mut nodes = Vec::new();
     for (row, (name, cells)) in rows.iter().enumerate() {
         let mut spans =
             vec![Span::styled(format!("{name:name_width$}"), if row == 0 { FAINT } else { BOLD })];
         for (column, (cell, width)) in cells.iter().zip(&widths).enumerate() {
-            let style = match (row, column == chosen) {
-                (_, true) => theme.good().bold(),
-                (0, false) => FAINT,
-                (_, false) => Default::default(),
+            let style = if column == chosen {
+                theme.good().bold()
+            } else if row == 0 {
+                FAINT
+            } else {
+                Style::new()
             };
             spans.push(Span::styled(format!("  {cell:>width$}"), style));
         }
-        nodes.push(Node { at: (0, row), label: spans.into() });
+        nodes.push(Node { position: (0, row), label: spans.into() });
     }
     nodes
 }

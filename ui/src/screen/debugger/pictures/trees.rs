@@ -10,6 +10,7 @@ use nirscope_core::stepper::{Reading, Values};
 use ratatui::text::{Line, Span};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
 
 /// How many values of an expression are shown with their operands, the nearest first.
 const MAX_EXPANDED: usize = 300;
@@ -22,30 +23,32 @@ fn outline<T: Copy>(
     root: T,
     mut visit: impl FnMut(T) -> (Line<'static>, Vec<T>),
 ) -> (Diagram, Vec<T>) {
-    let (mut diagram, mut items) = (Diagram::default(), Vec::new());
+    let mut diagram = Diagram::default();
+    let mut items = Vec::new();
     let mut pending = vec![(root, None)];
     while let Some((item, parent)) = pending.pop() {
         let row = items.len();
-        let at = (parent.map_or(0, |(x, _)| x + INDENT), row);
+        let position = (parent.map_or(0, |(x, _)| x + INDENT), row);
         if let Some(parent @ (x, _)) = parent {
-            diagram.edges.push(Edge::plain(vec![parent, (x, row), at]));
+            diagram.edges.push(Edge::plain(vec![parent, (x, row), position]));
         }
         let (label, children) = visit(item);
-        pending.extend(children.into_iter().rev().map(|child| (child, Some(at))));
-        diagram.nodes.push(Node { at, label });
+        pending.extend(children.into_iter().rev().map(|child| (child, Some(position))));
+        diagram.nodes.push(Node { position, label });
         items.push(item);
     }
     (diagram, items)
 }
 
-/// The tree with its frontiers, and the block of each node. Blocks that are never reached are not in it.
+/// The dominator tree with each block's dominance frontier, and the block of each node.
+/// Unreachable blocks are left out.
 pub fn dominators(function: &Function, cfg: &Cfg, entry: BlockId) -> (Diagram, Vec<BlockId>) {
     let dominance = Dominance::of(function, cfg);
     let frontiers = dominance.frontiers(cfg);
     outline(entry, |block| {
         let mut label = Line::from(Span::styled(block_name(function, block), BOLD));
         let frontier =
-            Vec::from_iter(frontiers[block].iter().map(|&own| block_name(function, own)));
+            Vec::from_iter(frontiers[block].iter().map(|&member| block_name(function, member)));
         if !frontier.is_empty() {
             label.push_span(Span::styled(format!("  frontier {}", frontier.join(" ")), FAINT));
         }
@@ -72,14 +75,17 @@ pub fn expression(
         }
         operands
     };
-    let (mut first_users, mut queue) =
-        (FxHashMap::from_iter([(root, None)]), VecDeque::from([root]));
-    while let Some(user) = queue.pop_front().filter(|_| first_users.len() < MAX_EXPANDED) {
+    // A breadth-first search finds the user under which each value is expanded.
+    let mut first_users = FxHashMap::from_iter([(root, None)]);
+    let mut queue = VecDeque::from([root]);
+    while first_users.len() < MAX_EXPANDED
+        && let Some(user) = queue.pop_front()
+    {
         for value in operands(user) {
-            first_users.entry(value).or_insert_with(|| {
+            if let Entry::Vacant(entry) = first_users.entry(value) {
+                entry.insert(Some(user));
                 queue.push_back(value);
-                Some(user)
-            });
+            }
         }
     }
     let (diagram, items) = outline((root, None), |(value, user)| {

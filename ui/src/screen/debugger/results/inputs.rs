@@ -14,13 +14,13 @@ use std::sync::Arc;
 pub struct Results {
     /// What `--input`, the user or a finding has set.
     pub inputs: Inputs,
-    /// They are a finding's, as bisecting left them.
+    /// The inputs are those of a finding, and the user has not changed them.
     pub are_inputs_found: bool,
     /// What the two shaders compute, or why they cannot run. Absent until that is known.
     pub outcome: Option<Result<Values, String>>,
-    /// The next values are to show the round in which this line goes wrong.
-    pub seeks: Option<Place>,
-    /// It goes up whenever the values change.
+    /// A line whose first wrong round the next values are to show.
+    pub culprit: Option<Place>,
+    /// A counter that goes up whenever the values change.
     pub version: usize,
 }
 
@@ -29,15 +29,16 @@ impl Results {
         self.outcome.as_ref()?.as_ref().ok()
     }
 
-    /// The work of running a step, whose result is for `accept`.
+    /// Returns the background work that runs a step. Its result goes to `accept`.
     pub fn run(
         &mut self,
         shown: Arc<Comparison>,
     ) -> impl FnOnce() -> Result<Values, String> + use<> {
-        let (inputs, seeks) = (self.inputs.clone(), self.seeks.take());
+        let inputs = self.inputs.clone();
+        let culprit = self.culprit.take();
         move || {
             let mut values = Values::new(shown, &inputs)?;
-            if let Some(place) = seeks {
+            if let Some(place) = culprit {
                 values.seek(place);
             }
             Ok(values)
@@ -54,30 +55,36 @@ impl Results {
 
     /// Goes through the rounds of the loop around a line, or else through the invocations.
     /// Returns whether there are any.
-    pub fn turn(&mut self, place: Option<Place>, forward: bool) -> bool {
+    pub fn change_round(&mut self, place: Option<Place>, forward: bool) -> bool {
         let Some(Ok(values)) = &mut self.outcome else { return false };
-        let next =
-            |Turn { index, count }| if forward { index + 1 } else { index + count - 1 } % count;
-        match place.and_then(|place| Some((place, values.round(place)?))) {
-            Some((place, round)) => values.choose_round(place, next(round)),
-            None if values.invocation().count > 1 => {
-                values.choose_invocation(next(values.invocation()))
-            }
-            None => return false,
+        let next = |Turn { index, count }| {
+            if forward { (index + 1) % count } else { (index + count - 1) % count }
+        };
+        if let Some(place) = place
+            && let Some(round) = values.round(place)
+        {
+            values.choose_round(place, next(round));
+        } else if values.invocation().count > 1 {
+            values.choose_invocation(next(values.invocation()));
+        } else {
+            return false;
         }
         self.version += 1;
         true
     }
 
-    /// All that the two sides read.
+    /// The inputs that either side has read, with their values.
     pub fn read_inputs(&self) -> Inputs {
         let mut inputs = Inputs { seed: self.inputs.seed, ..Inputs::default() };
-        let runs =
-            self.values().into_iter().flat_map(|v| [Before, After].map(|side| v.evaluation(side)));
-        for (name, lanes) in runs.flat_map(|run| &run.inputs.values) {
-            let known = inputs.values.entry(name.clone()).or_default();
-            known.resize(known.len().max(lanes.len()), None);
-            known.iter_mut().zip(lanes).for_each(|(known, lane)| *known = known.or(*lane));
+        let Some(values) = self.values() else { return inputs };
+        for side in [Before, After] {
+            for (name, lanes) in &values.evaluation(side).inputs.values {
+                let merged = inputs.values.entry(name.clone()).or_default();
+                merged.resize(merged.len().max(lanes.len()), None);
+                for (merged, lane) in merged.iter_mut().zip(lanes) {
+                    *merged = merged.or(*lane);
+                }
+            }
         }
         inputs
     }
@@ -99,11 +106,14 @@ impl Results {
         Menu::new("Inputs", inputs.chain(commands).collect()).live()
     }
 
-    /// Takes numbers with spaces or commas between. `_`, or no text at all, is left to the seed.
+    /// Sets an input to numbers with spaces or commas between them. A component that is `_` is left
+    /// to the seed, and so is the whole input if the text is empty.
     pub fn set(&mut self, name: String, text: &str) -> Result<(), String> {
         let words = text.split([' ', ',', '(', ')', '[', ']']).filter(|word| !word.is_empty());
-        let lanes = words.map(|word| (word != "_").then(|| word.parse::<Number>()).transpose());
-        let lanes = lanes.collect::<Result<Vec<_>, _>>()?;
+        let mut lanes = Vec::new();
+        for word in words {
+            lanes.push(if word == "_" { None } else { Some(word.parse::<Number>()?) });
+        }
         self.are_inputs_found = false;
         if lanes.is_empty() {
             self.inputs.values.remove(&name);

@@ -9,61 +9,79 @@ use nirscope_core::stepper::{Comparison, Reading, Values};
 /// A shader that fills a buffer has more outputs than anyone would read.
 const MAX_OUTPUTS: usize = 256;
 
-/// Some lanes in full, or else marked with `≈` and their fractions rounded, to come near a width.
+/// An output of the shader, in words.
+pub struct OutputText {
+    pub text: String,
+    /// The two sides wrote different values.
+    pub differs: bool,
+}
+
+/// A value as text. If that is wider than `width`, its fractions are rounded and it is marked `≈`.
 pub fn abridged(lanes: &[Component], width: usize) -> String {
     let whole = Component::list(lanes);
-    let rounded = |lane: &Component| match lane.to_string() {
-        text if text.contains('.')
-            && let Ok(value) = text.parse::<f64>() =>
-        {
-            let short = if value.abs() < 0.01 {
-                format!("{value:.0e}")
-            } else {
-                format!("{:?}", (value * 100.0).round() / 100.0)
-            };
-            if short.len() < text.len() && value != 0.0 { short } else { text }
-        }
-        text => text,
+    if whole.len() <= width || lanes.iter().all(|lane| rounded(lane) == lane.to_string()) {
+        return whole;
+    }
+    format!("≈({})", Vec::from_iter(lanes.iter().map(rounded)).join(" "))
+}
+
+/// A component with its fraction rounded, if that makes it shorter.
+fn rounded(component: &Component) -> String {
+    let text = component.to_string();
+    let value = match text.parse::<f64>() {
+        Ok(value) if text.contains('.') && value != 0.0 => value,
+        _ => return text,
     };
-    let short = format!("≈({})", Vec::from_iter(lanes.iter().map(rounded)).join(" "));
-    let is_shorter = lanes.iter().any(|lane| rounded(lane) != lane.to_string());
-    if whole.len() > width && is_shorter { short } else { whole }
+    let short = if value.abs() < 0.01 {
+        format!("{value:.0e}")
+    } else {
+        format!("{:?}", (value * 100.0).round() / 100.0)
+    };
+    if short.len() < text.len() { short } else { text }
 }
 
-fn bits(lanes: &[Component]) -> impl Iterator<Item = Option<u64>> {
-    lanes.iter().map(|lane| lane.is_defined.then_some(lane.bits))
+/// Whether two values have the same bits. All undefined components count as equal.
+fn has_same_bits(a: &[Component], b: &[Component]) -> bool {
+    let bits = |lane: &Component| lane.is_defined.then_some(lane.bits);
+    a.iter().map(bits).eq(b.iter().map(bits))
 }
 
-/// What a line's counterpart computed, if that is something else.
+/// What a line's counterpart on the other side computed, if that differs from the line's value.
 pub fn rival_lanes(
     values: &Values,
     shown: &Comparison,
     (side, line): Place,
 ) -> Option<Vec<Component>> {
-    let there = (side.other(), shown.diff.counterpart(side, line)?);
-    match (values.reading((side, line))?, values.reading(there)?) {
-        (Reading::Ran(own), Reading::Ran(other)) if !bits(&own).eq(bits(&other)) => Some(other),
+    let counterpart = (side.other(), shown.diff.counterpart(side, line)?);
+    match (values.reading((side, line))?, values.reading(counterpart)?) {
+        (Reading::Ran(lanes), Reading::Ran(other)) if !has_same_bits(&lanes, &other) => Some(other),
         _ => None,
     }
 }
 
-/// What a line computed, with its bits.
-pub fn about_line(values: &Values, shown: &Comparison, place: Place) -> Option<String> {
-    let with_hex = |lanes: &[Component]| {
-        let hex = |lane: &Component| match lane.is_defined {
-            true => format!("{:#0width$x}", lane.bits, width = usize::from(lane.size / 4 + 2)),
-            false => "undefined".into(),
-        };
-        let (plain, hex) =
-            (Component::list(lanes), Vec::from_iter(lanes.iter().map(hex)).join(" "));
-        if lanes.iter().all(|lane| lane.size == 1) { plain } else { format!("{plain} = {hex}") }
+/// A value in decimal and, unless it is a boolean, in hexadecimal.
+fn with_hex(lanes: &[Component]) -> String {
+    let plain = Component::list(lanes);
+    if lanes.iter().all(|lane| lane.size == 1) {
+        return plain;
+    }
+    let hex = |lane: &Component| {
+        let width = usize::from(lane.size / 4 + 2);
+        if lane.is_defined { format!("{:#0width$x}", lane.bits) } else { "undefined".into() }
     };
-    let name =
-        shown.name(place).map(|name| if name == "if" { "The condition".into() } else { name })?;
+    format!("{plain} = {}", Vec::from_iter(lanes.iter().map(hex)).join(" "))
+}
+
+/// What a line computed, with its bits.
+pub fn about_line(values: &Values, shown: &Comparison, place @ (side, _): Place) -> Option<String> {
+    let mut name = shown.name(place)?;
+    if name == "if" {
+        name = "The condition".into();
+    }
     let text = match (values.reading(place)?, rival_lanes(values, shown, place)) {
         (Reading::Ran(lanes), _) if lanes.is_empty() => return None,
-        (Reading::Ran(own), Some(other)) => {
-            let (before, after) = if place.0 == Before { (own, other) } else { (other, own) };
+        (Reading::Ran(lanes), Some(other)) => {
+            let (before, after) = if side == Before { (lanes, other) } else { (other, lanes) };
             format!("{name} was {}, and is now {}", with_hex(&before), with_hex(&after))
         }
         (Reading::Ran(lanes), None) => format!("{name}: {}", with_hex(&lanes)),
@@ -81,55 +99,62 @@ pub fn caveats(values: &Values, shown: &Comparison) -> Vec<String> {
     let mut caveats = Vec::new();
     for side in [Before, After] {
         let run = values.evaluation(side);
-        caveats
-            .extend(run.stopped.as_ref().map(|cause| format!("The run stopped early: {cause}.")));
-        caveats.extend(run.undefined.map(|site| {
+        if let Some(cause) = &run.stopped {
+            caveats.push(format!("The run stopped early: {cause}."));
+        }
+        if let Some(site) = run.undefined {
             let name = shown.shader(side).functions[site.function][site.instr].name();
-            format!("On these inputs the run is undefined, from {name} on.")
-        }));
+            caveats.push(format!("On these inputs the run is undefined, from {name} on."));
+        }
     }
     caveats.dedup();
     caveats
 }
 
 pub fn has_difference(values: &Values) -> bool {
-    outputs(values).first().is_some_and(|(_, differs)| *differs)
+    outputs(values).iter().any(|output| output.differs)
 }
 
 /// The first output, and as many more as fit on the border of a pane.
-pub fn border_outputs(values: &Values, width: u16) -> Vec<(String, bool)> {
-    /// For the corners, the round and the invocation, and the hint that there is more to read.
+pub fn border_outputs(values: &Values, width: u16) -> Vec<OutputText> {
+    /// The room for the corners, the round, the invocation, and the hint that there is more to read.
     const RESERVED: usize = 40;
-    let (mut outputs, mut used) = (outputs(values), RESERVED);
-    let fitting = outputs.iter().take_while(|(text, _)| {
-        used += text.chars().count() + 2;
-        used <= width.into()
-    });
-    outputs.truncate(fitting.count().max(1));
-    outputs
+    let mut fitting = Vec::new();
+    let mut used = RESERVED;
+    for output in outputs(values) {
+        used += output.text.chars().count() + 2;
+        if used > width.into() && !fitting.is_empty() {
+            break;
+        }
+        fitting.push(output);
+    }
+    fitting
 }
 
 /// The outputs that the border does not hold, and the given inputs that nothing read.
-pub fn footnotes(values: &Values, width: u16) -> impl Iterator<Item = String> {
+pub fn footnotes(values: &Values, width: u16) -> Vec<String> {
+    let mut footnotes = Vec::new();
     let others = outputs(values).into_iter().skip(border_outputs(values, width).len());
-    let outputs = Vec::from_iter(others.map(|(text, _)| text));
+    let others = Vec::from_iter(others.map(|output| output.text));
+    if !others.is_empty() {
+        let mut list = others.join("; ");
+        let omitted = values.evaluation(After).outputs.len().saturating_sub(MAX_OUTPUTS);
+        if omitted > 0 {
+            list += &format!("; and {omitted} more, which `nirscope eval` prints");
+        }
+        footnotes.push(format!("More outputs: {list}."));
+    }
     let [before, after] = [Before, After].map(|side| &values.evaluation(side).unread);
     let unread = listed(before.iter().filter(|name| after.contains(name)).cloned());
-    let more = values.evaluation(After).outputs.len().saturating_sub(MAX_OUTPUTS);
-    let rest = if more > 0 {
-        format!("; and {more} more, which `nirscope eval` prints")
-    } else {
-        String::new()
-    };
-    let outputs =
-        (!outputs.is_empty()).then(|| format!("More outputs: {}{rest}.", outputs.join("; ")));
-    outputs
-        .into_iter()
-        .chain((!unread.is_empty()).then(|| format!("Given, but not read here: {unread}.")))
+    if !unread.is_empty() {
+        footnotes.push(format!("Given, but not read here: {unread}."));
+    }
+    footnotes
 }
 
-/// Each output, and whether it differs between the sides. Those that do come first, lane by lane.
-fn outputs(values: &Values) -> Vec<(String, bool)> {
+/// Each output in words. Those that differ between the sides come first, and of a short vector only
+/// the components that differ are given.
+fn outputs(values: &Values) -> Vec<OutputText> {
     let [before, after] = [Before, After].map(|side| &values.evaluation(side).outputs);
     let lanes = |outputs: &'_ [Output], name: &str| {
         outputs.iter().find(|output| output.name == name).map(|output| output.lanes.clone())
@@ -137,23 +162,29 @@ fn outputs(values: &Values) -> Vec<(String, bool)> {
     let lost = before.iter().filter(|output| lanes(after, &output.name).is_none());
     let mut outputs = Vec::new();
     for Output { name, .. } in after.iter().chain(lost).take(MAX_OUTPUTS) {
-        let spelled =
-            |lanes: Option<Vec<_>>| lanes.map_or("not written".into(), |l| Component::list(&l));
+        let spelled = |lanes: Option<Vec<_>>| match lanes {
+            Some(lanes) => Component::list(&lanes),
+            None => "not written".into(),
+        };
         match (lanes(before, name), lanes(after, name)) {
-            (Some(old), Some(new)) if bits(&old).eq(bits(&new)) => {
-                outputs.push((format!("{name} = {}", Component::list(&new)), false));
+            (Some(old), Some(new)) if has_same_bits(&old, &new) => {
+                let text = format!("{name} = {}", Component::list(&new));
+                outputs.push(OutputText { text, differs: false });
             }
             (Some(old), Some(new)) if old.len() == new.len() && (2..=4).contains(&new.len()) => {
-                let pairs = old.chunks(1).zip(new.chunks(1)).zip("xyzw".chars());
-                for ((old, new), lane) in pairs.filter(|((old, new), _)| !bits(old).eq(bits(new))) {
-                    outputs.push((format!("{name}.{lane} = {} → {}", old[0], new[0]), true));
+                for ((&old, &new), letter) in old.iter().zip(&new).zip("xyzw".chars()) {
+                    if !has_same_bits(&[old], &[new]) {
+                        let text = format!("{name}.{letter} = {old} → {new}");
+                        outputs.push(OutputText { text, differs: true });
+                    }
                 }
             }
             (old, new) => {
-                outputs.push((format!("{name} = {} → {}", spelled(old), spelled(new)), true))
+                let text = format!("{name} = {} → {}", spelled(old), spelled(new));
+                outputs.push(OutputText { text, differs: true });
             }
         }
     }
-    outputs.sort_by_key(|(_, differs)| !differs);
+    outputs.sort_by_key(|output| !output.differs);
     outputs
 }

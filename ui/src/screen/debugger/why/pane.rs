@@ -14,10 +14,19 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-/// A piece of text's style, and the number of the link that it is.
-type Tag = (Style, Option<usize>);
+/// How a piece of text is drawn.
+#[derive(Clone, Copy)]
+struct Markup {
+    style: Style,
+    /// The index of the link that the text is.
+    link: Option<usize>,
+}
 
-type Piece<'a> = (&'a str, Tag);
+impl From<Style> for Markup {
+    fn from(style: Style) -> Self {
+        Self { style, link: None }
+    }
+}
 
 #[derive(Default)]
 pub struct WhyPane {
@@ -29,7 +38,7 @@ pub struct WhyPane {
     /// Each line that the paragraphs name, once.
     links: Vec<(String, Place)>,
     /// How often the user has gone on to the next link.
-    turns: usize,
+    link_advances: usize,
 }
 
 impl WhyPane {
@@ -38,7 +47,7 @@ impl WhyPane {
         *self = Self { area: self.area, ..Self::default() };
     }
 
-    pub fn tell(&mut self, paragraphs: Vec<Paragraph>) {
+    pub fn set_paragraphs(&mut self, paragraphs: Vec<Paragraph>) {
         self.links.clear();
         for link in paragraphs.iter().flat_map(|paragraph| &paragraph.links) {
             if !self.links.contains(link) {
@@ -49,16 +58,20 @@ impl WhyPane {
     }
 
     pub fn choose_first_link(&mut self) {
-        self.turns = 0;
+        self.link_advances = 0;
     }
 
     pub fn choose_next_link(&mut self) {
-        self.turns += 1;
+        self.link_advances += 1;
     }
 
     /// The link that Enter follows.
     pub fn chosen_link(&self) -> Option<&(String, Place)> {
-        self.links.get(self.turns.checked_rem(self.links.len())?)
+        self.links.get(self.chosen_index()?)
+    }
+
+    fn chosen_index(&self) -> Option<usize> {
+        self.link_advances.checked_rem(self.links.len())
     }
 
     pub fn link(&self, index: usize) -> Option<Place> {
@@ -67,12 +80,12 @@ impl WhyPane {
 
     /// The paragraphs for a pager.
     pub fn whole(&self, theme: Theme) -> Vec<Line<'static>> {
-        let span = |(text, (style, _)): Piece| Span::styled(text.to_owned(), style);
+        let span = |(text, markup): (&str, Markup)| Span::styled(text.to_owned(), markup.style);
         let line = |paragraph| self.pieces(paragraph, theme).into_iter().map(span).collect();
         self.paragraphs.iter().map(line).collect()
     }
 
-    fn pieces<'a>(&self, paragraph: &'a Paragraph, theme: Theme) -> Vec<Piece<'a>> {
+    fn pieces<'a>(&self, paragraph: &'a Paragraph, theme: Theme) -> Vec<(&'a str, Markup)> {
         let (sign, style, label_style) = match paragraph.tone {
             Tone::Plain => (None, Style::new(), FAINT),
             Tone::Refusal => (Some((REFUSAL, theme.refusal())), Style::new(), FAINT),
@@ -83,42 +96,47 @@ impl WhyPane {
         };
         let mut pieces = Vec::new();
         if let Some((sign, style)) = sign {
-            pieces.extend([sign, " "].map(|text| (text, (style, None))));
+            pieces.extend([(sign, style.into()), (" ", style.into())]);
         }
         if let Some(label) = paragraph.label {
-            pieces.extend([label, ": "].map(|text| (text, (label_style, None))));
+            pieces.extend([(label, label_style.into()), (": ", label_style.into())]);
         }
         for word in paragraph.text.split_inclusive(|c| !is_in_name(c)) {
-            let (name, rest) = word.split_at(word.trim_end_matches(|c| !is_in_name(c)).len());
-            let link = paragraph.links.iter().find(|link| link.0 == name);
-            let link = self.links.iter().position(|own| Some(own) == link);
-            pieces.push((name, (if link.is_some() { theme.link() } else { style }, link)));
-            pieces.push((rest, (style, None)));
+            let (name, separator) = word.split_at(word.trim_end_matches(|c| !is_in_name(c)).len());
+            let link = paragraph.links.iter().find(|(linked, _)| linked == name);
+            let link = link.and_then(|link| self.links.iter().position(|other| other == link));
+            let name_style = if link.is_some() { theme.link() } else { style };
+            pieces.push((name, Markup { style: name_style, link }));
+            pieces.push((separator, style.into()));
         }
         pieces
     }
 
-    fn lines(&self, width: u16, theme: Theme) -> Vec<Vec<(String, Tag)>> {
+    fn lines(&self, width: u16, theme: Theme) -> Vec<Vec<(String, Markup)>> {
         let wrapped =
             |paragraph| wrap(&self.pieces(paragraph, theme), width.saturating_sub(4).into());
         self.paragraphs.iter().flat_map(wrapped).collect()
     }
 
-    /// The rows that it needs at a width, both with its border.
+    /// The height that the pane needs at a width. Both include its border.
     pub fn height(&self, width: u16, theme: Theme) -> usize {
         self.lines(width, theme).len() + 2
     }
 
     pub fn draw(&self, canvas: &mut Canvas, shown: &Comparison, lens: Option<Lens>) {
-        let (theme, text) = (canvas.theme, self.area.inner(Margin::new(2, 1)));
-        let lens = lens.map(|lens| Span::styled(format!("{lens} lens "), theme.key()));
-        let notes = Vec::from_iter(lens.into_iter().chain(basis(shown, theme)));
+        let theme = canvas.theme;
+        let text = self.area.inner(Margin::new(2, 1));
+        let mut notes = Vec::new();
+        if let Some(lens) = lens {
+            notes.push(Span::styled(format!("{lens} lens "), theme.key()));
+        }
+        notes.extend(basis(shown, theme));
         canvas.title(self.area.inner(Margin::new(1, 1)), "Why", &notes);
-        let chosen = self.turns.checked_rem(self.links.len());
+        let chosen = self.chosen_index();
         let lines = self.lines(self.area.width, theme);
         for (row, line) in text.rows().zip(&lines) {
             let mut pen = Pen::new(row);
-            for &(ref word, (style, link)) in line {
+            for &(ref word, Markup { style, link }) in line {
                 let is_chosen = link.is_some() && link == chosen;
                 let cells =
                     canvas.write(&mut pen, word, if is_chosen { style.bold() } else { style });
@@ -140,23 +158,23 @@ impl WhyPane {
         /// Keeps clear of the hint that there is more to read.
         const MARGIN: u16 = 9;
         let area = self.area.inner(Margin::new(1, 1));
-        let (theme, width) = (canvas.theme, area.width.saturating_sub(MARGIN));
-        let invocation = Some(values.invocation()).filter(|turn| turn.count > 1);
-        let round = cursor.and_then(|place| values.round(place));
-        let turns = [
-            invocation.map(|Turn { index, count }| format!("invocation {index} (of {count})")),
-            round.map(|Turn { index, count }| format!("round {}/{count}", index + 1)),
-        ];
-        let turns = turns.into_iter().flatten().map(|text| (text, theme.key()));
-        let style = |differs| if differs { theme.bad().bold() } else { theme.good() };
-        let outputs = border_outputs(values, self.area.width)
-            .into_iter()
-            .map(|(text, differs)| (text, style(differs)));
-        let spans = turns
-            .chain(outputs)
-            .map(|(text, style)| Span::styled(format!(" {text} "), style.not_dim()));
-        let border = Rect { y: area.bottom(), height: 1, width, ..area };
-        canvas.line(border, &Vec::from_iter(spans));
+        let theme = canvas.theme;
+        let mut spans = Vec::new();
+        let mut add = |text: String, style: Style| {
+            spans.push(Span::styled(format!(" {text} "), style.not_dim()));
+        };
+        let Turn { index, count } = values.invocation();
+        if count > 1 {
+            add(format!("invocation {index} (of {count})"), theme.key());
+        }
+        if let Some(Turn { index, count }) = cursor.and_then(|place| values.round(place)) {
+            add(format!("round {}/{count}", index + 1), theme.key());
+        }
+        for output in border_outputs(values, self.area.width) {
+            add(output.text, if output.differs { theme.bad().bold() } else { theme.good() });
+        }
+        let width = area.width.saturating_sub(MARGIN);
+        canvas.line(Rect { y: area.bottom(), height: 1, width, ..area }, &spans);
     }
 }
 

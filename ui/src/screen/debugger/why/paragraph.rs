@@ -19,8 +19,9 @@ pub enum Tone {
     Plain,
     Refusal,
     Error,
-    /// A learner's answer or attempt, right and wrong.
+    /// A learner's right answer or attempt.
     Success,
+    /// A learner's wrong answer or attempt.
     Miss,
     /// Background, which comes last.
     Aside,

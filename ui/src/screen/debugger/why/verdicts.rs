@@ -11,27 +11,27 @@ pub fn spelled_out(judged @ Judged { judgement, .. }: &Judged) -> String {
         }
         _ => in_a_sentence(judgement),
     };
-    with_grounds(verdict, judged)
+    with_assumptions(verdict, judged)
 }
 
-/// The same where the wrong output is on screen already.
+/// Like `spelled_out`, but leaves out a wrong output, which is on the screen already.
 pub fn beside_outputs(judged: &Judged) -> String {
     match judged.judgement.verdict.finding() {
         Some(finding) if matches!(finding.symptom, Symptom::Output { .. }) => {
-            with_grounds(accusation(finding) + ".", judged)
+            with_assumptions(finding_headline(finding) + ".", judged)
         }
         _ => spelled_out(judged),
     }
 }
 
-fn accusation(finding: &Finding) -> String {
+fn finding_headline(finding: &Finding) -> String {
     match finding.rewrite {
         Some(rewrite) => format!("Rewrite {rewrite} changes the results"),
         None => "This step changes the results".into(),
     }
 }
 
-fn with_grounds(verdict: String, Judged { judgement, unlogged }: &Judged) -> String {
+fn with_assumptions(verdict: String, Judged { judgement, unlogged }: &Judged) -> String {
     let mut sentences = vec![verdict];
     if !judgement.assumed.is_empty() {
         let assumed = judgement.assumed.iter().map(|assumption| format!("that {assumption}"));
@@ -55,6 +55,6 @@ fn in_a_sentence(judgement: &Judgement) -> String {
             counted(*inputs, "input")
         ),
         Verdict::Unknown(cause) => format!("Cannot tell: {cause}."),
-        Verdict::Differs(finding) => format!("{}: {}.", accusation(finding), finding.symptom),
+        Verdict::Differs(finding) => format!("{}: {}.", finding_headline(finding), finding.symptom),
     }
 }

@@ -8,16 +8,16 @@ use crate::screen::debugger::{Paragraph, Tone};
 use crate::screen::widgets::{Dialogs, Group, Hints, Pager, Prompt, action_groups, hints};
 use crate::settings::{Action, Config, Keymap};
 
-pub struct Study {
-    pub lesson: Lesson,
+pub struct LessonState {
+    pub content: Lesson,
     /// The page, counted from 0.
     pub index: usize,
     /// The page's question or task has been solved, since the page opened.
-    pub is_settled: bool,
-    /// Its prompt gives a typed answer.
+    pub is_solved: bool,
+    /// The prompt for a typed answer, or the pager with the GLSL.
     pub dialogs: Dialogs<String>,
-    pub record: Bookmark,
-    /// Why the record could not be saved, until the learner has been told.
+    pub bookmark: Bookmark,
+    /// Why the bookmark could not be saved, until the learner has been told.
     pub save_error: Option<anyhow::Error>,
     /// The last answer to the page's question.
     pub(super) answer: Option<Answer>,
@@ -27,74 +27,89 @@ pub struct Study {
     bookmarks: Bookmarks,
 }
 
-impl Study {
+impl LessonState {
     /// Opens a lesson where it was left.
-    pub fn new(lesson: Lesson, bookmarks: Bookmarks) -> Self {
-        let mut study = Self {
-            lesson,
+    pub fn new(content: Lesson, bookmarks: Bookmarks) -> Self {
+        let mut lesson = Self {
+            content,
             index: 0,
-            is_settled: false,
+            is_solved: false,
             dialogs: Dialogs::default(),
-            record: Bookmark::default(),
+            bookmark: Bookmark::default(),
             save_error: None,
             answer: None,
             hints_asked: 0,
             grading: Grading::default(),
             bookmarks,
         };
-        study.remember(|_| ());
-        study.index =
-            Some(study.record.page).filter(|&page| page < study.lesson.pages.len()).unwrap_or(0);
-        study
+        // An empty change loads the bookmark.
+        lesson.update_bookmark(|_| ());
+        if lesson.bookmark.page < lesson.content.pages.len() {
+            lesson.index = lesson.bookmark.page;
+        }
+        lesson
     }
 
     pub fn turn_to(&mut self, index: usize) {
-        (self.index, self.is_settled, self.answer, self.hints_asked) = (index, false, None, 0);
+        self.index = index;
+        self.is_solved = false;
+        self.answer = None;
+        self.hints_asked = 0;
         self.grading = Grading::default();
         self.dialogs.close_all();
-        self.remember(|bookmark| bookmark.page = index);
+        self.update_bookmark(|bookmark| bookmark.page = index);
     }
 
-    /// Leaves the last page, and says what the learner should hear.
+    /// Leaves the last page, and returns the message for the learner.
     pub fn end(&mut self) -> String {
-        self.remember(|bookmark| {
+        self.update_bookmark(|bookmark| {
             bookmark.finished |= bookmark.first_unsolved().is_none();
             bookmark.page = bookmark.first_unsolved().map_or(0, |exercise| exercise.page - 1);
         });
-        let (title, record) = (&self.lesson.title, &self.record);
-        match record.first_unsolved() {
+        let title = &self.content.title;
+        match self.bookmark.first_unsolved() {
             None => format!("You have finished \"{title}\"."),
             Some(exercise) => format!(
                 "You have solved {} of the {} exercises of \"{title}\". It opens again at page {}.",
-                record.solved(),
-                record.exercises.len(),
+                self.bookmark.solved(),
+                self.bookmark.exercises.len(),
                 exercise.page
             ),
         }
     }
 
-    /// Changes the record in the file, or in memory alone where that fails.
-    pub(super) fn remember(&mut self, change: impl Fn(&mut Bookmark)) {
-        let exercises = self.lesson.exercises();
+    /// Changes the bookmark in the file, or only in memory if there is no file or saving fails.
+    pub(super) fn update_bookmark(&mut self, change: impl Fn(&mut Bookmark)) {
+        let exercises = self.content.exercises();
         let enrolled = |bookmark: &mut Bookmark| {
-            bookmark.enrol(&self.lesson.title, &exercises);
+            bookmark.enrol(&self.content.title, &exercises);
             change(bookmark);
         };
-        match self.bookmarks.update(&self.lesson.key, enrolled) {
-            Ok(Some(saved)) => self.record = saved,
+        match self.bookmarks.update(&self.content.key, enrolled) {
+            Ok(Some(saved)) => self.bookmark = saved,
             unsaved => {
-                enrolled(&mut self.record);
+                enrolled(&mut self.bookmark);
                 self.save_error = unsaved.err();
             }
         }
     }
 
     pub(super) fn prepared(&self) -> &Prepared {
-        &self.lesson.pages[self.index]
+        &self.content.pages[self.index]
     }
 
     pub fn page(&self) -> &Page {
         &self.prepared().page
+    }
+
+    /// The page, counted from 1 as bookmarks and people count it.
+    pub(super) fn page_number(&self) -> usize {
+        self.index + 1
+    }
+
+    /// The choices of the page's question, if it has any.
+    pub(super) fn choices(&self) -> &[String] {
+        self.page().question.as_ref().map_or(&[], |question| &question.choices)
     }
 
     pub(super) fn source(&self) -> Option<&str> {
@@ -102,28 +117,31 @@ impl Study {
     }
 
     /// Whether the page has a question or a task that waits for the learner.
-    pub fn is_open(&self) -> bool {
-        self.page().ask().is_some() && !self.is_settled
+    pub fn has_open_exercise(&self) -> bool {
+        self.page().ask().is_some() && !self.is_solved
     }
 
     pub fn open_task(&self) -> Option<&Task> {
-        self.page().task.as_ref().filter(|_| !self.is_settled)
+        if self.is_solved { None } else { self.page().task.as_ref() }
     }
 
     /// Whether an open task names an action's key.
     pub fn asks_for(&self, action: Action) -> bool {
-        let named = self.open_task().and_then(|task| pieces(&task.ask).ok()).unwrap_or_default();
-        // In a task, Enter mostly stands for a choice in some list.
-        named.contains(&Piece::Key(action))
-            && (action != Action::Follow || self.open_task().is_some_and(Task::needs_pick))
+        let Some(task) = self.open_task() else { return false };
+        // In a task, Enter mostly stands for a choice in some menu.
+        if action == Action::Follow && !task.needs_pick() {
+            return false;
+        }
+        pieces(&task.ask).is_ok_and(|pieces| pieces.contains(&Piece::Key(action)))
     }
 
     pub(super) fn was_solved(&self) -> bool {
-        self.record.exercises.iter().any(|own| own.page == self.index + 1 && own.solved)
+        let page = self.page_number();
+        self.bookmark.exercises.iter().any(|exercise| exercise.page == page && exercise.solved)
     }
 
     pub fn wants_typed_answer(&self) -> bool {
-        self.is_open() && self.page().question.as_ref().is_some_and(|own| own.choices.is_empty())
+        self.has_open_exercise() && self.page().question.is_some() && self.choices().is_empty()
     }
 
     pub fn ask_for_answer(&mut self) {
@@ -132,38 +150,45 @@ impl Study {
 
     /// Takes a choice, and returns whether the question has it.
     pub fn choose(&mut self, choice: usize) -> bool {
-        let text = self.page().question.as_ref().and_then(|question| question.choices.get(choice));
-        let Some(text) = text.cloned() else { return false };
+        let Some(text) = self.choices().get(choice).cloned() else { return false };
         self.take_answer(&text);
         true
     }
 
     pub fn take_answer(&mut self, text: &str) {
-        let Some(key) = self.prepared().answers.as_ref().filter(|_| !self.is_settled) else {
+        if self.is_solved {
             return;
-        };
-        let (answer, page) = (key.judge(text), self.index + 1);
-        self.is_settled = answer.is_right;
-        self.remember(|bookmark| bookmark.note_try(page, (!answer.is_right).then_some(text)));
+        }
+        let Some(answer_key) = &self.prepared().answers else { return };
+        let answer = answer_key.judge(text);
+        let page = self.page_number();
+        let mistake = if answer.is_right { None } else { Some(text) };
+        self.is_solved = answer.is_right;
+        self.update_bookmark(|bookmark| bookmark.note_try(page, mistake));
         self.answer = Some(answer);
-        self.grading.has_news = true;
+        self.grading.has_new_result = true;
     }
 
     /// Goes on to the next hint, and returns whether the page has any.
     pub fn give_hint(&mut self) -> bool {
-        let (count, page) = (self.page().hints.len(), self.index + 1);
-        if count == 0 || !self.is_open() {
+        let count = self.page().hints.len();
+        if count == 0 || !self.has_open_exercise() {
             return false;
         }
-        (self.hints_asked, self.answer) = (self.hints_asked + 1, None);
+        self.hints_asked += 1;
+        self.answer = None;
+        let page = self.page_number();
         let seen = self.hints_asked.min(count);
-        self.remember(|bookmark| bookmark.note_hints(page, seen));
+        self.update_bookmark(|bookmark| bookmark.note_hints(page, seen));
         true
     }
 
     pub(super) fn hint(&self, keys: &Keymap) -> Option<Paragraph> {
+        if self.hints_asked == 0 || !self.has_open_exercise() {
+            return None;
+        }
         let all = &self.page().hints;
-        let index = self.hints_asked.checked_sub(1).filter(|_| self.is_open())? % all.len();
+        let index = (self.hints_asked - 1) % all.len();
         let more = if index + 1 < all.len() {
             format!(" {} gives another.", keys.bracketed(Action::Hint))
         } else {
@@ -172,7 +197,7 @@ impl Study {
         Some(Paragraph::new(Tone::Plain, plain(&all[index], keys) + &more).labelled("Hint"))
     }
 
-    /// What the last answer deserves.
+    /// The feedback on the last answer.
     pub(super) fn verdict(&self) -> Option<Paragraph> {
         let Answer { text, is_right, reason } = self.answer.as_ref()?;
         let (tone, label, is) =
@@ -189,13 +214,15 @@ impl Study {
         true
     }
 
-    /// `enter_turns` says whether Enter would turn the page.
+    /// The lesson's keys for the bottom line. `enter_turns` says whether Enter would turn the page.
     pub fn hints(&self, enter_turns: bool, hides_source: bool) -> Hints {
         let page = self.page();
-        let next = match () {
-            () if self.is_open() && !self.was_solved() => "skip",
-            () if self.index + 1 == self.lesson.pages.len() => "end the lesson",
-            () => "next page",
+        let next = if self.has_open_exercise() && !self.was_solved() {
+            "skip"
+        } else if self.page_number() == self.content.pages.len() {
+            "end the lesson"
+        } else {
+            "next page"
         };
         let task = self.open_task();
         hints(&[
@@ -204,7 +231,7 @@ impl Study {
             (Action::Edit, "edit", task.is_some_and(Task::is_by_hand)),
             (if enter_turns { Action::Follow } else { Action::NextPage }, next, true),
             (Action::PreviousPage, "back", self.index > 0),
-            (Action::Hint, "hint", self.is_open() && !page.hints.is_empty()),
+            (Action::Hint, "hint", self.has_open_exercise() && !page.hints.is_empty()),
             (Action::Explain, "explain", self.prepared().scene.is_some()),
             (Action::Source, "GLSL", hides_source && self.source().is_some()),
             (Action::Help, "help", true),
