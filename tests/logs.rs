@@ -6,8 +6,8 @@ use common::recordings;
 use nirscope_core::ir::{Op, Shader};
 use nirscope_core::log::runs::{Contrast, contrast, diverge};
 use nirscope_core::log::{Log, Problem, Recording};
-use nirscope_core::print::text;
-use nirscope_core::stepper::{Progress, StepId, Timeline};
+use nirscope_core::print::{Side, text};
+use nirscope_core::stepper::{Event, History, Progress, Sightings, StepId, StepSearch, Timeline};
 use nirscope_parser::{Scanner, Skimmer};
 use std::sync::Arc;
 
@@ -235,6 +235,33 @@ fn skimming_changes_nothing_of_the_index() {
         assert_eq!(format!("{skimmed:?}"), format!("{bytewise:?}"), "{}", lines.join("\n"));
     }
     assert!(skimmed_dumps > 1000, "{skimmed_dumps}");
+}
+
+#[test]
+fn a_search_has_results_before_it_ends() {
+    let text = log("a_1 F:fsin a_2 F:fsin+fabs a_3 F:fsin+fcos a_4 F:fsin+fcos a_5 F:fsin");
+    let timeline = Timeline::new(recordings(text).remove(0));
+    let steps = |events: Vec<Event>| Vec::from_iter(events.iter().map(|event| event.step.recorded));
+
+    let last = timeline.compare(StepId::recorded(4).into());
+    let sine =
+        last.diff.rows().iter().filter_map(|row| row.after).rfind(|line| line.instr().is_some());
+    let mut history = History::new(&timeline, &last, (Side::After, sine.unwrap())).unwrap();
+    history.advance();
+    assert_eq!(steps(history.events()), [3]);
+    assert!(history.events()[0].account.contains("not been traced yet"));
+    while history.advance() {}
+    assert_eq!(steps(history.events()), [0]);
+
+    let mut sightings = Sightings::new(&timeline, "FCOS");
+    for _ in 0..3 {
+        sightings.advance();
+    }
+    assert_eq!(steps(sightings.events()), [2]);
+    while sightings.advance() {}
+    assert_eq!(steps(sightings.events()), [2, 4]);
+    // The log does not list a block's predecessors, which nirscope prints.
+    assert_eq!(steps(timeline.sightings("preds", &Progress::default())), [0]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::syntax::{
 };
 use nirscope_core::ir::{
     AluFlags, AluOp, ArrayIndex, Call, Def, Deref, Dim, Id, Jump, Link, Mode, Op, Role, Shape, Tex,
-    TexFlags, TexOp, VarId,
+    TexFlags, TexOp, Type, VarId,
 };
 use nom::Parser;
 use nom::branch::alt;

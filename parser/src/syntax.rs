@@ -1,6 +1,6 @@
 //! The small parsers that every kind of line is made of.
 
-use nirscope_core::ir::{Divergence, Shape, Type};
+use nirscope_core::ir::{Divergence, Shape};
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::tag;

@@ -20,7 +20,7 @@ pub(crate) enum Descent {
 }
 
 #[derive(Default)]
-pub(super) struct Lineage {
+pub(crate) struct Lineage {
     pub origins: FxHashMap<Line, (Line, Descent)>,
     /// The same the other way round, in program order.
     pub products: FxHashMap<Line, Vec<Line>>,

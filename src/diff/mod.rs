@@ -113,7 +113,7 @@ impl Diff {
         }
     }
 
-    fn lineage(&self) -> &Lineage {
+    pub(crate) fn lineage(&self) -> &Lineage {
         self.lineage.get_or_init(|| Lineage::of(self))
     }
 

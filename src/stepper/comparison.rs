@@ -346,8 +346,10 @@ impl Comparison {
     /// Does the work that the first frame would otherwise do.
     pub fn prepare(&self) {
         thread::scope(|scope| {
-            scope.spawn(|| self.diff.printer(Side::Before));
-            self.diff.printer(Side::After);
+            scope.spawn(|| [Side::Before, Side::After].map(|side| self.diff.printer(side)));
+            if self.counts.added + self.counts.removed > 0 {
+                self.diff.lineage();
+            }
         });
     }
 

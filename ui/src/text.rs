@@ -73,9 +73,10 @@ pub fn quoted(word: &str) -> String {
     }
 }
 
-/// A file's name as a word for a POSIX shell, which no command takes for a flag.
+/// A file's name as a word for a POSIX shell, which no command takes for a flag. A lone `-` is stdin.
 pub fn quoted_path(path: &str) -> String {
-    if path.starts_with('-') { quoted(&format!("./{path}")) } else { quoted(path) }
+    let looks_like_flag = path.starts_with('-') && path != "-";
+    if looks_like_flag { quoted(&format!("./{path}")) } else { quoted(path) }
 }
 
 /// Another program's lines, to stand under a message of ours.

@@ -2,7 +2,7 @@
 
 use crate::Status;
 use crate::course::Bookmarks;
-use crate::screen::{self, App, Arguments, Context, MainLoop};
+use crate::screen::{self, App, Arguments, MainLoop, UpdateContext};
 use crate::settings::Config;
 use anyhow::{Result, ensure};
 use std::io::{IsTerminal, stdin, stdout};
@@ -15,7 +15,7 @@ pub fn run(arguments: Arguments, config: Config) -> Result<Status> {
 pub fn show(
     arguments: Arguments,
     mut config: Config,
-    prepare: impl FnOnce(&mut App, &mut Context<App>),
+    prepare: impl FnOnce(&mut App, &mut UpdateContext<App>),
 ) -> Result<Status> {
     ensure!(
         stdout().is_terminal(),

@@ -1,6 +1,6 @@
 //! How a screen asks for what only the main loop can do: start a job, or touch the terminal.
 
-use super::widgets::{Pointer, Target};
+use super::widgets::{MouseTarget, Pointer};
 use crate::settings::{Action, Config};
 use crate::text::printable;
 use nirscope_core::print::counted;
@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 /// The kinds of background job, the most urgent first. A new job replaces the one of its kind.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-pub enum Lane {
+pub enum JobKind {
     /// Opening a shader, or changing its passes.
     Timeline,
     /// Comparing the two sides of the step to show.
@@ -36,11 +36,13 @@ pub enum Lane {
     Source,
     /// Finding the variable that a lowered load or store came from.
     Origin,
+    /// Comparing the step that the user is likely to go to next.
+    Prefetch,
     /// Counting each step's changes, for the pass list.
     Survey,
 }
 
-impl Lane {
+impl JobKind {
     /// The jobs whose results the next frame should show, if they come quickly.
     pub const AWAITED: [Self; 4] = [Self::Timeline, Self::Compare, Self::Values, Self::Grade];
 
@@ -58,7 +60,7 @@ impl Lane {
 }
 
 /// The callback that hands a finished job's result to the screen that asked for it.
-pub type Completion<Screen> = Box<dyn FnOnce(&mut Screen, &mut Context<Screen>) + Send>;
+pub type Completion<Screen> = Box<dyn FnOnce(&mut Screen, &mut UpdateContext<Screen>) + Send>;
 
 /// The part of a job that runs on another thread.
 pub type Work<Screen> = Box<dyn FnOnce(&Progress) -> Completion<Screen> + Send>;
@@ -70,8 +72,8 @@ pub struct Job<Screen> {
 
 pub enum Effect<Screen> {
     /// Starts a job in place of the one of its kind.
-    Start(Lane, Job<Screen>),
-    Cancel(Lane),
+    Start(JobKind, Job<Screen>),
+    Cancel(JobKind),
     Say(Message),
     Terminal(TerminalRequest),
 }
@@ -103,17 +105,21 @@ pub enum TerminalRequest {
 }
 
 /// What a screen may know of the world while it updates, and the effects that it has asked for.
-pub struct Context<Screen> {
+pub struct UpdateContext<Screen> {
     pub config: Arc<Config>,
     /// The mouse, if it has moved since the last key.
     pub pointer: Option<Pointer>,
     /// The kinds of job that are under way.
-    busy: BTreeSet<Lane>,
+    busy: BTreeSet<JobKind>,
     pub(super) effects: Vec<Effect<Screen>>,
 }
 
-impl<Screen: 'static> Context<Screen> {
-    pub(super) fn new(config: Arc<Config>, pointer: Option<Pointer>, busy: BTreeSet<Lane>) -> Self {
+impl<Screen: 'static> UpdateContext<Screen> {
+    pub(super) fn new(
+        config: Arc<Config>,
+        pointer: Option<Pointer>,
+        busy: BTreeSet<JobKind>,
+    ) -> Self {
         Self { config, pointer, busy, effects: Vec::new() }
     }
 
@@ -122,11 +128,11 @@ impl<Screen: 'static> Context<Screen> {
         self.config.keys.label(action)
     }
 
-    pub fn hovered(&self) -> Option<Target> {
+    pub fn hovered(&self) -> Option<MouseTarget> {
         self.pointer?.target
     }
 
-    pub fn is_busy(&self, kind: Lane) -> bool {
+    pub fn is_busy(&self, kind: JobKind) -> bool {
         self.busy.contains(&kind)
     }
 
@@ -155,7 +161,7 @@ impl<Screen: 'static> Context<Screen> {
     /// Runs `work` on another thread, and then `finish` on this one, unless the job is replaced.
     pub fn start<T: Send + 'static>(
         &mut self,
-        kind: Lane,
+        kind: JobKind,
         label: &'static str,
         work: impl FnOnce(&Progress) -> T + Send + 'static,
         finish: impl FnOnce(&mut Screen, T, &mut Self) + Send + 'static,
@@ -168,7 +174,7 @@ impl<Screen: 'static> Context<Screen> {
         self.effects.push(Effect::Start(kind, Job { label, work }));
     }
 
-    pub fn cancel(&mut self, kind: Lane) {
+    pub fn cancel(&mut self, kind: JobKind) {
         if self.busy.remove(&kind) {
             self.effects.push(Effect::Cancel(kind));
         }
@@ -186,9 +192,9 @@ impl<Screen: 'static> Context<Screen> {
         &mut self,
         parent: &mut Screen,
         find: fn(&mut Screen) -> Option<&mut Child>,
-        update: impl FnOnce(&mut Child, &mut Context<Child>) -> T,
+        update: impl FnOnce(&mut Child, &mut UpdateContext<Child>) -> T,
     ) -> Option<T> {
-        let mut child_cx = Context::new(self.config.clone(), self.pointer, self.busy.clone());
+        let mut child_cx = UpdateContext::new(self.config.clone(), self.pointer, self.busy.clone());
         let result = update(find(parent)?, &mut child_cx);
         for effect in child_cx.effects {
             match effect {

@@ -138,7 +138,7 @@ impl Document {
         if is_read {
             self.logs.files().try_for_each(LogFile::ensure_nir)?;
             if self.arguments.shader.is_none() && self.logs.baseline.is_none() {
-                self.logs.input.log().join_pair();
+                self.logs.file.log().join_pair();
             }
         }
         Ok(true)
@@ -156,12 +156,12 @@ impl Document {
         if !is_read {
             return None;
         }
-        let shaders = &self.logs.input.log().shaders;
+        let shaders = &self.logs.file.log().shaders;
         let failed = shaders
             .iter()
             .position(|shader| shader.snapshots().any(|(_, snapshot)| snapshot.failed_validation));
         let only = (shaders.len() == 1).then_some(0);
-        failed.or(self.logs.input.given_shader()).or(only)
+        failed.or(self.logs.file.given_shader()).or(only)
     }
 
     /// Whether a shader can open while the rest of the log is still being read.
@@ -172,7 +172,7 @@ impl Document {
             None if self.pipeline.is_some() => return false,
             None => 1,
         };
-        let shaders = &self.logs.input.log().shaders;
+        let shaders = &self.logs.file.log().shaders;
         self.logs.baseline.is_none()
             && shaders.get(shader).is_some_and(|shader| shader.steps.len() > needed_step)
     }

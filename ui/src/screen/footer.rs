@@ -1,7 +1,7 @@
 //! The bottom line, which says what has happened or what to do next.
 
 use super::context::{Activity, Message};
-use super::widgets::{Canvas, Hints, Pen, Target, cells};
+use super::widgets::{Canvas, Hints, MouseTarget, Pen, cells};
 use crate::settings::{Action, BOLD};
 use crate::wrap::wrap_plain;
 use ratatui::layout::Rect;
@@ -57,7 +57,7 @@ pub fn hints(canvas: &mut Canvas, hints: &Hints, activity: Option<Activity>) {
         if key.width() + hint.width() + 2 <= pen.area.width.into() {
             let start = canvas.write(&mut pen, &format!(" {key}"), canvas.theme.key());
             let end = canvas.write(&mut pen, &format!(" {hint} "), Style::new());
-            canvas.target(start.union(end), Target::Action(*action));
+            canvas.target(start.union(end), MouseTarget::Action(*action));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Slow work, off the screen's thread.
 
-use super::context::{Activity, Completion, Job, Lane};
+use super::context::{Activity, Completion, Job, JobKind};
 use nirscope_core::stepper::Progress;
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -21,9 +21,9 @@ struct Running<Screen> {
 }
 
 pub struct Jobs<Screen> {
-    running: BTreeMap<Lane, Running<Screen>>,
-    sender: Sender<(Lane, Completion<Screen>)>,
-    finished: Receiver<(Lane, Completion<Screen>)>,
+    running: BTreeMap<JobKind, Running<Screen>>,
+    sender: Sender<(JobKind, Completion<Screen>)>,
+    finished: Receiver<(JobKind, Completion<Screen>)>,
 }
 
 impl<Screen> Running<Screen> {
@@ -39,7 +39,7 @@ impl<Screen: 'static> Jobs<Screen> {
     }
 
     /// Cancels the job of a kind, and starts the given one, if any, in its place.
-    pub fn replace(&mut self, kind: Lane, job: Option<Job<Screen>>) {
+    pub fn replace(&mut self, kind: JobKind, job: Option<Job<Screen>>) {
         if let Some(running) = self.running.get_mut(&kind) {
             running.progress.cancel();
             running.next = job;
@@ -48,7 +48,7 @@ impl<Screen: 'static> Jobs<Screen> {
         }
     }
 
-    fn spawn(&mut self, kind: Lane, Job { label, work }: Job<Screen>) {
+    fn spawn(&mut self, kind: JobKind, Job { label, work }: Job<Screen>) {
         let progress = Arc::new(Progress::default());
         let sender = self.sender.clone();
         self.running.insert(
@@ -76,7 +76,7 @@ impl<Screen: 'static> Jobs<Screen> {
     }
 
     /// The kinds of job whose result is still wanted.
-    pub fn busy(&self) -> BTreeSet<Lane> {
+    pub fn busy(&self) -> BTreeSet<JobKind> {
         self.running.iter().filter(|(_, job)| job.is_wanted()).map(|(kind, _)| *kind).collect()
     }
 
@@ -86,7 +86,7 @@ impl<Screen: 'static> Jobs<Screen> {
 
     /// What the most urgent job of the debugger is doing. The browser counts its own progress.
     pub fn status(&self) -> Option<Activity> {
-        let mut jobs = self.running.iter().filter(|(kind, _)| Lane::DEBUGGER.contains(kind));
+        let mut jobs = self.running.iter().filter(|(kind, _)| JobKind::DEBUGGER.contains(kind));
         let (_, job) = jobs.find(|(_, job)| job.is_wanted() && job.since.elapsed() > NOTICEABLE)?;
         Some(Activity { label: job.label.into(), fraction: job.progress.fraction() })
     }

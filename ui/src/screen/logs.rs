@@ -16,7 +16,7 @@ const SHOWN_UNREAD: usize = 3;
 
 #[derive(Clone)]
 pub struct Logs {
-    pub input: LogFile,
+    pub file: LogFile,
     /// The first of two logs.
     pub baseline: Option<LogFile>,
     /// The path of the log that is shown. A sample or a lesson's shader has none.
@@ -36,7 +36,7 @@ pub struct Logs {
 impl Logs {
     pub fn new(file: LogFile) -> Self {
         Self {
-            input: file,
+            file,
             baseline: None,
             path: None,
             compilation: None,
@@ -49,9 +49,9 @@ impl Logs {
 
     /// The logs of a later compile, which is compared with this one.
     pub fn followed_by(&self, file: LogFile, compilation: Arc<Compilation>) -> Self {
-        let baseline = Some(self.input.renamed("the compile before"));
+        let baseline = Some(self.file.renamed("the compile before"));
         Self {
-            input: file,
+            file,
             baseline,
             compilation: Some(compilation),
             timelines: Arc::default(),
@@ -61,7 +61,7 @@ impl Logs {
 
     /// A shader's recorded steps, as far as they have been read.
     pub fn timeline(&self, shader: usize) -> Result<Timeline> {
-        let recording = self.input.recording(shader)?;
+        let recording = self.file.recording(shader)?;
         let mut timelines = self.timelines.lock().unwrap_or_else(PoisonError::into_inner);
         let timeline = timelines.entry(shader).or_insert_with(|| Timeline::new(recording.clone()));
         if !timeline.recording().shader().has_same_steps(recording.shader()) {
@@ -76,7 +76,7 @@ impl Logs {
 
     /// The baseline, if there is one, and the log that is shown.
     pub fn files(&self) -> impl Iterator<Item = &LogFile> {
-        self.baseline.iter().chain([&self.input])
+        self.baseline.iter().chain([&self.file])
     }
 
     pub fn is_read(&self) -> bool {
@@ -98,13 +98,13 @@ impl Logs {
     /// What is wrong with the log as a whole.
     pub fn notices(&self) -> Vec<String> {
         let mut notices = Vec::new();
-        if self.input.log().is_garbled() {
+        if self.file.log().is_garbled() {
             notices.push(format!("In this log, {GARBLED}"));
         }
-        if let Some(diagnostic) = self.input.trouble() {
+        if let Some(diagnostic) = self.file.trouble() {
             notices.push(format!("Line {}: {}.", diagnostic.line, diagnostic.message));
         }
-        for (path, unread) in self.input.unread(SHOWN_UNREAD) {
+        for (path, unread) in self.file.unread(SHOWN_UNREAD) {
             notices.push(format!("In {}, {unread}.", file_name(&path)));
         }
         if let Some(compilation) = &self.compilation {

@@ -2,10 +2,10 @@
 //! A real terminal and `Headless` both run on this.
 
 use super::app::App;
-use super::context::{Context, Effect, Lane, Message, TerminalRequest};
+use super::context::{Effect, JobKind, Message, TerminalRequest, UpdateContext};
 use super::footer;
 use super::jobs::Jobs;
-use super::widgets::{Canvas, Gesture, Pointer, Target, Targets};
+use super::widgets::{Canvas, Gesture, MouseTarget, MouseTargets, Pointer};
 use crate::settings::{Action, Config};
 use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
@@ -28,7 +28,7 @@ pub struct MainLoop {
     jobs: Jobs<App>,
     message: Option<Message>,
     /// What the last frame drew where.
-    targets: Targets,
+    targets: MouseTargets,
     /// Where the mouse is, if it has moved since the last key.
     mouse: Option<Position>,
 }
@@ -42,14 +42,14 @@ impl MainLoop {
             config: Arc::new(config),
             jobs: Jobs::new(),
             message: None,
-            targets: Targets::default(),
+            targets: MouseTargets::default(),
             mouse: None,
         }
     }
 
     /// The one way to change the app.
-    pub fn update(&mut self, change: impl FnOnce(&mut App, &mut Context<App>)) {
-        let mut cx = Context::new(self.config.clone(), self.pointer(), self.jobs.busy());
+    pub fn update(&mut self, change: impl FnOnce(&mut App, &mut UpdateContext<App>)) {
+        let mut cx = UpdateContext::new(self.config.clone(), self.pointer(), self.jobs.busy());
         change(&mut self.app, &mut cx);
         self.app.react(&mut cx);
         for effect in cx.effects {
@@ -66,7 +66,7 @@ impl MainLoop {
         Some(self.targets.pointer(self.mouse?))
     }
 
-    fn hovered(&self) -> Option<Target> {
+    fn hovered(&self) -> Option<MouseTarget> {
         self.pointer()?.target
     }
 
@@ -97,7 +97,7 @@ impl MainLoop {
         let start = Instant::now();
         let mut any_ended = false;
         loop {
-            let is_awaited = self.jobs.busy().iter().any(|kind| Lane::AWAITED.contains(kind));
+            let is_awaited = self.jobs.busy().iter().any(|kind| JobKind::AWAITED.contains(kind));
             let remaining = timeout.saturating_sub(start.elapsed());
             if !self.collect_one(if is_awaited { remaining } else { Duration::ZERO }) {
                 return any_ended;
@@ -109,7 +109,7 @@ impl MainLoop {
     /// Whether an event can be handled while the last step is still being worked out. Of the keys,
     /// only those that go to another step can.
     pub fn can_handle_early(&self, event: &Event) -> bool {
-        if self.jobs.busy().contains(&Lane::Timeline) {
+        if self.jobs.busy().contains(&JobKind::Timeline) {
             return false;
         }
         let Some(key) = event.as_key_event() else { return true };
@@ -160,7 +160,7 @@ impl MainLoop {
             (MouseEventKind::Down(MouseButton::Left), Some(target)) => {
                 self.message = None;
                 match target {
-                    Target::Action(action) => Gesture::Act(action),
+                    MouseTarget::Action(action) => Gesture::Act(action),
                     _ => Gesture::Click(target),
                 }
             }
@@ -203,7 +203,7 @@ impl MainLoop {
         }
     }
 
-    fn draw(&self, frame: &mut Frame) -> Targets {
+    fn draw(&self, frame: &mut Frame) -> MouseTargets {
         frame.buffer_mut().reset();
         let mut canvas = Canvas::new(frame.buffer_mut(), &self.config);
         self.app.draw(&mut canvas);

@@ -19,7 +19,7 @@ mod terminal;
 mod widgets;
 
 pub use app::App;
-pub use context::Context;
+pub use context::UpdateContext;
 pub use document::Arguments;
 pub use headless::Headless;
 pub use main_loop::MainLoop;

@@ -50,4 +50,6 @@ fn types_slots_and_stages_are_explained() {
     screen.hover("sampler2D").shows("A type: a sampler, which names a texture");
     screen.hover("vec4").shows("a vector of 4 32-bit floats");
     screen.hover("FRAG_RESULT_").shows("The slot for the colour").shows("this takes xyzw");
+    let mut screen = Screen::wide(&[&sample("lower_indirect_derefs.nir"), "-p", "dce"]);
+    screen.keys("z").hover("vec4[").shows("an array of").shows("each of which is a vector");
 }

@@ -1,8 +1,8 @@
 //! Turns a lesson's pages, and routes the lesson's keys to it.
 
-use super::screens::{App, Context};
+use super::screens::{App, UpdateContext};
 use crate::course::{Lesson, following};
-use crate::screen::context::Lane;
+use crate::screen::context::JobKind;
 use crate::screen::debugger::Debugger;
 use crate::screen::lesson::{LessonState, PagePane};
 use crate::screen::start;
@@ -12,14 +12,14 @@ use std::collections::BTreeSet;
 
 impl App {
     /// Opens a lesson where it was left, or else the list of lessons.
-    pub fn learn(&mut self, lesson: Option<Lesson>, cx: &mut Context) {
+    pub fn learn(&mut self, lesson: Option<Lesson>, cx: &mut UpdateContext) {
         match lesson {
             Some(lesson) => self.open_page(LessonState::new(lesson, self.bookmarks.clone()), cx),
             None => self.start = Some(start::lessons(&self.bookmarks, None, cx.config.theme)),
         }
     }
 
-    fn open_page(&mut self, lesson: LessonState, cx: &mut Context) {
+    fn open_page(&mut self, lesson: LessonState, cx: &mut UpdateContext) {
         let split = self.debugger.as_ref().and_then(|debugger| debugger.view.split);
         self.close_all(cx);
         self.debugger = lesson.debugger(split, &cx.config.keys);
@@ -30,7 +30,7 @@ impl App {
         self.lesson = Some((lesson, PagePane::default()));
     }
 
-    fn turn_page(&mut self, by: isize, cx: &mut Context) {
+    fn turn_page(&mut self, by: isize, cx: &mut UpdateContext) {
         let Some((mut lesson, _)) = self.lesson.take() else { return };
         let next = lesson.index.saturating_add_signed(by);
         if next < lesson.content.pages.len() {
@@ -56,7 +56,7 @@ impl App {
     }
 
     /// Returns whether the gesture was the lesson's.
-    pub(super) fn update_lesson(&mut self, gesture: &Gesture, cx: &mut Context) -> bool {
+    pub(super) fn update_lesson(&mut self, gesture: &Gesture, cx: &mut UpdateContext) -> bool {
         let enter_turns = self.enter_turns_page();
         let Some((lesson, pane)) = &mut self.lesson else { return false };
         let debugger = self.debugger.as_ref();
@@ -100,15 +100,15 @@ impl App {
     }
 
     /// Has the learner's work judged once the debugger has caught up with it.
-    pub(super) fn grade(&mut self, cx: &mut Context) {
+    pub(super) fn grade(&mut self, cx: &mut UpdateContext) {
         let Some((lesson, _)) = &mut self.lesson else { return };
         let mut shows_values = false;
         if let Some(debugger) = &mut self.debugger
-            && !Lane::AWAITED.into_iter().any(|kind| cx.is_busy(kind))
+            && !JobKind::AWAITED.into_iter().any(|kind| cx.is_busy(kind))
         {
             if let Some(submission) = lesson.submission(debugger) {
                 cx.start(
-                    Lane::Grade,
+                    JobKind::Grade,
                     "grading",
                     move |_| submission.judge(),
                     |app, judged, _| {
@@ -136,7 +136,7 @@ impl App {
         &self,
         lesson: &LessonState,
         pane: &PagePane,
-        busy: &BTreeSet<Lane>,
+        busy: &BTreeSet<JobKind>,
     ) -> Hints {
         let mut hints = lesson.hints(self.enter_turns_page(), pane.hides_source());
         if let Some(debugger) = &self.debugger {

@@ -1,7 +1,7 @@
 //! Opens samples and shaders, and keeps up with a log that is still being read.
 
-use super::screens::{App, Context};
-use crate::screen::context::{Lane, TerminalRequest};
+use super::screens::{App, UpdateContext};
+use crate::screen::context::{JobKind, TerminalRequest};
 use crate::screen::debugger::Debugger;
 use crate::screen::document::Document;
 use crate::screen::open_at::OpenAt;
@@ -11,7 +11,7 @@ use anyhow::Result;
 use nirscope_core::samples::Sample;
 
 impl App {
-    pub(super) fn open_sample(&mut self, sample: &Sample, cx: &mut Context) -> Result<()> {
+    pub(super) fn open_sample(&mut self, sample: &Sample, cx: &mut UpdateContext) -> Result<()> {
         let document = Document::of_sample(sample, &cx.config)?;
         self.close_all(cx);
         self.browse(document);
@@ -20,10 +20,10 @@ impl App {
     }
 
     /// Leaves the debugger for the browser, or for the start screen if there is nothing to browse.
-    pub(super) fn choose_shader(&mut self, cx: &mut Context) {
+    pub(super) fn choose_shader(&mut self, cx: &mut UpdateContext) {
         if let Some((document, browser)) = &mut self.document
             && let Some(debugger) = &self.debugger
-            && (!document.logs.is_sample() || document.logs.input.log().shaders.len() > 1)
+            && (!document.logs.is_sample() || document.logs.file.log().shaders.len() > 1)
         {
             browser.return_from(debugger.shader());
             self.is_browsing = true;
@@ -42,7 +42,7 @@ impl App {
     }
 
     /// Takes in what the scan has found since the last time.
-    pub fn catch_up(&mut self, cx: &mut Context) {
+    pub fn catch_up(&mut self, cx: &mut UpdateContext) {
         let Some((document, _)) = &mut self.document else { return };
         match document.poll_scan() {
             Ok(true) => {}
@@ -59,7 +59,7 @@ impl App {
         self.in_debugger(cx, Debugger::grow);
     }
 
-    pub(super) fn open_shader(&mut self, shader: usize, open_at: OpenAt, cx: &mut Context) {
+    pub(super) fn open_shader(&mut self, shader: usize, open_at: OpenAt, cx: &mut UpdateContext) {
         let Some((document, _)) = &mut self.document else { return };
         if document.logs.baseline.is_some() && !document.logs.is_read() {
             cx.say("Two runs can be lined up only once both logs have been read.");
@@ -72,13 +72,14 @@ impl App {
             let is_failure_fatal = !document.has_chosen_shader && open_at == OpenAt::Default;
             let open = document.open_job(shader, cx.config.clone());
             cx.start(
-                Lane::Timeline,
+                JobKind::Timeline,
                 "opening",
                 |_| open(),
                 move |app, opened, cx| match opened {
                     Ok(debugger) => {
-                        for notice in debugger.notices() {
-                            cx.complain(notice);
+                        let notices = debugger.notices();
+                        if !notices.is_empty() {
+                            cx.complain(notices.join(" "));
                         }
                         app.enter(debugger, open_at, cx);
                     }
@@ -90,7 +91,12 @@ impl App {
     }
 
     /// Brings a debugger to the front, and parks the one that was open.
-    pub(super) fn enter(&mut self, mut debugger: Debugger, open_at: OpenAt, cx: &mut Context) {
+    pub(super) fn enter(
+        &mut self,
+        mut debugger: Debugger,
+        open_at: OpenAt,
+        cx: &mut UpdateContext,
+    ) {
         if let Some(previous) = self.debugger.take()
             && let Some((document, _)) = &mut self.document
         {
@@ -100,7 +106,7 @@ impl App {
         self.start = None;
         self.is_browsing = false;
         self.debugger = Some(debugger);
-        cx.cancel(Lane::Preview);
+        cx.cancel(JobKind::Preview);
         self.in_debugger(cx, |debugger, cx| {
             debugger.resume(cx);
             debugger.go_to_opening_step(open_at, cx);

@@ -1,9 +1,9 @@
 //! Compiles a source again, after an edit or with a pass switched off, and compares the two runs.
 
-use super::screens::{App, Context};
+use super::screens::{App, UpdateContext};
 use crate::mesa::{Compiler, Insight};
 use crate::operand;
-use crate::screen::context::{Lane, TerminalRequest};
+use crate::screen::context::{JobKind, TerminalRequest};
 use crate::screen::debugger::{BaselineRun, CursorGoal, Debugger, Session};
 use crate::screen::logs::Logs;
 use crate::screen::open_at::OpenAt;
@@ -23,7 +23,7 @@ enum Cause {
 impl App {
     /// Applies `Edit` or `Disable` to the source and to Mesa, and returns whether it did. It does so
     /// only at a recorded step of a compile. Elsewhere these actions are the debugger's.
-    pub(super) fn act_on_source(&mut self, action: Action, cx: &mut Context) -> bool {
+    pub(super) fn act_on_source(&mut self, action: Action, cx: &mut UpdateContext) -> bool {
         let Some((document, _)) = &self.document else { return false };
         let Some(compilation) = &document.logs.compilation else { return false };
         let Some(debugger) = &self.debugger else { return false };
@@ -54,7 +54,7 @@ impl App {
     }
 
     /// Compiles the source once the editor has closed.
-    pub fn compile_edited_source(&mut self, cx: &mut Context) {
+    pub fn compile_edited_source(&mut self, cx: &mut UpdateContext) {
         if let Some((document, _)) = &self.document
             && let Some(compilation) = &document.logs.compilation
         {
@@ -62,7 +62,7 @@ impl App {
         }
     }
 
-    fn recompile(&mut self, compiler: Compiler, cause: Cause, cx: &mut Context) {
+    fn recompile(&mut self, compiler: Compiler, cause: Cause, cx: &mut UpdateContext) {
         let (Some((document, _)), Some(debugger)) = (&self.document, &self.debugger) else {
             return;
         };
@@ -75,17 +75,14 @@ impl App {
             let session = matching_session(&logs, shader, step)?;
             Ok((logs.clone(), Debugger::new(logs, session, CursorGoal::Free)))
         };
-        cx.start(
-            Lane::Timeline,
-            "compiling",
-            work,
-            move |app, outcome: Result<_>, cx| match outcome {
+        cx.start(JobKind::Timeline, "compiling", work, move |app, outcome: Result<_>, cx| {
+            match outcome {
                 Ok((logs, debugger)) => app.show_recompiled(logs, debugger, &cause, cx),
                 Err(error) => app.in_debugger(cx, |debugger, _| {
                     debugger.show_compile_error(&format!("{error:#}"))
                 }),
-            },
-        );
+            }
+        });
     }
 
     fn show_recompiled(
@@ -93,7 +90,7 @@ impl App {
         logs: Logs,
         mut debugger: Debugger,
         cause: &Cause,
-        cx: &mut Context,
+        cx: &mut UpdateContext,
     ) {
         let (Some((document, _)), Some(earlier)) = (self.document.take(), self.debugger.take())
         else {
@@ -142,7 +139,7 @@ fn compiled_again(
 /// A session of the new compile, at the shader and the step that line up with the earlier run's.
 fn matching_session(logs: &Logs, old_shader: usize, old_step: usize) -> Result<Session> {
     let old_file = logs.baseline.as_ref().context("there is no earlier run")?;
-    let partners = crate::builds::Lineup::of(old_file, &logs.input).partners;
+    let partners = crate::builds::Lineup::of(old_file, &logs.file).partners;
     let shader = partners.iter().position(|&partner| partner == Some(old_shader)).unwrap_or(0);
     let timeline = logs.timeline(shader)?;
     let baseline = BaselineRun::of(logs, shader);

@@ -1,8 +1,8 @@
 //! Hands gestures, room and the canvas to the screen in front.
 
-use super::screens::{App, Context};
+use super::screens::{App, UpdateContext};
 use crate::course::Lesson;
-use crate::screen::context::{Activity, Lane, TerminalRequest};
+use crate::screen::context::{Activity, JobKind, TerminalRequest};
 use crate::screen::debugger::{Debugger, Room};
 use crate::screen::lesson::LessonState;
 use crate::screen::open_at::OpenAt;
@@ -31,7 +31,7 @@ impl App {
         !self.help.is_open() && self.debugger.as_ref().is_some_and(Debugger::is_saving)
     }
 
-    pub fn update(&mut self, gesture: &Gesture, cx: &mut Context) {
+    pub fn update(&mut self, gesture: &Gesture, cx: &mut UpdateContext) {
         if self.help.is_open() {
             self.help.update(gesture);
         } else if matches!(gesture, Gesture::Act(Action::Help)) {
@@ -63,7 +63,7 @@ impl App {
     }
 
     /// Handles the actions that reach beyond one shader, and hands the rest to the debugger.
-    fn update_debugger(&mut self, gesture: &Gesture, cx: &mut Context) {
+    fn update_debugger(&mut self, gesture: &Gesture, cx: &mut UpdateContext) {
         let has_dialog = self.debugger.as_ref().is_some_and(Debugger::has_dialog);
         match *gesture {
             Gesture::Act(Action::Quit) if !has_dialog => cx.request(TerminalRequest::Quit),
@@ -88,7 +88,7 @@ impl App {
         self.debugger.is_some() || self.is_browsing || self.lesson.is_some()
     }
 
-    fn update_start(&mut self, gesture: &Gesture, cx: &mut Context) {
+    fn update_start(&mut self, gesture: &Gesture, cx: &mut UpdateContext) {
         let can_close = self.can_close_start();
         let Some(start) = &mut self.start else { return };
         match start.update(gesture) {
@@ -116,7 +116,7 @@ impl App {
         }
     }
 
-    fn update_browser(&mut self, gesture: &Gesture, cx: &mut Context) {
+    fn update_browser(&mut self, gesture: &Gesture, cx: &mut UpdateContext) {
         if matches!(gesture, Gesture::Act(Action::Quit)) {
             cx.request(TerminalRequest::Quit);
             return;
@@ -138,12 +138,12 @@ impl App {
     }
 
     /// Hands the debugger the shader's text once the editor has closed.
-    pub fn continue_from(&mut self, edited: &str, cx: &mut Context) {
+    pub fn continue_from(&mut self, edited: &str, cx: &mut UpdateContext) {
         self.in_debugger(cx, |debugger, cx| debugger.continue_from(edited, cx));
     }
 
     /// Lets the screens act on what a gesture or a job has just changed.
-    pub fn react(&mut self, cx: &mut Context) {
+    pub fn react(&mut self, cx: &mut UpdateContext) {
         self.grade(cx);
         if let Some((document, browser)) = &self.document
             && !document.has_chosen_shader
@@ -152,11 +152,11 @@ impl App {
             self.open_shader(shader, OpenAt::Default, cx);
         }
         // A shader that is about to open needs the cores more than the browser does.
-        let is_shown = self.is_browsing && !cx.is_busy(Lane::Timeline);
+        let is_shown = self.is_browsing && !cx.is_busy(JobKind::Timeline);
         self.in_browser(cx, |browser, cx| browser.start_jobs(is_shown, cx));
     }
 
-    pub fn fit(&mut self, area: Rect, cx: &mut Context) {
+    pub fn fit(&mut self, area: Rect, cx: &mut UpdateContext) {
         if self.is_browsing {
             self.in_browser(cx, |browser, cx| browser.fit(area, cx));
         } else {
@@ -202,7 +202,7 @@ impl App {
     }
 
     /// The keys for the bottom line. There are none while a prompt has that line.
-    pub fn hints(&self, busy: &BTreeSet<Lane>) -> Hints {
+    pub fn hints(&self, busy: &BTreeSet<JobKind>) -> Hints {
         if let Some(hints) = self.help.hints() {
             return hints;
         }

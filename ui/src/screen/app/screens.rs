@@ -12,7 +12,7 @@ use crate::settings::Config;
 use anyhow::Result;
 use std::convert::Infallible;
 
-pub(super) type Context = context::Context<App>;
+pub(super) type UpdateContext = context::UpdateContext<App>;
 
 pub struct App {
     pub(super) help: Dialogs<Infallible>,
@@ -52,7 +52,7 @@ impl App {
         self.is_browsing = true;
     }
 
-    pub(super) fn close_all(&mut self, cx: &mut Context) {
+    pub(super) fn close_all(&mut self, cx: &mut UpdateContext) {
         self.start = None;
         self.document = None;
         self.is_browsing = false;
@@ -71,16 +71,16 @@ impl App {
 
     pub(super) fn in_browser<T>(
         &mut self,
-        cx: &mut Context,
-        update: impl FnOnce(&mut Browser, &mut context::Context<Browser>) -> T,
+        cx: &mut UpdateContext,
+        update: impl FnOnce(&mut Browser, &mut context::UpdateContext<Browser>) -> T,
     ) -> Option<T> {
         cx.child(self, |app| app.document.as_mut().map(|(_, browser)| browser), update)
     }
 
     pub(super) fn in_debugger(
         &mut self,
-        cx: &mut Context,
-        update: impl FnOnce(&mut Debugger, &mut context::Context<Debugger>),
+        cx: &mut UpdateContext,
+        update: impl FnOnce(&mut Debugger, &mut context::UpdateContext<Debugger>),
     ) {
         cx.child(self, |app| app.debugger.as_mut(), update);
     }

@@ -28,10 +28,10 @@ impl BaselineRun {
     /// The counterpart of a shader, if there are two logs and the first has one.
     pub fn of(logs: &Logs, shader: usize) -> Option<Self> {
         let baseline = logs.baseline.as_ref()?;
-        let pairs = pair_shaders(&baseline.log().shaders, &logs.input.log().shaders);
+        let pairs = pair_shaders(&baseline.log().shaders, &logs.file.log().shaders);
         let (partner, _) = pairs.into_iter().find(|&(_, second)| second == shader)?;
         let first = baseline.recording(partner).ok()?;
-        let second = logs.input.recording(shader).ok()?;
+        let second = logs.file.recording(shader).ok()?;
 
         let mut aligned = Vec::new();
         let mut extra = Vec::new();

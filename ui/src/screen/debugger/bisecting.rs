@@ -2,26 +2,26 @@
 
 use super::choice::Draft;
 use super::session::{CursorGoal, Session};
-use super::state::{Context, Debugger};
+use super::state::{Debugger, UpdateContext};
 use crate::report::{self, StepLocation};
-use crate::screen::context::Lane;
+use crate::screen::context::JobKind;
 use crate::settings::Action;
 use nirscope_core::bisect::Verdict;
 use nirscope_core::print::counted;
 use nirscope_core::stepper::{Position, StepId};
 
 impl Debugger {
-    pub fn bisect(&mut self, cx: &mut Context) {
+    pub fn bisect(&mut self, cx: &mut UpdateContext) {
         let timeline = self.timeline().clone();
         let settings = cx.config.bisecting(self.logs.pinned.clone());
         let work = move |progress: &_| timeline.bisect(&settings, progress);
-        cx.start(Lane::Bisect, "bisecting", work, |debugger, (), cx| {
+        cx.start(JobKind::Bisect, "bisecting", work, |debugger, (), cx| {
             debugger.go_to_next_finding(cx)
         });
     }
 
     /// Goes to the first finding, or from a finding to the next.
-    pub(super) fn go_to_next_finding(&mut self, cx: &mut Context) {
+    pub(super) fn go_to_next_finding(&mut self, cx: &mut UpdateContext) {
         let session = &self.session;
         let culprits = Vec::from_iter(session.timeline.culprits());
         let next = if session.finding == Some(session.step()) {
@@ -41,7 +41,7 @@ impl Debugger {
         };
         let Some(&step) = culprits.get(next) else {
             let mut text = no_finding_message(session, !suspects.is_empty()) + &suspicion;
-            if self.overlay.is_none() && self.logs.input.log().shaders.len() > 1 {
+            if self.overlay.is_none() && self.logs.file.log().shaders.len() > 1 {
                 text += &format!(
                     " {} and then {} bisects all.",
                     cx.key(Action::Shaders),
@@ -63,7 +63,7 @@ impl Debugger {
         self.show_finding(step, cx);
     }
 
-    fn show_finding(&mut self, step: StepId, cx: &mut Context) {
+    fn show_finding(&mut self, step: StepId, cx: &mut UpdateContext) {
         let Some(judged) = self.timeline().judged(step) else { return };
         let Some(finding) = judged.judgement.verdict.finding() else { return };
         self.session.jump_stack.push(self.here());
@@ -84,7 +84,7 @@ impl Debugger {
     }
 
     /// Reduces the finding in view, or else the first, and asks where its report should go.
-    pub(super) fn report(&mut self, cx: &mut Context) {
+    pub(super) fn report(&mut self, cx: &mut UpdateContext) {
         let timeline = self.timeline();
         let in_view = timeline.culprits().find(|&step| step == self.session.step());
         let Some(step) = in_view.or(timeline.culprits().next()) else {
@@ -92,7 +92,7 @@ impl Debugger {
             return;
         };
         let mut location = StepLocation::of_step(
-            &self.logs.input,
+            &self.logs.file,
             self.shader(),
             timeline.recording(),
             step.recorded,
@@ -112,7 +112,7 @@ impl Debugger {
             let unlogged = judged.unlogged.as_ref();
             Some(report::markdown(&location, finding, unlogged, None, book.as_deref()))
         };
-        cx.start(Lane::Question, "reducing", work, |debugger, text, _| {
+        cx.start(JobKind::Question, "reducing", work, |debugger, text, _| {
             if let Some(text) = text {
                 let draft = Draft { text, is_report: true };
                 debugger.ask_where_to_save("Save the report as:", "report.md", draft);

@@ -1,13 +1,13 @@
 //! What the debugger's menus and prompts can be answered with.
 
-use super::session::{Destination, Place};
+use super::session::{Destination, DiffLine};
 use std::path::PathBuf;
 
 #[derive(Clone)]
 pub enum Choice {
     Go(Destination),
     /// A line of the step in view.
-    Point(Place),
+    Point(DiffLine),
     Search(String),
     Find(String),
     Run(String),

@@ -1,10 +1,10 @@
 //! The top lines, which say where the user is and what the step did.
 
-use super::code::Listing;
+use super::code::CodePane;
 use super::session::Session;
 use crate::screen::logs::{Logs, file_name};
 use crate::screen::marks::{CYCLE, ERROR, REFUSAL, counts};
-use crate::screen::widgets::{Canvas, Target};
+use crate::screen::widgets::{Canvas, MouseTarget};
 use crate::settings::{Action, BOLD, FAINT};
 use nirscope_core::print::counted;
 use nirscope_core::stepper::{Basis, Comparison};
@@ -38,18 +38,18 @@ pub fn draw(canvas: &mut Canvas, area: Rect, logs: &Logs, session: &Session, sho
     }
     right.push(" ".into());
     let free = canvas.right(area, &right);
-    let garbled = if logs.input.log().is_garbled() { " (garbled)" } else { "" };
+    let garbled = if logs.file.log().is_garbled() { " (garbled)" } else { "" };
     let left = [
-        Span::styled(format!(" {}", file_name(logs.input.name())), theme.key()),
+        Span::styled(format!(" {}", file_name(logs.file.name())), theme.key()),
         Span::styled(garbled, theme.bad()),
         Span::styled(" › ", FAINT),
         shader.title().into(),
     ];
     canvas.line(free, &left);
-    canvas.target(free, Target::Action(Action::Shaders));
+    canvas.target(free, MouseTarget::Action(Action::Shaders));
 }
 
-pub fn draw_digest(canvas: &mut Canvas, area: Rect, session: &Session, code: &Listing) {
+pub fn draw_digest(canvas: &mut Canvas, area: Rect, session: &Session, code: &CodePane) {
     let mut spans = vec![" ".into()];
     let shown = &code.comparison;
     let theme = canvas.theme;

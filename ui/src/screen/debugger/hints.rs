@@ -2,14 +2,14 @@
 
 use super::pictures::Picture;
 use super::state::Debugger;
-use crate::screen::context::Lane;
+use crate::screen::context::JobKind;
 use crate::screen::widgets::{Hints, hints};
 use crate::settings::Action;
 use nirscope_core::print::Side;
 use std::collections::BTreeSet;
 
 impl Debugger {
-    pub fn hints(&self, busy: &BTreeSet<Lane>) -> Hints {
+    pub fn hints(&self, busy: &BTreeSet<JobKind>) -> Hints {
         if let Some(hints) = self.dialogs.hints() {
             return hints;
         }
@@ -51,7 +51,7 @@ impl Debugger {
             (Action::Source, "source", self.source.file().is_some() && self.source.area.is_empty()),
             (Action::Lens, "next lens", view.lens.is_some()),
             (Action::NextMatch, "next match", !view.search.is_empty()),
-            (Action::Cancel, "stop", busy.contains(&Lane::Bisect)),
+            (Action::Cancel, "stop", busy.contains(&JobKind::Bisect)),
             (Action::Report, "report", session.finding == Some(session.step())),
             (Action::Export, "test", session.finding == Some(session.step())),
             (Action::NextRound, "round", is_in_loop),

@@ -4,7 +4,7 @@
 use super::code::{Painter, Shape, titles};
 use super::header;
 use super::pictures::Picture;
-use super::state::{Context, Debugger};
+use super::state::{Debugger, UpdateContext};
 use crate::screen::widgets::{Canvas, cells};
 use ratatui::layout::{Constraint, Layout, Rect, Spacing};
 
@@ -63,7 +63,7 @@ fn beside(area: Rect, widths: [Constraint; 2]) -> [Rect; 2] {
 }
 
 impl Debugger {
-    pub fn fit(&mut self, Room { screen, mut panes, aside }: Room, cx: &mut Context) {
+    pub fn fit(&mut self, Room { screen, mut panes, aside }: Room, cx: &mut UpdateContext) {
         self.header = screen.rows().next().unwrap_or_default();
         self.digest = Rect::ZERO;
         // A lesson says itself what its step does.
@@ -97,7 +97,7 @@ impl Debugger {
     }
 
     /// The height of the Why pane, with its border.
-    fn why_height(&self, panes: Rect, max_height: u16, cx: &Context) -> u16 {
+    fn why_height(&self, panes: Rect, max_height: u16, cx: &UpdateContext) -> u16 {
         let mut needed = cells(self.why.height(panes.width, cx.config.theme)).min(max_height);
         // The lines that must stay in view matter more than the end of a reason, though not more
         // than a lesson's feedback.
@@ -160,7 +160,7 @@ impl Debugger {
             canvas.frame(area);
         }
         let painter = Painter {
-            listing: &self.code,
+            pane: &self.code,
             results: self.values(),
             culprit: self.session.culprit(self.shown()).map(|(place, _)| place),
             signs: self.overlay.as_ref().map_or(&[], |overlay| &overlay.signs),

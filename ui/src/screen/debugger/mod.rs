@@ -18,6 +18,7 @@ mod pictures;
 mod questions;
 mod results;
 mod saving;
+mod searches;
 mod session;
 mod source;
 mod state;

@@ -2,7 +2,7 @@
 
 use super::session::Session;
 use crate::screen::marks::{self, CYCLE, abbreviated, step_state};
-use crate::screen::widgets::{Canvas, Scroll, Target};
+use crate::screen::widgets::{Canvas, MouseTarget, Scroll};
 use crate::settings::{Action, FAINT, Theme};
 use nirscope_core::stepper::{State, StepId};
 use ratatui::layout::{Margin, Rect};
@@ -94,7 +94,7 @@ impl PassList {
         let note = if hidden > 0 { format!("{hidden} hidden ") } else { String::new() };
         canvas.title(inside, "Passes", &[Span::styled(note, FAINT)]);
         let border = Rect { y: inside.y.saturating_sub(1), height: 1, ..inside };
-        canvas.target(border, Target::Action(Action::AllSteps));
+        canvas.target(border, MouseTarget::Action(Action::AllSteps));
 
         let last = session.timeline.steps().next_back().unwrap_or(session.step());
         let sizes = session.timeline.steps().filter_map(|step| session.timeline.sizes(step));
@@ -108,7 +108,7 @@ impl PassList {
             match *row {
                 PassRow::Step(step, index) => {
                     draw_step(canvas, area, session, step, digits);
-                    canvas.target(area, Target::Step(index));
+                    canvas.target(area, MouseTarget::Step(index));
                 }
                 PassRow::Round(round) => canvas.line(area, &note(format!("↻ round {round}"))),
                 PassRow::BaselineOnly(step) => {
@@ -120,7 +120,7 @@ impl PassList {
                 }
                 PassRow::Hidden(count) => {
                     canvas.line(area, &note(format!("⋯ {count} with no change")));
-                    canvas.target(area, Target::Action(Action::AllSteps));
+                    canvas.target(area, MouseTarget::Action(Action::AllSteps));
                 }
             }
         }

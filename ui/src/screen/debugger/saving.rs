@@ -1,9 +1,9 @@
 //! Saves a shader, a test, a report or inputs, and asks before it overwrites.
 
 use super::choice::{Choice, Draft};
-use super::state::{Context, Debugger};
+use super::state::{Debugger, UpdateContext};
 use crate::files::disk;
-use crate::screen::context::Lane;
+use crate::screen::context::JobKind;
 use crate::screen::widgets::Prompt;
 use nirscope_core::export;
 use nirscope_core::print::{self, Side};
@@ -24,7 +24,7 @@ impl Debugger {
     }
 
     /// Exports the finding in view, or else the shader in the right pane.
-    pub(super) fn export(&mut self, cx: &mut Context) {
+    pub(super) fn export(&mut self, cx: &mut UpdateContext) {
         let timeline = self.timeline();
         let step = self.session.step();
         let shader = self.shown().shader(Side::After).clone();
@@ -40,7 +40,7 @@ impl Debugger {
                 (export::snapshot(&shader, None), "Save a test that builds this shader as:")
             }
         };
-        cx.start(Lane::Question, "exporting", work, |debugger, (test, label), cx| match test {
+        cx.start(JobKind::Question, "exporting", work, |debugger, (test, label), cx| match test {
             Ok(test) => {
                 let draft = Draft { text: test.text, is_report: false };
                 debugger.ask_where_to_save(label, "regression_tests.cpp", draft);
@@ -59,7 +59,13 @@ impl Debugger {
         matches!(self.dialogs.pending_answer(), Some(Choice::Save(..)))
     }
 
-    pub(super) fn save(&mut self, path: PathBuf, draft: Draft, overwrite: bool, cx: &mut Context) {
+    pub(super) fn save(
+        &mut self,
+        path: PathBuf,
+        draft: Draft,
+        overwrite: bool,
+        cx: &mut UpdateContext,
+    ) {
         let name = path.display().to_string();
         match disk::write(&path, &draft.text, overwrite) {
             Ok(()) => {

@@ -4,13 +4,13 @@ use super::baseline::BaselineRun;
 use nirscope_core::log::Recording;
 use nirscope_core::print::{Line, Query, Sentence, Side};
 use nirscope_core::stepper::{Basis, Comparison, Position, StepId, Timeline};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// The depth of the undo stack, which is limited because each revision keeps its shaders.
 const MAX_UNDO: usize = 100;
 
 /// A line of one of the two shaders.
-pub type Place = (Side, Line);
+pub type DiffLine = (Side, Line);
 
 pub struct Session {
     /// The shader's number in the log.
@@ -29,22 +29,28 @@ pub struct Session {
     pub revision: usize,
     undo: Vec<(Timeline, StepId)>,
     redo: Vec<(Timeline, StepId)>,
+    /// The step that the user is likely to go to next.
+    prefetched: Option<(Position, LazyComparison)>,
 }
 
+/// A comparison with its digest, made by the first thread that asks for it.
+type LazyComparison = Arc<LazyLock<Digested, Box<dyn FnOnce() -> Digested + Send>>>;
+type Digested = (Arc<Comparison>, String);
+
 /// A step, ready for the panes.
-pub struct Scene {
-    pub comparison: Comparison,
+pub struct PreparedStep {
+    pub comparison: Arc<Comparison>,
     /// What the step did, in one line.
     pub digest: String,
     /// Where the cursor goes, if not to the first thing worth a look.
-    pub place: Option<Place>,
+    pub place: Option<DiffLine>,
 }
 
 /// Where the cursor goes in the step that is about to be shown.
 pub enum CursorGoal {
     /// On the instruction that the user has chosen, if there is one, and otherwise as `Free`.
     Carried,
-    At(Place),
+    At(DiffLine),
     /// On the first line of the later shader that holds a text.
     On(Query),
     /// On the first thing worth a look, such as an error or a change.
@@ -54,7 +60,7 @@ pub enum CursorGoal {
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Destination {
     pub step: StepId,
-    pub place: Option<Place>,
+    pub place: Option<DiffLine>,
 }
 
 impl From<StepId> for Destination {
@@ -81,6 +87,7 @@ impl Session {
             revision: 0,
             undo: Vec::new(),
             redo: Vec::new(),
+            prefetched: None,
         }
     }
 
@@ -98,16 +105,15 @@ impl Session {
     pub fn compare_job(
         &self,
         cursor: CursorGoal,
-        followed: Option<(Arc<Comparison>, Place)>,
-    ) -> impl FnOnce() -> Scene + use<> {
-        let timeline = self.timeline.clone();
+        followed: Option<(Arc<Comparison>, DiffLine)>,
+    ) -> impl FnOnce() -> PreparedStep + use<> {
         let position = self.position;
-        let base = self.base().map(|(timeline, step)| (timeline.clone(), step));
+        let lazy = match (&self.prefetched, self.base()) {
+            (Some((prefetched, lazy)), None) if *prefetched == position => lazy.clone(),
+            (_, base) => self.lazy_comparison(position, base),
+        };
         move || {
-            let comparison = match base {
-                Some((other, step)) => timeline.compare_with(position.step, &other.shader(step)),
-                None => timeline.compare(position),
-            };
+            let (comparison, digest) = Digested::clone(&lazy);
             let last_rewrite = match &comparison.run {
                 Some(run) if position.rewrites.is_some() => run.last_rewrite,
                 _ => None,
@@ -128,16 +134,37 @@ impl Session {
                 }
                 (CursorGoal::Free | CursorGoal::At(_), None) => None,
             };
-            comparison.prepare();
-            Scene {
-                digest: comparison.digest(timeline.summary(position.step).name),
-                comparison,
-                place,
-            }
+            PreparedStep { comparison, digest, place }
         }
     }
 
+    /// Returns the background work that compares a step with the one before, ahead of the user.
+    pub fn prefetch_job(&mut self, step: StepId) -> impl FnOnce() + use<> {
+        let lazy = self.lazy_comparison(step.into(), None);
+        self.prefetched = Some((step.into(), lazy.clone()));
+        move || _ = LazyLock::force(&lazy)
+    }
+
+    fn lazy_comparison(
+        &self,
+        position: Position,
+        base: Option<(&Timeline, StepId)>,
+    ) -> LazyComparison {
+        let timeline = self.timeline.clone();
+        let base = base.map(|(timeline, step)| (timeline.clone(), step));
+        Arc::new(LazyLock::new(Box::new(move || {
+            let comparison = match base {
+                Some((other, step)) => timeline.compare_with(position.step, &other.shader(step)),
+                None => timeline.compare(position),
+            };
+            comparison.prepare();
+            let digest = comparison.digest(timeline.summary(position.step).name);
+            (Arc::new(comparison), digest)
+        })))
+    }
+
     pub fn grow(&mut self, recording: &Recording) {
+        self.prefetched = None;
         let revisions = self.undo.iter_mut().chain(&mut self.redo).map(|(old, _)| old);
         for timeline in revisions.chain([&mut self.timeline]) {
             timeline.grow(recording.clone());
@@ -195,6 +222,7 @@ impl Session {
         self.jump_stack.retain(|from| from.step.ran == 0);
         self.finding = self.finding.filter(|step| step.ran == 0);
         self.timeline = timeline;
+        self.prefetched = None;
         self.revision += 1;
     }
 
@@ -220,7 +248,7 @@ impl Session {
     }
 
     /// The first wrong value and its sentence, if the panes show what a finding is about.
-    pub fn culprit(&self, shown: &Comparison) -> Option<(Place, Sentence)> {
+    pub fn culprit(&self, shown: &Comparison) -> Option<(DiffLine, Sentence)> {
         let judged = self.timeline.judged(shown.position.step)?;
         let finding = judged.judgement.verdict.finding()?;
         let is_at_finding = match finding.rewrite {
@@ -269,7 +297,7 @@ impl Session {
 }
 
 /// The first line of the later shader that matches a query, apart from its header.
-fn first_match(comparison: &Comparison, query: &Query) -> Option<Place> {
+fn first_match(comparison: &Comparison, query: &Query) -> Option<DiffLine> {
     let printer = comparison.diff.printer(Side::After);
     let is_header = |line| matches!(line, Line::Stage | Line::Field(_));
     let mut lines = printer.shader().lines().into_iter();

@@ -1,7 +1,7 @@
 //! The pane with the shader's source, around the line that the code's subject comes from.
 
 use crate::files::SourceFile;
-use crate::screen::widgets::{Canvas, Pen, Scroll, Target};
+use crate::screen::widgets::{Canvas, MouseTarget, Pen, Scroll};
 use crate::settings::FAINT;
 use nirscope_core::ir::SourceLine;
 use ratatui::layout::{Margin, Rect};
@@ -95,7 +95,7 @@ impl SourcePane {
             if is_meant {
                 canvas.buffer.set_style(row, theme.selected());
             }
-            canvas.target(row, Target::SourceLine(index));
+            canvas.target(row, MouseTarget::SourceLine(index));
         }
         canvas.scrollbar(inside, &self.scroll);
     }

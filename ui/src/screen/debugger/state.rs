@@ -1,22 +1,22 @@
 //! The debugger's panes, and how they catch up with the session.
 
 use super::choice::Choice;
-use super::code::Listing;
+use super::code::CodePane;
 use super::pass_list::PassList;
 use super::pictures::PicturePane;
 use super::results::Results;
-use super::session::{CursorGoal, Destination, Place, Session};
+use super::session::{CursorGoal, Destination, DiffLine, Session};
 use super::source::SourcePane;
 use super::view::View;
 use super::why::{Paragraph, WhyPane};
-use crate::screen::context::{self, Lane};
+use crate::screen::context::{self, JobKind};
 use crate::screen::logs::Logs;
 use crate::screen::widgets::Dialogs;
 use nirscope_core::interp::Inputs;
 use nirscope_core::stepper::{Comparison, Position, StepId, Timeline, Values};
 use ratatui::layout::Rect;
 
-pub(super) type Context = context::Context<Debugger>;
+pub(super) type UpdateContext = context::UpdateContext<Debugger>;
 
 pub struct Debugger {
     pub view: View,
@@ -24,7 +24,7 @@ pub struct Debugger {
     pub overlay: Option<LessonOverlay>,
     pub(super) logs: Logs,
     pub(super) session: Session,
-    pub(super) code: Listing,
+    pub(super) code: CodePane,
     pub(super) pass_list: PassList,
     pub(super) picture: PicturePane,
     pub(super) source: SourcePane,
@@ -53,12 +53,12 @@ pub struct LessonOverlay {
 impl Debugger {
     /// Compares the session's first step, which can take a while. Call `resume` afterwards.
     pub fn new(logs: Logs, session: Session, cursor: CursorGoal) -> Self {
-        let scene = session.compare_job(cursor, None)();
+        let prepared = session.compare_job(cursor, None)();
         Self {
             view: View { shows_values: !logs.pinned.is_empty(), ..View::default() },
             overlay: None,
             session,
-            code: Listing::new(scene),
+            code: CodePane::new(prepared),
             pass_list: PassList::default(),
             picture: PicturePane::default(),
             source: SourcePane::default(),
@@ -83,8 +83,8 @@ impl Debugger {
     }
 
     /// Starts this debugger's background jobs, in place of any that another shader has left.
-    pub fn resume(&mut self, cx: &mut Context) {
-        for kind in Lane::DEBUGGER {
+    pub fn resume(&mut self, cx: &mut UpdateContext) {
+        for kind in JobKind::DEBUGGER {
             cx.cancel(kind);
         }
         self.grow(cx);
@@ -92,6 +92,7 @@ impl Debugger {
             self.show(CursorGoal::Carried, cx);
         } else {
             self.evaluate(cx);
+            self.prefetch(false, cx);
             self.survey(cx);
         }
     }
@@ -114,7 +115,7 @@ impl Debugger {
         &self.code.comparison
     }
 
-    pub fn cursor(&self) -> Option<Place> {
+    pub fn cursor(&self) -> Option<DiffLine> {
         self.code.place()
     }
 
@@ -126,7 +127,7 @@ impl Debugger {
     pub fn notices(&self) -> Vec<String> {
         // With more shaders, the browser has said what is wrong with the log.
         let is_alone =
-            self.logs.input.given_shader().is_some() || self.logs.input.log().shaders.len() == 1;
+            self.logs.file.given_shader().is_some() || self.logs.file.log().shaders.len() == 1;
         let mut notices = if is_alone { self.logs.notices() } else { Vec::new() };
         if self.logs.baseline.is_some() && self.session.baseline.is_none() {
             notices.push("The first log has no shader that matches this one.".into());
@@ -187,7 +188,7 @@ impl Debugger {
     }
 
     /// Takes in the steps that have been read since the shader was opened.
-    pub fn grow(&mut self, cx: &mut Context) {
+    pub fn grow(&mut self, cx: &mut UpdateContext) {
         let Ok(latest) = self.logs.timeline(self.session.shader) else { return };
         if self.timeline().recording().shader().has_same_steps(latest.recording().shader()) {
             return;
@@ -217,7 +218,7 @@ impl Debugger {
 
     /// Gives the code pane, for the user to move its cursor. From then on the cursor stays on its
     /// instruction from step to step.
-    pub(super) fn steer(&mut self) -> &mut Listing {
+    pub(super) fn move_cursor(&mut self) -> &mut CodePane {
         self.movements += 1;
         self.why.choose_first_link();
         self.code.release_frame();
@@ -225,7 +226,7 @@ impl Debugger {
         &mut self.code
     }
 
-    pub(super) fn go(&mut self, position: Position, cursor: CursorGoal, cx: &mut Context) {
+    pub(super) fn go(&mut self, position: Position, cursor: CursorGoal, cx: &mut UpdateContext) {
         // A list may still name a step that a growing log has since given to another shader.
         if !self.session.has(position.step) {
             return;
@@ -236,44 +237,69 @@ impl Debugger {
     }
 
     /// Has the panes catch up with the session's position.
-    pub(super) fn show(&mut self, cursor: CursorGoal, cx: &mut Context) {
+    pub(super) fn show(&mut self, cursor: CursorGoal, cx: &mut UpdateContext) {
         let compare = self.session.compare_job(cursor, self.code.followed());
         cx.start(
-            Lane::Compare,
+            JobKind::Compare,
             "comparing",
             |_| compare(),
-            |debugger, scene, cx| {
-                debugger.session.position = scene.comparison.position;
-                if debugger.results.culprit != scene.place {
+            |debugger, prepared, cx| {
+                debugger.session.position = prepared.comparison.position;
+                let went_back = debugger.session.step() < debugger.shown().position.step;
+                if debugger.results.culprit != prepared.place {
                     debugger.results.culprit = None;
                 }
-                debugger.code.show(scene);
+                debugger.code.show(prepared);
                 debugger.picture.reset();
                 debugger.why.reset();
                 debugger.results.outcome = None;
 
-                cx.cancel(Lane::Origin);
+                cx.cancel(JobKind::Origin);
                 debugger.evaluate(cx);
+                debugger.prefetch(went_back, cx);
                 debugger.survey(cx);
             },
         );
     }
 
-    pub fn show_values(&mut self, is_wanted: bool, cx: &mut Context) {
+    /// The steps that the pass list shows.
+    pub(super) fn listed_steps(&self) -> impl DoubleEndedIterator<Item = StepId> {
+        self.timeline()
+            .steps()
+            .filter(|&step| self.view.lists_all_steps || self.session.is_listed(step))
+    }
+
+    /// Compares the next step in the user's direction while they read this one.
+    fn prefetch(&mut self, is_backward: bool, cx: &mut UpdateContext) {
+        let current = self.session.step();
+        let next = if is_backward {
+            self.listed_steps().rfind(|&step| step < current)
+        } else {
+            self.listed_steps().find(|&step| step > current)
+        };
+        if let Some(next) = next
+            && self.session.base().is_none()
+        {
+            let work = self.session.prefetch_job(next);
+            cx.start(JobKind::Prefetch, "comparing ahead", |_| work(), |_, (), _| {});
+        }
+    }
+
+    pub fn show_values(&mut self, is_wanted: bool, cx: &mut UpdateContext) {
         self.view.shows_values = is_wanted;
         self.evaluate(cx);
     }
 
     /// Has the values catch up with the step and the inputs.
-    pub(super) fn evaluate(&mut self, cx: &mut Context) {
+    pub(super) fn evaluate(&mut self, cx: &mut UpdateContext) {
         if !self.view.shows_values {
             self.results.outcome = None;
-            cx.cancel(Lane::Values);
+            cx.cancel(JobKind::Values);
             return;
         }
         let run = self.results.run(self.code.comparison.clone());
         cx.start(
-            Lane::Values,
+            JobKind::Values,
             "running the shader",
             |_| run(),
             |debugger, outcome, _| {
@@ -284,12 +310,12 @@ impl Debugger {
     }
 
     /// Works out the change counts of the pass list, unless that is under way or done.
-    fn survey(&mut self, cx: &mut Context) {
-        if !cx.is_busy(Lane::Survey) && !self.timeline().is_surveyed() {
+    fn survey(&mut self, cx: &mut UpdateContext) {
+        if !cx.is_busy(JobKind::Survey) && !self.timeline().is_surveyed() {
             let timeline = self.timeline().clone();
             let step = self.session.step();
             let work = move |progress: &_| timeline.survey(step, progress);
-            cx.start(Lane::Survey, "counting changes", work, |debugger, (), cx| {
+            cx.start(JobKind::Survey, "counting changes", work, |debugger, (), cx| {
                 debugger.survey(cx)
             });
         }

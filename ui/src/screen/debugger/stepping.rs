@@ -1,7 +1,7 @@
 //! Moves through the timeline, and through the lines of a step.
 
-use super::session::{CursorGoal, Destination, Place};
-use super::state::{Context, Debugger};
+use super::session::{CursorGoal, Destination, DiffLine};
+use super::state::{Debugger, UpdateContext};
 use crate::screen::open_at::OpenAt;
 use crate::settings::Action;
 use nirscope_core::diff::{Change, Row};
@@ -9,7 +9,7 @@ use nirscope_core::stepper::{Comparison, Position, StepId};
 
 impl Debugger {
     /// Goes to where the shader is to open, such as a step that the browser has found.
-    pub fn go_to_opening_step(&mut self, open_at: OpenAt, cx: &mut Context) {
+    pub fn go_to_opening_step(&mut self, open_at: OpenAt, cx: &mut UpdateContext) {
         if open_at != OpenAt::Default {
             self.view.search.clear();
         }
@@ -37,7 +37,7 @@ impl Debugger {
         }
     }
 
-    pub(super) fn step(&mut self, action: Action, cx: &mut Context) {
+    pub(super) fn step(&mut self, action: Action, cx: &mut UpdateContext) {
         let session = &self.session;
         let current = session.step();
         // The first step out of a pass is to its whole result.
@@ -45,9 +45,7 @@ impl Debugger {
             self.go(current.into(), CursorGoal::Carried, cx);
             return;
         }
-        let lists_all = self.view.lists_all_steps;
-        let mut listed =
-            session.timeline.steps().filter(|&step| lists_all || session.is_listed(step));
+        let mut listed = self.listed_steps();
         let (next, end) = match action {
             Action::NextStep => (listed.find(|&step| step > current), "last"),
             Action::PreviousStep => (listed.rfind(|&step| step < current), "first"),
@@ -64,7 +62,7 @@ impl Debugger {
         }
     }
 
-    pub(super) fn step_inside(&mut self, forward: bool, cx: &mut Context) {
+    pub(super) fn step_inside(&mut self, forward: bool, cx: &mut UpdateContext) {
         let shown = self.shown();
         let position = self.session.position;
         if shown.position.step != position.step {
@@ -89,7 +87,7 @@ impl Debugger {
         self.go(Position { rewrites, ..position }, CursorGoal::Free, cx);
     }
 
-    pub(super) fn toggle_mark(&mut self, cx: &mut Context) {
+    pub(super) fn toggle_mark(&mut self, cx: &mut UpdateContext) {
         let step = self.session.step();
         if self.session.mark.is_some() {
             self.session.mark = None;
@@ -102,7 +100,7 @@ impl Debugger {
         self.go(step.into(), CursorGoal::Carried, cx);
     }
 
-    pub(super) fn switch_runs(&mut self, cx: &mut Context) {
+    pub(super) fn switch_runs(&mut self, cx: &mut UpdateContext) {
         let Some(baseline) = &mut self.session.baseline else {
             cx.say("To compare two runs, open both: nirscope GOOD.log BAD.log");
             return;
@@ -112,29 +110,29 @@ impl Debugger {
     }
 
     /// Goes to a step, and remembers where from, for `go_back`.
-    pub(super) fn jump(&mut self, to: Destination, cx: &mut Context) {
+    pub(super) fn jump(&mut self, to: Destination, cx: &mut UpdateContext) {
         self.session.jump_stack.push(self.here());
         self.arrive(to, cx);
     }
 
     /// Like `jump`, for a line of the step in view.
-    pub(super) fn point_at(&mut self, place: Place) {
+    pub(super) fn point_at(&mut self, place: DiffLine) {
         self.session.jump_stack.push(self.here());
-        self.steer().go_to(place);
+        self.move_cursor().go_to(place);
     }
 
-    pub(super) fn go_back(&mut self, cx: &mut Context) {
+    pub(super) fn go_back(&mut self, cx: &mut UpdateContext) {
         match self.session.jump_stack.pop() {
             Some(from) if from.step != self.session.step() => self.arrive(from, cx),
             Some(Destination { place: Some(place), .. }) => {
-                self.steer().go_to(place);
+                self.move_cursor().go_to(place);
             }
             Some(_) => {}
             None => cx.say("There is no jump to go back from."),
         }
     }
 
-    fn arrive(&mut self, Destination { step, place }: Destination, cx: &mut Context) {
+    fn arrive(&mut self, Destination { step, place }: Destination, cx: &mut UpdateContext) {
         // The place is a line of that step's diff against the step before it.
         if place.is_some() && self.session.base().is_some() {
             self.session.leave_base();
@@ -142,16 +140,16 @@ impl Debugger {
         self.go(step.into(), place.map_or(CursorGoal::Carried, CursorGoal::At), cx);
     }
 
-    pub(super) fn seek_change(&mut self, forward: bool, cx: &mut Context) {
+    pub(super) fn seek_change(&mut self, forward: bool, cx: &mut UpdateContext) {
         let changed =
             |shown: &Comparison, row: &Row| row.change != Change::Same || shown.has_error(row);
-        if !self.steer().seek(forward, true, changed) {
+        if !self.move_cursor().seek(forward, true, changed) {
             cx.say("Nothing changed in this step.");
         }
     }
 
-    pub(super) fn seek_refusal(&mut self, forward: bool, cx: &mut Context) {
-        if !self.steer().seek(forward, false, Comparison::is_refused) {
+    pub(super) fn seek_refusal(&mut self, forward: bool, cx: &mut UpdateContext) {
+        if !self.move_cursor().seek(forward, false, Comparison::is_refused) {
             cx.say(match self.shown().run {
                 Some(_) => "The pass refused nothing in this step.",
                 None => "Refusals are known only for the passes that nirscope has.",
@@ -160,7 +158,7 @@ impl Debugger {
     }
 
     /// Goes to the next instruction that comes from a line of the source in view, counted from 0.
-    pub(super) fn seek_source(&mut self, index: usize, cx: &mut Context) {
+    pub(super) fn seek_source(&mut self, index: usize, cx: &mut UpdateContext) {
         let Some(file) = self.source.position().map(|position| position.file.clone()) else {
             return;
         };
@@ -171,7 +169,7 @@ impl Debugger {
                 position.file == file && position.line as usize == index + 1
             })
         };
-        if !self.steer().seek(true, false, is_from_there) {
+        if !self.move_cursor().seek(true, false, is_from_there) {
             cx.say(format!(
                 "No instruction of this step is marked as coming from line {}.",
                 index + 1

@@ -1,17 +1,17 @@
 //! Makes the lens, the picture, the source and the Why pane follow the subject: the line under the
 //! pointer, or else the cursor's.
 
-use super::session::Place;
-use super::state::{Context, Debugger};
+use super::session::DiffLine;
+use super::state::{Debugger, UpdateContext};
 use super::why::{Facts, about_step};
 use crate::files::SourceFile;
-use crate::screen::context::Lane;
-use crate::screen::widgets::Target;
+use crate::screen::context::JobKind;
+use crate::screen::widgets::MouseTarget;
 use nirscope_core::stepper::Progress;
 
 impl Debugger {
     /// Brings the panes up to date with the subject. A picture follows the cursor alone.
-    pub(super) fn update_subject(&mut self, cx: &mut Context) {
+    pub(super) fn update_subject(&mut self, cx: &mut UpdateContext) {
         let hovered = cx.hovered();
         self.code.aim(hovered, self.view.lens);
         if let Some(place) = self.code.subject_place() {
@@ -31,10 +31,10 @@ impl Debugger {
         self.update_why(cx);
     }
 
-    fn update_why(&mut self, cx: &Context) {
+    fn update_why(&mut self, cx: &UpdateContext) {
         let hovered = cx.hovered();
         let hovered_step = match hovered {
-            Some(Target::Step(index)) => self.timeline().steps().nth(index),
+            Some(MouseTarget::Step(index)) => self.timeline().steps().nth(index),
             _ => None,
         };
         let facts = Facts {
@@ -52,7 +52,7 @@ impl Debugger {
             None => facts.paragraphs(),
         };
         // A lesson's feedback gives way to what the pointer is on.
-        let is_pointing = matches!(hovered, Some(Target::Code { .. } | Target::Step(_)));
+        let is_pointing = matches!(hovered, Some(MouseTarget::Code { .. } | MouseTarget::Step(_)));
         if !is_pointing && let Some(overlay) = &self.overlay {
             if let Some(verdict) = &overlay.verdict {
                 paragraphs = vec![verdict.clone()];
@@ -66,38 +66,38 @@ impl Debugger {
         self.why.set_paragraphs(paragraphs);
     }
 
-    fn update_source(&mut self, cx: &mut Context) {
+    fn update_source(&mut self, cx: &mut UpdateContext) {
         let mut position = self.code.subject_place().and_then(|place| self.code.source_line(place));
         // The pane is there from the start, even if the first line has no position.
         if position.is_none() && self.source.position().is_none() {
             position = self.code.sources.as_ref().map(|sources| &sources.first);
         }
         self.source.follow(position);
-        if cx.is_busy(Lane::Source) {
+        if cx.is_busy(JobKind::Source) {
             return;
         }
         let Some(name) = self.source.wanted_file().map(str::to_owned) else { return };
         let folder = self.logs.sources.clone();
-        let log_path = self.logs.input.file_of(self.timeline().recording().shader());
+        let log_path = self.logs.file.file_of(self.timeline().recording().shader());
         let work = move |_: &Progress| {
             (SourceFile::find(&name, folder.as_deref(), log_path.as_ref()), name)
         };
-        cx.start(Lane::Source, "reading the source", work, |debugger, (file, name), _| {
+        cx.start(JobKind::Source, "reading the source", work, |debugger, (file, name), _| {
             debugger.source.accept(name, file)
         });
     }
 
     /// Looks for the variable behind a line, unless that has been done.
-    fn trace_origin(&mut self, place: Place, cx: &mut Context) {
+    fn trace_origin(&mut self, place: DiffLine, cx: &mut UpdateContext) {
         let is_traced = self.why.origin.as_ref().is_some_and(|(traced, _)| *traced == place);
-        if is_traced || !self.shown().is_intrinsic(place) || cx.is_busy(Lane::Compare) {
+        if is_traced || !self.shown().is_intrinsic(place) || cx.is_busy(JobKind::Compare) {
             return;
         }
         self.why.origin = Some((place, None));
         let timeline = self.timeline().clone();
         let shown = self.code.comparison.clone();
         let work = move |_: &_| timeline.origin(&shown, place);
-        cx.start(Lane::Origin, "tracing", work, move |debugger, origin, _| {
+        cx.start(JobKind::Origin, "tracing", work, move |debugger, origin, _| {
             debugger.why.origin = Some((place, origin));
         });
     }

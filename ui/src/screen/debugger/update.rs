@@ -5,17 +5,17 @@ use super::menus;
 use super::pictures;
 use super::results::spelled;
 use super::session::CursorGoal;
-use super::state::{Context, Debugger};
+use super::state::{Debugger, UpdateContext};
 use crate::files::inputs;
-use crate::screen::context::{Lane, TerminalRequest};
-use crate::screen::widgets::{Gesture, Pager, Prompt, Target};
+use crate::screen::context::{JobKind, TerminalRequest};
+use crate::screen::widgets::{Gesture, MouseTarget, Pager, Prompt};
 use crate::settings::Action;
 use nirscope_core::print::Side;
 use nirscope_core::stepper::Revision;
 use nirscope_core::stepper::lens::Lens;
 
 impl Debugger {
-    pub fn update(&mut self, gesture: &Gesture, cx: &mut Context) {
+    pub fn update(&mut self, gesture: &Gesture, cx: &mut UpdateContext) {
         if self.dialogs.is_open() {
             self.update_dialog(gesture, cx);
             return;
@@ -24,7 +24,7 @@ impl Debugger {
             Gesture::Act(action) => self.act(action, cx),
             Gesture::Click(target) => self.click(target, cx),
             Gesture::Wheel {
-                over: Some(Target::Step(_) | Target::Action(Action::AllSteps)),
+                over: Some(MouseTarget::Step(_) | MouseTarget::Action(Action::AllSteps)),
                 is_down,
             } => {
                 self.step(if is_down { Action::NextStep } else { Action::PreviousStep }, cx);
@@ -43,7 +43,7 @@ impl Debugger {
         }
     }
 
-    fn update_dialog(&mut self, gesture: &Gesture, cx: &mut Context) {
+    fn update_dialog(&mut self, gesture: &Gesture, cx: &mut UpdateContext) {
         if matches!(gesture, Gesture::Act(Action::Copy))
             && let Some(text) = self.dialogs.text()
         {
@@ -53,7 +53,7 @@ impl Debugger {
         }
     }
 
-    fn act(&mut self, action: Action, cx: &mut Context) {
+    fn act(&mut self, action: Action, cx: &mut UpdateContext) {
         use Action::*;
         match action {
             NextStep | PreviousStep | FirstStep | LastStep => self.step(action, cx),
@@ -64,9 +64,9 @@ impl Debugger {
 
             Down | Up | PageDown | PageUp | Top | Bottom | ScrollRight | ScrollLeft => {
                 if !self.is_in_picture() {
-                    self.steer().update(action);
+                    self.move_cursor().update(action);
                 } else if let Some(place) = self.picture.update(action) {
-                    self.steer().go_to(place);
+                    self.move_cursor().go_to(place);
                 }
             }
             NextChange | PreviousChange => self.seek_change(action == NextChange, cx),
@@ -142,26 +142,26 @@ impl Debugger {
         }
     }
 
-    fn click(&mut self, target: Target, cx: &mut Context) {
+    fn click(&mut self, target: MouseTarget, cx: &mut UpdateContext) {
         match target {
-            Target::Code { index, side, .. } => {
+            MouseTarget::Code { index, side, .. } => {
                 self.picture.has_focus = false;
-                // The index is of the lines as drawn, so it is used before `steer` lays them out anew.
+                // The index is of the lines as drawn, so it is used before `move_cursor` lays them out anew.
                 self.code.click(index, side);
-                self.steer();
+                self.move_cursor();
             }
-            Target::Node(node) => {
+            MouseTarget::Node(node) => {
                 if let Some(place) = self.picture.choose(node) {
-                    self.steer().go_to(place);
+                    self.move_cursor().go_to(place);
                 }
             }
-            Target::SourceLine(index) => self.seek_source(index, cx),
-            Target::Link(index) => {
+            MouseTarget::SourceLine(index) => self.seek_source(index, cx),
+            MouseTarget::Link(index) => {
                 if let Some(place) = self.why.link(index) {
                     self.point_at(place);
                 }
             }
-            Target::Step(index) => {
+            MouseTarget::Step(index) => {
                 let step = self.timeline().steps().nth(index);
                 if let Some(step) = step {
                     self.go(step.into(), CursorGoal::Carried, cx);
@@ -171,7 +171,7 @@ impl Debugger {
         }
     }
 
-    fn choose(&mut self, choice: Choice, cx: &mut Context) {
+    fn choose(&mut self, choice: Choice, cx: &mut UpdateContext) {
         match choice {
             Choice::Go(destination) => {
                 self.dialogs.close_all();
@@ -220,17 +220,17 @@ impl Debugger {
         }
     }
 
-    fn follow(&mut self, cx: &mut Context) {
+    fn follow(&mut self, cx: &mut UpdateContext) {
         // Keys that were typed ahead may have moved the cursor since the last frame.
         self.update_subject(cx);
         if let Some(&(_, place)) = self.why.chosen_link() {
             self.point_at(place);
-        } else if !self.steer().unfold() {
+        } else if !self.move_cursor().unfold() {
             cx.say("This reason names no other line.");
         }
     }
 
-    fn toggle_source(&mut self, cx: &mut Context) {
+    fn toggle_source(&mut self, cx: &mut UpdateContext) {
         match (self.source.position(), self.source.file()) {
             (_, Some(_)) => self.view.shows_source = Some(self.source.area.is_empty()),
             (Some(position), None) => {
@@ -243,7 +243,7 @@ impl Debugger {
         }
     }
 
-    fn change_round(&mut self, forward: bool, cx: &mut Context) {
+    fn change_round(&mut self, forward: bool, cx: &mut UpdateContext) {
         if self.values().is_none() {
             cx.say(format!(
                 "Rounds are chosen among values. {} shows those.",
@@ -255,20 +255,20 @@ impl Debugger {
     }
 
     /// Handles Esc: stops a job, or else closes or clears one thing, in this order.
-    fn cancel(&mut self, cx: &mut Context) {
+    fn cancel(&mut self, cx: &mut UpdateContext) {
         let session = &mut self.session;
-        if cx.is_busy(Lane::Question) {
-            cx.cancel(Lane::Question);
-        } else if cx.is_busy(Lane::Timeline) {
-            cx.cancel(Lane::Timeline);
+        if cx.is_busy(JobKind::Question) {
+            cx.cancel(JobKind::Question);
+        } else if cx.is_busy(JobKind::Timeline) {
+            cx.cancel(JobKind::Timeline);
             cx.say("The passes were stopped, so nothing was changed.");
-        } else if cx.is_busy(Lane::Compare) && session.has(self.code.comparison.position.step) {
-            cx.cancel(Lane::Compare);
+        } else if cx.is_busy(JobKind::Compare) && session.has(self.code.comparison.position.step) {
+            cx.cancel(JobKind::Compare);
             session.position = self.code.comparison.position;
-        } else if cx.is_busy(Lane::Values) {
+        } else if cx.is_busy(JobKind::Values) {
             self.show_values(false, cx);
-        } else if cx.is_busy(Lane::Bisect) {
-            cx.cancel(Lane::Bisect);
+        } else if cx.is_busy(JobKind::Bisect) {
+            cx.cancel(JobKind::Bisect);
             cx.say("Bisecting was stopped. It keeps its verdicts for the next time.");
         } else if !self.view.search.is_empty() || self.view.lens.is_some() {
             self.view.search.clear();
@@ -284,8 +284,8 @@ impl Debugger {
             self.show(CursorGoal::Carried, cx);
         } else {
             self.code.follows_cursor = false;
-            cx.cancel(Lane::Origin);
-            cx.cancel(Lane::Survey);
+            cx.cancel(JobKind::Origin);
+            cx.cancel(JobKind::Survey);
         }
     }
 }

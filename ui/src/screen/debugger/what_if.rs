@@ -3,8 +3,8 @@
 use super::choice::Choice;
 use super::menus;
 use super::session::CursorGoal;
-use super::state::{Context, Debugger};
-use crate::screen::context::Lane;
+use super::state::{Debugger, UpdateContext};
+use crate::screen::context::JobKind;
 use crate::screen::widgets::{Pager, Prompt};
 use crate::settings::Action;
 use crate::text;
@@ -13,30 +13,27 @@ use nirscope_core::print::Side;
 use nirscope_core::stepper::{Progress, Revision, StepId};
 
 impl Debugger {
-    pub(super) fn revise(&mut self, revision: Revision, cx: &mut Context) {
-        if cx.is_busy(Lane::Timeline) {
+    pub(super) fn revise(&mut self, revision: Revision, cx: &mut UpdateContext) {
+        if cx.is_busy(JobKind::Timeline) {
             cx.say("The last change is still being worked out.");
             return;
         }
         let timeline = self.timeline().clone();
         let from = self.session.step();
         let work = move |_: &_| timeline.revised(from, revision);
-        cx.start(
-            Lane::Timeline,
-            "running passes",
-            work,
-            move |debugger, revised, cx| match revised {
+        cx.start(JobKind::Timeline, "running passes", work, move |debugger, revised, cx| {
+            match revised {
                 Ok((timeline, step)) => {
                     debugger.session.revise(from, timeline);
                     debugger.show_revision(step, cx);
                 }
                 Err(why) => cx.say(why),
-            },
-        );
+            }
+        });
     }
 
-    pub(super) fn undo(&mut self, is_redo: bool, cx: &mut Context) {
-        cx.cancel(Lane::Timeline);
+    pub(super) fn undo(&mut self, is_redo: bool, cx: &mut UpdateContext) {
+        cx.cancel(JobKind::Timeline);
         match self.session.undo(is_redo) {
             Some(step) => self.show_revision(step, cx),
             None => {
@@ -47,9 +44,9 @@ impl Debugger {
 
     /// Goes to a step of a new revision. Jobs and dialogs that name steps of the old one are
     /// dropped, since the ids of the steps run here have changed their meaning.
-    fn show_revision(&mut self, step: StepId, cx: &mut Context) {
-        cx.cancel(Lane::Bisect);
-        cx.cancel(Lane::Question);
+    fn show_revision(&mut self, step: StepId, cx: &mut UpdateContext) {
+        cx.cancel(JobKind::Bisect);
+        cx.cancel(JobKind::Question);
         self.dialogs.close_all_but_live_menus();
         self.go(step.into(), CursorGoal::Carried, cx);
         if let Some(invocation) = self.invocation() {
@@ -58,7 +55,7 @@ impl Debugger {
     }
 
     /// Opens the picker, and tries every pass meanwhile.
-    pub(super) fn pick_pass(&mut self, cx: &mut Context) {
+    pub(super) fn pick_pass(&mut self, cx: &mut UpdateContext) {
         self.dialogs.offer(menus::passes(&cx.config, &[]));
         let timeline = self.timeline().clone();
         let step = self.session.step();
@@ -74,12 +71,12 @@ impl Debugger {
             });
             menus::passes(&config, &Vec::from_iter(trials))
         };
-        cx.start(Lane::Question, "trying the passes", work, |debugger, tried, _| {
+        cx.start(JobKind::Question, "trying the passes", work, |debugger, tried, _| {
             debugger.dialogs.refill(tried);
         });
     }
 
-    pub(super) fn run_passes(&mut self, text: &str, cx: &mut Context) {
+    pub(super) fn run_passes(&mut self, text: &str, cx: &mut UpdateContext) {
         match cx.config.pipeline(Some(text)) {
             Ok(pipeline) => {
                 self.dialogs.close_all();
@@ -93,7 +90,7 @@ impl Debugger {
         self.timeline().invocation(self.session.step())
     }
 
-    pub(super) fn open_options(&mut self, cx: &mut Context) {
+    pub(super) fn open_options(&mut self, cx: &mut UpdateContext) {
         match self.invocation() {
             Some(invocation) => self.dialogs.offer(menus::options(invocation, cx.config.theme)),
             None => {
@@ -104,7 +101,7 @@ impl Debugger {
     }
 
     /// Switches a flag, goes to the next of some choices, or asks for a value.
-    pub(super) fn change_option(&mut self, key: &'static str, cx: &mut Context) {
+    pub(super) fn change_option(&mut self, key: &'static str, cx: &mut UpdateContext) {
         let Some(invocation) = self.invocation() else { return };
         let Some(spec) = invocation.pass().all_options().find(|spec| spec.key == key) else {
             return;
@@ -123,7 +120,7 @@ impl Debugger {
         self.set_option(key, choices[next % choices.len()], cx);
     }
 
-    pub(super) fn set_option(&mut self, key: &str, value: &str, cx: &mut Context) {
+    pub(super) fn set_option(&mut self, key: &str, value: &str, cx: &mut UpdateContext) {
         let Some(mut invocation) = self.invocation().cloned() else { return };
         invocation.unset(key);
         if !value.is_empty()
@@ -137,7 +134,7 @@ impl Debugger {
     }
 
     /// Adds the shader's text from the editor as a step, unless it is unchanged or has no code.
-    pub fn continue_from(&mut self, edited: &str, cx: &mut Context) {
+    pub fn continue_from(&mut self, edited: &str, cx: &mut UpdateContext) {
         if self.shader_text() == edited {
             cx.say("The shader was not changed.");
             return;
@@ -158,7 +155,7 @@ impl Debugger {
         ));
     }
 
-    pub(super) fn show_command_line(&mut self, cx: &mut Context) {
+    pub(super) fn show_command_line(&mut self, cx: &mut UpdateContext) {
         let step = self.session.step();
         let Some(pipeline) = self.timeline().pipeline(step) else {
             cx.say("No command repeats an edit. Save the shader, and run passes on that.");
@@ -176,7 +173,7 @@ impl Debugger {
             let skipped = text::quoted(&compilation.compiler.skip_list());
             command = format!("NIR_SKIP={skipped} {command}");
         }
-        if self.logs.input.log().shaders.len() > 1 {
+        if self.logs.file.log().shaders.len() > 1 {
             command += &format!(" --shader {}", self.shader());
         }
         if self.session.is_log() {
@@ -191,11 +188,10 @@ impl Debugger {
     /// The words that open this log on a command line. A sample has none.
     fn file_arguments(&self) -> Option<String> {
         if self.logs.compilation.is_some() {
-            return Some(self.logs.input.arguments());
+            return Some(self.logs.file.arguments());
         }
         // `LogFile::arguments` would drop a log's folder, and this command is run from here.
         let path = self.logs.path.as_ref()?.to_string_lossy();
-        let looks_like_flag = path.starts_with('-') && path != "-";
-        Some(text::quoted(&if looks_like_flag { format!("./{path}") } else { path.into() }))
+        Some(text::quoted_path(&path))
     }
 }

@@ -3,7 +3,7 @@
 use super::state::LessonState;
 use crate::course::{Piece, glued, pieces};
 use crate::screen::debugger::{Debugger, Room, Tone};
-use crate::screen::widgets::{Canvas, Pen, Target, cells};
+use crate::screen::widgets::{Canvas, MouseTarget, Pen, cells};
 use crate::settings::{Action, BOLD, Config, FAINT, Keymap, Theme};
 use crate::wrap::wrap;
 use ratatui::layout::{Constraint, Layout, Margin, Rect, Spacing};
@@ -184,7 +184,7 @@ impl PagePane {
             for (word, Markup { style, action }) in line {
                 let cells = canvas.write(&mut pen, &word.replace('\u{a0}', " "), *style);
                 if let Some(action) = *action {
-                    canvas.target(cells, Target::Action(action));
+                    canvas.target(cells, MouseTarget::Action(action));
                 }
             }
         }

@@ -210,7 +210,7 @@ impl LessonState {
     pub fn show_source(&mut self) -> bool {
         let Some(source) = self.source() else { return false };
         let lines = source.lines().map(String::from).collect();
-        self.dialogs.show(Pager::listing("GLSL".into(), 1, lines, 0));
+        self.dialogs.show(Pager::numbered("GLSL".into(), 1, lines, 0));
         true
     }
 

@@ -7,10 +7,10 @@ use super::preview::Preview;
 use super::table::Table;
 use super::tasks::{ShaderTask, ShaderVersion, TaskResult};
 use crate::builds::Lineup;
-use crate::screen::context::{self, Lane};
+use crate::screen::context::{self, JobKind};
 use crate::screen::logs::Logs;
 use crate::screen::open_at::OpenAt;
-use crate::screen::widgets::{Gesture, Reply, Target};
+use crate::screen::widgets::{Gesture, MouseTarget, Reply};
 use crate::settings::Action;
 use nirscope_core::print::counted;
 use nirscope_core::stepper::StepId;
@@ -18,7 +18,7 @@ use ratatui::layout::Rect;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub(super) type Context = context::Context<Browser>;
+pub(super) type UpdateContext = context::UpdateContext<Browser>;
 
 pub struct Browser {
     pub(super) logs: Logs,
@@ -35,7 +35,7 @@ pub struct Browser {
     /// The user has stopped the counting and the comparing.
     pub(super) is_paused: bool,
     /// The jobs that are under way.
-    pub(super) batches: BTreeMap<Lane, Batch>,
+    pub(super) batches: BTreeMap<JobKind, Batch>,
     /// The user has done something here, so no shader is to open by itself.
     is_touched: bool,
 }
@@ -69,16 +69,16 @@ impl Browser {
     }
 
     /// Takes in what the scan has found since the last time.
-    pub fn catch_up(&mut self, cx: &mut Context) {
-        catalog::refresh(&mut self.entries, &self.logs.input.log());
+    pub fn catch_up(&mut self, cx: &mut UpdateContext) {
+        catalog::refresh(&mut self.entries, &self.logs.file.log());
         if let Some(baseline) = &self.logs.baseline
             && self.logs.is_read()
         {
-            self.lineup = Some(Arc::new(Lineup::of(baseline, &self.logs.input)));
+            self.lineup = Some(Arc::new(Lineup::of(baseline, &self.logs.file)));
             for entry in &mut self.entries {
                 entry.vs_baseline = None;
             }
-            self.stop(Lane::Columns, cx);
+            self.stop(JobKind::Columns, cx);
         }
         self.rearrange();
     }
@@ -124,7 +124,7 @@ impl Browser {
         &mut self,
         gesture: &Gesture,
         can_close: bool,
-        cx: &mut Context,
+        cx: &mut UpdateContext,
     ) -> Reply<(TableRow, OpenAt)> {
         self.is_touched = true;
         match *gesture {
@@ -132,18 +132,18 @@ impl Browser {
                 self.filter.edit(event);
                 self.table.release_cursor();
                 self.is_paused = false;
-                self.stop(Lane::Search, cx);
+                self.stop(JobKind::Search, cx);
             }
             Gesture::Act(Action::Search) => self.filter.is_typing = true,
             Gesture::Act(Action::Follow) => return self.open(None),
-            Gesture::Click(Target::Link(link)) => return self.open(Some(link)),
-            Gesture::Click(Target::Item(index)) => {
+            Gesture::Click(MouseTarget::Link(link)) => return self.open(Some(link)),
+            Gesture::Click(MouseTarget::Item(index)) => {
                 let was_chosen = self.table.click(index);
                 if was_chosen {
                     return self.open(None);
                 }
             }
-            Gesture::Click(Target::Column(index)) => self.table.sort_by_heading(index),
+            Gesture::Click(MouseTarget::Column(index)) => self.table.sort_by_heading(index),
             Gesture::Act(Action::NextLink) => self.preview.choose_next_link(),
             Gesture::Act(action @ (Action::NextMatch | Action::PreviousMatch)) => {
                 if self.filter.recall() {
@@ -185,18 +185,18 @@ impl Browser {
     }
 
     /// Handles Esc, which ends one thing at a time: a job, the search, the scan or the browser.
-    fn cancel(&mut self, can_close: bool, cx: &mut Context) -> Reply<(TableRow, OpenAt)> {
+    fn cancel(&mut self, can_close: bool, cx: &mut UpdateContext) -> Reply<(TableRow, OpenAt)> {
         let is_comparing =
             self.lineup.is_some() && self.entries.iter().any(|entry| entry.vs_baseline.is_none());
-        if cx.is_busy(Lane::Timeline) {
-            cx.cancel(Lane::Timeline);
+        if cx.is_busy(JobKind::Timeline) {
+            cx.cancel(JobKind::Timeline);
         } else if self.filter.is_typing || !self.filter.is_empty() {
             self.filter.clear();
-            self.stop(Lane::Search, cx);
+            self.stop(JobKind::Search, cx);
             self.rearrange();
         } else if self.is_bisecting {
             self.is_bisecting = false;
-            self.stop(Lane::BisectAll, cx);
+            self.stop(JobKind::BisectAll, cx);
             cx.say(format!("Bisecting was stopped. {} carries on.", cx.key(Action::Bisect)));
         } else if can_close && (self.is_paused || !is_comparing) {
             return Reply::Close;
@@ -204,10 +204,10 @@ impl Browser {
             for file in self.logs.files() {
                 file.stop();
             }
-        } else if cx.is_busy(Lane::Columns) || cx.is_busy(Lane::Preview) {
+        } else if cx.is_busy(JobKind::Columns) || cx.is_busy(JobKind::Preview) {
             self.is_paused = true;
-            self.stop(Lane::Columns, cx);
-            cx.cancel(Lane::Preview);
+            self.stop(JobKind::Columns, cx);
+            cx.cancel(JobKind::Preview);
             cx.say(format!("Stopped. {} carries on.", cx.key(Action::OtherRun)));
         }
         Reply::Stay
@@ -219,9 +219,9 @@ impl Browser {
 
     /// Starts the next job of each kind that has none. Only bisecting goes on while the browser is
     /// hidden.
-    pub fn start_jobs(&mut self, is_shown: bool, cx: &mut Context) {
-        for kind in [Lane::Search, Lane::BisectAll, Lane::Columns] {
-            if !is_shown && kind != Lane::BisectAll {
+    pub fn start_jobs(&mut self, is_shown: bool, cx: &mut UpdateContext) {
+        for kind in [JobKind::Search, JobKind::BisectAll, JobKind::Columns] {
+            if !is_shown && kind != JobKind::BisectAll {
                 self.stop(kind, cx);
                 continue;
             }
@@ -237,28 +237,28 @@ impl Browser {
                 self.start(kind, cx);
             }
         }
-        if self.is_bisecting && !cx.is_busy(Lane::BisectAll) && self.logs.is_read() {
+        if self.is_bisecting && !cx.is_busy(JobKind::BisectAll) && self.logs.is_read() {
             self.is_bisecting = false;
             cx.say(self.finish_bisecting());
         }
     }
 
     /// Has the chosen shader's sizes worked out, for its chart.
-    pub(super) fn survey_preview(&mut self, cx: &mut Context) {
+    pub(super) fn survey_preview(&mut self, cx: &mut UpdateContext) {
         if let Some(timeline) = self.preview.take_unsurveyed()
             && !self.is_paused
         {
             let work = move |progress: &_| timeline.survey(StepId::recorded(0), progress);
-            cx.start(Lane::Preview, "counting changes", work, |_, (), _| {});
+            cx.start(JobKind::Preview, "counting changes", work, |_, (), _| {});
         }
     }
 
-    fn stop(&mut self, kind: Lane, cx: &mut Context) {
+    fn stop(&mut self, kind: JobKind, cx: &mut UpdateContext) {
         self.batches.remove(&kind);
         cx.cancel(kind);
     }
 
-    fn start(&mut self, kind: Lane, cx: &mut Context) {
+    fn start(&mut self, kind: JobKind, cx: &mut UpdateContext) {
         let Some((task, shaders)) = self.next_task(kind, cx) else { return };
         let label = task.label();
         let logs = self.logs.clone();
@@ -274,16 +274,20 @@ impl Browser {
     }
 
     /// The next task for a kind of job, and the shaders that still need it.
-    fn next_task(&self, kind: Lane, cx: &Context) -> Option<(ShaderTask, Vec<ShaderVersion>)> {
+    fn next_task(
+        &self,
+        kind: JobKind,
+        cx: &UpdateContext,
+    ) -> Option<(ShaderTask, Vec<ShaderVersion>)> {
         let mut tasks = Vec::new();
         match kind {
-            Lane::Search if !self.filter.is_empty() => {
+            JobKind::Search if !self.filter.is_empty() => {
                 tasks.push(ShaderTask::Search(self.filter.query()));
             }
-            Lane::BisectAll if self.is_bisecting => {
+            JobKind::BisectAll if self.is_bisecting => {
                 tasks.push(ShaderTask::Bisect(cx.config.bisecting(self.logs.pinned.clone())));
             }
-            Lane::Columns => {
+            JobKind::Columns => {
                 tasks.push(ShaderTask::Stats);
                 if let Some(lineup) = &self.lineup {
                     tasks.push(ShaderTask::Compare(lineup.clone()));

@@ -143,13 +143,13 @@ impl ShaderStats {
     pub fn of(logs: &Logs, shader: usize) -> Option<Self> {
         // The scan waits while the log is held, so the snapshots are parsed afterwards.
         let [first, last] = {
-            let log = logs.input.log();
+            let log = logs.file.log();
             let shader = log.shaders.get(shader)?;
             let (_, first) = shader.snapshots().next()?;
             let (_, last) = shader.snapshots().next_back()?;
             [first.clone(), last.clone()]
         };
-        let [first, last] = [first, last].map(|snapshot| logs.input.parse(&snapshot).shader);
+        let [first, last] = [first, last].map(|snapshot| logs.file.parse(&snapshot).shader);
         let printer = Printer::new(first.clone());
         let source = first.lines().into_iter().rev().find_map(|line| printer.source_line(line));
         Some(Self {

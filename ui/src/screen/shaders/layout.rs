@@ -1,6 +1,6 @@
 //! Places the table and the preview, and says what the browser is doing and what its keys are.
 
-use super::browser::{Batch, Browser, Context};
+use super::browser::{Batch, Browser, UpdateContext};
 use crate::builds::development;
 use crate::files::LogFile;
 use crate::screen::context::Activity;
@@ -17,7 +17,7 @@ use ratatui::text::Span;
 const BESIDE_WIDTH: u16 = 140;
 
 impl Browser {
-    pub fn fit(&mut self, area: Rect, cx: &mut Context) {
+    pub fn fit(&mut self, area: Rect, cx: &mut UpdateContext) {
         let head_height = 1 + cells(self.remarks(area.width).len()).min(area.height / 3);
         let [head, body] =
             Layout::vertical([Constraint::Length(head_height), Constraint::Fill(1)]).areas(area);
@@ -47,7 +47,7 @@ impl Browser {
         let name = |file: &LogFile| Span::styled(file_name(file.name()).to_owned(), theme.key());
         let mut spans = vec![
             format!(" {} in ", counted(self.entries.len(), "shader")).into(),
-            name(&self.logs.input),
+            name(&self.logs.file),
         ];
         if let Some(baseline) = &self.logs.baseline {
             spans.extend([" against ".into(), name(baseline)]);

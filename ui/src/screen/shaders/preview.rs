@@ -6,7 +6,7 @@ use super::order::TableRow;
 use crate::builds::{culprit, development};
 use crate::screen::logs::Logs;
 use crate::screen::open_at::OpenAt;
-use crate::screen::widgets::{Canvas, Pen, Target, chart};
+use crate::screen::widgets::{Canvas, MouseTarget, Pen, chart};
 use crate::settings::FAINT;
 use crate::wrap::wrap_plain;
 use nirscope_core::print::{counted, squeezed};
@@ -142,7 +142,7 @@ impl Preview {
             canvas.spans(&mut pen, &[label(link.label)]);
             let style = if is_chosen { theme.link().bold().reversed() } else { theme.link() };
             let cells = canvas.write(&mut pen, &link.title, style);
-            canvas.target(cells, Target::Link(index));
+            canvas.target(cells, MouseTarget::Link(index));
             canvas.write(&mut pen, &format!("  {}", link.detail), Style::new());
             canvas.finish(&pen);
         }

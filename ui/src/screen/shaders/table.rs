@@ -5,7 +5,7 @@ use super::filter::Filter;
 use super::order::{Column, Order, TableRow};
 use crate::builds::change;
 use crate::screen::marks::{DIFFERS, ERROR, SAME, UNKNOWN, abbreviated};
-use crate::screen::widgets::{Canvas, Scroll, Target, cells};
+use crate::screen::widgets::{Canvas, MouseTarget, Scroll, cells};
 use crate::settings::{Action, BOLD, FAINT, Theme};
 use nirscope_core::log::runs::Contrast;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
@@ -160,7 +160,7 @@ impl Table {
                 Span::styled(text, FAINT)
             };
             write_cell(canvas, area, column, &[span]);
-            canvas.target(area, Target::Column(index));
+            canvas.target(area, MouseTarget::Column(index));
         }
         if self.rows.is_empty() {
             canvas.line(
@@ -197,7 +197,7 @@ impl Table {
             if index == self.scroll.cursor {
                 canvas.buffer.set_style(area, theme.selected());
             }
-            canvas.target(area, Target::Item(index));
+            canvas.target(area, MouseTarget::Item(index));
         }
         canvas
             .scrollbar(Rect { y: inside.y + 1, height: inside.height - 1, ..inside }, &self.scroll);

@@ -67,7 +67,7 @@ impl ShaderTask {
     }
 
     fn run(&self, logs: &Logs, shader: usize, progress: &Progress) -> TaskResult {
-        let file = &logs.input;
+        let file = &logs.file;
         match self {
             Self::Stats => TaskResult::Stats(ShaderStats::of(logs, shader)),
             Self::Variants => match file.recording(shader) {

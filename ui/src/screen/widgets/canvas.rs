@@ -1,6 +1,6 @@
 //! The surface that everything is drawn on. It remembers what is where, for the mouse.
 
-use super::gesture::{Target, Targets};
+use super::gesture::{MouseTarget, MouseTargets};
 use super::scroll::Scroll;
 use crate::settings::{Action, BOLD, Config, FAINT, Keymap, Theme};
 use crate::text::printable;
@@ -19,7 +19,7 @@ pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub theme: Theme,
     pub keys: &'a Keymap,
-    pub targets: Targets,
+    pub targets: MouseTargets,
     /// Where text is being typed.
     pub caret: Option<Position>,
 }
@@ -41,7 +41,7 @@ impl Pen {
 
 impl<'a> Canvas<'a> {
     pub fn new(buffer: &'a mut Buffer, config: &'a Config) -> Self {
-        let targets = Targets::default();
+        let targets = MouseTargets::default();
         Self { buffer, theme: config.theme, keys: &config.keys, targets, caret: None }
     }
 
@@ -120,20 +120,20 @@ impl<'a> Canvas<'a> {
     }
 
     /// Notes what the mouse would be on in an area.
-    pub fn target(&mut self, area: Rect, target: Target) {
+    pub fn target(&mut self, area: Rect, target: MouseTarget) {
         self.targets.0.push((area, target));
     }
 
     /// Puts all that has been drawn out of the reach of the mouse and the keys.
     pub fn cover(&mut self) {
-        self.target(self.buffer.area, Target::Outside);
+        self.target(self.buffer.area, MouseTarget::Outside);
         self.caret = None;
     }
 
     /// Clears and frames a dialog's box.
     pub fn window(&mut self, area: Rect, title: &str) {
         Clear.render(area, self.buffer);
-        self.target(area, Target::Dialog);
+        self.target(area, MouseTarget::Dialog);
         let inside = self.frame(area);
         self.title(inside, title, &[]);
     }

@@ -1,7 +1,7 @@
 //! Labels joined by lines, on a sheet that can be larger than the screen.
 
 use super::canvas::{Canvas, Pen, cells};
-use super::gesture::Target;
+use super::gesture::MouseTarget;
 use crate::settings::{FAINT, REVERSED};
 use ratatui::buffer::Cell;
 use ratatui::layout::Rect;
@@ -124,7 +124,7 @@ impl Diagram {
                 let style = Style::reset().patch(span.style);
                 let style = if selected == Some(index) { style.patch(REVERSED) } else { style };
                 let written = canvas.write(&mut pen, &span.content, style);
-                canvas.target(written, Target::Node(index));
+                canvas.target(written, MouseTarget::Node(index));
             }
             canvas.finish(&pen);
         }

@@ -57,14 +57,16 @@ impl<Choice: Clone> Dialogs<Choice> {
 
     /// Brings the open menu of the same title up to date, if there is one.
     pub fn refill(&mut self, newer: Menu<Choice>) {
-        for dialog in &mut self.0 {
-            if let Dialog::Menu(menu) = dialog
-                && menu.title() == newer.title()
-            {
-                menu.refill(newer);
-                return;
-            }
+        if let Some(menu) = self.menu_titled(newer.title()) {
+            menu.refill(newer);
         }
+    }
+
+    pub fn menu_titled(&mut self, title: &str) -> Option<&mut Menu<Choice>> {
+        self.0.iter_mut().find_map(|dialog| match dialog {
+            Dialog::Menu(menu) if menu.title() == title => Some(&mut **menu),
+            _ => None,
+        })
     }
 
     /// What there is to copy from the dialog on top.

@@ -10,9 +10,9 @@ pub enum Gesture {
     Act(Action),
     /// A key or a paste, for the text that is being typed.
     Type(Event),
-    Click(Target),
+    Click(MouseTarget),
     Wheel {
-        over: Option<Target>,
+        over: Option<MouseTarget>,
         is_down: bool,
     },
 }
@@ -26,7 +26,7 @@ pub enum Reply<Choice> {
 
 /// What the mouse can be on. Each number is an index into what the pane lists.
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Target {
+pub enum MouseTarget {
     Code {
         index: usize,
         side: Side,
@@ -48,15 +48,15 @@ pub enum Target {
 
 /// What a frame drew where. Later entries cover earlier ones.
 #[derive(Default)]
-pub struct Targets(pub(super) Vec<(Rect, Target)>);
+pub struct MouseTargets(pub(super) Vec<(Rect, MouseTarget)>);
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Pointer {
     pub position: Position,
-    pub target: Option<Target>,
+    pub target: Option<MouseTarget>,
 }
 
-impl Targets {
+impl MouseTargets {
     pub fn pointer(&self, position: Position) -> Pointer {
         let topmost = self.0.iter().rev().find(|(area, _)| area.contains(position));
         Pointer { position, target: topmost.map(|(_, target)| *target) }

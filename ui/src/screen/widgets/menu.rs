@@ -1,7 +1,7 @@
 //! A list to choose from, in a box, with a filter.
 
 use super::canvas::{Canvas, Hints, cells, centered, hints};
-use super::gesture::{Gesture, Reply, Target};
+use super::gesture::{Gesture, MouseTarget, Reply};
 use super::prompt::TextField;
 use super::scroll::Scroll;
 use crate::settings::{Action, FAINT};
@@ -28,6 +28,8 @@ pub struct Menu<Choice> {
     matching: Vec<usize>,
     /// The cursor and the view, as indices into `matching`.
     scroll: Scroll,
+    /// The item that was selected before the user chose another.
+    preselected: usize,
     areas: Areas,
 }
 
@@ -86,6 +88,7 @@ impl<Choice: Clone> Menu<Choice> {
             matching: (0..items.len()).collect(),
             scroll: Scroll { count: items.len(), ..Scroll::default() },
             items,
+            preselected: 0,
             areas: Areas::default(),
         }
     }
@@ -113,6 +116,7 @@ impl<Choice: Clone> Menu<Choice> {
 
     pub fn selecting(mut self, index: usize) -> Self {
         self.scroll.cursor = index;
+        self.preselected = index;
         self
     }
 
@@ -134,6 +138,24 @@ impl<Choice: Clone> Menu<Choice> {
         self.intro = newer.intro;
         self.items = newer.items;
         self.refilter();
+    }
+
+    /// Takes over the content of a menu that has gained items anywhere. The selection stays on an item
+    /// that the user has moved it to.
+    pub fn grow(&mut self, newer: Self) {
+        let selected = self.matching.get(self.scroll.cursor).copied();
+        let users_choice = selected.filter(|&item| item != self.preselected);
+        let wanted = match users_choice {
+            Some(item) => {
+                newer.items.iter().position(|other| other.words == self.items[item].words)
+            }
+            None => Some(newer.preselected),
+        };
+        self.preselected = newer.preselected;
+        self.refill(newer);
+        if let Some(row) = self.matching.iter().position(|&item| Some(item) == wanted) {
+            self.scroll.select(row);
+        }
     }
 
     pub fn clear_filter(&mut self) {
@@ -174,11 +196,11 @@ impl<Choice: Clone> Menu<Choice> {
                 self.scroll.cursor = 0;
                 self.refilter();
             }
-            Gesture::Act(Action::Cancel | Action::Quit) | Gesture::Click(Target::Outside) => {
+            Gesture::Act(Action::Cancel | Action::Quit) | Gesture::Click(MouseTarget::Outside) => {
                 return Reply::Close;
             }
             Gesture::Act(Action::Follow) => return self.choose(self.scroll.cursor),
-            Gesture::Click(Target::Item(index)) => return self.choose(index),
+            Gesture::Click(MouseTarget::Item(index)) => return self.choose(index),
             Gesture::Act(Action::Search) => self.is_typing = true,
             Gesture::Act(Action::NextLink) => {
                 let selected = self.item(self.scroll.cursor);
@@ -267,7 +289,7 @@ impl<Choice: Clone> Menu<Choice> {
             if is_selected {
                 canvas.buffer.set_style(row, canvas.theme.selected());
             }
-            canvas.target(row, Target::Item(index));
+            canvas.target(row, MouseTarget::Item(index));
         }
         if self.scroll.count > self.scroll.height {
             canvas.position(window, self.scroll.cursor + 1, self.scroll.count);
@@ -286,5 +308,27 @@ impl<Choice: Clone> Menu<Choice> {
             }
             None => canvas.line(list, &[Span::styled("  nothing matches", FAINT)]),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn menu(labels: &'static str, selected: usize) -> Menu<&'static str> {
+        let items = labels.split(' ').map(|label| Item::new([label.into()], label));
+        Menu::new("title", items.collect()).selecting(selected)
+    }
+
+    #[test]
+    fn a_growing_menu_keeps_the_users_selection_and_else_takes_the_new_one() {
+        let mut untouched = menu("c d", 0);
+        untouched.grow(menu("a b c d", 1));
+        assert_eq!(untouched.scroll.cursor, 1);
+
+        let mut moved = menu("c d", 0);
+        moved.scroll.select(1);
+        moved.grow(menu("a b c d", 1));
+        assert_eq!(moved.scroll.cursor, 3);
     }
 }

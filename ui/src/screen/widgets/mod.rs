@@ -15,7 +15,7 @@ pub use canvas::{Canvas, Hints, Pen, cells, column, hints, widest};
 pub use chart::{bar, chart};
 pub use diagram::{Diagram, Edge, Node, Point};
 pub use dialogs::Dialogs;
-pub use gesture::{Gesture, Pointer, Reply, Target, Targets};
+pub use gesture::{Gesture, MouseTarget, MouseTargets, Pointer, Reply};
 pub use help::{Group, action_groups};
 pub use menu::{Item, Menu};
 pub use pager::Pager;

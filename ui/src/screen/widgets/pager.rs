@@ -1,7 +1,7 @@
 //! A text to read, in a box.
 
 use super::canvas::{Canvas, Hints, Pen, centered, hints};
-use super::gesture::{Gesture, Reply, Target};
+use super::gesture::{Gesture, MouseTarget, Reply};
 use super::help::{self, Group};
 use super::scroll::{Scroll, shifted};
 use crate::settings::{Action, FAINT};
@@ -63,7 +63,7 @@ impl Pager {
         Self::new(title, Content::Prose { paragraphs, indent: 2 })
     }
 
-    pub fn listing(title: String, first_line: usize, lines: Vec<String>, top: usize) -> Self {
+    pub fn numbered(title: String, first_line: usize, lines: Vec<String>, top: usize) -> Self {
         let mut pager = Self::new(title, Content::Numbered { first_line, lines });
         pager.scroll.top = top;
         pager
@@ -82,7 +82,7 @@ impl Pager {
     pub fn update<Choice>(&mut self, gesture: &Gesture) -> Reply<Choice> {
         match *gesture {
             Gesture::Act(Action::Cancel | Action::Quit | Action::Follow | Action::Help)
-            | Gesture::Click(Target::Outside) => return Reply::Close,
+            | Gesture::Click(MouseTarget::Outside) => return Reply::Close,
             Gesture::Act(Action::NextStep) => {
                 self.column = shifted(Action::ScrollRight, self.column)
             }

@@ -1,7 +1,7 @@
 //! A line of text being typed.
 
 use super::canvas::{Canvas, Pen, cells};
-use super::gesture::{Gesture, Reply, Target};
+use super::gesture::{Gesture, MouseTarget, Reply};
 use crate::settings::Action;
 use crossterm::event::Event;
 use ratatui::layout::Rect;
@@ -90,7 +90,9 @@ impl<Choice> Prompt<Choice> {
                 self.takes_one_key && !self.field.text().is_empty()
             }
             Gesture::Act(Action::Follow) => true,
-            Gesture::Act(Action::Cancel) | Gesture::Click(Target::Outside) => return Reply::Close,
+            Gesture::Act(Action::Cancel) | Gesture::Click(MouseTarget::Outside) => {
+                return Reply::Close;
+            }
             _ => false,
         };
         if is_answered { Reply::Chosen(self.answer()) } else { Reply::Stay }

@@ -1,11 +1,11 @@
 //! Keeps the lines that a lesson speaks of in view, by folding away what lies between them.
 
 use super::folds::Shown;
-use super::listing::Listing;
+use super::pane::CodePane;
 use nirscope_core::print::Side;
 use std::ops::Range;
 
-impl Listing {
+impl CodePane {
     pub fn frame(&mut self, names: Vec<String>) {
         self.release_frame();
         self.framed = Some(names);

@@ -2,9 +2,9 @@
 
 mod folds;
 mod framing;
-mod listing;
 mod painter;
+mod pane;
 
 pub use folds::{Shape, Shown};
-pub use listing::Listing;
 pub use painter::{Painter, titles};
+pub use pane::CodePane;

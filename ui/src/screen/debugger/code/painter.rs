@@ -1,12 +1,12 @@
 //! Draws the code.
 
 use super::folds::Shown;
-use super::listing::Listing;
-use crate::screen::debugger::results::{abridged, rival_lanes};
-use crate::screen::debugger::session::{Place, Session, title};
+use super::pane::CodePane;
+use crate::screen::debugger::results::{abridged, counterpart_lanes};
+use crate::screen::debugger::session::{DiffLine, Session, title};
 use crate::screen::logs::{Logs, file_name};
 use crate::screen::marks::{ARRIVED, DIFFERS, ERROR, LEFT, REFUSAL};
-use crate::screen::widgets::{Canvas, Pen, Target, bar, cells, widest};
+use crate::screen::widgets::{Canvas, MouseTarget, Pen, bar, cells, widest};
 use crate::settings::{FAINT, REVERSED};
 use nirscope_core::diff::{Change, Row};
 use nirscope_core::interp::Component;
@@ -29,10 +29,10 @@ const VALUE_COLUMN: u16 = 56;
 
 /// The code, and what the other panes add to it.
 pub struct Painter<'a> {
-    pub listing: &'a Listing,
+    pub pane: &'a CodePane,
     pub results: Option<&'a Values>,
     /// The first wrong value.
-    pub culprit: Option<Place>,
+    pub culprit: Option<DiffLine>,
     /// The names of the lines that a lesson points at, each with its sign.
     pub signs: &'a [(String, String)],
     /// The text to highlight, in lower case.
@@ -72,7 +72,7 @@ pub fn titles(logs: &Logs, session: &Session, shown: &Comparison) -> [Title; 2] 
                 file_name(baseline.name()).into(),
                 format!("{}, {}", title(other, there), line(other, there)),
             ),
-            (file_name(logs.input.name()).into(), after),
+            (file_name(logs.file.name()).into(), after),
         ],
         _ => {
             let before = shown.previous.map(|previous| line(timeline, previous));
@@ -84,13 +84,12 @@ pub fn titles(logs: &Logs, session: &Session, shown: &Comparison) -> [Title; 2] 
 
 impl Painter<'_> {
     pub fn draw(&self, canvas: &mut Canvas, [before, mut after]: [Title; 2]) {
-        let listing = self.listing;
-        let area = listing.area;
-        if let Some(position) = listing.subject_place().and_then(|place| listing.source_line(place))
-        {
+        let pane = self.pane;
+        let area = pane.area;
+        if let Some(position) = pane.subject_place().and_then(|place| pane.source_line(place)) {
             after.note += &format!("· {position} ");
         }
-        if listing.shape.split {
+        if pane.shape.split {
             let halves = Layout::horizontal(self.shares().map(Constraint::Fill))
                 .spacing(Spacing::Overlap(1));
             let insides = halves.areas::<2>(area).map(|half| canvas.frame(half));
@@ -102,12 +101,12 @@ impl Painter<'_> {
             }
         } else {
             let inside = canvas.frame(area);
-            let name = match &listing.comparison.basis {
+            let name = match &pane.comparison.basis {
                 Basis::Start => "Shader".into(),
-                Basis::Apart if listing.comparison.counts.code() == 0 => {
+                Basis::Apart if pane.comparison.counts.code() == 0 => {
                     format!("The same code in {} and {}", before.name, after.name)
                 }
-                _ if listing.comparison.counts == Default::default() => "No change".into(),
+                _ if pane.comparison.counts == Default::default() => "No change".into(),
                 _ => format!("{} → {}", before.name, after.name),
             };
             canvas.title(inside, &name, &[Span::styled(after.note, FAINT)]);
@@ -118,11 +117,11 @@ impl Painter<'_> {
     /// How the two sides share the width. One that has few of the lines in view gives way, if the
     /// other's do not fit.
     fn shares(&self) -> [u16; 2] {
-        let listing = self.listing;
-        let half = usize::from(listing.area.width / 2);
+        let pane = self.pane;
+        let half = usize::from(pane.area.width / 2);
         let [before, after] = [Side::Before, Side::After].map(|side| {
-            let places = listing.scroll.visible().filter_map(|index| listing.place_at(index, side));
-            let printer = listing.comparison.diff.printer(side);
+            let places = pane.scroll.visible().filter_map(|index| pane.place_at(index, side));
+            let printer = pane.comparison.diff.printer(side);
             let on_side = places.filter(|&(other, _)| other == side);
             Vec::from_iter(
                 on_side.map(|(_, line)| 3 + 2 * printer.depth(line) + printer.line(line).len()),
@@ -139,39 +138,38 @@ impl Painter<'_> {
     }
 
     /// Whether a line defines the value that is highlighted, or its counterpart.
-    fn is_highlighted(&self, (side, line): Place) -> bool {
-        let Some(value) = self.listing.subject_value() else { return false };
-        self.listing.comparison.diff.on_side(side, value) == Some(line)
+    fn is_highlighted(&self, (side, line): DiffLine) -> bool {
+        let Some(value) = self.pane.subject_value() else { return false };
+        self.pane.comparison.diff.on_side(side, value) == Some(line)
     }
 
     fn pane(&self, canvas: &mut Canvas, area: Rect, only: Option<Side>) {
-        let listing = self.listing;
+        let pane = self.pane;
         let theme = canvas.theme;
         let mut last_position = String::new();
         for (cells, (index, shown)) in
-            area.rows().zip(listing.shown.iter().enumerate().skip(listing.scroll.top))
+            area.rows().zip(pane.shown.iter().enumerate().skip(pane.scroll.top))
         {
             let mut pen = Pen::new(cells);
-            let is_cursor = index == listing.scroll.cursor;
-            let place = listing.place_at(index, only.unwrap_or(listing.side));
+            let is_cursor = index == pane.scroll.cursor;
+            let place = pane.place_at(index, only.unwrap_or(pane.side));
             let side = place.map_or(Side::After, |(side, _)| side);
-            canvas.target(cells, Target::Code { index, side, token: None });
+            canvas.target(cells, MouseTarget::Code { index, side, token: None });
             canvas.write(&mut pen, if is_cursor { "▶" } else { " " }, theme.key());
             match (shown, place) {
                 (Shown::Fold(rows), _) => {
-                    let label =
-                        format!("  ⋯ {}", listing.folds.label(listing.rows(), rows.clone()));
+                    let label = format!("  ⋯ {}", pane.folds.label(pane.rows(), rows.clone()));
                     canvas.write(&mut pen, &label, FAINT);
                 }
                 (&Shown::Row(row, half), Some(place)) if only.is_none_or(|only| only == side) => {
-                    let row = &listing.rows()[row];
+                    let row = &pane.rows()[row];
                     // In one pane, a line that stayed reads as it does now.
                     let is_alone = only.is_none() && half.is_none();
                     let place = match row.after {
                         Some(line) if is_alone => (Side::After, line),
                         _ => place,
                     };
-                    canvas.target(cells, Target::Code { index, side: place.0, token: None });
+                    canvas.target(cells, MouseTarget::Code { index, side: place.0, token: None });
                     canvas.buffer.set_style(cells, theme.row(row.change));
                     let marker = match (half, row.change) {
                         (Some(Side::Before), _) => Change::Removed.marker().into(),
@@ -193,15 +191,21 @@ impl Painter<'_> {
                 canvas.buffer.set_style(cells, theme.selected());
             }
         }
-        canvas.scrollbar(area, &listing.scroll);
+        canvas.scrollbar(area, &pane.scroll);
     }
 
     /// Writes where a line comes from, unless that is `last`, which a line above has said.
-    fn source_position(&self, canvas: &mut Canvas, pen: &mut Pen, place: Place, last: &mut String) {
-        let Some(sources) = &self.listing.sources else { return };
+    fn source_position(
+        &self,
+        canvas: &mut Canvas,
+        pen: &mut Pen,
+        place: DiffLine,
+        last: &mut String,
+    ) {
+        let Some(sources) = &self.pane.sources else { return };
         let names_file = pen.area.width >= NAMES_FILES && sources.position_width <= MAX_POSITION;
         let mut text = String::new();
-        if let Some(position) = self.listing.source_line(place)
+        if let Some(position) = self.pane.source_line(place)
             && position.to_string() != *last
         {
             *last = position.to_string();
@@ -211,9 +215,9 @@ impl Painter<'_> {
         canvas.write(pen, &format!("{text:>width$} "), canvas.theme.accent().dim());
     }
 
-    fn gutter(&self, canvas: &mut Canvas, pen: &mut Pen, row: &Row, place: Place) {
+    fn gutter(&self, canvas: &mut Canvas, pen: &mut Pen, row: &Row, place: DiffLine) {
         let theme = canvas.theme;
-        let comparison = &self.listing.comparison;
+        let comparison = &self.pane.comparison;
         let (sign, style) = if place.0 == Side::After && comparison.has_error(row) {
             (ERROR, theme.bad().bold())
         } else if self.culprit == Some(place) {
@@ -237,11 +241,11 @@ impl Painter<'_> {
     }
 
     /// Under the liveness lens, writes how many registers are in use after a line, with a bar.
-    fn pressure(&self, canvas: &mut Canvas, pen: &mut Pen, place: Place) {
-        if self.listing.focus.as_ref().is_none_or(|(_, focus)| focus.lens != Lens::Liveness) {
+    fn pressure(&self, canvas: &mut Canvas, pen: &mut Pen, place: DiffLine) {
+        if self.pane.focus.as_ref().is_none_or(|(_, focus)| focus.lens != Lens::Liveness) {
             return;
         }
-        let comparison = &self.listing.comparison;
+        let comparison = &self.pane.comparison;
         let peak_of = |side| comparison.peak_pressure(side).map_or(0, |(_, peak)| peak as usize);
         // The two sides share one scale, so that a pass's effect shows.
         let most = peak_of(Side::Before).max(peak_of(Side::After));
@@ -256,9 +260,9 @@ impl Painter<'_> {
         canvas.write(pen, &format!("{count:digits$} {:width$}", bar(count, most, width)), style);
     }
 
-    fn decoration(&self, canvas: &Canvas, (side, line): Place) -> Decoration {
-        let Some(((focused, _), focus)) = &self.listing.focus else { return Decoration::default() };
-        let diff = &self.listing.comparison.diff;
+    fn decoration(&self, canvas: &Canvas, (side, line): DiffLine) -> Decoration {
+        let Some(((focused, _), focus)) = &self.pane.focus else { return Decoration::default() };
+        let diff = &self.pane.comparison.diff;
         let there = diff.on_side(*focused, (side, line));
         let relation = there.and_then(|line| focus.relation(line));
         let tag = format!("{:>5} ", relation.map_or("", |relation| relation.tag()));
@@ -268,16 +272,16 @@ impl Painter<'_> {
         }
     }
 
-    fn code(&self, canvas: &mut Canvas, pen: &mut Pen, index: usize, row: &Row, place: Place) {
+    fn code(&self, canvas: &mut Canvas, pen: &mut Pen, index: usize, row: &Row, place: DiffLine) {
         let (side, line) = place;
-        let diff = &self.listing.comparison.diff;
+        let diff = &self.pane.comparison.diff;
         let theme = canvas.theme;
         let Decoration { tag, is_dimmed } = self.decoration(canvas, place);
         let is_dimmed = is_dimmed
             || self.results.and_then(|results| results.reading(place)) == Some(Reading::NotRun);
         self.pressure(canvas, pen, place);
         canvas.spans(pen, tag.as_slice());
-        pen.skip = self.listing.column;
+        pen.skip = self.pane.column;
         let printer = diff.printer(side);
         let depth = printer.depth(line).saturating_sub(matches!(line, Line::Code(..)).into());
         canvas.write(pen, &"  ".repeat(depth), Style::new());
@@ -315,17 +319,24 @@ impl Painter<'_> {
             }
             let cells = canvas.write(pen, &token.text, style);
             if token.class != Class::Plain && !cells.is_empty() {
-                canvas.target(cells, Target::Code { index, side, token: Some(position) });
+                canvas.target(cells, MouseTarget::Code { index, side, token: Some(position) });
             }
         }
         canvas.finish(pen);
     }
 
     /// Writes what a line computed after its code, and over the code's end if there is no room.
-    fn result(&self, canvas: &mut Canvas, row: Rect, code_end: u16, place: Place, is_alone: bool) {
+    fn result(
+        &self,
+        canvas: &mut Canvas,
+        row: Rect,
+        code_end: u16,
+        place: DiffLine,
+        is_alone: bool,
+    ) {
         let Some(results) = self.results else { return };
         let theme = canvas.theme;
-        let rival = rival_lanes(results, &self.listing.comparison, place);
+        let rival = counterpart_lanes(results, &self.pane.comparison, place);
         let list =
             |lanes: &[Component]| abridged(lanes, usize::from(row.width / 2).saturating_sub(3));
         let (text, style) = match (results.reading(place), rival) {

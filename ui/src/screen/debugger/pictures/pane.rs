@@ -2,7 +2,7 @@
 
 use super::{flow, table, trees};
 use crate::screen::debugger::results::Results;
-use crate::screen::debugger::session::Place;
+use crate::screen::debugger::session::DiffLine;
 use crate::screen::widgets::{Canvas, Diagram, Scroll, cells, shifted};
 use crate::settings::{Action, FAINT, Theme};
 use crate::wrap::wrap_plain;
@@ -139,7 +139,7 @@ impl PicturePane {
         &mut self,
         picture: Picture,
         shown: &Comparison,
-        cursor: Option<Place>,
+        cursor: Option<DiffLine>,
         results: &Results,
         signs: &[(String, String)],
         theme: Theme,
@@ -244,7 +244,7 @@ impl PicturePane {
     }
 
     /// Chooses a node, and gives the line that the code's cursor is to go to.
-    pub fn choose(&mut self, node: usize) -> Option<Place> {
+    pub fn choose(&mut self, node: usize) -> Option<DiffLine> {
         let node = node.min(self.lines.len().checked_sub(1)?);
         self.has_focus = true;
         self.select(Some(node));
@@ -252,7 +252,7 @@ impl PicturePane {
     }
 
     /// Like `choose`, for the node that an action moves to. Other actions may scroll sideways.
-    pub fn update(&mut self, action: Action) -> Option<Place> {
+    pub fn update(&mut self, action: Action) -> Option<DiffLine> {
         self.column = shifted(action, self.column);
         let nodes =
             Scroll { count: self.lines.len(), height: self.scroll.height / 2, ..Scroll::default() };

@@ -1,7 +1,7 @@
 //! A table of values: a row for each, and a column for each round of a loop or each invocation.
 
 use crate::screen::debugger::results::abridged;
-use crate::screen::debugger::session::Place;
+use crate::screen::debugger::session::DiffLine;
 use crate::screen::widgets::{Diagram, Node};
 use crate::settings::{BOLD, FAINT, Theme};
 use nirscope_core::print::Line;
@@ -21,7 +21,7 @@ const CELL_WIDTH: usize = 8;
 pub fn values(
     shown: &Comparison,
     values: &Values,
-    cursor @ (side, line): Place,
+    cursor @ (side, line): DiffLine,
     signs: &[(String, String)],
     theme: Theme,
 ) -> Result<(Diagram, Vec<Option<Line>>), &'static str> {
@@ -43,7 +43,7 @@ pub fn values(
             lines.push((instr.name(), place));
         }
     }
-    let has_sign = |(name, _): &(String, Place)| signs.iter().any(|(signed, _)| signed == name);
+    let has_sign = |(name, _): &(String, DiffLine)| signs.iter().any(|(signed, _)| signed == name);
     if lines.iter().any(has_sign) {
         lines.retain(has_sign);
     }

@@ -1,7 +1,7 @@
 //! Runs the step in view on some inputs, and lets the user change them.
 
 use crate::screen::debugger::choice::Choice;
-use crate::screen::debugger::session::Place;
+use crate::screen::debugger::session::DiffLine;
 use crate::screen::widgets::{Item, Menu};
 use crate::settings::{BOLD, FAINT};
 use nirscope_core::interp::{Inputs, Number};
@@ -19,7 +19,7 @@ pub struct Results {
     /// What the two shaders compute, or why they cannot run. Absent until that is known.
     pub outcome: Option<Result<Values, String>>,
     /// A line whose first wrong round the next values are to show.
-    pub culprit: Option<Place>,
+    pub culprit: Option<DiffLine>,
     /// A counter that goes up whenever the values change.
     pub version: usize,
 }
@@ -55,7 +55,7 @@ impl Results {
 
     /// Goes through the rounds of the loop around a line, or else through the invocations.
     /// Returns whether there are any.
-    pub fn change_round(&mut self, place: Option<Place>, forward: bool) -> bool {
+    pub fn change_round(&mut self, place: Option<DiffLine>, forward: bool) -> bool {
         let Some(Ok(values)) = &mut self.outcome else { return false };
         let next = |Turn { index, count }| {
             if forward { (index + 1) % count } else { (index + count - 1) % count }

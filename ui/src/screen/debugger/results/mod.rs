@@ -5,5 +5,5 @@ mod words;
 
 pub use inputs::{Results, spelled};
 pub use words::{
-    about_line, abridged, border_outputs, caveats, footnotes, has_difference, rival_lanes,
+    about_line, abridged, border_outputs, caveats, counterpart_lanes, footnotes, has_difference,
 };

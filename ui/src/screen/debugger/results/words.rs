@@ -1,6 +1,6 @@
 //! Puts what a step computed into words.
 
-use crate::screen::debugger::session::Place;
+use crate::screen::debugger::session::DiffLine;
 use nirscope_core::interp::{Component, Output};
 use nirscope_core::print::Side::{After, Before};
 use nirscope_core::print::listed;
@@ -47,10 +47,10 @@ fn has_same_bits(a: &[Component], b: &[Component]) -> bool {
 }
 
 /// What a line's counterpart on the other side computed, if that differs from the line's value.
-pub fn rival_lanes(
+pub fn counterpart_lanes(
     values: &Values,
     shown: &Comparison,
-    (side, line): Place,
+    (side, line): DiffLine,
 ) -> Option<Vec<Component>> {
     let counterpart = (side.other(), shown.diff.counterpart(side, line)?);
     match (values.reading((side, line))?, values.reading(counterpart)?) {
@@ -73,12 +73,16 @@ fn with_hex(lanes: &[Component]) -> String {
 }
 
 /// What a line computed, with its bits.
-pub fn about_line(values: &Values, shown: &Comparison, place @ (side, _): Place) -> Option<String> {
+pub fn about_line(
+    values: &Values,
+    shown: &Comparison,
+    place @ (side, _): DiffLine,
+) -> Option<String> {
     let mut name = shown.name(place)?;
     if name == "if" {
         name = "The condition".into();
     }
-    let text = match (values.reading(place)?, rival_lanes(values, shown, place)) {
+    let text = match (values.reading(place)?, counterpart_lanes(values, shown, place)) {
         (Reading::Ran(lanes), _) if lanes.is_empty() => return None,
         (Reading::Ran(lanes), Some(other)) => {
             let (before, after) = if side == Before { (lanes, other) } else { (other, lanes) };

@@ -2,9 +2,9 @@
 
 use super::paragraph::{Paragraph, Tone};
 use crate::screen::debugger::results::border_outputs;
-use crate::screen::debugger::session::Place;
+use crate::screen::debugger::session::DiffLine;
 use crate::screen::marks::{ERROR, REFUSAL};
-use crate::screen::widgets::{Canvas, Pen, Target};
+use crate::screen::widgets::{Canvas, MouseTarget, Pen};
 use crate::settings::{Action, FAINT, Theme};
 use crate::wrap::wrap;
 use nirscope_core::log::Origin;
@@ -33,10 +33,10 @@ pub struct WhyPane {
     /// With its border.
     pub area: Rect,
     /// The last line whose variable was looked for, and what was found.
-    pub origin: Option<(Place, Option<Origin>)>,
+    pub origin: Option<(DiffLine, Option<Origin>)>,
     paragraphs: Vec<Paragraph>,
     /// Each line that the paragraphs name, once.
-    links: Vec<(String, Place)>,
+    links: Vec<(String, DiffLine)>,
     /// How often the user has gone on to the next link.
     link_advances: usize,
 }
@@ -66,7 +66,7 @@ impl WhyPane {
     }
 
     /// The link that Enter follows.
-    pub fn chosen_link(&self) -> Option<&(String, Place)> {
+    pub fn chosen_link(&self) -> Option<&(String, DiffLine)> {
         self.links.get(self.chosen_index()?)
     }
 
@@ -74,7 +74,7 @@ impl WhyPane {
         self.link_advances.checked_rem(self.links.len())
     }
 
-    pub fn link(&self, index: usize) -> Option<Place> {
+    pub fn link(&self, index: usize) -> Option<DiffLine> {
         self.links.get(index).map(|(_, place)| *place)
     }
 
@@ -141,7 +141,7 @@ impl WhyPane {
                 let cells =
                     canvas.write(&mut pen, word, if is_chosen { style.bold() } else { style });
                 if let Some(link) = link {
-                    canvas.target(cells, Target::Link(link));
+                    canvas.target(cells, MouseTarget::Link(link));
                 }
             }
         }
@@ -149,12 +149,12 @@ impl WhyPane {
             let border = Rect { y: text.bottom(), height: 1, ..text };
             let more = format!(" {} more ", canvas.keys.label(Action::WholeReason));
             canvas.right(border, &[Span::styled(more, theme.key().not_dim())]);
-            canvas.target(border, Target::Action(Action::WholeReason));
+            canvas.target(border, MouseTarget::Action(Action::WholeReason));
         }
     }
 
     /// Writes the outputs, and which round and invocation are shown, on the pane's lower border.
-    pub fn draw_outputs(&self, canvas: &mut Canvas, values: &Values, cursor: Option<Place>) {
+    pub fn draw_outputs(&self, canvas: &mut Canvas, values: &Values, cursor: Option<DiffLine>) {
         /// Keeps clear of the hint that there is more to read.
         const MARGIN: u16 = 9;
         let area = self.area.inner(Margin::new(1, 1));

@@ -1,6 +1,6 @@
 //! A piece of the Why pane's text.
 
-use crate::screen::debugger::session::Place;
+use crate::screen::debugger::session::DiffLine;
 use nirscope_core::print::Sentence;
 use nirscope_core::stepper::Comparison;
 
@@ -11,7 +11,7 @@ pub struct Paragraph {
     pub label: Option<&'static str>,
     pub text: String,
     /// The lines that the text names, each with its name.
-    pub links: Vec<(String, Place)>,
+    pub links: Vec<(String, DiffLine)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

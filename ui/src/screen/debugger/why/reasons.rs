@@ -2,9 +2,9 @@
 
 use super::paragraph::{Paragraph, Tone};
 use super::verdicts::{beside_outputs, spelled_out};
-use crate::screen::debugger::code::{Listing, Shown};
+use crate::screen::debugger::code::{CodePane, Shown};
 use crate::screen::debugger::results::{Results, about_line, caveats, footnotes, has_difference};
-use crate::screen::debugger::session::{Place, Session};
+use crate::screen::debugger::session::{DiffLine, Session};
 use crate::settings::{Action, Keymap};
 use nirscope_core::bisect::{Judged, Verdict};
 use nirscope_core::diff::Row;
@@ -18,10 +18,10 @@ use std::sync::Arc;
 /// All that there is to know about the code's subject.
 pub struct Facts<'a> {
     pub session: &'a Session,
-    pub code: &'a Listing,
+    pub code: &'a CodePane,
     pub results: &'a Results,
     /// The last line whose variable was looked for, and what was found.
-    pub origin: Option<&'a (Place, Option<Origin>)>,
+    pub origin: Option<&'a (DiffLine, Option<Origin>)>,
     pub keys: &'a Keymap,
     /// The width of the pane, whose border shows the first outputs.
     pub why_width: u16,
@@ -148,7 +148,7 @@ impl Facts<'_> {
     }
 
     /// Background on the step and on a line, which comes last.
-    fn asides(&self, place @ (side, line): Place) -> Vec<String> {
+    fn asides(&self, place @ (side, line): DiffLine) -> Vec<String> {
         let comparison = &*self.code.comparison;
         let mut asides = Vec::new();
         if let Some(judged) = self.judged()
@@ -207,7 +207,7 @@ fn about_errors(comparison: &Comparison, row: Option<&Row>) -> Vec<Paragraph> {
 }
 
 /// What a line does, or else the glossary's first definition for it.
-fn description(comparison: &Comparison, place @ (side, line): Place) -> Option<Sentence> {
+fn description(comparison: &Comparison, place @ (side, line): DiffLine) -> Option<Sentence> {
     comparison.describe(place).or_else(|| {
         let first = glossary::line(comparison.diff.printer(side), line).into_iter().next()?;
         Some(format!("{}: {}", first.term, first.meaning).into())
@@ -240,7 +240,7 @@ fn about_statement(comparison: &Comparison, statement: Statement) -> Paragraph {
 /// What one part of a line means.
 fn about_token(
     comparison: &Comparison,
-    (side, line): Place,
+    (side, line): DiffLine,
     (position, token): &(usize, Token),
 ) -> Option<Sentence> {
     match (token.class, line) {

@@ -1,8 +1,8 @@
 //! The lines in the code pane, and where the cursor is among them.
 
 use super::folds::{Folds, Shape, Shown};
-use crate::screen::debugger::session::{Place, Scene};
-use crate::screen::widgets::{Scroll, Target, shifted};
+use crate::screen::debugger::session::{DiffLine, PreparedStep};
+use crate::screen::widgets::{MouseTarget, Scroll, shifted};
 use crate::settings::Action;
 use nirscope_core::diff::{Change, Row};
 use nirscope_core::ir::SourceLine;
@@ -12,7 +12,7 @@ use nirscope_core::stepper::lens::{Focus, Lens};
 use ratatui::layout::Rect;
 use std::sync::Arc;
 
-pub struct Listing {
+pub struct CodePane {
     pub comparison: Arc<Comparison>,
     /// What the step did, in one line.
     pub digest: String,
@@ -30,7 +30,7 @@ pub struct Listing {
     pub follows_cursor: bool,
     pub subject: Subject,
     /// The lens, with the line that it is on.
-    pub focus: Option<(Place, Focus)>,
+    pub focus: Option<(DiffLine, Focus)>,
     pub folds: Folds,
     /// The names of the lines that are kept in view, until the user moves.
     pub(super) framed: Option<Vec<String>>,
@@ -53,15 +53,15 @@ pub struct Subject {
 }
 
 /// A row's line on the preferred side, or else on the other.
-fn place_in(row: &Row, preferred: Side) -> Option<Place> {
+fn place_in(row: &Row, preferred: Side) -> Option<DiffLine> {
     [preferred, preferred.other()].into_iter().find_map(|side| Some((side, row.side(side)?)))
 }
 
-impl Listing {
+impl CodePane {
     /// Opens on a place, or else on the first thing worth a look.
-    pub fn new(Scene { comparison, digest, place }: Scene) -> Self {
-        let mut listing = Self {
-            comparison: Arc::new(comparison),
+    pub fn new(PreparedStep { comparison, digest, place }: PreparedStep) -> Self {
+        let mut pane = Self {
+            comparison,
             shown: Vec::new(),
             scroll: Scroll::default(),
             side: Side::After,
@@ -76,19 +76,19 @@ impl Listing {
             sources: None,
             framed: None,
         };
-        listing.open(place);
-        listing
+        pane.open(place);
+        pane
     }
 
     /// The same for another step, in the present shape.
-    pub fn show(&mut self, Scene { comparison, digest, place }: Scene) {
-        self.comparison = Arc::new(comparison);
+    pub fn show(&mut self, PreparedStep { comparison, digest, place }: PreparedStep) {
+        self.comparison = comparison;
         self.digest = digest;
         self.framed = None;
         self.open(place);
     }
 
-    fn open(&mut self, place: Option<Place>) {
+    fn open(&mut self, place: Option<DiffLine>) {
         let offset = self.scroll.cursor.saturating_sub(self.scroll.top);
         self.folds = Folds::of(&self.comparison);
         self.sources = self.find_sources();
@@ -106,7 +106,7 @@ impl Listing {
         }
     }
 
-    pub fn source_line(&self, (side, line): Place) -> Option<&SourceLine> {
+    pub fn source_line(&self, (side, line): DiffLine) -> Option<&SourceLine> {
         self.comparison.diff.printer(side).source_line(line)
     }
 
@@ -122,7 +122,7 @@ impl Listing {
     }
 
     /// The instruction that the cursor is to stay on in the next step.
-    pub fn followed(&self) -> Option<(Arc<Comparison>, Place)> {
+    pub fn followed(&self) -> Option<(Arc<Comparison>, DiffLine)> {
         if !self.follows_cursor {
             return None;
         }
@@ -189,9 +189,9 @@ impl Listing {
     }
 
     /// Chooses the subject, and points the lens at it.
-    pub fn aim(&mut self, hovered: Option<Target>, lens: Option<Lens>) {
+    pub fn aim(&mut self, hovered: Option<MouseTarget>, lens: Option<Lens>) {
         self.subject = match hovered {
-            Some(Target::Code { index, side, token }) => {
+            Some(MouseTarget::Code { index, side, token }) => {
                 // The code may have changed under the pointer since it was drawn.
                 let tokens = |(side, line)| self.comparison.diff.printer(side).tokens(line);
                 let present = self.place_at(index, side).map(tokens).unwrap_or_default();
@@ -207,12 +207,12 @@ impl Listing {
         }
     }
 
-    pub fn subject_place(&self) -> Option<Place> {
+    pub fn subject_place(&self) -> Option<DiffLine> {
         self.place_at(self.subject.index, self.subject.side)
     }
 
     /// The value whose definition and uses are highlighted.
-    pub fn subject_value(&self) -> Option<Place> {
+    pub fn subject_value(&self) -> Option<DiffLine> {
         let (side, line) = self.subject_place()?;
         match (self.subject.token.as_ref().map(|(_, token)| token.class), line) {
             (Some(Class::Use(used)), Line::Code(function, _)) => {
@@ -232,12 +232,12 @@ impl Listing {
         self.shown.get(index).map(Shown::first_row)
     }
 
-    pub fn place_at(&self, index: usize, side: Side) -> Option<Place> {
+    pub fn place_at(&self, index: usize, side: Side) -> Option<DiffLine> {
         let &Shown::Row(row, only) = self.shown.get(index)? else { return None };
         place_in(&self.rows()[row], only.unwrap_or(side))
     }
 
-    pub fn place(&self) -> Option<Place> {
+    pub fn place(&self) -> Option<DiffLine> {
         self.place_at(self.scroll.cursor, self.side)
     }
 
@@ -253,7 +253,7 @@ impl Listing {
         self.unfold();
     }
 
-    pub fn go_to(&mut self, (side, line): Place) -> bool {
+    pub fn go_to(&mut self, (side, line): DiffLine) -> bool {
         let row = self.rows().iter().position(|row| row.side(side) == Some(line));
         if let Some(row) = row {
             self.side = side;
