@@ -8,6 +8,7 @@ use crate::ir::{Base, Stage, to_float};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 
+/// How well two results agree, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub(super) enum Agreement {
     /// Nothing defined was there to compare.
@@ -15,7 +16,7 @@ pub(super) enum Agreement {
     Agrees,
     /// Rounding or a race could explain the difference.
     Doubtful,
-    /// The difference hangs on something that only one snapshot reads.
+    /// The difference depends on something that only one snapshot reads.
     Unpaired,
     Differs,
 }
@@ -24,13 +25,13 @@ pub(super) enum Agreement {
 #[derive(Clone)]
 pub(super) struct Difference {
     pub trial: Trial,
-    /// The wrong output, unless the later run did not end.
-    pub wrong: Option<Wrong>,
+    /// The wrong output's values, or `None` if the later run did not end.
+    pub values: Option<OutputValues>,
 }
 
 /// An output's values, each absent if it is not written.
 #[derive(Clone, Copy)]
-pub(super) struct Wrong {
+pub(super) struct OutputValues {
     pub sink: Sink,
     pub expected: Option<Scalar>,
     pub actual: Option<Scalar>,
@@ -38,108 +39,143 @@ pub(super) struct Wrong {
 
 /// What a verdict is given on: one component of a varying or an effect, or a whole buffer.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Output {
+pub(super) enum OutputId {
     Component(PlaceId),
-    Whole(ObjectId),
+    Buffer(ObjectId),
 }
 
 /// What all trials so far have shown of one output.
 #[derive(Default)]
-pub(super) struct Record {
-    pub is_written: [bool; 2],
+pub(super) struct OutputRecord {
+    pub is_written_before: bool,
+    pub is_written_after: bool,
+    /// How often its values agreed.
     pub agreed: usize,
-    /// The first difference that rounding could explain, and how many there were.
-    pub doubtful: Option<(Difference, usize)>,
-    /// A trial in which one snapshot wrote it, while the other had never done so.
+    /// How often they differed in a way that rounding could explain, and the first such case.
+    pub doubtful: usize,
+    pub first_doubtful: Option<Difference>,
+    /// A trial in which one snapshot wrote the output, while the other had never done so.
     pub one_sided: Option<Difference>,
-    /// For an output that is lost: a new one that held its value, and whether one always did.
+    /// For a lost output, the first new output that held its value.
     pub moved_to: Option<PlaceId>,
-    pub has_missed: bool,
+    /// For a lost output, whether in some trial no new output held its value.
+    pub has_failed_to_move: bool,
 }
 
+/// What all trials so far have shown of each output.
 #[derive(Default)]
-pub(super) struct Ledger {
-    pub records: FxHashMap<Output, Record>,
+pub(super) struct OutputStats {
+    pub records: FxHashMap<OutputId, OutputRecord>,
     /// Outputs at slots whose names start like this are changed by design.
-    pub exempt: &'static [&'static str],
-    pub exempted: FxHashSet<Output>,
+    pub exempt_slots: &'static [&'static str],
+    /// The outputs that were not compared because of `exempt_slots`.
+    pub exempted: FxHashSet<OutputId>,
 }
 
-/// The sign of a zero and the bits of a NaN are the GPU's choice.
+/// A lost output's value is compared within rounding with at most this many new outputs.
+const MAX_MOVE_CANDIDATES: usize = 256;
+
+/// Compares two scalars within their error bounds. The sign of a zero and the bits of a NaN are the
+/// GPU's choice, and do not count.
 pub(super) fn agreement(expected: Scalar, actual: Scalar, size: u8, is_float: bool) -> Agreement {
-    let marks = expected.marks | actual.marks;
     if !expected.is_defined() {
         return Agreement::Silent;
-    } else if expected.bits == actual.bits {
+    }
+    if expected.bits == actual.bits {
         return Agreement::Agrees;
     }
+    let marks = expected.marks | actual.marks;
     let bound = |scalar: Scalar| if scalar.is_unstable() { 0.0 } else { f64::from(scalar.error) };
     let tolerance = 2.0 * (bound(expected) + bound(actual));
     let is_near = |shift: u8, size: u8| {
         let [a, b] = [expected, actual].map(|scalar| to_float(scalar.bits >> shift, size));
-        a.is_nan() && b.is_nan() || (a - b).abs() <= tolerance
+        (a.is_nan() && b.is_nan()) || (a - b).abs() <= tolerance
     };
-    let agrees = match marks.contains(Marks::HALVES) {
-        true => is_near(0, 16) && is_near(16, 16),
-        false => {
-            size >= 16
-                && (is_float || marks.contains(Marks::FLOAT) || tolerance > 0.0)
-                && is_near(0, size)
-        }
+    let agrees = if marks.contains(Marks::HALVES) {
+        is_near(0, 16) && is_near(16, 16)
+    } else {
+        let may_be_float = is_float || marks.contains(Marks::FLOAT) || tolerance > 0.0;
+        size >= 16 && may_be_float && is_near(0, size)
     };
-    match () {
-        () if agrees => Agreement::Agrees,
-        () if marks.contains(Marks::UNPAIRED) => Agreement::Unpaired,
-        () if expected.is_unstable() || actual.is_unstable() => Agreement::Doubtful,
-        () => Agreement::Differs,
+    if agrees {
+        Agreement::Agrees
+    } else if marks.contains(Marks::UNPAIRED) {
+        Agreement::Unpaired
+    } else if expected.is_unstable() || actual.is_unstable() {
+        Agreement::Doubtful
+    } else {
+        Agreement::Differs
     }
 }
 
-impl Output {
+impl OutputId {
     pub fn of(harness: &Harness, place: PlaceId) -> Self {
-        match &harness.world.places[place] {
-            own if own.area != Area::Memory => Self::Component(place),
-            own => Self::Whole(own.location.object),
+        let info = &harness.world.places[place];
+        if info.area == Area::Memory {
+            Self::Buffer(info.location.object)
+        } else {
+            Self::Component(place)
         }
     }
 
     pub fn name(self, harness: &Harness) -> String {
         match self {
             Self::Component(place) => harness.world.name(place).vector,
-            Self::Whole(object) => harness.world.object_name(object),
+            Self::Buffer(object) => harness.world.object_name(object),
         }
     }
 }
 
-impl Ledger {
-    /// Whether some output has been written, but has hardly ever been defined.
-    pub fn has_open_outputs(&self) -> bool {
-        self.records.values().any(|record| record.is_written == [true; 2] && record.agreed < 2)
+impl OutputRecord {
+    pub fn is_written_by_both(&self) -> bool {
+        self.is_written_before && self.is_written_after
+    }
+}
+
+impl OutputStats {
+    /// Whether some output that both snapshots write has agreed fewer than two times.
+    pub fn has_undertested_outputs(&self) -> bool {
+        self.records.values().any(|record| record.is_written_by_both() && record.agreed < 2)
     }
 
-    /// Has to see a batch before any of its trials is compared.
-    pub fn note_writes(&mut self, harness: &Harness, runs: [&[Outcome]; 2]) {
-        for (side, outcomes) in runs.into_iter().enumerate() {
-            for (sink, value) in outcomes
-                .iter()
-                .filter(|outcome| outcome.is_binding() || side == 1)
-                .flat_map(|outcome| &outcome.outputs)
-            {
-                // A pass may fill a gap between outputs with an undefined value.
-                let record = self.records.entry(Output::of(harness, sink.place)).or_default();
-                record.is_written[side] |= value.is_defined() || side == 0 || record.is_written[0];
+    /// Notes which outputs a batch writes. Call this before comparing any of its trials.
+    pub fn note_writes(&mut self, harness: &Harness, before: &[Outcome], after: &[Outcome]) {
+        for outcome in before.iter().filter(|outcome| outcome.is_binding()) {
+            for sink in outcome.outputs.keys() {
+                self.record(harness, sink.place).is_written_before = true;
             }
+        }
+        for (sink, value) in after.iter().flat_map(|outcome| &outcome.outputs) {
+            let record = self.record(harness, sink.place);
+            // A pass may fill a gap between outputs with an undefined value, which is no new
+            // output.
+            record.is_written_after |= value.is_defined() || record.is_written_before;
         }
     }
 
-    /// The worst agreement among one trial's outputs, and the first of them that is so.
+    fn record(&mut self, harness: &Harness, place: PlaceId) -> &mut OutputRecord {
+        self.records.entry(OutputId::of(harness, place)).or_default()
+    }
+
+    fn is_exempt(&self, harness: &Harness, place: PlaceId) -> bool {
+        if self.exempt_slots.is_empty() {
+            return false;
+        }
+        let Some((_, slot)) = harness.slot(place) else { return false };
+        let name = slot.to_string();
+        self.exempt_slots.iter().any(|prefix| name.starts_with(prefix))
+    }
+
+    /// Compares the outputs of one trial. Returns the worst agreement among them, and the values of
+    /// the output that is best to report for it.
     pub fn compare(
         &mut self,
         harness: &Harness,
         trial: &Trial,
         before: &Outcome,
         after: &Outcome,
-    ) -> (Agreement, Option<Wrong>) {
+    ) -> (Agreement, Option<OutputValues>) {
+        // A difference counts for less if a run branched on a value that is unpaired or unstable.
         let weakened = |agreement: Agreement| match agreement {
             Agreement::Differs | Agreement::Doubtful if before.is_unpaired || after.is_unpaired => {
                 Agreement::Unpaired
@@ -149,117 +185,117 @@ impl Ledger {
         };
         if after.end != End::Finished {
             let is_endless = Harness::is_endless(before, after);
-            return (
-                weakened(if is_endless { Agreement::Differs } else { Agreement::Doubtful }),
-                None,
-            );
+            let agreement = if is_endless { Agreement::Differs } else { Agreement::Doubtful };
+            return (weakened(agreement), None);
         }
+        let mut worst = Agreement::Silent;
+        let mut worst_values = None;
+        let (mut lost, mut new) = (Vec::new(), Vec::new());
         let added = after.outputs.keys().filter(|sink| !before.outputs.contains_key(sink));
-        let (mut worst, mut lost, mut new) = ((Agreement::Silent, None), Vec::new(), Vec::new());
         for &sink in before.outputs.keys().chain(added) {
-            let (place, output) =
-                (&harness.world.places[sink.place], Output::of(harness, sink.place));
-            let wrong = Wrong {
+            if self.is_exempt(harness, sink.place) {
+                self.exempted.insert(OutputId::of(harness, sink.place));
+                continue;
+            }
+            let values = OutputValues {
                 sink,
                 expected: before.outputs.get(&sink).copied(),
                 actual: after.outputs.get(&sink).copied(),
             };
-            let is_exempt = |(_, slot): (_, crate::ir::Slot)| {
-                self.exempt.iter().any(|start| slot.to_string().starts_with(start))
-            };
-            if !self.exempt.is_empty() && harness.slot(sink.place).is_some_and(is_exempt) {
-                self.exempted.insert(output);
-                continue;
-            }
-            let record = self.records.entry(output).or_default();
+            let difference = |values| Difference { trial: trial.clone(), values: Some(values) };
+            let record = self.record(harness, sink.place);
+            let info = harness.world.info(sink.place);
             let is_old_memory =
-                place.area == Area::Memory && harness.world.info(sink.place).is_known[0];
-            let is_event = matches!(harness.world.info(sink.place).object, Object::Event(..));
-            if !record.is_written[1] || !record.is_written[0] && !is_old_memory && !is_event {
-                if let Some(value) =
-                    wrong.expected.or(wrong.actual).filter(|value| value.is_defined())
+                harness.world.places[sink.place].area == Area::Memory && info.is_known[0];
+            let is_event = matches!(info.object, Object::Event(..));
+            let exists_before = record.is_written_before || is_old_memory || is_event;
+            if !exists_before || !record.is_written_after {
+                if let Some(value) = values.expected.or(values.actual)
+                    && value.is_defined()
                 {
-                    record.one_sided.get_or_insert_with(|| Difference {
-                        trial: trial.clone(),
-                        wrong: Some(wrong),
-                    });
-                    if wrong.expected.is_some() {
-                        lost.push((sink, value))
+                    record.one_sided.get_or_insert_with(|| difference(values));
+                    if values.expected.is_some() {
+                        lost.push((sink, value));
                     } else {
-                        new.push((sink, value))
+                        new.push((sink, value));
                     }
                 }
                 continue;
             }
-            let wrong = wrong.completed(harness, trial);
-            let verdict = weakened(wrong.agreement(harness));
-            match verdict {
+            let values = values.completed(harness, trial);
+            let agreement = weakened(values.agreement(harness));
+            match agreement {
                 Agreement::Agrees => record.agreed += 1,
                 Agreement::Doubtful => {
-                    record
-                        .doubtful
-                        .get_or_insert_with(|| {
-                            (Difference { trial: trial.clone(), wrong: Some(wrong) }, 0)
-                        })
-                        .1 += 1;
+                    record.doubtful += 1;
+                    record.first_doubtful.get_or_insert_with(|| difference(values));
                 }
                 _ => {}
             }
-            let is_worse = |(known, other): (Agreement, Option<Wrong>)| {
-                verdict > known
-                    || verdict == known
-                        && verdict >= Agreement::Unpaired
-                        && other.is_some_and(|other| wrong.precedes(other, harness))
-            };
-            if is_worse(worst) {
-                worst = (verdict, Some(wrong));
+            let wins_tie = agreement == worst
+                && agreement >= Agreement::Unpaired
+                && worst_values.is_some_and(|other| values.precedes(other, harness));
+            if agreement > worst || wins_tie {
+                worst = agreement;
+                worst_values = Some(values);
             }
         }
-        let is_moved = self.look_for_moves(harness, &lost, &new);
-        if is_moved && worst.0 == Agreement::Silent { (Agreement::Agrees, None) } else { worst }
+        let has_moves = self.look_for_moves(harness, &lost, &new);
+        if has_moves && worst == Agreement::Silent {
+            return (Agreement::Agrees, None);
+        }
+        (worst, worst_values)
     }
 
-    /// Looks for each lost output's value among the new outputs, and tells whether one was found.
+    /// Looks for each lost output's value among the new outputs, and returns whether any was found.
     fn look_for_moves(
         &mut self,
         harness: &Harness,
         lost: &[(Sink, Scalar)],
         new: &[(Sink, Scalar)],
     ) -> bool {
-        let mut by_bits = FxHashMap::default();
-        for (sink, value) in new {
-            let halves = [value.bits & 0xffff, value.bits >> 16]
-                .into_iter()
-                .filter(|_| value.has(Marks::HALVES));
-            for bits in halves.chain([value.bits]) {
-                by_bits
-                    .entry(bits)
-                    .and_modify(|known: &mut PlaceId| *known = sink.place.min(*known))
-                    .or_insert(sink.place);
-            }
+        if new.is_empty() {
+            return false;
         }
-        let mut is_moved = false;
-        for &(sink, value) in lost.iter().filter(|_| !new.is_empty()) {
+        // The lowest new output that holds each bit pattern, whole or as one of two packed halves.
+        let mut by_bits = FxHashMap::<u64, PlaceId>::default();
+        for (sink, value) in new {
+            let mut add = |bits| {
+                let lowest = by_bits.entry(bits).or_insert(sink.place);
+                *lowest = sink.place.min(*lowest);
+            };
+            if value.has(Marks::HALVES) {
+                add(value.bits & 0xffff);
+                add(value.bits >> 16);
+            }
+            add(value.bits);
+        }
+        let mut has_moves = false;
+        for &(sink, value) in lost {
             let kind = harness.world.places[sink.place].kind;
             let narrowed = value.resized(kind.base, kind.size, 16).bits;
-            let is_near = |(other, scalar): &&(Sink, Scalar)| {
-                other.invocation == sink.invocation
-                    && agreement(value, *scalar, kind.size, kind.base == Base::Float)
-                        == Agreement::Agrees
-            };
-            let found = by_bits.get(&value.bits).or(by_bits.get(&narrowed)).copied();
-            let found = found.or_else(|| Some(new.iter().take(256).find(is_near)?.0.place));
-            let record = self.records.entry(Output::of(harness, sink.place)).or_default();
-            record.moved_to = record.moved_to.or(found);
-            record.has_missed |= found.is_none() && !value.is_unstable();
-            is_moved |= found.is_some();
+            let exact_match = by_bits.get(&value.bits).or(by_bits.get(&narrowed)).copied();
+            let moved_to = exact_match.or_else(|| {
+                let is_float = kind.base == Base::Float;
+                let (near_match, _) =
+                    new.iter().take(MAX_MOVE_CANDIDATES).find(|(other, scalar)| {
+                        other.invocation == sink.invocation
+                            && agreement(value, *scalar, kind.size, is_float) == Agreement::Agrees
+                    })?;
+                Some(near_match.place)
+            });
+            let record = self.record(harness, sink.place);
+            record.moved_to = record.moved_to.or(moved_to);
+            record.has_failed_to_move |= moved_to.is_none() && !value.is_unstable();
+            has_moves |= moved_to.is_some();
         }
-        is_moved
+        has_moves
     }
 }
 
-impl Wrong {
-    /// Memory that is not written keeps its contents, and an event that is not noted did not happen.
+impl OutputValues {
+    /// Fills in the values that were not written. Memory that is not written keeps its contents,
+    /// and an event that is not noted did not happen.
     pub fn completed(self, harness: &Harness, trial: &Trial) -> Self {
         let untouched = || match harness.world.places[self.sink.place].area {
             Area::Memory => Some(harness.input(self.sink.place, trial)),
@@ -286,35 +322,51 @@ impl Wrong {
 
     /// Whether only the next shader reads the output, so that a linker is free to change it.
     pub fn is_varying(self, harness: &Harness) -> bool {
-        harness.world.places[self.sink.place].area == Area::Output
-            && harness
-                .slot(self.sink.place)
-                .map_or(harness.stage() != Stage::Fragment, |(stage, slot)| {
-                    !slot.is_read_by_hardware(stage, harness.next_stage())
-                })
+        if harness.world.places[self.sink.place].area != Area::Output {
+            return false;
+        }
+        match harness.slot(self.sink.place) {
+            Some((stage, slot)) => !slot.is_read_by_hardware(stage, harness.next_stage()),
+            None => harness.stage() != Stage::Fragment,
+        }
     }
 
-    /// A discard or a vertex count explains the outputs that go missing with it, so it comes first.
+    /// Whether this output is to be reported rather than another. A discard or a vertex count
+    /// explains the outputs that go missing with it, so it comes first.
     fn precedes(self, other: Self, harness: &Harness) -> bool {
-        let rank = |wrong: Self| {
-            let is_event = harness.world.is_event_flag(wrong.sink.place);
-            (Reverse(is_event), wrong.is_varying(harness), wrong.sink.invocation, wrong.sink.vertex)
+        let rank = |values: Self| {
+            let is_event = harness.world.is_event_flag(values.sink.place);
+            (
+                Reverse(is_event),
+                values.is_varying(harness),
+                values.sink.invocation,
+                values.sink.vertex,
+            )
         };
-        let name = |wrong: Self| harness.world.name(wrong.sink.place);
+        let name = |values: Self| harness.world.name(values.sink.place);
         rank(self).cmp(&rank(other)).then_with(|| name(self).cmp(&name(other))).is_lt()
     }
 }
 
 impl Difference {
+    pub fn output(&self, harness: &Harness) -> Option<OutputId> {
+        self.values.map(|values| OutputId::of(harness, values.sink.place))
+    }
+
+    pub fn is_in_varying(&self, harness: &Harness) -> bool {
+        self.values.is_some_and(|values| values.is_varying(harness))
+    }
+
     pub fn symptom(&self, harness: &Harness) -> Symptom {
-        let Some(Wrong { sink, expected, actual }) = self.wrong else { return Symptom::Endless };
+        let Some(OutputValues { sink, expected, actual }) = self.values else {
+            return Symptom::Endless;
+        };
         let kind = harness.world.places[sink.place].kind;
         let is_float = [expected, actual].iter().flatten().any(|scalar| scalar.has(Marks::FLOAT));
         let base = if kind.guessed && is_float { Base::Float } else { kind.base };
-        let text = |scalar: Option<Scalar>| {
-            scalar.map_or("not written".into(), |scalar| {
-                Component::of(scalar, kind.size, Some(base)).to_string()
-            })
+        let text = |scalar: Option<Scalar>| match scalar {
+            Some(scalar) => Component::of(scalar, kind.size, Some(base)).to_string(),
+            None => "not written".into(),
         };
         let name = format!("{}{}", harness.world.name(sink.place), harness.owner(sink));
         Symptom::Output { name, expected: text(expected), actual: text(actual) }

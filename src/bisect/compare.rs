@@ -1,8 +1,8 @@
 //! Compares two valid snapshots, under whatever assumptions the step gives grounds for.
 
-use super::agreement::{Difference, Output};
-use super::attempt::{Attempt, Conclusion};
-use super::replay::Replay;
+use super::agreement::Difference;
+use super::conclusion::{Conclusion, SearchResult, assumed_cut_points};
+use super::counterexample::Counterexample;
 use super::{Assumption, Cause, Evidence, Finding, Judgement, Verdict, culprit, excerpts};
 use crate::diff::fingerprint;
 use crate::interp::{
@@ -24,41 +24,52 @@ const PASS_HELPERS: [&str; 5] = [
 
 /// What is known of a step from outside its two snapshots.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Context<'a> {
+pub(super) struct StepContext<'a> {
     pub pass: Option<&'a str>,
-    /// What the pass changes by design, and what for.
-    pub design: Option<(Scope, Option<&'static str>)>,
+    pub intended: Option<IntendedChange>,
     /// The predecessor was inferred.
     pub is_fork: bool,
     /// Nothing says that one pass made the later snapshot from the earlier.
     pub is_untied: bool,
-    /// The two come from different files.
-    pub is_apart: bool,
+    /// The snapshots come from different files.
+    pub has_two_logs: bool,
     pub has_two_drivers: bool,
     /// Instructions have the same ids in both snapshots.
     pub same_ids: bool,
     pub neighbours: Option<&'a Neighbourhood<'a>>,
 }
 
-struct Comparison<'a> {
-    pair: [&'a Arc<Shader>; 2],
+/// What a pass changes by design, and what for.
+#[derive(Clone, Copy)]
+pub(super) struct IntendedChange {
+    pub scope: Scope,
+    pub purpose: Option<&'static str>,
+}
+
+impl IntendedChange {
+    pub const ANY: Self = Self { scope: Scope::Everything, purpose: None };
+}
+
+/// Two snapshots, to be compared with one set of pinned inputs.
+struct SnapshotPair<'a> {
+    shaders: [&'a Arc<Shader>; 2],
     programs: &'a [Arc<Program>; 2],
-    context: Context<'a>,
+    context: StepContext<'a>,
     pinned: &'a Inputs,
 }
 
 /// What running the stages together shows.
-enum Linked {
+enum LinkedResult {
     Same(Box<Judgement>),
     Differs,
     Undecided,
 }
 
-/// Each set of pinned inputs is tried in turn.
+/// Compares two valid shaders, with each set of pinned inputs in turn.
 pub(super) fn compare(
     before: &Arc<Shader>,
     after: &Arc<Shader>,
-    context: Context,
+    context: StepContext,
     pinned: &[Inputs],
 ) -> Judgement {
     let compare =
@@ -85,7 +96,7 @@ fn has_same_code(before: &Arc<Shader>, after: &Arc<Shader>) -> bool {
 fn compare_aligned(
     before: &Arc<Shader>,
     after: &Arc<Shader>,
-    context: Context,
+    context: StepContext,
     pinned: &[Inputs],
 ) -> Judgement {
     if has_same_code(before, after) {
@@ -95,77 +106,89 @@ fn compare_aligned(
     if has_same_data_flow([&programs[0], &programs[1]]) {
         return Judgement::proven(programs[0].length() + programs[1].length());
     }
-    let (free, mut all) = ([Inputs::default()], None);
-    for pinned in if pinned.is_empty() { &free } else { pinned } {
-        let judgement = Comparison { pair: [before, after], programs, context, pinned }.judge();
-        if judgement.verdict.finding().is_some() {
-            return judgement;
+    let judge = |pinned: &Inputs| {
+        SnapshotPair { shaders: [before, after], programs, context, pinned }.judge()
+    };
+    let [first, rest @ ..] = pinned else { return judge(&Inputs::default()) };
+    let mut combined = judge(first);
+    for pinned in rest {
+        if combined.verdict.finding().is_some() {
+            break;
         }
-        all = Some(match all {
-            Some(earlier) => merged(earlier, judgement),
-            None => judgement,
-        });
+        combined = merge(combined, judge(pinned));
     }
-    all.unwrap_or(Judgement::same_code())
+    combined
 }
 
-fn merged(mut a: Judgement, b: Judgement) -> Judgement {
-    match (&a.verdict, &b.verdict) {
-        (Verdict::Same(first), Verdict::Same(second)) => {
-            let (inputs, reached) =
-                (first.inputs + second.inputs, first.reached.max(second.reached));
-            a.verdict = Verdict::Same(Evidence { inputs, reached, ..*first });
-            a.uncompared.retain(|output| b.uncompared.contains(output));
-            a.assumed.extend(b.assumed);
-            a.assumed.sort();
-            a.assumed.dedup();
-            a
+/// Combines the judgements on two sets of pinned inputs, of which the first is no finding. A
+/// finding wins, then a suspect, and then a verdict of `Same`.
+fn merge(mut first: Judgement, second: Judgement) -> Judgement {
+    match (&first.verdict, &second.verdict) {
+        (_, Verdict::Differs(_)) => second,
+        (Verdict::Same(a), Verdict::Same(b)) => {
+            let evidence =
+                Evidence { inputs: a.inputs + b.inputs, reached: a.reached.max(b.reached), ..*a };
+            first.verdict = Verdict::Same(evidence);
+            first.uncompared.retain(|output| second.uncompared.contains(output));
+            first.assumed.extend(second.assumed);
+            first.assumed.sort();
+            first.assumed.dedup();
+            first
         }
-        _ if a.suspect.is_some() => a,
-        (Verdict::Same(_), _) if b.suspect.is_none() => a,
-        _ => b,
+        _ if first.suspect.is_some() => first,
+        (Verdict::Same(_), _) if second.suspect.is_none() => first,
+        _ => second,
     }
 }
 
-impl Comparison<'_> {
-    fn attempt(&self, setup: Setup) -> Attempt {
-        Attempt::new(&[self.programs], self.pinned, setup)
+impl SnapshotPair<'_> {
+    fn search(&self, setup: Setup) -> SearchResult {
+        SearchResult::new(&[self.programs], self.pinned, setup)
     }
 
     fn judge(&self) -> Judgement {
-        let stage = self.pair[0].stage;
+        let stage = self.shaders[0].stage;
         // Drivers split a shader into parts, and move outputs into code of their own.
         let is_partial = self.context.has_two_drivers || self.is_pasted();
         let setup =
             Setup { inputs_may_move: stage != Stage::Vertex, is_partial, ..Setup::default() };
-        let mut attempt = self.attempt(setup);
-        let mut is_confirmed = false;
-        if attempt.changes_varyings || attempt.difference().is_some() {
-            let is_relinked = attempt.changes_varyings || self.is_relinked();
-            match self.linked(is_relinked) {
-                Linked::Same(judgement) => return *judgement,
-                Linked::Differs => is_confirmed = is_relinked && !attempt.changes_varyings,
-                Linked::Undecided => {}
+        let mut result = self.search(setup);
+        let mut is_confirmed_by_pipeline = false;
+        if result.changes_varyings || result.difference().is_some() {
+            let is_relinked = result.changes_varyings || self.has_relinked_neighbour();
+            match self.run_linked_stages(is_relinked) {
+                LinkedResult::Same(judgement) => return *judgement,
+                LinkedResult::Differs => {
+                    is_confirmed_by_pipeline = is_relinked && !result.changes_varyings
+                }
+                LinkedResult::Undecided => {}
             }
         }
-        if attempt.difference().is_some() {
-            if let Some(judgement) = self.by_convention(&attempt, setup) {
+        if result.difference().is_some() {
+            if let Some(judgement) = self.explain_by_convention(&result, setup) {
                 return judgement;
             }
-            attempt = self.reconsidered(attempt, setup, is_confirmed);
+            result = self.reconsider(result, setup, is_confirmed_by_pipeline);
         }
-        let unpaired = if self.context.is_apart { attempt.unpaired() } else { Default::default() };
-        Judgement { unpaired, ..self.concluded(attempt) }
+        let unpaired =
+            if self.context.has_two_logs { result.unpaired() } else { Default::default() };
+        Judgement { unpaired, ..self.conclude(result) }
     }
 
-    fn concluded(&self, Attempt { mut harness, conclusion, .. }: Attempt) -> Judgement {
+    fn conclude(&self, result: SearchResult) -> Judgement {
+        let SearchResult { mut harness, conclusion, .. } = result;
         let (cause, difference) = match conclusion {
             Conclusion::Same(judgement) => {
-                let doubt = judgement.assumed.iter().find_map(|assumed| self.doubt(assumed));
-                return doubt.map_or(judgement, Judgement::unknown);
+                return match judgement.assumed.iter().find_map(|assumed| self.objection_to(assumed))
+                {
+                    Some(cause) => Judgement::unknown(cause),
+                    None => judgement,
+                };
             }
             Conclusion::Undecided(cause) => return Judgement::unknown(cause),
-            Conclusion::Suspect(cause, difference) if self.context.is_apart => (cause, difference),
+            Conclusion::Suspect(cause, difference) if self.context.has_two_logs => {
+                (cause, difference)
+            }
             Conclusion::Suspect(cause, difference) => (self.excuse().unwrap_or(cause), difference),
             Conclusion::Differs(difference) => match self.excuse() {
                 Some(cause) => (cause, difference),
@@ -177,11 +200,11 @@ impl Comparison<'_> {
 
     /// Whether a snapshot is an excerpt that someone has chosen, and no pass here has made.
     fn is_pasted(&self) -> bool {
-        !self.context.same_ids && self.pair.iter().any(|shader| shader.is_excerpt())
+        !self.context.same_ids && self.shaders.iter().any(|shader| shader.is_excerpt())
     }
 
     /// Why a verdict of `Same` cannot rest on an assumption.
-    fn doubt(&self, assumption: &Assumption) -> Option<Cause> {
+    fn objection_to(&self, assumption: &Assumption) -> Option<Cause> {
         let Assumption::CutPoint { before, after } = assumption else { return None };
         // A cut point would hide the very change that such a pass is there to make.
         if before != after
@@ -190,152 +213,163 @@ impl Comparison<'_> {
             return Some(cause);
         }
         // Without a pass, an access that goes elsewhere may be just what sets the two apart.
-        let is_loose = self.is_pasted() && self.context.pass.is_none()
-            || self.context.is_apart && !self.context.has_two_drivers;
-        is_loose.then_some(Cause::Respelled)
+        let is_pasted_without_pass = self.is_pasted() && self.context.pass.is_none();
+        let has_two_logs_of_one_driver = self.context.has_two_logs && !self.context.has_two_drivers;
+        (is_pasted_without_pass || has_two_logs_of_one_driver).then_some(Cause::Respelled)
     }
 
-    fn is_relinked(&self) -> bool {
-        self.context.neighbours.is_some_and(|neighbours| {
-            [neighbours.producer_has_changed(), neighbours.consumer_has_changed()]
-                .contains(&Some(true))
-        })
+    /// Whether the previous or the next stage changes its varyings during this step.
+    fn has_relinked_neighbour(&self) -> bool {
+        let Some(neighbours) = self.context.neighbours else { return false };
+        neighbours.producer_has_changed() == Some(true)
+            || neighbours.consumer_has_changed() == Some(true)
     }
 
     /// Runs the whole pipeline, if the log has the other stages on both sides of the step.
     ///
-    /// A linker can move work through varyings that stay where they are. Another stage's data flow then
-    /// changes too, which tells this from a fault in a varying that is hardly read.
-    fn linked(&self, is_relinked: bool) -> Linked {
-        let mut found = Linked::Undecided;
-        for pipeline in
-            self.context.neighbours.iter().flat_map(|neighbours| neighbours.pipelines(self.pair))
-        {
+    /// A linker can move work through varyings that stay where they are. Another stage's data flow
+    /// then changes too, which tells this from a fault in a varying that is hardly read.
+    fn run_linked_stages(&self, is_relinked: bool) -> LinkedResult {
+        let Some(neighbours) = self.context.neighbours else { return LinkedResult::Undecided };
+        let is_changed_neighbour = |[before, after]: &[Arc<Program>; 2]| {
+            before.stage() != self.shaders[0].stage && !has_same_data_flow([before, after])
+        };
+        let mut linked = LinkedResult::Undecided;
+        for pipeline in neighbours.pipelines(self.shaders) {
             let pairs = Vec::from_iter(pipeline.iter().map(|pair| pair.each_ref().map(decode)));
-            let has_changed = |[before, after]: &[Arc<Program>; 2]| {
-                before.stage() != self.pair[0].stage && !has_same_data_flow([before, after])
-            };
-            if !is_relinked && !pairs.iter().any(has_changed) {
+            if !is_relinked && !pairs.iter().any(is_changed_neighbour) {
                 continue;
             }
             let stages = Vec::from_iter(pairs.iter().map(|pair| &pair[..]));
-            let attempt = Attempt::new(&stages, self.pinned, Setup::default());
-            match attempt.conclusion {
-                _ if attempt.harness.has_missed_varyings() => {}
-                Conclusion::Same(mut judgement) if attempt.open_outputs == 0 => {
+            let result = SearchResult::new(&stages, self.pinned, Setup::default());
+            if result.harness.has_missed_varyings() {
+                continue;
+            }
+            match result.conclusion {
+                Conclusion::Same(mut judgement) if !result.has_undefined_outputs => {
                     judgement.assumed.push(Assumption::Linked);
-                    return Linked::Same(judgement.into());
+                    return LinkedResult::Same(judgement.into());
                 }
-                Conclusion::Differs(_) => found = Linked::Differs,
+                Conclusion::Differs(_) => linked = LinkedResult::Differs,
                 _ => {}
             }
         }
-        found
+        linked
     }
 
-    fn by_convention(&self, attempt: &Attempt, setup: Setup) -> Option<Judgement> {
-        let wrong =
-            attempt.difference()?.wrong.map(|wrong| Output::of(&attempt.harness, wrong.sink.place));
-        let wrong = wrong.map(|output| output.name(&attempt.harness)).unwrap_or_default();
-        for convention in attempt.harness.conventions() {
-            let Conclusion::Same(judgement) =
-                self.attempt(Setup { convention: Some(convention), ..setup }).conclusion
-            else {
+    /// Searches again under each convention of some GPU, and judges the step by the first one under
+    /// which the difference disappears.
+    fn explain_by_convention(&self, result: &SearchResult, setup: Setup) -> Option<Judgement> {
+        let harness = &result.harness;
+        let difference = result.difference()?;
+        // Each search has its own harness, so only its name identifies an output across searches.
+        let wrong_output = difference.output(harness).map(|output| output.name(harness));
+        for convention in harness.conventions() {
+            let retry = self.search(Setup { convention: Some(convention), ..setup });
+            let Conclusion::Same(judgement) = retry.conclusion else { continue };
+            // A convention that leaves the wrong output undefined has not explained it.
+            if wrong_output.as_ref().is_some_and(|name| judgement.uncompared.contains(name)) {
                 continue;
-            };
-            // An output that is no longer defined has not been explained.
-            if judgement.uncompared.contains(&wrong) {
-                continue;
-            } else if self.context.pass.is_none_or(|pass| convention.suits(pass)) {
+            }
+            if self.context.pass.is_none_or(|pass| convention.suits(pass)) {
                 return Some(judgement);
             }
-            return Some(Judgement::suspect(
-                Cause::Convention(convention),
-                attempt.difference()?.symptom(&attempt.harness),
-            ));
+            let symptom = difference.symptom(harness);
+            return Some(Judgement::suspect(Cause::Convention(convention), symptom));
         }
         None
     }
 
     /// Looks again at a difference, in the light of what the pass or a linker may have changed.
-    fn reconsidered(&self, attempt: Attempt, setup: Setup, is_confirmed: bool) -> Attempt {
-        if let Some((scope, _)) =
-            self.context.design.filter(|(scope, _)| *scope != Scope::Everything)
+    fn reconsider(
+        &self,
+        mut result: SearchResult,
+        setup: Setup,
+        is_confirmed_by_pipeline: bool,
+    ) -> SearchResult {
+        if let Some(IntendedChange { scope, .. }) = self.context.intended
+            && scope != Scope::Everything
         {
-            return self.attempt(Setup { scope: Some(scope), ..setup });
-        } else if attempt.harness.relocates_resources() {
-            return self.attempt(Setup { scope: Some(Scope::Bindings), ..setup });
+            return self.search(Setup { scope: Some(scope), ..setup });
         }
-        let Some(neighbours) = self.context.neighbours.filter(|_| !is_confirmed) else {
-            return attempt;
-        };
-        let is_varying = |attempt: &Attempt| {
-            attempt
-                .difference()
-                .and_then(|d| d.wrong)
-                .is_some_and(|wrong| wrong.is_varying(&attempt.harness))
-        };
-        let mut attempt = match neighbours.producer_has_changed() {
-            Some(true) if attempt.harness.uses_slots(false) => {
-                self.attempt(Setup { scope: Some(Scope::Inputs), ..setup })
+        if result.harness.relocates_resources() {
+            return self.search(Setup { scope: Some(Scope::Bindings), ..setup });
+        }
+        if is_confirmed_by_pipeline {
+            return result;
+        }
+        let Some(neighbours) = self.context.neighbours else { return result };
+        match neighbours.producer_has_changed() {
+            Some(true) if result.harness.uses_slots(false) => {
+                result = self.search(Setup { scope: Some(Scope::Inputs), ..setup });
             }
-            Some(false) if attempt.changes_varyings => {
-                self.attempt(Setup { inputs_may_move: false, ..setup })
+            Some(false) if result.changes_varyings => {
+                result = self.search(Setup { inputs_may_move: false, ..setup });
             }
-            _ => attempt,
-        };
-        let is_relinked = attempt.harness.uses_slots(true)
-            && neighbours.consumer_has_changed() == Some(true)
-            || attempt.changes_varyings && neighbours.consumer_has_changed().is_some();
-        if let Some(difference) =
-            attempt.difference().filter(|_| is_relinked && is_varying(&attempt))
+            _ => {}
+        }
+        let is_relinked = (result.harness.uses_slots(true)
+            && neighbours.consumer_has_changed() == Some(true))
+            || (result.changes_varyings && neighbours.consumer_has_changed().is_some());
+        if is_relinked
+            && let Some(difference) = result.difference()
+            && difference.is_in_varying(&result.harness)
         {
-            attempt.conclusion = Conclusion::Suspect(Cause::Linking, difference.clone());
+            result.conclusion = Conclusion::Suspect(Cause::Linking, difference.clone());
         }
-        attempt
+        result
     }
 
+    /// The cause to give if the pass may change anything by design.
     fn by_design(&self) -> Option<Cause> {
-        match (self.context.design, self.context.pass) {
-            (Some((Scope::Everything, purpose)), Some(pass)) => {
-                Some(Cause::ByDesign { pass: pass.into(), purpose })
-            }
-            _ => None,
-        }
+        let Some(IntendedChange { scope: Scope::Everything, purpose }) = self.context.intended
+        else {
+            return None;
+        };
+        Some(Cause::ByDesign { pass: self.context.pass?.into(), purpose })
     }
 
     /// Why no difference at all can be blamed on this step.
     fn excuse(&self) -> Option<Cause> {
-        let is_unnamed = self.context.pass.is_some_and(|pass| PASS_HELPERS.contains(&pass));
-        self.by_design()
-            .or(self.context.is_fork.then_some(Cause::NewVariant))
-            .or(self.context.has_two_drivers.then_some(Cause::TwoDrivers))
-            .or(self.context.is_untied.then_some(Cause::Untied))
-            .or(is_unnamed.then_some(Cause::Unnamed))
+        if let Some(cause) = self.by_design() {
+            Some(cause)
+        } else if self.context.is_fork {
+            Some(Cause::NewVariant)
+        } else if self.context.has_two_drivers {
+            Some(Cause::TwoDrivers)
+        } else if self.context.is_untied {
+            Some(Cause::Untied)
+        } else if self.context.pass.is_some_and(|pass| PASS_HELPERS.contains(&pass)) {
+            Some(Cause::Unnamed)
+        } else {
+            None
+        }
     }
 
+    /// Confirms a difference by running its input alone, simplifies that input, and finds the
+    /// culprit.
     fn finding(&self, harness: &mut Harness, difference: Difference) -> Judgement {
-        let output = difference.wrong.map(|wrong| Output::of(harness, wrong.sink.place));
+        let output = difference.output(harness);
         // A run on its own is given longer to end than one in a batch.
-        let Some(replay) = Replay::of(harness, difference.trial.clone(), MAX_STEPS, None, output)
+        let Some(example) =
+            Counterexample::check(harness, difference.trial.clone(), MAX_STEPS, None, output)
         else {
             return Judgement::suspect(Cause::Rounding, difference.symptom(harness));
         };
-        let replay = replay.simplified(harness);
-        let [before, after] = self.pair.map(Arc::clone);
-        let (symptom, inputs, same_ids) =
-            (replay.difference.symptom(harness), replay.inputs(harness), self.context.same_ids);
-        let mut finding =
-            Finding { before, after, symptom, inputs, culprit: None, rewrite: None, same_ids };
-        finding.culprit = culprit::find(harness, &finding.diff(), &replay);
+        let example = example.simplified(harness);
+        let [before, after] = self.shaders.map(Arc::clone);
+        let mut finding = Finding {
+            before,
+            after,
+            symptom: example.difference.symptom(harness),
+            inputs: example.inputs(harness),
+            culprit: None,
+            rewrite: None,
+            same_ids: self.context.same_ids,
+        };
+        finding.culprit = culprit::find(harness, &finding.diff(), &example);
         let mut judgement = Judgement::differs(finding);
-        judgement.assumed.extend(
-            harness
-                .cut_points
-                .kinds
-                .iter()
-                .map(|&(before, after)| Assumption::CutPoint { before, after }),
-        );
+        judgement.assumed.extend(assumed_cut_points(harness));
         judgement
     }
 }

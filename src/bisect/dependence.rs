@@ -10,36 +10,37 @@ use crate::print::Side;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Through how many operations the dependences are followed. Few of Mesa's patterns are deeper.
-const DEPTH: u32 = 4;
+const MAX_DEPTH: u32 = 4;
 
 /// The instructions of the earlier snapshot that the faulty change depends on.
-pub(super) fn context(finding: &Finding, diff: &Diff) -> FxHashSet<Site> {
+pub(super) fn fault_dependences(finding: &Finding, diff: &Diff) -> FxHashSet<Site> {
     let mut sites = FxHashSet::default();
-    let changed = changed(finding, diff);
+    let blamed = blamed_sites(finding, diff);
     for (function, body) in finding.before.bodies() {
-        let roots = changed.iter().filter(|site| site.function == function).map(|site| site.instr);
-        let found = dependences(body, roots.collect());
-        sites.extend(found.map(|instr| Site { function, instr }));
+        let roots = blamed.iter().filter(|site| site.function == function).map(|site| site.instr);
+        sites.extend(dependences(body, roots.collect()).map(|instr| Site { function, instr }));
     }
     sites
 }
 
-/// What the first wrong value stands for in the earlier snapshot.
-pub(super) fn changed(finding: &Finding, diff: &Diff) -> Vec<Site> {
+/// The instructions of the earlier snapshot that the culprit names, or that those it names came
+/// from.
+pub(super) fn blamed_sites(finding: &Finding, diff: &Diff) -> Vec<Site> {
+    let Some(culprit) = &finding.culprit else { return Vec::new() };
     let mut lines = Vec::new();
-    if let Some(culprit) = &finding.culprit {
-        for &(side, line) in culprit.sentence.mentions.iter().chain([&(culprit.side, culprit.line)])
-        {
-            match side {
-                Side::Before => lines.push(line),
-                Side::After => lines
-                    .extend(diff.counterpart(side, line).into_iter().chain(diff.replaced(line))),
+    for &(side, line) in culprit.sentence.mentions.iter().chain([&(culprit.side, culprit.line)]) {
+        match side {
+            Side::Before => lines.push(line),
+            Side::After => {
+                lines.extend(diff.counterpart(side, line));
+                lines.extend(diff.replaced(line));
             }
         }
     }
     lines.into_iter().filter_map(Site::of).collect()
 }
 
+/// What an intrinsic reads or writes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Storage {
     Variable(VarId),
@@ -66,7 +67,8 @@ fn storage(function: &Function, id: InstrId) -> Vec<Storage> {
 
 fn dependences(function: &Function, roots: Vec<InstrId>) -> impl Iterator<Item = InstrId> + use<> {
     let cfg = Cfg::of(function);
-    let (mut writers, mut fences) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
+    let mut writers = FxHashMap::<_, Vec<_>>::default();
+    let mut fences = Vec::new();
     for id in function.instrs().filter(|&id| !function[id].is_eliminable()) {
         for storage in storage(function, id) {
             writers.entry(storage).or_default().push(id);
@@ -75,19 +77,27 @@ fn dependences(function: &Function, roots: Vec<InstrId>) -> impl Iterator<Item =
             fences.push(id);
         }
     }
-    let (mut depths, mut followed) = (FxHashMap::default(), FxHashSet::default());
-    let mut pending = Vec::from_iter(roots.into_iter().map(|id| (id, DEPTH)));
+    // For each instruction reached, the most depth that was left there.
+    let mut depths = FxHashMap::default();
+    let mut followed = FxHashSet::default();
+    let mut pending = Vec::from_iter(roots.into_iter().map(|id| (id, MAX_DEPTH)));
     while let Some((id, depth)) = pending.pop() {
-        if depths.get(&id).is_some_and(|&known| known >= depth) {
+        if depths.get(&id).is_some_and(|&visited| visited >= depth) {
             continue;
         }
         depths.insert(id, depth);
-        pending.extend(control(function, &cfg, id).into_iter().map(|other| (other, depth)));
+        pending.extend(
+            control_dependences(function, &cfg, id).into_iter().map(|other| (other, depth)),
+        );
         let instr = &function[id];
+        // Derefs, branches and copies do not count towards the depth.
         let is_free = instr.deref().is_some()
             || instr.is_head()
             || instr.alu().is_some_and(|op| op.is_copy());
-        let Some(next) = depth.checked_sub(u32::from(!is_free)) else { continue };
+        if depth == 0 && !is_free {
+            continue;
+        }
+        let next = if is_free { depth } else { depth - 1 };
         pending.extend(instr.operands().map(|value| (value, next)));
         for storage in storage(function, id) {
             if let Some(others) = writers.get(&storage)
@@ -101,19 +111,20 @@ fn dependences(function: &Function, roots: Vec<InstrId>) -> impl Iterator<Item =
 }
 
 /// The `if` or loop around an instruction, the one that a phi comes out of, and a loop's exits.
-fn control(function: &Function, cfg: &Cfg, id: InstrId) -> Vec<InstrId> {
+fn control_dependences(function: &Function, cfg: &Cfg, id: InstrId) -> Vec<InstrId> {
     let Some(block) = function.block_of(id) else { return Vec::new() };
-    let mut found = Vec::from_iter(cfg.scopes[block].map(|scope| scope.head));
+    let mut controls = Vec::from_iter(cfg.scopes[block].map(|scope| scope.head));
     if function[id].is_phi() {
-        let mut pairs = function.layout.windows(2);
-        found.extend(
-            pairs.find(|pair| pair[1] == Node::Block(block)).and_then(|pair| pair[0].head()),
-        );
+        if let Some([previous, _]) =
+            function.layout.windows(2).find(|pair| pair[1] == Node::Block(block))
+        {
+            controls.extend(previous.head());
+        }
     } else if function[id].is_loop()
         && let Some(extent) = function.extent_of(id)
     {
         let inside = function.instrs_among(extent.inside());
-        found.extend(inside.filter(|&own| matches!(function[own].op, Op::Jump(_))));
+        controls.extend(inside.filter(|&id| matches!(function[id].op, Op::Jump(_))));
     }
-    found
+    controls
 }

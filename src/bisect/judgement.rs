@@ -47,7 +47,9 @@ pub enum Assumption {
     Linked,
     /// The pass started again from where it had started before, for another variant.
     NewVariant,
+    /// The code that an excerpt leaves out as `...` changes nothing.
     Gaps,
+    /// A value that an excerpt takes from outside can be anything.
     FreeInputs,
 }
 
@@ -83,7 +85,7 @@ pub enum Cause {
     LostOutput(String),
     NewOutput(String),
     Linking,
-    /// It would be legal under this convention, which the pass has no business relying on.
+    /// The step would be correct under this convention, but the pass may not rely on it.
     Convention(Convention),
     /// The snapshots are moments many passes apart, or excerpts that may have nothing in common.
     Untied,
@@ -127,9 +129,23 @@ impl Judgement {
         Self { cause: Some(cause), ..Self::of(verdict) }
     }
 
+    /// The judgement on a step whose snapshots cannot be run.
+    pub(super) fn broken(complaint: impl Into<String>) -> Self {
+        Self::unknown(Cause::Broken(complaint.into()))
+    }
+
     pub fn suspect(cause: Cause, symptom: Symptom) -> Self {
         let verdict = Verdict::Unknown(format!("{cause}; {symptom}"));
         Self { cause: Some(cause), suspect: Some(symptom), ..Self::of(verdict) }
+    }
+
+    pub(super) fn is_same(&self) -> bool {
+        matches!(self.verdict, Verdict::Same(_) | Verdict::SameCode)
+    }
+
+    /// Whether the results were seen to differ, as a finding or as a suspect.
+    pub(super) fn has_difference(&self) -> bool {
+        self.verdict.finding().is_some() || self.suspect.is_some()
     }
 }
 

@@ -1,282 +1,386 @@
-//! Looks for an input on which two snapshots differ.
+//! Looks for an input on which two snapshots differ, as a coverage-guided fuzzer does.
 //!
-//! It runs batches of seeded inputs. Any that takes a new way through either snapshot is kept and
-//! varied, at random or by a hint from a comparison.
+//! The search runs batches of seeded inputs. An input that reaches new coverage in either snapshot
+//! joins the corpus, and is mutated at random or by a hint from a comparison.
 
 use super::Cause;
-use super::agreement::{Agreement, Difference, Ledger};
+use super::agreement::{Agreement, Difference, OutputStats};
 use crate::interp::{End, Harness, Hint, MAX_STEPS, Outcome, PlaceId, Trial};
 use crate::ir::{Base, from_float, mask, to_float};
 use fastrand::Rng;
 
-/// The search ends after this many trials without a new way, or after this much work.
+/// The search ends after this many trials without new coverage.
 const PATIENCE: usize = 192;
+
+/// The search also ends once its runs have taken this many steps in all.
 const BUDGET: u64 = 100_000;
 
-/// While some store has not run or some output is open, it may do this many times the work.
-const PERSISTENCE: u64 = 3;
+/// The budget and the patience grow by this factor while the search is stuck: some store has not
+/// run, or some output has hardly been compared.
+const STUCK_FACTOR: u64 = 3;
 
-/// The same, while nothing at all has agreed.
-const UTMOST_PERSISTENCE: u64 = 8;
+/// The budget grows by this factor instead while no trial at all has agreed.
+const NO_AGREEMENT_FACTOR: u64 = 8;
 
-/// Whatever they cost, it runs this many trials.
+/// The budget does not stop the search before this many trials, whatever they cost.
 const MIN_TRIALS: usize = 2;
+const MIN_TRIALS_IF_STUCK: usize = 6;
+
+/// Runs of a shader without inputs differ only in what stands for undefined values, so this many
+/// do.
+const TRIALS_WITHOUT_INPUTS: usize = 6;
 
 /// How often the cut points are looked for again, as runs reach more code.
-const MAX_CUTS: usize = 6;
+const MAX_CUT_SEARCHES: usize = 6;
 
-/// How a search ended. What it has seen of each output is in the ledger.
-pub(super) enum Ending {
+/// How a search ended. What it has seen of each output is in its `OutputStats`.
+pub(super) enum SearchEnd {
     Differs(Difference),
-    /// The only differences hang on something that one snapshot does not read.
+    /// The only differences depend on something that one snapshot does not read.
     Unpaired(Difference),
-    /// With how many inputs gave a defined output that agreed.
-    Agrees(usize),
+    /// Nothing differed, and this many inputs gave a defined output that agreed.
+    Agrees {
+        inputs: usize,
+    },
     Undecided(Cause),
 }
 
-/// An input that has been run, and what the run suggests.
-#[derive(Clone)]
-struct Parent {
+/// An input that has been run, and what the run suggests for mutating it.
+struct CorpusEntry {
     trial: Trial,
-    free: Vec<PlaceId>,
+    /// The inputs that the run read and that the search may change.
+    free_inputs: Vec<PlaceId>,
     hints: Vec<Hint>,
 }
 
+/// How the trials so far have come out.
 #[derive(Default)]
-struct Tally {
+struct TrialCounts {
     agreed: usize,
     compared: usize,
     undefined: usize,
-    unpaired: Option<Difference>,
-    unfinished: Option<(bool, End)>,
+    first_unpaired: Option<Difference>,
+    last_unfinished: Option<UnfinishedRun>,
 }
 
-pub(super) struct Search<'a> {
+struct UnfinishedRun {
+    is_later: bool,
+    end: End,
+}
+
+struct Search<'a> {
     harness: &'a mut Harness,
-    ledger: &'a mut Ledger,
+    stats: &'a mut OutputStats,
     rng: Rng,
-    tally: Tally,
-    /// The inputs that went a new way, and some of the last batch.
-    kept: Vec<Parent>,
-    latest: Vec<Parent>,
-    work: u64,
+    counts: TrialCounts,
+    /// The inputs that reached new coverage.
+    corpus: Vec<CorpusEntry>,
+    /// The inputs of the last batch whose runs compared an input for equality.
+    with_equalities: Vec<CorpusEntry>,
+    /// How many steps all runs have taken.
+    steps: u64,
     /// How many steps a trial of the earlier snapshot may take.
-    limit: u32,
-    /// How often cut points have been looked for, and how many operations were unpaired then.
-    cuts: (usize, usize),
+    step_limit: u32,
+    /// How often cut points have been looked for.
+    cut_searches: usize,
+    /// How many operations were unpaired when they were last looked for.
+    unpaired_at_last_cut: usize,
 }
 
-pub(super) fn search(harness: &mut Harness, ledger: &mut Ledger, seed: u64) -> Ending {
-    let limit = (harness.size() * 8 + 3000 * harness.group().size.min(64)) as u32;
-    let (rng, tally, kept, latest) =
-        (Rng::with_seed(seed), Tally::default(), Vec::new(), Vec::new());
-    Search { harness, ledger, rng, tally, kept, latest, work: 0, limit, cuts: (0, 0) }.run(seed)
+pub(super) fn search(harness: &mut Harness, stats: &mut OutputStats, seed: u64) -> SearchEnd {
+    let step_limit = (harness.size() * 8 + 3000 * harness.group().size.min(64)) as u32;
+    let search = Search {
+        harness,
+        stats,
+        rng: Rng::with_seed(seed),
+        counts: TrialCounts::default(),
+        corpus: Vec::new(),
+        with_equalities: Vec::new(),
+        steps: 0,
+        step_limit,
+        cut_searches: 0,
+        unpaired_at_last_cut: 0,
+    };
+    search.run(seed)
 }
 
 impl Search<'_> {
-    fn run(mut self, seed: u64) -> Ending {
-        let (mut count, mut last_new, mut cost) = (0, 0, self.harness.size() as u64 * 2);
-        loop {
-            let is_stuck = self.tally.agreed == 0
-                || self.harness.has_idle_effects()
-                || self.ledger.has_open_outputs();
-            let factor = match self.tally.agreed {
-                0 => UTMOST_PERSISTENCE,
-                _ if is_stuck => PERSISTENCE,
-                _ => 1,
-            };
-            let is_spent =
-                self.work > BUDGET * factor && count >= MIN_TRIALS * if is_stuck { 3 } else { 1 };
-            if is_spent || count >= last_new + PATIENCE * factor.min(3) as usize {
-                return self.ending();
-            }
+    fn run(mut self, seed: u64) -> SearchEnd {
+        let mut trials_run = 0;
+        let mut last_new_coverage = 0;
+        let mut steps_per_trial = self.harness.size() as u64 * 2;
+        while !self.is_exhausted(trials_run, trials_run - last_new_coverage) {
             // Long trials go a few at a time, so that the search learns from them before it ends.
-            let size = self.harness.capacity().min((BUDGET / 2 / cost.max(1)) as usize).max(1);
-            let trials = Vec::from_iter(
-                (count..count + size).map(|n| self.next_trial(seed.wrapping_add(n as u64))),
-            );
-            let work = self.work;
-            let runs = match self.batch(&trials) {
-                Ok(runs) => runs,
-                Err(ending) => return ending,
+            let affordable = (BUDGET / 2 / steps_per_trial.max(1)) as usize;
+            let size = self.harness.capacity().min(affordable).max(1);
+            let seeds = (trials_run..trials_run + size).map(|n| seed.wrapping_add(n as u64));
+            let trials = Vec::from_iter(seeds.map(|seed| self.next_trial(seed)));
+            let steps_before_batch = self.steps;
+            let [before, after] = match self.run_batch(&trials) {
+                Ok(outcomes) => outcomes,
+                Err(end) => return end,
             };
-            (count, cost) = (count + size, (self.work - work) / size as u64);
-            // Without inputs, runs differ only in what stands for undefined values.
-            if count >= 6
-                && runs[0]
-                    .iter()
-                    .all(|before| before.end != End::OutOfSteps && before.reads.is_empty())
+            trials_run += size;
+            steps_per_trial = (self.steps - steps_before_batch) / size as u64;
+
+            let has_timeout = before.iter().any(|run| run.end == End::OutOfSteps);
+            if trials_run >= TRIALS_WITHOUT_INPUTS
+                && !has_timeout
+                && before.iter().all(|run| run.reads.is_empty())
             {
-                return self.ending();
+                break;
             }
-            // Some loops are long whatever the input.
-            if self.tally.compared == 0
-                && runs[0].iter().any(|before| before.end == End::OutOfSteps)
-            {
-                cost *= 8;
-                self.limit = self.limit.saturating_mul(8).min(MAX_STEPS);
-                self.work = if self.limit < MAX_STEPS { work } else { self.work };
+            // Some loops are long whatever the input. A batch that only showed this costs nothing.
+            if self.counts.compared == 0 && has_timeout {
+                steps_per_trial *= 8;
+                self.step_limit = self.step_limit.saturating_mul(8).min(MAX_STEPS);
+                if self.step_limit < MAX_STEPS {
+                    self.steps = steps_before_batch;
+                }
             }
-            if self.keep(trials, runs) {
-                last_new = count;
+            if self.extend_corpus(trials, before, after) {
+                last_new_coverage = trials_run;
             }
         }
+        self.finish()
     }
 
-    /// Runs and compares a batch, and runs it again if it changes what the snapshots are known by.
-    fn batch(&mut self, trials: &[Trial]) -> Result<[Vec<Outcome>; 2], Ending> {
+    fn is_exhausted(&self, trials_run: usize, trials_without_news: usize) -> bool {
+        let (factor, min_trials) = if self.counts.agreed == 0 {
+            (NO_AGREEMENT_FACTOR, MIN_TRIALS_IF_STUCK)
+        } else if self.harness.has_idle_effects() || self.stats.has_undertested_outputs() {
+            (STUCK_FACTOR, MIN_TRIALS_IF_STUCK)
+        } else {
+            (1, MIN_TRIALS)
+        };
+        let is_over_budget = self.steps > BUDGET * factor && trials_run >= min_trials;
+        is_over_budget || trials_without_news >= PATIENCE * factor.min(STUCK_FACTOR) as usize
+    }
+
+    /// Runs and compares a batch, and returns the outcomes of both snapshots unless the search
+    /// ends.
+    ///
+    /// A batch that shows a mismatch is run again if it has taught the harness more about how the
+    /// snapshots correspond: it was the later snapshot's first run, or it gives new cut points.
+    fn run_batch(&mut self, trials: &[Trial]) -> Result<[Vec<Outcome>; 2], SearchEnd> {
         loop {
             let was_warm = self.harness.is_warm();
-            let before = self.harness.run_before(trials, self.limit, None);
+            let before = self.harness.run_before(trials, self.step_limit, None);
             let after = self.harness.run_after(trials, &before, None);
-            self.work +=
+            self.steps +=
                 before.iter().chain(&after).map(|outcome| u64::from(outcome.steps)).sum::<u64>();
-            self.ledger.note_writes(self.harness, [&before, &after]);
-            let mut difference = None;
-            for (trial, (before, after)) in trials.iter().zip(before.iter().zip(&after)) {
-                difference = self.tally(trial, before, after);
-                if difference.is_some() {
-                    break;
-                }
-            }
-            let is_lopsided = self.ledger.records.values().any(|record| record.one_sided.is_some());
-            let is_troubled = difference.is_some() || self.tally.unpaired.is_some() || is_lopsided;
-            if is_troubled && (!was_warm || self.recut()) {
-                self.tally = Tally::default();
-                self.ledger.records.clear();
+            self.stats.note_writes(self.harness, &before, &after);
+            let difference = (0..trials.len())
+                .find_map(|i| self.compare_trial(&trials[i], &before[i], &after[i]));
+            let has_mismatch = difference.is_some()
+                || self.counts.first_unpaired.is_some()
+                || self.stats.records.values().any(|record| record.one_sided.is_some());
+            if has_mismatch && (!was_warm || self.update_cut_points()) {
+                self.counts = TrialCounts::default();
+                self.stats.records.clear();
                 continue;
             }
-            return match (difference, &self.tally.unfinished) {
-                (Some(difference), _) => Err(Ending::Differs(difference)),
-                (_, Some((_, End::Obstacle(_) | End::OutOfMemory))) if self.tally.compared == 0 => {
-                    Err(self.ending())
-                }
-                _ => Ok([before, after]),
-            };
+            if let Some(difference) = difference {
+                return Err(SearchEnd::Differs(difference));
+            }
+            if self.counts.compared == 0
+                && self.counts.last_unfinished.as_ref().is_some_and(|run| cannot_run(&run.end))
+            {
+                return Err(self.finish());
+            }
+            return Ok([before, after]);
         }
     }
 
-    fn recut(&mut self) -> bool {
+    /// Looks for cut points again if that is worthwhile, and returns whether they have changed.
+    fn update_cut_points(&mut self) -> bool {
         let unpaired = self.harness.unpaired_operations();
-        if self.cuts.0 >= MAX_CUTS || unpaired == self.cuts.1 {
+        if self.cut_searches >= MAX_CUT_SEARCHES || unpaired == self.unpaired_at_last_cut {
             return false;
         }
-        self.cuts = (self.cuts.0 + 1, unpaired);
+        self.cut_searches += 1;
+        self.unpaired_at_last_cut = unpaired;
         self.harness.cut()
     }
 
-    fn tally(&mut self, trial: &Trial, before: &Outcome, after: &Outcome) -> Option<Difference> {
+    /// Counts a trial, and returns its difference if that is beyond doubt.
+    fn compare_trial(
+        &mut self,
+        trial: &Trial,
+        before: &Outcome,
+        after: &Outcome,
+    ) -> Option<Difference> {
+        let counts = &mut self.counts;
         if before.undefined.is_some() {
-            self.tally.undefined += 1;
-            return None;
-        } else if before.end != End::Finished {
-            self.tally.unfinished = Some((false, before.end.clone()));
-            return None;
-        } else if matches!(after.end, End::Obstacle(_) | End::OutOfMemory) {
-            self.tally.unfinished = Some((true, after.end.clone()));
+            counts.undefined += 1;
             return None;
         }
-        self.tally.compared += 1;
-        let (agreement, wrong) = self.ledger.compare(self.harness, trial, before, after);
-        let difference = || Difference { trial: trial.clone(), wrong };
+        if before.end != End::Finished {
+            counts.last_unfinished =
+                Some(UnfinishedRun { is_later: false, end: before.end.clone() });
+            return None;
+        }
+        if cannot_run(&after.end) {
+            counts.last_unfinished = Some(UnfinishedRun { is_later: true, end: after.end.clone() });
+            return None;
+        }
+        counts.compared += 1;
+        let (agreement, values) = self.stats.compare(self.harness, trial, before, after);
+        let difference = || Difference { trial: trial.clone(), values };
         match agreement {
             Agreement::Differs => return Some(difference()),
-            Agreement::Unpaired => drop(self.tally.unpaired.get_or_insert_with(difference)),
-            Agreement::Agrees => self.tally.agreed += 1,
+            Agreement::Unpaired => {
+                counts.first_unpaired.get_or_insert_with(difference);
+            }
+            Agreement::Agrees => counts.agreed += 1,
             Agreement::Doubtful | Agreement::Silent => {}
         }
         None
     }
 
-    fn ending(&mut self) -> Ending {
-        let Tally { agreed, compared, undefined, unpaired, unfinished } =
-            std::mem::take(&mut self.tally);
-        match (unpaired, unfinished) {
-            (Some(difference), _) => Ending::Unpaired(difference),
-            (_, Some((true, end))) => {
-                Ending::Undecided(Cause::Stopped { is_later: true, obstacle: end.to_string() })
+    /// Ends a search that has found no difference beyond doubt.
+    fn finish(&mut self) -> SearchEnd {
+        let counts = std::mem::take(&mut self.counts);
+        if let Some(difference) = counts.first_unpaired {
+            return SearchEnd::Unpaired(difference);
+        }
+        if let Some(UnfinishedRun { is_later, end }) = counts.last_unfinished {
+            // If other runs were undefined, that is the better cause to give than a timeout.
+            let is_main_cause = counts.undefined == 0 || end != End::OutOfSteps;
+            if is_later || (counts.compared == 0 && is_main_cause) {
+                return SearchEnd::Undecided(Cause::Stopped {
+                    is_later,
+                    obstacle: end.to_string(),
+                });
             }
-            _ if compared > 0 => Ending::Agrees(agreed),
-            (_, Some((is_later, end))) if undefined == 0 || end != End::OutOfSteps => {
-                Ending::Undecided(Cause::Stopped { is_later, obstacle: end.to_string() })
-            }
-            _ => Ending::Undecided(Cause::Undefined),
+        }
+        if counts.compared > 0 {
+            SearchEnd::Agrees { inputs: counts.agreed }
+        } else {
+            SearchEnd::Undecided(Cause::Undefined)
         }
     }
 
-    /// Tells whether any trial went a new way.
-    fn keep(&mut self, trials: Vec<Trial>, [before, after]: [Vec<Outcome>; 2]) -> bool {
-        let known = self.kept.len();
-        self.latest.clear();
+    /// Keeps the trials that are worth mutating, and returns whether any reached new coverage.
+    fn extend_corpus(
+        &mut self,
+        trials: Vec<Trial>,
+        before: Vec<Outcome>,
+        after: Vec<Outcome>,
+    ) -> bool {
+        let old_size = self.corpus.len();
+        self.with_equalities.clear();
         for (trial, (before, after)) in trials.into_iter().zip(before.into_iter().zip(after)) {
-            let is_new = before.is_new || after.is_new;
+            let has_new_coverage = before.is_new || after.is_new;
             let has_equality = before.hints.iter().any(|hint| !hint.is_ordering);
-            if !is_new && !has_equality {
+            if !has_new_coverage && !has_equality {
                 continue;
             }
-            let (mut free, mut hints) = (before.reads, before.hints);
+            let mut hints = before.hints;
             hints.extend(after.hints);
-            if is_new {
-                free.retain(|&place| self.harness.world.is_free(place));
-                free.sort_unstable();
-                free.dedup();
-                self.kept.push(Parent { trial: trial.clone(), free, hints: hints.clone() });
+            if has_new_coverage {
+                let free_inputs = free_inputs(self.harness, before.reads);
+                self.corpus.push(CorpusEntry {
+                    trial: trial.clone(),
+                    free_inputs,
+                    hints: hints.clone(),
+                });
             }
             if has_equality {
-                self.latest.push(Parent { trial, free: Vec::new(), hints });
+                self.with_equalities.push(CorpusEntry { trial, free_inputs: Vec::new(), hints });
             }
         }
-        self.kept.len() > known
+        self.corpus.len() > old_size
     }
 
     fn next_trial(&mut self, seed: u64) -> Trial {
-        let Self { harness, rng, kept, .. } = self;
-        // A test compares its result with an expected one, and hides a wrong result unless they match.
-        if let Some(Parent { mut trial, mut hints, .. }) =
-            self.latest.pop().filter(|_| rng.u8(..3) == 0)
-        {
-            hints.retain(|hint| !hint.is_ordering);
-            let hints = &hints[if rng.bool() { 0 } else { rng.usize(..=hints.len()) }..];
-            if hints.iter().any(|hint| harness.input(hint.place, &trial).bits != hint.bits) {
-                trial.chosen.extend(hints.iter().map(|hint| (hint.place, hint.bits)));
-                return trial;
-            }
+        if let Some(trial) = self.satisfy_equalities() {
+            return trial;
         }
-        // Prefer recent inputs: they reached deeper branches.
-        let parent =
-            kept.get(rng.usize(..=kept.len()).max(rng.usize(..=kept.len())).wrapping_sub(1));
-        let Some(parent) = parent.filter(|parent| !parent.free.is_empty() && rng.bool()) else {
-            return Trial { seed, ..Trial::default() };
-        };
-        let mut trial = parent.trial.clone();
-        let one_sided = Vec::from_iter(parent.hints.iter().filter(|hint| hint.is_one_sided));
+        let Self { harness, rng, corpus, .. } = self;
+        let fresh = Trial { seed, ..Trial::default() };
+        // Prefer recent inputs: they reached deeper branches. Position 0 stands for a fresh input.
+        let position = rng.usize(..=corpus.len()).max(rng.usize(..=corpus.len()));
+        if position == 0 {
+            return fresh;
+        }
+        let parent = &corpus[position - 1];
+        if !parent.free_inputs.is_empty() && rng.bool() {
+            parent.mutated(harness, rng, &fresh)
+        } else {
+            fresh
+        }
+    }
+
+    /// Sometimes returns an input of the last batch, changed so that its tests for equality hold. A
+    /// test shader compares its result with an expected one, and hides a wrong result unless they
+    /// match.
+    fn satisfy_equalities(&mut self) -> Option<Trial> {
+        let CorpusEntry { mut trial, mut hints, .. } = self.with_equalities.pop()?;
+        if self.rng.u8(..3) != 0 {
+            return None;
+        }
+        hints.retain(|hint| !hint.is_ordering);
+        let first = if self.rng.bool() { 0 } else { self.rng.usize(..=hints.len()) };
+        let hints = &hints[first..];
+        if hints.iter().all(|hint| self.harness.input(hint.place, &trial).bits == hint.bits) {
+            return None;
+        }
+        trial.chosen.extend(hints.iter().map(|hint| (hint.place, hint.bits)));
+        Some(trial)
+    }
+}
+
+impl CorpusEntry {
+    /// A copy of the input that may follow one hint, and takes some values from the input `fresh`.
+    fn mutated(&self, harness: &Harness, rng: &mut Rng, fresh: &Trial) -> Trial {
+        let mut trial = self.trial.clone();
+        let one_sided = Vec::from_iter(self.hints.iter().filter(|hint| hint.is_one_sided));
         let hint = if rng.bool() && !one_sided.is_empty() {
             rng.choice(one_sided)
         } else {
-            rng.choice(&parent.hints)
+            rng.choice(&self.hints)
         };
-        if let Some(hint) = hint.filter(|_| rng.u8(..3) > 0) {
-            let kind = harness.world.places[hint.place].kind;
-            let nudge = if hint.is_ordering || rng.u8(..4) == 0 { rng.i64(-1..=1) } else { 0 };
-            let bits = match kind.base {
-                Base::Float if nudge != 0 => {
-                    from_float(to_float(hint.bits, kind.size) + nudge as f64 / 8.0, kind.size)
-                }
-                Base::Bool if hint.bits != 0 => mask(kind.size),
-                Base::Bool => 0,
-                _ => hint.bits.wrapping_add(nudge as u64) & mask(kind.size),
-            };
-            trial.chosen.insert(hint.place, bits);
+        if let Some(hint) = hint
+            && rng.u8(..3) > 0
+        {
+            trial.chosen.insert(hint.place, value_near(hint, harness, rng));
         }
-        let changes =
-            [0, 1, 2, parent.free.len().min(96) / 3][rng.usize(usize::from(hint.is_none())..4)];
+        // Without a hint, at least one value has to change.
+        let change_counts = [0, 1, 2, self.free_inputs.len().min(96) / 3];
+        let first = if hint.is_some() { 0 } else { 1 };
+        let changes = change_counts[rng.usize(first..change_counts.len())];
         for _ in 0..changes {
-            let place = parent.free[rng.usize(..parent.free.len())];
-            trial
-                .chosen
-                .insert(place, harness.input(place, &Trial { seed, ..Trial::default() }).bits);
+            let place = self.free_inputs[rng.usize(..self.free_inputs.len())];
+            trial.chosen.insert(place, harness.input(place, fresh).bits);
         }
         trial
     }
+}
+
+/// The bits that a hint suggests, or those of a value just above or below them.
+fn value_near(hint: &Hint, harness: &Harness, rng: &mut Rng) -> u64 {
+    let kind = harness.world.places[hint.place].kind;
+    let nudge = if hint.is_ordering || rng.u8(..4) == 0 { rng.i64(-1..=1) } else { 0 };
+    match kind.base {
+        Base::Float if nudge != 0 => {
+            from_float(to_float(hint.bits, kind.size) + nudge as f64 / 8.0, kind.size)
+        }
+        Base::Bool if hint.bits != 0 => mask(kind.size),
+        Base::Bool => 0,
+        _ => hint.bits.wrapping_add(nudge as u64) & mask(kind.size),
+    }
+}
+
+/// The inputs among a run's reads that may be given any value, sorted and each listed once.
+pub(super) fn free_inputs(harness: &Harness, mut reads: Vec<PlaceId>) -> Vec<PlaceId> {
+    reads.retain(|&place| harness.world.is_free(place));
+    reads.sort_unstable();
+    reads.dedup();
+    reads
+}
+
+/// Whether a run ended at something that the interpreter cannot do.
+fn cannot_run(end: &End) -> bool {
+    matches!(end, End::Obstacle(_) | End::OutOfMemory)
 }

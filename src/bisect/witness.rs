@@ -1,6 +1,6 @@
 //! Two snapshots traced on an input on which they differ.
 
-use super::replay::Replay;
+use super::counterexample::Counterexample;
 use super::{Finding, Symptom};
 use crate::interp::{Harness, Inputs, MAX_STEPS, Scalar, Setup, Trace, Trial, decode};
 use crate::ir::{Shader, Stage};
@@ -8,18 +8,19 @@ use std::sync::Arc;
 
 pub(crate) struct Witness {
     pub symptom: Symptom,
-    /// Those that the two runs read.
+    /// The inputs that the two runs read.
     pub inputs: Inputs,
     pub traces: [Trace; 2],
-    /// The invocation that wrote the wrong output or does not end, and that output before and after.
+    /// The invocation that wrote the wrong output or does not end.
     pub invocation: usize,
+    /// The wrong output, before and after.
     pub outputs: [Option<Scalar>; 2],
-    /// What the earlier snapshot's run cost.
-    pub work: u32,
+    /// How many steps the earlier snapshot's run took.
+    pub steps: u32,
 }
 
 impl Witness {
-    /// Gives nothing unless two valid shaders differ beyond doubt.
+    /// Traces two valid shaders, and returns `None` unless their results differ beyond doubt.
     pub(super) fn of(
         pair: [&Arc<Shader>; 2],
         inputs: &Inputs,
@@ -29,18 +30,18 @@ impl Witness {
         let setup = Setup { inputs_may_move: pair[0].stage != Stage::Vertex, ..Setup::default() };
         let mut harness = Harness::new(&[&pair.map(decode)], inputs, setup);
         let trial = Trial { seed: inputs.seed, ..Trial::default() };
-        let replay = Replay::first(&mut harness, trial, limit, &mut traces)?;
-        let invocation = match (replay.difference.wrong, traces[1].steps.last()) {
+        let example = Counterexample::warm_up_and_check(&mut harness, trial, limit, &mut traces)?;
+        let invocation = match (example.difference.values, traces[1].steps.last()) {
             (None, Some(still_running)) => still_running.invocation,
-            _ => replay.writer().into(),
+            _ => example.writer().into(),
         };
         Some(Self {
-            symptom: replay.difference.symptom(&harness),
-            inputs: replay.inputs(&harness),
+            symptom: example.difference.symptom(&harness),
+            inputs: example.inputs(&harness),
             traces,
             invocation,
-            outputs: replay.outputs(),
-            work: replay.outcomes[0].steps,
+            outputs: example.outputs(),
+            steps: example.outcomes[0].steps,
         })
     }
 
@@ -50,7 +51,7 @@ impl Witness {
             Self::of([&finding.before, &finding.after], &finding.inputs, MAX_STEPS, traces)
         };
         let invocation = trace(Default::default())?.invocation as u16;
-        let witness = trace([(); 2].map(|()| Trace::of_invocation(invocation)))?;
-        Some(witness).filter(|witness| !witness.traces[0].is_cut_short())
+        let witness = trace([Trace::of_invocation(invocation), Trace::of_invocation(invocation)])?;
+        if witness.traces[0].is_cut_short() { None } else { Some(witness) }
     }
 }

@@ -1,8 +1,8 @@
 //! Judges many steps at once. Commands and screens all bisect through this.
 
-use super::apart::judge_apart;
 use super::schedule::schedule;
-use super::{Cause, Judgement, Settings, Unlogged, judge_pair, judge_run, judge_step};
+use super::two_logs::judge_two_logs;
+use super::{Judgement, Settings, Unlogged, judge_pair, judge_run, judge_step};
 use crate::ir::Shader;
 use crate::log::Recording;
 use crate::passes::Run;
@@ -18,7 +18,7 @@ pub enum Task<'a> {
     Run(&'a Run),
     /// A shader before and after an edit.
     Edit(&'a Arc<Shader>, &'a Arc<Shader>),
-    /// A step each of two recordings, which no pass connects.
+    /// One step from each of two recordings, which no pass connects.
     Apart([(&'a Recording, usize); 2]),
     /// A step that has nothing to compare, with the reason.
     Broken(&'static str),
@@ -56,8 +56,8 @@ impl Task<'_> {
             }
             Self::Run(run) => judge_run(run, settings),
             Self::Edit(before, after) => judge_pair(before, after, settings),
-            Self::Apart(sides) => judge_apart(sides, settings),
-            Self::Broken(reason) => Judgement::unknown(Cause::Broken(reason.into())),
+            Self::Apart(sides) => judge_two_logs(sides, settings),
+            Self::Broken(reason) => Judgement::broken(reason),
         };
         Some(Judged { judgement, unlogged: None })
     }

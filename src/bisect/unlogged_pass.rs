@@ -10,8 +10,8 @@ use crate::print::{counted, listed};
 use std::collections::BTreeMap;
 use std::fmt;
 
-/// These move, merge or remove instructions. All that they may add is copies, constants, undefined
-/// values, phis and derefs.
+/// Passes that move, merge or remove instructions. All that they may add is copies, constants,
+/// undefined values, phis and derefs.
 const ADD_NO_OPERATION: [&str; 17] = [
     "nir_convert_to_lcssa",
     "nir_copy_prop",
@@ -32,7 +32,7 @@ const ADD_NO_OPERATION: [&str; 17] = [
     "nir_remove_dead_variables",
 ];
 
-/// These may also replace one intrinsic or texture instruction by others.
+/// Passes that may also replace one intrinsic or texture instruction by others.
 const ADD_NO_ARITHMETIC: [&str; 4] = [
     "nir_lower_var_copies",
     "nir_opt_constant_folding",
@@ -47,17 +47,17 @@ const ADD_NO_ARITHMETIC: [&str; 4] = [
 pub struct Unlogged {
     /// The pass that the log names.
     pub pass: &'static str,
-    /// The opcodes that it never adds, each with how many more of them the snapshot has.
+    /// The opcodes that this pass never adds, each with how many the snapshot has gained.
     pub added: BTreeMap<&'static str, usize>,
 }
 
 impl Unlogged {
     /// Looks for an unlogged pass behind a recorded step that is a finding or a suspect.
     pub fn behind(recording: &Recording, step: usize, judgement: &Judgement) -> Option<Self> {
-        if judgement.verdict.finding().is_none() && judgement.suspect.is_none() {
+        if !judgement.has_difference() {
             return None;
         }
-        let (pass, cannot_add) = limits_of(recording.steps().get(step)?.pass()?)?;
+        let (pass, cannot_add) = restriction_of(recording.steps().get(step)?.pass()?)?;
         // Where a variant starts, the earlier snapshot is only a guess.
         if recording.fork(step).is_some() {
             return None;
@@ -67,24 +67,25 @@ impl Unlogged {
         if before.errors().next().is_some() {
             return None;
         }
-        let had = census(&before.shader, cannot_add);
-        let mut added = census(&after.shader, cannot_add);
+        let old_counts = count_opcodes(&before.shader, cannot_add);
+        let mut added = count_opcodes(&after.shader, cannot_add);
         added.retain(|opcode, count| {
-            *count = count.saturating_sub(had.get(opcode).copied().unwrap_or(0));
+            *count = count.saturating_sub(old_counts.get(opcode).copied().unwrap_or(0));
             *count > 0
         });
-        (!added.is_empty()).then_some(Self { pass, added })
+        if added.is_empty() { None } else { Some(Self { pass, added }) }
     }
 }
 
-type Kind = fn(&Instr) -> bool;
+type InstrFilter = fn(&Instr) -> bool;
 
-/// A pass's name, and the kind of instruction that it never adds.
-fn limits_of(name: &str) -> Option<(&'static str, Kind)> {
-    let within = |passes: &[&'static str], kind: Kind| {
-        passes.iter().find(|pass| **pass == name).map(|&pass| (pass, kind))
-    };
-    within(&ADD_NO_OPERATION, is_operation).or_else(|| within(&ADD_NO_ARITHMETIC, is_arithmetic))
+/// For a pass in one of the lists, its name and the kind of instruction that it never adds.
+fn restriction_of(name: &str) -> Option<(&'static str, InstrFilter)> {
+    if let Some(pass) = ADD_NO_OPERATION.into_iter().find(|&pass| pass == name) {
+        return Some((pass, is_operation));
+    }
+    let pass = ADD_NO_ARITHMETIC.into_iter().find(|&pass| pass == name)?;
+    Some((pass, is_arithmetic))
 }
 
 fn is_arithmetic(instr: &Instr) -> bool {
@@ -95,13 +96,11 @@ fn is_operation(instr: &Instr) -> bool {
     is_arithmetic(instr) || matches!(instr.op, Op::Intrinsic(_) | Op::Tex(_))
 }
 
-/// How often each opcode of a kind occurs.
-fn census(shader: &Shader, kind: Kind) -> BTreeMap<&'static str, usize> {
+/// How often each opcode occurs among the instructions that a filter accepts.
+fn count_opcodes(shader: &Shader, filter: InstrFilter) -> BTreeMap<&'static str, usize> {
     let mut counts = BTreeMap::new();
-    for (_, function) in shader.bodies() {
-        for instr in function.instrs().map(|id| &function[id]).filter(|instr| kind(instr)) {
-            *counts.entry(instr.opcode()).or_default() += 1;
-        }
+    for instr in shader.instrs().filter(|instr| filter(instr)) {
+        *counts.entry(instr.opcode()).or_default() += 1;
     }
     counts
 }

@@ -1,7 +1,7 @@
 //! Where a finding's first wrong value comes from: a line of the source, and an algebraic rule.
 
 use super::Finding;
-use super::dependence::changed;
+use super::dependence::blamed_sites;
 use crate::interp::Site;
 use crate::ir::SourceLine;
 use crate::passes::replay_with;
@@ -10,15 +10,17 @@ use crate::rules::{Book, Rewrite, is_algebraic, observe};
 
 #[doc(hidden)]
 impl Finding {
-    /// Gives nothing if the dumps have no positions.
+    /// The source line of the first wrong value, or `None` if the dumps have no positions.
     pub fn source_line(&self) -> Option<SourceLine> {
-        let (diff, culprit) = (self.diff(), self.culprit.as_ref()?);
-        let earlier = changed(self, &diff).into_iter().map(|site| (Side::Before, site.line()));
+        let culprit = self.culprit.as_ref()?;
+        let diff = self.diff();
+        let earlier = blamed_sites(self, &diff).into_iter().map(|site| (Side::Before, site.line()));
         let mut lines = [(culprit.side, culprit.line)].into_iter().chain(earlier);
         lines.find_map(|(side, line)| diff.printer(side).source_line(line).cloned())
     }
 
-    /// The rule from the book, if its rules repeat the step, or else as the snapshots show it.
+    /// The algebraic rule that made the first wrong value. It comes from `book` if those rules
+    /// reproduce the step, and is otherwise read off the two snapshots.
     pub fn rule(&self, pass: &str, book: Option<&Book>) -> Option<String> {
         if !is_algebraic(pass) {
             return None;
@@ -28,10 +30,10 @@ impl Finding {
             Some(replay) if replay.agrees => replay.run.rewrites_by_rule,
             _ => observe(&diff),
         };
-        let changed = changed(self, &diff);
-        let is_guilty = |rewrite: &&Rewrite| {
-            changed.contains(&Site { function: rewrite.function, instr: rewrite.root })
+        let blamed = blamed_sites(self, &diff);
+        let is_blamed = |rewrite: &&Rewrite| {
+            blamed.contains(&Site { function: rewrite.function, instr: rewrite.root })
         };
-        rewrites.iter().find(is_guilty).map(Rewrite::rule)
+        rewrites.iter().find(is_blamed).map(Rewrite::rule)
     }
 }
