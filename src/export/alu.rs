@@ -1,7 +1,7 @@
 //! ALU instructions and constants.
 
-use super::body::Body;
-use super::source::{Part, Refused, list, string};
+use super::body::BodyWriter;
+use super::cpp::{FixturePart, Refused, list, string};
 use crate::ir::{AluFlags, AluInfo, AluOp, Base, InstrId, Shape, Src, sign_extend, to_float};
 
 /// The flags that Mesa prints from 26.1 on, with their bits in `fp_math_ctrl`.
@@ -15,14 +15,14 @@ const MATH_CONTROLS: [(AluFlags, &str); 7] = [
     (AluFlags::NAN, "nir_fp_preserve_nan"),
 ];
 
-impl Body<'_> {
+impl BodyWriter<'_> {
     pub(super) fn alu(&mut self, id: InstrId, op: AluOp, flags: AluFlags) -> Refused<()> {
         let info = op.info().ok_or_else(|| format!("the opcode {op} is not known"))?;
         let instr = &self.function[id];
         let expression = if self.has_builder(id, op, info) {
             format!("nir_{op}(b, {})", self.operands(id))
         } else {
-            self.source.need(Part::Alu);
+            self.cpp.need(FixturePart::Alu);
             let sources = list(instr.srcs.iter().map(|src| self.swizzled(src)));
             let Shape { bits, components } = instr.shape();
             format!("alu(nir_op_{op}, {components}, {bits}, {{{sources}}})")
@@ -38,16 +38,17 @@ impl Body<'_> {
             (AluFlags::NO_UNSIGNED_WRAP, "no_unsigned_wrap"),
         ];
         for (_, member) in members.iter().filter(|(flag, _)| flags.contains(*flag)) {
-            self.source.line(format_args!("nir_def_as_alu({name})->{member} = true;"));
+            self.cpp.line(format_args!("nir_def_as_alu({name})->{member} = true;"));
         }
         for (_, bit) in MATH_CONTROLS.iter().filter(|(flag, _)| flags.contains(*flag)) {
-            self.source.line(format_args!("nir_def_as_alu({name})->fp_math_ctrl |= {bit};"));
+            self.cpp.line(format_args!("nir_def_as_alu({name})->fp_math_ctrl |= {bit};"));
         }
         Ok(())
     }
 
-    /// Whether the opcode's own function builds just this. It reads every source whole, repeats the
-    /// last component of a narrow one, and leaves out a conversion that changes no size.
+    /// Whether the opcode's function in `nir_builder` builds exactly this instruction. Such a
+    /// function reads every source whole, repeats the last component of a narrow one, and leaves
+    /// out a conversion that changes no size.
     fn has_builder(&self, id: InstrId, op: AluOp, info: &AluInfo) -> bool {
         let instr = &self.function[id];
         let shape = |src: &Src| self.function[src.value].shape();
@@ -56,20 +57,21 @@ impl Body<'_> {
             src.swizzle.len() > last
                 && src.swizzle.lanes().enumerate().all(|(index, lane)| lane == index.min(last))
         };
-        let sources = instr.srcs.iter().zip(info.inputs);
-        let widths = sources.filter(|(_, input)| input.components == 0);
-        let widest = widths.map(|(src, _)| shape(src).components).max();
-        let is_idle_conversion = info.output.bits != 0
+        let per_component =
+            instr.srcs.iter().zip(info.inputs).filter(|(_, input)| input.components == 0);
+        let widest = per_component.map(|(src, _)| shape(src).components).max();
+        let is_no_op_conversion = info.output.bits != 0
             && matches!(info.inputs, [input] if input.bits == 0 && input.base == info.output.base)
             && shape(&instr.srcs[0]).bits == info.output.bits;
         instr.srcs.iter().all(is_whole)
             && (info.output.components != 0 || widest == Some(instr.shape().components))
-            && !is_idle_conversion
+            && !is_no_op_conversion
             && !op.name().contains("replicated")
     }
 
     fn swizzled(&self, src: &Src) -> String {
-        let (def, width) = (self.def(src.value), self.function[src.value].shape().width());
+        let def = self.def(src.value);
+        let width = self.function[src.value].shape().width();
         match src.swizzle.suffix(width).strip_prefix('.') {
             Some(letters) => format!("{{{def}, {}}}", string(letters)),
             None => format!("{{{def}}}"),
@@ -97,7 +99,7 @@ impl Body<'_> {
             (32, 2..=4, _) => format!("nir_imm_ivec{components}(b, {})", integers()),
             (_, 1, _) => format!("nir_imm_intN_t(b, {}, {size})", integers()),
             _ => {
-                self.source.need(Part::Imm);
+                self.cpp.need(FixturePart::Imm);
                 format!("imm({size}, {{{}}})", list(lanes.iter().map(|bits| format!("{bits:#x}"))))
             }
         };
@@ -113,10 +115,17 @@ pub(super) fn float(bits: u64, size: u8) -> String {
     }
 }
 
-/// A large number is mostly a mask or a float's bits, which hex shows better.
-pub(super) fn integer(bits: u64, size: u8) -> String {
-    match sign_extend(bits, size) {
-        small @ -0xffff..=0xffff => small.to_string(),
-        _ => format!("{bits:#x}"),
+/// A literal for an integer. A large one is mostly a mask or a float's bits, which hex shows
+/// better.
+fn integer(bits: u64, size: u8) -> String {
+    match small_integer(bits, size) {
+        Some(number) => number.to_string(),
+        None => format!("{bits:#x}"),
     }
+}
+
+/// The signed value of an integer, if it is small enough to be written in decimal.
+pub(super) fn small_integer(bits: u64, size: u8) -> Option<i64> {
+    let number = sign_extend(bits, size);
+    (-0xffff..=0xffff).contains(&number).then_some(number)
 }

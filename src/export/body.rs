@@ -1,26 +1,27 @@
 //! A function's control flow, phis and calls, and the C++ variables that hold its values.
 
 use super::Refusal;
+use super::cpp::{CppWriter, FixturePart, Refused, list};
 use super::scopes::Scopes;
 use super::shader::{Declarations, parameters};
-use super::source::{Part, Refused, Source, list};
 use crate::ir::{BlockId, Call, Function, Id, Instr, InstrId, Jump, Node, Op, Shape, Table, Usage};
 use rustc_hash::FxHashSet;
 
-pub(super) struct Body<'a> {
-    pub source: &'a mut Source,
+pub(super) struct BodyWriter<'a> {
+    pub cpp: &'a mut CppWriter,
     pub declared: &'a Declarations<'a>,
     pub function: &'a Function,
     pub usage: Usage,
     pub scopes: Scopes,
+    /// The C++ variable of each value.
     names: Table<InstrId, String>,
-    /// As Mesa will number them, whatever the text did.
+    /// The number that Mesa will give each block, which may differ from that in the dump.
     block_numbers: Table<BlockId, usize>,
 }
 
-impl<'a> Body<'a> {
+impl<'a> BodyWriter<'a> {
     pub fn write(
-        source: &'a mut Source,
+        cpp: &'a mut CppWriter,
         declared: &'a Declarations<'a>,
         function: &'a Function,
     ) -> Result<(), Refusal> {
@@ -31,8 +32,15 @@ impl<'a> Body<'a> {
         for (number, block) in function.blocks_in_order().enumerate() {
             block_numbers[block] = number;
         }
-        let (usage, scopes, names) = (Usage::of(function), Scopes::of(function), names(function));
-        let mut body = Self { source, declared, function, usage, scopes, names, block_numbers };
+        let mut body = Self {
+            cpp,
+            declared,
+            function,
+            usage: Usage::of(function),
+            scopes: Scopes::of(function),
+            names: value_names(function),
+            block_numbers,
+        };
         for position in 0..function.layout.len() {
             body.node(position)?;
         }
@@ -41,24 +49,24 @@ impl<'a> Body<'a> {
 
     fn node(&mut self, position: usize) -> Result<(), Refusal> {
         let function = self.function;
-        let at = |id: InstrId| move |cause| Refusal { line: function[id].line, cause };
+        let refusal_at = |id: InstrId| move |cause| Refusal { line: function[id].line, cause };
         match function.layout[position] {
             Node::Block(block) => {
                 for id in function.instrs_in(block) {
-                    self.instr(id).map_err(at(id))?;
+                    self.instr(id).map_err(refusal_at(id))?;
                 }
                 for phi in self.scopes.late_phis.remove(&block).unwrap_or_default() {
                     self.add_phi_sources(phi);
                 }
             }
-            Node::If(head) | Node::Loop(head) => self.head(head).map_err(at(head))?,
+            Node::If(head) | Node::Loop(head) => self.head(head).map_err(refusal_at(head))?,
             Node::Else(_) if self.is_empty_else(position) => {}
             Node::Else(_) => self.next_part("nir_push_else"),
             Node::Continue(_) => self.next_part("nir_push_continue"),
             Node::End(head) => {
                 let pop = if function[head].is_loop() { "nir_pop_loop" } else { "nir_pop_if" };
-                self.source.close();
-                self.source.line(format_args!("{pop}(b, NULL);"));
+                self.cpp.close();
+                self.cpp.line(format_args!("{pop}(b, NULL);"));
             }
         }
         Ok(())
@@ -72,18 +80,18 @@ impl<'a> Body<'a> {
     }
 
     fn next_part(&mut self, push: &str) {
-        self.source.close();
-        self.source.line(format_args!("{push}(b, NULL);"));
-        self.source.open();
+        self.cpp.close();
+        self.cpp.line(format_args!("{push}(b, NULL);"));
+        self.cpp.open();
     }
 
     fn head(&mut self, head: InstrId) -> Refused<()> {
         let hoisted = self.scopes.hoisted.remove(&head).unwrap_or_default();
-        for ty in ["nir_def", "nir_deref_instr", "nir_tex_instr"] {
-            let own = hoisted.iter().filter(|&&id| c_type(&self.function[id]) == ty);
-            let names = list(own.map(|&id| format!("*{}", self.names[id])));
+        for ty in [CType::Def, CType::Deref, CType::Tex] {
+            let of_type = hoisted.iter().filter(|&&id| CType::of(&self.function[id]) == ty);
+            let names = list(of_type.map(|&id| format!("*{}", self.names[id])));
             if !names.is_empty() {
-                self.source.line(format_args!("{ty} {names};"));
+                self.cpp.line(format_args!("{} {names};", ty.name()));
             }
         }
         let (push, kind, hint) = match &self.function[head].op {
@@ -92,14 +100,14 @@ impl<'a> Body<'a> {
             _ => unreachable!("the layout holds only ifs and loops"),
         };
         match hint.as_str() {
-            "" => self.source.line(format_args!("{push};")),
+            "" => self.cpp.line(format_args!("{push};")),
             "flatten" | "don't flatten" | "divergent always taken" | "unroll" | "don't unroll" => {
                 let control = hint.replace('\'', "").replace(' ', "_");
-                self.source.line(format_args!("{push}->control = nir_{kind}_control_{control};"));
+                self.cpp.line(format_args!("{push}->control = nir_{kind}_control_{control};"));
             }
             _ => return Err(format!("the hint `{hint}` is not known")),
         }
-        self.source.open();
+        self.cpp.open();
         Ok(())
     }
 
@@ -115,7 +123,7 @@ impl<'a> Body<'a> {
             Op::Intrinsic(intrinsic) => self.intrinsic(id, intrinsic)?,
             Op::Call(call) => self.call(id, call)?,
             Op::Jump(Jump::Break | Jump::Continue | Jump::Return | Jump::Halt | Jump::Abort) => {
-                self.source.line(format_args!("nir_jump(b, nir_jump_{});", function[id].opcode()));
+                self.cpp.line(format_args!("nir_jump(b, nir_jump_{});", function[id].opcode()));
             }
             Op::Jump(_) | Op::If(_) | Op::Loop(..) | Op::Unknown(_) => {
                 return Err("this line cannot be read".into());
@@ -129,29 +137,30 @@ impl<'a> Body<'a> {
         if self.scopes.is_used[id] {
             self.bind(id, expression);
         } else {
-            self.source.line(format_args!("{expression};"));
+            self.cpp.line(format_args!("{expression};"));
         }
     }
 
-    /// The same, and then sets members of the instruction.
+    /// Like `define`, and then sets members of the instruction.
     pub fn define_with(&mut self, id: InstrId, expression: &str, settings: &[String]) {
         if settings.is_empty() {
-            return self.define(id, expression);
+            self.define(id, expression);
+            return;
         }
         let name = self.bind(id, expression);
         for setting in settings {
-            self.source.line(format_args!("{name}->{setting};"));
+            self.cpp.line(format_args!("{name}->{setting};"));
         }
     }
 
-    /// Names an instruction's result in any case, and gives that name.
+    /// Like `define`, but names the result even if it is unused, and returns that name.
     pub fn bind(&mut self, id: InstrId, expression: &str) -> String {
         let name = self.names[id].clone();
         if self.scopes.is_hoisted[id] {
-            self.source.line(format_args!("{name} = {expression};"));
+            self.cpp.line(format_args!("{name} = {expression};"));
         } else {
-            self.source
-                .line(format_args!("{} *{name} = {expression};", c_type(&self.function[id])));
+            let ty = CType::of(&self.function[id]).name();
+            self.cpp.line(format_args!("{ty} *{name} = {expression};"));
         }
         name
     }
@@ -162,9 +171,9 @@ impl<'a> Body<'a> {
 
     /// A value as a `nir_def *`.
     pub fn def(&self, id: InstrId) -> String {
-        match c_type(&self.function[id]) {
-            "nir_def" => self.names[id].clone(),
-            _ => format!("&{}->def", self.names[id]),
+        match CType::of(&self.function[id]) {
+            CType::Def => self.names[id].clone(),
+            CType::Deref | CType::Tex => format!("&{}->def", self.names[id]),
         }
     }
 
@@ -177,12 +186,12 @@ impl<'a> Body<'a> {
         if self.function.instrs_in(self.function.block_at(0)).next() == Some(id) {
             self.define(id, &format!("nir_undef(b, {components}, {bits})"));
         } else {
-            self.source.need(Part::Undef);
+            self.cpp.need(FixturePart::Undef);
             self.define(id, &format!("undef({components}, {bits})"));
         }
     }
 
-    /// In the order of their blocks.
+    /// A phi's sources, each as the number of its block and its value, in the order of the blocks.
     fn phi_sources(&self, id: InstrId) -> Vec<(usize, String)> {
         let sources = self.function[id].phi_sources();
         let mut sources = Vec::from_iter(
@@ -193,16 +202,19 @@ impl<'a> Body<'a> {
     }
 
     fn phi(&mut self, id: InstrId) {
-        let (function, sources) = (self.function, self.phi_sources(id));
+        let function = self.function;
+        let sources = self.phi_sources(id);
         let block = function.block_of(id).unwrap_or(function.exit);
-        let previous = self.scopes.positions[block].checked_sub(1).map(|at| function.layout[at]);
+        let previous =
+            self.scopes.positions[block].checked_sub(1).map(|position| function.layout[position]);
         if let (Some(Node::End(head)), [(_, then), (_, otherwise)]) = (previous, &sources[..])
             && !function[head].is_loop()
         {
-            return self.define(id, &format!("nir_if_phi(b, {then}, {otherwise})"));
+            self.define(id, &format!("nir_if_phi(b, {then}, {otherwise})"));
+            return;
         }
         let Shape { bits, components } = function[id].shape();
-        self.source.need(Part::Phi);
+        self.cpp.need(FixturePart::Phi);
         self.bind(id, &format!("phi({components}, {bits})"));
         if sources.iter().all(|(from, _)| *from < self.block_numbers[block]) {
             self.add_phi_sources(id);
@@ -212,7 +224,7 @@ impl<'a> Body<'a> {
     fn add_phi_sources(&mut self, id: InstrId) {
         let sources = self.phi_sources(id).into_iter();
         let sources = list(sources.map(|(from, value)| format!("{{{from}, {value}}}")));
-        self.source.line(format_args!("add_phi_srcs({}, {{{sources}}});", self.names[id]));
+        self.cpp.line(format_args!("add_phi_srcs({}, {{{sources}}});", self.names[id]));
     }
 
     fn call(&mut self, id: InstrId, call: &Call) -> Refused<()> {
@@ -221,8 +233,9 @@ impl<'a> Body<'a> {
         }
         let shapes = Vec::from_iter(self.function[id].operands().map(|v| self.function[v].shape()));
         let fits = |callee: &Function| {
-            let own = parameters(callee).unwrap_or_default();
-            callee.name == call.callee && own.iter().map(|own| own.shape).eq(shapes.iter().copied())
+            let parameters = parameters(callee).unwrap_or_default();
+            callee.name == call.callee
+                && parameters.iter().map(|parameter| parameter.shape).eq(shapes.iter().copied())
         };
         let functions = self.declared.shader.functions.iter();
         let callees = Vec::from_iter(functions.filter(|(_, callee)| fits(callee)));
@@ -236,26 +249,46 @@ impl<'a> Body<'a> {
             _ => return Err(format!("the dump does not say which {} this calls", call.callee)),
         };
         if shapes.is_empty() {
-            self.source.line(format_args!("nir_build_call(b, {callee}, 0, NULL);"));
+            self.cpp.line(format_args!("nir_build_call(b, {callee}, 0, NULL);"));
         } else {
             let arguments = self.operands(id);
-            self.source.line(format_args!("nir_call(b, {callee}, {arguments});"));
+            self.cpp.line(format_args!("nir_call(b, {callee}, {arguments});"));
         }
         Ok(())
     }
 }
 
-fn c_type(instr: &Instr) -> &'static str {
-    match instr.op {
-        Op::Deref(_) => "nir_deref_instr",
-        Op::Tex(_) => "nir_tex_instr",
-        _ => "nir_def",
+/// What the C++ variable of a value points to.
+#[derive(Clone, Copy, PartialEq)]
+enum CType {
+    Def,
+    Deref,
+    Tex,
+}
+
+impl CType {
+    fn of(instr: &Instr) -> Self {
+        match instr.op {
+            Op::Deref(_) => Self::Deref,
+            Op::Tex(_) => Self::Tex,
+            _ => Self::Def,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Def => "nir_def",
+            Self::Deref => "nir_deref_instr",
+            Self::Tex => "nir_tex_instr",
+        }
     }
 }
 
-/// `%4` becomes `v4`, so that the test can be read beside the dump.
-fn names(function: &Function) -> Table<InstrId, String> {
-    let (mut names, mut taken) = (function.arena().side(String::new()), FxHashSet::default());
+/// Names each value's C++ variable. `%4` becomes `v4`, so that the test can be read beside the
+/// dump.
+fn value_names(function: &Function) -> Table<InstrId, String> {
+    let mut names = function.arena().side(String::new());
+    let mut taken = FxHashSet::default();
     for id in function.instrs() {
         names[id] = match function[id].def {
             Some(def) if taken.insert(def.number) => format!("v{}", def.number),

@@ -1,7 +1,7 @@
 //! The lines of a header that say how the shader runs. Those that Mesa gathers from the code are
 //! left out.
 
-use super::source::{Refused, Source, word};
+use super::cpp::{CppWriter, Refused, word};
 use crate::ir::{Field, Shader, Stage};
 
 pub(super) fn stage(shader: &Shader) -> Refused<String> {
@@ -11,21 +11,23 @@ pub(super) fn stage(shader: &Shader) -> Refused<String> {
     Ok(format!("MESA_SHADER_{}", word(shader.stage.name())?.to_ascii_uppercase()))
 }
 
-pub(super) fn write(source: &mut Source, shader: &Shader) -> Refused<()> {
+pub(super) fn write(cpp: &mut CppWriter, shader: &Shader) -> Refused<()> {
     for Field { key, value } in &shader.header {
         let Some(value) = value.as_deref() else { continue };
         match (key.as_str(), value) {
             ("max_subgroup_size", "128") | ("min_subgroup_size", "1") => {}
-            ("workgroup_size" | "workgroup-size", _) => workgroup_size(source, value),
+            ("workgroup_size" | "workgroup-size", _) => workgroup_size(cpp, value),
             ("prev_stage" | "next_stage", _) if value.starts_with("MESA_SHADER_") => {
-                source.line(format_args!("b->shader->info.{key} = {};", word(value)?));
+                cpp.line(format_args!("b->shader->info.{key} = {};", word(value)?));
             }
             ("input_primitive" | "output_primitive", _) if value != "UNKNOWN" => {
-                source.line(format_args!("b->shader->info.gs.{key} = MESA_PRIM_{};", word(value)?));
+                cpp.line(format_args!("b->shader->info.gs.{key} = MESA_PRIM_{};", word(value)?));
             }
             _ => {
-                if let Some(member) = member(key).filter(|_| is_literal(value)) {
-                    source.line(format_args!("b->shader->{member} = {value};"));
+                if let Some(member) = member(key)
+                    && is_nonzero_literal(value)
+                {
+                    cpp.line(format_args!("b->shader->{member} = {value};"));
                 }
             }
         }
@@ -33,6 +35,7 @@ pub(super) fn write(source: &mut Source, shader: &Shader) -> Refused<()> {
     Ok(())
 }
 
+/// The member of `nir_shader` that holds a key of the header.
 fn member(key: &str) -> Option<String> {
     Some(match key {
         "float_controls_execution_mode"
@@ -51,8 +54,8 @@ fn member(key: &str) -> Option<String> {
     })
 }
 
-/// A truth value or a number that is not the default.
-fn is_literal(value: &str) -> bool {
+/// Whether a value is `true` or a number other than 0, and so differs from the default.
+fn is_nonzero_literal(value: &str) -> bool {
     let number = match value.strip_prefix("0x") {
         Some(digits) => u32::from_str_radix(digits, 16),
         None => value.parse(),
@@ -60,12 +63,12 @@ fn is_literal(value: &str) -> bool {
     value == "true" || number.is_ok_and(|number| number != 0)
 }
 
-fn workgroup_size(source: &mut Source, value: &str) {
+fn workgroup_size(cpp: &mut CppWriter, value: &str) {
     let sizes = value.split([',', ' ']).filter_map(|size| size.parse::<u16>().ok());
     for (axis, size) in sizes.take(3).enumerate().filter(|&(_, size)| size != 1) {
-        source.line(format_args!("b->shader->info.workgroup_size[{axis}] = {size};"));
+        cpp.line(format_args!("b->shader->info.workgroup_size[{axis}] = {size};"));
     }
     if value.contains("variable") {
-        source.line("b->shader->info.workgroup_size_variable = true;");
+        cpp.line("b->shader->info.workgroup_size_variable = true;");
     }
 }

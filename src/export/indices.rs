@@ -1,6 +1,6 @@
 //! An intrinsic's indices, from the printer's spelling to that of `nir_builder`.
 
-use super::source::{Part, Refused, Source, enumerator, list, word};
+use super::cpp::{CppWriter, FixturePart, Refused, enumerator, list, word};
 use super::{tex, variables};
 use crate::ir::{Attribute, Dim, Intrinsic, IntrinsicOp, Key};
 
@@ -20,8 +20,19 @@ const IO_FLAGS: [(&str, &str); 12] = [
     ("no_validate", "no_validate"),
 ];
 
-/// Each index as a member's name and its value.
-pub(super) fn spell(source: &mut Source, intrinsic: &Intrinsic) -> Refused<Vec<(String, String)>> {
+/// An index as a member of the builder's struct of indices, and a C++ expression for it.
+pub(super) struct IndexSetting {
+    pub member: String,
+    pub value: String,
+}
+
+impl IndexSetting {
+    pub fn is_zero(&self) -> bool {
+        self.value == "0"
+    }
+}
+
+pub(super) fn spell(cpp: &mut CppWriter, intrinsic: &Intrinsic) -> Refused<Vec<IndexSetting>> {
     let mut indices = Vec::new();
     for (key, attribute) in &intrinsic.indices {
         let text = attribute.to_string();
@@ -43,9 +54,9 @@ pub(super) fn spell(source: &mut Source, intrinsic: &Intrinsic) -> Refused<Vec<(
             (Key::SwizzleMask, _) => swizzle_mask(intrinsic.op, &text)?,
             (Key::Io, _) => io_semantics(intrinsic)?,
             (_, Attribute::Number(number)) => numeric(member, *number),
-            (_, Attribute::Text(text)) => named(source, member, text)?,
+            (_, Attribute::Text(text)) => named(cpp, member, text)?,
         };
-        indices.push((member.into(), value));
+        indices.push(IndexSetting { member: member.into(), value });
     }
     Ok(indices)
 }
@@ -55,8 +66,10 @@ fn mask(bits: u32) -> String {
 }
 
 fn numeric(member: &str, number: i64) -> String {
+    if number == 0 {
+        return "0".into();
+    }
     match member {
-        _ if number == 0 => "0".into(),
         "access" | "src_access" | "dst_access" => format!("(gl_access_qualifier){number}"),
         _ if member.contains("base_type") => format!("(glsl_base_type){number}"),
         // Mesa prints every index as signed, but only the base is.
@@ -65,7 +78,7 @@ fn numeric(member: &str, number: i64) -> String {
     }
 }
 
-fn named(source: &mut Source, member: &str, text: &str) -> Refused<String> {
+fn named(cpp: &mut CppWriter, member: &str, text: &str) -> Refused<String> {
     let prefixed = |prefix: &str, text: &str| Ok(format!("{prefix}{}", word(text)?));
     match (member, text) {
         ("access" | "src_access" | "dst_access", "none") | ("memory_semantics", "NONE") => {
@@ -93,7 +106,7 @@ fn named(source: &mut Source, member: &str, text: &str) -> Refused<String> {
         ("image_dim", _) => Ok(tex::dimension(Dim::named(text))?.into()),
         ("format", _) => format(text),
         ("desc_type", _) => {
-            source.need(Part::Vulkan);
+            cpp.need(FixturePart::Vulkan);
             prefixed("VK_DESCRIPTOR_TYPE_", descriptor_type(text)?)
         }
         ("io_xfb" | "io_xfb2", _) => transform_feedback(text),
@@ -103,7 +116,8 @@ fn named(source: &mut Source, member: &str, text: &str) -> Refused<String> {
     }
 }
 
-/// C++ makes an integer of two enumerators, so their union needs a cast.
+/// Spells flags that are joined by `|`. The union of two enumerators is an integer in C++, and so
+/// needs a cast.
 fn flags(ty: &str, text: &str, flag: impl Fn(&str) -> Refused<String>) -> Refused<String> {
     let flags = text.split('|').map(flag).collect::<Refused<Vec<_>>>()?;
     Ok(match &flags[..] {
@@ -165,7 +179,7 @@ fn numbers(text: &str) -> Vec<u32> {
     text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
 }
 
-/// Packs fields of some bits each, the first lowest.
+/// Packs fields of `bits` bits each into a word, with the first in the lowest bits.
 fn packed(fields: impl DoubleEndedIterator<Item = u32>, bits: u32) -> u32 {
     fields.rev().fold(0, |word, field| word << bits | field)
 }
@@ -189,12 +203,12 @@ fn io_semantics(intrinsic: &Intrinsic) -> Refused<String> {
     };
     let words = Vec::from_iter(text.split(' '));
     let mut members = vec![format!(".location = {}", variables::location(words[0])?)];
-    for own in &words[1..] {
-        match own.strip_prefix("slots=").map(str::parse::<u8>) {
+    for setting in &words[1..] {
+        match setting.strip_prefix("slots=").map(str::parse::<u8>) {
             Some(Ok(1)) => {}
             Some(Ok(slots @ 2..)) => members.push(format!(".num_slots = {slots}")),
-            None if IO_FLAGS.iter().any(|(flag, _)| flag == own) => {}
-            _ => return Err(format!("the I/O semantics `{own}` cannot be exported")),
+            None if IO_FLAGS.iter().any(|(flag, _)| flag == setting) => {}
+            _ => return Err(format!("the I/O semantics `{setting}` cannot be exported")),
         }
     }
     for (flag, member) in IO_FLAGS {
@@ -207,7 +221,8 @@ fn io_semantics(intrinsic: &Intrinsic) -> Refused<String> {
     Ok(format!("{{{}}}", list(members)))
 }
 
-/// Reads such as `xfb(components=0..1 buffer=0 offset=8)`, which covers two first components.
+/// Spells an index such as `xfb(components=0..1 buffer=0 offset=8)`. One index holds the outputs
+/// that start at two neighbouring components.
 fn transform_feedback(text: &str) -> Refused<String> {
     let inside = text.split_once('(').map_or("", |(_, inside)| inside.trim_end_matches(')'));
     if inside.is_empty() {

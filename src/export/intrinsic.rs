@@ -1,17 +1,17 @@
 //! Intrinsics, through the functions of `nir_builder`.
 
-use super::body::Body;
-use super::indices;
-use super::source::{Refused, list};
+use super::body::BodyWriter;
+use super::cpp::{Refused, list};
+use super::indices::{self, IndexSetting};
 use crate::ir::{InstrId, Intrinsic, IntrinsicOp, Key, Shape};
 
-impl Body<'_> {
+impl BodyWriter<'_> {
     pub(super) fn intrinsic(&mut self, id: InstrId, intrinsic: &Intrinsic) -> Refused<()> {
-        let (op, instr) = (intrinsic.op, &self.function[id]);
+        let op = intrinsic.op;
+        let instr = &self.function[id];
         let info = op.info().ok_or_else(|| format!("the intrinsic @{op} is not known"))?;
-        let (zeros, indices): (Vec<_>, Vec<_>) = indices::spell(self.source, intrinsic)?
-            .into_iter()
-            .partition(|(_, value)| value == "0");
+        let (zeros, indices): (Vec<_>, Vec<_>) =
+            indices::spell(self.cpp, intrinsic)?.into_iter().partition(IndexSetting::is_zero);
         if let Some(expression) = self.plain_access(id, intrinsic, indices.len()) {
             self.define(id, &expression);
             return Ok(());
@@ -25,7 +25,9 @@ impl Body<'_> {
             arguments.push(bits.to_string());
         }
         arguments.extend(instr.operands().map(|value| self.def(value)));
-        let indices = list(indices.iter().map(|(member, value)| format!(".{member} = {value}")));
+        let indices = list(
+            indices.iter().map(|IndexSetting { member, value }| format!(".{member} = {value}")),
+        );
         let expression = if op.is_derivative() {
             format!("nir_{op}(b, {})", self.operands(id))
         } else if intrinsic.indices.is_empty() {
@@ -41,7 +43,7 @@ impl Body<'_> {
             _ => false,
         };
         let resets =
-            Vec::from_iter(zeros.iter().map(|(member, _)| &member[..]).filter(has_default));
+            Vec::from_iter(zeros.iter().map(|index| index.member.as_str()).filter(has_default));
         if resets.is_empty() {
             self.define(id, &expression);
             return Ok(());
@@ -49,23 +51,30 @@ impl Body<'_> {
         let built = match instr.def {
             Some(_) => format!("nir_def_as_intrinsic({})", self.bind(id, &expression)),
             None => {
-                self.source.line(format_args!("{expression};"));
+                self.cpp.line(format_args!("{expression};"));
                 "nir_instr_as_intrinsic(nir_builder_last_instr(b))".into()
             }
         };
         for member in resets {
             let zero = if member.ends_with("_type") { "nir_type_invalid" } else { "0" };
-            self.source.line(format_args!("nir_intrinsic_set_{member}({built}, {zero});"));
+            self.cpp.line(format_args!("nir_intrinsic_set_{member}({built}, {zero});"));
         }
         Ok(())
     }
 
     /// The short form of a load, store or copy, given how many of its indices are not zero.
-    fn plain_access(&self, id: InstrId, intrinsic: &Intrinsic, indices: usize) -> Option<String> {
-        let (function, operands) = (self.function, Vec::from_iter(self.function[id].operands()));
+    fn plain_access(
+        &self,
+        id: InstrId,
+        intrinsic: &Intrinsic,
+        nonzero_indices: usize,
+    ) -> Option<String> {
+        let function = self.function;
+        let operands = Vec::from_iter(function[id].operands());
         let shape = function[*operands.first()?].deref()?.ty.shape();
-        let (deref, mask) = (self.name(operands[0]), intrinsic.write_mask());
-        Some(match (intrinsic.op, &operands[1..], indices) {
+        let deref = self.name(operands[0]);
+        let mask = intrinsic.write_mask();
+        Some(match (intrinsic.op, &operands[1..], nonzero_indices) {
             (IntrinsicOp::LoadDeref, [], 0) if shape == Some(function[id].shape()) => {
                 format!("nir_load_deref(b, {deref})")
             }
@@ -80,7 +89,8 @@ impl Body<'_> {
     }
 }
 
-/// The table gives these any width, as a later Mesa does.
+/// Whether an intrinsic has a fixed width in Mesa 26.0, although our table gives it any width, as a
+/// later Mesa does.
 fn has_fixed_width_in_26_0(op: IntrinsicOp) -> bool {
     use IntrinsicOp::*;
     matches!(op, LoadUserDataAmd | LoadTextureHandleAgx | GlobalAtomicPco | GlobalAtomicSwapPco)

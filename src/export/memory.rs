@@ -3,11 +3,11 @@
 //! That evaluator has one flat memory, and takes whatever it does not compute as an input. This
 //! finds the inputs that it needs, and notices where that model does not fit the run.
 
-use super::source::Refused;
+use super::cpp::Refused;
 use crate::interp::{Component, Marks, Origin, Scalar, Site, Step, Trace};
 use crate::ir::{
-    ArrayIndex, Deref, Function, Instr, InstrId, Intrinsic, IntrinsicOp, Key, Link, Mode, Op, Role,
-    Shader, Shape, SlotKind, Stage, Table, Usage, VarId, mask,
+    ArrayIndex, Deref, Function, Id, Instr, InstrId, Intrinsic, IntrinsicOp, Key, Link, Mode, Op,
+    Role, Shader, Shape, SlotKind, Stage, Table, Usage, VarId, mask,
 };
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -17,7 +17,7 @@ pub(super) const DISCARDED: &str = "discarded";
 /// What one invocation read and wrote.
 #[derive(Default)]
 pub(super) struct Memory {
-    /// What it read before it wrote there.
+    /// The locations that it read before it wrote them, with their values.
     pub inputs: BTreeMap<String, Component>,
     /// An undefined value happened not to be zero.
     pub has_set_undefined: bool,
@@ -29,26 +29,29 @@ pub(super) struct Memory {
 
 #[derive(Clone)]
 enum Value {
-    Lanes(Vec<Scalar>),
-    Path(Path),
+    Data(Vec<Scalar>),
+    Pointer(Location),
 }
 
+/// A place in the evaluator's memory.
 #[derive(Clone, Default)]
-struct Path {
+struct Location {
     name: String,
-    /// It holds nothing until the shader writes it.
+    /// The location holds nothing until the shader writes it.
     is_temporary: bool,
     is_output: bool,
 }
 
-struct Follower<'a> {
+struct AccessTracer<'a> {
     shader: &'a Shader,
     variable_names: &'a Table<VarId, String>,
     usages: Vec<Usage>,
     values: FxHashMap<Site, Value>,
-    /// Of the latest call of each function.
+    /// The arguments of the latest call of each function.
     arguments: FxHashMap<&'a str, Vec<Option<Value>>>,
+    /// How many vertices have been emitted.
     vertex: u64,
+    /// How many results have been fetched under each name.
     fetches: FxHashMap<String, usize>,
     memory: Memory,
 }
@@ -60,7 +63,7 @@ impl Memory {
         trace: &Trace,
         invocation: usize,
     ) -> Refused<Self> {
-        let mut follower = Follower {
+        let mut tracer = AccessTracer {
             shader,
             variable_names,
             usages: shader.functions.values().map(Usage::of).collect(),
@@ -72,15 +75,15 @@ impl Memory {
         };
         for (index, step) in trace.steps.iter().enumerate() {
             if step.invocation == invocation {
-                follower.step(index, step)?;
+                tracer.step(index, step)?;
             }
         }
-        Ok(follower.memory)
+        Ok(tracer.memory)
     }
 }
 
-impl Path {
-    /// One component of a vector. A scalar is its own.
+impl Location {
+    /// The location of one component of a vector. That of a scalar has no index.
     fn lane(&self, lane: usize, components: u8) -> Self {
         match components {
             1 => self.clone(),
@@ -93,7 +96,7 @@ fn indexed(name: &str, index: impl std::fmt::Display) -> String {
     format!("{name}[{index}]")
 }
 
-impl<'a> Follower<'a> {
+impl<'a> AccessTracer<'a> {
     fn function(&self, site: Site) -> &'a Function {
         &self.shader.functions[site.function]
     }
@@ -104,7 +107,7 @@ impl<'a> Follower<'a> {
 
     fn value(&self, site: Site, value: InstrId) -> Option<Value> {
         match self.function(site)[value].constant() {
-            Some(bits) => Some(Value::Lanes(bits.iter().map(|&bits| Scalar::new(bits)).collect())),
+            Some(bits) => Some(Value::Data(bits.iter().map(|&bits| Scalar::new(bits)).collect())),
             None => self.values.get(&Site { instr: value, ..site }).cloned(),
         }
     }
@@ -115,43 +118,44 @@ impl<'a> Follower<'a> {
 
     fn number(&self, site: Site, position: usize) -> Refused<u64> {
         match self.source(site, position) {
-            Some(Value::Lanes(lanes)) if !lanes.is_empty() => Ok(lanes[0].bits),
+            Some(Value::Data(lanes)) if !lanes.is_empty() => Ok(lanes[0].bits),
             _ => Err("it computes with addresses that are not printed".into()),
         }
     }
 
-    fn path(&self, site: Site, position: usize) -> Refused<Path> {
+    fn pointer(&self, site: Site, position: usize) -> Refused<Location> {
         match self.source(site, position) {
-            Some(Value::Path(path)) => Ok(path),
+            Some(Value::Pointer(location)) => Ok(location),
             _ => Err("it goes through a pointer that is computed".into()),
         }
     }
 
     fn step(&mut self, index: usize, step: &Step) -> Refused<()> {
-        let (site, instr) = (step.site, self.instr(step.site));
+        let site = step.site;
+        let instr = self.instr(site);
         let value = match &instr.op {
-            Op::Deref(deref) => Some(Value::Path(self.deref(site, deref)?)),
+            Op::Deref(deref) => Some(Value::Pointer(self.deref(site, deref)?)),
             Op::Intrinsic(intrinsic) => self.intrinsic(index, step, intrinsic)?,
             Op::Tex(tex) => {
                 let name = match tex.roles.iter().position(|&role| role == Role::TextureDeref) {
-                    Some(position) => self.path(site, position)?.name,
+                    Some(position) => self.pointer(site, position)?.name,
                     None => indexed("texture", tex.texture.unwrap_or(0)),
                 };
                 self.fetch(step, &name)?;
-                data(step)
+                plain_result(step)
             }
             Op::Undef => {
                 let size = instr.shape().bits;
                 self.memory.has_set_undefined |=
-                    step.results.iter().any(|own| own.bits & mask(size) != 0);
-                data(step)
+                    step.results.iter().any(|lane| lane.bits & mask(size) != 0);
+                plain_result(step)
             }
             Op::Call(call) => {
                 let arguments = instr.operands().map(|value| self.value(site, value)).collect();
                 self.arguments.insert(&call.callee, arguments);
                 None
             }
-            _ => data(step),
+            _ => plain_result(step),
         };
         match value {
             Some(value) => self.values.insert(site, value),
@@ -160,17 +164,17 @@ impl<'a> Follower<'a> {
         Ok(())
     }
 
-    fn deref(&self, site: Site, deref: &Deref) -> Refused<Path> {
+    fn deref(&self, site: Site, deref: &Deref) -> Refused<Location> {
         if let Link::Var(id) = deref.link {
             let variable = &self.shader.variables[id];
             let is_local = matches!(variable.mode, Mode::FunctionTemp | Mode::ShaderTemp);
-            return Ok(Path {
+            return Ok(Location {
                 name: self.variable_names[id].clone(),
                 is_temporary: is_local && variable.initializer().is_none(),
                 is_output: variable.mode == Mode::ShaderOut,
             });
         }
-        let parent = self.path(site, 0)?;
+        let parent = self.pointer(site, 0)?;
         let name = match &deref.link {
             Link::Member(member) => format!("{}.{member}", parent.name),
             Link::Array(ArrayIndex::Value) => indexed(&parent.name, self.number(site, 1)?),
@@ -180,7 +184,7 @@ impl<'a> Follower<'a> {
             Link::Cast { .. } => parent.name.clone(),
             _ => return Err("it uses a wildcard, or a pointer as an array".into()),
         };
-        Ok(Path { name, ..parent })
+        Ok(Location { name, ..parent })
     }
 
     fn intrinsic(
@@ -190,7 +194,8 @@ impl<'a> Follower<'a> {
         intrinsic: &Intrinsic,
     ) -> Refused<Option<Value>> {
         use IntrinsicOp::*;
-        let (site, instr) = (step.site, self.instr(step.site));
+        let site = step.site;
+        let instr = self.instr(site);
         let number = |key| intrinsic.number(key).unwrap_or(0);
         match intrinsic.op {
             CopyDeref => self.copy(index, step)?,
@@ -198,23 +203,27 @@ impl<'a> Follower<'a> {
                 return Err(format!("it runs @{}", intrinsic.op));
             }
             LoadParam => {
-                let arguments = self.arguments.get(self.function(site).name.as_str());
-                return Ok(
-                    arguments.and_then(|all| all.get(number(Key::ParamIdx) as usize)?.clone())
-                );
+                let Some(arguments) = self.arguments.get(self.function(site).name.as_str()) else {
+                    return Ok(None);
+                };
+                return Ok(arguments.get(number(Key::ParamIdx) as usize).cloned().flatten());
             }
             DeclReg if number(Key::NumArrayElems) > 0 => {
                 return Err("it has an array of registers".into());
             }
             DeclReg => {
                 let name = format!("{site:?}");
-                return Ok(Some(Value::Path(Path { name, is_temporary: true, is_output: false })));
+                return Ok(Some(Value::Pointer(Location {
+                    name,
+                    is_temporary: true,
+                    is_output: false,
+                })));
             }
             VulkanResourceIndex => {
                 let binding =
                     format!("set[{}].binding[{}]", number(Key::DescSet), number(Key::Binding));
                 let name = indexed(&binding, self.number(site, 0)?);
-                return Ok(Some(Value::Path(Path { name, ..Path::default() })));
+                return Ok(Some(Value::Pointer(Location { name, ..Location::default() })));
             }
             LoadVulkanDescriptor => return Ok(self.source(site, 0)),
             ResourceIntel => return Ok(self.source(site, 1)),
@@ -228,13 +237,17 @@ impl<'a> Follower<'a> {
             EmitVertex | EmitVertexWithCounter => self.vertex += 1,
             op if instr.def.is_some() && !op.name().starts_with("load_") => {
                 self.fetch(step, op.name())?;
-                return Ok(data(step));
+                return Ok(plain_result(step));
             }
             _ if instr.def.is_some() => {
                 for lane in 0..instr.shape().width() {
-                    self.load(step, lane, self.location(site, intrinsic, site.instr, lane)?)?;
+                    self.load(
+                        step,
+                        lane,
+                        self.accessed_location(site, intrinsic, site.instr, lane)?,
+                    )?;
                 }
-                return Ok(data(step));
+                return Ok(plain_result(step));
             }
             _ if intrinsic.index(Key::WriteMask).is_some() => self.store(index, site, intrinsic)?,
             _ => {}
@@ -244,7 +257,7 @@ impl<'a> Follower<'a> {
 
     fn component(&self, site: Site, value: InstrId, lane: usize, scalar: Scalar) -> Component {
         let size = self.function(site)[value].shape().bits;
-        let base = self.usages[crate::ir::Id::index(site.function)].of_lane(value, lane);
+        let base = self.usages[site.function.index()].of_lane(value, lane);
         Component { bits: scalar.bits & mask(size), size, base, is_defined: scalar.is_defined() }
     }
 
@@ -254,14 +267,18 @@ impl<'a> Follower<'a> {
         let result = indexed(name, *count);
         *count += 1;
         for lane in 0..step.results.len() {
-            self.load(step, lane, Path { name: indexed(&result, lane), ..Path::default() })?;
+            self.load(
+                step,
+                lane,
+                Location { name: indexed(&result, lane), ..Location::default() },
+            )?;
         }
         Ok(())
     }
 
     fn copy(&mut self, index: usize, step: &Step) -> Refused<()> {
         let site = step.site;
-        let (to, from) = (self.path(site, 0)?, self.path(site, 1)?);
+        let (to, from) = (self.pointer(site, 0)?, self.pointer(site, 1)?);
         let target =
             self.instr(site).operands().next().and_then(|id| self.function(site)[id].deref());
         let vector = target.and_then(|deref| Some((deref.ty.shape()?, deref.ty.numeric()?.base)));
@@ -272,20 +289,24 @@ impl<'a> Follower<'a> {
             return Err("it copies the output of a geometry shader".into());
         }
         for (lane, scalar) in step.results.iter().enumerate() {
-            let (bits, is_defined) = (scalar.bits & mask(size), scalar.is_defined());
-            let value = Component { bits, size, base: Some(base), is_defined };
+            let value = Component {
+                bits: scalar.bits & mask(size),
+                size,
+                base: Some(base),
+                is_defined: scalar.is_defined(),
+            };
             self.read(from.lane(lane, components), value)?;
             self.write((index, lane), to.lane(lane, components), value);
         }
         Ok(())
     }
 
-    fn write(&mut self, origin: Origin, location: Path, value: Component) {
+    fn write(&mut self, origin: Origin, location: Location, value: Component) {
         self.memory.contents.insert(location.name.clone(), value);
         self.memory.stores.insert(origin, location.name);
     }
 
-    fn load(&mut self, step: &Step, lane: usize, location: Path) -> Refused<()> {
+    fn load(&mut self, step: &Step, lane: usize, location: Location) -> Refused<()> {
         match step.results.get(lane) {
             Some(&scalar) if !scalar.has(Marks::POINTER) => {
                 self.read(location, self.component(step.site, step.site.instr, lane, scalar))
@@ -294,9 +315,11 @@ impl<'a> Follower<'a> {
         }
     }
 
-    fn read(&mut self, location: Path, read: Component) -> Refused<()> {
+    fn read(&mut self, location: Location, read: Component) -> Refused<()> {
+        if !read.is_defined {
+            return Ok(());
+        }
         match self.memory.contents.get(&location.name) {
-            _ if !read.is_defined => {}
             Some(held) if (held.bits, held.size) == (read.bits, read.size) => {}
             None if !location.is_temporary => {
                 self.memory.inputs.insert(location.name.clone(), read);
@@ -308,8 +331,8 @@ impl<'a> Follower<'a> {
     }
 
     fn store(&mut self, index: usize, site: Site, intrinsic: &Intrinsic) -> Refused<()> {
-        let position = usize::from(intrinsic.op == IntrinsicOp::StoreDeref);
-        let (Some(value), Some(Value::Lanes(lanes))) =
+        let position = if intrinsic.op == IntrinsicOp::StoreDeref { 1 } else { 0 };
+        let (Some(value), Some(Value::Data(lanes))) =
             (self.instr(site).operands().nth(position), self.source(site, position))
         else {
             return Err("it stores a pointer".into());
@@ -317,38 +340,40 @@ impl<'a> Follower<'a> {
         let written =
             lanes.iter().enumerate().filter(|(lane, _)| intrinsic.write_mask() >> lane & 1 == 1);
         for (count, (lane, &scalar)) in written.enumerate() {
-            let location = self.location(site, intrinsic, value, lane)?;
+            let location = self.accessed_location(site, intrinsic, value, lane)?;
             self.write((index, count), location, self.component(site, value, lane, scalar));
         }
         Ok(())
     }
 
-    fn location(
+    fn accessed_location(
         &self,
         site: Site,
         intrinsic: &Intrinsic,
-        data: InstrId,
+        value: InstrId,
         lane: usize,
-    ) -> Refused<Path> {
-        let (name, shape) = (intrinsic.op.name(), self.function(site)[data].shape());
-        let mut path = match name.split_once('_').map_or(name, |(_, stem)| stem) {
+    ) -> Refused<Location> {
+        let name = intrinsic.op.name();
+        let shape = self.function(site)[value].shape();
+        let mut location = match name.split_once('_').map_or(name, |(_, stem)| stem) {
             "deref" | "reg" => {
-                let whole = self.path(site, usize::from(intrinsic.op == IntrinsicOp::StoreReg))?;
-                whole.lane(lane, shape.components)
+                let position = if intrinsic.op == IntrinsicOp::StoreReg { 1 } else { 0 };
+                self.pointer(site, position)?.lane(lane, shape.components)
             }
-            stem => Path {
-                name: self.lowered(site, intrinsic, stem, lane as u64, shape.bits)?,
+            stem => Location {
+                name: self.lowered_name(site, intrinsic, stem, lane as u64, shape.bits)?,
                 is_temporary: false,
                 is_output: stem == "output",
             },
         };
-        if path.is_output && self.shader.stage == Stage::Geometry {
-            path.name = format!("vertex[{}].{}", self.vertex, path.name);
+        if location.is_output && self.shader.stage == Stage::Geometry {
+            location.name = format!("vertex[{}].{}", self.vertex, location.name);
         }
-        Ok(path)
+        Ok(location)
     }
 
-    fn lowered(
+    /// Names one component of an access that has no deref, by its indices and its sources.
+    fn lowered_name(
         &self,
         site: Site,
         intrinsic: &Intrinsic,
@@ -361,14 +386,17 @@ impl<'a> Follower<'a> {
         if number(Key::OffsetShift).is_some_and(|shift| shift > 0) {
             return Err("it has offsets that are shifted".into());
         }
+        // The value of a store and the barycentrics of a load are no part of the address.
         let skips_first = instr.def.is_none() || intrinsic.op == IntrinsicOp::LoadInterpolatedInput;
-        let mut sources = usize::from(skips_first)..instr.srcs.len();
-        let (mut name, mut last) = (stem.to_string(), lane + number(Key::Component).unwrap_or(0));
+        let first = if skips_first { 1 } else { 0 };
+        let mut sources = first..instr.srcs.len();
+        let mut name = stem.to_string();
+        let mut last_index = lane + number(Key::Component).unwrap_or(0);
         if intrinsic.index(Key::AlignMul).is_some()
             && let Some(offset) = sources.next_back()
         {
             let start = number(Key::Base).unwrap_or(0) + lane * u64::from(size) / 8;
-            last = start.wrapping_add(self.number(site, offset)?);
+            last_index = start.wrapping_add(self.number(site, offset)?);
         } else if intrinsic.index(Key::Io).is_some() {
             // From 128 on, slots are not numbered as in Mesa.
             let slot = intrinsic.slot(SlotKind::Varying).filter(|slot| slot.number < 128);
@@ -380,12 +408,14 @@ impl<'a> Follower<'a> {
         for position in sources {
             name = indexed(&name, self.number(site, position)?);
         }
-        Ok(indexed(&name, last))
+        Ok(indexed(&name, last_index))
     }
 }
 
 /// A step's result, unless that is an address that only nirscope's interpreter understands.
-fn data(step: &Step) -> Option<Value> {
-    let is_plain = step.results.iter().all(|scalar| !scalar.has(Marks::POINTER));
-    is_plain.then(|| Value::Lanes(step.results.to_vec()))
+fn plain_result(step: &Step) -> Option<Value> {
+    if step.results.iter().any(|scalar| scalar.has(Marks::POINTER)) {
+        return None;
+    }
+    Some(Value::Data(step.results.to_vec()))
 }

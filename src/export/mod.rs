@@ -5,30 +5,32 @@
 
 mod alu;
 mod body;
-mod check;
+mod cpp;
 mod deref;
 mod header;
 mod indices;
 mod intrinsic;
 mod memory;
+mod output_check;
 mod passes;
 mod scopes;
 mod shader;
-mod source;
 mod tex;
 mod types;
 mod variables;
 
+pub use cpp::BLANK;
 pub use passes::likely_runs;
-pub use source::BLANK;
 
 use crate::bisect::{Finding, Symptom};
 use crate::ir::Shader;
 use crate::passes::{Invocation, Pass};
-use check::OutputCheck;
-use source::Source;
+use cpp::CppWriter;
+use output_check::OutputCheck;
 use std::fmt;
+use std::sync::Arc;
 
+/// A C++ file with one test.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Test {
@@ -43,19 +45,19 @@ pub struct Test {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Refusal {
-    /// Of the input, or 0.
+    /// The line of the input that is at fault, or 0.
     pub line: u32,
     pub cause: String,
 }
 
 /// A test that builds a shader, validates it, and then runs some C++ statements.
 pub fn snapshot(shader: &Shader, statements: Option<&str>) -> Result<Test, Refusal> {
-    let mut source = built(shader)?;
+    let mut cpp = write_shader(shader)?;
     match statements {
-        Some(statements) => statements.lines().for_each(|line| source.line(line)),
-        None => source.blank("run a pass on b->shader, and check its result."),
+        Some(statements) => cpp.lines(statements),
+        None => cpp.fill_in("run a pass on b->shader, and check its result."),
     }
-    finish(source, shader, "nir_snapshot_test", "shader")
+    finish(cpp, shader, "nir_snapshot_test", "shader")
 }
 
 /// A test that runs a pass on a finding's earlier snapshot, by `statements` if those are given.
@@ -64,67 +66,68 @@ pub fn finding(
     pass: Option<&str>,
     statements: Option<&str>,
 ) -> Result<Test, Refusal> {
-    let mut source = built(&finding.before)?;
+    let mut cpp = write_shader(&finding.before)?;
     let check = match finding.symptom {
         Symptom::Invalid(_) => None,
         _ => Some(OutputCheck::of(finding)),
     };
-    let must_stay = matches!(check, Some(Err(_))) && pass.is_some_and(|own| is_idle(own, finding));
-    if must_stay {
-        source.line("const char *unchanged = nir_shader_as_str(b->shader, b->shader);");
+    let expects_no_change = matches!(check, Some(Err(_)))
+        && pass.is_some_and(|pass| leaves_unchanged(pass, &finding.before));
+    if expects_no_change {
+        cpp.line("const char *unchanged = nir_shader_as_str(b->shader, b->shader);");
     }
     match statements {
-        Some(statements) => statements.lines().for_each(|line| source.line(line)),
-        None => passes::write_run(&mut source, pass),
+        Some(statements) => cpp.lines(statements),
+        None => passes::write_run(&mut cpp, pass),
     }
-    source.line("nir_validate_shader(b->shader, \"after the pass\");");
+    cpp.line("nir_validate_shader(b->shader, \"after the pass\");");
     let mut unchecked = None;
     if let Some(check) = check {
-        source.gap();
+        cpp.empty_line();
         match check {
-            Ok(check) => check.write(&mut source),
-            Err(_) if must_stay => {
-                source.comment("The pass has nothing to do in this shader.");
-                source.line("EXPECT_STREQ(nir_shader_as_str(b->shader, b->shader), unchanged);");
+            Ok(check) => check.write(&mut cpp),
+            Err(_) if expects_no_change => {
+                cpp.comment("The pass has nothing to do in this shader.");
+                cpp.line("EXPECT_STREQ(nir_shader_as_str(b->shader, b->shader), unchanged);");
             }
             Err(cause) => {
-                source.blank(&format!(
+                cpp.fill_in(&format!(
                     "the code that the mended pass gives, which bin/nir-test-runner.py can write \
                      here. With the bug, {}. No output is checked, since {cause}.",
                     finding.symptom
                 ));
-                source.line("check_nir_string(NIR_REFERENCE_SHADER(R\"(");
-                source.line(")\"));");
+                cpp.line("check_nir_string(NIR_REFERENCE_SHADER(R\"(");
+                cpp.line(")\"));");
                 unchecked = Some(cause);
             }
         }
     }
     let stem = pass.filter(|pass| passes::is_function(pass));
     let fixture = format!("{}_regression_test", stem.unwrap_or("nir"));
-    Ok(Test { unchecked, ..finish(source, &finding.before, &fixture, "keeps_the_results")? })
+    Ok(Test { unchecked, ..finish(cpp, &finding.before, &fixture, "keeps_the_results")? })
 }
 
-/// Whether our own version of a pass, which has no settings to guess, leaves the shader alone.
-fn is_idle(pass: &str, finding: &Finding) -> bool {
-    let own = Pass::named(pass).filter(|_| passes::needs_nothing(pass));
-    own.is_some_and(|own| {
-        Invocation::new(own).run(&finding.before).is_ok_and(|run| run.rewrites == 0)
-    })
+/// Whether our own version of a pass, which has no settings to guess, leaves a shader alone.
+fn leaves_unchanged(name: &str, shader: &Arc<Shader>) -> bool {
+    let Some(pass) = Pass::named(name) else { return false };
+    passes::needs_nothing(name)
+        && Invocation::new(pass).run(shader).is_ok_and(|run| run.rewrites == 0)
 }
 
-fn built(shader: &Shader) -> Result<Source, Refusal> {
-    let mut source = Source::default();
-    shader::build(&mut source, shader)?;
-    source.gap();
-    source.line("nir_validate_shader(b->shader, \"as built\");");
-    source.gap();
-    Ok(source)
+/// Starts a test with the statements that build and validate a shader.
+fn write_shader(shader: &Shader) -> Result<CppWriter, Refusal> {
+    let mut cpp = CppWriter::default();
+    shader::build(&mut cpp, shader)?;
+    cpp.empty_line();
+    cpp.line("nir_validate_shader(b->shader, \"as built\");");
+    cpp.empty_line();
+    Ok(cpp)
 }
 
-fn finish(source: Source, shader: &Shader, fixture: &str, name: &str) -> Result<Test, Refusal> {
-    let blanks = source.blanks;
+fn finish(cpp: CppWriter, shader: &Shader, fixture: &str, name: &str) -> Result<Test, Refusal> {
+    let blanks = cpp.blanks;
     Ok(Test {
-        text: source.into_file(fixture, &header::stage(shader)?, name),
+        text: cpp.into_file(fixture, &header::stage(shader)?, name),
         blanks,
         unchecked: None,
     })
@@ -133,6 +136,12 @@ fn finish(source: Source, shader: &Shader, fixture: &str, name: &str) -> Result<
 impl From<String> for Refusal {
     fn from(cause: String) -> Self {
         Self { line: 0, cause }
+    }
+}
+
+impl From<&str> for Refusal {
+    fn from(cause: &str) -> Self {
+        cause.to_string().into()
     }
 }
 

@@ -4,14 +4,17 @@
 //! options, or takes arguments. For the last two it has a row for each setting that is worth trying
 //! against a real Mesa.
 
-use super::source::{BLANK, Source, word};
+use super::cpp::{BLANK, CppWriter, word};
 use crate::bisect::Finding;
 use crate::passes::replay_with;
 use crate::rules::Book;
 
+/// A row of `passes.tsv`.
 struct Row {
     needs: Needs,
+    /// C++ statements that go before the call.
     setup: Option<&'static str>,
+    /// The call's arguments after the shader.
     arguments: Option<&'static str>,
 }
 
@@ -24,16 +27,17 @@ enum Needs {
 
 fn rows(pass: &str) -> impl Iterator<Item = Row> {
     include_str!("passes.tsv").lines().skip(1).filter_map(move |line| {
-        let mut columns = line.split('\t').map(|text| Some(text).filter(|&text| text != "-"));
-        if columns.next()? != Some(pass) {
+        let mut columns = line.split('\t');
+        if columns.next()? != pass {
             return None;
         }
-        let needs = match columns.next()?? {
+        let needs = match columns.next()? {
             "nothing" => Needs::Nothing,
             "options" => Needs::Options,
             _ => Needs::Arguments,
         };
-        Some(Row { needs, setup: columns.next()?, arguments: columns.next()? })
+        let optional = |text| if text == "-" { None } else { Some(text) };
+        Some(Row { needs, setup: optional(columns.next()?), arguments: optional(columns.next()?) })
     })
 }
 
@@ -41,7 +45,7 @@ fn rows(pass: &str) -> impl Iterator<Item = Row> {
 pub fn likely_runs(finding: &Finding, pass: &str, book: Option<&Book>) -> Vec<String> {
     let run = |setup: Option<&str>, arguments: Option<&str>| {
         let mut lines = Vec::new();
-        if setup.or(arguments).is_some() {
+        if setup.is_some() || arguments.is_some() {
             lines.push("/* The driver's settings are not known, but these show the bug. */".into());
         }
         lines.extend(setup.map(String::from));
@@ -50,8 +54,11 @@ pub fn likely_runs(finding: &Finding, pass: &str, book: Option<&Book>) -> Vec<St
         lines.join("\n")
     };
     let mut runs = Vec::from_iter(rows(pass).map(|row| run(row.setup, row.arguments)));
-    if book.is_some() && !runs.is_empty() {
-        runs.extend(inferred_options(finding, pass, book).map(|setup| run(Some(&setup), None)));
+    if book.is_some()
+        && !runs.is_empty()
+        && let Some(setup) = inferred_options(finding, pass, book)
+    {
+        runs.push(run(Some(&setup), None));
     }
     runs
 }
@@ -62,7 +69,7 @@ fn inferred_options(finding: &Finding, pass: &str, book: Option<&Book>) -> Optio
     let switches =
         replay.assumed.iter().filter_map(|fact| word(fact.strip_prefix("options->")?).ok());
     let lines = Vec::from_iter(switches.map(|switch| format!("options.{switch} = true;")));
-    (!lines.is_empty()).then(|| lines.join("\n"))
+    if lines.is_empty() { None } else { Some(lines.join("\n")) }
 }
 
 pub(super) fn needs_nothing(pass: &str) -> bool {
@@ -75,20 +82,21 @@ pub(super) fn is_function(pass: &str) -> bool {
 }
 
 /// Writes the call of a pass, and marks what it needs beyond the shader.
-pub(super) fn write_run(source: &mut Source, pass: Option<&str>) {
+pub(super) fn write_run(cpp: &mut CppWriter, pass: Option<&str>) {
     let Some(pass) = pass.filter(|pass| is_function(pass)) else {
-        source.blanks += 1;
-        return source.line(format_args!("#error \"{BLANK}: run the pass on b->shader.\""));
+        cpp.blanks += 1;
+        cpp.line(format_args!("#error \"{BLANK}: run the pass on b->shader.\""));
+        return;
     };
     match rows(pass).next().map(|row| row.needs) {
-        Some(Needs::Nothing) => source.line(format_args!("{pass}(b->shader);")),
+        Some(Needs::Nothing) => cpp.line(format_args!("{pass}(b->shader);")),
         Some(Needs::Options) => {
-            source.blank("the members of `options` that the driver sets and the pass reads.");
-            source.line(format_args!("{pass}(b->shader);"));
+            cpp.fill_in("the members of `options` that the driver sets and the pass reads.");
+            cpp.line(format_args!("{pass}(b->shader);"));
         }
         Some(Needs::Arguments) | None => {
-            source.blanks += 1;
-            source.line(format_args!("{pass}(b->shader, /* {BLANK}: the driver's arguments */);"));
+            cpp.blanks += 1;
+            cpp.line(format_args!("{pass}(b->shader, /* {BLANK}: the driver's arguments */);"));
         }
     }
 }

@@ -11,9 +11,10 @@ pub(super) struct Scopes {
     pub hoisted: FxHashMap<InstrId, Vec<InstrId>>,
     pub is_hoisted: Table<InstrId, bool>,
     pub is_used: Table<InstrId, bool>,
-    /// The phis that get their sources at the end of each block, where the last of them exists.
+    /// For each block, the phis that get their sources at its end, since it is their last
+    /// predecessor and does not come before them.
     pub late_phis: FxHashMap<BlockId, Vec<InstrId>>,
-    /// Each block's place in the layout.
+    /// Each block's position in the layout.
     pub positions: Table<BlockId, usize>,
 }
 
@@ -38,7 +39,7 @@ impl Scopes {
         scopes
     }
 
-    /// Gives the position of each value's last use.
+    /// Notes the used values and the late phis, and returns the position of each value's last use.
     fn find_uses(&mut self, function: &Function) -> Table<InstrId, usize> {
         let mut last_uses = function.arena().side(0);
         for id in function.instrs_and_heads() {
@@ -46,7 +47,9 @@ impl Scopes {
             let mut position = self.positions[block];
             let predecessors = function[id].phi_sources().map(|(from, _)| from);
             let latest = predecessors.max_by_key(|&from| self.positions[from]);
-            if let Some(latest) = latest.filter(|&latest| self.positions[latest] >= position) {
+            if let Some(latest) = latest
+                && self.positions[latest] >= position
+            {
                 self.late_phis.entry(latest).or_default().push(id);
                 position = self.positions[latest];
                 last_uses[id] = last_uses[id].max(position);
@@ -60,7 +63,8 @@ impl Scopes {
     }
 
     fn hoist(&mut self, function: &Function, last_uses: &Table<InstrId, usize>) {
-        // The constructs around a block, from the outermost, each with the end of the part in hand.
+        // The constructs around a block, from the outermost, each with the end of its branch or
+        // body.
         let mut open: Vec<(InstrId, usize)> = Vec::new();
         for (position, &node) in function.layout.iter().enumerate() {
             if let Node::Block(block) = node {
@@ -83,10 +87,12 @@ impl Scopes {
     }
 }
 
-/// A dump hides which constant a literal index is. The nearest of that value prints the same.
+/// Chooses a constant for each deref with a literal index. A dump hides which constant that is, but
+/// the nearest dominating one of that value prints the same.
 fn constant_indices(function: &Function) -> FxHashMap<InstrId, InstrId> {
     let dominance = Dominance::of(function, &Cfg::of(function));
-    let (mut constants, mut indices) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default());
+    let mut constants = FxHashMap::<_, Vec<_>>::default();
+    let mut indices = FxHashMap::default();
     for block in function.blocks_in_order() {
         for id in function.instrs_in(block) {
             let size = function[id].shape().bits;

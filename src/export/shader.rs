@@ -1,7 +1,7 @@
 //! A whole shader as calls of `nir_builder`: its header, types, variables and functions.
 
-use super::body::Body;
-use super::source::{Part, Refused, Source, list, string};
+use super::body::BodyWriter;
+use super::cpp::{CppWriter, FixturePart, Refused, list, string};
 use super::types::Types;
 use super::{Refusal, header, variables};
 use crate::ir::{
@@ -16,6 +16,7 @@ pub(super) struct Declarations<'a> {
     /// The variables that a deref names.
     named: FxHashSet<VarId>,
     pub variables: Table<VarId, String>,
+    /// The name is empty for a function that is not declared.
     pub functions: Table<FunctionId, String>,
 }
 
@@ -24,49 +25,52 @@ pub(super) struct Parameter<'a> {
     name: &'a str,
 }
 
-pub(super) fn build(source: &mut Source, shader: &Shader) -> Result<(), Refusal> {
+pub(super) fn build(cpp: &mut CppWriter, shader: &Shader) -> Result<(), Refusal> {
     if shader.is_excerpt() || shader.is_text() {
-        return Err("only a whole shader can be built, and this is a part of one"
-            .to_string()
-            .into());
-    } else if let Some(fault) = validate(shader, Target::Any).first() {
-        return Err(format!("the shader is not valid: {}", fault.message).into());
-    } else if shader.bodies().next().is_none() {
-        return Err("the shader has no code".to_string().into());
+        return Err("only a whole shader can be built, and this is a part of one".into());
     }
-    header::write(source, shader)?;
-    let types = Types::declare(source, shader)?;
-    let (variables, functions) =
-        (shader.variables.side(String::new()), shader.functions.side(String::new()));
-    let mut declared =
-        Declarations { shader, types, named: shader.named_variables(), variables, functions };
-    declared.add_variables(source, None)?;
-    let is_plain = |function: &Function| {
-        function.name == "main" && parameters(function).is_ok_and(|found| found.is_empty())
+    if let Some(fault) = validate(shader, Target::Any).first() {
+        return Err(format!("the shader is not valid: {}", fault.message).into());
+    }
+    if shader.bodies().next().is_none() {
+        return Err("the shader has no code".into());
+    }
+    header::write(cpp, shader)?;
+    let types = Types::declare(cpp, shader)?;
+    let mut declared = Declarations {
+        shader,
+        types,
+        named: shader.named_variables(),
+        variables: shader.variables.side(String::new()),
+        functions: shader.functions.side(String::new()),
+    };
+    declared.add_variables(cpp, None)?;
+    let is_plain_main = |function: &Function| {
+        function.name == "main" && parameters(function).is_ok_and(|list| list.is_empty())
     };
     let needed = needed_functions(shader);
-    let is_lone_main = matches!(needed[..], [only] if is_plain(&shader.functions[only]));
+    let is_lone_main = matches!(needed[..], [only] if is_plain_main(&shader.functions[only]));
     if !is_lone_main {
-        declared.add_functions(source, &needed)?;
+        declared.add_functions(cpp, &needed)?;
     }
     for (id, function) in shader.bodies() {
-        source.gap();
+        cpp.empty_line();
         if !is_lone_main {
             let name = &declared.functions[id];
-            source.line(format_args!("*b = nir_builder_at(nir_after_impl({name}->impl));"));
-            source.open();
+            cpp.line(format_args!("*b = nir_builder_at(nir_after_impl({name}->impl));"));
+            cpp.open();
         }
-        declared.add_variables(source, Some(id))?;
-        source.gap();
-        Body::write(source, &declared, function)?;
+        declared.add_variables(cpp, Some(id))?;
+        cpp.empty_line();
+        BodyWriter::write(cpp, &declared, function)?;
         if !is_lone_main {
-            source.close();
+            cpp.close();
         }
     }
     Ok(())
 }
 
-/// Those that have a body or are called.
+/// The functions that have a body or are called.
 fn needed_functions(shader: &Shader) -> Vec<FunctionId> {
     let callee = |instr: &Instr| {
         if let Op::Call(call) = &instr.op { Some(call.callee.clone()) } else { None }
@@ -79,39 +83,44 @@ fn needed_functions(shader: &Shader) -> Vec<FunctionId> {
 
 impl Declarations<'_> {
     /// Declares the locals of a function, or else the globals.
-    fn add_variables(&mut self, source: &mut Source, owner: Option<FunctionId>) -> Refused<()> {
-        source.gap();
+    fn add_variables(&mut self, cpp: &mut CppWriter, owner: Option<FunctionId>) -> Refused<()> {
+        cpp.empty_line();
         for (id, variable) in self.shader.variables.iter() {
-            let local_to = variable.owner.or(self.shader.entry_point());
-            let home = if variable.mode == Mode::FunctionTemp { local_to } else { None };
+            let scope = match variable.mode {
+                Mode::FunctionTemp => variable.owner.or(self.shader.entry_point()),
+                _ => None,
+            };
             let is_used = self.named.contains(&id);
-            if home == owner && (is_used || variable.declaration.is_some()) {
+            if scope == owner && (is_used || variable.declaration.is_some()) {
                 self.variables[id] =
-                    variables::declare(source, &self.types, self.shader.stage, variable, is_used)?;
+                    variables::declare(cpp, &self.types, self.shader.stage, variable, is_used)?;
             }
         }
         Ok(())
     }
 
-    /// The fixture has made one function, which becomes the first that has a body.
-    fn add_functions(&mut self, source: &mut Source, needed: &[FunctionId]) -> Refused<()> {
+    /// Declares the functions. The fixture has made one already, which becomes the first that has a
+    /// body.
+    fn add_functions(&mut self, cpp: &mut CppWriter, needed: &[FunctionId]) -> Refused<()> {
         let shader = self.shader;
         let first = shader.bodies().next().map(|(id, _)| id);
         for &id in needed {
             let function = &shader.functions[id];
-            let (name, printed) = (source.fresh_name(&function.name, "fn"), string(&function.name));
+            let name = cpp.fresh_name(&function.name, "fn");
+            let printed = string(&function.name);
+            let is_first = first == Some(id);
             let is_entry_point = shader.entry_point() == Some(id);
-            source.gap();
-            if first == Some(id) {
-                source.line(format_args!("nir_function *{name} = b->impl->function;"));
-                source.line(format_args!("{name}->name = ralloc_strdup({name}, {printed});"));
+            cpp.empty_line();
+            if is_first {
+                cpp.line(format_args!("nir_function *{name} = b->impl->function;"));
+                cpp.line(format_args!("{name}->name = ralloc_strdup({name}, {printed});"));
             } else {
-                source.line(format_args!(
+                cpp.line(format_args!(
                     "nir_function *{name} = nir_function_create(b->shader, {printed});"
                 ));
             }
-            if is_entry_point != (first == Some(id)) {
-                source.line(format_args!("{name}->is_entrypoint = {is_entry_point};"));
+            if is_entry_point != is_first {
+                cpp.line(format_args!("{name}->is_entrypoint = {is_entry_point};"));
             }
             let tags = [
                 ("(inline)", "should_inline"),
@@ -119,20 +128,20 @@ impl Declarations<'_> {
                 ("(exported)", "is_exported"),
             ];
             for (_, member) in tags.iter().filter(|(tag, _)| function.signature.contains(tag)) {
-                source.line(format_args!("{name}->{member} = true;"));
+                cpp.line(format_args!("{name}->{member} = true;"));
             }
-            set_parameters(source, &name, &parameters(function)?);
-            if first != Some(id) && !function.layout.is_empty() {
-                source.line(format_args!("nir_function_impl_create({name});"));
+            set_parameters(cpp, &name, &parameters(function)?);
+            if !is_first && !function.layout.is_empty() {
+                cpp.line(format_args!("nir_function_impl_create({name});"));
             }
             self.functions[id] = name;
         }
         for (id, function) in shader.bodies() {
             let Some(preamble) = &function.preamble else { continue };
             let preamble = shader.function_named(preamble).ok_or("the preamble is missing")?;
-            let (own, preamble) = (&self.functions[id], &self.functions[preamble]);
-            source.line(format_args!("{preamble}->is_preamble = true;"));
-            source.line(format_args!("{own}->impl->preamble = {preamble};"));
+            let (name, preamble) = (&self.functions[id], &self.functions[preamble]);
+            cpp.line(format_args!("{preamble}->is_preamble = true;"));
+            cpp.line(format_args!("{name}->impl->preamble = {preamble};"));
         }
         Ok(())
     }
@@ -148,14 +157,18 @@ pub(super) fn parameters(function: &Function) -> Refused<Vec<Parameter<'_>>> {
     let unknown = || format!("the dump does not give the parameters of {}", function.name);
     let parameter = |text| {
         let (shape, name) = str::split_once(text, ' ').unwrap_or((text, ""));
+        // A signature such as `(2 params)` gives only their number.
+        if name == "params" {
+            return None;
+        }
         let (bits, components) = shape.split_once('x').unwrap_or((shape, "1"));
         let shape = Shape::new(bits.parse().ok()?, components.parse().ok()?);
-        Some(Parameter { shape, name }).filter(|_| name != "params")
+        Some(Parameter { shape, name })
     };
     inside.split(", ").map(|text| parameter(text).ok_or_else(unknown)).collect()
 }
 
-fn set_parameters(source: &mut Source, function: &str, parameters: &[Parameter]) {
+fn set_parameters(cpp: &mut CppWriter, function: &str, parameters: &[Parameter]) {
     if parameters.is_empty() {
         return;
     }
@@ -167,6 +180,6 @@ fn set_parameters(source: &mut Source, function: &str, parameters: &[Parameter])
         };
         format!("{{.num_components = {}, .bit_size = {}{rest}}}", shape.components, shape.bits)
     });
-    source.need(Part::Params);
-    source.line(format_args!("set_params({function}, {{{}}});", list(spelt)));
+    cpp.need(FixturePart::Params);
+    cpp.line(format_args!("set_params({function}, {{{}}});", list(spelt)));
 }

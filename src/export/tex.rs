@@ -1,8 +1,8 @@
 //! Texture instructions.
 
-use super::body::Body;
+use super::body::BodyWriter;
+use super::cpp::{FixturePart, Refused, list, word};
 use super::indices::alu_type;
-use super::source::{Part, Refused, list, word};
 use crate::ir::{Dim, InstrId, Role, Tex, TexFlags, TexOp};
 
 pub(super) fn dimension(dim: Dim) -> Refused<&'static str> {
@@ -21,7 +21,7 @@ pub(super) fn dimension(dim: Dim) -> Refused<&'static str> {
     })
 }
 
-impl Body<'_> {
+impl BodyWriter<'_> {
     pub(super) fn tex(&mut self, id: InstrId, tex: &Tex) -> Refused<()> {
         let instr = &self.function[id];
         let sampler = self.declared.shader.sampler_of(self.function, instr);
@@ -34,23 +34,26 @@ impl Body<'_> {
         for (role, value) in tex.roles.iter().zip(instr.operands()) {
             sources.push(format!("{{nir_tex_src_{}, {}}}", word(role.name())?, self.def(value)));
         }
-        let (dim, ty, width) =
-            (dimension(sampler.dim)?, alu_type(&tex.result_type)?, instr.shape().width());
+        let dim = dimension(sampler.dim)?;
+        let ty = alu_type(&tex.result_type)?;
+        let width = instr.shape().width();
         let expression =
             format!("tex(nir_texop_{op}, {dim}, {ty}, {width}, {{{}}})", list(sources));
         let mut settings = self.unprinted_settings(id, tex, sampler.dim, sampler.array);
         settings.extend(printed_settings(tex)?);
-        self.source.need(Part::Tex);
+        self.cpp.need(FixturePart::Tex);
         self.define_with(id, &expression, &settings);
         Ok(())
     }
 
-    /// What the widths of its sources and result imply.
+    /// The members that a dump does not print, as the widths of the sources and the result imply
+    /// them.
     fn unprinted_settings(&self, id: InstrId, tex: &Tex, dim: Dim, is_array: bool) -> Vec<String> {
         let instr = &self.function[id];
         let width_of = |role| instr.source(role).map(|value| self.function[value].shape().width());
-        let (coord, step) = (width_of(Role::Coord), width_of(Role::Offset).or(width_of(Role::Ddx)));
-        let width = instr.shape().width() - usize::from(tex.flags.contains(TexFlags::SPARSE));
+        let coord = width_of(Role::Coord);
+        let residency_width = if tex.flags.contains(TexFlags::SPARSE) { 1 } else { 0 };
+        let width = instr.shape().width() - residency_width;
         let is_array = match (tex.op, coord, width_of(Role::Offset)) {
             (TexOp::Txs, ..) => width > if dim == Dim::Cube { 2 } else { dim.coordinates() },
             (_, Some(coord), Some(offset)) => coord > offset,
@@ -67,8 +70,11 @@ impl Body<'_> {
         let set = flags.iter().filter(|(_, is_set)| *is_set);
         let mut settings = Vec::from_iter(set.map(|(member, _)| format!("{member} = true")));
         // A driver can have packed the coordinate into a source of its own.
-        if let (None, Some(step)) = (coord, step) {
-            settings.push(format!("coord_components = {}", step + usize::from(is_array)));
+        if coord.is_none()
+            && let Some(axes) = width_of(Role::Offset).or(width_of(Role::Ddx))
+        {
+            let components = if is_array { axes + 1 } else { axes };
+            settings.push(format!("coord_components = {components}"));
         }
         settings
     }
@@ -87,8 +93,9 @@ fn printed_settings(tex: &Tex) -> Refused<Vec<String>> {
         }
     }
     for (texel, offset) in tex.gather_offsets.iter().flatten().enumerate() {
-        settings
-            .extend([0, 1].map(|axis| format!("tg4_offsets[{texel}][{axis}] = {}", offset[axis])));
+        for (axis, offset) in offset.iter().enumerate() {
+            settings.push(format!("tg4_offsets[{texel}][{axis}] = {offset}"));
+        }
     }
     let flags = [
         (TexFlags::TEXTURE_NON_UNIFORM, "texture_non_uniform"),

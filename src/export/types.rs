@@ -1,7 +1,7 @@
 //! GLSL types. A dump names a struct without declaring it, so its members are gathered from the
 //! derefs that go through it.
 
-use super::source::{Refused, Source, list, string, word};
+use super::cpp::{CppWriter, Refused, list, string, word};
 use crate::ir::{Base, IntrinsicOp, Link, Mode, Numeric, Shader, Type, without_counter};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
@@ -38,9 +38,9 @@ const SHORTHANDS: [&str; 23] = [
 
 #[derive(Default)]
 pub(super) struct Types {
-    /// By name, since their order is not known.
+    /// Each struct's members, sorted by name since their order is not known.
     members: FxHashMap<Type, BTreeMap<SmolStr, Type>>,
-    /// Only a deref tells which of several structs of one name an array holds.
+    /// Each array's element. Only a deref tells which of several structs of one name that is.
     elements: FxHashMap<Type, Type>,
     /// The C++ variable of each struct that has been declared.
     structs: FxHashMap<Type, String>,
@@ -48,32 +48,30 @@ pub(super) struct Types {
 
 impl Types {
     /// Declares every struct of a shader.
-    pub fn declare(source: &mut Source, shader: &Shader) -> Refused<Self> {
+    pub fn declare(cpp: &mut CppWriter, shader: &Shader) -> Refused<Self> {
         let mut types = Self::default();
-        let declared = shader.variables.values().filter(|own| own.declaration.is_some());
-        let mut used = Vec::from_iter(declared.map(|own| (own.mode, &own.ty)));
+        let declared = shader.variables.values().filter(|variable| variable.declaration.is_some());
+        let mut used = Vec::from_iter(declared.map(|variable| (variable.mode, &variable.ty)));
         let mut copies = Vec::new();
         for (_, function) in shader.bodies() {
             for instr in function.instrs().map(|id| &function[id]) {
                 let mut operands = instr.operands().map(|value| function[value].deref());
-                match (instr.deref(), operands.next().flatten()) {
-                    (Some(deref), parent) => {
-                        used.push((deref.mode, &deref.ty));
-                        if let Some(parent) = parent {
-                            types.learn(&parent.ty, &deref.link, &deref.ty);
-                        }
+                if let Some(deref) = instr.deref() {
+                    used.push((deref.mode, &deref.ty));
+                    if let Some(parent) = operands.next().flatten() {
+                        types.learn(&parent.ty, &deref.link, &deref.ty);
                     }
-                    (None, Some(to)) if instr.intrinsic_op() == Some(IntrinsicOp::CopyDeref) => {
-                        let from = operands.next().flatten();
-                        copies.extend(from.map(|from| [to.ty.clone(), from.ty.clone()]));
-                    }
-                    _ => {}
+                } else if instr.intrinsic_op() == Some(IntrinsicOp::CopyDeref)
+                    && let Some(to) = operands.next().flatten()
+                    && let Some(from) = operands.next().flatten()
+                {
+                    copies.push([to.ty.clone(), from.ty.clone()]);
                 }
             }
         }
         types.share_members(copies);
         for (_, ty) in &used {
-            types.declare_struct(source, &types.innermost(ty), 0)?;
+            types.declare_struct(cpp, &types.innermost(ty), 0)?;
         }
         let has_stride = |(mode, ty): &(Mode, &Type)| {
             let is_laid_out =
@@ -81,18 +79,19 @@ impl Types {
             is_laid_out && !ty.lengths.is_empty()
         };
         if used.iter().any(has_stride) {
-            source.blank("the strides of arrays in buffers, if the pass reads them. They are 0.");
+            cpp.fill_in("the strides of arrays in buffers, if the pass reads them. They are 0.");
         }
         Ok(types)
     }
 
-    fn learn(&mut self, parent: &Type, link: &Link, own: &Type) {
+    /// Notes what one link of a deref chain shows of its parent's type.
+    fn learn(&mut self, parent: &Type, link: &Link, child: &Type) {
         match link {
             Link::Member(name) => {
-                self.members.entry(parent.clone()).or_default().insert(name.clone(), own.clone());
+                self.members.entry(parent.clone()).or_default().insert(name.clone(), child.clone());
             }
-            Link::Array(_) if parent.lengths.len() == own.lengths.len() + 1 => {
-                self.elements.insert(parent.clone(), own.clone());
+            Link::Array(_) if parent.lengths.len() == child.lengths.len() + 1 => {
+                self.elements.insert(parent.clone(), child.clone());
             }
             _ => {}
         }
@@ -100,24 +99,26 @@ impl Types {
 
     /// The two sides of a copy differ only in layout, so each has the members of the other.
     fn share_members(&mut self, mut copies: Vec<[Type; 2]>) {
-        let mut known = FxHashSet::default();
+        let mut seen = FxHashSet::default();
         for _ in 0..MAX_NESTING {
-            let (mut inner, mut has_grown) = (Vec::new(), false);
+            let mut member_copies = Vec::new();
+            let mut has_grown = false;
             for pair in &copies {
                 let [a, b] = pair.each_ref().map(|ty| self.innermost(ty));
                 for (from, to) in [(&a, &b), (&b, &a)] {
                     for (name, ty) in self.members.get(from).cloned().unwrap_or_default() {
                         let members = self.members.entry(to.clone()).or_default();
                         has_grown |= !members.contains_key(&name);
-                        inner.push([members.entry(name).or_insert(ty.clone()).clone(), ty]);
+                        let member = members.entry(name).or_insert(ty.clone());
+                        member_copies.push([member.clone(), ty]);
                     }
                 }
             }
-            inner.retain(|pair| pair[0] != pair[1] && known.insert(pair.clone()));
-            if inner.is_empty() && !has_grown {
+            member_copies.retain(|pair| pair[0] != pair[1] && seen.insert(pair.clone()));
+            if member_copies.is_empty() && !has_grown {
                 return;
             }
-            copies.extend(inner);
+            copies.extend(member_copies);
         }
     }
 
@@ -133,40 +134,42 @@ impl Types {
         (0..ty.lengths.len()).fold(ty.clone(), |array, _| self.element(&array))
     }
 
-    fn declare_struct(&mut self, source: &mut Source, ty: &Type, depth: usize) -> Refused<()> {
+    fn declare_struct(&mut self, cpp: &mut CppWriter, ty: &Type, depth: usize) -> Refused<()> {
         if self.structs.contains_key(ty) || builtin(ty)?.is_some() {
             return Ok(());
-        } else if depth > MAX_NESTING {
+        }
+        if depth > MAX_NESTING {
             return Err(format!("the struct {ty} holds itself, or nests too deeply"));
         }
         let members = self.members.get(ty).cloned().unwrap_or_default();
         for member in members.values() {
-            self.declare_struct(source, &self.innermost(member), depth + 1)?;
+            self.declare_struct(cpp, &self.innermost(member), depth + 1)?;
         }
         let name = without_counter(&ty.name);
-        let variable = source.fresh_name(name, "type");
-        source.gap();
-        source.blank(&format!(
+        let variable = cpp.fresh_name(name, "type");
+        cpp.empty_line();
+        cpp.fill_in(&format!(
             "the layout of {name}, if the pass reads it. The dump has only the members that the \
              code uses, with no order and no offsets."
         ));
         let mut fields = String::from("NULL");
         if !members.is_empty() {
-            fields = source.fresh_name(name, "fields");
-            source.line(format_args!("const glsl_struct_field {fields}[] = {{"));
+            fields = cpp.fresh_name(name, "fields");
+            cpp.line(format_args!("const glsl_struct_field {fields}[] = {{"));
             for (name, member) in &members {
-                source.line(format_args!("   {{{}, {}}},", self.spell(member)?, string(name)));
+                cpp.line(format_args!("   {{{}, {}}},", self.spell(member)?, string(name)));
             }
-            source.line("};");
+            cpp.line("};");
         }
         let arguments = list([fields, members.len().to_string(), string(name)]);
-        source.line(format_args!(
+        cpp.line(format_args!(
             "const glsl_type *{variable} = glsl_struct_type({arguments}, false);"
         ));
         self.structs.insert(ty.clone(), variable);
         Ok(())
     }
 
+    /// The C++ expression for a type.
     pub fn spell(&self, ty: &Type) -> Refused<String> {
         let innermost = self.innermost(ty);
         let mut text = match self.structs.get(&innermost) {
@@ -180,13 +183,17 @@ impl Types {
     }
 
     pub fn member_index(&self, ty: &Type, name: &str) -> Refused<usize> {
-        let members = self.members.get(ty).filter(|_| self.structs.contains_key(ty));
-        let index = members.and_then(|members| members.keys().position(|own| own == name));
-        index.ok_or_else(|| format!("{ty} has no member {name}"))
+        if self.structs.contains_key(ty)
+            && let Some(members) = self.members.get(ty)
+            && let Some(index) = members.keys().position(|member| member == name)
+        {
+            return Ok(index);
+        }
+        Err(format!("{ty} has no member {name}"))
     }
 }
 
-/// Gives nothing for a struct.
+/// The C++ expression for a built-in type, or `None` for a struct.
 fn builtin(ty: &Type) -> Refused<Option<String>> {
     let name = without_counter(&ty.name);
     if name.starts_with("coopmat<") {
@@ -220,7 +227,8 @@ fn numeric_type(name: &str, Numeric { base, bits, rows, columns }: Numeric) -> R
     if let Some((stride, rest)) = layout
         && let Some((alignment, order)) = rest.split_once('B')
     {
-        let (stride, alignment, is_row_major) = (word(stride)?, word(alignment)?, order == "RM");
+        let (stride, alignment) = (word(stride)?, word(alignment)?);
+        let is_row_major = order == "RM";
         return Ok(format!(
             "glsl_simple_explicit_type(GLSL_TYPE_{base}, {rows}, {columns}, {stride}, {is_row_major}, {alignment})"
         ));

@@ -1,46 +1,46 @@
 //! Variables, with their qualifiers and initializers.
 
+use super::cpp::{CppWriter, FixturePart, Refused, enumerator, list, string, word};
 use super::indices;
-use super::source::{Part, Refused, Source, enumerator, list, string, word};
 use super::types::Types;
 use crate::ir::{Base, Declaration, Mode, Stage, Swizzle, Variable, from_float};
 
 /// Declares a variable, and gives its name in C++. A local goes into the function being built.
 pub(super) fn declare(
-    source: &mut Source,
+    cpp: &mut CppWriter,
     types: &Types,
     stage: Stage,
     variable: &Variable,
     is_used: bool,
 ) -> Refused<String> {
-    let name = source.fresh_name(&variable.name, "var");
+    let name = cpp.fresh_name(&variable.name, "var");
     let arguments = list([types.spell(&variable.ty)?, string(&variable.name)]);
     let creation = match variable.mode {
         Mode::FunctionTemp => format!("nir_local_variable_create(b->impl, {arguments})"),
-        own => format!("nir_variable_create(b->shader, {}, {arguments})", mode(own.name())?),
+        other => format!("nir_variable_create(b->shader, {}, {arguments})", mode(other.name())?),
     };
     let attribute = if is_used { "" } else { "UNUSED " };
-    source.line(format_args!("{attribute}nir_variable *{name} = {creation};"));
+    cpp.line(format_args!("{attribute}nir_variable *{name} = {creation};"));
     let settings = match &variable.declaration {
         Some(declaration) => settings(stage, variable, declaration)?,
         None if matches!(variable.mode, Mode::ShaderIn | Mode::ShaderOut) => {
-            source.blank("its location and qualifiers. The dump does not declare this variable.");
+            cpp.fill_in("its location and qualifiers. The dump does not declare this variable.");
             vec![("location", "-1".into())]
         }
         None => Vec::new(),
     };
     for (member, value) in settings {
-        source.line(format_args!("{name}->data.{member} = {value};"));
+        cpp.line(format_args!("{name}->data.{member} = {value};"));
     }
     if let Some(text) = variable.initializer() {
-        initialize(source, &name, variable, text)?;
+        initialize(cpp, &name, variable, text)?;
     }
     Ok(name)
 }
 
-/// Reads one mode, or several such as `shared|global`.
+/// The `nir_variable_mode` for one mode, or for several such as `shared|global`.
 pub(super) fn mode(text: &str) -> Refused<String> {
-    let one = |name| {
+    let enumerator = |name| {
         Ok(match name {
             "system" => "nir_var_system_value".into(),
             "pixel_local" => "nir_var_mem_pixel_local_inout".into(),
@@ -49,14 +49,15 @@ pub(super) fn mode(text: &str) -> Refused<String> {
             _ => format!("nir_var_mem_{}", word(name)?),
         })
     };
-    Ok(text.split('|').map(one).collect::<Refused<Vec<_>>>()?.join(" | "))
+    Ok(text.split('|').map(enumerator).collect::<Refused<Vec<_>>>()?.join(" | "))
 }
 
 /// A slot's name, or its number where Mesa has no name for it.
 pub(super) fn location(text: &str) -> Refused<&str> {
     if text.parse::<u32>().is_ok() {
         return Ok(text);
-    } else if text == "UNKNOWN" {
+    }
+    if text == "UNKNOWN" {
         return Err("the dump gives neither a name nor a number for this slot".into());
     }
     enumerator(text, &["VERT_ATTRIB_", "VARYING_SLOT_", "FRAG_RESULT_", "SYSTEM_VALUE_"])
@@ -76,8 +77,9 @@ fn settings<'a>(
             "~0" | "UNKNOWN" => settings.push(("location", "-1".into())),
             _ => settings.push(("location", location(slot)?.into())),
         }
-        let first = lanes.chars().next().and_then(Swizzle::lane_named).filter(|&lane| lane > 0);
-        settings.extend(first.map(|lane| ("location_frac", lane.to_string())));
+        if let Some(first_lane @ 1..) = lanes.chars().next().and_then(Swizzle::lane_named) {
+            settings.push(("location_frac", first_lane.to_string()));
+        }
     }
     let (driver_location, binding) = declaration.assigned.unwrap_or_default();
     for (member, number) in [("driver_location", driver_location), ("binding", binding)] {
@@ -121,10 +123,10 @@ fn settings<'a>(
     Ok(settings)
 }
 
-fn initialize(source: &mut Source, name: &str, variable: &Variable, text: &str) -> Refused<()> {
-    source.need(Part::Initialize);
+fn initialize(cpp: &mut CppWriter, name: &str, variable: &Variable, text: &str) -> Refused<()> {
+    cpp.need(FixturePart::Initialize);
     if text == "null" {
-        source.line(format_args!("initialize({name}, {{}});"));
+        cpp.line(format_args!("initialize({name}, {{}});"));
         return Ok(());
     }
     let unknown = || format!("the dump does not give the initializer of {} in full", variable.name);
@@ -137,9 +139,10 @@ fn initialize(source: &mut Source, name: &str, variable: &Variable, text: &str) 
     }
     let bits = |word: &&str| match (numeric.base, numeric.bits) {
         (Base::Bool, _) => Some((*word == "true").to_string()),
-        (Base::Float, 32) if let Ok(value) = word.parse::<f32>() => Some(match value.is_finite() {
-            true => format!("fui({value:?}f)"),
-            false => format!("{:#x}", value.to_bits()),
+        (Base::Float, 32) if let Ok(value) = word.parse::<f32>() => Some(if value.is_finite() {
+            format!("fui({value:?}f)")
+        } else {
+            format!("{:#x}", value.to_bits())
         }),
         (Base::Float, size) => Some(format!("{:#x}", from_float(word.parse().ok()?, size))),
         _ => Some(format!("{:#x}", u64::from_str_radix(word.strip_prefix("0x")?, 16).ok()?)),
@@ -147,8 +150,8 @@ fn initialize(source: &mut Source, name: &str, variable: &Variable, text: &str) 
     let values = words.iter().map(bits).collect::<Option<Vec<_>>>().ok_or_else(unknown)?;
     // A number with four decimals or fewer is taken to be as its author wrote it.
     if numeric.base == Base::Float && words.iter().any(|word| !word.ends_with("00")) {
-        source.blank("the exact floats, if they matter. The dump rounds them to six decimals.");
+        cpp.fill_in("the exact floats, if they matter. The dump rounds them to six decimals.");
     }
-    source.line(format_args!("initialize({name}, {{{}}});", list(values)));
+    cpp.line(format_args!("initialize({name}, {{{}}});", list(values)));
     Ok(())
 }

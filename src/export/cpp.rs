@@ -11,12 +11,12 @@ const TEMPLATE: &str = include_str!("template.cpp");
 /// What marks a line that the reader has to complete.
 pub const BLANK: &str = "FILL IN";
 
-/// The cause for which something cannot be exported.
+/// A result whose error says why something cannot be exported.
 pub(super) type Refused<T> = Result<T, String>;
 
 names! {
     /// A part of the template that only some tests need.
-    Part {
+    FixturePart {
         Alu = "alu",
         Imm = "imm",
         Undef = "undef",
@@ -41,21 +41,28 @@ names! {
 
 /// The body of a test, as it is being written.
 #[derive(Default)]
-pub(super) struct Source {
+pub(super) struct CppWriter {
     text: String,
     depth: usize,
-    parts: FxHashSet<Part>,
+    parts: FxHashSet<FixturePart>,
     names: FxHashSet<String>,
+    /// How many lines are marked for the reader to complete.
     pub blanks: usize,
 }
 
-impl Source {
+impl CppWriter {
     pub fn line(&mut self, line: impl Display) {
         let _ = writeln!(self.text, "{:indent$}{line}", "", indent = 3 * (self.depth + 1));
     }
 
+    pub fn lines(&mut self, text: &str) {
+        for line in text.lines() {
+            self.line(line);
+        }
+    }
+
     /// Starts a paragraph, unless one has just started.
-    pub fn gap(&mut self) {
+    pub fn empty_line(&mut self) {
         if !(self.text.is_empty() || self.text.ends_with("\n\n") || self.text.ends_with("{\n")) {
             self.text.push('\n');
         }
@@ -72,22 +79,22 @@ impl Source {
     }
 
     pub fn comment(&mut self, text: &str) {
-        let lines = wrapped(&inert(text));
+        let lines = wrap(&escape_comment(text));
         let last = lines.len() - 1;
         for (index, line) in lines.iter().enumerate() {
-            let (start, end) =
-                (if index == 0 { "/*" } else { " *" }, if index == last { " */" } else { "" });
+            let start = if index == 0 { "/*" } else { " *" };
+            let end = if index == last { " */" } else { "" };
             self.line(format_args!("{start} {line}{end}"));
         }
     }
 
-    /// Marks something that the dump does not say.
-    pub fn blank(&mut self, what: &str) {
+    /// Writes a comment that asks the reader for something that the dump does not say.
+    pub fn fill_in(&mut self, what: &str) {
         self.blanks += 1;
         self.comment(&format!("{BLANK}: {what}"));
     }
 
-    pub fn need(&mut self, part: Part) {
+    pub fn need(&mut self, part: FixturePart) {
         self.parts.insert(part);
     }
 
@@ -108,12 +115,15 @@ impl Source {
 
     /// The whole file, with the parts of the fixture that the body needs.
     pub fn into_file(self, fixture: &str, stage: &str, test: &str) -> String {
-        let (mut file, mut conditions) = (String::new(), Vec::new());
+        let mut file = String::new();
+        // The template keeps the lines between `//[ PART` and `//]` only if the body needs that
+        // part, or with `!PART` only if it does not. Such sections nest.
+        let mut conditions = Vec::new();
         for line in TEMPLATE.lines() {
             if let Some(wanted) = line.strip_prefix("//[ ") {
                 conditions.push(match wanted.strip_prefix('!') {
-                    Some(part) => !self.parts.contains(&Part::named(part)),
-                    None => self.parts.contains(&Part::named(wanted)),
+                    Some(part) => !self.parts.contains(&FixturePart::named(part)),
+                    None => self.parts.contains(&FixturePart::named(wanted)),
                 });
             } else if line == "//]" {
                 conditions.pop();
@@ -134,7 +144,7 @@ pub(super) fn word(text: &str) -> Refused<&str> {
     Ok(text)
 }
 
-/// An enumerator that a dump spells in full.
+/// Lets an enumerator that a dump spells in full pass, if it has one of the prefixes.
 pub(super) fn enumerator<'a>(text: &'a str, prefixes: &[&str]) -> Refused<&'a str> {
     if !prefixes.iter().any(|prefix| text.starts_with(prefix)) {
         return Err(format!("`{text}` is no name that Mesa prints here"));
@@ -142,6 +152,7 @@ pub(super) fn enumerator<'a>(text: &'a str, prefixes: &[&str]) -> Refused<&'a st
     word(text)
 }
 
+/// A C++ string literal.
 pub(super) fn string(text: &str) -> String {
     let mut literal = String::from('"');
     for byte in text.bytes() {
@@ -158,13 +169,13 @@ pub(super) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
 }
 
-/// Text that cannot end the comment that it stands in.
-fn inert(text: &str) -> String {
+/// Changes text so that it cannot end the comment that it stands in.
+fn escape_comment(text: &str) -> String {
     let plain = text.replace(|c: char| !c.is_ascii_graphic() || c == '\\', " ");
     plain.replace("*/", "* /").replace("/*", "/ *")
 }
 
-fn wrapped(text: &str) -> Vec<String> {
+fn wrap(text: &str) -> Vec<String> {
     const WIDTH: usize = 88;
     let mut lines = vec![String::new()];
     for word in text.split_whitespace() {
