@@ -3,8 +3,8 @@
 use smol_str::SmolStr;
 use std::collections::BTreeSet;
 
-/// A condition keeps at most this many ways to come out true, and as many for false.
-const MAX_WAYS: usize = 16;
+/// At most this many assignments are listed that make a condition true, or false.
+const MAX_ASSIGNMENTS: usize = 16;
 
 const MAX_NESTING: usize = 32;
 
@@ -12,42 +12,55 @@ const MAX_NESTING: usize = 32;
 pub(crate) type Facts = BTreeSet<SmolStr>;
 
 /// Values for some facts, which together decide a condition.
-pub(super) type Way = Vec<(SmolStr, bool)>;
+pub(super) type Assignment = Vec<(SmolStr, bool)>;
 
 #[derive(Clone, Debug)]
-pub(crate) enum Condition {
+pub(crate) enum DriverCondition {
     Fact(SmolStr),
-    Not(Box<Condition>),
-    All(Vec<Condition>),
-    Any(Vec<Condition>),
+    Not(Box<DriverCondition>),
+    All(Vec<DriverCondition>),
+    Any(Vec<DriverCondition>),
 }
 
-impl Condition {
+impl DriverCondition {
     pub fn parse(text: &str) -> Self {
-        Self::nested(text, 0)
+        Self::parse_nested(text, 0)
     }
 
-    fn nested(text: &str, depth: usize) -> Self {
-        let (text, inner) = (text.trim(), |part| Self::nested(part, depth + 1));
-        let [any, all, equal, unequal] =
-            ["||", "&&", "==", "!="].map(|operator| split(text, operator));
-        let enclosed = text
-            .strip_prefix('(')
-            .and_then(|text| text.strip_suffix(')'))
-            .filter(|text| is_balanced(text));
-        match (&equal[..], &unequal[..]) {
-            _ if depth > MAX_NESTING => Self::Fact(text.into()),
-            _ if matches!(text, "" | "true") => Self::All(Vec::new()),
-            _ if text == "false" => Self::Any(Vec::new()),
-            _ if any.len() > 1 => Self::Any(any.into_iter().map(inner).collect()),
-            _ if all.len() > 1 => Self::All(all.into_iter().map(inner).collect()),
-            ([value, "0"], _) => Self::Not(Box::new(inner(value))),
-            (_, [value, "0"]) => inner(value),
-            (_, [left, right]) => {
-                Self::Not(Box::new(Self::Fact(format!("{left} == {right}").into())))
-            }
-            _ if let Some(rest) = text.strip_prefix('!') => Self::Not(Box::new(inner(rest))),
-            _ => enclosed.map_or_else(|| Self::Fact(text.into()), inner),
+    fn parse_nested(text: &str, depth: usize) -> Self {
+        let text = text.trim();
+        let parse = |part| Self::parse_nested(part, depth + 1);
+        if depth > MAX_NESTING {
+            return Self::Fact(text.into());
+        }
+        match text {
+            "" | "true" => return Self::All(Vec::new()),
+            "false" => return Self::Any(Vec::new()),
+            _ => {}
+        }
+        let alternatives = split(text, "||");
+        if alternatives.len() > 1 {
+            return Self::Any(alternatives.into_iter().map(parse).collect());
+        }
+        let terms = split(text, "&&");
+        if terms.len() > 1 {
+            return Self::All(terms.into_iter().map(parse).collect());
+        }
+        if let [value, "0"] = split(text, "==")[..] {
+            return Self::Not(Box::new(parse(value)));
+        }
+        if let [left, right] = split(text, "!=")[..] {
+            return match right {
+                "0" => parse(left),
+                _ => Self::Not(Box::new(Self::Fact(format!("{left} == {right}").into()))),
+            };
+        }
+        if let Some(negated) = text.strip_prefix('!') {
+            return Self::Not(Box::new(parse(negated)));
+        }
+        match text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
+            Some(enclosed) if is_balanced(enclosed) => parse(enclosed),
+            _ => Self::Fact(text.into()),
         }
     }
 
@@ -60,41 +73,51 @@ impl Condition {
         }
     }
 
-    /// The ways to make it come out as wanted.
-    pub(super) fn ways(&self, wanted: bool) -> Vec<Way> {
+    /// The assignments under which the condition has the value `wanted`: its disjunctive normal
+    /// form.
+    pub(super) fn assignments(&self, wanted: bool) -> Vec<Assignment> {
         match (self, wanted) {
             (Self::Fact(fact), _) => vec![vec![(fact.clone(), wanted)]],
-            (Self::Not(inner), _) => inner.ways(!wanted),
-            (Self::Any(parts), true) | (Self::All(parts), false) => {
-                parts.iter().flat_map(|part| part.ways(wanted)).take(MAX_WAYS).collect()
-            }
-            (Self::All(parts) | Self::Any(parts), _) => {
-                parts.iter().fold(vec![Vec::new()], |ways, part| {
-                    let own = part.ways(wanted);
-                    ways.iter()
-                        .flat_map(|way| own.iter().map(move |more| [&way[..], more].concat()))
-                        .take(MAX_WAYS)
-                        .collect()
-                })
+            (Self::Not(inner), _) => inner.assignments(!wanted),
+            // One part decides.
+            (Self::Any(parts), true) | (Self::All(parts), false) => parts
+                .iter()
+                .flat_map(|part| part.assignments(wanted))
+                .take(MAX_ASSIGNMENTS)
+                .collect(),
+            // Every part has to agree.
+            (Self::All(parts), true) | (Self::Any(parts), false) => {
+                let mut combined = vec![Assignment::new()];
+                for part in parts {
+                    let choices = part.assignments(wanted);
+                    let product = combined.iter().flat_map(|start| {
+                        choices.iter().map(move |choice| [&start[..], choice].concat())
+                    });
+                    combined = product.take(MAX_ASSIGNMENTS).collect();
+                }
+                combined
             }
         }
     }
 }
 
 fn is_balanced(text: &str) -> bool {
-    let deeper = |depth: usize, c| {
-        if c == ')' { depth.checked_sub(1) } else { Some(depth + usize::from(c == '(')) }
-    };
-    text.chars().try_fold(0, deeper) == Some(0)
+    let depth = text.chars().try_fold(0usize, |depth, c| match c {
+        '(' => Some(depth + 1),
+        ')' => depth.checked_sub(1),
+        _ => Some(depth),
+    });
+    depth == Some(0)
 }
 
 /// Splits at an operator, where that is outside all parentheses.
 fn split<'a>(text: &'a str, operator: &str) -> Vec<&'a str> {
-    let (mut parts, mut start) = (Vec::new(), 0);
-    for (at, _) in text.match_indices(operator) {
-        if is_balanced(&text[start..at]) {
-            parts.push(text[start..at].trim());
-            start = at + operator.len();
+    let mut parts = Vec::new();
+    let mut start = 0;
+    for (end, _) in text.match_indices(operator) {
+        if is_balanced(&text[start..end]) {
+            parts.push(text[start..end].trim());
+            start = end + operator.len();
         }
     }
     parts.push(text[start..].trim());

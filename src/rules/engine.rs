@@ -2,11 +2,11 @@
 //! the first, and again to each one that a rewrite has given another form.
 
 pub(crate) use super::automaton::Automaton;
-use super::automaton::State;
-use super::build::build;
+use super::automaton::AutomatonState;
 use super::condition::Facts;
 use super::matcher::{Blocker, Match};
-use super::rewrite::{Rewrite, Variable};
+use super::replacement::build;
+use super::rewrite::{BoundVariable, Rewrite};
 use super::term::{Term, whole};
 use crate::ir::{AluOp, Edit, FunctionId, Id, InstrId, Op, Table};
 use crate::print::Side;
@@ -20,24 +20,24 @@ const MAX_REWRITES: usize = 16;
 #[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
 pub(crate) struct Assumptions {
     pub facts: Facts,
-    /// Where Mesa could prove what a rule leaves open.
-    pub proofs: BTreeSet<Site>,
+    /// The places at which Mesa could prove the predicates that nirscope cannot decide.
+    pub proofs: BTreeSet<RuleSite>,
     /// The float controls forbid the rules that change signed zeros, infinities or NaN.
     pub preserves: bool,
 }
 
 /// A rule, at an instruction of the input or at what was made of that.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub(crate) struct Site {
+pub(crate) struct RuleSite {
     pub function: FunctionId,
     pub origin: InstrId,
     pub rule: usize,
 }
 
-/// A rule that has an instruction's form.
+/// A rule whose left side has an instruction's form, whether or not it can fire.
 #[derive(Clone, Debug)]
 pub(crate) struct Attempt {
-    pub site: Site,
+    pub site: RuleSite,
     pub found: Match,
 }
 
@@ -45,12 +45,12 @@ pub(crate) struct Engine<'a, 'b> {
     automaton: &'a mut Automaton<'b>,
     assumed: &'a Assumptions,
     function: FunctionId,
-    states: Table<InstrId, State>,
+    states: Table<InstrId, AutomatonState>,
     queue: VecDeque<InstrId>,
     /// For each new instruction, the one of the input that it goes back to.
     origins: FxHashMap<InstrId, InstrId>,
     rewrites_left: usize,
-    /// How many blockers that the code shows a rule may have, and still be noted as a miss.
+    /// A rule is noted as a miss only if the code itself shows at most this many blockers.
     max_blockers: usize,
     /// The rules that did not fire, in order.
     pub misses: Vec<Attempt>,
@@ -65,29 +65,33 @@ impl<'a, 'b> Engine<'a, 'b> {
         max_blockers: usize,
     ) -> Self {
         let instrs = Vec::from_iter(edit.function.instrs());
-        let mut this = Self {
+        let mut engine = Self {
             automaton,
             assumed,
             function,
-            states: edit.function.arena().side(State::PLAIN),
+            states: edit.function.arena().side(AutomatonState::PLAIN),
             queue: instrs.iter().rev().copied().collect(),
             origins: FxHashMap::default(),
             rewrites_left: instrs.len() * MAX_REWRITES,
             max_blockers,
             misses: Vec::new(),
         };
-        instrs.into_iter().for_each(|id| _ = this.classify(edit, id));
-        this
+        for id in instrs {
+            engine.update_state(edit, id);
+        }
+        engine
     }
 
-    /// Gives whether its state changed.
-    fn classify(&mut self, edit: &Edit, id: InstrId) -> bool {
+    /// Computes an instruction's state from those of its operands, and returns whether it has
+    /// changed.
+    fn update_state(&mut self, edit: &Edit, id: InstrId) -> bool {
         let state = match edit[id].op {
-            Op::Const(_) => State::CONSTANT,
-            Op::Alu(op, _) => self
-                .automaton
-                .state(op, edit[id].operands().map(|value| self.states[value]).collect()),
-            _ => State::PLAIN,
+            Op::Const(_) => AutomatonState::CONSTANT,
+            Op::Alu(op, _) => {
+                let operands = edit[id].operands().map(|value| self.states[value]).collect();
+                self.automaton.state(op, operands)
+            }
+            _ => AutomatonState::PLAIN,
         };
         std::mem::replace(&mut self.states[id], state) != state
     }
@@ -102,23 +106,22 @@ impl<'a, 'b> Engine<'a, 'b> {
             }
             let origin = self.origins.get(&root).copied().unwrap_or(root);
             for &index in self.automaton.rules(self.states[root]) {
-                let (rule, site) = (
-                    &self.automaton.set.rules[index],
-                    Site { function: self.function, origin, rule: index },
-                );
+                let rule = &self.automaton.set.rules[index];
+                let site = RuleSite { function: self.function, origin, rule: index };
                 let Some(mut found) = Match::of(edit, rule, root, self.max_blockers) else {
                     continue;
                 };
-                let unproved = found.open.first().filter(|_| !self.assumed.proofs.contains(&site));
-                found
-                    .blockers
-                    .extend(unproved.map(|(id, test)| Blocker::Unproved(*id, test.clone())));
-                found.blockers.extend(
-                    (found.is_relaxed && self.assumed.preserves).then_some(Blocker::FloatControls),
-                );
-                found.blockers.extend(
-                    (!rule.condition.holds(&self.assumed.facts)).then_some(Blocker::Driver),
-                );
+                if let Some((id, predicate)) = found.undecided.first()
+                    && !self.assumed.proofs.contains(&site)
+                {
+                    found.blockers.push(Blocker::Unproved(*id, predicate.clone()));
+                }
+                if found.is_relaxed && self.assumed.preserves {
+                    found.blockers.push(Blocker::FloatControls);
+                }
+                if !rule.condition.holds(&self.assumed.facts) {
+                    found.blockers.push(Blocker::Driver);
+                }
                 if found.blockers.is_empty() {
                     return Some(Attempt { site, found });
                 }
@@ -127,34 +130,37 @@ impl<'a, 'b> Engine<'a, 'b> {
         }
     }
 
-    /// Gives the new instructions and the root's replacement.
+    /// Applies a rule, and returns the new instructions and the root's replacement.
     pub fn apply(
         &mut self,
         edit: &mut Edit,
         Attempt { site, found }: &Attempt,
     ) -> (Vec<InstrId>, InstrId) {
         use AluOp::*;
-        let (root, first_new) = (found.instrs[0], edit.function.arena().len());
+        let root = found.instrs[0];
+        let first_new = edit.function.arena().len();
         // What replaces a negation goes next to its operand, so as not to move that work down.
-        let operand = edit[root].operands().next().filter(|&operand| edit[operand].alu().is_some());
-        match operand {
-            Some(operand) if matches!(edit[root].alu(), Some(Fneg | Fabs | Ineg | Iabs | Inot)) => {
-                edit.go_after(operand)
-            }
-            _ => edit.go_before(root),
+        let operand = edit[root].operands().next();
+        if matches!(edit[root].alu(), Some(Fneg | Fabs | Ineg | Iabs | Inot))
+            && let Some(operand) = operand
+            && edit[operand].alu().is_some()
+        {
+            edit.go_after(operand);
+        } else {
+            edit.go_before(root);
         }
         let result = build(edit, &self.automaton.set.rules[site.rule].replace, found);
         let made = Vec::from_iter((first_new..edit.function.arena().len()).map(InstrId::new));
         for &id in &made {
-            self.states.push(State::PLAIN);
-            self.classify(edit, id);
+            self.states.push(AutomatonState::PLAIN);
+            self.update_state(edit, id);
             self.origins.insert(id, site.origin);
         }
         edit.replace(root, result);
         let mut changed = VecDeque::from([result]);
         while let Some(value) = changed.pop_front() {
             for user in edit.users(value) {
-                if self.classify(edit, user) {
+                if self.update_state(edit, user) {
                     self.queue.push_back(user);
                     changed.push_back(user);
                 }
@@ -163,13 +169,14 @@ impl<'a, 'b> Engine<'a, 'b> {
         (made, result)
     }
 
-    /// Like `apply`, but keeps all that there is to say about the rewrite.
+    /// Like `apply`, but returns a full description of the rewrite.
     pub fn apply_and_describe(&mut self, edit: &mut Edit, attempt: &Attempt) -> Rewrite {
-        let (found, rule) = (&attempt.found, &self.automaton.set.rules[attempt.site.rule]);
+        let found = &attempt.found;
+        let rule = &self.automaton.set.rules[attempt.site.rule];
         let root = found.instrs[0];
         let term = |src| Term::of(&edit.function, src, &|id, _| found.instrs.contains(&id));
         let search = term(whole(&edit.function, root));
-        let variables = found.bindings.iter().map(|(name, bound)| Variable {
+        let variables = found.bindings.iter().map(|(name, bound)| BoundVariable {
             name: name.to_string(),
             bound: (Side::Before, *bound),
             term: term(*bound),
@@ -180,12 +187,13 @@ impl<'a, 'b> Engine<'a, 'b> {
             made.contains(&id) || found.instrs.contains(&id)
         });
         let subject = |id: InstrId| {
-            found
-                .bindings
-                .iter()
-                .find(|binding| binding.1.value == id)
-                .map_or("the result", |binding| &binding.0)
+            let binding = found.bindings.iter().find(|(_, src)| src.value == id);
+            binding.map_or("the result", |(name, _)| name)
         };
+        let premises = found
+            .undecided
+            .iter()
+            .map(|(id, predicate)| format!("{predicate} holds for {}", subject(*id)));
         Rewrite {
             function: self.function,
             root,
@@ -196,11 +204,7 @@ impl<'a, 'b> Engine<'a, 'b> {
             replace: rule.replace.to_string(),
             source: Some(rule.source.clone()),
             variables,
-            premises: found
-                .open
-                .iter()
-                .map(|(id, test)| format!("{test} holds for {}", subject(*id)))
-                .collect(),
+            premises: premises.collect(),
             sides: [search, replace],
         }
     }

@@ -1,8 +1,9 @@
-//! Lays a rule's left side over an instruction, and notes all that stands in its way.
+//! Matches a rule's left side against an instruction, and notes all that keeps the rule from
+//! firing.
 
-use super::book::Rule;
-use super::pattern::{Form, Mark, Opcode, Pattern, class};
+use super::pattern::{Exactness, Pattern, PatternKind, SearchOp, class, operand_index};
 use super::predicate;
+use super::rule_set::Rule;
 use super::term::{operand, whole};
 use crate::ir::{AluFlags, AluOp, Base, Edit, Function, InstrId, Src, Swizzle, mask, to_float};
 use smol_str::SmolStr;
@@ -18,179 +19,239 @@ const EXACT: AluFlags = AluFlags::STRICT
 const RELAXATIONS: [(&str, AluFlags); 3] =
     [("nsz", AluFlags::SIGNED_ZERO), ("ninf", AluFlags::INFINITY), ("nnan", AluFlags::NAN)];
 
+/// A boolean is recognised through at most this many bitwise operations.
+const MAX_TYPE_DEPTH: usize = 8;
+
 /// What keeps a rule from an instruction that has its form.
 #[derive(Clone, PartialEq, Debug)]
 pub(crate) enum Blocker {
+    /// The instruction is exact or preserves special values, and the rule does not.
     Exact(InstrId),
     /// A condition on a matched instruction, mostly on its uses.
     Uses(InstrId, SmolStr),
+    /// The rule wants the value to have this bit size.
     Size(InstrId, u8),
+    /// A condition on the value of a variable.
     Value(InstrId, SmolStr),
     /// A condition that nirscope cannot decide.
     Unproved(InstrId, SmolStr),
     /// The shader's float controls, which a dump may not show.
     FloatControls,
+    /// The rule's condition on the driver's options.
     Driver,
 }
 
 #[derive(Clone, Default, Debug)]
 pub(crate) struct Match {
     pub bindings: Vec<(SmolStr, Src)>,
-    /// The instructions that it covers, the root first.
+    /// The instructions that the left side covers, the root first.
     pub instrs: Vec<InstrId>,
     pub blockers: Vec<Blocker>,
-    /// The conditions that are left open, each with what it is asked of.
-    pub open: Vec<(InstrId, SmolStr)>,
+    /// The conditions that nirscope cannot decide, each with the value that it is asked of.
+    pub undecided: Vec<(InstrId, SmolStr)>,
     /// The first matched instruction that is exact.
     pub exact: Option<InstrId>,
+    /// The rule may not be applied to an exact instruction.
     pub is_inexact: bool,
-    /// It may change signed zeros, infinities or NaN.
+    /// The rule may change signed zeros, infinities or NaN.
     pub is_relaxed: bool,
 }
 
 impl Match {
-    /// Of all orders of commutative operands, the first with the fewest blockers, up to a limit.
-    pub fn of(edit: &Edit, rule: &Rule, root: InstrId, max_blockers: usize) -> Option<Self> {
-        let mut best: Option<Self> = None;
-        for swaps in 0..1u32 << rule.swaps {
-            let max_blockers = best.as_ref().map_or(max_blockers, |best| best.blockers.len() - 1);
-            let mut matcher = Matcher { edit, swaps, max_blockers, found: Self::default() };
-            if matcher
-                .lay(&rule.search, whole(&edit.function, root), Base::Uint)
-                .and_then(|()| matcher.finish())
-                .is_some()
-            {
-                if matcher.found.blockers.is_empty() {
-                    return Some(matcher.found);
-                }
-                best = Some(matcher.found);
+    /// Matches a rule in each order of its commutative operands, and returns the first match with
+    /// the fewest blockers. A match with more than `max_blockers` does not count.
+    pub fn of(edit: &Edit, rule: &Rule, root: InstrId, mut max_blockers: usize) -> Option<Self> {
+        let mut best = None;
+        for swaps in 0..1u32 << rule.commutative_ops {
+            let mut matcher = Matcher { edit, swaps, max_blockers, result: Self::default() };
+            if !matcher.match_root(&rule.search, root) {
+                continue;
             }
+            if matcher.result.blockers.is_empty() {
+                return Some(matcher.result);
+            }
+            max_blockers = matcher.result.blockers.len() - 1;
+            best = Some(matcher.result);
         }
         best
     }
 
     pub fn bound(&self, name: &str) -> Option<Src> {
-        self.bindings.iter().find(|binding| binding.0 == name).map(|binding| binding.1)
+        self.bindings.iter().find(|(variable, _)| variable == name).map(|&(_, src)| src)
     }
 }
 
+/// One try at a match. Each method returns whether the match can still succeed.
 struct Matcher<'a> {
     edit: &'a Edit,
-    /// A bit for each commutative operation that is still to come.
+    /// For each commutative operation that is still to come, a bit that swaps its operands.
     swaps: u32,
     max_blockers: usize,
-    found: Match,
+    result: Match,
 }
 
 impl Matcher<'_> {
-    fn require(&mut self, holds: bool, blocker: impl FnOnce() -> Blocker) -> Option<()> {
-        if !holds {
-            let blocker = blocker();
-            // Where one value has the wrong size, those around it have too.
-            let is_size = |blocker: &Blocker| matches!(blocker, Blocker::Size(..));
-            if !(is_size(&blocker) && self.found.blockers.iter().any(is_size)) {
-                self.found.blockers.push(blocker);
-            }
+    fn add_blocker(&mut self, blocker: Blocker) -> bool {
+        // Where one value has the wrong size, those around it have too, so that counts only once.
+        let is_size = |blocker: &Blocker| matches!(blocker, Blocker::Size(..));
+        if !(is_size(&blocker) && self.result.blockers.iter().any(is_size)) {
+            self.result.blockers.push(blocker);
         }
-        (self.found.blockers.len() <= self.max_blockers).then_some(())
+        self.result.blockers.len() <= self.max_blockers
     }
 
-    fn lay(&mut self, pattern: &Pattern, src: Src, base: Base) -> Option<()> {
-        let (function, id) = (&self.edit.function, src.value);
-        let size = function[id].shape().bits;
-        let all_lanes = |is_wanted: &dyn Fn(u64) -> bool| {
-            let bits = function[id].constant()?;
-            src.swizzle.lanes().all(|lane| is_wanted(bits[lane])).then_some(())
+    fn match_root(&mut self, search: &Pattern, root: InstrId) -> bool {
+        if !self.match_value(search, whole(&self.edit.function, root), Base::Uint) {
+            return false;
+        }
+        if self.result.is_inexact
+            && let Some(id) = self.result.exact
+            && !self.result.blockers.contains(&Blocker::Exact(id))
+        {
+            return self.add_blocker(Blocker::Exact(id));
+        }
+        true
+    }
+
+    /// Matches a pattern against a source, which its user reads as the type `base`.
+    fn match_value(&mut self, pattern: &Pattern, src: Src, base: Base) -> bool {
+        let function = &self.edit.function;
+        let instr = &function[src.value];
+        let size = instr.shape().bits;
+        let is_constant_with = |is_wanted: &dyn Fn(u64) -> bool| {
+            instr
+                .constant()
+                .is_some_and(|bits| src.swizzle.lanes().all(|lane| is_wanted(bits[lane])))
         };
-        match &pattern.form {
-            Form::Integer(number) => all_lanes(&|bits| bits == *number as u64 & mask(size))?,
-            Form::Float(number) => {
-                all_lanes(&|bits| size >= 16 && to_float(bits, size) == *number)?
+        let matches = match &pattern.kind {
+            PatternKind::Integer(number) => {
+                is_constant_with(&|bits| bits == *number as u64 & mask(size))
             }
-            Form::Variable { name, is_constant, base: wanted } => {
-                (!is_constant || function[id].constant().is_some()).then_some(())?;
-                match self.found.bound(name) {
-                    Some(earlier) => (earlier.value == id
-                        && earlier.swizzle.lanes().zip(src.swizzle.lanes()).all(|(a, b)| a == b))
-                    .then_some(())?,
-                    None => self.found.bindings.push((name.clone(), src)),
-                }
-                wanted.is_none_or(|wanted| has_type(function, id, wanted, 8)).then_some(())?;
-                for test in &pattern.tests {
-                    self.test(
-                        id,
-                        test,
-                        predicate::of_value(function, test, src, base),
-                        Blocker::Value,
-                    )?;
-                }
+            PatternKind::Float(number) => {
+                is_constant_with(&|bits| size >= 16 && to_float(bits, size) == *number)
             }
-            Form::Apply { opcode, mark, .. } => self.lay_instr(pattern, *opcode, *mark, src)?,
+            PatternKind::Variable { name, is_constant, base: wanted } => {
+                (!is_constant || instr.constant().is_some())
+                    && self.bind(name, src)
+                    && wanted
+                        .is_none_or(|wanted| has_type(function, src.value, wanted, MAX_TYPE_DEPTH))
+                    && pattern.predicates.iter().all(|name| {
+                        let holds = predicate::of_value(function, name, src, base);
+                        self.note_predicate(src.value, name, holds, Blocker::Value)
+                    })
+            }
+            PatternKind::Expression { opcode, mark, .. } => {
+                self.match_expression(pattern, *opcode, *mark, src)
+            }
+        };
+        if matches
+            && let Some(wanted) = pattern.size
+            && wanted != size
+        {
+            return self.add_blocker(Blocker::Size(src.value, wanted));
         }
-        self.require(pattern.size.is_none_or(|wanted| wanted == size), || {
-            Blocker::Size(id, pattern.size.unwrap_or(size))
-        })
+        matches
     }
 
-    fn lay_instr(&mut self, pattern: &Pattern, opcode: Opcode, mark: Mark, src: Src) -> Option<()> {
-        let (edit, id) = (self.edit, src.value);
-        let (op, flags) = (edit[id].alu()?, edit[id].alu_flags());
-        (opcode == Opcode::One(op) || opcode == Opcode::AnySize(class(op))).then_some(())?;
-        let info = op.info()?;
-        let lanes = pattern
-            .swizzle
-            .or((info.output.components > 0).then(|| Swizzle::identity(src.swizzle.len())));
-        lanes.is_none_or(|lanes| lanes == src.swizzle).then_some(())?;
-        self.found.instrs.push(id);
-        self.found.is_inexact |= mark == Mark::Inexact;
-        if flags.intersects(EXACT) && mark != Mark::IgnoresExact {
-            self.found.exact.get_or_insert(id);
+    /// Binds a variable to a source, or checks that it is bound to that source already.
+    fn bind(&mut self, name: &SmolStr, src: Src) -> bool {
+        if let Some(earlier) = self.result.bound(name) {
+            return earlier.value == src.value
+                && earlier.swizzle.lanes().zip(src.swizzle.lanes()).all(|(a, b)| a == b);
         }
-        for test in &pattern.tests {
-            if let Some((_, preserved)) = RELAXATIONS.iter().find(|relaxation| relaxation.0 == test)
-            {
-                self.found.is_relaxed = true;
-                self.require(!flags.contains(*preserved), || Blocker::Exact(id))?;
-            } else if test == "contract" {
-                self.found.is_inexact = true;
-            } else {
-                self.test(id, test, predicate::of_instr(edit, test, id), Blocker::Uses)?;
+        self.result.bindings.push((name.clone(), src));
+        true
+    }
+
+    fn match_expression(
+        &mut self,
+        pattern: &Pattern,
+        opcode: SearchOp,
+        mark: Exactness,
+        src: Src,
+    ) -> bool {
+        let edit = self.edit;
+        let Some(op) = edit[src.value].alu() else { return false };
+        if opcode != SearchOp::Single(op) && opcode != SearchOp::AnySize(class(op)) {
+            return false;
+        }
+        let Some(info) = op.info() else { return false };
+        let swizzle_fits = match pattern.swizzle {
+            Some(wanted) => src.swizzle == wanted,
+            None => {
+                info.output.components == 0 || src.swizzle == Swizzle::identity(src.swizzle.len())
             }
+        };
+        if !swizzle_fits {
+            return false;
         }
-        if mark == Mark::Inexact && self.found.instrs.len() == 1 {
-            self.found.is_relaxed = true;
-            self.require(
-                RELAXATIONS.iter().all(|relaxation| !flags.contains(relaxation.1)),
-                || Blocker::Exact(id),
-            )?;
+        self.result.instrs.push(src.value);
+        if !self.check_flags_and_uses(pattern, mark, src.value) {
+            return false;
         }
-        let mut swap = 0;
+        let mut is_swapped = false;
         if pattern.commutes() {
-            (swap, self.swaps) = (self.swaps as usize & 1, self.swaps >> 1);
+            is_swapped = self.swaps & 1 == 1;
+            self.swaps >>= 1;
         }
-        pattern.operands().iter().enumerate().try_for_each(|(index, inner)| {
-            let index = if index < 2 { index ^ swap } else { index };
-            self.lay(inner, operand(&edit.function, src, index), info.inputs[index].base)
+        pattern.operands().iter().enumerate().all(|(index, inner)| {
+            let index = operand_index(index, is_swapped);
+            self.match_value(inner, operand(&edit.function, src, index), info.inputs[index].base)
         })
     }
 
-    fn test(
+    /// Checks an expression's mark and predicates against the instruction that was matched last.
+    fn check_flags_and_uses(&mut self, pattern: &Pattern, mark: Exactness, id: InstrId) -> bool {
+        let flags = self.edit[id].alu_flags();
+        self.result.is_inexact |= mark == Exactness::Inexact;
+        if flags.intersects(EXACT) && mark != Exactness::IgnoresExact {
+            self.result.exact.get_or_insert(id);
+        }
+        for name in &pattern.predicates {
+            let relaxation = RELAXATIONS.iter().find(|(relaxation, _)| relaxation == name);
+            let can_succeed = if let Some(&(_, preserved)) = relaxation {
+                self.result.is_relaxed = true;
+                !flags.contains(preserved) || self.add_blocker(Blocker::Exact(id))
+            } else if name == "contract" {
+                self.result.is_inexact = true;
+                true
+            } else {
+                self.note_predicate(
+                    id,
+                    name,
+                    predicate::of_instr(self.edit, name, id),
+                    Blocker::Uses,
+                )
+            };
+            if !can_succeed {
+                return false;
+            }
+        }
+        let is_root = self.result.instrs.len() == 1;
+        if is_root && mark == Exactness::Inexact {
+            self.result.is_relaxed = true;
+            if RELAXATIONS.iter().any(|&(_, preserved)| flags.contains(preserved)) {
+                return self.add_blocker(Blocker::Exact(id));
+            }
+        }
+        true
+    }
+
+    /// Notes whether a predicate holds for a value. `None` means that nirscope cannot decide it.
+    fn note_predicate(
         &mut self,
         id: InstrId,
-        test: &SmolStr,
-        result: Option<bool>,
+        name: &SmolStr,
+        holds: Option<bool>,
         blocker: fn(InstrId, SmolStr) -> Blocker,
-    ) -> Option<()> {
-        self.found.open.extend(result.is_none().then(|| (id, test.clone())));
-        self.require(result != Some(false), || blocker(id, test.clone()))
-    }
-
-    fn finish(&mut self) -> Option<()> {
-        match self.found.exact.filter(|_| self.found.is_inexact) {
-            Some(id) if !self.found.blockers.contains(&Blocker::Exact(id)) => {
-                self.require(false, || Blocker::Exact(id))
+    ) -> bool {
+        match holds {
+            Some(true) => true,
+            Some(false) => self.add_blocker(blocker(id, name.clone())),
+            None => {
+                self.result.undecided.push((id, name.clone()));
+                true
             }
-            _ => Some(()),
         }
     }
 }

@@ -2,25 +2,25 @@
 //! No rule is kept here.
 
 mod automaton;
-mod book;
-mod build;
 mod condition;
 pub(crate) mod engine;
+mod from_diff;
 pub(crate) mod inference;
 pub(crate) mod matcher;
-mod observed;
 mod pattern;
 mod predicate;
+mod replacement;
 mod rewrite;
+mod rule_set;
 mod soundness;
 mod term;
 mod unfold;
 
-pub use book::Book;
-pub(crate) use book::{Rule, RuleSet};
-pub(crate) use observed::observe;
+pub(crate) use from_diff::observe;
 pub(crate) use rewrite::Rewrite;
 pub use rewrite::Tally;
+pub use rule_set::Book;
+pub(crate) use rule_set::{Rule, RuleSet};
 
 /// The ends of the names of the passes that are made of rules, but do not say "algebraic".
 const OTHER_PASSES: [&str; 14] = [
@@ -40,6 +40,7 @@ const OTHER_PASSES: [&str; 14] = [
     "r600_sfn_lower_alu",
 ];
 
+/// Whether a pass of this name is made of algebraic rules.
 pub fn is_algebraic(pass: &str) -> bool {
     pass.contains("algebraic") || OTHER_PASSES.iter().any(|end| pass.ends_with(end))
 }

@@ -14,37 +14,48 @@ const CONVERSIONS: [&str; 9] = ["b2f", "b2i", "f2f", "f2i", "f2u", "i2f", "i2i",
 
 #[derive(Clone, PartialEq, Debug)]
 pub(crate) struct Pattern {
-    pub form: Form,
+    pub kind: PatternKind,
     pub size: Option<u8>,
-    /// The names in its parentheses.
-    pub tests: Vec<SmolStr>,
+    /// The named conditions in its parentheses, such as `is_used_once`.
+    pub predicates: Vec<SmolStr>,
     pub swizzle: Option<Swizzle>,
 }
 
 #[derive(Clone, PartialEq, Debug)]
-pub(crate) enum Form {
-    Apply { opcode: Opcode, mark: Mark, operands: Vec<Pattern> },
+pub(crate) enum PatternKind {
+    Expression { opcode: SearchOp, mark: Exactness, operands: Vec<Pattern> },
     Variable { name: SmolStr, is_constant: bool, base: Option<Base> },
     Integer(i128),
     Float(f64),
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub(crate) enum Opcode {
-    One(AluOp),
+pub(crate) enum SearchOp {
+    Single(AluOp),
     /// A conversion to any size, by its 32-bit form.
     AnySize(AluOp),
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub(crate) enum Mark {
-    None,
+pub(crate) enum Exactness {
+    Unmarked,
     /// `~`: the rule leaves exact instructions alone.
     Inexact,
     /// `!`: the new instruction is exact.
     Exact,
     /// `?`: this instruction may be exact even so.
     IgnoresExact,
+}
+
+impl Exactness {
+    fn of(head: &str) -> Self {
+        match head.chars().next() {
+            Some('~') => Self::Inexact,
+            Some('!') => Self::Exact,
+            Some('?') => Self::IgnoresExact,
+            _ => Self::Unmarked,
+        }
+    }
 }
 
 /// The 32-bit form of a conversion, and any other opcode itself.
@@ -59,125 +70,142 @@ pub(super) fn class(op: AluOp) -> AluOp {
     CLASSES.get(&op).copied().unwrap_or(op)
 }
 
-impl Opcode {
+/// The operand of an instruction that a pattern's operand is matched with, if the first two may be
+/// swapped.
+pub(super) fn operand_index(index: usize, is_swapped: bool) -> usize {
+    if is_swapped && index < 2 { 1 - index } else { index }
+}
+
+impl SearchOp {
+    fn named(name: &str) -> Option<Self> {
+        if CONVERSIONS.contains(&name) {
+            return Some(Self::AnySize(AluOp::named(&format!("{name}32"))));
+        }
+        AluOp::known(name).map(Self::Single)
+    }
+
     pub fn class(self) -> AluOp {
-        let (Self::One(op) | Self::AnySize(op)) = self;
+        let (Self::Single(op) | Self::AnySize(op)) = self;
         class(op)
     }
 
     pub fn name(self) -> &'static str {
         match self {
-            Self::One(op) => op.name(),
+            Self::Single(op) => op.name(),
             Self::AnySize(op) => op.name().trim_end_matches("32"),
         }
     }
 
     pub fn sized(self, size: u8) -> AluOp {
         match self {
-            Self::One(op) => op,
+            Self::Single(op) => op,
             Self::AnySize(_) => AluOp::named(&format!("{}{size}", self.name())),
         }
     }
 }
 
 impl Pattern {
-    /// Gives nothing for a pattern that is malformed or has an unknown opcode.
+    /// Returns `None` for a pattern that is malformed or has an unknown opcode.
     pub fn parse(text: &str) -> Option<Self> {
         let spaced = text.replace('[', " [ ").replace(']', " ] ");
         let mut words = spaced.split_whitespace();
         let pattern = Self::read(words.next()?, &mut words, 0)?;
-        words.next().is_none().then_some(pattern)
+        if words.next().is_some() { None } else { Some(pattern) }
     }
 
+    /// Reads the pattern that starts with `word`, and takes its other words from `rest`.
     fn read<'a>(
         word: &str,
         rest: &mut impl Iterator<Item = &'a str>,
         depth: usize,
     ) -> Option<Self> {
-        let plain = |form, size| Some(Self { form, size, tests: Vec::new(), swizzle: None });
-        if let "True" | "False" = word {
-            return plain(Form::Integer(-i128::from(word == "True")), Some(1));
-        } else if word.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '+') {
-            return plain(
-                word.parse().map(Form::Integer).or_else(|_| word.parse().map(Form::Float)).ok()?,
-                None,
-            );
+        if depth >= MAX_NESTING {
+            return None;
         }
-        let head = if word == "[" { rest.next()? } else { word };
-        let (head, lanes) =
-            head.split_once('.').map_or((head, None), |(head, lanes)| (head, Some(lanes)));
-        let (head, tests) = head.split_once('(').unwrap_or((head, ""));
+        let literal = |kind, size| Self { kind, size, predicates: Vec::new(), swizzle: None };
+        match word {
+            "True" => return Some(literal(PatternKind::Integer(-1), Some(1))),
+            "False" => return Some(literal(PatternKind::Integer(0), Some(1))),
+            _ => {}
+        }
+        if word.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '+') {
+            let kind = match word.parse() {
+                Ok(integer) => PatternKind::Integer(integer),
+                Err(_) => PatternKind::Float(word.parse().ok()?),
+            };
+            return Some(literal(kind, None));
+        }
+
+        // A head reads `MARKname@type(predicates).swizzle`, where all but the name is optional.
+        let is_expression = word == "[";
+        let mut head = if is_expression { rest.next()? } else { word };
+        let mut swizzle = None;
+        if let Some((start, letters)) = head.split_once('.') {
+            head = start;
+            swizzle = Some(letters.chars().filter_map(Swizzle::lane_named).collect());
+        }
+        let (head, predicates) = head.split_once('(').unwrap_or((head, ""));
         let (head, ty) = head.split_once('@').unwrap_or((head, ""));
-        let (name, base) = (head.trim_start_matches(['~', '!', '?', '#']), Base::of_alu_type(ty));
+        let base = Base::of_alu_type(ty);
+        let name = head.trim_start_matches(['~', '!', '?', '#']);
         // Mesa's generator ignores what follows a name, and some of its rules have slips there.
         let name = name.split(|c: char| !c.is_alphanumeric() && c != '_').next()?;
-        let form = if word == "[" {
-            let opcode = match CONVERSIONS.contains(&name) {
-                true => Opcode::AnySize(AluOp::named(&format!("{name}32"))),
-                false => Opcode::One(AluOp::known(name)?),
-            };
+        let kind = if is_expression {
+            let opcode = SearchOp::named(name)?;
             let mut operands = Vec::new();
-            while let Some(word) = Some(rest.next()?).filter(|&word| word != "]") {
-                operands.push(Self::read(
-                    word,
-                    rest,
-                    Some(depth + 1).filter(|&depth| depth < MAX_NESTING)?,
-                )?);
+            loop {
+                match rest.next()? {
+                    "]" => break,
+                    word => operands.push(Self::read(word, rest, depth + 1)?),
+                }
             }
-            (operands.len() == opcode.class().info()?.inputs.len()).then_some(())?;
-            let marks = [('~', Mark::Inexact), ('!', Mark::Exact), ('?', Mark::IgnoresExact)];
-            let mark = marks
-                .into_iter()
-                .find(|mark| head.starts_with(mark.0))
-                .map_or(Mark::None, |mark| mark.1);
-            Form::Apply { opcode, mark, operands }
+            if operands.len() != opcode.class().info()?.inputs.len() {
+                return None;
+            }
+            PatternKind::Expression { opcode, mark: Exactness::of(head), operands }
         } else {
-            Form::Variable { name: name.into(), is_constant: head.starts_with('#'), base }
+            PatternKind::Variable { name: name.into(), is_constant: head.starts_with('#'), base }
         };
-        let size = ty
-            .trim_start_matches(char::is_alphabetic)
-            .parse()
-            .ok()
-            .filter(|size| [1, 8, 16, 32, 64].contains(size));
-        Some(Self {
-            form,
-            size: size.or((base == Some(Base::Bool)).then_some(1)),
-            tests: tests
-                .split([',', ')'])
-                .filter(|test| !matches!(*test, "" | "many-comm-expr"))
-                .map(Into::into)
-                .collect(),
-            swizzle: lanes.map(|letters| letters.chars().filter_map(Swizzle::lane_named).collect()),
-        })
+        let size = match ty.trim_start_matches(char::is_alphabetic).parse() {
+            Ok(size @ (1 | 8 | 16 | 32 | 64)) => Some(size),
+            _ if base == Some(Base::Bool) => Some(1),
+            _ => None,
+        };
+        let predicates =
+            predicates.split([',', ')']).filter(|name| !matches!(*name, "" | "many-comm-expr"));
+        Some(Self { kind, size, predicates: predicates.map(Into::into).collect(), swizzle })
     }
 
     pub fn operands(&self) -> &[Self] {
-        if let Form::Apply { operands, .. } = &self.form { operands } else { &[] }
+        if let PatternKind::Expression { operands, .. } = &self.kind { operands } else { &[] }
     }
 
-    /// Itself and all below it.
+    /// This pattern and all its subpatterns, in preorder.
     pub fn nodes(&self) -> Vec<&Self> {
         std::iter::once(self).chain(self.operands().iter().flat_map(Self::nodes)).collect()
     }
 
     pub fn variable(&self) -> Option<&SmolStr> {
-        if let Form::Variable { name, .. } = &self.form { Some(name) } else { None }
+        if let PatternKind::Variable { name, .. } = &self.kind { Some(name) } else { None }
     }
 
-    /// Whether it is worth trying with its first two operands swapped.
+    /// Whether the pattern is worth trying with its first two operands swapped.
     pub fn commutes(&self) -> bool {
-        let Form::Apply { opcode, operands, .. } = &self.form else { return false };
+        let PatternKind::Expression { opcode, operands, .. } = &self.kind else { return false };
         opcode.class().info().is_some_and(|info| info.commutative)
-            && !operands[0].is_like(&operands[1])
+            && !operands[0].is_equivalent(&operands[1])
     }
 
-    fn is_like(&self, other: &Self) -> bool {
-        match (&self.form, &other.form) {
-            (Form::Apply { opcode: ours, .. }, Form::Apply { opcode: theirs, .. }) => {
+    fn is_equivalent(&self, other: &Self) -> bool {
+        match (&self.kind, &other.kind) {
+            (
+                PatternKind::Expression { opcode: ours, .. },
+                PatternKind::Expression { opcode: theirs, .. },
+            ) => {
                 ours == theirs
-                    && self.operands().iter().zip(other.operands()).all(|(a, b)| a.is_like(b))
+                    && self.operands().iter().zip(other.operands()).all(|(a, b)| a.is_equivalent(b))
             }
-            (Form::Variable { .. }, _) => self.variable() == other.variable(),
+            (PatternKind::Variable { .. }, _) => self.variable() == other.variable(),
             (ours, theirs) => ours == theirs,
         }
     }
@@ -186,23 +214,22 @@ impl Pattern {
 /// Such as `fadd(fmul(a, #b), 1.0)`, where `#` marks what must be a constant.
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.form {
-            Form::Apply { opcode, operands, .. } => {
-                write!(
-                    f,
-                    "{}({})",
-                    opcode.name(),
-                    Vec::from_iter(operands.iter().map(Self::to_string)).join(", ")
-                )
+        match &self.kind {
+            PatternKind::Expression { opcode, operands, .. } => {
+                let operands = Vec::from_iter(operands.iter().map(Self::to_string));
+                write!(f, "{}({})", opcode.name(), operands.join(", "))
             }
-            Form::Variable { name, is_constant, .. } => {
+            PatternKind::Variable { name, is_constant, .. } => {
                 write!(f, "{}{name}", if *is_constant { "#" } else { "" })
             }
-            Form::Integer(number) if self.size == Some(1) => write!(f, "{}", *number != 0),
-            Form::Integer(number @ 256..) => write!(f, "{number:#x}"),
-            Form::Integer(number) => write!(f, "{number}"),
-            Form::Float(number) => write!(f, "{number:?}"),
+            PatternKind::Integer(number) if self.size == Some(1) => write!(f, "{}", *number != 0),
+            PatternKind::Integer(number @ 256..) => write!(f, "{number:#x}"),
+            PatternKind::Integer(number) => write!(f, "{number}"),
+            PatternKind::Float(number) => write!(f, "{number:?}"),
         }?;
-        self.swizzle.map_or(Ok(()), |lanes| write!(f, ".{}", lanes.letters(lanes.len())))
+        if let Some(lanes) = self.swizzle {
+            write!(f, ".{}", lanes.letters(lanes.len()))?;
+        }
+        Ok(())
     }
 }

@@ -1,13 +1,16 @@
 //! The named conditions in rules, as far as the code alone decides them. Those that need Mesa's
-//! analysis of ranges, and those that are new, give nothing.
+//! analysis of ranges, and those that are new, give `None`.
 
 use crate::ir::{AluFlags, AluOp, Base, Edit, Function, InstrId, Src, mask, sign_extend, to_float};
 
-/// A condition on an instruction and its uses.
-pub(super) fn of_instr(edit: &Edit, test: &str, id: InstrId) -> Option<bool> {
+/// Negations and copies are looked through this deep.
+const MAX_DEPTH: usize = 8;
+
+/// Decides a condition on an instruction and its uses.
+pub(super) fn of_instr(edit: &Edit, name: &str, id: InstrId) -> Option<bool> {
     let users = || edit.users(id).into_iter();
     let is_if = |user: InstrId| edit[user].is_head();
-    Some(match test {
+    Some(match name {
         "is_used_once" => edit.use_count(id) == 1,
         "has_multiple_uses" => edit.use_count(id) > 1,
         "is_used_by_if" => users().any(is_if),
@@ -16,7 +19,7 @@ pub(super) fn of_instr(edit: &Edit, test: &str, id: InstrId) -> Option<bool> {
         "is_used_by_non_fsat" => {
             users().any(|user| !is_if(user) && edit[user].alu() != Some(AluOp::Fsat))
         }
-        "is_only_used_by_fadd" => only_feeds(edit, id, 8, &|op, _| match op {
+        "is_only_used_by_fadd" => all_uses_are(edit, id, MAX_DEPTH, &|op, _| match op {
             AluOp::Fneg | AluOp::Fabs => None,
             _ => Some(op == AluOp::Fadd),
         }),
@@ -24,49 +27,51 @@ pub(super) fn of_instr(edit: &Edit, test: &str, id: InstrId) -> Option<bool> {
         "is_only_used_as_float"
             if users().all(|user| edit[user].alu().is_some_and(|op| !op.is_copy())) =>
         {
-            only_feeds(edit, id, 8, &|op, index| match op {
-                _ if op.is_copy() || op == AluOp::Bcsel && index > 0 => None,
-                _ => Some(op.info().is_some_and(|info| info.inputs[index].base == Base::Float)),
+            all_uses_are(edit, id, MAX_DEPTH, &|op, index| {
+                if op.is_copy() || (op == AluOp::Bcsel && index > 0) {
+                    return None;
+                }
+                Some(op.info().is_some_and(|info| info.inputs[index].base == Base::Float))
             })
         }
         "no_signed_wrap" => edit[id].alu_flags().contains(AluFlags::NO_SIGNED_WRAP),
         "no_unsigned_wrap" => edit[id].alu_flags().contains(AluFlags::NO_UNSIGNED_WRAP),
         _ => {
-            let only = AluOp::known(test.strip_prefix("is_only_used_by_")?)?;
-            only_feeds(edit, id, 0, &|op, _| Some(op == only))
+            let only = AluOp::known(name.strip_prefix("is_only_used_by_")?)?;
+            all_uses_are(edit, id, 0, &|op, _| Some(op == only))
         }
     })
 }
 
 /// Whether all uses, less those by an `if`, are ALU operands that `accepts` accepts. Where that
-/// gives nothing, the user's own uses decide.
-fn only_feeds(
+/// returns `None`, the user's own uses decide.
+fn all_uses_are(
     edit: &Edit,
     value: InstrId,
     depth: usize,
     accepts: &dyn Fn(AluOp, usize) -> Option<bool>,
 ) -> bool {
     edit.users(value).into_iter().filter(|&user| !edit[user].is_head()).all(|user| {
+        let Some(op) = edit[user].alu() else { return false };
         let mut uses = edit[user].operands().enumerate().filter(|&(_, operand)| operand == value);
-        edit[user].alu().is_some_and(|op| {
-            uses.all(|(index, _)| {
-                accepts(op, index)
-                    .unwrap_or_else(|| depth > 0 && only_feeds(edit, user, depth - 1, accepts))
-            })
+        uses.all(|(index, _)| match accepts(op, index) {
+            Some(is_accepted) => is_accepted,
+            None => depth > 0 && all_uses_are(edit, user, depth - 1, accepts),
         })
     })
 }
 
-/// A condition on an operand that is read as some type.
-pub(super) fn of_value(function: &Function, test: &str, src: Src, base: Base) -> Option<bool> {
-    let (instr, size) = (&function[src.value], function[src.value].shape().bits);
+/// Decides a condition on an operand that is read as some type.
+pub(super) fn of_value(function: &Function, name: &str, src: Src, base: Base) -> Option<bool> {
+    let instr = &function[src.value];
+    let size = instr.shape().bits;
     let unnegated = || {
         let is_negation = |id: &InstrId| function[*id].alu() == Some(AluOp::Fneg);
         let chain = std::iter::successors(Some(src.value), |&id| function[id].operands().next());
-        chain.take(8).find(|id| !is_negation(id)).and_then(|id| function[id].alu())
+        chain.take(MAX_DEPTH).find(|id| !is_negation(id)).and_then(|id| function[id].alu())
     };
     let is_product = || matches!(unnegated(), Some(AluOp::Fmul | AluOp::Fmulz));
-    match (test, instr.constant()) {
+    match (name, instr.constant()) {
         ("is_not_const", constant) => Some(constant.is_none()),
         ("is_not_const_and_not_fsign", constant) => {
             Some(constant.is_none() && unnegated() != Some(AluOp::Fsign))
@@ -74,31 +79,33 @@ pub(super) fn of_value(function: &Function, test: &str, src: Src, base: Base) ->
         ("is_fmul", _) => Some(is_product()),
         ("is_not_fmul", _) => Some(!is_product()),
         ("is_not_const_zero", None) => Some(true),
-        (_, None) => of_number(test, 0, size, base).map(|_| false),
+        // A condition that only a constant can meet fails, and any other is undecided.
+        (_, None) => of_constant(name, 0, size, base).map(|_| false),
         ("is_any_comp_nan", Some(bits)) => {
             Some(src.swizzle.lanes().any(|lane| to_float(bits[lane], size).is_nan()))
         }
-        (_, Some(bits)) => src.swizzle.lanes().try_fold(true, |all, lane| {
-            Some(
-                of_number(test, bits[lane], size, base)
-                    .or_else(|| of_range(test, bits[lane], size, base))?
-                    && all,
-            )
-        }),
+        (_, Some(bits)) => {
+            let mut holds = true;
+            for bits in src.swizzle.lanes().map(|lane| bits[lane]) {
+                holds &= of_constant(name, bits, size, base)
+                    .or_else(|| of_range(name, bits, size, base))?;
+            }
+            Some(holds)
+        }
     }
 }
 
-/// The conditions that only a constant can meet.
-fn of_number(test: &str, bits: u64, size: u8, base: Base) -> Option<bool> {
-    let (signed, float) =
-        (sign_extend(bits, size), if size >= 16 { to_float(bits, size) } else { 0.0 });
-    let (high, low, half) =
-        (bits >> (size / 2), bits & mask((size / 2).max(1)), mask((size / 2).max(1)));
+/// Decides, for one lane of a constant, a condition that only a constant can meet.
+fn of_constant(name: &str, bits: u64, size: u8, base: Base) -> Option<bool> {
+    let signed = sign_extend(bits, size);
+    let float = if size >= 16 { to_float(bits, size) } else { 0.0 };
+    let half_mask = mask((size / 2).max(1));
+    let (high, low) = (bits >> (size / 2), bits & half_mask);
     let fits_16_bits = |factor: i64| (-0x8000..=0xffff).contains(&signed.saturating_mul(factor));
     let is_mask = |bits: u64| bits & bits.wrapping_add(1) == 0;
-    Some(match test {
+    Some(match name {
         "is_pos_power_of_two" => {
-            bits.is_power_of_two() && (base == Base::Uint || base == Base::Int && signed > 0)
+            bits.is_power_of_two() && (base == Base::Uint || (base == Base::Int && signed > 0))
         }
         "is_neg_power_of_two" => {
             base == Base::Int
@@ -112,13 +119,8 @@ fn of_number(test: &str, bits: u64, size: u8, base: Base) -> Option<bool> {
         "is_negative_zero" => float == 0.0 && float.is_sign_negative(),
         "is_zero_to_one" => (0.0..=1.0).contains(&float),
         "is_gt_0_and_lt_1" => float > 0.0 && float < 1.0,
-        "is_not_const_zero" => {
-            if base == Base::Float {
-                float != 0.0
-            } else {
-                bits != 0
-            }
-        }
+        "is_not_const_zero" if base == Base::Float => float != 0.0,
+        "is_not_const_zero" => bits != 0,
         "is_first_5_bits_uge_2" => bits & 31 >= 2,
         "is_5lsb_not_zero" => bits & 31 != 0,
         "is_not_uint_max" => signed != -1,
@@ -127,23 +129,24 @@ fn of_number(test: &str, bits: u64, size: u8, base: Base) -> Option<bool> {
         "is_neg2x_16_bits" => fits_16_bits(-2),
         "is_upper_half_zero" => high == 0,
         "is_lower_half_zero" => low == 0,
-        "is_upper_half_negative_one" => high == half,
-        "is_lower_half_negative_one" => low == half,
+        "is_upper_half_negative_one" => high == half_mask,
+        "is_lower_half_negative_one" => low == half_mask,
         "is_const_bitmask" => is_mask(bits) && signed != -1,
         "is_const_bfm" => bits != 0 && is_mask(bits >> bits.trailing_zeros()) && signed != -1,
         _ => {
-            let limit = test.strip_prefix("is_ult_")?;
-            bits < limit
-                .strip_prefix("0x")
-                .map_or_else(|| limit.parse(), |hex| u64::from_str_radix(hex, 16))
-                .ok()?
+            let limit = name.strip_prefix("is_ult_")?;
+            let limit = match limit.strip_prefix("0x") {
+                Some(hex) => u64::from_str_radix(hex, 16),
+                None => limit.parse(),
+            };
+            bits < limit.ok()?
         }
     })
 }
 
-/// The conditions that any value may be proved to meet, for a constant.
-fn of_range(test: &str, bits: u64, size: u8, base: Base) -> Option<bool> {
-    if let Some(factor) = test.strip_prefix("is_unsigned_multiple_of_") {
+/// Decides, for one lane of a constant, a condition that Mesa may prove of any value.
+fn of_range(name: &str, bits: u64, size: u8, base: Base) -> Option<bool> {
+    if let Some(factor) = name.strip_prefix("is_unsigned_multiple_of_") {
         return Some(bits.is_multiple_of(factor.parse().ok()?));
     }
     let value = match base {
@@ -151,7 +154,7 @@ fn of_range(test: &str, bits: u64, size: u8, base: Base) -> Option<bool> {
         Base::Uint => bits as f64,
         _ => sign_extend(bits, size) as f64,
     };
-    Some(match test.strip_prefix("is_")?.trim_start_matches("a_number_") {
+    Some(match name.strip_prefix("is_")?.trim_start_matches("a_number_") {
         "a_number" => !value.is_nan(),
         "finite" => value.is_finite(),
         "finite_not_zero" => value.is_finite() && value != 0.0,

@@ -1,8 +1,8 @@
 //! One use of one rule, however it was found.
 
-use super::soundness::{Example, Soundness};
+use super::soundness::{FailingInput, Soundness};
 use super::term::{Term, literal, result_type};
-use crate::ir::{Function, FunctionId, InstrId, Shader, Src};
+use crate::ir::{Base, Function, FunctionId, InstrId, Shader, Src};
 use crate::print::{Side, listed};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ pub(crate) struct Rewrite {
     pub function: FunctionId,
     /// The instruction that was replaced.
     pub root: InstrId,
-    /// The others that the left side matched. They stay until nothing needs them.
+    /// The other instructions that the left side matched. They stay until nothing needs them.
     pub parts: Vec<InstrId>,
     /// The instructions of the right side, in the later shader.
     pub made: Vec<InstrId>,
@@ -23,19 +23,20 @@ pub(crate) struct Rewrite {
     pub replace: String,
     /// The file and line of Mesa's rule.
     pub source: Option<String>,
-    pub variables: Vec<Variable>,
+    pub variables: Vec<BoundVariable>,
     /// The rule's conditions, under which it need not hold for every input.
     pub premises: Vec<String>,
-    /// The two sides, over values of the later shader.
+    /// The left and the right side, over values of the later shader.
     pub(super) sides: [Term; 2],
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Variable {
+pub(crate) struct BoundVariable {
     pub name: String,
-    /// A rule that is run here has both shaders' values under the same ids, and says `Before`.
+    /// The value that the variable is bound to, and its shader. For a rule that is run here, both
+    /// shaders have the same ids, and the side is `Before`.
     pub bound: (Side, Src),
-    /// What stands for it in the sides.
+    /// What stands for the variable in the rewrite's `sides`.
     pub(super) term: Term,
 }
 
@@ -51,7 +52,7 @@ pub struct Tally {
     after: Arc<Shader>,
 }
 
-/// From best to worst.
+/// How far a use of a rule holds, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Grade {
     Exact,
@@ -65,7 +66,7 @@ enum Grade {
 const MAX_CHECKED: usize = 8;
 
 impl Tally {
-    /// The commonest first. Each rewrite comes with its function in `after`.
+    /// Counts rewrites by rule, the commonest first. Each comes with its function in `after`.
     pub(crate) fn of<'a>(
         rewrites: impl Iterator<Item = (&'a Rewrite, FunctionId)>,
         after: &Arc<Shader>,
@@ -93,7 +94,8 @@ impl Tally {
 
     /// The worst grade of its uses. This runs each on hundreds of inputs.
     pub fn soundness(&self) -> &'static str {
-        let grades = self.uses.iter().map(|(used, id)| used.grade(&self.after.functions[*id]));
+        let grades =
+            self.uses.iter().map(|(rewrite, id)| rewrite.grade(&self.after.functions[*id]));
         match grades.max().unwrap_or(Grade::Exact) {
             Grade::Exact => "exact",
             Grade::Unchecked => "unchecked",
@@ -112,7 +114,8 @@ impl Rewrite {
     }
 
     fn grade(&self, after: &Function) -> Grade {
-        match Soundness::in_context(&self.sides, after).0 {
+        let (soundness, _) = Soundness::in_context(&self.sides, after);
+        match soundness {
             Soundness::Exact => Grade::Exact,
             Soundness::Unknown => Grade::Unchecked,
             Soundness::Inexact(_) => Grade::Inexact,
@@ -123,12 +126,8 @@ impl Rewrite {
 
     /// The rule, what its variables stand for, and a sentence on whether it holds.
     pub fn account(&self, after: &Function, name: &dyn Fn((Side, Src)) -> String) -> String {
-        let binding = |variable: &Variable| match &variable.term {
-            Term::Constant(lanes, size) => format!(
-                "{} = {}",
-                variable.name,
-                literal(lanes, *size, self.type_of(&variable.term))
-            ),
+        let binding = |variable: &BoundVariable| match &variable.term {
+            Term::Constant(lanes, size) => self.assignment(variable, lanes, *size),
             _ => format!("{} = {}", variable.name, name(variable.bound)),
         };
         let bindings = match &self.variables[..] {
@@ -156,20 +155,24 @@ impl Rewrite {
         format!("{}{bindings}. {verdict}.", self.rule())
     }
 
-    fn type_of(&self, term: &Term) -> Option<crate::ir::Base> {
-        let nodes = self.sides[0].nodes(self.sides[0].result_type());
-        nodes.into_iter().find(|(node, _)| *node == term)?.1
+    /// Such as `a = -0.0`.
+    fn assignment(&self, variable: &BoundVariable, lanes: &[u64], size: u8) -> String {
+        format!("{} = {}", variable.name, literal(lanes, size, self.type_of(&variable.term)))
+    }
+
+    /// The type that the left side first reads a term as.
+    fn type_of(&self, term: &Term) -> Option<Base> {
+        let [search, _] = &self.sides;
+        let (_, base) =
+            search.nodes(search.result_type()).into_iter().find(|(node, _)| *node == term)?;
+        base
     }
 
     /// Such as `a = -0.0 gave 0.0 and now gives -0.0`.
-    fn shown_by(&self, example: &Example) -> String {
-        let input = |variable: &Variable| {
+    fn shown_by(&self, example: &FailingInput) -> String {
+        let input = |variable: &BoundVariable| {
             let Term::Value(src, size) = variable.term else { return None };
-            Some(format!(
-                "{} = {}",
-                variable.name,
-                literal(&example.input(src)?, size, self.type_of(&variable.term))
-            ))
+            Some(self.assignment(variable, &example.input(src)?, size))
         };
         let inputs = Vec::from_iter(self.variables.iter().filter_map(input)).join(", ");
         let base = result_type(&self.sides);

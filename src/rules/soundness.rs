@@ -5,6 +5,7 @@ use crate::arith::{Vector, evaluate};
 use crate::ir::{
     AluFlags, AluOp, Base, Function, InstrId, Src, from_float, mask, sign_extend, to_float,
 };
+use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
 /// How many inputs are tried of each kind.
@@ -27,175 +28,201 @@ const EDGE_FLOATS: [f64; 10] =
 pub(crate) enum Soundness {
     Exact,
     /// The results differ in rounding, or where zeros, infinities or NaN come in.
-    Inexact(Example),
-    Wrong(Example),
+    Inexact(FailingInput),
+    Wrong(FailingInput),
     /// Some opcode is not modelled, or no input gave a defined result.
     Unknown,
 }
 
+/// An input on which the two sides differ.
 #[derive(Clone, Debug)]
-pub(crate) struct Example {
+pub(crate) struct FailingInput {
     inputs: FxHashMap<(InstrId, usize), u64>,
-    /// Of the two sides.
+    /// The results of the left and the right side.
     pub results: [Lanes; 2],
     pub size: u8,
 }
 
-impl Example {
+impl FailingInput {
     pub fn input(&self, src: Src) -> Option<Lanes> {
         src.swizzle.lanes().map(|lane| self.inputs.get(&(src.value, lane)).copied()).collect()
     }
 }
 
 impl Soundness {
-    pub fn is_wrong(&self) -> bool {
-        matches!(self, Self::Wrong(_))
-    }
-
-    /// Also gives whether it holds only because of how its variables are computed in `function`.
+    /// Checks a rewrite. The flag says that it holds only because of how its variables are computed
+    /// in `function`.
     pub fn in_context(sides: &[Term; 2], function: &Function) -> (Self, bool) {
-        let alone = Self::of(sides);
-        if !alone.is_wrong() {
+        let alone = Self::on_samples(sides, SAMPLES);
+        if !matches!(alone, Self::Wrong(_)) {
             return (alone, false);
         }
-        let traced = |depth: usize| {
-            let open = |src: Src, size| match function.arena().get(src.value) {
+        for depth in 1..=MAX_CONTEXT {
+            let expand = |src: Src, size| match function.arena().get(src.value) {
                 Some(_) => Term::of(function, src, &|_, level| level < depth),
                 None => Term::Value(src, size),
             };
-            Self::of(&sides.each_ref().map(|side| side.map(&open)))
-        };
-        let holding = (1..=MAX_CONTEXT)
-            .map(traced)
-            .find(|found| matches!(found, Self::Exact | Self::Inexact(_)));
-        holding.map_or((alone, false), |found| (found, true))
+            let expanded =
+                Self::on_samples(&sides.each_ref().map(|side| side.map(&expand)), SAMPLES);
+            if matches!(expanded, Self::Exact | Self::Inexact(_)) {
+                return (expanded, true);
+            }
+        }
+        (alone, false)
     }
 
-    fn of(sides: &[Term; 2]) -> Self {
-        Self::on_samples(sides, SAMPLES)
-    }
-
+    /// Compares the sides on `samples` inputs of each kind.
     fn on_samples(sides: &[Term; 2], samples: usize) -> Self {
         let base = result_type(sides);
         let nodes = Vec::from_iter(sides.iter().flat_map(|side| side.nodes(base)));
         let has_floats = nodes
             .iter()
             .any(|(node, base)| [*base, node.result_type()].contains(&Some(Base::Float)));
-        let mut rng = fastrand::Rng::with_seed(0);
-        let (mut tried, mut clear, mut slight) = (0, Vec::new(), None);
-        for round in 0..3 * samples {
-            let mut trial =
-                Trial { inputs: FxHashMap::default(), is_special: round >= 2 * samples };
-            for &(node, base) in &nodes {
-                if let Term::Value(src, size) = *node {
-                    for lane in src.swizzle.lanes() {
-                        trial
-                            .inputs
-                            .entry((src.value, lane))
-                            .or_insert_with(|| sample(&mut rng, round / samples, base, size));
-                    }
-                }
-            }
-            let Some((old, size)) = trial.compute(&sides[0], true) else { continue };
-            let Some((new, _)) = trial.compute(&sides[1], false) else { return Self::Unknown };
-            tried += 1;
-            let floats = |(&a, &b): (&u64, &u64)| {
-                (has_floats && size >= 16).then(|| (to_float(a, size), to_float(b, size)))
-            };
-            let is_same = |pair: (&u64, &u64)| {
-                pair.0 == pair.1 || floats(pair).is_some_and(|(a, b)| a.is_nan() && b.is_nan())
-            };
-            let is_close = |pair| {
-                let is_near = |(a, b): (f64, f64)| (a - b).abs() <= TOLERANCE * a.abs().max(1.0);
-                is_same(pair)
-                    || matches!(base, None | Some(Base::Float)) && floats(pair).is_some_and(is_near)
+        let tolerated = if has_floats { samples / SAMPLES_PER_TIPPING } else { 0 };
+        let mut rng = Rng::with_seed(0);
+        let mut has_compared = false;
+        let mut clear_failures = Vec::new();
+        let mut first_slight_failure = None;
+        let kinds = [SampleKind::Round, SampleKind::Ordinary, SampleKind::Edge];
+        for kind in kinds.into_iter().flat_map(|kind| std::iter::repeat_n(kind, samples)) {
+            let mut evaluator = Evaluator::on_random_input(&nodes, kind, &mut rng);
+            let Some((old, size)) = evaluator.compute(&sides[0], true) else { continue };
+            let Some((new, _)) = evaluator.compute(&sides[1], false) else { return Self::Unknown };
+            has_compared = true;
+
+            let may_be_float = has_floats && size >= 16;
+            let is_same = |(&a, &b): (&u64, &u64)| {
+                a == b || (may_be_float && to_float(a, size).is_nan() && to_float(b, size).is_nan())
             };
             if old.len() == new.len() && old.iter().zip(&new).all(is_same) {
                 continue;
             }
-            let is_slight = has_floats && (trial.is_special || old.iter().zip(&new).all(is_close));
-            let example = Example { inputs: trial.inputs, results: [old, new], size };
-            match is_slight {
-                true => slight = slight.or(Some(example)),
-                false => clear.push(example),
+            let is_close = |(a, b): (&u64, &u64)| {
+                let is_float = may_be_float && matches!(base, None | Some(Base::Float));
+                is_same((a, b))
+                    || (is_float && is_within_tolerance(to_float(*a, size), to_float(*b, size)))
+            };
+            let is_slight =
+                has_floats && (evaluator.is_special || old.iter().zip(&new).all(is_close));
+            let failure = FailingInput { inputs: evaluator.inputs, results: [old, new], size };
+            if is_slight {
+                first_slight_failure.get_or_insert(failure);
+            } else {
+                clear_failures.push(failure);
             }
-            if clear.len() > if has_floats { samples / SAMPLES_PER_TIPPING } else { 0 } {
-                return Self::Wrong(clear.swap_remove(0));
+            if clear_failures.len() > tolerated {
+                return Self::Wrong(clear_failures.swap_remove(0));
             }
         }
-        match clear.pop().or(slight) {
-            Some(example) => Self::Inexact(example),
-            None if tried == 0 => Self::Unknown,
-            None => Self::Exact,
+        match clear_failures.pop().or(first_slight_failure) {
+            Some(failure) => Self::Inexact(failure),
+            None if has_compared => Self::Exact,
+            None => Self::Unknown,
         }
     }
 }
 
-/// A quick check, to choose among guesses.
+fn is_within_tolerance(old: f64, new: f64) -> bool {
+    (old - new).abs() <= TOLERANCE * old.abs().max(1.0)
+}
+
+/// Whether two sides agree on a few samples. This is a quick check, to choose among guesses.
 pub(super) fn agree(sides: &[Term; 2]) -> bool {
     matches!(Soundness::on_samples(sides, SAMPLES / 4), Soundness::Exact | Soundness::Inexact(_))
 }
 
-/// The first kind is small and round, the second anything ordinary, and the third at some edge.
-fn sample(rng: &mut fastrand::Rng, kind: usize, base: Option<Base>, size: u8) -> u64 {
-    let top = 1 << (size - 1);
-    let bits = match (base == Some(Base::Float) && size >= 16, kind) {
-        (true, 0) => from_float(PLAIN_FLOATS[rng.usize(..PLAIN_FLOATS.len())], size),
-        (true, 1) => from_float(rng.f64() * 16.0 - 8.0, size),
-        (true, _) => from_float(EDGE_FLOATS[rng.usize(..EDGE_FLOATS.len())], size),
-        (false, 0) => rng.u64(..5),
-        (false, 1) => rng.u64(..) >> (64 - rng.u8(1..=size)),
-        (false, _) => [0, 1, u64::MAX, top, top - 1, size.into(), rng.u64(..)][rng.usize(..7)],
+#[derive(Clone, Copy, PartialEq)]
+enum SampleKind {
+    /// A small, round number.
+    Round,
+    Ordinary,
+    /// A value at some edge, such as a zero, an infinity or the largest integer.
+    Edge,
+}
+
+fn sample(rng: &mut Rng, kind: SampleKind, base: Option<Base>, size: u8) -> u64 {
+    let bits = if base == Some(Base::Float) && size >= 16 {
+        let value = match kind {
+            SampleKind::Round => PLAIN_FLOATS[rng.usize(..PLAIN_FLOATS.len())],
+            SampleKind::Ordinary => rng.f64() * 16.0 - 8.0,
+            SampleKind::Edge => EDGE_FLOATS[rng.usize(..EDGE_FLOATS.len())],
+        };
+        from_float(value, size)
+    } else {
+        match kind {
+            SampleKind::Round => rng.u64(..5),
+            SampleKind::Ordinary => rng.u64(..) >> (64 - rng.u8(1..=size)),
+            SampleKind::Edge => {
+                let sign = 1 << (size - 1);
+                let edges = [0, 1, u64::MAX, sign, sign - 1, size.into(), rng.u64(..)];
+                edges[rng.usize(..edges.len())]
+            }
+        }
     };
     bits & mask(size)
 }
 
-struct Trial {
+/// Computes terms on one input.
+struct Evaluator {
     inputs: FxHashMap<(InstrId, usize), u64>,
     /// An infinity, a NaN or an extreme value has come up.
     is_special: bool,
 }
 
-impl Trial {
-    /// With `is_strict`, gives nothing where the result is undefined.
+impl Evaluator {
+    /// Draws a sample for each lane of a value that the nodes read.
+    fn on_random_input(nodes: &[(&Term, Option<Base>)], kind: SampleKind, rng: &mut Rng) -> Self {
+        let mut inputs = FxHashMap::default();
+        for &(node, base) in nodes {
+            let Term::Value(src, size) = *node else { continue };
+            for lane in src.swizzle.lanes() {
+                inputs.entry((src.value, lane)).or_insert_with(|| sample(rng, kind, base, size));
+            }
+        }
+        Self { inputs, is_special: kind == SampleKind::Edge }
+    }
+
+    /// Returns a term's lanes and their bit size, or `None` if it cannot be computed. With
+    /// `is_strict`, an undefined result is `None` too.
     fn compute(&mut self, term: &Term, is_strict: bool) -> Option<(Lanes, u8)> {
-        let own = match term {
+        let application = match term {
             Term::Value(src, size) => {
-                return Some((
-                    src.swizzle.lanes().map(|lane| self.inputs[&(src.value, lane)]).collect(),
-                    *size,
-                ));
+                let lanes = src.swizzle.lanes().map(|lane| self.inputs[&(src.value, lane)]);
+                return Some((lanes.collect(), *size));
             }
             Term::Constant(lanes, size) => return Some((lanes.clone(), *size)),
-            Term::Apply(own) => own,
+            Term::Apply(application) => application,
         };
-        let operands: Vec<_> = own
+        let operands: Vec<_> = application
             .operands
             .iter()
             .map(|operand| self.compute(operand, is_strict))
             .collect::<Option<_>>()?;
         let inputs =
             Vec::from_iter(operands.iter().map(|(lanes, size)| Vector { lanes, size: *size }));
-        let computed = evaluate(own.op, own.shape, &inputs)?;
-        if is_strict && (computed.undefined != 0 || wraps_against_promise(own, &inputs)) {
+        let computed = evaluate(application.op, application.shape, &inputs)?;
+        if is_strict && (computed.undefined != 0 || breaks_no_wrap(application, &inputs)) {
             return None;
         }
-        if own.op.info()?.output.base == Base::Float {
-            self.is_special |=
-                computed.lanes.iter().any(|&bits| !to_float(bits, own.shape.bits).is_finite());
+        if application.op.info()?.output.base == Base::Float {
+            self.is_special |= computed
+                .lanes
+                .iter()
+                .any(|&bits| !to_float(bits, application.shape.bits).is_finite());
         }
-        let lanes = own.picked.lanes().map(|lane| computed.lanes.get(lane).copied());
-        Some((lanes.collect::<Option<_>>()?, own.shape.bits))
+        let lanes = application.picked.lanes().map(|lane| computed.lanes.get(lane).copied());
+        Some((lanes.collect::<Option<_>>()?, application.shape.bits))
     }
 }
 
-/// Whether an instruction that is marked `nuw` or `nsw` would overflow. An `amul` promises that too.
-fn wraps_against_promise(own: &Application, inputs: &[Vector]) -> bool {
+/// Whether an instruction that is marked `nuw` or `nsw` would overflow. An `amul` promises that
+/// too.
+fn breaks_no_wrap(application: &Application, inputs: &[Vector]) -> bool {
     let [a, b] = inputs else { return false };
-    let size = own.shape.bits;
+    let size = application.shape.bits;
     let overflows = |read: &dyn Fn(u64) -> i128| {
         a.lanes.iter().zip(b.lanes).any(|(&x, &y)| {
-            let exact = match own.op {
+            let exact = match application.op {
                 AluOp::Iadd => read(x) + read(y),
                 AluOp::Isub => read(x) - read(y),
                 AluOp::Imul | AluOp::Amul => read(x).saturating_mul(read(y)),
@@ -205,8 +232,9 @@ fn wraps_against_promise(own: &Application, inputs: &[Vector]) -> bool {
             exact != read(exact as u64 & mask(size))
         })
     };
-    (own.op == AluOp::Amul || own.flags.contains(AluFlags::NO_UNSIGNED_WRAP))
-        && overflows(&i128::from)
-        || own.flags.contains(AluFlags::NO_SIGNED_WRAP)
-            && overflows(&|bits| sign_extend(bits, size).into())
+    let is_nuw =
+        application.op == AluOp::Amul || application.flags.contains(AluFlags::NO_UNSIGNED_WRAP);
+    let is_nsw = application.flags.contains(AluFlags::NO_SIGNED_WRAP);
+    (is_nuw && overflows(&i128::from))
+        || (is_nsw && overflows(&|bits| sign_extend(bits, size).into()))
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 pub(super) type Lanes = SmallVec<[u64; 4]>;
 
-/// No term is deeper, since a value that is read twice is written out twice.
+/// Terms are cut off at this depth, since a value that is read twice is written out twice.
 const MAX_DEPTH: usize = 9;
 
 #[derive(Clone, PartialEq, Debug)]
@@ -35,15 +35,12 @@ pub(super) fn whole(function: &Function, value: InstrId) -> Src {
 /// What an ALU instruction reads of an operand when some lanes of its result are wanted.
 pub(super) fn operand(function: &Function, result: Src, index: usize) -> Src {
     let instr = &function[result.value];
-    let (src, input) =
-        (instr.srcs[index], instr.alu().and_then(AluOp::info).map(|info| info.inputs[index]));
-    match input.is_some_and(|input| input.components == 0) {
-        true => Src {
-            swizzle: result.swizzle.lanes().map(|lane| src.swizzle.lane(lane)).collect(),
-            ..src
-        },
-        false => src,
+    let mut src = instr.srcs[index];
+    let info = instr.alu().and_then(AluOp::info);
+    if info.is_some_and(|info| info.inputs[index].components == 0) {
+        src.swizzle = result.swizzle.lanes().map(|lane| src.swizzle.lane(lane)).collect();
     }
+    src
 }
 
 /// The type of a rewrite's result, from whichever side says.
@@ -52,74 +49,64 @@ pub(super) fn result_type([search, replace]: &[Term; 2]) -> Option<Base> {
 }
 
 impl Term {
-    /// Goes into the ALU instructions that `opens` accepts, and leaves out their `mov`s.
+    /// The term that computes a source. It expands each ALU instruction that `opens` accepts, given
+    /// its id and depth, and leaves out those that are `mov`s.
     pub fn of(function: &Function, src: Src, opens: &dyn Fn(InstrId, usize) -> bool) -> Self {
-        Self::below(function, src, opens, 0)
+        Self::at_depth(function, src, opens, 0)
     }
 
-    fn below(
+    fn at_depth(
         function: &Function,
         src: Src,
         opens: &dyn Fn(InstrId, usize) -> bool,
         depth: usize,
     ) -> Self {
-        let (instr, shape) = (&function[src.value], function[src.value].shape());
-        match instr.op {
-            Op::Const(ref bits) => Self::Constant(
-                src.swizzle.lanes().map(|lane| bits.get(lane).copied().unwrap_or(0)).collect(),
-                shape.bits,
-            ),
-            Op::Alu(op, flags)
-                if let Some(info) =
-                    op.info().filter(|info| info.inputs.len() == instr.srcs.len())
-                    && depth < MAX_DEPTH
-                    && opens(src.value, depth) =>
-            {
-                let mut operands = (0..instr.srcs.len()).map(|index| {
-                    Self::below(function, operand(function, src, index), opens, depth + 1)
-                });
-                if op == AluOp::Mov
-                    && let Some(only) = operands.next()
-                {
-                    return only;
-                }
-                let (shape, picked) = match info.output.components {
-                    0 => (
-                        Shape::new(shape.bits, src.swizzle.len() as u8),
-                        Swizzle::identity(src.swizzle.len()),
-                    ),
-                    _ => (shape, src.swizzle),
-                };
-                Self::Apply(Box::new(Application {
-                    op,
-                    flags,
-                    shape,
-                    picked,
-                    operands: operands.collect(),
-                }))
-            }
-            _ => Self::Value(src, shape.bits),
+        let instr = &function[src.value];
+        let size = instr.shape().bits;
+        if let Op::Const(bits) = &instr.op {
+            let lanes = src.swizzle.lanes().map(|lane| bits.get(lane).copied().unwrap_or(0));
+            return Self::Constant(lanes.collect(), size);
         }
+        let leaf = Self::Value(src, size);
+        let Op::Alu(op, flags) = instr.op else { return leaf };
+        let Some(info) = op.info() else { return leaf };
+        if info.inputs.len() != instr.srcs.len() || depth >= MAX_DEPTH || !opens(src.value, depth) {
+            return leaf;
+        }
+        let expand =
+            |index| Self::at_depth(function, operand(function, src, index), opens, depth + 1);
+        if op == AluOp::Mov {
+            return expand(0);
+        }
+        let operands = (0..instr.srcs.len()).map(expand).collect();
+        // An operation that works lane by lane is narrowed to the lanes that are read.
+        let width = src.swizzle.len();
+        let (shape, picked) = match info.output.components {
+            0 => (Shape::new(size, width as u8), Swizzle::identity(width)),
+            _ => (instr.shape(), src.swizzle),
+        };
+        Self::Apply(Box::new(Application { op, flags, shape, picked, operands }))
     }
 
-    /// The same with each value replaced.
+    /// A copy of the term with each value replaced.
     pub fn map(&self, change: &dyn Fn(Src, u8) -> Self) -> Self {
         match self {
             Self::Value(src, size) => change(*src, *size),
             Self::Constant(..) => self.clone(),
-            Self::Apply(own) => {
-                let operands = own.operands.iter().map(|operand| operand.map(change)).collect();
-                Self::Apply(Box::new(Application { operands, ..**own }))
+            Self::Apply(application) => {
+                let operands =
+                    application.operands.iter().map(|operand| operand.map(change)).collect();
+                Self::Apply(Box::new(Application { operands, ..**application }))
             }
         }
     }
 
-    /// Itself and all below it, from the left, each with the type that it is read as.
+    /// This term and all its subterms in preorder, each with the type that it is read as.
     pub fn nodes(&self, base: Option<Base>) -> Vec<(&Self, Option<Base>)> {
         let mut nodes = vec![(self, base)];
-        if let Self::Apply(own) = self {
-            for (index, operand) in own.operands.iter().enumerate() {
-                nodes.extend(operand.nodes(own.input_type(index, base)));
+        if let Self::Apply(application) = self {
+            for (index, operand) in application.operands.iter().enumerate() {
+                nodes.extend(operand.nodes(application.input_type(index, base)));
             }
         }
         nodes
@@ -132,11 +119,11 @@ impl Term {
     }
 
     pub fn result_type(&self) -> Option<Base> {
-        let Self::Apply(own) = self else { return None };
-        match own.passes_on(own.operands.len() - 1) {
-            true => own.operands.iter().rev().take(2).find_map(Self::result_type),
-            false => Some(own.op.info()?.output.base),
+        let Self::Apply(application) = self else { return None };
+        if application.passes_through(application.operands.len() - 1) {
+            return application.operands.iter().rev().take(2).find_map(Self::result_type);
         }
+        Some(application.op.info()?.output.base)
     }
 
     /// Such as `fadd(a, fmul(b, 2.0))`.
@@ -144,14 +131,13 @@ impl Term {
         match self {
             Self::Value(src, _) => name(*src),
             Self::Constant(lanes, size) => literal(lanes, *size, base),
-            Self::Apply(own) => {
-                let operands = own.operands.iter().enumerate();
-                let operands = Vec::from_iter(
-                    operands
-                        .map(|(index, operand)| operand.text(own.input_type(index, base), name)),
-                );
-                let lanes = own.picked.suffix(own.shape.width());
-                format!("{}({}){lanes}", own.op, operands.join(", "))
+            Self::Apply(application) => {
+                let operands = application.operands.iter().enumerate();
+                let operands = Vec::from_iter(operands.map(|(index, operand)| {
+                    operand.text(application.input_type(index, base), name)
+                }));
+                let lanes = application.picked.suffix(application.shape.width());
+                format!("{}({}){lanes}", application.op, operands.join(", "))
             }
         }
     }
@@ -159,23 +145,28 @@ impl Term {
 
 impl Application {
     /// Whether an operand only passes through, so that the opcode says nothing of its type.
-    fn passes_on(&self, index: usize) -> bool {
-        self.op.is_copy() || self.op.family() == AluOp::Bcsel && index > 0
+    fn passes_through(&self, index: usize) -> bool {
+        self.op.is_copy() || (self.op.family() == AluOp::Bcsel && index > 0)
     }
 
     fn input_type(&self, index: usize, result: Option<Base>) -> Option<Base> {
-        if self.passes_on(index) { result } else { Some(self.op.info()?.inputs.get(index)?.base) }
+        if self.passes_through(index) {
+            result
+        } else {
+            Some(self.op.info()?.inputs.get(index)?.base)
+        }
     }
 }
 
-/// One number if all lanes are alike. Large unsigned numbers are mostly masks, and so are in hex.
+/// A constant as text, which is one number if all lanes are equal. Large unsigned numbers are
+/// mostly masks, and so are in hex.
 pub(super) fn literal(lanes: &[u64], size: u8, base: Option<Base>) -> String {
-    let one = |&bits: &u64| match base {
+    let lane_text = |&bits: &u64| match base {
         Some(Base::Uint) | None => number(bits, size, (bits < 256).then_some(Base::Uint)),
         _ => number(bits, size, base),
     };
     match lanes {
-        [first, rest @ ..] if rest.iter().all(|lane| lane == first) => one(first),
-        _ => format!("[{}]", Vec::from_iter(lanes.iter().map(one)).join(", ")),
+        [first, rest @ ..] if rest.iter().all(|lane| lane == first) => lane_text(first),
+        _ => format!("[{}]", Vec::from_iter(lanes.iter().map(lane_text)).join(", ")),
     }
 }

@@ -1,13 +1,13 @@
 //! The rules of a Mesa source tree.
 
 use super::automaton::Skeletons;
-use super::condition::Condition;
-use super::pattern::{Form, Pattern};
+use super::condition::DriverCondition;
+use super::pattern::{Pattern, PatternKind};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// Only this many commutative operations of a rule are tried both ways.
-const MAX_SWAPS: usize = 8;
+const MAX_COMMUTATIVE_OPS: usize = 8;
 
 /// The rules of each pass.
 #[derive(Debug, Default)]
@@ -28,22 +28,27 @@ pub(crate) struct RuleSet {
 pub(crate) struct Rule {
     pub search: Pattern,
     pub replace: Pattern,
-    pub condition: Condition,
+    pub condition: DriverCondition,
     /// The condition as the source spells it.
     pub requires: String,
-    /// The file and line.
+    /// The file and line of the rule in Mesa's source.
     pub source: String,
-    pub(super) swaps: usize,
+    /// How many operations of the left side are tried with their operands swapped too.
+    pub(super) commutative_ops: usize,
 }
 
 impl Book {
     /// Each line is a rule: its pass, source, left side, right side and condition, parted by tabs.
     pub fn parse(text: &str) -> Self {
-        let (mut passes, mut unread) = (FxHashMap::<String, Vec<Rule>>::default(), 0);
+        let mut passes = FxHashMap::<String, Vec<Rule>>::default();
+        let mut unread = 0;
         for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            match line.split_once('\t').and_then(|(pass, rest)| Some((pass, Rule::parse(rest)?))) {
-                Some((pass, rule)) => passes.entry(pass.into()).or_default().push(rule),
-                None => unread += 1,
+            if let Some((pass, rest)) = line.split_once('\t')
+                && let Some(rule) = Rule::parse(rest)
+            {
+                passes.entry(pass.into()).or_default().push(rule);
+            } else {
+                unread += 1;
             }
         }
         let indexed = |(pass, rules): (String, Vec<Rule>)| {
@@ -61,20 +66,24 @@ impl Rule {
     fn parse(line: &str) -> Option<Self> {
         let mut fields = line.split('\t');
         let source = fields.next()?.into();
-        let (search, replace) = (Pattern::parse(fields.next()?)?, Pattern::parse(fields.next()?)?);
+        let search = Pattern::parse(fields.next()?)?;
+        let replace = Pattern::parse(fields.next()?)?;
         let requires = fields.next().unwrap_or("true");
         let nodes = search.nodes();
         let is_bound = |name| nodes.iter().any(|node| node.variable() == Some(name));
-        let is_whole = replace.nodes().into_iter().filter_map(Pattern::variable).all(is_bound);
-        let swaps = nodes.iter().filter(|node| node.commutes()).count().min(MAX_SWAPS);
-        (is_whole && matches!(search.form, Form::Apply { .. })).then_some(())?;
+        let binds_all = replace.nodes().into_iter().filter_map(Pattern::variable).all(is_bound);
+        let commutative_ops =
+            nodes.iter().filter(|node| node.commutes()).count().min(MAX_COMMUTATIVE_OPS);
+        if !binds_all || !matches!(search.kind, PatternKind::Expression { .. }) {
+            return None;
+        }
         Some(Self {
             search,
             replace,
-            condition: Condition::parse(requires),
+            condition: DriverCondition::parse(requires),
             requires: requires.into(),
             source,
-            swaps,
+            commutative_ops,
         })
     }
 }
