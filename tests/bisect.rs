@@ -4,11 +4,12 @@ mod common;
 
 use common::{cases, check_all, generate, mutate, recordings, shader};
 use nirscope_core::bisect::{
-    Judgement, Settings, Verdict, judge_pair, judge_run, judge_step, reduce,
+    Judgement, Settings, Symptom, Verdict, judge_pair, judge_run, judge_step, reduce,
 };
 use nirscope_core::interp::{Component, evaluate};
 use nirscope_core::passes::{Pipeline, Run};
 use nirscope_core::print::text;
+use std::sync::Arc;
 
 fn described(judgement: &Judgement) -> String {
     let mut text = match &judgement.verdict {
@@ -51,6 +52,32 @@ fn most_runs_end_a_loop_over_a_whole_buffer() {
     let case = cases.iter().find(|case| case.title.contains("size in a buffer's")).unwrap();
     let verdict = judgement_of(&case.title, &case.sides).verdict;
     assert!(matches!(verdict, Verdict::Same(evidence) if evidence.inputs > 150), "{verdict:?}");
+}
+
+#[test]
+fn a_pair_with_an_invalid_shader_gets_a_verdict() {
+    let case = cases(
+        "\n== sum
+        32 %0 = load_const (0x00000000)
+        32 %1 = @load_ubo (%0, %0) (access=none)
+        32 %2 = iadd %1, %1
+        @store_ssbo (%2, %0, %0) (wrmask=x, access=none)",
+    );
+    let valid = shader(&case[0].sides[0]);
+    let mut invalid = valid.clone();
+    let main = &mut Arc::make_mut(&mut invalid).functions[valid.entry_point().unwrap()];
+    let sum = main.instrs().find(|&id| main[id].opcode() == "iadd").unwrap();
+    main[sum].srcs.pop();
+
+    let judge = |before, after| judge_pair(before, after, &Settings::default());
+    let verdict = judge(&valid, &invalid).verdict;
+    let finding = verdict.finding().unwrap();
+    assert!(matches!(&finding.symptom, Symptom::Invalid(message) if message.starts_with("%2 ")));
+    assert!(reduce(finding).is_none());
+    for after in [&valid, &invalid] {
+        let text = described(&judge(&invalid, after));
+        assert!(text.starts_with("unknown: the earlier snapshot has an error at line"), "{text}");
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::compare::{IntendedChange, StepContext, compare};
 use super::{Assumption, Finding, Judgement, Settings, Verdict};
 use crate::interp::designed_change;
-use crate::ir::Shader;
+use crate::ir::{Invalid, Shader, Target, validate};
 use crate::log::{Diagnostic, Parsed, Problem, Recording};
 use crate::passes::Run;
 use std::sync::Arc;
@@ -158,8 +158,33 @@ pub fn judge_run(run: &Run, settings: &Settings) -> Judgement {
     whole
 }
 
-/// Compares any two valid shaders that are meant to compute the same.
+/// Compares any two shaders that are meant to compute the same. As for a recorded step, the verdict
+/// is unknown if the earlier one is invalid, and a finding if only the later one is.
 #[doc(hidden)]
 pub fn judge_pair(before: &Arc<Shader>, after: &Arc<Shader>, settings: &Settings) -> Judgement {
+    // An instruction that was not read from text has line 0.
+    if let Some(Invalid { line, message, .. }) = validate(before, Target::Any).first() {
+        return Judgement::broken(match line {
+            0 => format!("the earlier snapshot has an error: {message}"),
+            _ => format!("the earlier snapshot has an error at line {line}: {message}"),
+        });
+    }
+    if let Some(Invalid { line, message, .. }) = validate(after, Target::Any).first() {
+        let message = match line {
+            0 => message.clone(),
+            _ => format!("{message} (line {line})"),
+        };
+        return Judgement::differs(Finding::invalid(before.clone(), after.clone(), &message));
+    }
+    judge_valid_pair(before, after, settings)
+}
+
+/// Like `judge_pair`, for shaders that the caller has validated. It may panic on any others.
+#[doc(hidden)]
+pub fn judge_valid_pair(
+    before: &Arc<Shader>,
+    after: &Arc<Shader>,
+    settings: &Settings,
+) -> Judgement {
     compare(before, after, StepContext::default(), &settings.pinned)
 }

@@ -26,7 +26,7 @@ mod witness;
 pub use crate::compat::{BY_DESIGN, check_pair, check_run, check_step};
 pub use culprit::Culprit;
 pub(crate) use excerpts::aligned;
-pub use judge::{judge_pair, judge_run, judge_step};
+pub use judge::{judge_pair, judge_run, judge_step, judge_valid_pair};
 pub use judgement::{Assumption, Cause, Judgement};
 pub use minimize::minimize;
 pub use reduce::{Reduced, reduce};

@@ -2,7 +2,7 @@
 
 use super::schedule::schedule;
 use super::two_logs::judge_two_logs;
-use super::{Judgement, Settings, Unlogged, judge_pair, judge_run, judge_step};
+use super::{Judgement, Settings, Unlogged, judge_run, judge_step, judge_valid_pair};
 use crate::ir::Shader;
 use crate::log::Recording;
 use crate::passes::Run;
@@ -16,7 +16,7 @@ pub enum Task<'a> {
     /// A recorded step, by its number.
     Logged(&'a Recording, usize),
     Run(&'a Run),
-    /// A shader before and after an edit.
+    /// A shader before and after an edit. Both have to be valid.
     Edit(&'a Arc<Shader>, &'a Arc<Shader>),
     /// One step from each of two recordings, which no pass connects.
     Apart([(&'a Recording, usize); 2]),
@@ -55,7 +55,7 @@ impl Task<'_> {
                 return Some(Judged { judgement, unlogged });
             }
             Self::Run(run) => judge_run(run, settings),
-            Self::Edit(before, after) => judge_pair(before, after, settings),
+            Self::Edit(before, after) => judge_valid_pair(before, after, settings),
             Self::Apart(sides) => judge_two_logs(sides, settings),
             Self::Broken(reason) => Judgement::broken(reason),
         };
