@@ -1,7 +1,11 @@
 //! One run as a user sees it: its inputs, its outputs and what each instruction computed.
 
-use super::trace::{Step, Trace};
-use super::{Area, End, Harness, Inputs, Marks, Outcome, Scalar, Setup, Sink, Site, Trial, decode};
+use crate::interp::compare::Harness;
+use crate::interp::decode::decode;
+use crate::interp::setup::{Setup, TrialInputs};
+use crate::interp::state::{End, Outcome, Sink, Trace, TraceStep};
+use crate::interp::values::{Marks, Scalar};
+use crate::interp::world::{Area, Inputs, Site};
 use crate::ir::{Base, Shader, Target, Usage, validate};
 use crate::print::{Side, number};
 use std::fmt;
@@ -64,7 +68,7 @@ pub fn evaluate(shaders: &[&Arc<Shader>], inputs: &Inputs) -> Result<Vec<Evaluat
     }
     let programs = Vec::from_iter(shaders.iter().map(|shader| decode(shader)));
     let mut harness = Harness::new(&[&programs], inputs, Setup::default());
-    let trial = Trial { seed: inputs.seed, ..Trial::default() };
+    let trial = TrialInputs { seed: inputs.seed, ..TrialInputs::default() };
     let evaluations =
         [Side::Before, Side::After].into_iter().zip(shaders).map(|(side, &shader)| {
             let mut trace = Trace::default();
@@ -124,7 +128,7 @@ impl Evaluation {
     }
 }
 
-impl Step {
+impl TraceStep {
     /// Its results, typed as the value that they are.
     pub fn components(&self, shader: &Shader, usage: &Usage) -> Vec<Component> {
         let (function, id) = (&shader.functions[self.site.function], self.site.instr);

@@ -1,71 +1,42 @@
-//! An interpreter for NIR at every level that a log passes through.
+//! An interpreter for NIR at every level that a log passes through. `docs/bisect.md` says what is
+//! modelled.
 //!
-//! A snapshot is decoded once (`decode`, `action`, `rows`, `drivers`, `purposes`) and bound to a
-//! world that it shares with the other snapshot (`world`, `binding`). A `machine` then runs batches
-//! of trials in lockstep. `docs/bisect.md` says what is modelled.
+//! The modules are layers, and each uses only those above it here:
+//!
+//! - `values`: scalars that may be undefined or inexact, and arithmetic on them.
+//! - `world`: the places outside a shader that it can read or write, their names, and given inputs.
+//! - `drivers`: tables of what intrinsics do, and of the passes that change meaning by design.
+//! - `decode`: turns a snapshot into a program of registers and operations.
+//! - `setup`: what is settled before a run, such as which variable is which place.
+//! - `state`: the data that a run changes, and its outcome and trace.
+//! - `machine`: runs one program on a batch of trials, with all invocations in lockstep.
+//! - `compare`: runs two snapshots on one world, or proves them equal by their data flow.
+//! - `evaluation`: one run as a user sees it.
+//!
+//! A *trial* is one run on one set of inputs, and may take several invocations. A *lane* is one
+//! invocation of one trial. A *place* holds one scalar of the world.
 
-mod access;
-mod action;
-mod addresses;
-mod alu;
-mod binding;
-mod bytes;
-mod conventions;
-mod coverage;
-mod cuts;
-mod dataflow;
+mod compare;
 mod decode;
 mod drivers;
-mod effects;
 mod evaluation;
-mod excerpt;
-mod footprint;
-mod fragment;
-mod generator;
-mod group;
-mod harness;
-mod initializer;
-mod inputs;
-mod kernels;
-mod layout;
-mod linking;
 mod machine;
-mod memory;
-mod names;
-mod observations;
-mod outcome;
-mod pairing;
-mod pointers;
-mod program;
-mod purposes;
-mod registers;
-mod relocation;
-mod resources;
-mod rounding;
-mod rows;
-mod scalar;
-mod subgroup;
-mod survey;
-mod system;
-mod texture;
-mod trace;
+mod setup;
+mod state;
+mod values;
 mod world;
 
-pub use conventions::Convention;
+pub use compare::MAX_STEPS;
 pub use evaluation::{Component, Evaluation, Execution, Moment, Output, evaluate};
-pub use harness::MAX_STEPS;
-pub use inputs::{Inputs, Number};
-pub use outcome::Site;
+pub use setup::Convention;
+pub use world::{Inputs, Number, Site};
 
-pub(crate) use coverage::Hint;
-pub(crate) use dataflow::has_same_data_flow;
-pub(crate) use decode::decode;
+pub(crate) use compare::{Harness, has_same_data_flow};
+pub(crate) use decode::{Program, decode};
 pub(crate) use drivers::{Scope, designed_change};
-pub(crate) use generator::Trial;
-pub(crate) use harness::{Harness, Setup};
-pub(crate) use outcome::{End, Outcome, Sink};
-pub(crate) use program::Program;
-pub(crate) use scalar::{Marks, Scalar};
-pub(crate) use survey::retargets_colours;
-pub(crate) use trace::{Origin, Step, Trace};
+pub(crate) use setup::{Setup, TrialInputs as Trial, retargets_colours};
+pub(crate) use state::{
+    End, Hint, Outcome, Sink, Trace, TraceStep as Step, TracedComponent as Origin,
+};
+pub(crate) use values::{Marks, Scalar};
 pub(crate) use world::{Area, Event, Object, ObjectId, PlaceId};

@@ -1,9 +1,10 @@
 //! RADV and radeonsi.
 
-use super::{Driver, Scope::*, change};
-use crate::interp::rows::{Addressing, Meaning, Memory};
-use crate::interp::subgroup::{Collective, Permutation};
-use crate::ir::IntrinsicOp::{self, *};
+use super::collective::{Collective, Permutation};
+use super::driver::{Driver, Scope::*, change};
+use super::rows::{Addressing, Meaning};
+use crate::interp::world::Memory;
+use crate::ir::{IntrinsicOp, IntrinsicOp::*};
 
 pub(super) const DRIVER: Driver = Driver {
     meaning,

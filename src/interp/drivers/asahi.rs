@@ -1,10 +1,11 @@
 //! Asahi and Honeykrisp.
 
+use super::collective::Collective;
 use super::common::POINT_SIZE;
-use super::{Driver, Scope::*, change};
-use crate::interp::rows::{Addressing, Meaning, Memory, Unit};
-use crate::interp::subgroup::Collective;
-use crate::ir::IntrinsicOp::{self, *};
+use super::driver::{Driver, Scope::*, change};
+use super::rows::{Addressing, Meaning, OffsetUnit};
+use crate::interp::world::Memory;
+use crate::ir::{IntrinsicOp, IntrinsicOp::*};
 
 pub(super) const DRIVER: Driver = Driver {
     meaning,
@@ -25,7 +26,7 @@ pub(super) const DRIVER: Driver = Driver {
 fn meaning(op: IntrinsicOp) -> Option<Meaning> {
     Some(match op {
         LoadAgx | LoadConstantAgx | StoreAgx | GlobalAtomicAgx | GlobalAtomicSwapAgx => {
-            let (unit, base) = (Unit::ShiftedComponents, Unit::Ignored);
+            let (unit, base) = (OffsetUnit::ShiftedComponents, OffsetUnit::Ignored);
             Meaning::Memory(Addressing { unit, base, ..Addressing::buffer(Memory::Global) })
         }
         LoadActiveSubgroupCountAgx => Meaning::Collective(Collective::ActiveCount),

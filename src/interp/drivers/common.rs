@@ -1,13 +1,17 @@
-//! The passes that any driver may run to apply the API's state, or to suit its GPU.
+//! The intrinsics that all drivers share, and the passes that any driver may run to apply the API's
+//! state or to suit its GPU.
 
-use super::{Driver, Scope::*, change};
+use super::driver::{Driver, Scope::*, change};
+use super::rows::{Addressing, Meaning, OffsetUnit};
+use crate::interp::world::Memory;
+use crate::ir::{IntrinsicOp, IntrinsicOp::*};
 
 pub(super) const POSITION: &[&str] = &["VARYING_SLOT_POS"];
 pub(super) const POINT_SIZE: &[&str] = &["VARYING_SLOT_PSIZ"];
 pub(super) const DISTANCES: &[&str] = &["VARYING_SLOT_CLIP", "VARYING_SLOT_CULL"];
 
 pub(super) const DRIVER: Driver = Driver {
-    meaning: |_| None,
+    meaning,
     passes: &[
         change("nir_lower_drawpixels", Everything, "it draws an image in place of the colour"),
         change("nir_lower_bitmap", Everything, "it discards where a bitmap is clear"),
@@ -43,3 +47,34 @@ pub(super) const DRIVER: Driver = Driver {
     ],
     switches: &[],
 };
+
+fn meaning(op: IntrinsicOp) -> Option<Meaning> {
+    let (flat, buffer) = (Addressing::flat, Addressing::buffer);
+    Some(Meaning::Memory(match op {
+        LoadUniform => flat(Memory::Uniforms).counting(OffsetUnit::Uniforms),
+        LoadUbo => buffer(Memory::Ubo),
+        LoadUboVec4 => buffer(Memory::Ubo).counting(OffsetUnit::Vec4s),
+        LoadSsbo | StoreSsbo | SsboAtomic | SsboAtomicSwap => buffer(Memory::Ssbo),
+        LoadShared | StoreShared | SharedAtomic | SharedAtomicSwap => flat(Memory::Shared),
+        LoadScratch | StoreScratch => flat(Memory::Scratch),
+        LoadTaskPayload | StoreTaskPayload | TaskPayloadAtomic | TaskPayloadAtomicSwap => {
+            flat(Memory::Payload)
+        }
+        LoadPushConstant | LoadKernelInput => flat(Memory::PushConstants),
+        LoadConstant => flat(Memory::Constants),
+        LoadGlobal | LoadGlobalConstant | StoreGlobal | GlobalAtomic | GlobalAtomicSwap => {
+            Addressing::GLOBAL
+        }
+        LoadGlobal2x32 | StoreGlobal2x32 | GlobalAtomic2x32 | GlobalAtomicSwap2x32 => {
+            Addressing::GLOBAL
+        }
+        LoadGlobalConstantOffset => buffer(Memory::Global),
+        LoadGlobalConstantBounded | LoadGlobalBounded => {
+            Addressing { bound: Some(2), ..buffer(Memory::Global) }
+        }
+        _ if op.name().starts_with("atomic_counter") && !op.name().ends_with("_deref") => {
+            Addressing { base: OffsetUnit::Ignored, ..flat(Memory::Counters) }
+        }
+        _ => return None,
+    }))
+}

@@ -1,9 +1,9 @@
 //! ANV, iris and crocus.
 
-use super::{Driver, Scope::*, change};
-use crate::interp::rows::{Addressing, Meaning, Memory};
-use crate::interp::system::SystemValue;
-use crate::ir::IntrinsicOp::{self, *};
+use super::driver::{Driver, Scope::*, change};
+use super::rows::{Addressing, Meaning};
+use crate::interp::world::{Memory, SystemValue};
+use crate::ir::{IntrinsicOp, IntrinsicOp::*};
 
 const INDICES: &[&str] = &["VARYING_SLOT_PRIMITIVE_INDICES"];
 

@@ -1,10 +1,10 @@
 //! Freedreno and Turnip.
 
-use super::{Driver, Scope::*, change};
-use crate::interp::rows::{Addressing, Meaning, Memory, Unit};
-use crate::interp::subgroup::{Collective, Permutation};
-use crate::interp::system::SystemValue;
-use crate::ir::IntrinsicOp::{self, *};
+use super::collective::{Collective, Permutation};
+use super::driver::{Driver, Scope::*, change};
+use super::rows::{Addressing, Meaning, OffsetUnit};
+use crate::interp::world::{Memory, SystemValue};
+use crate::ir::{IntrinsicOp, IntrinsicOp::*};
 
 pub(super) const DRIVER: Driver = Driver {
     meaning,
@@ -23,9 +23,9 @@ pub(super) const DRIVER: Driver = Driver {
 
 fn meaning(op: IntrinsicOp) -> Option<Meaning> {
     let permutation = |permutation| Meaning::Collective(Collective::Permute(permutation));
-    let constants = Addressing::flat(Memory::ConstFile).counting(Unit::Words);
+    let constants = Addressing::flat(Memory::ConstFile).counting(OffsetUnit::Words);
     // These repeat the offset as their last source, in components, which is what the GPU reads.
-    let ssbo = Addressing::buffer(Memory::Ssbo).counting(Unit::Components);
+    let ssbo = Addressing::buffer(Memory::Ssbo).counting(OffsetUnit::Components);
     Some(match op {
         PreambleEndIr3 | EndPatchIr3 | PrefetchSamIr3 | PrefetchTexIr3 | PrefetchUboIr3 => {
             Meaning::Nothing
@@ -40,7 +40,7 @@ fn meaning(op: IntrinsicOp) -> Option<Meaning> {
         SsboAtomicSwapIr3 => Meaning::Memory(Addressing { offsets: &[4], ..ssbo }),
         LoadSharedIr3 | StoreSharedIr3 => Meaning::Memory(Addressing::flat(Memory::Linked)),
         LoadGlobalIr3 | StoreGlobalIr3 => {
-            Meaning::Memory(Addressing::buffer(Memory::Global).counting(Unit::Words))
+            Meaning::Memory(Addressing::buffer(Memory::Global).counting(OffsetUnit::Words))
         }
         ShuffleXorUniformIr3 => permutation(Permutation::Xor),
         ShuffleUpUniformIr3 => permutation(Permutation::Up),

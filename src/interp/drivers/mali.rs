@@ -1,8 +1,8 @@
 //! Panfrost, PanVK and lima.
 
-use super::{Driver, Scope::*, change};
-use crate::interp::rows::Meaning;
-use crate::ir::IntrinsicOp::{self, *};
+use super::driver::{Driver, Scope::*, change};
+use super::rows::Meaning;
+use crate::ir::{IntrinsicOp, IntrinsicOp::*};
 
 pub(super) const DRIVER: Driver = Driver {
     meaning,

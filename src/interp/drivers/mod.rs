@@ -4,50 +4,24 @@
 
 mod amd;
 mod asahi;
+mod collective;
 mod common;
+mod driver;
 mod etnaviv;
 mod intel;
 mod ir3;
 mod mali;
 mod radeon;
+mod rows;
 mod v3d;
 mod zink;
 
-use super::rows::Meaning;
+pub(crate) use collective::{Collective, Permutation};
+pub(crate) use driver::Scope;
+pub(crate) use rows::{Addressing, Meaning, OffsetUnit};
+
 use crate::ir::IntrinsicOp;
-
-struct Driver {
-    meaning: fn(IntrinsicOp) -> Option<Meaning>,
-    passes: &'static [DesignedChange],
-    /// System values that hold the driver's state, and the value with which the code that a pass
-    /// adds for that state does nothing.
-    switches: &'static [(&'static str, u64)],
-}
-
-/// A pass that changes what a shader computes on purpose.
-#[derive(Clone, Copy)]
-pub(crate) struct DesignedChange {
-    pub pass: &'static str,
-    pub scope: Scope,
-    pub purpose: &'static str,
-}
-
-/// What such a pass changes. All else is compared as usual.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Scope {
-    /// How system values are read.
-    SystemValues,
-    Inputs,
-    /// The sources or the results of texture instructions.
-    Textures,
-    /// Which buffer or unit an index means, or where in a buffer the data lies.
-    Bindings,
-    /// It adds outputs, and leaves the old ones alone.
-    NewOutputs,
-    /// The outputs at these slots, whose names start as given.
-    Outputs(&'static [&'static str]),
-    Everything,
-}
+use driver::{DesignedChange, Driver};
 
 const DRIVERS: [Driver; 10] = [
     common::DRIVER,
@@ -62,15 +36,11 @@ const DRIVERS: [Driver; 10] = [
     zink::DRIVER,
 ];
 
-const fn change(pass: &'static str, scope: Scope, purpose: &'static str) -> DesignedChange {
-    DesignedChange { pass, scope, purpose }
-}
-
-pub(super) fn meaning(op: IntrinsicOp) -> Option<Meaning> {
+pub(crate) fn intrinsic_meaning(op: IntrinsicOp) -> Option<Meaning> {
     DRIVERS.iter().find_map(|driver| (driver.meaning)(op))
 }
 
-pub(super) fn neutral_value(name: &str) -> Option<u64> {
+pub(crate) fn neutral_value(name: &str) -> Option<u64> {
     DRIVERS
         .iter()
         .flat_map(|driver| driver.switches)

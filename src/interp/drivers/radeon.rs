@@ -1,6 +1,6 @@
 //! R300 and R600.
 
-use super::{Driver, Scope::*, change};
+use super::driver::{Driver, Scope::*, change};
 
 pub(super) const DRIVER: Driver = Driver {
     meaning: |_| None,

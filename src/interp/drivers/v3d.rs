@@ -1,6 +1,6 @@
 //! V3D, V3DV and VC4.
 
-use super::{Driver, Scope::*, change};
+use super::driver::{Driver, Scope::*, change};
 
 pub(super) const DRIVER: Driver = Driver {
     meaning: |_| None,

@@ -1,6 +1,6 @@
 //! Zink.
 
-use super::{Driver, Scope::*, change};
+use super::driver::{Driver, Scope::*, change};
 
 pub(super) const DRIVER: Driver = Driver {
     meaning: |_| None,

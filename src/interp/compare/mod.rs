@@ -1,0 +1,12 @@
+//! Runs two snapshots side by side, or proves them equal without running them.
+
+mod conventions;
+mod dataflow;
+mod harness;
+mod observations;
+mod pairing;
+mod relocation;
+
+pub(crate) use dataflow::has_same_data_flow;
+pub(crate) use harness::Harness;
+pub use harness::MAX_STEPS;
