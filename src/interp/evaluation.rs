@@ -1,6 +1,6 @@
 //! One run as a user sees it: its inputs, its outputs and what each instruction computed.
 
-use crate::interp::compare::Harness;
+use crate::interp::compare::{Harness, SUBGROUP_SIZE};
 use crate::interp::decode::decode;
 use crate::interp::setup::{Setup, TrialInputs};
 use crate::interp::state::{End, Outcome, Sink, Trace, TraceStep};
@@ -8,6 +8,7 @@ use crate::interp::values::{Marks, Scalar};
 use crate::interp::world::{Area, Inputs, Site};
 use crate::ir::{Base, Shader, Target, Usage, validate};
 use crate::print::{Side, number};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -45,14 +46,14 @@ pub struct Moment {
 }
 
 pub struct Evaluation {
-    /// What it read.
+    /// What the run read.
     pub inputs: Inputs,
     pub outputs: Vec<Output>,
-    /// Why it did not run to its end.
+    /// Why the run did not reach its end.
     pub stopped: Option<String>,
-    /// Where it first branched on an undefined value, or stored out of bounds.
+    /// Where the run first branched on an undefined value, or stored out of bounds.
     pub undefined: Option<Site>,
-    /// The given names that it did not read.
+    /// The given names that the run did not read.
     pub unread: Vec<String>,
     shader: Arc<Shader>,
     usages: Vec<Usage>,
@@ -69,33 +70,51 @@ pub fn evaluate(shaders: &[&Arc<Shader>], inputs: &Inputs) -> Result<Vec<Evaluat
     let programs = Vec::from_iter(shaders.iter().map(|shader| decode(shader)));
     let mut harness = Harness::new(&[&programs], inputs, Setup::default());
     let trial = TrialInputs { seed: inputs.seed, ..TrialInputs::default() };
-    let evaluations =
-        [Side::Before, Side::After].into_iter().zip(shaders).map(|(side, &shader)| {
-            let mut trace = Trace::default();
-            let outcome = harness.run_alone(side, &trial, &mut trace);
-            if harness.group().has_helpers {
-                trace.hide_all_but_first_invocation();
-            }
-            let read = harness.inputs(&trial, &[&outcome]);
-            let names = outcome.reads.iter().flat_map(|&place| harness.world.names(place));
-            let mut unread =
-                std::collections::BTreeSet::from_iter(inputs.values.keys().map(String::as_str));
-            for name in names.filter(|_| !inputs.values.is_empty()) {
-                inputs.get(&name).map(|(key, _)| unread.remove(key));
-            }
-            unread.retain(|key| *key != "subgroup_size" || !read.values.contains_key(*key));
-            Evaluation {
-                inputs: read,
-                outputs: harness.outputs(&outcome),
-                stopped: (outcome.end != End::Finished).then(|| outcome.end.to_string()),
-                undefined: outcome.undefined,
-                unread: unread.into_iter().map(String::from).collect(),
-                usages: shader.functions.values().map(Usage::of).collect(),
-                shader: shader.clone(),
-                trace,
-            }
+    let mut evaluations = Vec::new();
+    for (side, &shader) in [Side::Before, Side::After].into_iter().zip(shaders) {
+        let mut trace = Trace::default();
+        let outcome = harness.run_alone(side, &trial, &mut trace);
+        if harness.group().has_helpers {
+            trace.hide_all_but_first_invocation();
+        }
+        let read = harness.inputs(&trial, &[&outcome]);
+        let stopped =
+            if outcome.end == End::Finished { None } else { Some(outcome.end.to_string()) };
+        evaluations.push(Evaluation {
+            unread: unread_names(&harness, &outcome, inputs, &read),
+            inputs: read,
+            outputs: harness.outputs(&outcome),
+            stopped,
+            undefined: outcome.undefined,
+            usages: shader.functions.values().map(Usage::of).collect(),
+            shader: shader.clone(),
+            trace,
         });
-    Ok(evaluations.collect())
+    }
+    Ok(evaluations)
+}
+
+/// The names among the `given` inputs from which a run took no value.
+fn unread_names(
+    harness: &Harness,
+    outcome: &Outcome,
+    given: &Inputs,
+    read: &Inputs,
+) -> Vec<String> {
+    if given.values.is_empty() {
+        return Vec::new();
+    }
+    let mut unread = BTreeSet::from_iter(given.values.keys().map(String::as_str));
+    for name in outcome.reads.iter().flat_map(|&place| harness.world.names(place)) {
+        if let Some((key, _)) = given.get(&name) {
+            unread.remove(key);
+        }
+    }
+    // The size of a subgroup is no place, so it is not among the reads.
+    if read.values.contains_key(SUBGROUP_SIZE) {
+        unread.remove(SUBGROUP_SIZE);
+    }
+    unread.into_iter().map(String::from).collect()
 }
 
 impl Evaluation {
@@ -115,7 +134,7 @@ impl Evaluation {
         shown.map(|&time| self.trace.steps[time].invocation + 1).max().unwrap_or(0)
     }
 
-    /// What it computed one of those times, counted from 0.
+    /// What an instruction computed one of the times that it ran, counted from 0.
     pub fn execution(&self, site: Site, time: usize) -> Option<Execution> {
         let step = &self.trace.steps[*self.trace.by_site.get(&site)?.get(time)?];
         let usage = &self.usages[crate::ir::Id::index(site.function)];
@@ -129,19 +148,16 @@ impl Evaluation {
 }
 
 impl TraceStep {
-    /// Its results, typed as the value that they are.
+    /// The step's results, typed as the value that they are.
     pub fn components(&self, shader: &Shader, usage: &Usage) -> Vec<Component> {
-        let (function, id) = (&shader.functions[self.site.function], self.site.instr);
-        let instr = &function[id];
-        let position = match instr.opcode() {
-            "store_deref" => 1,
-            opcode if opcode.contains("image") => 3,
-            _ => 0,
-        };
-        let is_shown = instr.is_head() || instr.opcode().contains("store");
-        let value = match instr.def {
-            Some(_) => Some(id),
-            None => instr.operands().nth(position).filter(|_| is_shown),
+        let function = &shader.functions[self.site.function];
+        let instr = &function[self.site.instr];
+        let value = match instr.opcode() {
+            _ if instr.def.is_some() => Some(self.site.instr),
+            "store_deref" => instr.operands().nth(1),
+            opcode if !instr.is_head() && !opcode.contains("store") => None,
+            opcode if opcode.contains("image") => instr.operands().nth(3),
+            _ => instr.operands().next(),
         };
         let Some(value) = value.filter(|&value| function[value].deref().is_none()) else {
             return Vec::new();
@@ -172,11 +188,11 @@ impl Component {
 
 impl fmt::Display for Component {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&if self.is_defined {
-            number(self.bits, self.size, self.base)
+        if self.is_defined {
+            f.pad(&number(self.bits, self.size, self.base))
         } else {
-            "undefined".into()
-        })
+            f.pad("undefined")
+        }
     }
 }
 
@@ -192,11 +208,8 @@ impl Harness {
         {
             return vertex;
         }
-        format!(
-            "{vertex} of {} {}",
-            if group.is_quad { "pixel" } else { "invocation" },
-            sink.invocation
-        )
+        let noun = if group.is_quad { "pixel" } else { "invocation" };
+        format!("{vertex} of {noun} {}", sink.invocation)
     }
 
     fn outputs(&self, outcome: &Outcome) -> Vec<Output> {
@@ -205,17 +218,18 @@ impl Harness {
             .iter()
             .map(|(&sink, &scalar)| (sink, self.world.name(sink.place), scalar));
         let mut sinks = Vec::from_iter(sinks);
-        sinks.sort_by(|a, b| {
-            (a.0.invocation, a.0.vertex, &a.1).cmp(&(b.0.invocation, b.0.vertex, &b.1))
+        sinks.sort_by(|(a, a_name, _), (b, b_name, _)| {
+            (a.invocation, a.vertex, a_name).cmp(&(b.invocation, b.vertex, b_name))
         });
         let mut outputs: Vec<Output> = Vec::new();
-        for (sink, own, scalar) in sinks {
-            let (name, kind) = (own.vector + &self.owner(sink), self.world.places[sink.place].kind);
+        for (sink, place_name, scalar) in sinks {
+            let name = place_name.vector + &self.owner(sink);
+            let kind = self.world.places[sink.place].kind;
             let mut output = outputs
                 .pop_if(|last| last.name == name)
                 .unwrap_or(Output { name, lanes: Vec::new() });
             let component = |scalar| Component::of(scalar, kind.size, Some(kind.base));
-            output.lanes.resize(own.component, component(Scalar::ZERO.as_undefined()));
+            output.lanes.resize(place_name.component, component(Scalar::ZERO.as_undefined()));
             output.lanes.push(component(scalar));
             outputs.push(output);
         }

@@ -9,7 +9,8 @@ use crate::interp::decode::{
     Access, AccessKind, AccessTarget, Action, Operation, OperationId, Program, Register,
     RegisterSource, has_implicit_level,
 };
-use crate::interp::world::{Area, Memory, area_of};
+use crate::interp::values::is_componentwise;
+use crate::interp::world::{AFTER, Area, BEFORE, Memory, area_of};
 use crate::ir::{
     Access as Qualifiers, Id, Key, Link, Mode, Op, Table, VarId, Variable, without_counter,
 };
@@ -39,7 +40,7 @@ pub(crate) fn has_same_data_flow(programs: [&Program; 2]) -> bool {
             .map(|blocks| Vec::from_iter(blocks.iter().map(|block| block.exit)));
         (program.entries.clone(), program.has_default_ubo, Vec::from_iter(bodies))
     };
-    if shape(programs[0]) != shape(programs[1]) || programs[0].entries.is_empty() {
+    if shape(programs[BEFORE]) != shape(programs[AFTER]) || programs[BEFORE].entries.is_empty() {
         return false;
     }
     let mut proof = Proof {
@@ -49,22 +50,14 @@ pub(crate) fn has_same_data_flow(programs: [&Program; 2]) -> bool {
         pending: Vec::new(),
         seen: FxHashSet::default(),
     };
-    let [before, after] = programs.map(|program| {
-        Vec::from_iter(
-            program
-                .operations
-                .iter()
-                .filter(|(_, operation)| operation.action.has_effect())
-                .map(|(id, _)| id),
-        )
-    });
+    let [before, after] = programs.map(Program::effects);
     if before.len() != after.len()
-        || !before.into_iter().zip(after).all(|(a, b)| proof.operations(a, b))
+        || !before.into_iter().zip(after).all(|(a, b)| proof.match_operations(a, b))
     {
         return false;
     }
     while let Some((a, b)) = proof.pending.pop() {
-        if proof.seen.insert((a, b)) && !proof.registers(a, b) {
+        if proof.seen.insert((a, b)) && !proof.match_registers(a, b) {
             return false;
         }
     }
@@ -72,72 +65,75 @@ pub(crate) fn has_same_data_flow(programs: [&Program; 2]) -> bool {
 }
 
 fn points(program: &Program) -> Table<OperationId, ProgramPoint> {
-    let (mut points, mut effects) = (program.operations.side(ProgramPoint::default()), 0);
-    for (block, own) in program.bodies.values().flatten().enumerate() {
-        for id in own.operations.clone().map(OperationId::new) {
-            points[id] = ProgramPoint { block, effects };
-            effects += usize::from(program.operations[id].action.has_effect());
+    let mut points = program.operations.side(ProgramPoint::default());
+    let mut effects = 0;
+    for (position, block) in program.bodies.values().flatten().enumerate() {
+        for id in block.operations.clone().map(OperationId::new) {
+            points[id] = ProgramPoint { block: position, effects };
+            if program.operations[id].action.has_effect() {
+                effects += 1;
+            }
         }
     }
     points
 }
 
 impl Proof<'_> {
-    fn registers(&mut self, a: Register, b: Register) -> bool {
-        let programs = self.programs;
-        let (old, new) = (programs[0].registers[a], programs[1].registers[b]);
+    /// Whether two registers are made by the same operation. Their operands are left pending.
+    fn match_registers(&mut self, a: Register, b: Register) -> bool {
+        let [before, after] = self.programs;
+        let old = before.registers[a];
+        let new = after.registers[b];
+        if old.size != new.size {
+            return false;
+        }
         let (RegisterSource::Result(earlier, i), RegisterSource::Result(later, j)) =
             (old.source, new.source)
         else {
-            return (old.source, old.size) == (new.source, new.size);
+            return old.source == new.source;
         };
-        let (first, second) = (&programs[0].operations[earlier], &programs[1].operations[later]);
-        let pick = |operation: &Operation, component: u8| {
-            Option::<Vec<_>>::from_iter(
-                operation
-                    .operands
-                    .iter()
-                    .map(|operand| operand.get(usize::from(component)).copied()),
-            )
-        };
-        let (Some(sources), Some(mut others)) = (pick(first, i), pick(second, j)) else {
-            return old.size == new.size && i == j && self.operations(earlier, later);
+        let first = &before.operations[earlier];
+        let second = &after.operations[later];
+        let (Some(old_operands), Some(mut new_operands)) =
+            (first.operand_components(i), second.operand_components(j))
+        else {
+            return i == j && self.match_operations(earlier, later);
         };
         let is_alike = match (&first.action, &second.action) {
-            _ if old.size != new.size => return false,
-            (Action::Alu(a, _), Action::Alu(b, _))
-                if let Some(info) = a.info().filter(|info| info.inputs[0].components == 0) =>
-            {
-                // Merging two instructions can keep the one that has its operands the other way round.
-                if a == b && info.commutative && !self.look_alike(sources[0], others[0]) {
-                    others.swap(0, 1);
+            (Action::Alu(a, _), Action::Alu(b, _)) if is_componentwise(*a) => {
+                // Merging two instructions can keep the one that has its operands the other way
+                // round.
+                let commutes = a == b && a.info().is_some_and(|info| info.commutative);
+                if commutes && !self.look_alike(old_operands[0], new_operands[0]) {
+                    new_operands.swap(0, 1);
                 }
                 a == b
             }
             (Action::Phi, Action::Phi) => {
                 self.have_same_predecessors(first, second)
-                    && self.points[0][earlier].block == self.points[1][later].block
+                    && self.points[BEFORE][earlier].block == self.points[AFTER][later].block
             }
-            _ => return i == j && self.operations(earlier, later),
+            _ => return i == j && self.match_operations(earlier, later),
         };
-        self.pending.extend(sources.into_iter().zip(others));
+        self.pending.extend(old_operands.into_iter().zip(new_operands));
         is_alike
     }
 
+    /// Whether two registers are the same constant, or the results of the same opcode.
     fn look_alike(&self, a: Register, b: Register) -> bool {
-        let opcode = |side: usize, register: Register| match self.programs[side].registers[register]
-            .source
-        {
-            RegisterSource::Constant(bits) => Err(bits),
-            RegisterSource::Result(id, _) => {
-                Ok(self.programs[side].instr(&self.programs[side].operations[id]).opcode())
+        let [before, after] = self.programs;
+        let opcode = |program: &Program, id| program.instr(&program.operations[id]).opcode();
+        match (before.registers[a].source, after.registers[b].source) {
+            (RegisterSource::Result(a, _), RegisterSource::Result(b, _)) => {
+                opcode(before, a) == opcode(after, b)
             }
-        };
-        opcode(0, a) == opcode(1, b)
+            (a, b) => a == b,
+        }
     }
 
+    /// Whether two phis list their predecessors in the same order.
     fn have_same_predecessors(&self, first: &Operation, second: &Operation) -> bool {
-        let positions = |side: usize, operation: &Operation| {
+        let ranks = |side: usize, operation: &Operation| {
             let function = &self.programs[side].shader.functions[operation.site.function];
             let Op::Phi(blocks) = &function[operation.site.instr].op else { return Vec::new() };
             let numbers = Vec::from_iter(blocks.iter().map(|&block| function.blocks[block].number));
@@ -145,20 +141,24 @@ impl Proof<'_> {
                 numbers.iter().map(|number| numbers.iter().filter(|other| *other < number).count()),
             )
         };
-        positions(0, first) == positions(1, second)
+        ranks(BEFORE, first) == ranks(AFTER, second)
     }
 
-    fn operations(&mut self, earlier: OperationId, later: OperationId) -> bool {
+    /// Whether two operations do the same, at points where that gives the same. Their operands are
+    /// left pending.
+    fn match_operations(&mut self, earlier: OperationId, later: OperationId) -> bool {
         let programs = self.programs;
-        let (first, second) = (&programs[0].operations[earlier], &programs[1].operations[later]);
-        let (old, new) = (programs[0].instr(first), programs[1].instr(second));
+        let first = &programs[BEFORE].operations[earlier];
+        let second = &programs[AFTER].operations[later];
+        let old = programs[BEFORE].instr(first);
+        let new = programs[AFTER].instr(second);
         let is_alike = match (&old.op, &new.op) {
             (Op::If(_), Op::If(_)) | (Op::Undef, Op::Undef) => true,
             (Op::Alu(a, _), Op::Alu(b, _)) => a == b,
             (Op::Deref(a), Op::Deref(b))
                 if let (Link::Var(a), Link::Var(b)) = (&a.link, &b.link) =>
             {
-                self.variables(*a, *b)
+                self.match_variables(*a, *b)
             }
             (Op::Call(_), Op::Call(_)) => {
                 old.op == new.op && !matches!(first.action, Action::Obstacle(_))
@@ -169,8 +169,8 @@ impl Proof<'_> {
         };
         let has_same_operands = first.operands.len() == second.operands.len()
             && first.operands.iter().zip(&second.operands).all(|(a, b)| a.len() == b.len());
-        let is_in_place = self.points[0][earlier] == self.points[1][later]
-            || can_run_anywhere(programs[0], first);
+        let is_in_place = self.points[BEFORE][earlier] == self.points[AFTER][later]
+            || can_run_anywhere(programs[BEFORE], first);
         self.pending.extend(
             first.operands.iter().flatten().copied().zip(second.operands.iter().flatten().copied()),
         );
@@ -178,7 +178,8 @@ impl Proof<'_> {
         is_alike && has_same_operands && is_in_place && !matches!(first.action, Action::Nothing)
     }
 
-    fn variables(&mut self, a: VarId, b: VarId) -> bool {
+    /// Whether two variables are declared alike, and neither has been matched with another.
+    fn match_variables(&mut self, a: VarId, b: VarId) -> bool {
         let identity = |variable: &'_ Variable| {
             (
                 without_counter(&variable.name).to_owned(),
@@ -187,18 +188,20 @@ impl Proof<'_> {
                 variable.declaration.clone(),
             )
         };
-        match (self.variables[0][a], self.variables[1][b]) {
+        match (self.variables[BEFORE][a], self.variables[AFTER][b]) {
             (None, None) => {
-                (self.variables[0][a], self.variables[1][b]) = (Some(b), Some(a));
-                identity(&self.programs[0].shader.variables[a])
-                    == identity(&self.programs[1].shader.variables[b])
+                self.variables[BEFORE][a] = Some(b);
+                self.variables[AFTER][b] = Some(a);
+                identity(&self.programs[BEFORE].shader.variables[a])
+                    == identity(&self.programs[AFTER].shader.variables[b])
             }
-            known => known == (Some(b), Some(a)),
+            matched => matched == (Some(b), Some(a)),
         }
     }
 }
 
-/// Whether an operation's result depends on its operands alone, and not on when or with whom it runs.
+/// Whether an operation's result depends on its operands alone, and not on when or with whom it
+/// runs.
 fn can_run_anywhere(program: &Program, operation: &Operation) -> bool {
     let instr = program.instr(operation);
     match &operation.action {
@@ -220,7 +223,8 @@ fn can_run_anywhere(program: &Program, operation: &Operation) -> bool {
             .is_none_or(|info| info.reorderable.holds(program.shader.version())),
         Action::Access(Access { kind: AccessKind::Load, target, .. }) => match target {
             AccessTarget::Slots(slots) => !slots.output,
-            // Descriptors are loaded like this, and no store can be told from one that reaches them.
+            // Descriptors are loaded like this, and no store can be told from one that reaches
+            // them.
             AccessTarget::Offset { row, .. } if row.memory == Memory::Global => {
                 let qualifiers = instr.intrinsic().and_then(|load| load.access(Key::Access));
                 qualifiers

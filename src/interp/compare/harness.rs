@@ -6,7 +6,7 @@ use crate::interp::machine::Machine;
 use crate::interp::setup::{Binding, Convention, Generator, Group, Setup, TrialInputs};
 use crate::interp::state::{Cuts, End, Outcome, SnapshotState, Trace, Upstream};
 use crate::interp::values::Scalar;
-use crate::interp::world::{Inputs, Number, Object, PlaceId, Root, World};
+use crate::interp::world::{AFTER, BEFORE, Inputs, Number, Object, PlaceId, Root, World};
 use crate::ir::{Id, Slot, Stage};
 use crate::print::Side;
 use std::collections::BTreeSet;
@@ -25,7 +25,7 @@ const BATCH_LANES: usize = 64;
 const MAX_SCALARS: usize = 6 << 20;
 
 /// The input that holds the size of a subgroup.
-const SUBGROUP_SIZE: &str = "subgroup_size";
+pub(crate) const SUBGROUP_SIZE: &str = "subgroup_size";
 
 pub(crate) struct Harness {
     pub world: World,
@@ -57,21 +57,19 @@ impl Harness {
         let mut generator = Generator::default();
         let pairs = stages.iter().enumerate().map(|(position, versions)| {
             let programs = versions.to_vec();
-            programs.iter().for_each(|program| generator.learn(program));
+            for program in &programs {
+                generator.learn(program);
+            }
             StagePair {
                 states: programs.iter().map(|program| SnapshotState::new(program)).collect(),
-                binding: Binding::new(
-                    &programs,
-                    setup.convention == Some(Convention::OtherUniformUnit),
-                    stages.len() > 1,
-                ),
+                binding: Binding::new(&programs, setup.convention, stages.len() > 1),
                 group: Group::of(&programs, subgroup, position + 1 < stages.len()),
                 programs,
             }
         });
-        let (stages, world) = (pairs.collect(), World::new(pinned));
+        let stages = pairs.collect();
         Self {
-            world,
+            world: World::new(pinned),
             cut_points: CutPoints::default(),
             stages,
             generator,
@@ -94,7 +92,8 @@ impl Harness {
         self.last().binding.stage
     }
 
-    /// Where the header does not say, it is taken to be the rasterizer and a fragment shader.
+    /// The stage that reads the outputs. Where the header does not say, it is taken to be the
+    /// rasterizer and a fragment shader.
     pub fn next_stage(&self) -> Stage {
         let named = self
             .last()
@@ -123,12 +122,16 @@ impl Harness {
     pub fn capacity(&self) -> usize {
         let registers = self.programs().map(|program| program.registers.len()).max().unwrap_or(0);
         let lanes = BATCH_LANES.min(MAX_SCALARS / 8 / (registers + 1));
-        (lanes / self.stages.iter().map(|stage| stage.group.size).max().unwrap_or(1)).max(1)
+        let lanes_per_trial = self.stages.iter().map(|stage| stage.group.size).max().unwrap_or(1);
+        (lanes / lanes_per_trial).max(1)
     }
 
     /// About how many steps the earlier version takes if each of its instructions runs once.
     pub fn size(&self) -> usize {
-        self.stages.iter().map(|stage| stage.programs[0].operations.len() * stage.group.size).sum()
+        self.stages
+            .iter()
+            .map(|stage| stage.programs[BEFORE].operations.len() * stage.group.size)
+            .sum()
     }
 
     /// Runs the earlier version, with a limit on each trial's steps.
@@ -185,7 +188,9 @@ impl Harness {
             let StagePair { programs, states, binding, group } = &mut self.stages[position];
             let program = &programs[side as usize];
             if program.registers.len().saturating_mul(group.size * trials.len()) > MAX_SCALARS {
-                outcomes.iter_mut().for_each(|outcome| outcome.end = End::OutOfMemory);
+                for outcome in &mut outcomes {
+                    outcome.end = End::OutOfMemory;
+                }
                 break;
             }
             let machine = Machine {
@@ -203,8 +208,8 @@ impl Harness {
                 upstream: upstream.as_ref(),
                 trace: trace.as_deref_mut(),
                 is_warm: self.is_warm,
-                lanes: Vec::new(),
-                calls: Vec::new(),
+                invocations: Vec::new(),
+                stack: Vec::new(),
                 operation: OperationId::new(0),
                 time: 0,
             };
@@ -223,9 +228,11 @@ impl Harness {
     /// Looks for cut points with what the runs so far have shown. Tells whether it found others.
     pub fn cut(&mut self) -> bool {
         let [StagePair { programs, states, .. }] = &self.stages[..] else { return false };
-        let (cuts, points) = find_cuts([&programs[0], &programs[1]], [&states[0], &states[1]]);
+        let (cuts, points) =
+            find_cuts([&programs[BEFORE], &programs[AFTER]], [&states[BEFORE], &states[AFTER]]);
         let has_changed = cuts.hooks != self.cuts.hooks;
-        (self.cuts, self.cut_points) = (cuts, points);
+        self.cuts = cuts;
+        self.cut_points = points;
         has_changed
     }
 
@@ -255,7 +262,9 @@ impl Harness {
             let place = &self.world.places[id];
             if place.given.is_none() || place.is_pinned {
                 let number = Number::of(self.input(id, trial).bits, place.kind);
-                self.world.names(id).for_each(|name| inputs.set(&name, number));
+                for name in self.world.names(id) {
+                    inputs.set(&name, number);
+                }
             }
         }
         if self.group().has_collectives {

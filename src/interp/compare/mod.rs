@@ -8,5 +8,5 @@ mod pairing;
 mod relocation;
 
 pub(crate) use dataflow::has_same_data_flow;
-pub(crate) use harness::Harness;
 pub use harness::MAX_STEPS;
+pub(crate) use harness::{Harness, SUBGROUP_SIZE};

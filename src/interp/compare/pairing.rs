@@ -10,9 +10,11 @@ use crate::interp::decode::{
     RegisterSource, is_resource,
 };
 use crate::interp::state::{Cuts, Hook, SnapshotState};
-use crate::interp::values::hash;
+use crate::interp::values::{hash, is_componentwise};
+use crate::interp::world::{AFTER, BEFORE};
 use crate::ir::{Id, Mode, Table, without_counter};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
@@ -31,13 +33,17 @@ struct Pairing<'a> {
     is_tainted: Table<Register, bool>,
     /// The later snapshot's operations that do.
     unpaired: Vec<OperationId>,
-    /// The pairs of registers to follow: those that data is made from, and then those of addresses.
-    pending: [Vec<(Register, Register)>; 2],
+    /// The pairs of registers to follow that data is made from.
+    pending_data: Vec<(Register, Register)>,
+    /// The pairs that addresses are made from, which are followed once all data has been.
+    pending_addresses: Vec<(Register, Register)>,
     follows_addresses: bool,
     seen: FxHashSet<(Register, Register)>,
     paired: FxHashSet<(OperationId, OperationId)>,
-    values: Vec<(Register, Register)>,
-    targets: Vec<(OperationId, OperationId)>,
+    /// The results of earlier accesses, each with the later register that stands for it.
+    value_cuts: Vec<(Register, Register)>,
+    /// The pairs of accesses of which the later is to go where the earlier went.
+    target_cuts: Vec<(OperationId, OperationId)>,
     /// The earlier snapshot's operations whose data the later computes in another way.
     mismatches: FxHashSet<OperationId>,
 }
@@ -46,39 +52,32 @@ pub(super) fn find_cuts(programs: [&Program; 2], states: [&SnapshotState; 2]) ->
     let mut pairing = Pairing {
         programs,
         states,
-        is_tainted: taint(programs[1], states[1]),
-        unpaired: programs[1]
+        is_tainted: tainted_registers(programs[AFTER], states[AFTER]),
+        unpaired: programs[AFTER]
             .operations
             .ids()
-            .filter(|&id| states[1].coverage[id].is_unpaired)
+            .filter(|&id| states[AFTER].coverage[id].is_unpaired)
             .collect(),
-        pending: Default::default(),
+        pending_data: Vec::new(),
+        pending_addresses: Vec::new(),
         follows_addresses: false,
         seen: FxHashSet::default(),
         paired: FxHashSet::default(),
-        values: Vec::new(),
-        targets: Vec::new(),
+        value_cuts: Vec::new(),
+        target_cuts: Vec::new(),
         mismatches: FxHashSet::default(),
     };
-    let effects = programs.map(|program| {
-        Vec::from_iter(
-            program
-                .operations
-                .iter()
-                .filter(|(_, operation)| operation.action.has_effect())
-                .map(|(id, _)| id),
-        )
-    });
+    let effects = programs.map(Program::effects);
     let aligned = line_up(programs, &effects);
-    let unaligned = effects[0].len() - aligned.len();
+    let unaligned = effects[BEFORE].len() - aligned.len();
     for (a, b) in aligned {
-        pairing.operations(effects[0][a], effects[1][b]);
+        pairing.pair_operations(effects[BEFORE][a], effects[AFTER][b]);
     }
     for follows_addresses in [false, true] {
         pairing.follows_addresses = follows_addresses;
-        while let Some((a, b)) = pairing.pending[usize::from(follows_addresses)].pop() {
+        while let Some((a, b)) = pairing.pending().pop() {
             if pairing.seen.insert((a, b)) {
-                pairing.registers(a, b);
+                pairing.pair_registers(a, b);
             }
         }
     }
@@ -90,19 +89,23 @@ pub(super) fn find_cuts(programs: [&Program; 2], states: [&SnapshotState; 2]) ->
 /// Pairs the positions of effects. Those on variables of one name go first, then those in between.
 fn line_up(programs: [&Program; 2], effects: &[Vec<OperationId>; 2]) -> Vec<(usize, usize)> {
     let keys = |key: fn(&Program, OperationId) -> u64| {
-        [0, 1].map(|side| Vec::from_iter(effects[side].iter().map(|&id| key(programs[side], id))))
+        [BEFORE, AFTER]
+            .map(|side| Vec::from_iter(effects[side].iter().map(|&id| key(programs[side], id))))
     };
     let plain = keys(effect_key);
     let named = keys(|program, id| hash((effect_key(program, id), variable_name(program, id))));
-    let (mut aligned, mut start) = (Vec::new(), (0, 0));
-    let end = (effects[0].len(), effects[1].len());
-    for anchor in common(&named[0], &named[1]).into_iter().chain([end]) {
-        let between = common(&plain[0][start.0..anchor.0], &plain[1][start.1..anchor.1]);
-        aligned.extend(between.into_iter().map(|(a, b)| (start.0 + a, start.1 + b)));
-        if anchor != end {
-            aligned.push(anchor);
+    let end = (effects[BEFORE].len(), effects[AFTER].len());
+    let mut aligned = Vec::new();
+    let mut old_start = 0;
+    let mut new_start = 0;
+    for (old, new) in common(&named[BEFORE], &named[AFTER]).into_iter().chain([end]) {
+        let between = common(&plain[BEFORE][old_start..old], &plain[AFTER][new_start..new]);
+        aligned.extend(between.into_iter().map(|(a, b)| (old_start + a, new_start + b)));
+        if (old, new) != end {
+            aligned.push((old, new));
         }
-        start = (anchor.0 + 1, anchor.1 + 1);
+        old_start = old + 1;
+        new_start = new + 1;
     }
     aligned
 }
@@ -147,18 +150,22 @@ fn label(program: &Program, register: Register) -> Option<u64> {
     }
 }
 
+/// Whether an operation reaches outside the shader, so that a lowering may replace it.
 fn is_cuttable(action: &Action) -> bool {
-    matches!(action, Action::Access(_) | Action::Texture | Action::ImageSize | Action::System(_))
-        || matches!(
-            action,
-            Action::Function { .. }
-                | Action::Barycentric(_)
-                | Action::BufferAddress
-                | Action::Effect
-        )
+    matches!(
+        action,
+        Action::Access(_)
+            | Action::Texture
+            | Action::ImageSize
+            | Action::System(_)
+            | Action::Function { .. }
+            | Action::Barycentric(_)
+            | Action::BufferAddress
+            | Action::Effect
+    )
 }
 
-fn taint(program: &Program, state: &SnapshotState) -> Table<Register, bool> {
+fn tainted_registers(program: &Program, state: &SnapshotState) -> Table<Register, bool> {
     let mut is_tainted = program.registers.side(false);
     // The second round takes the taint round loops.
     for (id, operation) in program.operations.iter().chain(program.operations.iter()) {
@@ -166,7 +173,9 @@ fn taint(program: &Program, state: &SnapshotState) -> Table<Register, bool> {
         if !matches!(operation.action, Action::Rename)
             && (is_source || operation.operands.iter().flatten().any(|&r| is_tainted[r]))
         {
-            operation.results.iter().for_each(|&result| is_tainted[result] = true);
+            for &result in &operation.results {
+                is_tainted[result] = true;
+            }
         }
     }
     is_tainted
@@ -181,125 +190,141 @@ impl Pairing<'_> {
         self.programs[side].instr(self.operation(side, id)).opcode()
     }
 
-    fn follow(&mut self, a: &[Register], b: &[Register]) {
-        self.pending[usize::from(self.follows_addresses)]
-            .extend(a.iter().copied().zip(b.iter().copied()));
+    fn pending(&mut self) -> &mut Vec<(Register, Register)> {
+        if self.follows_addresses { &mut self.pending_addresses } else { &mut self.pending_data }
     }
 
-    fn registers(&mut self, a: Register, b: Register) {
-        let (old, new) = (self.programs[0].registers[a], self.programs[1].registers[b]);
-        let RegisterSource::Result(earlier, component) = old.source else { return };
-        let later = if let RegisterSource::Result(later, own) = new.source {
-            Some((later, own))
-        } else {
-            None
-        };
-        let (programs, action) = (self.programs, &self.programs[0].operations[earlier].action);
-        if is_cuttable(action) {
-            let coverage = self.states[0].coverage[earlier];
-            let is_kept = later
-                .is_some_and(|(later, own)| own == component && self.operations(earlier, later));
+    fn follow(&mut self, a: &[Register], b: &[Register]) {
+        self.pending().extend(a.iter().copied().zip(b.iter().copied()));
+    }
+
+    /// Takes two registers to hold the same value: cuts there, or follows what they are made from.
+    fn pair_registers(&mut self, a: Register, b: Register) {
+        let [before, after] = self.programs;
+        let old = before.registers[a];
+        let new = after.registers[b];
+        let RegisterSource::Result(earlier, old_component) = old.source else { return };
+        let first = &before.operations[earlier];
+        if is_cuttable(&first.action) {
+            let coverage = self.states[BEFORE].coverage[earlier];
+            let is_kept = match new.source {
+                RegisterSource::Result(later, component) => {
+                    component == old_component && self.pair_operations(earlier, later)
+                }
+                RegisterSource::Constant(_) => false,
+            };
             let is_replaced = coverage.is_unpaired || coverage.is_reshaped || self.is_tainted[b];
             if !is_kept && is_replaced && old.size == new.size {
-                self.values.push((a, b));
+                self.value_cuts.push((a, b));
             }
             return;
         }
-        let is_alike = label(programs[0], a) == label(programs[1], b);
+        let is_alike = label(before, a) == label(after, b);
         if !is_alike && !self.follows_addresses {
             self.mismatches.insert(earlier);
         }
-        let Some((later, own)) = later else { return };
-        let (first, second) = (&programs[0].operations[earlier], &programs[1].operations[later]);
-        match (action, &second.action) {
-            (Action::Alu(op, _), Action::Alu(..))
-                if op.info().is_some_and(|info| info.inputs[0].components == 0) =>
-            {
-                let pick = |operation: &Operation, component: u8| {
-                    Option::<Vec<_>>::from_iter(
-                        operation
-                            .operands
-                            .iter()
-                            .map(|operand| operand.get(usize::from(component)).copied()),
-                    )
-                };
-                if let (Some(a), Some(b)) = (pick(first, component), pick(second, own)) {
-                    self.operands(&a, b);
+        let RegisterSource::Result(later, new_component) = new.source else { return };
+        let second = &after.operations[later];
+        match (&first.action, &second.action) {
+            (Action::Alu(op, _), Action::Alu(..)) if is_componentwise(*op) => {
+                if let Some(a) = first.operand_components(old_component)
+                    && let Some(b) = second.operand_components(new_component)
+                {
+                    self.follow_alu_operands(&a, b);
                 }
             }
             (Action::Phi, Action::Phi) => {
                 for (a, b) in first.operands.iter().zip(&second.operands) {
-                    self.follow(&a[usize::from(component)..][..1], &b[usize::from(own)..][..1]);
+                    self.pending()
+                        .push((a[usize::from(old_component)], b[usize::from(new_component)]));
                 }
             }
-            _ if is_alike && self.paired.insert((earlier, later)) => {
-                first.operands.iter().zip(&second.operands).for_each(|(a, b)| self.follow(a, b));
+            _ => {
+                if is_alike && self.paired.insert((earlier, later)) {
+                    for (a, b) in first.operands.iter().zip(&second.operands) {
+                        self.follow(a, b);
+                    }
+                }
             }
-            _ => {}
         }
     }
 
-    /// Operands may have changed places. They still look the same, and are defined in the same order.
-    fn operands(&mut self, old: &[Register], mut new: Vec<Register>) {
+    /// Follows the operands of two ALU instructions, which may have been reversed. If so, they
+    /// still look the same, and are defined in the same order.
+    fn follow_alu_operands(&mut self, old: &[Register], mut new: Vec<Register>) {
         if old.len() != new.len() {
             return;
         }
-        let score = |new: &[Register]| {
-            let fits = |(&a, &b): (&Register, &Register)| match label(self.programs[0], a) {
-                None => {
-                    !matches!(self.programs[1].registers[b].source, RegisterSource::Constant(_))
-                        || self.is_lost(a)
-                }
-                known => known == label(self.programs[1], b),
-            };
-            let is_in_order = |i: usize, j: usize| old[i].cmp(&old[j]) == new[i].cmp(&new[j]);
-            let are_results = |i: usize| {
-                matches!(self.programs[0].registers[old[i]].source, RegisterSource::Result(..))
-            };
-            let last = old.len() - 1;
-            let order = usize::from(!are_results(0) || !are_results(last) || is_in_order(0, last));
-            (old.iter().zip(new).filter(|&pair| fits(pair)).count(), order)
+        let [before, after] = self.programs;
+        let fits = |a: Register, b: Register| match label(before, a) {
+            None => !after.is_constant(b) || self.is_lost(a),
+            old_label => old_label == label(after, b),
+        };
+        let count_fitting =
+            |new: &[Register]| old.iter().zip(new).filter(|&(&a, &b)| fits(a, b)).count();
+        let last = old.len() - 1;
+        let keeps_order = |new: &[Register]| {
+            before.is_constant(old[0])
+                || before.is_constant(old[last])
+                || old[0].cmp(&old[last]) == new[0].cmp(&new[last])
         };
         let reversed = Vec::from_iter(new.iter().rev().copied());
-        let (plain, turned) = (score(&new), score(&reversed));
-        // A pass that hoists an input changes the order, so that alone decides only among three.
-        if turned.0 > plain.0 || turned > plain && old.len() == 3 {
+        let is_reversed = match count_fitting(&reversed).cmp(&count_fitting(&new)) {
+            Ordering::Greater => true,
+            // A pass that hoists an input changes the order, so that alone decides only among
+            // three.
+            Ordering::Equal => old.len() == 3 && keeps_order(&reversed) && !keeps_order(&new),
+            Ordering::Less => false,
+        };
+        if is_reversed {
             new = reversed;
         }
         self.follow(old, &new);
     }
 
+    /// Whether an earlier register is read from something that the later snapshot does not reach.
     fn is_lost(&self, register: Register) -> bool {
-        matches!(self.programs[0].registers[register].source, RegisterSource::Result(id, _) if self.states[0].coverage[id].is_unpaired)
+        match self.programs[BEFORE].registers[register].source {
+            RegisterSource::Result(id, _) => self.states[BEFORE].coverage[id].is_unpaired,
+            RegisterSource::Constant(_) => false,
+        }
     }
 
     /// Tells whether the later operation does the earlier one's job, at worst on another target.
-    fn operations(&mut self, earlier: OperationId, later: OperationId) -> bool {
+    fn pair_operations(&mut self, earlier: OperationId, later: OperationId) -> bool {
         let programs = self.programs;
-        let (first, second) = (&programs[0].operations[earlier], &programs[1].operations[later]);
-        let (old, new) = (self.states[0].coverage[earlier], self.states[1].coverage[later]);
+        let first = &programs[BEFORE].operations[earlier];
+        let second = &programs[AFTER].operations[later];
+        let old = self.states[BEFORE].coverage[earlier];
+        let new = self.states[AFTER].coverage[later];
         let is_tainted =
             |operand: &[Register]| operand.iter().any(|&register| self.is_tainted[register]);
-        let (mut pairs, mut is_retargeted) = (Vec::new(), new.is_unpaired);
+        // The positions of the sources to follow, in the earlier operation and in the later.
+        let mut pairs = Vec::new();
+        let mut is_retargeted = new.is_unpaired;
         match (&first.action, &second.action) {
             (Action::Access(a), Action::Access(b)) => {
-                let data = [a.data(first.operands.len()), b.data(second.operands.len())];
-                let is_input = |access: &Access| matches!(&access.target, AccessTarget::Slots(slots) if !slots.output);
+                let old_data = a.data(first.operands.len());
+                let new_data = b.data(second.operands.len());
+                let is_input = |access: &Access| match &access.target {
+                    AccessTarget::Slots(slots) => !slots.output,
+                    _ => false,
+                };
                 let shape = |side: usize, o: &Operation| {
                     (o.results.len(), o.results.first().map(|&r| programs[side].size(r)))
                 };
                 let is_alike = discriminant(&a.kind) == discriminant(&b.kind)
-                    && shape(0, first) == shape(1, second);
-                let others = (0..second.operands.len()).filter(|source| !data[1].contains(source));
+                    && shape(BEFORE, first) == shape(AFTER, second);
+                let address_sources =
+                    (0..second.operands.len()).filter(|source| !new_data.contains(source));
                 is_retargeted |= old.is_unpaired
                     || self.is_renumbered(b)
-                    || others.clone().any(|source| is_tainted(&second.operands[source]));
+                    || address_sources.clone().any(|source| is_tainted(&second.operands[source]));
                 // How an input is interpolated is part of its value, and no part of its address.
-                if !is_alike
-                    || is_retargeted
-                        && a.kind == AccessKind::Load
-                        && (is_input(a) || is_input(b) || old.is_unpaired)
-                {
+                let needs_value_cut = is_retargeted
+                    && a.kind == AccessKind::Load
+                    && (is_input(a) || is_input(b) || old.is_unpaired);
+                if !is_alike || needs_value_cut {
                     return false;
                 }
                 // Outputs that move are found by their values.
@@ -308,19 +333,19 @@ impl Pairing<'_> {
                     AccessTarget::Slots(_) | AccessTarget::Register { .. } | AccessTarget::Preamble
                 ) && !self.is_output(earlier);
                 // Each snapshot has its own private variables.
-                is_retargeted &= !programs[1].is_private(second);
-                pairs.extend(data[0].clone().zip(data[1].clone()));
+                is_retargeted &= !programs[AFTER].is_private(second);
+                pairs.extend(old_data.zip(new_data.clone()));
                 if a.has_form_of(b) {
-                    for (a, b) in others.filter_map(|source| {
-                        first.operands.get(source).zip(second.operands.get(source))
-                    }) {
-                        self.pending[1].extend(a.iter().copied().zip(b.iter().copied()));
+                    for source in address_sources {
+                        let Some(old_operand) = first.operands.get(source) else { continue };
+                        let registers = old_operand.iter().zip(&second.operands[source]);
+                        self.pending_addresses.extend(registers.map(|(&a, &b)| (a, b)));
                     }
                 }
             }
             (Action::Texture, Action::Texture) => {
                 let (Some(a), Some(b)) =
-                    (programs[0].instr(first).tex(), programs[1].instr(second).tex())
+                    (programs[BEFORE].instr(first).tex(), programs[AFTER].instr(second).tex())
                 else {
                     return false;
                 };
@@ -328,28 +353,28 @@ impl Pairing<'_> {
                     return false;
                 }
                 for (source, role) in b.roles.iter().enumerate() {
-                    match a.roles.iter().position(|other| other == role) {
-                        _ if is_resource(*role) => {
-                            is_retargeted |= is_tainted(&second.operands[source])
-                        }
-                        Some(other) => pairs.push((other, source)),
-                        None => {}
+                    if is_resource(*role) {
+                        is_retargeted |= is_tainted(&second.operands[source]);
+                    } else if let Some(old_source) = a.roles.iter().position(|other| other == role)
+                    {
+                        pairs.push((old_source, source));
                     }
                 }
-                is_retargeted |= self.is_renumbered_texture();
+                is_retargeted |= self.has_unpaired(|action| matches!(action, Action::Texture));
             }
             (Action::ImageSize, Action::ImageSize) => {
                 is_retargeted |= is_tainted(&second.operands[0])
             }
             (a, b)
                 if discriminant(a) == discriminant(b)
-                    && self.opcode(0, earlier) == self.opcode(1, later) =>
+                    && self.opcode(BEFORE, earlier) == self.opcode(AFTER, later) =>
             {
-                let is_asked_otherwise = second.operands.iter().any(|operand| is_tainted(operand))
-                    || second.operands.is_empty();
+                let may_have_new_arguments =
+                    second.operands.iter().any(|operand| is_tainted(operand))
+                        || second.operands.is_empty();
                 if !first.results.is_empty()
                     && (old.is_unpaired || new.is_unpaired)
-                    && is_asked_otherwise
+                    && may_have_new_arguments
                 {
                     return false;
                 }
@@ -363,7 +388,9 @@ impl Pairing<'_> {
             _ => return false,
         }
         if self.paired.insert((earlier, later)) {
-            self.targets.extend(is_retargeted.then_some((earlier, later)));
+            if is_retargeted {
+                self.target_cuts.push((earlier, later));
+            }
             for (a, b) in pairs {
                 if let (Some(a), Some(b)) = (first.operands.get(a), second.operands.get(b)) {
                     self.follow(a, b);
@@ -374,112 +401,116 @@ impl Pairing<'_> {
     }
 
     fn is_output(&self, id: OperationId) -> bool {
-        let operation = self.operation(0, id);
-        matches!(&operation.action, Action::Access(Access { target: AccessTarget::Slots(_), .. }))
-            || self.programs[0].deref_mode(operation) == Some(Mode::ShaderOut)
+        let operation = self.operation(BEFORE, id);
+        matches!(operation.action.access_target(), Some(AccessTarget::Slots(_)))
+            || self.programs[BEFORE].deref_mode(operation) == Some(Mode::ShaderOut)
     }
 
-    /// Where one index of a kind is new, the others may have moved up or down as well.
+    /// Whether the index of a later access may have changed. Where one index of a kind is new, the
+    /// others may have moved up or down as well.
     fn is_renumbered(&self, access: &Access) -> bool {
         let is_indexed = match &access.target {
             AccessTarget::Offset { row, .. } => !row.resource.is_empty(),
             AccessTarget::Slots(slots) => !slots.output,
             target => matches!(target, AccessTarget::Image),
         };
-        is_indexed && self.has_new(|action| matches!(action, Action::Access(other) if other.shares_memory_with(access)))
+        let shares_memory = |action: &Action| match action {
+            Action::Access(other) => other.shares_memory_with(access),
+            _ => false,
+        };
+        is_indexed && self.has_unpaired(shares_memory)
     }
 
-    fn is_renumbered_texture(&self) -> bool {
-        self.has_new(|action| matches!(action, Action::Texture))
-    }
-
-    fn has_new(&self, is_kind: impl Fn(&Action) -> bool) -> bool {
-        self.unpaired.iter().any(|&id| is_kind(&self.operation(1, id).action))
+    fn has_unpaired(&self, is_kind: impl Fn(&Action) -> bool) -> bool {
+        self.unpaired.iter().any(|&id| is_kind(&self.operation(AFTER, id).action))
     }
 
     fn finish(mut self) -> (Cuts, CutPoints) {
         // An access that is still there has not been replaced: its operands were followed astray.
-        let kept = FxHashSet::from_iter(self.paired.iter().map(|pair| pair.0));
-        self.values.retain(|&(a, _)| {
-            !matches!(self.programs[0].registers[a].source, RegisterSource::Result(id, _) if kept.contains(&id))
+        let kept = FxHashSet::from_iter(self.paired.iter().map(|&(earlier, _)| earlier));
+        self.value_cuts.retain(|&(a, _)| match self.programs[BEFORE].registers[a].source {
+            RegisterSource::Result(id, _) => !kept.contains(&id),
+            RegisterSource::Constant(_) => true,
         });
-        let (mut cuts, mut points) = (
-            Cuts::default(),
-            CutPoints { mismatches: self.mismatches.len(), ..CutPoints::default() },
-        );
-        let source =
-            |side: usize, register: Register| self.programs[side].registers[register].source;
-        // Two reads of one system value are the same thing, and so may become one.
-        let identity = |register: Register| match source(0, register) {
-            RegisterSource::Result(id, component)
-                if self
-                    .operation(0, id)
-                    .operands
-                    .iter()
-                    .flatten()
-                    .all(|&r| matches!(source(0, r), RegisterSource::Constant(_))) =>
-            {
-                let operation = self.operation(0, id);
-                hash((&self.programs[0].instr(operation).op, &operation.operands, component))
+        let mut cuts = Cuts::default();
+        let mut points = CutPoints { mismatches: self.mismatches.len(), ..CutPoints::default() };
+        let tapes = self.hook_values(&mut cuts, &mut points);
+        self.hook_targets(tapes, &mut cuts, &mut points);
+        (cuts, points)
+    }
+
+    /// A value number for an earlier register. Two reads of one system value get the same, since a
+    /// pass may merge them.
+    fn value_number(&self, register: Register) -> u64 {
+        let program = self.programs[BEFORE];
+        if let RegisterSource::Result(id, component) = program.registers[register].source {
+            let operation = &program.operations[id];
+            if operation.operands.iter().flatten().all(|&operand| program.is_constant(operand)) {
+                return hash((&program.instr(operation).op, &operation.operands, component));
             }
-            _ => hash(register.index()),
-        };
-        let mut meanings = FxHashMap::<Register, FxHashSet<u64>>::default();
-        for &(a, b) in &self.values {
-            meanings.entry(b).or_default().insert(identity(a));
         }
-        let (mut tapes, mut first_meanings) = (FxHashMap::default(), FxHashMap::default());
-        for &(a, b) in &self.values {
-            let RegisterSource::Result(earlier, _) = source(0, a) else { continue };
-            // A linker may know that two inputs are equal, but nothing knows that of two loads from
-            // a buffer. If one value stands for both, it is the first, and the second shows a fault.
-            let is_from_buffer = matches!(
-                self.operation(0, earlier).action,
-                Action::Access(Access { target: AccessTarget::Offset { .. }, .. })
-            );
-            let is_first = *first_meanings.entry(b).or_insert(identity(a)) == identity(a);
-            let (hook, opcode) = match source(1, b) {
+        hash(register.index())
+    }
+
+    /// Adds the hooks of the value cuts, and gives the number of tapes that they use.
+    fn hook_values(&self, cuts: &mut Cuts, points: &mut CutPoints) -> usize {
+        // The earlier values that each later register stands for.
+        let mut meanings = FxHashMap::<Register, FxHashSet<u64>>::default();
+        for &(a, b) in &self.value_cuts {
+            meanings.entry(b).or_default().insert(self.value_number(a));
+        }
+        let mut tapes = FxHashMap::default();
+        let mut first_meanings = FxHashMap::default();
+        for &(a, b) in &self.value_cuts {
+            let RegisterSource::Result(earlier, _) = self.programs[BEFORE].registers[a].source
+            else {
+                continue;
+            };
+            let action = &self.operation(BEFORE, earlier).action;
+            let meaning = self.value_number(a);
+            let is_first = *first_meanings.entry(b).or_insert(meaning) == meaning;
+            let (hook, opcode) = match self.programs[AFTER].registers[b].source {
                 // Only the stage before can say whether an input is constant.
-                RegisterSource::Constant(_)
-                    if matches!(self.operation(0, earlier).action, Action::Access(_)) =>
-                {
-                    continue;
-                }
+                RegisterSource::Constant(_) if matches!(action, Action::Access(_)) => continue,
                 RegisterSource::Constant(bits) => (Hook::Constant(a, bits), "a constant"),
-                RegisterSource::Result(..)
-                    if meanings[&b].len() > 1 && !(is_from_buffer && is_first) =>
-                {
-                    continue;
-                }
                 RegisterSource::Result(later, _) => {
+                    // A linker may know that two inputs are equal, but nothing knows that of two
+                    // loads from a buffer. If one value stands for both, it is the first, and the
+                    // second shows a fault.
+                    let is_first_from_buffer = is_first && action.memory().is_some();
+                    if meanings[&b].len() > 1 && !is_first_from_buffer {
+                        continue;
+                    }
                     let next = tapes.len();
                     let tape = *tapes.entry(b).or_insert(next);
                     if tape == next {
-                        cuts.hooks[1].entry(later).or_default().push(Hook::Value(b, tape));
+                        cuts.hooks[AFTER].entry(later).or_default().push(Hook::Value(b, tape));
                     }
-                    let is_access = is_cuttable(&self.operation(1, later).action);
-                    (
-                        Hook::Value(a, tape),
-                        if is_access { self.opcode(1, later) } else { "new code" },
-                    )
+                    let is_access = is_cuttable(&self.operation(AFTER, later).action);
+                    let opcode = if is_access { self.opcode(AFTER, later) } else { "new code" };
+                    (Hook::Value(a, tape), opcode)
                 }
             };
-            cuts.hooks[0].entry(earlier).or_default().push(hook);
-            points.kinds.insert((self.opcode(0, earlier), opcode));
+            cuts.hooks[BEFORE].entry(earlier).or_default().push(hook);
+            points.kinds.insert((self.opcode(BEFORE, earlier), opcode));
         }
-        let mut counts = [FxHashMap::<_, usize>::default(), FxHashMap::default()];
-        for &(earlier, later) in &self.targets {
-            *counts[0].entry(earlier).or_default() += 1;
-            *counts[1].entry(later).or_default() += 1;
+        tapes.len()
+    }
+
+    /// Adds the hooks of the target cuts whose accesses have no other partner.
+    fn hook_targets(&self, first_tape: usize, cuts: &mut Cuts, points: &mut CutPoints) {
+        let mut partners = [FxHashMap::<_, usize>::default(), FxHashMap::default()];
+        for &(earlier, later) in &self.target_cuts {
+            *partners[BEFORE].entry(earlier).or_default() += 1;
+            *partners[AFTER].entry(later).or_default() += 1;
         }
-        for (index, &(earlier, later)) in self.targets.iter().enumerate() {
-            if counts[0][&earlier] == 1 && counts[1][&later] == 1 {
-                let hook = Hook::Target(tapes.len() + index);
-                cuts.hooks[0].entry(earlier).or_default().push(hook);
-                cuts.hooks[1].entry(later).or_default().push(hook);
-                points.kinds.insert((self.opcode(0, earlier), self.opcode(1, later)));
+        for (index, &(earlier, later)) in self.target_cuts.iter().enumerate() {
+            if partners[BEFORE][&earlier] == 1 && partners[AFTER][&later] == 1 {
+                let hook = Hook::Target(first_tape + index);
+                cuts.hooks[BEFORE].entry(earlier).or_default().push(hook);
+                cuts.hooks[AFTER].entry(later).or_default().push(hook);
+                points.kinds.insert((self.opcode(BEFORE, earlier), self.opcode(AFTER, later)));
             }
         }
-        (cuts, points)
     }
 }

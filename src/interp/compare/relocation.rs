@@ -1,4 +1,5 @@
-//! Tells from the code whether a step gives buffers or textures addresses that only its driver knows.
+//! Tells from the code whether a step gives buffers or textures addresses that only its driver
+//! knows.
 
 use super::harness::Harness;
 use crate::interp::decode::{Access, AccessTarget, Action, Program, RegisterSource};
@@ -7,7 +8,7 @@ use crate::ir::Mode;
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy)]
-enum Resource {
+enum ResourceKind {
     Texture,
     Image,
     Buffer(Memory),
@@ -19,24 +20,27 @@ impl Harness {
     pub fn relocates_resources(&self) -> bool {
         let [before, after] = &self.last().programs[..] else { return false };
         let is_renumbered = |kind| {
-            let (old, new) = (indices(before, kind), indices(after, kind));
+            let [old, new] = [before, after].map(|program| indices(program, kind));
             old.len() == new.len() && old != new
         };
-        let buffers = [Memory::Ubo, Memory::Ssbo].map(Resource::Buffer);
+        let buffers = [Memory::Ubo, Memory::Ssbo].map(ResourceKind::Buffer);
         let [old, new] = [before, after].map(|program| count_buffer_accesses(program));
         new.by_deref < old.by_deref && new.by_offset > old.by_offset
-            || [Resource::Texture, Resource::Image].into_iter().chain(buffers).any(is_renumbered)
+            || [ResourceKind::Texture, ResourceKind::Image]
+                .into_iter()
+                .chain(buffers)
+                .any(is_renumbered)
     }
 }
 
 #[derive(Default)]
-struct Counts {
+struct AccessCounts {
     by_deref: usize,
     by_offset: usize,
 }
 
-fn count_buffer_accesses(program: &Program) -> Counts {
-    let mut counts = Counts::default();
+fn count_buffer_accesses(program: &Program) -> AccessCounts {
+    let mut counts = AccessCounts::default();
     for operation in program.operations.values() {
         let Action::Access(access) = &operation.action else { continue };
         match (&access.target, program.deref_mode(operation)) {
@@ -52,16 +56,16 @@ fn count_buffer_accesses(program: &Program) -> Counts {
 }
 
 /// The constant indices by which a program names resources of one kind.
-fn indices(program: &Program, kind: Resource) -> BTreeSet<u64> {
+fn indices(program: &Program, kind: ResourceKind) -> BTreeSet<u64> {
     let indices = program.operations.values().filter_map(|operation| {
         let source = match (&operation.action, kind) {
-            (Action::Texture, Resource::Texture) => {
+            (Action::Texture, ResourceKind::Texture) => {
                 return program.instr(operation).tex()?.texture.map(u64::from);
             }
-            (Action::Access(Access { target: AccessTarget::Image, .. }), Resource::Image) => 0,
+            (Action::Access(Access { target: AccessTarget::Image, .. }), ResourceKind::Image) => 0,
             (
                 Action::Access(Access { target: AccessTarget::Offset { row, first }, .. }),
-                Resource::Buffer(memory),
+                ResourceKind::Buffer(memory),
             ) if row.memory == memory => first + row.resource.first()?,
             _ => return None,
         };

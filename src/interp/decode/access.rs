@@ -11,19 +11,19 @@ use std::mem::discriminant;
 pub(crate) struct Access {
     pub target: AccessTarget,
     pub kind: AccessKind,
-    /// It is a load, and promises that nothing writes what it reads.
+    /// The access is a load, and promises that nothing writes what it reads.
     pub is_reorderable: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(crate) enum AccessKind {
     Load,
-    /// The source that holds the value, and the components to write.
+    /// `data` is the source that holds the value, and `mask` has the components to write.
     Store {
         data: usize,
         mask: u16,
     },
-    /// The position of its first data source.
+    /// `data` is the position of the first source that holds data.
     Atomic {
         data: usize,
         op: Atomic,
@@ -59,12 +59,15 @@ pub(crate) enum AccessTarget {
     Preamble,
 }
 
+/// The part of a stage's inputs or outputs that a lowered access goes to.
 #[derive(Clone, Debug)]
 pub(crate) struct Slots {
     pub output: bool,
+    /// The source that says which vertex.
     pub vertex: Option<usize>,
-    /// The first word, four to a slot, and how many slots an offset may reach.
+    /// The first word, at four to a slot.
     pub word: u64,
+    /// How many slots an offset may reach.
     pub count: u64,
     pub variant: SlotVariant,
     pub base: Option<Base>,
@@ -78,36 +81,37 @@ impl Access {
         Self { target, kind, is_reorderable }
     }
 
-    /// The accesses that are not by offset, and so have no row.
+    /// Decodes an access that is not by offset, and so has no row.
     pub fn of(shader: &Shader, instr: &Instr, intrinsic: &Intrinsic) -> Option<Self> {
         use IntrinsicOp::*;
         let name = intrinsic.op.name();
-        let first = usize::from(instr.def.is_none());
-        let (target, stored, atomic_data) = match intrinsic.op {
-            LoadDeref | StoreDeref | DerefAtomic | DerefAtomicSwap => (AccessTarget::Deref, 1, 1),
+        // A store's value comes before its other sources.
+        let first = if instr.def.is_none() { 1 } else { 0 };
+        let inputs = |vertex| slots(shader, intrinsic, false, vertex);
+        let outputs = |vertex| slots(shader, intrinsic, true, vertex);
+        let target = match intrinsic.op {
+            LoadDeref | StoreDeref | DerefAtomic | DerefAtomicSwap => AccessTarget::Deref,
             InterpDerefAtCentroid | InterpDerefAtSample | InterpDerefAtOffset => {
-                (AccessTarget::Deref, 0, 0)
+                AccessTarget::Deref
             }
             _ if name.starts_with("atomic_counter") && name.ends_with("_deref") => {
-                (AccessTarget::Deref, 0, 1)
+                AccessTarget::Deref
             }
             LoadReg | LoadRegIndirect | StoreReg | StoreRegIndirect => {
-                (AccessTarget::Register { handle: first }, 0, 0)
+                AccessTarget::Register { handle: first }
             }
-            LoadPreamble | StorePreamble => (AccessTarget::Preamble, 0, 0),
+            LoadPreamble | StorePreamble => AccessTarget::Preamble,
             LoadInput | LoadInterpolatedInput | LoadPerPrimitiveInput | LoadFsInputInterpDeltas => {
-                (slots(shader, intrinsic, false, None)?, 0, 0)
+                inputs(None)?
             }
-            LoadPerVertexInput | LoadInputVertex => {
-                (slots(shader, intrinsic, false, Some(0))?, 0, 0)
-            }
-            LoadOutput | StoreOutput => (slots(shader, intrinsic, true, None)?, 0, 0),
+            LoadPerVertexInput | LoadInputVertex => inputs(Some(0))?,
+            LoadOutput | StoreOutput => outputs(None)?,
             LoadPerVertexOutput
             | StorePerVertexOutput
             | LoadPerPrimitiveOutput
             | StorePerPrimitiveOutput
             | LoadPerViewOutput
-            | StorePerViewOutput => (slots(shader, intrinsic, true, Some(first))?, 0, 0),
+            | StorePerViewOutput => outputs(Some(first))?,
             ImageLoad
             | ImageDerefLoad
             | BindlessImageLoad
@@ -119,10 +123,16 @@ impl Access {
             | BindlessImageAtomic
             | ImageAtomicSwap
             | ImageDerefAtomicSwap
-            | BindlessImageAtomicSwap => (AccessTarget::Image, 3, 3),
+            | BindlessImageAtomicSwap => AccessTarget::Image,
             _ => return None,
         };
-        Some(Self::new(target, AccessKind::of(instr, intrinsic, stored, atomic_data)?, intrinsic))
+        // The source that holds a store's or an atomic's data.
+        let data = match target {
+            AccessTarget::Deref => 1,
+            AccessTarget::Image => 3,
+            _ => 0,
+        };
+        Some(Self::new(target, AccessKind::of(instr, intrinsic, data, data)?, intrinsic))
     }
 
     /// The sources that hold what it stores, or what an atomic works with.
@@ -153,23 +163,35 @@ impl Access {
     }
 }
 
+impl Atomic {
+    /// Whether several of these leave the same value in memory in any order.
+    pub fn commutes(self) -> bool {
+        matches!(self, Self::Alu(_) | Self::Count { .. })
+    }
+}
+
 impl AccessKind {
     pub fn of(
         instr: &Instr,
         intrinsic: &Intrinsic,
-        stored: usize,
+        store_data: usize,
         atomic_data: usize,
     ) -> Option<Self> {
         let has = |source| source < instr.srcs.len();
         if intrinsic.op.name().contains("atomic") {
-            let op = atomic(intrinsic).filter(|_| instr.def.is_some())?;
-            let last = atomic_data + usize::from(op == Atomic::CompareExchange);
-            let is_whole = matches!(op, Atomic::Count { .. }) || has(last);
-            is_whole.then_some(Self::Atomic { data: atomic_data, op })
+            let op = atomic(intrinsic)?;
+            let has_data = match op {
+                Atomic::Count { .. } => true,
+                Atomic::CompareExchange => has(atomic_data + 1),
+                Atomic::Alu(_) | Atomic::Exchange => has(atomic_data),
+            };
+            (instr.def.is_some() && has_data).then_some(Self::Atomic { data: atomic_data, op })
         } else if instr.def.is_some() {
             Some(Self::Load)
+        } else if has(store_data) {
+            Some(Self::Store { data: store_data, mask: intrinsic.write_mask() })
         } else {
-            has(stored).then_some(Self::Store { data: stored, mask: intrinsic.write_mask() })
+            None
         }
     }
 }
@@ -184,10 +206,12 @@ fn slots(
     let has = |wanted: &str| intrinsic.io_words().any(|word| word == wanted);
     let count = intrinsic.io_words().find_map(|word| word.strip_prefix("slots=")?.parse().ok());
     let component = intrinsic.number(Key::Component).unwrap_or(0) as u8;
-    let variant = match (has("high_dvec2"), has("high_16bits") || has("dualsrc")) {
-        (true, _) => SlotVariant::Upper,
-        (_, true) => SlotVariant::Second,
-        _ => SlotVariant::Usual,
+    let variant = if has("high_dvec2") {
+        SlotVariant::Upper
+    } else if has("high_16bits") || has("dualsrc") {
+        SlotVariant::Second
+    } else {
+        SlotVariant::Usual
     };
     let is_packed = shader.stage == Stage::Vertex && !output && has("no_validate");
     let (variant, slot) = match intrinsic.number(Key::Base) {
@@ -195,7 +219,8 @@ fn slots(
         _ => (variant, u64::from(slot.number)),
     };
     let word = slot * 4 + u64::from(component);
-    let (count, base) = (count.unwrap_or(1), intrinsic.data_type());
+    let count = count.unwrap_or(1);
+    let base = intrinsic.data_type();
     Some(AccessTarget::Slots(Slots { output, vertex, word, count, variant, base }))
 }
 
@@ -223,5 +248,5 @@ pub(crate) fn image_coordinates(intrinsic: &Intrinsic) -> (usize, bool) {
     let dim = intrinsic.text(Key::ImageDim).and_then(Dim::known).unwrap_or(Dim::Two);
     let is_array = intrinsic.text(Key::ImageArray) == Some("true");
     let is_multisample = matches!(dim, Dim::Multisample | Dim::SubpassMultisample);
-    ((dim.coordinates() + usize::from(is_array)).min(3), is_multisample)
+    ((dim.coordinates() + if is_array { 1 } else { 0 }).min(3), is_multisample)
 }

@@ -3,7 +3,7 @@
 use super::access::{Access, AccessKind, AccessTarget};
 use super::interpolation::{Interpolation, SamplePosition};
 use crate::interp::drivers::{Collective, Meaning, intrinsic_meaning};
-use crate::interp::world::SystemValue;
+use crate::interp::world::{Memory, SystemValue};
 use crate::ir::{
     AluFlags, AluOp, Attribute, Base, FunctionId, Instr, Intrinsic, IntrinsicOp, Key, Mode, Shader,
     Stage, Type,
@@ -12,9 +12,9 @@ use crate::ir::{
 #[derive(Clone, Debug)]
 pub(crate) enum Action {
     Nothing,
-    /// Its results are other values' registers.
+    /// A constant, a move or a vector, whose results are other values' registers.
     Rename,
-    /// Its predecessors write its registers.
+    /// A phi, whose registers its predecessors write.
     Phi,
     Undefined,
     /// Gives this source, which the driver has annotated.
@@ -55,20 +55,21 @@ pub(crate) enum Action {
     Branch,
     /// A value from outside an excerpt.
     Input,
-    /// The same for a deref, with what it points to.
+    /// A deref from outside an excerpt, with the mode and the type that it points to.
     Pointer(Box<(Mode, Type)>),
     /// A constant that is known only to six decimals.
     Rounded,
-    /// Its operand leaves an excerpt, and is likely of this type.
+    /// A value that leaves an excerpt, with its likely type.
     Result(Option<Base>),
-    /// It cannot run, for this reason.
+    /// An instruction that cannot run, with the reason.
     Obstacle(String),
 }
 
 impl Action {
     pub fn of_intrinsic(shader: &Shader, instr: &Instr, intrinsic: &Intrinsic) -> Self {
         use IntrinsicOp::*;
-        let (op, name) = (intrinsic.op, intrinsic.op.name());
+        let op = intrinsic.op;
+        let name = op.name();
         if let Some(meaning) = intrinsic_meaning(op) {
             return Self::of_row(meaning, instr, intrinsic).unwrap_or(Self::unknown(instr));
         } else if let Some(access) = Access::of(shader, instr, intrinsic) {
@@ -111,22 +112,30 @@ impl Action {
     }
 
     pub fn derivative(name: &str) -> Self {
-        let is_fine = name.ends_with("fine");
-        let is_fine = (is_fine || name.ends_with("coarse")).then_some(is_fine);
+        let is_fine = if name.ends_with("fine") {
+            Some(true)
+        } else if name.ends_with("coarse") {
+            Some(false)
+        } else {
+            None
+        };
         Self::Derivative { along_y: name.contains("ddy"), is_fine }
     }
 
-    /// An intrinsic that is in no table is taken to have no effect only if it is named a load.
+    /// The action of an instruction that is not modelled. An intrinsic that is in no table is taken
+    /// to have no effect only if it is named a load.
     pub fn unknown(instr: &Instr) -> Self {
         let is_unlisted_load = instr.intrinsic_op().is_some_and(|op| op.info().is_none())
             && instr.opcode().starts_with("load_");
-        match instr.def.is_some() && (instr.is_eliminable() || is_unlisted_load) {
-            true => Self::Function { per_invocation: false },
-            false => Self::Effect,
+        if instr.def.is_some() && (instr.is_eliminable() || is_unlisted_load) {
+            Self::Function { per_invocation: false }
+        } else {
+            Self::Effect
         }
     }
 
-    /// Gives nothing if the instruction lacks a source, which the validator allows a driver's own.
+    /// The action that a row describes, or nothing if the instruction lacks a source. The validator
+    /// allows that of a driver's own intrinsics.
     fn of_row(meaning: Meaning, instr: &Instr, intrinsic: &Intrinsic) -> Option<Self> {
         let has = |sources: usize| instr.srcs.len() >= sources;
         Some(match meaning {
@@ -143,16 +152,32 @@ impl Action {
             }
             Meaning::Memory(row) => {
                 let kind = AccessKind::of(instr, intrinsic, 0, row.atomic_data)?;
-                let first = usize::from(matches!(kind, AccessKind::Store { .. }));
-                let target = AccessTarget::Offset { row, first };
-                return has(first + row.sources())
-                    .then_some(Self::Access(Access::new(target, kind, intrinsic)));
+                let first = if matches!(kind, AccessKind::Store { .. }) { 1 } else { 0 };
+                if !has(first + row.sources()) {
+                    return None;
+                }
+                Self::Access(Access::new(AccessTarget::Offset { row, first }, kind, intrinsic))
             }
             _ => return None,
         })
     }
 
-    /// Whether it has to run even if nothing reads its result.
+    pub fn access_target(&self) -> Option<&AccessTarget> {
+        match self {
+            Self::Access(access) => Some(&access.target),
+            _ => None,
+        }
+    }
+
+    /// The memory that an access by offset goes to.
+    pub fn memory(&self) -> Option<Memory> {
+        match self.access_target()? {
+            AccessTarget::Offset { row, .. } => Some(row.memory),
+            _ => None,
+        }
+    }
+
+    /// Whether the instruction has to run even if nothing reads its result.
     pub fn has_effect(&self) -> bool {
         match self {
             Self::Access(access) => access.kind != AccessKind::Load,

@@ -3,10 +3,11 @@
 use super::action::Action;
 use super::excerpt::Edges;
 use super::program::{
-    Block, Definition, Exit, Operation, OperationId, Program, Register, RegisterSource, Vector,
+    Block, Definition, Exit, Operation, OperationId, PhiMove, Program, Register, RegisterSource,
+    Vector,
 };
 use super::purposes::infer_purposes;
-use super::texture::is_foreign;
+use super::texture::is_driver_specific;
 use crate::arith::is_modelled;
 use crate::interp::values::Purpose;
 use crate::interp::world::Site;
@@ -15,6 +16,7 @@ use crate::ir::{
     Shader, Src, Table,
 };
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 struct Decoder<'a> {
@@ -43,7 +45,7 @@ pub(crate) fn decode(shader: &Arc<Shader>) -> Arc<Program> {
         is_excerpt: shader.is_excerpt(),
         has_default_ubo: has_default_ubo(shader),
         has_barycentrics: operations.values().any(|o| matches!(o.action, Action::Barycentric(_))),
-        has_foreign_textures: instrs().filter_map(Instr::tex).any(is_foreign),
+        has_driver_specific_textures: instrs().filter_map(Instr::tex).any(is_driver_specific),
         operations,
         registers,
         bodies,
@@ -60,23 +62,26 @@ impl Decoder<'_> {
         for (position, block) in function.blocks_in_order().enumerate() {
             positions[block] = Some(position);
         }
-        let edges = (function.form == Form::Excerpt).then(|| Edges::of(function, &cfg));
+        let edges =
+            if function.form == Form::Excerpt { Some(Edges::of(function, &cfg)) } else { None };
         let mut values = function.arena().side(Vector::new());
-        let (mut blocks, mut phis) = (Vec::<Block>::new(), Vec::new());
+        let mut blocks = Vec::<Block>::new();
+        let mut phis = Vec::new();
         for (index, node) in function.layout.iter().enumerate() {
             let &Node::Block(block) = node else { continue };
-            let (start, next) = (self.operations.len(), function.layout.get(index + 1));
+            let start = self.operations.len();
+            let next = function.layout.get(index + 1);
             let head = if let Some(&Node::If(head)) = next { Some(head) } else { None };
             for instr in function.instrs_in(block).chain(head) {
-                let at_edge = edges.as_ref().and_then(|edges| edges.action(instr));
-                let action = at_edge.unwrap_or_else(|| self.action(&function[instr]));
+                let edge_action = edges.as_ref().and_then(|edges| edges.action(instr));
+                let action = edge_action.unwrap_or_else(|| self.action(&function[instr]));
                 let operation = self.operation(Site { function: id, instr }, action, &values);
                 values[instr] = self.operations[operation].results.clone();
                 if function[instr].is_phi() {
                     phis.push(operation);
                 }
             }
-            let closes = match next {
+            let closed_loop = match next {
                 Some(Node::End(head)) if function[*head].is_loop() => {
                     positions[cfg.constructs[head].first]
                 }
@@ -88,7 +93,7 @@ impl Decoder<'_> {
                 exit(function, block, &cfg.successors[block], &positions)
             };
             let operations = start..self.operations.len();
-            blocks.push(Block { operations, moves: Vec::new(), exit, closes });
+            blocks.push(Block { operations, moves: Vec::new(), exit, closed_loop });
         }
         // A phi's sources can come later than it does.
         for phi in phis {
@@ -97,8 +102,9 @@ impl Decoder<'_> {
                 let operation = &mut self.operations[phi];
                 operation.operands.push(values[value].clone());
                 if let Some(position) = positions[predecessor] {
-                    let sources = values[value].iter().copied();
-                    blocks[position].moves.extend(operation.results.iter().copied().zip(sources));
+                    for (&phi, &source) in operation.results.iter().zip(&values[value]) {
+                        blocks[position].moves.push(PhiMove { phi, source });
+                    }
                 }
             }
         }
@@ -113,9 +119,10 @@ impl Decoder<'_> {
     ) -> OperationId {
         let instr = &self.shader.functions[site.function][site.instr];
         let sources = if instr.is_phi() { &[][..] } else { &instr.srcs[..] };
-        let operands: smallvec::SmallVec<[Vector; 3]> =
+        let operands: SmallVec<[Vector; 3]> =
             sources.iter().map(|source| self.operand(site.function, source, values)).collect();
-        let (id, shape) = (OperationId::new(self.operations.len()), instr.shape());
+        let id = OperationId::new(self.operations.len());
+        let shape = instr.shape();
         let results = match (&instr.op, &action) {
             (Op::Const(bits), Action::Rename) => {
                 bits.iter().map(|&bits| self.constant(bits, shape.bits)).collect()
@@ -133,16 +140,18 @@ impl Decoder<'_> {
         self.operations.push(Operation { site, action, operands, results, is_needed: false })
     }
 
-    /// Only code that cannot be reached uses a value before its definition, and it reads zeros.
+    /// The registers of a source. Only unreachable code uses a value before its definition, and it
+    /// reads zeros.
     fn operand(&mut self, id: FunctionId, source: &Src, values: &Table<InstrId, Vector>) -> Vector {
-        let (value, shape) =
-            (&values[source.value], self.shader.functions[id][source.value].shape());
+        let value = &values[source.value];
+        let shape = self.shader.functions[id][source.value].shape();
         let mut component = |component: usize| {
             value.get(component).copied().unwrap_or_else(|| self.constant(0, shape.bits))
         };
-        match source.swizzle.is_empty() {
-            true => (0..shape.width().max(1)).map(&mut component).collect(),
-            false => source.swizzle.lanes().map(&mut component).collect(),
+        if source.swizzle.is_empty() {
+            (0..shape.width().max(1)).map(&mut component).collect()
+        } else {
+            source.swizzle.lanes().map(&mut component).collect()
         }
     }
 
@@ -180,14 +189,15 @@ impl Decoder<'_> {
         }
     }
 
-    /// A call prints only a name, which overloads share. One without a body is an unknown effect.
+    /// Resolves a call. Mesa prints only the callee's name, which overloads share. A call to a
+    /// function without a body is an unknown effect.
     fn call(&self, call: &Call, arguments: usize) -> Action {
-        let named = self.shader.bodies().filter(|(_, function)| function.name == call.callee);
-        let mut named = Vec::from_iter(named);
-        if named.len() > 1 {
-            named.retain(|(_, function)| parameters(function) == arguments);
+        let candidates = self.shader.bodies().filter(|(_, function)| function.name == call.callee);
+        let mut candidates = Vec::from_iter(candidates);
+        if candidates.len() > 1 {
+            candidates.retain(|(_, function)| parameter_count(function) == arguments);
         }
-        match named[..] {
+        match candidates[..] {
             [(only, _)] => Action::Call(only),
             [] if self.shader.bodies().all(|(_, f)| f.name != call.callee) => Action::Effect,
             _ => Action::Obstacle(format!("several functions are called {}", call.callee)),
@@ -195,14 +205,15 @@ impl Decoder<'_> {
     }
 }
 
-/// Older headers lack the field, but declare the block.
+/// Whether the first uniform block is the default one. Older headers lack the field for that, but
+/// declare the block.
 fn has_default_ubo(shader: &Shader) -> bool {
     shader.field("first_ubo_is_default_ubo").is_some_and(|value| value != "false" && value != "0")
         || shader.variables.values().any(|v| v.mode == Mode::Ubo && v.name.starts_with("uniform_0"))
 }
 
-/// A signature gives either a count, as in `(2 params)`, or a list.
-fn parameters(function: &Function) -> usize {
+/// Reads a signature, which gives either a count, as in `(2 params)`, or a list.
+fn parameter_count(function: &Function) -> usize {
     let list = function.signature.trim_start_matches('(').split(')').next().unwrap_or_default();
     match list.strip_suffix(" params") {
         Some(count) => count.parse().unwrap_or(0),
@@ -219,7 +230,7 @@ fn exit(
     let position = |index: usize| positions[*successors.get(index)?];
     match (function.jump_in(block), position(0), position(1)) {
         (Some((_, Jump::Halt | Jump::Abort)), ..) => Exit::Halt,
-        (_, Some(taken), Some(other)) => Exit::Branch(taken, other),
+        (_, Some(if_true), Some(if_false)) => Exit::Branch { if_true, if_false },
         (_, Some(next), None) => Exit::Goto(next),
         _ => Exit::Return,
     }

@@ -23,15 +23,18 @@ impl<'a> Edges<'a> {
         Self { function, cfg, users: function.users(), usage: Usage::of(function), loops_with_gaps }
     }
 
-    /// Whether a block ends a round that is partly left out. Nothing says how its loop goes on.
+    /// Whether a block ends an iteration that is partly left out, so that nothing says how its loop
+    /// goes on.
     pub fn stops_after(&self, block: BlockId, next: Option<&Node>) -> bool {
         matches!(next, Some(Node::End(head)) if self.loops_with_gaps.contains(head))
             && matches!(self.function.jump_in(block), None | Some((_, Jump::Continue)))
     }
 
-    /// Gives nothing for an instruction that does what it would do in a whole shader.
+    /// The action of an instruction at an edge. Gives nothing for one that does what it would do in
+    /// a whole shader.
     pub fn action(&self, id: InstrId) -> Option<Action> {
-        let (function, instr) = (self.function, &self.function[id]);
+        let function = self.function;
+        let instr = &function[id];
         if instr.is_input() {
             let pointee = self.users[id].iter().find_map(|&user| self.pointee(id, user));
             Some(pointee.map_or(Action::Input, |pointee| Action::Pointer(Box::new(pointee))))
@@ -41,15 +44,15 @@ impl<'a> Edges<'a> {
             Some(Action::Nothing)
         } else if function.rounded.contains(&id) && instr.constant().is_some() {
             Some(Action::Rounded)
-        } else if self.is_about_outside_loop(id) {
+        } else if self.jumps_in_outside_loop(id) {
             Some(Action::Effect)
         } else {
             None
         }
     }
 
-    /// Whether it is a `break` or a `continue` whose loop lies outside the excerpt.
-    fn is_about_outside_loop(&self, id: InstrId) -> bool {
+    /// Whether an instruction is a `break` or a `continue` whose loop lies outside the excerpt.
+    fn jumps_in_outside_loop(&self, id: InstrId) -> bool {
         let leaves = |block: BlockId| self.cfg.successors[block][..] == [self.function.exit];
         matches!(self.function[id].op, Op::Jump(Jump::Break | Jump::Continue))
             && self.function.block_of(id).is_some_and(leaves)

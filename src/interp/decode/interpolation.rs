@@ -33,19 +33,22 @@ impl SamplePosition {
     }
 }
 
-pub(crate) const CENTRE: Interpolation =
+pub(crate) const DEFAULT_INTERPOLATION: Interpolation =
     Interpolation { position: SamplePosition::Centre, is_perspective: true };
 
+/// How a variable's declaration has it interpolated. Gives nothing if it is not.
 pub(crate) fn declared_interpolation(variable: &Variable) -> Option<Interpolation> {
-    let Some(declaration) = &variable.declaration else { return Some(CENTRE) };
+    let Some(declaration) = &variable.declaration else { return Some(DEFAULT_INTERPOLATION) };
     let mode = declaration.interpolation.as_str();
     if mode.ends_with("FLAT") || mode.ends_with("EXPLICIT") || variable.has("per_primitive") {
         return None;
     }
-    let position = match (variable.has("sample"), variable.has("centroid")) {
-        (true, _) => SamplePosition::Sample,
-        (_, true) => SamplePosition::Centroid,
-        _ => SamplePosition::Centre,
+    let position = if variable.has("sample") {
+        SamplePosition::Sample
+    } else if variable.has("centroid") {
+        SamplePosition::Centroid
+    } else {
+        SamplePosition::Centre
     };
     Some(Interpolation { position, is_perspective: !mode.ends_with("NOPERSPECTIVE") })
 }

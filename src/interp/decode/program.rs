@@ -29,19 +29,20 @@ pub(crate) struct Program {
     /// Some input is interpolated by an instruction that says how.
     pub has_barycentrics: bool,
     /// Some texture instruction has a source or an opcode of a driver's own.
-    pub has_foreign_textures: bool,
+    pub has_driver_specific_textures: bool,
 }
 
 pub(crate) struct Operation {
     pub site: Site,
     pub action: Action,
-    /// After their swizzles. A phi has one for each predecessor.
+    /// The registers of each source, after its swizzle. A phi has a source for each predecessor.
     pub operands: SmallVec<[Vector; 3]>,
     pub results: Vector,
-    /// It has to run for the outputs' sake. A trace runs the others too.
+    /// The outputs depend on the operation. A trace runs the other operations too.
     pub is_needed: bool,
 }
 
+/// What is known of a register before a run.
 #[derive(Clone, Copy)]
 pub(crate) struct Definition {
     pub source: RegisterSource,
@@ -60,20 +61,36 @@ pub(crate) enum RegisterSource {
 /// Blocks are in the order of the text, and are named by their position in their function.
 pub(crate) struct Block {
     pub operations: Range<usize>,
-    /// What its successors' phis take from it, as the phi's register and the source's.
-    pub moves: Vec<(Register, Register)>,
+    /// The copies that its successors' phis need when control leaves the block.
+    pub moves: Vec<PhiMove>,
     pub exit: Exit,
-    /// It is the last block of the loop that starts at this one.
-    pub closes: Option<usize>,
+    /// For the last block of a loop, the loop's header.
+    pub closed_loop: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct PhiMove {
+    pub phi: Register,
+    pub source: Register,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Exit {
     Goto(usize),
     /// The block's last operation holds the condition.
-    Branch(usize, usize),
+    Branch {
+        if_true: usize,
+        if_false: usize,
+    },
     Return,
     Halt,
+}
+
+impl Operation {
+    /// One component of each operand, unless some operand is too narrow to have it.
+    pub fn operand_components(&self, component: u8) -> Option<Vec<Register>> {
+        self.operands.iter().map(|operand| operand.get(usize::from(component)).copied()).collect()
+    }
 }
 
 impl Program {
@@ -81,7 +98,7 @@ impl Program {
         &self.shader.functions[operation.site.function][operation.site.instr]
     }
 
-    /// How many instructions and ifs it has.
+    /// How many instructions and ifs the program has.
     pub fn length(&self) -> usize {
         self.operations.len()
     }
@@ -116,7 +133,13 @@ impl Program {
     /// The mode of the deref that an access goes through.
     pub fn deref_mode(&self, operation: &Operation) -> Option<Mode> {
         let function = &self.shader.functions[operation.site.function];
-        Some(function[function[operation.site.instr].operands().next()?].deref()?.mode)
+        let pointer = function[operation.site.instr].operands().next()?;
+        Some(function[pointer].deref()?.mode)
+    }
+
+    /// The operations that have to run even if nothing reads their results, in order.
+    pub fn effects(&self) -> Vec<OperationId> {
+        self.operations.ids().filter(|&id| self.operations[id].action.has_effect()).collect()
     }
 
     pub fn stage(&self) -> Stage {
@@ -125,6 +148,7 @@ impl Program {
 
     /// The actions of the operations that have to run.
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
-        self.operations.values().filter(|o| o.is_needed).map(|operation| &operation.action)
+        let needed = self.operations.values().filter(|operation| operation.is_needed);
+        needed.map(|operation| &operation.action)
     }
 }

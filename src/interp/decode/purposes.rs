@@ -10,7 +10,7 @@ use crate::ir::{AluOp, AluOp::*, Base, Function, Instr, Role, Table, tex_source_
 
 const MAX_ROUNDS: usize = 12;
 
-struct Walk<'a> {
+struct Propagation<'a> {
     registers: &'a mut Table<Register, Definition>,
     has_changed: bool,
 }
@@ -18,34 +18,37 @@ struct Walk<'a> {
 pub(super) fn infer_purposes(program: &mut Program) {
     let goes_back = |(position, block): (usize, &Block)| match block.exit {
         Exit::Goto(next) => next <= position,
-        Exit::Branch(taken, other) => taken.min(other) <= position,
+        Exit::Branch { if_true, if_false } => if_true.min(if_false) <= position,
         Exit::Return | Exit::Halt => false,
     };
     let has_back_edges =
         program.bodies.values().any(|blocks| blocks.iter().enumerate().any(goes_back));
-    let mut walk = Walk { registers: &mut program.registers, has_changed: true };
+    let mut propagation = Propagation { registers: &mut program.registers, has_changed: true };
     for round in 0.. {
         // A long chain of phis would take a round for each link, so the rest is taken to be live.
         if round == MAX_ROUNDS {
-            walk.registers.ids().for_each(|register| walk.registers[register].is_live = true);
+            for register in propagation.registers.ids() {
+                propagation.registers[register].is_live = true;
+            }
         }
-        walk.has_changed = false;
+        propagation.has_changed = false;
         for id in program.operations.ids().rev() {
             let operation = &mut program.operations[id];
-            let is_read = operation.results.iter().any(|&result| walk.registers[result].is_live);
+            let is_read =
+                operation.results.iter().any(|&result| propagation.registers[result].is_live);
             let runs = !matches!(operation.action, Action::Rename | Action::Nothing);
             operation.is_needed = operation.action.has_effect() || is_read && runs;
             if operation.is_needed {
-                walk.visit(operation, &program.shader.functions[operation.site.function]);
+                propagation.visit(operation, &program.shader.functions[operation.site.function]);
             }
         }
-        if !walk.has_changed || !has_back_edges || round == MAX_ROUNDS {
+        if !propagation.has_changed || !has_back_edges || round == MAX_ROUNDS {
             break;
         }
     }
 }
 
-impl Walk<'_> {
+impl Propagation<'_> {
     fn demand(&mut self, register: Register, purpose: Purpose) {
         let definition = &mut self.registers[register];
         self.has_changed |= !definition.is_live || purpose > definition.purpose;
@@ -60,7 +63,7 @@ impl Walk<'_> {
             for (component, &register) in operand.iter().enumerate() {
                 let result = operation.results.get(component).or(operation.results.first());
                 let result = result.map(|&result| self.registers[result]);
-                let passed_on = result.map_or(Purpose::Unknown, |result| result.purpose);
+                let result_purpose = result.map_or(Purpose::Unknown, |result| result.purpose);
                 let purpose = match &operation.action {
                     Action::Alu(op, _) => {
                         let Some(input) = op.info().and_then(|info| info.inputs.get(source)) else {
@@ -69,24 +72,18 @@ impl Walk<'_> {
                         if input.components == 0 && result.is_some_and(|result| !result.is_live) {
                             continue;
                         }
-                        of_alu(*op, source, input.base, passed_on)
+                        of_alu(*op, source, input.base, result_purpose)
                     }
                     Action::Phi if result.is_some_and(|result| !result.is_live) => continue,
-                    Action::Phi => passed_on,
+                    Action::Phi => result_purpose,
                     Action::Forward(forwarded) if source != *forwarded => continue,
-                    Action::Forward(0) | Action::Collective(_) if source == 0 => passed_on,
+                    Action::Forward(0) | Action::Collective(_) if source == 0 => result_purpose,
                     Action::Forward(_) => Purpose::Handle,
                     Action::Derivative { .. } => Purpose::Float,
                     Action::Branch => Purpose::Guard,
                     Action::Discard { .. } => Purpose::Bool,
                     // Any further components of an address are its bound and its offset.
-                    Action::Deref if source == 0 => {
-                        if component < 2 {
-                            Purpose::Handle
-                        } else {
-                            Purpose::Index
-                        }
-                    }
+                    Action::Deref if source == 0 && component < 2 => Purpose::Handle,
                     Action::Deref | Action::Descriptor | Action::Collective(_) => Purpose::Index,
                     Action::Access(Access {
                         target: AccessTarget::Deref,
@@ -94,7 +91,7 @@ impl Walk<'_> {
                         ..
                     }) if source == 1 => Purpose::of(pointee()),
                     Action::Access(access) => {
-                        of_access(access, instr, source, (component, operand.len()))
+                        of_access(access, instr, source, component, operand.len())
                     }
                     Action::Texture => of_texture(instr, source),
                     _ => Purpose::Unknown,
@@ -105,19 +102,22 @@ impl Walk<'_> {
     }
 }
 
+/// The purpose of an ALU instruction's source, given that of its result.
 fn of_alu(op: AluOp, source: usize, base: Base, result: Purpose) -> Purpose {
+    if !matches!(base, Base::Int | Base::Uint) {
+        return Purpose::of(Some(base));
+    }
     let guards = result == Purpose::Guard;
-    let is_integer = matches!(base, Base::Int | Base::Uint);
     let is_address = (Purpose::Index..=Purpose::Handle).contains(&result);
     match op.family() {
-        _ if !is_integer => Purpose::of(Some(base)),
         Bcsel if source > 0 => result,
         UnpackHalf2x16 | UnpackHalf2x16SplitX | UnpackHalf2x16SplitY => Purpose::Halves,
         Unpack322x16 | Unpack322x16SplitX | Unpack322x16SplitY if result == Purpose::Float => {
             Purpose::Halves
         }
         Iand | Ior | Ixor | Inot if result >= Purpose::Bool => result,
-        Ilt | Ige | Ult | Uge if guards => [Purpose::Start, Purpose::Bound][source],
+        Ilt | Ige | Ult | Uge if guards && source == 0 => Purpose::Start,
+        Ilt | Ige | Ult | Uge if guards => Purpose::Bound,
         _ if !is_address => Purpose::of(Some(base)),
         _ if matches!(op, U2u64 | I2i64) => result.min(Purpose::Offset),
         Iadd | Iadd3 | Isub | Iand | Ior | Umin | U2u32 | Pack642x32 | Pack642x32Split => result,
@@ -137,7 +137,8 @@ fn of_access(
     access: &Access,
     instr: &Instr,
     source: usize,
-    (component, width): (usize, usize),
+    component: usize,
+    width: usize,
 ) -> Purpose {
     if access.data(instr.srcs.len()).contains(&source) {
         return match access.kind {

@@ -4,7 +4,7 @@ use super::collective::{Collective, Permutation};
 use super::driver::{Driver, Scope::*, change};
 use super::rows::{Addressing, Meaning};
 use crate::interp::world::Memory;
-use crate::ir::{IntrinsicOp, IntrinsicOp::*};
+use crate::ir::IntrinsicOp::{self, *};
 
 pub(super) const DRIVER: Driver = Driver {
     meaning,

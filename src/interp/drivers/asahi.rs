@@ -5,7 +5,7 @@ use super::common::POINT_SIZE;
 use super::driver::{Driver, Scope::*, change};
 use super::rows::{Addressing, Meaning, OffsetUnit};
 use crate::interp::world::Memory;
-use crate::ir::{IntrinsicOp, IntrinsicOp::*};
+use crate::ir::IntrinsicOp::{self, *};
 
 pub(super) const DRIVER: Driver = Driver {
     meaning,
@@ -26,8 +26,11 @@ pub(super) const DRIVER: Driver = Driver {
 fn meaning(op: IntrinsicOp) -> Option<Meaning> {
     Some(match op {
         LoadAgx | LoadConstantAgx | StoreAgx | GlobalAtomicAgx | GlobalAtomicSwapAgx => {
-            let (unit, base) = (OffsetUnit::ShiftedComponents, OffsetUnit::Ignored);
-            Meaning::Memory(Addressing { unit, base, ..Addressing::buffer(Memory::Global) })
+            Meaning::Memory(Addressing {
+                unit: OffsetUnit::ShiftedComponents,
+                base: OffsetUnit::Ignored,
+                ..Addressing::buffer(Memory::Global)
+            })
         }
         LoadActiveSubgroupCountAgx => Meaning::Collective(Collective::ActiveCount),
         LoadActiveSubgroupInvocationAgx => Meaning::Collective(Collective::ActiveIndex),

@@ -2,6 +2,7 @@
 
 use crate::ir::{AluOp, Intrinsic, IntrinsicOp, Key};
 
+/// An operation whose result depends on an invocation's subgroup, or on its place in that.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(crate) enum Collective {
     Elect,
@@ -11,10 +12,10 @@ pub(crate) enum Collective {
     ActiveIndex,
     Ballot,
     QuadBallot,
-    /// Whether all, or any, of a cluster of this size are true. A size of 0 is the subgroup.
+    /// Whether all, or any, of the invocations of the subgroup or of the quad are true.
     Vote {
         needs_all: bool,
-        cluster: u8,
+        in_quad: bool,
     },
     AllEqual {
         as_floats: bool,
@@ -69,9 +70,9 @@ impl Collective {
             FirstInvocation => Self::First,
             LastInvocation => Self::Last,
             Ballot | BallotRelaxed => Self::Ballot,
-            VoteAll | VoteAny => Self::Vote { needs_all: intrinsic.op == VoteAll, cluster: 0 },
+            VoteAll | VoteAny => Self::Vote { needs_all: intrinsic.op == VoteAll, in_quad: false },
             QuadVoteAll | QuadVoteAny => {
-                Self::Vote { needs_all: intrinsic.op == QuadVoteAll, cluster: 4 }
+                Self::Vote { needs_all: intrinsic.op == QuadVoteAll, in_quad: true }
             }
             VoteFeq | VoteIeq => Self::AllEqual { as_floats: intrinsic.op == VoteFeq },
             Reduce => Self::Reduce(op()?),
@@ -100,6 +101,7 @@ impl Collective {
         })
     }
 
+    /// How many operands it needs.
     pub fn operands(self) -> usize {
         use Permutation::*;
         match self {
@@ -111,7 +113,7 @@ impl Collective {
         }
     }
 
-    /// Whether a lone invocation would leave most of what it does untried.
+    /// Whether a trial needs several invocations to exercise the operation.
     pub fn sees_others(self) -> bool {
         use Collective::*;
         !matches!(

@@ -4,7 +4,7 @@
 use super::driver::{Driver, Scope::*, change};
 use super::rows::{Addressing, Meaning, OffsetUnit};
 use crate::interp::world::Memory;
-use crate::ir::{IntrinsicOp, IntrinsicOp::*};
+use crate::ir::IntrinsicOp::{self, *};
 
 pub(super) const POSITION: &[&str] = &["VARYING_SLOT_POS"];
 pub(super) const POINT_SIZE: &[&str] = &["VARYING_SLOT_PSIZ"];
@@ -49,7 +49,8 @@ pub(super) const DRIVER: Driver = Driver {
 };
 
 fn meaning(op: IntrinsicOp) -> Option<Meaning> {
-    let (flat, buffer) = (Addressing::flat, Addressing::buffer);
+    let flat = Addressing::flat;
+    let buffer = Addressing::buffer;
     Some(Meaning::Memory(match op {
         LoadUniform => flat(Memory::Uniforms).counting(OffsetUnit::Uniforms),
         LoadUbo => buffer(Memory::Ubo),

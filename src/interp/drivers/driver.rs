@@ -19,7 +19,7 @@ pub(crate) struct DesignedChange {
     pub purpose: &'static str,
 }
 
-/// What such a pass changes. All else is compared as usual.
+/// What a pass changes by design. All else is compared as usual.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Scope {
     /// How system values are read.
@@ -29,7 +29,7 @@ pub(crate) enum Scope {
     Textures,
     /// Which buffer or unit an index means, or where in a buffer the data lies.
     Bindings,
-    /// It adds outputs, and leaves the old ones alone.
+    /// The pass adds outputs, and leaves the old ones alone.
     NewOutputs,
     /// The outputs at these slots, whose names start as given.
     Outputs(&'static [&'static str]),

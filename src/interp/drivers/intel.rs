@@ -3,7 +3,7 @@
 use super::driver::{Driver, Scope::*, change};
 use super::rows::{Addressing, Meaning};
 use crate::interp::world::{Memory, SystemValue};
-use crate::ir::{IntrinsicOp, IntrinsicOp::*};
+use crate::ir::IntrinsicOp::{self, *};
 
 const INDICES: &[&str] = &["VARYING_SLOT_PRIMITIVE_INDICES"];
 

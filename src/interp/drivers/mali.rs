@@ -2,7 +2,7 @@
 
 use super::driver::{Driver, Scope::*, change};
 use super::rows::Meaning;
-use crate::ir::{IntrinsicOp, IntrinsicOp::*};
+use crate::ir::IntrinsicOp::{self, *};
 
 pub(super) const DRIVER: Driver = Driver {
     meaning,
@@ -18,5 +18,8 @@ pub(super) const DRIVER: Driver = Driver {
 };
 
 fn meaning(op: IntrinsicOp) -> Option<Meaning> {
-    matches!(op, LoadCumulativeCoveragePan | LoadRawVertexIdPan).then_some(Meaning::PerInvocation)
+    match op {
+        LoadCumulativeCoveragePan | LoadRawVertexIdPan => Some(Meaning::PerInvocation),
+        _ => None,
+    }
 }

@@ -1,6 +1,7 @@
 //! What is known of each family of drivers: its intrinsics, and its passes that change meaning.
 //!
-//! A driver that is missing here still works. Its intrinsics are then unknown functions and effects.
+//! A driver that is missing here still works. Its intrinsics are then unknown functions and
+//! effects.
 
 mod amd;
 mod asahi;
@@ -40,12 +41,11 @@ pub(crate) fn intrinsic_meaning(op: IntrinsicOp) -> Option<Meaning> {
     DRIVERS.iter().find_map(|driver| (driver.meaning)(op))
 }
 
+/// The value of a driver's switch with which the code that tests it does nothing.
 pub(crate) fn neutral_value(name: &str) -> Option<u64> {
-    DRIVERS
-        .iter()
-        .flat_map(|driver| driver.switches)
-        .find(|switch| switch.0 == name)
-        .map(|switch| switch.1)
+    let mut switches = DRIVERS.iter().flat_map(|driver| driver.switches);
+    let &(_, value) = switches.find(|&&(switch, _)| switch == name)?;
+    Some(value)
 }
 
 pub(crate) fn designed_change(pass: &str) -> Option<DesignedChange> {

@@ -1,4 +1,4 @@
-//! What an intrinsic does, as data: the form of a row, and the rows that all drivers share.
+//! What an intrinsic does, as data: the form of a row in a driver's table.
 
 use super::collective::Collective;
 use crate::interp::world::{Memory, SystemValue};
@@ -16,8 +16,8 @@ pub(crate) enum Meaning {
     Memory(Addressing),
 }
 
-/// The address is the sum of the offsets and of the `base` index, each in its unit. Sources are
-/// counted as a load has them.
+/// How an access by offset finds its address: the sum of the offsets and of the `base` index, each
+/// in its unit. Sources are counted as a load has them.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(crate) struct Addressing {
     pub memory: Memory,
@@ -42,20 +42,28 @@ pub(crate) enum OffsetUnit {
     Vec4s,
     /// The size of one component of the access.
     Components,
-    /// That of the default block's offsets, which the driver chooses.
+    /// The unit of the default block's offsets, which the driver chooses.
     Uniforms,
-    /// Components, times two to the power of the `base` index. It may be signed.
+    /// The size of a component, times two to the power of the `base` index. The offset may be
+    /// signed.
     ShiftedComponents,
 }
 
 impl Addressing {
-    /// A memory that needs only an offset.
+    /// The addressing of a memory that needs only an offset.
     pub const fn flat(memory: Memory) -> Self {
-        let (unit, base) = (OffsetUnit::Bytes, OffsetUnit::Bytes);
-        Self { memory, resource: &[], offsets: &[0], unit, base, bound: None, atomic_data: 1 }
+        Self {
+            memory,
+            resource: &[],
+            offsets: &[0],
+            unit: OffsetUnit::Bytes,
+            base: OffsetUnit::Bytes,
+            bound: None,
+            atomic_data: 1,
+        }
     }
 
-    /// A buffer or an address, and then an offset.
+    /// The addressing by a buffer or an address, and then an offset.
     pub const fn buffer(memory: Memory) -> Self {
         Self { resource: &[0], offsets: &[1], atomic_data: 2, ..Self::flat(memory) }
     }

@@ -3,9 +3,10 @@
 use super::Machine;
 use super::fragment::{Point, interpolated};
 use crate::interp::decode::{Access, AccessKind, AccessTarget, Atomic, Operation};
-use crate::interp::state::{Address, AddressForm, Cell, Lane};
-use crate::interp::values::{Marks, Purpose, Scalar, ValueType, apply, joined, word_type};
-use crate::interp::world::{Area, Object, PlaceKey};
+use crate::interp::setup::VaryingWord;
+use crate::interp::state::{ALL_BYTES, Address, AddressForm, Cell, Lane, NO_BYTES};
+use crate::interp::values::{Marks, Purpose, Scalar, ValueType, apply, join_words, word_type};
+use crate::interp::world::{Area, Object, PlaceId, PlaceInfo, PlaceKey};
 use crate::ir::{AluOp, Base, Intrinsic, IntrinsicOp, Key, Stage, mask};
 
 impl Machine<'_> {
@@ -18,70 +19,62 @@ impl Machine<'_> {
         let mut addresses = self.addresses(operation, access, size, active);
         self.apply_address_cut(active, &mut addresses);
         let intrinsic = self.program.instr(operation).intrinsic();
-        let modifiers = if matches!(access.target, AccessTarget::Register { .. }) {
-            modifiers(intrinsic)
-        } else {
-            Vec::new()
+        let modifiers = match (&access.target, intrinsic) {
+            (AccessTarget::Register { .. }, Some(intrinsic)) => modifiers(intrinsic),
+            _ => Vec::new(),
         };
-        let modified =
-            |value, size| modifiers.iter().fold(value, |value, &op| apply(op, &[value], size));
+        let modified = |value| modifiers.iter().fold(value, |value, &op| apply(op, &[value], size));
         let is_deltas = intrinsic.is_some_and(|i| i.op == IntrinsicOp::LoadFsInputInterpDeltas);
-        let is_input = |machine: &Self, address: Address| {
-            address.form != AddressForm::Nowhere
-                && machine.world.objects.get(address.object).is_some_and(|o| o.area == Area::Input)
-        };
         self.state.storage.is_reorderable = access.is_reorderable;
-        let mut points = self.point_source(operation, access);
-        for (position, (&lane, &(address, doubts))) in active.iter().zip(&addresses).enumerate() {
+        let mut point_source = self.point_source(operation, access);
+        for (position, (&lane, &(address, taint))) in active.iter().zip(&addresses).enumerate() {
             if access.kind != AccessKind::Load {
-                self.decide(lane, doubts);
+                self.note_control_dependence(lane, taint);
             }
             // Neighbouring invocations of a trial read the same from memory that nothing can write.
-            let previous = position.checked_sub(1).filter(|&previous| {
-                addresses[previous] == (address, doubts)
-                    && self.trial(active[previous]) == self.trial(lane)
-                    && matches!(address.form, AddressForm::Bytes | AddressForm::Components)
-                    && (access.is_reorderable
-                        || self.world.objects[address.object].area == Area::Uniform)
-            });
-            let point = match self.binding.stage == Stage::Fragment && is_input(self, address) {
-                true => self.point(operation, &mut points, address, lane),
-                false => None,
+            let repeats_previous = position > 0
+                && addresses[position - 1] == (address, taint)
+                && self.trial(active[position - 1]) == self.trial(lane)
+                && matches!(address.form, AddressForm::Bytes | AddressForm::Components)
+                && (access.is_reorderable
+                    || self.world.objects[address.object].area == Area::Uniform);
+            let point = if self.is_fragment_input(address) {
+                self.point(operation, &mut point_source, address, lane)
+            } else {
+                None
             };
             for (component, &register) in (0..).zip(data) {
-                let purpose = self.program.registers[register].purpose;
                 match access.kind {
-                    AccessKind::Store { mask, .. } if mask >> component & 1 == 0 => {}
-                    AccessKind::Store { .. } => {
-                        let value = modified(self.get(register, lane), size);
-                        self.store(lane, address, component, size, value);
+                    AccessKind::Store { mask, .. } => {
+                        if mask >> component & 1 == 1 {
+                            let value = modified(self.get(register, lane));
+                            self.store(lane, address, component, size, value);
+                        }
                     }
-                    AccessKind::Load
-                        if !self.is_wanted(register) && address.form != AddressForm::Slots => {}
                     AccessKind::Load => {
-                        let value = match previous {
-                            Some(previous) => self.get(register, active[previous]),
-                            None if is_deltas => {
-                                self.plane_term(lane, address, component).depending_on(doubts)
-                            }
-                            None => modified(
-                                self.load(lane, address, component, size, purpose, point),
-                                size,
-                            )
-                            .depending_on(doubts),
+                        if !self.is_wanted(register) && address.form != AddressForm::Slots {
+                            continue;
+                        }
+                        let value = if repeats_previous {
+                            self.get(register, active[position - 1])
+                        } else if is_deltas {
+                            self.plane_term(lane, address, component).depending_on(taint)
+                        } else {
+                            let purpose = self.program.registers[register].purpose;
+                            let loaded = self.load(lane, address, component, size, purpose, point);
+                            modified(loaded).depending_on(taint)
                         };
                         self.set(register, lane, value);
                     }
                     AccessKind::Atomic { data, op } => {
                         let operand = |source: usize| {
-                            let register = operation
-                                .operands
-                                .get(source)
-                                .and_then(|o| o.get(component as usize));
+                            let operand = operation.operands.get(source);
+                            let register =
+                                operand.and_then(|operand| operand.get(component as usize));
                             register.map_or(Scalar::ZERO, |&register| self.get(register, lane))
                         };
                         let operands = [operand(data), operand(data + 1)];
-                        let value = self.atomic(lane, address, (component, size), op, operands);
+                        let value = self.atomic(lane, address, component, size, op, operands);
                         self.set(register, lane, value);
                     }
                 }
@@ -90,11 +83,19 @@ impl Machine<'_> {
         self.state.storage.is_reorderable = false;
     }
 
+    #[inline]
+    fn is_fragment_input(&self, address: Address) -> bool {
+        self.binding.stage == Stage::Fragment
+            && address.form != AddressForm::Invalid
+            && self.world.objects.get(address.object).is_some_and(|info| info.area == Area::Input)
+    }
+
     fn atomic(
         &mut self,
         lane: Lane,
         address: Address,
-        (component, size): (u64, u8),
+        component: u64,
+        size: u8,
         op: Atomic,
         [data, second]: [Scalar; 2],
     ) -> Scalar {
@@ -107,21 +108,26 @@ impl Machine<'_> {
         let new = match op {
             Atomic::Alu(op) => apply(op, &[old, data], size),
             Atomic::Exchange => data,
-            Atomic::CompareExchange => if old.bits == data.bits { second } else { old }
-                .depending_on(old)
-                .depending_on(data),
+            Atomic::CompareExchange => {
+                let chosen = if old.bits == data.bits { second } else { old };
+                chosen.depending_on(old).depending_on(data)
+            }
             Atomic::Count { by, .. } => {
                 apply(AluOp::Iadd, &[old, Scalar::new(by as u64 & mask(size))], size)
             }
         };
-        if op != (Atomic::Count { by: 0, gives_new: false }) {
+        let only_reads = op == Atomic::Count { by: 0, gives_new: false };
+        if !only_reads {
             self.store(lane, address, component, size, new);
         }
         let result = if matches!(op, Atomic::Count { gives_new: true, .. }) { new } else { old };
-        match self.state.storage.end_atomic() {
-            _ if self.invocation(lane).is_discarded => result.as_undefined(),
-            true => result,
-            false => result.as_unstable(),
+        let is_ordered = self.state.storage.end_atomic();
+        if self.invocation(lane).is_discarded {
+            result.as_undefined()
+        } else if is_ordered {
+            result
+        } else {
+            result.as_unstable()
         }
     }
 
@@ -135,8 +141,8 @@ impl Machine<'_> {
         point: Option<Point>,
     ) -> Scalar {
         match address.form {
-            AddressForm::Nowhere => self.garbage(lane, size),
-            AddressForm::Checked => Scalar::ZERO,
+            AddressForm::Invalid => self.undefined_value(lane, size),
+            AddressForm::Clipped => Scalar::ZERO,
             AddressForm::System => {
                 let Object::System(_, value) = self.world.objects[address.object].object else {
                     return Scalar::ZERO;
@@ -146,33 +152,29 @@ impl Machine<'_> {
             AddressForm::Components => {
                 let info = &self.world.objects[address.object];
                 if component >= info.channels.into() && matches!(info.object, Object::Texels(_)) {
-                    let one = Scalar::rounded(1.0, size, 0.0);
-                    let one = if address.base == Some(Base::Float) { one } else { Scalar::new(1) };
-                    return if component == 3 { one } else { Scalar::ZERO };
+                    // A channel that the image's format lacks reads as 0, or as 1 if it is alpha.
+                    return match (component, address.base) {
+                        (3, Some(Base::Float)) => Scalar::rounded(1.0, size, 0.0),
+                        (3, _) => Scalar::new(1),
+                        _ => Scalar::ZERO,
+                    };
                 } else if info.area == Area::Input && self.upstream.is_some() {
                     return self.missing_varying(lane, size);
                 }
-                let cell = self.component_cell(lane, address, component, size, purpose);
-                let (value, place) =
-                    (self.read(lane, cell.place, 0xf), &self.world.places[cell.place]);
-                match place.area {
-                    Area::Private | Area::Shared => Scalar {
-                        bits: value.bits
-                            & if value.has(Marks::POINTER) { u64::MAX } else { mask(size) },
-                        ..value
-                    },
-                    _ => interpolated(value, place.kind, point).resized(
-                        place.kind.base,
-                        place.kind.size,
-                        size,
-                    ),
+                let place = self.component_place(lane, address, component, size, purpose);
+                let value = self.read(lane, place, ALL_BYTES);
+                let PlaceInfo { area, kind, .. } = self.world.places[place];
+                match area {
+                    Area::Private | Area::Shared if value.has(Marks::POINTER) => value,
+                    Area::Private | Area::Shared => value.truncated(size),
+                    _ => interpolated(value, kind, point).resized(kind.base, kind.size, size),
                 }
             }
             AddressForm::Slots if size == 64 => {
                 let [low, high] = [0, 1].map(|half| {
                     self.load_slot(lane, address, 2 * component + half, size, purpose, None)
                 });
-                joined(low, high)
+                join_words(low, high)
             }
             AddressForm::Slots => {
                 let base = address.base.unwrap_or(ValueType::guessed(purpose, size).base);
@@ -193,38 +195,32 @@ impl Machine<'_> {
         size: u8,
         value: Scalar,
     ) {
-        let value = self.stamped(lane, value);
+        let value = self.trace_store(lane, value);
         match address.form {
-            AddressForm::Checked => {}
-            AddressForm::Nowhere | AddressForm::System => {
-                self.decide(lane, Scalar::ZERO.as_undefined())
+            AddressForm::Clipped => {}
+            AddressForm::Invalid | AddressForm::System => {
+                self.note_control_dependence(lane, Scalar::ZERO.as_undefined())
             }
             AddressForm::Components => {
-                let cell = self.component_cell(lane, address, component, size, Purpose::Unknown);
-                let place = &self.world.places[cell.place];
-                let is_raw = matches!(place.area, Area::Private | Area::Shared);
-                let value = if is_raw {
-                    value
-                } else {
-                    value.resized(place.kind.base, size, place.kind.size)
+                let place = self.component_place(lane, address, component, size, Purpose::Unknown);
+                let PlaceInfo { area, kind, .. } = self.world.places[place];
+                let value = match area {
+                    Area::Private | Area::Shared => value,
+                    _ => value.resized(kind.base, size, kind.size),
                 };
-                self.write(lane, cell.place, value, 0xf);
+                self.write(lane, place, value, ALL_BYTES);
             }
             AddressForm::Slots if size == 64 => {
                 for half in 0..2 {
                     let cell =
                         self.slot_cell(address, 2 * component + half, size, Purpose::Unknown);
-                    self.write_word(lane, cell, value.part(64, 32 * half as u8, 32), 0xf);
+                    self.write_word(lane, cell, value.part(64, 32 * half as u8, 32), ALL_BYTES);
                 }
             }
             AddressForm::Slots => {
                 let cell = self.slot_cell(address, component, size, Purpose::Unknown);
-                self.write_word(
-                    lane,
-                    cell,
-                    value.resized(address.base.unwrap_or(Base::Float), size, 32),
-                    0xf,
-                );
+                let word = value.resized(address.base.unwrap_or(Base::Float), size, 32);
+                self.write_word(lane, cell, word, ALL_BYTES);
             }
             AddressForm::Bytes | AddressForm::BytePair(_) => {
                 self.store_bytes(lane, address, component, size, value)
@@ -232,14 +228,14 @@ impl Machine<'_> {
         }
     }
 
-    fn component_cell(
+    fn component_place(
         &mut self,
         lane: Lane,
         address: Address,
         component: u64,
         size: u8,
         purpose: Purpose,
-    ) -> Cell {
+    ) -> PlaceId {
         let info = &self.world.objects[address.object];
         let kind = match (info.area, &info.object, address.base) {
             (Area::Private | Area::Shared, ..) | (.., None) => ValueType::guessed(purpose, size),
@@ -253,7 +249,7 @@ impl Machine<'_> {
         };
         let location = PlaceKey::new(address.object, address.index + component);
         let place = self.world.place(location, kind);
-        Cell { place: self.own_input(lane, place), shift: 0 }
+        self.input_of_invocation(lane, place)
     }
 
     /// The cell of a word that is some way past an address in slots. `size` is that of the access.
@@ -265,7 +261,7 @@ impl Machine<'_> {
         purpose: Purpose,
     ) -> Cell {
         let key = PlaceKey::new(address.object, address.index + words);
-        if let Some(&cell) = self.state.storage.cells_by_spelling.get(&key) {
+        if let Some(&cell) = self.state.storage.cells_by_address.get(&key) {
             return cell;
         }
         let Object::Slots { output, variant, .. } = self.world.objects[address.object].object
@@ -273,7 +269,7 @@ impl Machine<'_> {
             unreachable!("only slots have addresses in slots");
         };
         let (vertex, first) = address.slot_word();
-        let (object, index, layout, shift) =
+        let VaryingWord { key: resolved, layout, shift } =
             self.binding.varying(self.world, output, variant, vertex, first + words);
         let kind = match (layout, address.base) {
             (Some(layout), _) => {
@@ -290,8 +286,8 @@ impl Machine<'_> {
             }
             (None, _) => ValueType::guessed(purpose, 32),
         };
-        let cell = Cell { place: self.world.place(PlaceKey::new(object, index), kind), shift };
-        self.state.storage.cells_by_spelling.insert(key, cell);
+        let cell = Cell { place: self.world.place(resolved, kind), shift };
+        self.state.storage.cells_by_address.insert(key, cell);
         cell
     }
 
@@ -308,9 +304,9 @@ impl Machine<'_> {
             return value;
         }
         let cell = self.slot_cell(address, words, size, purpose);
-        let cell = Cell { place: self.own_input(lane, cell.place), ..cell };
+        let cell = Cell { place: self.input_of_invocation(lane, cell.place), ..cell };
         let kind = ValueType { size: 32, ..self.world.places[cell.place].kind };
-        interpolated(self.read_word(lane, cell, 0xf), kind, point)
+        interpolated(self.read_word(lane, cell, ALL_BYTES), kind, point)
     }
 
     #[inline]
@@ -320,7 +316,8 @@ impl Machine<'_> {
         Cell { place, shift }: Cell,
         bytes: u8,
     ) -> Scalar {
-        let (value, kind) = (self.read(lane, place, bytes), self.world.places[place].kind);
+        let value = self.read(lane, place, bytes);
+        let kind = self.world.places[place].kind;
         if kind.size < 32 {
             value.resized(kind.base, kind.size, 32)
         } else {
@@ -339,9 +336,9 @@ impl Machine<'_> {
         let value = match kind.size {
             // The other half is on its way, and until then must not make this one undefined.
             64 => {
-                let old = self.read(lane, place, 0);
-                if old.is_defined() { old } else { Scalar::new(old.bits) }
-                    .with_part(64, shift, 32, word)
+                let old = self.read(lane, place, NO_BYTES);
+                let old = if old.is_defined() { old } else { Scalar::new(old.bits) };
+                old.with_part(64, shift, 32, word)
             }
             size => word.resized(kind.base, 32, size),
         };
@@ -350,14 +347,11 @@ impl Machine<'_> {
 }
 
 /// The float modifiers that a register access can carry.
-fn modifiers(intrinsic: Option<&Intrinsic>) -> Vec<AluOp> {
+fn modifiers(intrinsic: &Intrinsic) -> Vec<AluOp> {
     let all = [
         (Key::LegacyFabs, AluOp::Fabs),
         (Key::LegacyFneg, AluOp::Fneg),
         (Key::LegacyFsat, AluOp::Fsat),
     ];
-    all.into_iter()
-        .filter(|(key, _)| intrinsic.and_then(|i| i.number(*key)) == Some(1))
-        .map(|(_, op)| op)
-        .collect()
+    all.into_iter().filter(|(key, _)| intrinsic.number(*key) == Some(1)).map(|(_, op)| op).collect()
 }

@@ -1,13 +1,15 @@
 //! Finds where an access goes, however it is spelled.
 
 use super::Machine;
-use crate::interp::decode::{Access, AccessTarget, Operation, Slots, image_coordinates};
+use crate::interp::decode::{
+    Access, AccessTarget, Operation, Register, Slots, Vector, image_coordinates,
+};
 use crate::interp::drivers::{Addressing, OffsetUnit};
 use crate::interp::state::{Address, AddressForm, Lane, Pointer};
 use crate::interp::values::{Bits, Scalar, bits_and_taint};
 use crate::interp::world::{
-    Area, Buffer, Descriptor, Memory, Object, ObjectId, Root, Segment, Site, SlotVariant,
-    texel_index,
+    Area, BEFORE, Buffer, Descriptor, Memory, Object, ObjectId, Root, Segment, Site, SlotVariant,
+    VECTOR_STRIDE, preamble_index, texel_index,
 };
 use crate::ir::{Base, Intrinsic, IntrinsicOp, Key, Mode, Stage, mask, sign_extend};
 use crate::print::Side;
@@ -17,12 +19,11 @@ use smallvec::{SmallVec, smallvec};
 const INDEXED_BUFFER: u64 = 0xb000_0000;
 
 /// The indices of an access by offset, read once for all lanes.
-struct Indices {
+struct ConstIndices {
     base: u64,
     shift: u32,
-    /// The start and the length of the range that the offset is promised to be in.
-    range: Option<(u64, u64)>,
-    alignment: Option<(u64, u64)>,
+    range: Option<PromisedRange>,
+    alignment: Option<Alignment>,
     is_signed: bool,
     extra_bytes: u64,
     form: AddressForm,
@@ -31,8 +32,31 @@ struct Indices {
     is_const_file: bool,
 }
 
+/// The range that an access promises its offset to be in.
+#[derive(Clone, Copy)]
+struct PromisedRange {
+    start: u64,
+    length: u64,
+}
+
+/// An access promises that its address leaves `offset` when it is divided by `multiple`.
+#[derive(Clone, Copy)]
+struct Alignment {
+    multiple: u64,
+    offset: u64,
+}
+
+/// What is the same for all lanes of an access by offset.
+struct OffsetAccess<'a> {
+    row: &'a Addressing,
+    /// The operands without a store's value, so that the row's sources index them.
+    sources: &'a [Vector],
+    indices: &'a ConstIndices,
+    size: u8,
+}
+
 impl Machine<'_> {
-    /// Gives each lane's address, and a scalar with the doubts of all that it was made from.
+    /// Gives each lane's address, and the taint of all that it was made from.
     pub(super) fn addresses(
         &mut self,
         operation: &Operation,
@@ -41,63 +65,43 @@ impl Machine<'_> {
         active: &[Lane],
     ) -> Vec<(Address, Scalar)> {
         let Some(intrinsic) = self.program.instr(operation).intrinsic() else { return Vec::new() };
-        let data = access.data(operation.operands.len());
-        let sources =
-            operation.operands.iter().enumerate().filter(|(source, _)| !data.contains(source));
-        let mut registers: Vec<_> = match &access.target {
-            AccessTarget::Deref => vec![operation.operands[0][0]],
-            AccessTarget::Slots(slots) => {
-                let last = operation.operands.len().saturating_sub(1);
-                sources
-                    .filter(|(source, _)| *source == last || Some(*source) == slots.vertex)
-                    .map(|(_, o)| o[0])
-                    .collect()
-            }
-            AccessTarget::Image => {
-                let (count, has_sample) = image_coordinates(intrinsic);
-                let coordinates = operation.operands[1].iter().take(count);
-                let sample = operation.operands[2].first().filter(|_| has_sample);
-                coordinates.chain(sample).chain(&operation.operands[0]).copied().collect()
-            }
-            _ => sources.flat_map(|(_, operand)| operand).copied().collect(),
-        };
-        registers.dedup();
-        let indices = Indices::of(intrinsic, size);
-        let (mut addresses, mut buffer) =
-            (Vec::<(Address, Scalar)>::with_capacity(active.len()), None);
+        let registers = address_registers(operation, access, intrinsic);
+        let indices = ConstIndices::of(intrinsic, size);
+        let mut addresses = Vec::<(Address, Scalar)>::with_capacity(active.len());
+        let mut last_buffer = None;
         for (position, &lane) in active.iter().enumerate() {
-            let is_alike = |other: Lane| {
+            let has_same_operands = |other: Lane| {
                 registers.iter().all(|&r| self.get(r, other).bits == self.get(r, lane).bits)
             };
-            let address = match &access.target {
-                _ if position > 0 && is_alike(active[position - 1]) => addresses[position - 1].0,
-                AccessTarget::Deref => self.pointer_address(self.get(registers[0], lane)),
-                AccessTarget::Register { handle } => {
-                    self.register_address(operation, *handle, indices.base, lane)
-                }
-                AccessTarget::Slots(slots) => self.varying_address(operation, slots, lane),
-                AccessTarget::Image => self.texel_address(operation, intrinsic, lane),
-                AccessTarget::Offset { row, first } => {
-                    let address = self.offset_address(
-                        operation,
-                        (row, *first),
-                        &indices,
-                        (lane, size),
-                        &mut buffer,
-                    );
-                    Address { base: indices.data_type, ..address }
-                }
-                AccessTarget::Preamble => {
-                    let object =
-                        self.world.object(Object::Preamble(self.binding.stage), Area::Uniform);
-                    let index = indices.base << 12 | u64::from(size) << 4;
-                    Address { object, index, form: AddressForm::Components, base: None }
+            let address = if let Some(&(previous, _)) = addresses.last()
+                && has_same_operands(active[position - 1])
+            {
+                previous
+            } else {
+                match &access.target {
+                    AccessTarget::Deref => self.pointer_address(self.get(registers[0], lane)),
+                    AccessTarget::Register { handle } => {
+                        self.register_address(operation, *handle, indices.base, lane)
+                    }
+                    AccessTarget::Slots(slots) => self.varying_address(operation, slots, lane),
+                    AccessTarget::Image => self.texel_address(operation, intrinsic, lane),
+                    AccessTarget::Offset { row, first } => {
+                        let sources = &operation.operands[*first..];
+                        let access = OffsetAccess { row, sources, indices: &indices, size };
+                        let address = self.offset_address(access, lane, &mut last_buffer);
+                        Address { base: indices.data_type, ..address }
+                    }
+                    AccessTarget::Preamble => {
+                        let object =
+                            self.world.object(Object::Preamble(self.binding.stage), Area::Uniform);
+                        Address::of_components(object, preamble_index(indices.base, size), None)
+                    }
                 }
             };
-            let doubts = registers
+            let taint = registers
                 .iter()
-                .fold(Scalar::ZERO, |doubts, &r| doubts.depending_on(self.get(r, lane)));
-            addresses.push((address, doubts));
+                .fold(Scalar::ZERO, |taint, &r| taint.depending_on(self.get(r, lane)));
+            addresses.push((address, taint));
         }
         addresses
     }
@@ -117,21 +121,16 @@ impl Machine<'_> {
         let element = base.wrapping_add(index) & mask(32);
         if self.binding.is_excerpt {
             let root = Root::of_excerpt(&function[declaration].name(), Mode::FunctionTemp);
-            let path = if element == 0 { SmallVec::new() } else { smallvec![Segment::Elements(0)] };
+            let path = if element == 0 { SmallVec::new() } else { smallvec![Segment::OUTERMOST] };
             let object = self.world.object(Object::Typed(root, path), Area::Memory);
             self.world.objects[object].is_vector = true;
-            return Address {
-                object,
-                index: element * 16,
-                form: AddressForm::Components,
-                base: None,
-            };
+            return Address::of_components(object, element * VECTOR_STRIDE, None);
         } else if element >= length.unwrap_or(0).max(1) as u64 {
-            return Address::nowhere();
+            return Address::invalid();
         }
         let site = Site { instr: declaration, ..operation.site };
         let object = self.world.object(Object::Register(site), Area::Private);
-        Address { object, index: element * 16, form: AddressForm::Components, base: None }
+        Address::of_components(object, element * VECTOR_STRIDE, None)
     }
 
     fn varying_address(&mut self, operation: &Operation, slots: &Slots, lane: Lane) -> Address {
@@ -140,7 +139,7 @@ impl Machine<'_> {
         let offset = source(operation.operands.len().saturating_sub(1));
         let vertex = slots.vertex.map(source);
         if offset >= slots.count.min(128) || vertex.is_some_and(|vertex| vertex >= 1024) {
-            return Address::nowhere();
+            return Address::invalid();
         }
         let vertex = vertex.map(|vertex| vertex as u32);
         self.slots_address(slots.output, slots.variant, vertex, slots.word + offset * 4, slots.base)
@@ -157,8 +156,7 @@ impl Machine<'_> {
         let area = if output { Area::Output } else { Area::Input };
         let object =
             self.world.object(Object::Slots { stage: self.binding.stage, output, variant }, area);
-        let index = vertex.map_or(0, |vertex| u64::from(vertex) + 1) << 32 | word;
-        Address { object, index, form: AddressForm::Slots, base }
+        Address::of_slot_word(object, vertex, word, base)
     }
 
     fn texel_address(
@@ -167,7 +165,7 @@ impl Machine<'_> {
         intrinsic: &Intrinsic,
         lane: Lane,
     ) -> Address {
-        let Some(image) = self.image(operation, lane) else { return Address::nowhere() };
+        let Some(image) = self.image(operation, lane) else { return Address::invalid() };
         let is_known = self.world.info(image).is_known;
         let object = self
             .world
@@ -176,35 +174,27 @@ impl Machine<'_> {
         let variable = pointer.and_then(|pointer| self.state.paths.table[pointer.path].variable);
         let declared =
             variable.and_then(|id| self.program.shader.variables[id].declaration.as_ref());
-        let formats = intrinsic
-            .text(Key::Format)
-            .into_iter()
-            .chain(declared.into_iter().flat_map(|d| d.qualifiers.split(' ')));
-        if let Some(count) = formats.filter_map(channels).next() {
+        // The format is an index of the access, or else a qualifier of the variable.
+        let declared_channels = || declared?.qualifiers.split(' ').find_map(channels);
+        if let Some(count) =
+            intrinsic.text(Key::Format).and_then(channels).or_else(declared_channels)
+        {
             self.world.objects[object].channels = count;
         }
-        let (count, has_sample) = image_coordinates(intrinsic);
-        let sample = operation.operands[2].first().filter(|_| has_sample);
-        let registers = operation.operands[1].iter().take(count).chain(sample);
-        let coordinates: Bits = registers.map(|&register| self.get(register, lane).bits).collect();
-        Address {
-            object,
-            index: texel_index(&coordinates),
-            form: AddressForm::Components,
-            base: intrinsic.data_type(),
-        }
+        let coordinates: Bits = texel_registers(operation, intrinsic)
+            .map(|register| self.get(register, lane).bits)
+            .collect();
+        Address::of_components(object, texel_index(&coordinates), intrinsic.data_type())
     }
 
     /// `last` holds the buffer that the previous lane reached, which is most often this one's too.
     fn offset_address(
         &mut self,
-        operation: &Operation,
-        (row, first): (&Addressing, usize),
-        indices: &Indices,
-        (lane, size): (Lane, u8),
+        OffsetAccess { row, sources, indices, size }: OffsetAccess,
+        lane: Lane,
         last: &mut Option<(Buffer, ObjectId)>,
     ) -> Address {
-        let operand = |source: usize| &operation.operands[first + source];
+        let operand = |source: usize| &sources[source];
         let source = |source: &usize| self.get(operand(*source)[0], lane).bits;
         let component = u64::from(size / 8).max(1);
         let bytes = |unit| match unit {
@@ -215,7 +205,7 @@ impl Machine<'_> {
             OffsetUnit::Components => component,
             OffsetUnit::ShiftedComponents => component << (indices.base & 7),
             OffsetUnit::Uniforms if indices.is_const_file => 4,
-            OffsetUnit::Uniforms => self.binding.unit as u64 * 4,
+            OffsetUnit::Uniforms => self.binding.unit.words() * 4,
         };
         let offset = row.offsets.iter().map(source).fold(0, u64::wrapping_add);
         let extended = if indices.is_signed { sign_extend(offset, 32) as u64 } else { offset };
@@ -226,59 +216,59 @@ impl Machine<'_> {
         let resource = row.resource.iter().flat_map(|&source| operand(source));
         let resource: Bits = resource.map(|&register| self.get(register, lane).bits).collect();
         if row.bound.is_some_and(|bound| within.saturating_add(component) > source(&bound)) {
-            return Address { form: AddressForm::Checked, ..Address::nowhere() };
+            return Address { form: AddressForm::Clipped, ..Address::invalid() };
         }
         let is_wide = |source: &usize| self.program.size(operand(*source)[0]) == 64;
-        let (buffer, byte) = match row.memory {
-            Memory::Global => global(
-                resource
-                    .iter()
-                    .rev()
-                    .fold(0, |high: u64, part| high << 32 | part)
-                    .wrapping_add(within),
-            ),
-            Memory::Uniforms if indices.is_const_file => {
-                (Buffer::Sole(Memory::ConstFile), within & mask(32))
+        let mut byte = within & mask(32);
+        let buffer = match row.memory {
+            Memory::Global => {
+                let base = resource.iter().rev().fold(0, |high: u64, part| high << 32 | part);
+                let (buffer, byte_in_buffer) = global(base.wrapping_add(within));
+                byte = byte_in_buffer;
+                buffer
             }
-            Memory::Counters => {
-                (Buffer::Indexed(Memory::Counters, indices.base), within & mask(32))
-            }
+            Memory::Uniforms if indices.is_const_file => Buffer::Sole(Memory::ConstFile),
+            Memory::Counters => Buffer::Indexed(Memory::Counters, indices.base),
             // Lavapipe passes a descriptor's address, which no index can be equal to.
-            Memory::Ubo if row.resource.iter().any(is_wide) => {
-                (Buffer::Described(resource), within & mask(32))
-            }
-            Memory::Ubo | Memory::Ssbo => (self.buffer(row.memory, resource), within & mask(32)),
-            memory => (Buffer::Sole(memory), within & mask(32)),
+            Memory::Ubo if row.resource.iter().any(is_wide) => Buffer::Described(resource),
+            Memory::Ubo | Memory::Ssbo => self.buffer(row.memory, resource),
+            memory => Buffer::Sole(memory),
         };
         // Drivers leave a wrong range on loads of their own, so it only rules out a varying offset.
-        let is_fixed =
+        let is_constant =
             || row.offsets.iter().all(|&source| self.program.is_constant(operand(source)[0]));
-        let is_kept = indices
+        let is_in_range = indices
             .range
-            .is_none_or(|(start, length)| offset.wrapping_sub(start) < length || is_fixed())
-            && indices.alignment.is_none_or(|(multiple, rest)| byte % multiple == rest);
+            .is_none_or(|range| offset.wrapping_sub(range.start) < range.length || is_constant());
+        let is_aligned =
+            indices.alignment.is_none_or(|alignment| byte % alignment.multiple == alignment.offset);
         // Only a promise that the earlier snapshot makes can rule out an input.
-        if !is_kept && self.side == Side::Before {
-            return Address::nowhere();
+        if self.side == Side::Before && !(is_in_range && is_aligned) {
+            return Address::invalid();
         }
         let object = match last {
-            Some((known, object)) if *known == buffer => *object,
-            _ => last.insert((buffer.clone(), self.buffer_object(buffer))).1,
+            Some((last_buffer, object)) if *last_buffer == buffer => *object,
+            _ => {
+                let object = self.buffer_object(buffer.clone());
+                *last = Some((buffer, object));
+                object
+            }
         };
         Address { object, index: byte, form: indices.form, base: None }
     }
 
     fn buffer(&self, memory: Memory, resource: Bits) -> Buffer {
+        if let Some(descriptor) = Descriptor::within(&resource) {
+            return Buffer::Vulkan(descriptor);
+        }
         match resource[..] {
-            _ if let Some(descriptor) = Descriptor::within(&resource) => Buffer::Vulkan(descriptor),
             [0] if memory == Memory::Ubo && self.program.has_default_ubo => {
                 Buffer::Sole(Memory::Uniforms)
             }
             // Blocks keep their numbers when the default block takes the first index.
-            [index] if memory == Memory::Ubo => Buffer::Indexed(
-                memory,
-                index.wrapping_add(u64::from(!self.program.has_default_ubo)),
-            ),
+            [index] if memory == Memory::Ubo && !self.program.has_default_ubo => {
+                Buffer::Indexed(memory, index.wrapping_add(1))
+            }
             [index] => Buffer::Indexed(memory, index),
             [a, b, c, d, 0] => Buffer::Described([a, b, c, d].into()),
             _ => Buffer::Described(resource),
@@ -292,7 +282,7 @@ impl Machine<'_> {
         let area = match buffer {
             Buffer::Sole(Scratch | Shared) if self.binding.is_excerpt => Area::Memory,
             Buffer::Sole(Scratch) => Area::Private,
-            // Elsewhere a driver hands data to the next stage through it.
+            // In other stages, a driver hands data to the next stage through shared memory.
             Buffer::Sole(Shared) if has_workgroup => Area::Shared,
             Buffer::Sole(Uniforms | PushConstants | Constants | ConstFile)
             | Buffer::Indexed(Ubo, _) => Area::Uniform,
@@ -305,28 +295,32 @@ impl Machine<'_> {
         let is_default_block = buffer == Buffer::Sole(Uniforms);
         let stage = if is_common { Stage::Unknown } else { self.binding.stage };
         self.world.object_with(Object::Buffer(stage, buffer), area, |info| {
-            info.is_known[0] = is_default_block && self.binding.keeps_default_block;
+            info.is_known[BEFORE] = is_default_block && self.binding.keeps_default_block;
             info.label =
                 descriptor.and_then(|descriptor| self.binding.block_name(descriptor, None));
         })
     }
 
-    /// A descriptor is a word that says which it is, where its format has an index or an address.
+    /// Makes a Vulkan descriptor. The word that identifies it goes where the driver's address
+    /// format has an index or an address.
     pub(super) fn descriptor(&mut self, operation: &Operation, active: &[Lane]) {
         let Some(intrinsic) = self.program.instr(operation).intrinsic() else { return };
         let number = |key| intrinsic.number(key).unwrap_or(0) as u64;
-        let (size, width) = (self.program.size(operation.results[0]), operation.results.len());
+        let size = self.program.size(operation.results[0]);
+        let width = operation.results.len();
         for &lane in active {
-            let (parts, mut doubts) =
+            let (parts, mut taint) =
                 bits_and_taint(operation.operands.iter().flatten().map(|&r| self.get(r, lane)));
             let first =
                 Descriptor { set: number(Key::DescSet), binding: number(Key::Binding), element: 0 };
-            let is_moved = intrinsic.op == IntrinsicOp::VulkanResourceReindex;
-            let start = Descriptor::within(&parts).filter(|_| is_moved).unwrap_or(first);
+            let start = match intrinsic.op {
+                IntrinsicOp::VulkanResourceReindex => Descriptor::within(&parts).unwrap_or(first),
+                _ => first,
+            };
             let element = start.element.wrapping_add(parts.last().copied().unwrap_or(0));
             let lengths = self.binding.blocks_at(start.binding).map(|block| block.ty.elements());
             if element >= lengths.max().filter(|&length| length > 0).unwrap_or(1024) {
-                doubts = doubts.as_undefined();
+                taint = taint.as_undefined();
             }
             let word = Descriptor { element, ..start }.bits();
             for (component, &register) in operation.results.iter().enumerate() {
@@ -336,15 +330,15 @@ impl Machine<'_> {
                     (_, 4, 2) => mask(31),
                     _ => 0,
                 };
-                self.set(register, lane, Scalar::new(bits).depending_on(doubts));
+                self.set(register, lane, Scalar::new(bits).depending_on(taint));
             }
         }
     }
 
     pub(super) fn buffer_address(&mut self, operation: &Operation, active: &[Lane]) {
         let size = self.program.size(operation.results[0]);
-        self.give(operation, active, |machine, lane, component| {
-            let (parts, doubts) = bits_and_taint(
+        self.set_results(operation, active, |machine, lane, component| {
+            let (parts, taint) = bits_and_taint(
                 operation.operands.iter().map(|operand| machine.get(operand[0], lane)),
             );
             let buffer = if Descriptor::of(parts[0]).is_some() {
@@ -353,14 +347,50 @@ impl Machine<'_> {
                 INDEXED_BUFFER | parts[0] & mask(16)
             };
             let address = (buffer << 32).wrapping_add(parts.get(1).copied().unwrap_or(0));
-            Scalar::new(address >> (32 * component.min(1)) & mask(size)).depending_on(doubts)
+            Scalar::new(address >> (32 * component.min(1)) & mask(size)).depending_on(taint)
         });
     }
 }
 
+/// The registers that an access's address is made from.
+fn address_registers(
+    operation: &Operation,
+    access: &Access,
+    intrinsic: &Intrinsic,
+) -> Vec<Register> {
+    let data = access.data(operation.operands.len());
+    let sources =
+        operation.operands.iter().enumerate().filter(|(source, _)| !data.contains(source));
+    let mut registers: Vec<_> = match &access.target {
+        AccessTarget::Deref => vec![operation.operands[0][0]],
+        AccessTarget::Slots(slots) => {
+            let offset = operation.operands.len().saturating_sub(1);
+            sources
+                .filter(|&(source, _)| source == offset || Some(source) == slots.vertex)
+                .map(|(_, operand)| operand[0])
+                .collect()
+        }
+        AccessTarget::Image => {
+            let image = operation.operands[0].iter().copied();
+            texel_registers(operation, intrinsic).chain(image).collect()
+        }
+        _ => sources.flat_map(|(_, operand)| operand).copied().collect(),
+    };
+    registers.dedup();
+    registers
+}
+
+/// The coordinates that an image access uses, and then its sample if it has one.
+fn texel_registers(operation: &Operation, intrinsic: &Intrinsic) -> impl Iterator<Item = Register> {
+    let (count, has_sample) = image_coordinates(intrinsic);
+    let sample = if has_sample { operation.operands[2].first() } else { None };
+    operation.operands[1].iter().take(count).chain(sample).copied()
+}
+
 /// The buffer that a device address is in, and the byte in it.
 fn global(address: u64) -> (Buffer, u64) {
-    let (high, low) = (address >> 32, address & mask(32));
+    let high = address >> 32;
+    let low = address & mask(32);
     match Descriptor::of(high) {
         Some(descriptor) => (Buffer::Vulkan(descriptor), low),
         None if high & !mask(16) == INDEXED_BUFFER => {
@@ -378,7 +408,7 @@ fn channels(format: &str) -> Option<u8> {
     is_format.then(|| layout.matches(['r', 'g', 'b', 'a']).count() as u8)
 }
 
-impl Indices {
+impl ConstIndices {
     fn of(intrinsic: &Intrinsic, size: u8) -> Self {
         let number = |key| intrinsic.number(key).map(|number| number as u64);
         let word = |key| number(key).map(|number| number & mask(32));
@@ -386,9 +416,10 @@ impl Indices {
             base: number(Key::Base).unwrap_or(0),
             shift: word(Key::OffsetShift).unwrap_or(0) as u32 & 7,
             range: None,
-            alignment: word(Key::AlignMul)
-                .filter(|&multiple| multiple > 0)
-                .zip(word(Key::AlignOffset)),
+            alignment: match (word(Key::AlignMul), word(Key::AlignOffset)) {
+                (Some(multiple @ 1..), Some(offset)) => Some(Alignment { multiple, offset }),
+                _ => None,
+            },
             is_signed: number(Key::SignExtend) == Some(1),
             extra_bytes: 0,
             form: AddressForm::Bytes,
@@ -399,12 +430,13 @@ impl Indices {
         let component = u64::from(size / 8);
         match intrinsic.op {
             IntrinsicOp::LoadUbo => {
-                indices.range = length.map(|length| (word(Key::RangeBase).unwrap_or(0), length))
+                let start = word(Key::RangeBase).unwrap_or(0);
+                indices.range = length.map(|length| PromisedRange { start, length });
             }
             IntrinsicOp::LoadUniform
             | IntrinsicOp::LoadPushConstant
             | IntrinsicOp::LoadConstant => {
-                indices.range = length.map(|length| (0, length));
+                indices.range = length.map(|length| PromisedRange { start: 0, length });
             }
             IntrinsicOp::LoadUboVec4 => {
                 indices.extra_bytes = (word(Key::Component).unwrap_or(0) & 15) * component

@@ -4,7 +4,7 @@ use super::Machine;
 use super::kernels::Kernel;
 use crate::interp::decode::{Operation, Register};
 use crate::interp::state::Lane;
-use crate::interp::values::{Components, Operand, Scalar, compute};
+use crate::interp::values::{Components, Operand, Scalar, compute, is_componentwise};
 use crate::ir::{AluFlags, AluOp, Shape};
 use smallvec::SmallVec;
 
@@ -16,51 +16,68 @@ impl Machine<'_> {
         flags: AluFlags,
         active: &[Lane],
     ) {
-        let is_componentwise = op.info().is_some_and(|info| info.inputs[0].components == 0);
-        if !is_componentwise {
+        if is_componentwise(op) {
+            self.componentwise_alu(operation, op, flags, active);
+        } else {
             for &lane in active {
-                self.general_alu(operation, (op, flags), None, lane);
+                self.general_alu(operation, op, flags, None, lane);
             }
         }
+        if self.trace.is_none() {
+            self.record_hints(self.operation, operation, op, active);
+        }
+    }
+
+    fn componentwise_alu(
+        &mut self,
+        operation: &Operation,
+        op: AluOp,
+        flags: AluFlags,
+        active: &[Lane],
+    ) {
         let mut declined = Vec::new();
         for (component, &result) in operation.results.iter().enumerate() {
-            if !is_componentwise || !self.is_wanted(result) {
+            if !self.is_wanted(result) {
                 continue;
             }
             let operand = |source: usize| {
                 operation.operands[source.min(operation.operands.len() - 1)][component]
             };
             let operands = [operand(0), operand(1), operand(2)];
-            let sizes = (self.program.size(operands[0]), self.program.size(result));
-            let registers = &mut self.state.registers;
-            Kernel { registers, lanes: active, operands, result, sizes, declined: &mut declined }
-                .run(op, flags);
+            let kernel = Kernel {
+                registers: &mut self.state.registers,
+                lanes: active,
+                operands,
+                result,
+                operand_size: self.program.size(operands[0]),
+                result_size: self.program.size(result),
+                declined: &mut declined,
+            };
+            kernel.run(op, flags);
             // The invocations of a workgroup often compute the same thing.
             let mut previous = None;
             for lane in declined.drain(..) {
-                let is_alike = |&other: &Lane| {
-                    operation
-                        .operands
-                        .iter()
-                        .all(|o| self.get(o[component], other) == self.get(o[component], lane))
+                let has_same_operands = |other: Lane| {
+                    let mut registers = operation.operands.iter().map(|operand| operand[component]);
+                    registers.all(|register| self.get(register, other) == self.get(register, lane))
                 };
-                match previous.filter(is_alike) {
-                    Some(other) => self.set(result, lane, self.get(result, other)),
-                    None => self.general_alu(operation, (op, flags), Some(component), lane),
+                match previous {
+                    Some(other) if has_same_operands(other) => {
+                        self.set(result, lane, self.get(result, other))
+                    }
+                    _ => self.general_alu(operation, op, flags, Some(component), lane),
                 }
                 previous = Some(lane);
             }
         }
-        if self.trace.is_none() {
-            self.observe(self.operation, operation, op, active);
-        }
     }
 
-    /// Computes one component of a lane's result, or else all.
+    /// Computes a lane's result: `only` one component of it, or else all.
     fn general_alu(
         &mut self,
         operation: &Operation,
-        op: (AluOp, AluFlags),
+        op: AluOp,
+        flags: AluFlags,
         only: Option<usize>,
         lane: Lane,
     ) {
@@ -71,21 +88,23 @@ impl Machine<'_> {
         for operand in &operation.operands {
             scalars.extend(part(operand, only).iter().map(|&register| self.get(register, lane)));
         }
-        let (mut operands, mut rest) = (SmallVec::<[Operand; 4]>::new(), &scalars[..]);
+        let mut operands = SmallVec::<[Operand; 4]>::new();
+        let mut start = 0;
         for operand in &operation.operands {
-            let lanes;
-            (lanes, rest) = rest.split_at(part(operand, only).len());
-            operands.push(Operand { lanes, size: self.program.size(operand[0]) });
+            let end = start + part(operand, only).len();
+            operands.push(Operand {
+                components: &scalars[start..end],
+                size: self.program.size(operand[0]),
+            });
+            start = end;
         }
-        let (targets, mut results) = (part(&operation.results, only), Components::new());
+        let targets = part(&operation.results, only);
         let shape = Shape::new(self.program.size(targets[0]), targets.len() as u8);
-        compute(op, shape, &operands, &mut results);
+        let mut results = Components::new();
+        compute(op, flags, shape, &operands, &mut results);
         for (index, &target) in targets.iter().enumerate() {
-            self.set(
-                target,
-                lane,
-                results.get(index).copied().unwrap_or(Scalar::ZERO.as_unstable()),
-            );
+            let result = results.get(index).copied().unwrap_or(Scalar::ZERO.as_unstable());
+            self.set(target, lane, result);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Accesses by byte offset. A buffer's places are words, so a component can lie across several.
 
 use super::Machine;
-use crate::interp::state::{Address, AddressForm, Cell, Lane};
-use crate::interp::values::{Marks, Purpose, Scalar, ValueType, joined, word_type};
+use crate::interp::state::{Address, AddressForm, Cell, Lane, NO_BYTES};
+use crate::interp::values::{Marks, Purpose, Scalar, ValueType, join_words, word_type};
 use crate::interp::world::{Area, Buffer, Memory, Object, PlaceKey};
 use crate::ir::{Base, mask};
 
@@ -11,30 +11,24 @@ impl Machine<'_> {
     #[inline]
     fn word_cell(&mut self, address: Address, word: u64, kind: ValueType) -> Cell {
         let location = PlaceKey::new(address.object, word);
-        if !matches!(
-            self.world.objects[address.object].object,
-            Object::Buffer(_, Buffer::Sole(Memory::Uniforms))
-        ) {
+        let object = &self.world.objects[address.object].object;
+        if !matches!(object, Object::Buffer(_, Buffer::Sole(Memory::Uniforms))) {
             return Cell { place: self.world.place(location, kind), shift: 0 };
-        } else if let Some(&cell) = self.state.storage.cells_by_spelling.get(&location) {
+        } else if let Some(&cell) = self.state.storage.cells_by_address.get(&location) {
             return cell;
         }
         let cell = match self.binding.uniform(word) {
             Some(layout) => {
-                let (part, object) = (
-                    layout.component(None, word),
-                    self.binding.variable(self.world, &layout.variable),
-                );
+                let position = layout.component(None, word);
+                let object = self.binding.variable(self.world, &layout.variable);
                 let kind =
                     ValueType::declared(layout.numeric.base, layout.numeric.bits, kind.purpose);
-                let place = self
-                    .world
-                    .place(PlaceKey::new(object, part.vector * 16 + part.component), kind);
-                Cell { place, shift: part.shift }
+                let place = self.world.place(PlaceKey::new(object, position.index()), kind);
+                Cell { place, shift: position.shift }
             }
             None => Cell { place: self.world.place(location, kind), shift: 0 },
         };
-        self.state.storage.cells_by_spelling.insert(location, cell);
+        self.state.storage.cells_by_address.insert(location, cell);
         cell
     }
 
@@ -51,17 +45,16 @@ impl Machine<'_> {
             Some(base) if purpose == Purpose::Unknown => Purpose::of(Some(base)),
             _ => purpose,
         };
-        let (whole, mut value) = (if size == 1 { 32 } else { size }, Scalar::ZERO);
+        // A boolean takes a word in memory.
+        let whole = if size == 1 { 32 } else { size };
+        let mut value = Scalar::ZERO;
         for piece in pieces(address, component, whole) {
-            let cell = self.word_cell(
-                address,
-                piece.word,
-                word_type(purpose, whole, u64::from(piece.within / 32)),
-            );
+            let kind = word_type(purpose, whole, u64::from(piece.within / 32));
+            let cell = self.word_cell(address, piece.word, kind);
             let word = self.read_word(lane, cell, piece.bytes());
             let part = word.part(32, piece.shift, piece.size);
-            value = if (whole, piece.within, piece.size) == (64, 32, 32) {
-                joined(value, part)
+            value = if whole == 64 && piece.within == 32 && piece.size == 32 {
+                join_words(value, part)
             } else {
                 value.with_part(whole, piece.within, piece.size, part)
             };
@@ -81,23 +74,16 @@ impl Machine<'_> {
             if size == 1 { (32, value.resized(Base::Bool, 1, 32)) } else { (size, value) };
         let purpose = if value.has(Marks::FLOAT) { Purpose::Float } else { Purpose::Unsigned };
         for piece in pieces(address, component, whole) {
-            let cell = self.word_cell(
-                address,
-                piece.word,
-                word_type(purpose, whole, u64::from(piece.within / 32)),
-            );
+            let kind = word_type(purpose, whole, u64::from(piece.within / 32));
+            let cell = self.word_cell(address, piece.word, kind);
             let mut word = value.part(whole, piece.within, piece.size);
             if piece.size < 32 {
                 // The bytes that scratch memory has never held must not spoil those that it has.
-                let old = self.read_word(lane, cell, 0);
+                let old = self.read_word(lane, cell, NO_BYTES);
                 let is_unwritten =
                     !old.is_defined() && self.world.places[cell.place].area == Area::Private;
-                word = if is_unwritten { Scalar::ZERO } else { old }.with_part(
-                    32,
-                    piece.shift,
-                    piece.size,
-                    word,
-                );
+                let old = if is_unwritten { Scalar::ZERO } else { old };
+                word = old.with_part(32, piece.shift, piece.size, word);
             }
             self.write_word(lane, cell, word, piece.bytes());
         }
@@ -107,9 +93,11 @@ impl Machine<'_> {
 /// The part of one component that lies in one word.
 struct Piece {
     word: u64,
-    /// Where it starts in the word, and in the component, and its size, all in bits.
+    /// The bit of the word at which the piece starts.
     shift: u8,
+    /// The bit of the component at which the piece starts.
     within: u8,
+    /// In bits.
     size: u8,
 }
 
@@ -127,11 +115,12 @@ fn pieces(address: Address, component: u64, size: u8) -> impl Iterator<Item = Pi
     } else {
         u64::from(size / 8)
     };
-    let (start, mut within) = (address.index.wrapping_add(component.wrapping_mul(stride)), 0);
+    let start = address.index.wrapping_add(component.wrapping_mul(stride));
+    let mut within = 0;
     // An offset into a buffer wraps at 32 bits.
-    let kept = if address.index >> 32 == 0 { mask(32) } else { u64::MAX };
+    let address_mask = if address.index >> 32 == 0 { mask(32) } else { u64::MAX };
     std::iter::from_fn(move || {
-        let byte = start.wrapping_add(u64::from(within / 8)) & kept;
+        let byte = start.wrapping_add(u64::from(within / 8)) & address_mask;
         let shift = (byte % 4 * 8) as u8;
         let piece = Piece { word: byte / 4, shift, within, size: (size - within).min(32 - shift) };
         within += piece.size;

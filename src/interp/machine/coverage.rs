@@ -1,4 +1,4 @@
-//! Watches runs for ways not yet taken, and for inputs that would take them.
+//! Watches runs for branches not yet taken, and for inputs that would take them.
 
 use super::Machine;
 use crate::interp::decode::{Operation, OperationId, Register};
@@ -12,28 +12,33 @@ const MAX_HINTS: usize = 96;
 
 impl Machine<'_> {
     /// Notes which way a condition went, and tells whether it has only ever gone one.
-    pub(super) fn cover(
+    pub(super) fn record_coverage(
         &mut self,
         id: OperationId,
         component: usize,
         condition: Register,
         lanes: &[Lane],
     ) -> bool {
-        let ways = &mut self.state.coverage[id].ways;
+        let seen = &mut self.state.coverage[id].directions;
+        let if_false = 1 << (2 * component);
+        let if_true = if_false << 1;
+        let both = if_false | if_true;
         for &lane in lanes {
-            if *ways >> (2 * component) & 3 == 3 {
+            if *seen & both == both {
                 return false;
             }
-            let way = 1
-                << (2 * component + usize::from(self.state.registers[(condition, lane)].bits != 0));
-            self.outcomes[usize::from(self.lanes[usize::from(lane)].trial)].is_new |=
-                *ways & way == 0;
-            *ways |= way;
+            let is_true = self.state.registers[(condition, lane)].bits != 0;
+            let direction = if is_true { if_true } else { if_false };
+            let trial = usize::from(self.invocations[usize::from(lane)].trial);
+            self.outcomes[trial].is_new |= *seen & direction == 0;
+            *seen |= direction;
         }
-        *ways >> (2 * component) & 3 != 3
+        *seen & both != both
     }
 
-    pub(super) fn observe(
+    /// Notes, for a comparison or a difference, the value of an input that would make its operands
+    /// equal.
+    pub(super) fn record_hints(
         &mut self,
         id: OperationId,
         operation: &Operation,
@@ -53,7 +58,7 @@ impl Machine<'_> {
             if !self.program.registers[register].is_live {
                 continue;
             }
-            let is_one_sided = is_test && self.cover(id, result, register, lanes);
+            let is_one_sided = is_test && self.record_coverage(id, result, register, lanes);
             let size = self.program.size(a);
             for &lane in lanes.iter().step_by(self.group.size) {
                 let [a, b] = [a, b].map(|register| self.state.registers[(register, lane)]);
@@ -61,23 +66,22 @@ impl Machine<'_> {
                 if is_sum && !(a.marks | b.marks).contains(Marks::NEGATED) {
                     continue;
                 }
-                let trial = usize::from(self.lanes[usize::from(lane)].trial);
-                let choices = if (trial + self.trials.len()).is_multiple_of(2) {
-                    [(b, a), (a, b)]
+                let trial = usize::from(self.invocations[usize::from(lane)].trial);
+                // If both operands are inputs, trials take turns at which of them to change.
+                let prefers_second = (trial + self.trials.len()).is_multiple_of(2);
+                let changes_second =
+                    b.origin().is_some() && (prefers_second || a.origin().is_none());
+                let (input, other) = if changes_second { (b, a) } else { (a, b) };
+                let Some(origin) = input.origin() else { continue };
+                let bits = if input.has(Marks::NEGATED) == is_sum {
+                    other.bits
+                } else if info.inputs[0].base == Base::Float {
+                    other.bits ^ 1 << (size - 1)
                 } else {
-                    [(a, b), (b, a)]
+                    other.bits.wrapping_neg() & mask(size)
                 };
-                let Some((origin, own, other)) =
-                    choices.into_iter().find_map(|(own, other)| Some((own.origin()?, own, other)))
-                else {
-                    continue;
-                };
-                let bits = match own.has(Marks::NEGATED) != is_sum {
-                    true if info.inputs[0].base == Base::Float => other.bits ^ 1 << (size - 1),
-                    true => other.bits.wrapping_neg() & mask(size),
-                    false => other.bits,
-                };
-                let (place, hints) = (PlaceId::new(origin), &mut self.outcomes[trial].hints);
+                let place = PlaceId::new(origin);
+                let hints = &mut self.outcomes[trial].hints;
                 if other.is_defined()
                     && hints.len() < MAX_HINTS
                     && self.world.places[place].kind.size == size

@@ -1,6 +1,6 @@
 //! Cut points at run time: the earlier snapshot records, and the later one plays back.
 //!
-//! `pairing` decides where they are.
+//! `compare::pairing` decides where they are.
 
 use super::Machine;
 use crate::interp::state::{Address, AddressForm, Hook, Lane, TapeEntry};
@@ -35,17 +35,16 @@ impl Machine<'_> {
                 match hook {
                     Hook::Constant(register, bits) => self.set(register, lane, Scalar::new(bits)),
                     Hook::Value(register, tape) => {
-                        let own = TapeEntry::Value(paired(self.get(register, lane)));
+                        let entry = TapeEntry::Value(paired(self.get(register, lane)));
                         if let Some(TapeEntry::Value(value)) =
-                            self.cuts.exchange(self.side, tape, lane, own)
+                            self.cuts.exchange(self.side, tape, lane, entry)
                         {
                             // In a trace, an origin means a step of the run that it came from.
-                            let is_foreign = self.side == Side::After && self.trace.is_some();
-                            self.set(
-                                register,
-                                lane,
-                                if is_foreign { value.with_origin(None) } else { value },
-                            );
+                            let is_from_other_trace =
+                                self.side == Side::After && self.trace.is_some();
+                            let value =
+                                if is_from_other_trace { value.with_origin(None) } else { value };
+                            self.set(register, lane, value);
                         }
                     }
                     Hook::Target(_) => {}
@@ -54,7 +53,8 @@ impl Machine<'_> {
         }
     }
 
-    /// Two accesses that were different, and now have one address, are not given their old ones back.
+    /// Gives the later snapshot's access the address of the earlier one's. Two accesses that were
+    /// different, and that the pass has given one address, are not given their old ones back.
     pub(super) fn apply_address_cut(
         &mut self,
         active: &[Lane],
@@ -62,25 +62,25 @@ impl Machine<'_> {
     ) {
         let Some(tape) = self.target_tape() else { return };
         self.cuts.is_redirected = self.side == Side::After;
-        for (&lane, (address, doubts)) in active.iter().zip(addresses) {
-            let own = TapeEntry::Address(*address, paired(*doubts));
-            let Some(TapeEntry::Address(mut earlier, earlier_doubts)) =
-                self.cuts.exchange(self.side, tape, lane, own)
+        for (&lane, (address, taint)) in active.iter().zip(addresses) {
+            let entry = TapeEntry::Address(*address, paired(*taint));
+            let Some(TapeEntry::Address(mut earlier, earlier_taint)) =
+                self.cuts.exchange(self.side, tape, lane, entry)
             else {
-                *doubts = *doubts | Marks::UNPAIRED;
+                *taint = *taint | Marks::UNPAIRED;
                 continue;
             };
-            let is_known = |address: Address, doubts: Scalar| {
-                address.form != AddressForm::Nowhere
-                    && address.form != AddressForm::Checked
-                    && doubts == Scalar::ZERO
+            let is_resolved = |address: Address, taint: Scalar| {
+                address.form != AddressForm::Invalid
+                    && address.form != AddressForm::Clipped
+                    && taint == Scalar::ZERO
             };
             // An index that is huge, or negative, wraps round into whatever lies before its array.
             let is_small = earlier.index < 1 << 24;
             if self.side == Side::After
                 && is_small
-                && is_known(*address, *doubts)
-                && is_known(earlier, earlier_doubts)
+                && is_resolved(*address, *taint)
+                && is_resolved(earlier, earlier_taint)
             {
                 let key = (self.trial(lane), Address { base: None, ..*address });
                 let first = *self.cuts.meanings.entry(key).or_insert(earlier);
@@ -90,7 +90,8 @@ impl Machine<'_> {
                     earlier = first;
                 }
             }
-            (*address, *doubts) = (earlier, earlier_doubts);
+            *address = earlier;
+            *taint = earlier_taint;
         }
     }
 
@@ -100,12 +101,13 @@ impl Machine<'_> {
         resources: &mut [(Option<PlaceId>, Scalar)],
     ) {
         let Some(tape) = self.target_tape() else { return };
-        for (&lane, (resource, doubts)) in active.iter().zip(resources) {
-            let own = TapeEntry::Resource(*resource, paired(*doubts));
-            if let Some(TapeEntry::Resource(earlier, earlier_doubts)) =
-                self.cuts.exchange(self.side, tape, lane, own)
+        for (&lane, (resource, taint)) in active.iter().zip(resources) {
+            let entry = TapeEntry::Resource(*resource, paired(*taint));
+            if let Some(TapeEntry::Resource(earlier, earlier_taint)) =
+                self.cuts.exchange(self.side, tape, lane, entry)
             {
-                (*resource, *doubts) = (earlier, earlier_doubts);
+                *resource = earlier;
+                *taint = earlier_taint;
             }
         }
     }
@@ -116,7 +118,10 @@ fn may_alias(world: &World, a: ObjectId, b: ObjectId) -> bool {
     match (&world.objects[a].object, &world.objects[b].object) {
         (Object::Typed(a, _), Object::Typed(b, _)) if a == b => false,
         (Object::Typed(Root::Cast(_, a, _), _), Object::Typed(Root::Cast(_, b, _), _)) => {
-            Descriptor::within(a).zip(Descriptor::within(b)).is_none_or(|(a, b)| a == b)
+            match (Descriptor::within(a), Descriptor::within(b)) {
+                (Some(a), Some(b)) => a == b,
+                _ => true,
+            }
         }
         _ => a != b,
     }

@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::interp::decode::Operation;
-use crate::interp::state::Lane;
+use crate::interp::state::{ALL_BYTES, Lane};
 use crate::interp::values::{Marks, Purpose, Scalar, ValueType};
 use crate::interp::world::{Area, Object, PlaceKey};
 use crate::ir::{Base, Divergence, to_float};
@@ -11,13 +11,14 @@ use crate::ir::{Base, Divergence, to_float};
 const ROUNDING: f64 = 5e-7;
 
 impl Machine<'_> {
-    /// Each invocation has its own, unless the text marks the value as convergent.
-    pub(super) fn input(&mut self, operation: &Operation, active: &[Lane]) {
+    /// Reads a value from outside. Each invocation has its own, unless the text marks the value as
+    /// convergent.
+    pub(super) fn excerpt_input(&mut self, operation: &Operation, active: &[Lane]) {
         let Some(def) = self.program.instr(operation).def else { return };
         let object = Object::Input { number: def.number, size: def.shape.bits };
         let object = self.world.object(object, Area::Uniform);
         self.world.objects[object].is_vector |= def.shape.components > 1;
-        self.give(operation, active, |machine, lane, component| {
+        self.set_results(operation, active, |machine, lane, component| {
             let invocation = match def.divergence {
                 Some(Divergence::Convergent) => 0,
                 _ => machine.invocation(lane).number,
@@ -25,12 +26,18 @@ impl Machine<'_> {
             let purpose = machine.program.registers[operation.results[component]].purpose;
             let location = PlaceKey { object, index: component as u64, invocation };
             let place = machine.world.place(location, ValueType::guessed(purpose, def.shape.bits));
-            machine.read(lane, place, 0xf)
+            machine.read(lane, place, ALL_BYTES)
         });
     }
 
-    pub(super) fn result(&mut self, operation: &Operation, base: Option<Base>, active: &[Lane]) {
-        let (name, value) = (self.program.instr(operation).result_name(), &operation.operands[0]);
+    pub(super) fn excerpt_result(
+        &mut self,
+        operation: &Operation,
+        base: Option<Base>,
+        active: &[Lane],
+    ) {
+        let name = self.program.instr(operation).result_name();
+        let value = &operation.operands[0];
         let object = self.world.object(Object::Result(name), Area::Event);
         self.world.objects[object].is_vector |= value.len() > 1;
         for (component, &register) in (0..).zip(value) {
@@ -39,7 +46,13 @@ impl Machine<'_> {
             for &lane in active {
                 let scalar = self.get(register, lane);
                 if !scalar.has(Marks::POINTER) {
-                    self.note(lane, None, PlaceKey::new(object, component), kind, scalar);
+                    self.write_event_output(
+                        lane,
+                        None,
+                        PlaceKey::new(object, component),
+                        kind,
+                        scalar,
+                    );
                 }
             }
         }
@@ -47,10 +60,10 @@ impl Machine<'_> {
 
     pub(super) fn rounded_constant(&mut self, operation: &Operation, active: &[Lane]) {
         let instr = self.program.instr(operation);
-        let Some(lanes) = instr.constant() else { return };
-        self.give(operation, active, |_, _, component| {
-            let magnitude = to_float(lanes[component], instr.shape().bits).abs();
-            Scalar::new(lanes[component]).with_error(ROUNDING * magnitude.max(1.0))
+        let Some(components) = instr.constant() else { return };
+        self.set_results(operation, active, |_, _, component| {
+            let magnitude = to_float(components[component], instr.shape().bits).abs();
+            Scalar::new(components[component]).with_error(ROUNDING * magnitude.max(1.0))
         });
     }
 }

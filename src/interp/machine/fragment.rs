@@ -5,12 +5,12 @@
 
 use super::Machine;
 use crate::interp::decode::{
-    Access, AccessTarget, CENTRE, Interpolation, Operation, Register, SamplePosition,
-    declared_interpolation,
+    Access, AccessTarget, DEFAULT_INTERPOLATION, Interpolation, Operation, Register,
+    SamplePosition, declared_interpolation,
 };
 use crate::interp::setup::Convention;
 use crate::interp::state::{Address, Lane, Pointer};
-use crate::interp::values::{Purpose, Scalar, ValueType, hash, sum_error};
+use crate::interp::values::{Bounded, Purpose, Scalar, ValueType, hash, sum_error};
 use crate::interp::world::SystemValue;
 use crate::ir::{Base, IntrinsicOp, to_float};
 
@@ -22,7 +22,8 @@ pub(super) enum PointSource {
     Nothing,
     Barycentric,
     Variable(Option<SamplePosition>),
-    /// The declaration of the variable at its slot, once that has been looked up.
+    /// The declaration of the variable at its slot. The last word that was looked up is kept, with
+    /// its interpolation.
     Slot(Option<(u64, Option<Interpolation>)>),
 }
 
@@ -37,7 +38,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Gives nothing for an input that is flat.
+    /// Where a lane's load reads its input. Gives nothing for an input that is flat.
     pub(super) fn point(
         &mut self,
         operation: &Operation,
@@ -50,11 +51,8 @@ impl Machine<'_> {
             PointSource::Barycentric => {
                 let coordinate = |axis: usize| {
                     let register = *operation.operands[0].get(axis)?;
-                    Some(self.get(register, lane).resized(
-                        Base::Float,
-                        self.program.size(register),
-                        32,
-                    ))
+                    let size = self.program.size(register);
+                    Some(self.get(register, lane).resized(Base::Float, size, 32))
                 };
                 Some([coordinate(0)?, coordinate(1)?])
             }
@@ -62,22 +60,32 @@ impl Machine<'_> {
                 let pointer = self.get(operation.operands[0][0], lane);
                 self.variable_point(pointer, position.map(|position| (position, operation)), lane)
             }
-            PointSource::Slot(known) => {
+            PointSource::Slot(last) => {
                 let (_, word) = address.slot_word();
-                if known.is_none_or(|(known, _)| known != word) {
-                    // A driver that has no barycentrics interpolates as the declarations say.
-                    let declared =
-                        self.binding.input_at(word).map_or(Some(CENTRE), declared_interpolation);
-                    let is_flat = self.program.has_barycentrics
-                        || self.binding.has_barycentrics && self.binding.input_at(word).is_none();
-                    *known = Some((word, declared.filter(|_| !is_flat)));
-                }
-                Some(self.located(known.and_then(|known| known.1)?, None, lane))
+                let interpolation = match *last {
+                    Some((last_word, interpolation)) if last_word == word => interpolation,
+                    _ => self.interpolation_of_load_input(word),
+                };
+                *last = Some((word, interpolation));
+                Some(self.interpolation_point(interpolation?, None, lane))
             }
         }
     }
 
-    /// An instruction can ask for another position than the variable declares.
+    /// A driver that has no barycentrics interpolates a `load_input` as the declarations say.
+    fn interpolation_of_load_input(&self, word: u64) -> Option<Interpolation> {
+        if self.program.has_barycentrics {
+            return None;
+        }
+        match self.binding.input_at(word) {
+            Some(variable) => declared_interpolation(variable),
+            None if self.binding.has_barycentrics => None,
+            None => Some(DEFAULT_INTERPOLATION),
+        }
+    }
+
+    /// Where a lane reads an input variable. An instruction can ask for another position than the
+    /// variable declares.
     pub(super) fn variable_point(
         &mut self,
         pointer: Scalar,
@@ -85,11 +93,14 @@ impl Machine<'_> {
         lane: Lane,
     ) -> Option<Point> {
         let declared = self.state.paths.table[Pointer::of(pointer)?.path].interpolation?;
-        let interpolation = Interpolation {
-            position: asked.map_or(declared.position, |asked| asked.0),
-            ..declared
-        };
-        Some(self.located(interpolation, asked.map(|asked| asked.1), lane))
+        Some(match asked {
+            Some((position, operation)) => self.interpolation_point(
+                Interpolation { position, ..declared },
+                Some(operation),
+                lane,
+            ),
+            None => self.interpolation_point(declared, None, lane),
+        })
     }
 
     pub(super) fn barycentric(
@@ -99,16 +110,13 @@ impl Machine<'_> {
         active: &[Lane],
     ) {
         let size = self.program.size(operation.results[0]);
-        self.give(operation, active, |machine, lane, axis| {
-            machine.located(interpolation, Some(operation), lane)[axis % 2].resized(
-                Base::Float,
-                32,
-                size,
-            )
+        self.set_results(operation, active, |machine, lane, axis| {
+            let point = machine.interpolation_point(interpolation, Some(operation), lane);
+            point[axis % 2].resized(Base::Float, 32, size)
         });
     }
 
-    fn located(
+    fn interpolation_point(
         &mut self,
         interpolation: Interpolation,
         operation: Option<&Operation>,
@@ -126,38 +134,43 @@ impl Machine<'_> {
             } else {
                 offset(self, SystemValue::LinearOffset)
             };
-            let (moved, error, doubts) = match (interpolation.position, source) {
+            let mut taint = Scalar::ZERO;
+            let moved = match (interpolation.position, source) {
                 (SamplePosition::AtOffset, Some(source)) => {
                     let register = source[axis.min(source.len() - 1)];
                     let scalar = self.get(register, lane);
-                    let (value, error) = scalar.float(self.program.size(register));
-                    (value, error, Scalar::ZERO | scalar.inherited())
+                    taint = taint | scalar.inherited();
+                    scalar.float(self.program.size(register))
                 }
-                _ if is_single => (0.0, 0.0, Scalar::ZERO),
+                _ if is_single => Bounded::ZERO,
                 (SamplePosition::Centroid, _) => {
-                    (offset(self, SystemValue::CentroidOffset), 0.0, Scalar::ZERO)
+                    Bounded::exact(offset(self, SystemValue::CentroidOffset))
                 }
                 (SamplePosition::Sample, _) => {
-                    (offset(self, SystemValue::SampleOffset), 0.0, Scalar::ZERO)
+                    Bounded::exact(offset(self, SystemValue::SampleOffset))
                 }
                 (SamplePosition::AtSample, Some(source)) => {
                     let sample = self.get(source[0], lane);
-                    ((sample.bits >> axis & 3) as f64 / 8.0, 0.0, sample)
+                    taint = sample;
+                    Bounded::exact((sample.bits >> axis & 3) as f64 / 8.0)
                 }
-                _ => (0.0, 0.0, Scalar::ZERO),
+                _ => Bounded::ZERO,
             };
-            Scalar::rounded(pixel[axis] + linear + moved, 32, error).depending_on(doubts)
+            Scalar::rounded(pixel[axis] + linear + moved.value, 32, moved.error).depending_on(taint)
         })
     }
 
-    /// One of an input's value at the origin, its slope along y and its slope along x.
+    /// A term of an input's plane: first its value at the origin, then its slope along y, then that
+    /// along x.
     pub(super) fn plane_term(&mut self, lane: Lane, address: Address, term: u64) -> Scalar {
         let address = Address { base: Some(Base::Float), ..address };
         let value = self.load(lane, address, 0, 32, Purpose::Float, None);
-        match term {
-            0 => value,
-            _ => Scalar::rounded(slope(value, usize::from(term == 1)), 32, 0.0) | value.inherited(),
-        }
+        let axis = match term {
+            0 => return value,
+            1 => 1,
+            _ => 0,
+        };
+        Scalar::rounded(slope(value, axis), 32, 0.0) | value.inherited()
     }
 
     pub(super) fn derivative(
@@ -167,19 +180,19 @@ impl Machine<'_> {
         is_fine: Option<bool>,
         active: &[Lane],
     ) {
-        self.give(operation, active, |machine, lane, component| {
+        self.set_results(operation, active, |machine, lane, component| {
             let register = operation.operands[0][component];
             let size = machine.program.size(register);
-            let Some(quad) = machine.quad(lane, active) else { return machine.garbage(lane, size) };
+            let Some(quad) = machine.quad(lane, active) else {
+                return machine.undefined_value(lane, size);
+            };
             let step = if along_y { 2 } else { 1 };
-            let (coarse, fine) = (
-                machine.difference(register, quad, step),
-                machine.difference(register, lane & !step, step),
-            );
+            let coarse = machine.difference(register, quad, step);
+            let fine = machine.difference(register, lane & !step, step);
             match is_fine {
                 Some(true) => fine,
                 Some(false) => coarse,
-                // The result is as wide as the two differ.
+                // The GPU may give either, so the error spans both.
                 None => {
                     let spread = (to_float(fine.bits, size) - to_float(coarse.bits, size)).abs();
                     coarse.with_error(spread + f64::from(fine.error + coarse.error))
@@ -191,21 +204,26 @@ impl Machine<'_> {
 
     /// The first lane of a lane's quad, if all four are active.
     pub(super) fn quad(&self, lane: Lane, active: &[Lane]) -> Option<Lane> {
+        if !self.group.is_quad {
+            return None;
+        }
         let first = lane & !3;
-        let position = active.binary_search(&first).ok().filter(|_| self.group.is_quad)?;
+        let position = active.binary_search(&first).ok()?;
         (active.get(position + 3) == Some(&(first + 3))).then_some(first)
     }
 
     fn difference(&self, register: Register, from: Lane, step: Lane) -> Scalar {
-        let ([a, b], size) =
-            ([from, from + step].map(|lane| self.get(register, lane)), self.program.size(register));
-        let ((x, x_error), (y, y_error)) = (a.float(size), b.float(size));
+        let size = self.program.size(register);
+        let [a, b] = [from, from + step].map(|lane| self.get(register, lane));
+        let [x, y] = [a, b].map(|scalar| scalar.float(size));
+        let value = y.value - x.value;
         let difference =
-            Scalar::rounded(y - x, size, x_error + y_error) | a.inherited() | b.inherited();
-        if (y - x).is_finite() { difference } else { difference.as_undefined() }
+            Scalar::rounded(value, size, x.error + y.error) | a.inherited() | b.inherited();
+        if value.is_finite() { difference } else { difference.as_undefined() }
     }
 }
 
+/// The slope of an input's plane along an axis, which the input's value decides.
 fn slope(value: Scalar, axis: usize) -> f64 {
     (hash((value.bits, axis)) % 8) as f64 / 16.0 - 0.1875
 }
@@ -213,16 +231,17 @@ fn slope(value: Scalar, axis: usize) -> f64 {
 /// An input's value at a point.
 #[inline]
 pub(super) fn interpolated(value: Scalar, kind: ValueType, point: Option<Point>) -> Scalar {
-    let Some([x, y]) = point.filter(|_| kind.base == Base::Float && kind.size <= 32) else {
+    let Some([x, y]) = point else { return value };
+    if kind.base != Base::Float || kind.size > 32 {
         return value;
-    };
+    }
     if x.bits == 0 && y.bits == 0 && x.is_exact() && y.is_exact() {
         return value | x.inherited() | y.inherited();
     }
     let wide = value.resized(Base::Float, kind.size, 32);
-    let term = |axis, distance: Scalar| ((slope(wide, axis), 0.0), distance.float(32));
-    let terms = [(wide.float(32), (1.0, 0.0)), term(0, x), term(1, y)];
-    let sum: f64 = terms.iter().map(|(a, b)| a.0 * b.0).sum();
+    let term = |axis, distance: Scalar| (Bounded::exact(slope(wide, axis)), distance.float(32));
+    let terms = [(wide.float(32), Bounded::ONE), term(0, x), term(1, y)];
+    let sum: f64 = terms.iter().map(|(a, b)| a.value * b.value).sum();
     let moved = Scalar::rounded(sum, kind.size, sum_error(terms, 32))
         | value.inherited()
         | x.inherited()

@@ -1,11 +1,13 @@
 //! Tight loops for the commonest ALU opcodes on ordinary operands.
 //!
-//! Each kernel declines a lane that needs more thought, which `alu` then computes. A test checks
-//! that the two agree.
+//! A kernel declines a lane with unusual operands, which the general arithmetic then computes. A
+//! test checks that the two agree.
 
 use crate::interp::decode::Register;
 use crate::interp::state::{Lane, Registers};
-use crate::interp::values::{Bounded, Marks, Scalar, epsilon, is_erratic, own_error, sum_error};
+use crate::interp::values::{
+    Bounded, Marks, Scalar, epsilon, is_ill_conditioned, operation_error, sum_error,
+};
 use crate::ir::{AluFlags, AluOp, AluOp::*, mask, sign_extend};
 
 /// One component of an instruction that works component by component.
@@ -15,23 +17,26 @@ pub(super) struct Kernel<'a> {
     /// An opcode with fewer operands has its last repeated.
     pub operands: [Register; 3],
     pub result: Register,
-    /// The bit sizes of the first operand and of the result.
-    pub sizes: (u8, u8),
+    /// The bit size of the first operand.
+    pub operand_size: u8,
+    pub result_size: u8,
+    /// The lanes that are left to the general arithmetic.
     pub declined: &'a mut Vec<Lane>,
 }
 
-const ONE: Bounded = (1.0, 0.0);
+const ONE: Bounded = Bounded::ONE;
 
 impl Kernel<'_> {
     pub fn run(mut self, op: AluOp, flags: AluFlags) {
-        let (size, result_size) = self.sizes;
+        let Self { operand_size: size, result_size, .. } = self;
         let signed = move |bits| sign_extend(bits, size);
         let shift = move |bits: u64| bits as u32 & u32::from(size - 1);
         let truth = move |truth: bool| Some(if truth { u64::MAX } else { 0 });
         // Numbers this small wrap neither as signed nor as unsigned ones.
         let may_wrap = !flags.intersects(AluFlags::WRAP) && op != Amul;
         let unwrapped = move |a: u64, b: u64, result: u64| {
-            (may_wrap || size >= 32 && (a | b) >> 23 == 0 && result >> 31 == 0).then_some(result)
+            let is_small = size >= 32 && (a | b) >> 23 == 0 && result >> 31 == 0;
+            if may_wrap || is_small { Some(result) } else { None }
         };
         match op.family() {
             Bcsel => self.each(|[condition, a, b]| {
@@ -81,22 +86,22 @@ impl Kernel<'_> {
             _ if result_size != 32 => self.declined.extend(self.lanes),
             Fneg => self.negation(|a| a ^ 1 << 31, Marks::FLOAT),
             Fabs => self.each(|[a, ..]| {
-                let marks = ordinary(a).map(|_| a.inherited())?;
-                Some(Scalar { bits: a.bits & mask(31), marks, ..a })
+                ordinary(a)?;
+                Some(Scalar { bits: a.bits & mask(31), marks: a.inherited(), ..a })
             }),
-            Fadd => self.float(|a, b, _| (a.0 + b.0, sum_error([(a, ONE), (b, ONE)], 32))),
-            Fsub => self.float(|a, b, _| (a.0 - b.0, sum_error([(a, ONE), (b, ONE)], 32))),
-            Fmul => self.float(|a, b, _| (a.0 * b.0, sum_error([(a, b)], 32))),
-            Ffma => self.float(|a, b, c| (a.0 * b.0 + c.0, sum_error([(a, b), (c, ONE)], 32))),
+            Fadd => self.float(|a, b, _| sum(a.value + b.value, [(a, ONE), (b, ONE)])),
+            Fsub => self.float(|a, b, _| sum(a.value - b.value, [(a, ONE), (b, ONE)])),
+            Fmul => self.float(|a, b, _| sum(a.value * b.value, [(a, b)])),
+            Ffma => self.float(|a, b, c| sum(a.value * b.value + c.value, [(a, b), (c, ONE)])),
             Fmin => self.float(|a, b, _| extreme(a, b, f64::min)),
             Fmax => self.float(|a, b, _| extreme(a, b, f64::max)),
-            Fsat => self.curve(Fsat, |x| x.clamp(0.0, 1.0)),
-            Frcp => self.curve(Frcp, |x| 1.0 / x),
-            Fsqrt => self.curve(Fsqrt, f64::sqrt),
-            Frsq => self.curve(Frsq, |x| 1.0 / f64::from(x.sqrt() as f32)),
-            Fexp2 => self.curve(Fexp2, f64::exp2),
-            Flog2 => self.curve(Flog2, f64::log2),
-            Ffloor => self.curve(Ffloor, f64::floor),
+            Fsat => self.monotonic(Fsat, |x| x.clamp(0.0, 1.0)),
+            Frcp => self.monotonic(Frcp, |x| 1.0 / x),
+            Fsqrt => self.monotonic(Fsqrt, f64::sqrt),
+            Frsq => self.monotonic(Frsq, |x| 1.0 / f64::from(x.sqrt() as f32)),
+            Fexp2 => self.monotonic(Fexp2, f64::exp2),
+            Flog2 => self.monotonic(Flog2, f64::log2),
+            Ffloor => self.monotonic(Ffloor, f64::floor),
             _ => self.declined.extend(self.lanes),
         }
     }
@@ -115,7 +120,7 @@ impl Kernel<'_> {
 
     #[inline]
     fn integer(&mut self, compute: impl Fn(u64, u64, u64) -> Option<u64>) {
-        let kept = mask(self.sizes.1);
+        let kept = mask(self.result_size);
         self.each(|[a, b, c]| {
             let marks = a.marks | b.marks | c.marks;
             if marks.contains(Marks::FLOAT) {
@@ -127,7 +132,8 @@ impl Kernel<'_> {
         });
     }
 
-    /// One operand of these can settle the result, whatever doubts the other has.
+    /// Runs `iand` or `ior`, of which one operand can settle the result whatever the taint of the
+    /// other.
     #[inline]
     fn absorbing(&mut self, compute: impl Fn(u64, u64) -> u64) {
         self.each(|[a, b, _]| {
@@ -136,13 +142,14 @@ impl Kernel<'_> {
         });
     }
 
-    /// A search follows an input through its negation.
+    /// Keeps the operand's origin, since a search follows an input through its negation.
     #[inline]
     fn negation(&mut self, negate: impl Fn(u64) -> u64, kind: Marks) {
         self.each(|[a, ..]| {
-            let is_plain = match kind == Marks::FLOAT {
-                true => ordinary(a).is_some(),
-                false => a.is_exact() && !a.marks.intersects(Marks::FLOAT | Marks::HALVES),
+            let is_plain = if kind == Marks::FLOAT {
+                ordinary(a).is_some()
+            } else {
+                a.is_exact() && !a.marks.intersects(Marks::FLOAT | Marks::HALVES)
             };
             let marks = (a.marks ^ Marks::NEGATED) | kind;
             is_plain.then(|| Scalar { bits: negate(a.bits), marks, ..a })
@@ -151,11 +158,13 @@ impl Kernel<'_> {
 
     #[inline]
     fn comparison(&mut self, holds: impl Fn(f64, f64) -> bool) {
-        let size = self.sizes.1;
+        let size = self.result_size;
         self.each(|[a, b, _]| {
             let (x, y) = (ordinary(a)?, ordinary(b)?);
-            let result = Scalar::truth(holds(x.0, y.0), size) | a.inherited() | b.inherited();
-            let is_decided = x.1 + y.1 == 0.0 || (x.0 - y.0).abs() > x.1 + y.1;
+            let result =
+                Scalar::truth(holds(x.value, y.value), size) | a.inherited() | b.inherited();
+            let error = x.error + y.error;
+            let is_decided = error == 0.0 || (x.value - y.value).abs() > error;
             Some(if is_decided { result } else { result.as_unstable() })
         });
     }
@@ -163,28 +172,35 @@ impl Kernel<'_> {
     #[inline]
     fn float(&mut self, compute: impl Fn(Bounded, Bounded, Bounded) -> Bounded) {
         self.each(|[a, b, c]| {
-            let (value, error) = compute(ordinary(a)?, ordinary(b)?, ordinary(c)?);
+            let result = compute(ordinary(a)?, ordinary(b)?, ordinary(c)?);
             let marks = (a.marks | b.marks | c.marks) & Marks::INHERITED | Marks::FLOAT;
-            let (value, error) = (value as f32, (error as f32).min(f32::INFINITY));
-            let error =
-                if a.error + b.error + c.error < f32::INFINITY { error } else { f32::INFINITY };
+            let value = result.value as f32;
+            // `min` turns a NaN into infinity.
+            let error = (result.error as f32).min(f32::INFINITY);
+            let is_stable = a.error + b.error + c.error < f32::INFINITY;
+            let error = if is_stable { error } else { f32::INFINITY };
             value.is_finite().then_some(Scalar { bits: value.to_bits().into(), error, marks })
         });
     }
 
-    /// A function of one operand that is furthest off at the ends of the operand's range.
+    /// Runs a function of one operand that is furthest off at the ends of the operand's range.
     #[inline]
-    fn curve(&mut self, family: AluOp, function: impl Fn(f64) -> f64) {
-        self.float(|(x, error), _, _| {
+    fn monotonic(&mut self, family: AluOp, function: impl Fn(f64) -> f64) {
+        self.float(|operand, _, _| {
+            let x = operand.value;
             let value = f64::from(function(x) as f32);
-            let own = own_error(family, [x, x], value, 32);
-            if error == 0.0 {
-                return (value, own);
+            let added_error = operation_error(family, [x, x], value, 32);
+            if operand.error == 0.0 {
+                return Bounded::new(value, added_error);
             }
-            let reach = error.max(x.abs() * epsilon(32));
+            let reach = operand.error.max(x.abs() * epsilon(32));
             let [low, high] = [x - reach, x + reach].map(|end| (function(end) - value).abs());
-            let is_wild = is_erratic(family, [(x, error); 2], 32) || (low + high).is_nan();
-            (value, if is_wild { f64::INFINITY } else { low.max(high) + own })
+            let is_unbounded =
+                is_ill_conditioned(family, [operand; 2], 32) || (low + high).is_nan();
+            Bounded::new(
+                value,
+                if is_unbounded { f64::INFINITY } else { low.max(high) + added_error },
+            )
         });
     }
 }
@@ -194,14 +210,21 @@ impl Kernel<'_> {
 fn ordinary(scalar: Scalar) -> Option<Bounded> {
     let value = f32::from_bits(scalar.bits as u32);
     let is_ordinary = (value.is_normal() || value == 0.0) && !scalar.has(Marks::HALVES);
-    is_ordinary.then_some((value.into(), scalar.error.into()))
+    is_ordinary.then_some(Bounded::new(value.into(), scalar.error.into()))
+}
+
+/// A value with the error of the sum of products that it is.
+#[inline]
+fn sum<const N: usize>(value: f64, products: [(Bounded, Bounded); N]) -> Bounded {
+    Bounded::new(value, sum_error(products, 32))
 }
 
 #[inline]
 fn extreme(a: Bounded, b: Bounded, choose: impl Fn(f64, f64) -> f64) -> Bounded {
-    let value = choose(a.0, b.0);
-    let [low, high] = [choose(a.0 - a.1, b.0 - b.1), choose(a.0 + a.1, b.0 + b.1)];
-    (value, (value - low).max(high - value))
+    let value = choose(a.value, b.value);
+    let low = choose(a.value - a.error, b.value - b.error);
+    let high = choose(a.value + a.error, b.value + b.error);
+    Bounded::new(value, (value - low).max(high - value))
 }
 
 #[cfg(test)]
@@ -213,7 +236,8 @@ mod tests {
     #[test]
     fn kernels_agree_with_the_general_arithmetic() {
         let names = include_str!("../../ir/tables/alu.tsv").lines().skip(1);
-        let (mut rng, mut compared) = (fastrand::Rng::with_seed(1), 0);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut compared = 0;
         for op in names.filter_map(|row| AluOp::known(row.split('\t').next()?)) {
             let info = op.info().unwrap();
             if info.inputs.len() > 3 || info.inputs[0].components != 0 || op.is_copy() {
@@ -240,36 +264,38 @@ mod tests {
                 for (index, &scalar) in scalars.iter().enumerate() {
                     registers[(Register::new(index), 0)] = scalar;
                 }
-                let (result, mut declined) = (Register::new(3), Vec::new());
+                let result = Register::new(3);
+                let mut declined = Vec::new();
                 let operands = [0, 1, 2].map(|index| Register::new(index.min(scalars.len() - 1)));
-                let sizes = (size(info.inputs[0].bits), size(info.output.bits));
-                let (registers_, declined_) = (&mut registers, &mut declined);
+                let result_size = size(info.output.bits);
                 Kernel {
-                    registers: registers_,
+                    registers: &mut registers,
                     lanes: &[0],
                     operands,
                     result,
-                    sizes,
-                    declined: declined_,
+                    operand_size: size(info.inputs[0].bits),
+                    result_size,
+                    declined: &mut declined,
                 }
                 .run(op, flags);
                 if !declined.is_empty() {
                     continue;
                 }
                 let operands = scalars.chunks(1).zip(info.inputs);
-                let operands =
-                    operands.map(|(lanes, input)| Operand { lanes, size: size(input.bits) });
+                let operands = operands
+                    .map(|(components, input)| Operand { components, size: size(input.bits) });
                 let mut general = Components::new();
                 compute(
-                    (op, flags),
-                    Shape::new(sizes.1, 1),
+                    op,
+                    flags,
+                    Shape::new(result_size, 1),
                     &Vec::from_iter(operands),
                     &mut general,
                 );
                 let (quick, general) = (registers[(result, 0)], general[0]);
                 let context = format!("{op} of {scalars:?} gives {quick:?}, not {general:?}");
                 let are_zeros = info.output.base == Base::Float
-                    && [quick, general].iter().all(|zero| to_float(zero.bits, sizes.1) == 0.0);
+                    && [quick, general].iter().all(|zero| to_float(zero.bits, result_size) == 0.0);
                 assert!(quick.bits == general.bits || are_zeros, "{context}");
                 assert_eq!(quick.inherited(), general.inherited(), "{context}");
                 let is_within = |a: f32, b: f32| a <= 2.1 * b + 1e-6;

@@ -2,11 +2,8 @@
 
 use crate::interp::decode::Register;
 use crate::interp::setup::Convention;
-use crate::interp::values::Bounded;
 use crate::ir::{Base, Role, Sampler, Tex, TexOp, tex_source_type};
 use smallvec::SmallVec;
-
-pub(crate) const ZERO: Bounded = (0.0, 0.0);
 
 /// One instruction's sources by role, worked out once for all lanes.
 pub(super) struct Lookup<'a> {
@@ -18,7 +15,10 @@ pub(super) struct Lookup<'a> {
 
 impl<'a> Lookup<'a> {
     pub fn get(&self, role: Role) -> &'a [Register] {
-        self.sources.iter().find(|source| source.0 == role).map_or(&[], |source| source.1)
+        match self.sources.iter().find(|&&(other, _)| other == role) {
+            Some(&(_, registers)) => registers,
+            None => &[],
+        }
     }
 
     pub fn is_float(&self, role: Role) -> bool {
@@ -43,21 +43,23 @@ impl<'a> Lookup<'a> {
         }
     }
 
-    /// TGSI takes the coordinates, the comparator and the level in fixed lanes of two vectors.
+    /// Gives packed sources their roles. TGSI takes the coordinates, the comparator and the level
+    /// in fixed components of two vectors.
     pub fn unpack(&mut self) {
-        let (first, second) = (self.get(Role::Backend1), self.get(Role::Backend2));
+        let first = self.get(Role::Backend1);
+        let second = self.get(Role::Backend2);
         if first.is_empty() || !self.get(Role::Coord).is_empty() {
             return;
         }
-        self.sources.retain(|source| !matches!(source.0, Role::Backend1 | Role::Backend2));
-        let count =
-            (self.sampler.dim.coordinates() + usize::from(self.sampler.array)).min(first.len());
+        self.sources.retain(|(role, _)| !matches!(role, Role::Backend1 | Role::Backend2));
+        let layers = if self.sampler.array { 1 } else { 0 };
+        let count = (self.sampler.dim.coordinates() + layers).min(first.len());
         self.sources.push((Role::Coord, &first[..count]));
         let packed = || first.chunks(1).chain(second.chunks(1));
         let compares =
             self.sampler.shadow && self.tex.op.uses_sampler() && self.tex.op != TexOp::Lod;
         let mut next = count.max(2);
-        if let Some(comparator) = packed().nth(next).filter(|_| compares) {
+        if compares && let Some(comparator) = packed().nth(next) {
             self.sources.push((Role::Comparator, comparator));
             next += 1;
         }
@@ -68,8 +70,8 @@ impl<'a> Lookup<'a> {
             _ => [Role::Projector, Role::Backend2],
         };
         for (role, source) in roles.into_iter().zip(packed().skip(next.max(3))) {
-            self.sources
-                .push((if self.get(role).is_empty() { role } else { Role::Backend2 }, source));
+            let role = if self.get(role).is_empty() { role } else { Role::Backend2 };
+            self.sources.push((role, source));
         }
     }
 }

@@ -57,13 +57,20 @@ pub(crate) struct Machine<'a> {
     pub trace: Option<&'a mut Trace>,
     /// The later snapshot has run, so what it has not reached can be taken to be gone from it.
     pub is_warm: bool,
-    pub lanes: Vec<Invocation>,
-    /// The functions in progress, each with the call that holds its arguments.
-    pub calls: Vec<(FunctionId, Option<&'a Operation>)>,
-    /// The operation in hand.
+    /// By lane.
+    pub invocations: Vec<Invocation>,
+    /// The functions in progress, the innermost last.
+    pub stack: Vec<Frame<'a>>,
+    /// The current operation.
     pub operation: OperationId,
     /// How many operations have run.
     pub time: u32,
+}
+
+pub(crate) struct Frame<'a> {
+    function: FunctionId,
+    /// The call, which holds the arguments. An entry point has none.
+    call: Option<&'a Operation>,
 }
 
 #[derive(Clone, Default)]
@@ -73,22 +80,23 @@ pub(crate) struct Invocation {
     pub number: Lane,
     pub is_discarded: bool,
     /// The block that it came from, which a trace needs to read a phi.
-    pub came_from: usize,
+    pub predecessor: usize,
+    /// How many vertices it has emitted.
     pub emitted: u32,
     /// For each stream, whether a primitive is open. Absent until the stream's first vertex.
-    pub is_open: [Option<bool>; 4],
+    pub has_open_primitive: [Option<bool>; 4],
 }
 
 impl<'a> Machine<'a> {
     pub fn run(mut self) {
         let size = self.group.size;
-        self.lanes = Vec::from_iter((0..self.trials.len() * size).map(|lane| Invocation {
+        self.invocations = Vec::from_iter((0..self.trials.len() * size).map(|lane| Invocation {
             trial: (lane / size) as u16,
             number: (lane % size) as Lane,
             ..Invocation::default()
         }));
-        self.state.prepare(self.program, self.lanes.len());
-        let mut active = Vec::from_iter(0..self.lanes.len() as Lane);
+        self.state.prepare(self.program, self.invocations.len());
+        let mut active = Vec::from_iter(0..self.invocations.len() as Lane);
         if self.program.entries.is_empty() {
             self.stop(&mut active, End::Obstacle("it has no entry point".into()));
         }
@@ -110,7 +118,7 @@ impl<'a> Machine<'a> {
 
     #[inline]
     fn invocation(&self, lane: Lane) -> &Invocation {
-        &self.lanes[usize::from(lane)]
+        &self.invocations[usize::from(lane)]
     }
 
     #[inline]
@@ -134,15 +142,16 @@ impl<'a> Machine<'a> {
     }
 
     /// An undefined value. Its bits vary, so that what replaces a defined value is soon unlike it.
-    fn garbage(&self, lane: Lane, size: u8) -> Scalar {
+    fn undefined_value(&self, lane: Lane, size: u8) -> Scalar {
         let bits = hash(self.trials[self.trial(lane)].seed) & 0x3fff_3fff_3fff_3fff;
         let bits = if size == 32 { bits >> 7 & mask(23) | 0x4200_0000 } else { bits };
         Scalar::new(bits & mask(size)).as_undefined()
     }
 
-    /// Notes that what a lane does next hangs on a scalar.
+    /// Notes that what a lane does next depends on a scalar, whose taint then goes to the whole
+    /// run.
     #[inline]
-    fn decide(&mut self, lane: Lane, scalar: Scalar) {
+    fn note_control_dependence(&mut self, lane: Lane, scalar: Scalar) {
         if scalar.is_exact() && scalar.inherited().is_empty() {
             return;
         }
@@ -156,15 +165,24 @@ impl<'a> Machine<'a> {
     }
 
     fn stop(&mut self, active: &mut Vec<Lane>, end: End) {
-        active.drain(..).for_each(|lane| self.outcome(lane).end = end.clone());
+        for lane in active.drain(..) {
+            self.outcome(lane).end = end.clone();
+        }
     }
 
-    /// Leaves in `active` the lanes that return.
+    /// The call of the function in progress.
+    fn current_call(&self) -> Option<&'a Operation> {
+        self.stack.last()?.call
+    }
+
+    /// Runs a function, and leaves in `active` the lanes that return from it.
     fn call(&mut self, function: FunctionId, call: Option<&'a Operation>, active: &mut Vec<Lane>) {
-        if self.calls.len() >= MAX_CALL_DEPTH || self.calls.iter().any(|call| call.0 == function) {
-            return self.stop(active, End::Obstacle("its calls recurse or nest too deeply".into()));
+        let recurses = self.stack.iter().any(|frame| frame.function == function);
+        if recurses || self.stack.len() >= MAX_CALL_DEPTH {
+            self.stop(active, End::Obstacle("its calls recurse or nest too deeply".into()));
+            return;
         }
-        self.calls.push((function, call));
+        self.stack.push(Frame { function, call });
         self.forget_locals(function, active);
         let blocks = &self.program.bodies[function];
         let mut waiting = vec![Vec::new(); blocks.len()];
@@ -177,10 +195,10 @@ impl<'a> Machine<'a> {
             while let Some(block) = blocks.get(position) {
                 if !waiting[position].is_empty() {
                     std::mem::swap(active, &mut waiting[position]);
-                    self.block(position, block, active, &mut waiting, &mut returned);
+                    self.run_block(position, block, active, &mut waiting, &mut returned);
                     active.clear();
                 }
-                position = match block.closes {
+                position = match block.closed_loop {
                     Some(header) if !waiting[header].is_empty() => header,
                     _ => position + 1,
                 };
@@ -188,10 +206,11 @@ impl<'a> Machine<'a> {
         }
         active.append(&mut returned);
         active.sort_unstable();
-        self.calls.pop();
+        self.stack.pop();
     }
 
-    fn block(
+    /// Runs a block, and moves its lanes on to the blocks that they wait at next, or to `returned`.
+    fn run_block(
         &mut self,
         position: usize,
         block: &Block,
@@ -200,7 +219,7 @@ impl<'a> Machine<'a> {
         returned: &mut Vec<Lane>,
     ) {
         active.sort_unstable();
-        self.spend(block.operations.len() + 1, active);
+        self.charge_steps(block.operations.len() + 1, active);
         for id in block.operations.clone().map(OperationId::new) {
             if active.is_empty() {
                 return;
@@ -208,21 +227,22 @@ impl<'a> Machine<'a> {
             let operation = &self.program.operations[id];
             self.state.coverage[id].has_run = true;
             if operation.is_needed || self.trace.is_some() {
-                (self.operation, self.time) = (id, self.time + 1);
+                self.operation = id;
+                self.time += 1;
                 self.step(operation, active);
             }
         }
         self.move_into_phis(position, block, active);
         match block.exit {
             Exit::Goto(next) => waiting[next].append(active),
-            Exit::Branch(taken, other) => {
+            Exit::Branch { if_true, if_false } => {
                 let id = OperationId::new(block.operations.end - 1);
                 let condition = self.program.operations[id].operands[0][0];
-                self.cover(id, 0, condition, active);
+                self.record_coverage(id, 0, condition, active);
                 for &lane in active.iter() {
                     let condition = self.get(condition, lane);
-                    self.decide(lane, condition);
-                    waiting[if condition.bits != 0 { taken } else { other }].push(lane);
+                    self.note_control_dependence(lane, condition);
+                    waiting[if condition.bits != 0 { if_true } else { if_false }].push(lane);
                 }
             }
             Exit::Return => returned.append(active),
@@ -231,16 +251,18 @@ impl<'a> Machine<'a> {
     }
 
     /// Charges each lane's trial, and drops the lanes of those that need not or may not go on.
-    fn spend(&mut self, steps: usize, active: &mut Vec<Lane>) {
+    fn charge_steps(&mut self, steps: usize, active: &mut Vec<Lane>) {
         if self.world.places.len() > MAX_PLACES
             || self.state.storage.is_full()
             || self.state.paths.is_full()
         {
-            return self.stop(active, End::OutOfMemory);
+            self.stop(active, End::OutOfMemory);
+            return;
         }
         let gives_up = self.side == Side::Before && self.trace.is_none();
         active.retain(|&lane| {
-            let outcome = &mut self.outcomes[usize::from(self.lanes[usize::from(lane)].trial)];
+            let outcome =
+                &mut self.outcomes[usize::from(self.invocations[usize::from(lane)].trial)];
             if outcome.end != End::Finished {
                 return false;
             }
@@ -262,11 +284,11 @@ impl<'a> Machine<'a> {
         let mut values = SmallVec::<[Scalar; 16]>::new();
         for &lane in active {
             values.clear();
-            values.extend(block.moves.iter().map(|&(_, source)| self.get(source, lane)));
-            for (&(phi, _), &value) in block.moves.iter().zip(&values) {
-                self.set(phi, lane, value);
+            values.extend(block.moves.iter().map(|copy| self.get(copy.source, lane)));
+            for (copy, &value) in block.moves.iter().zip(&values) {
+                self.set(copy.phi, lane, value);
             }
-            self.lanes[usize::from(lane)].came_from = position;
+            self.invocations[usize::from(lane)].predecessor = position;
         }
     }
 
@@ -281,17 +303,19 @@ impl<'a> Machine<'a> {
         let results = &operation.results;
         match &operation.action {
             Action::Rename | Action::Phi | Action::Branch => {}
-            Action::Nothing => self.give(operation, active, |_, _, _| Scalar::ZERO),
+            Action::Nothing => self.set_results(operation, active, |_, _, _| Scalar::ZERO),
             Action::Undefined => {
                 let size = self.program.size(results[0]);
-                self.give(operation, active, |machine, lane, _| machine.garbage(lane, size));
+                self.set_results(operation, active, |machine, lane, _| {
+                    machine.undefined_value(lane, size)
+                });
             }
             Action::Forward(source) => {
-                self.copy_in(operation, Some(&operation.operands[*source]), active)
+                self.forward(operation, Some(&operation.operands[*source]), active)
             }
             Action::Parameter(index) => {
-                let argument = self.calls.last().and_then(|call| call.1?.operands.get(*index));
-                self.copy_in(operation, argument, active);
+                let argument = self.current_call().and_then(|call| call.operands.get(*index));
+                self.forward(operation, argument, active);
             }
             Action::Alu(op, flags) => self.alu(operation, *op, *flags, active),
             Action::Deref => self.deref(operation, active),
@@ -301,10 +325,18 @@ impl<'a> Machine<'a> {
             Action::BufferAddress => self.buffer_address(operation, active),
             Action::Texture => self.sample(operation, active),
             Action::ImageSize => self.image_size(operation, active),
-            Action::System(value) => self.give(operation, active, |machine, lane, component| {
-                let definition = machine.program.registers[results[component]];
-                machine.system_value(lane, *value, component, definition.size, definition.purpose)
-            }),
+            Action::System(value) => {
+                self.set_results(operation, active, |machine, lane, component| {
+                    let definition = machine.program.registers[results[component]];
+                    machine.system_value(
+                        lane,
+                        *value,
+                        component,
+                        definition.size,
+                        definition.purpose,
+                    )
+                })
+            }
             Action::Barycentric(interpolation) => {
                 self.barycentric(operation, *interpolation, active)
             }
@@ -316,21 +348,21 @@ impl<'a> Machine<'a> {
             Action::Discard { demotes } => self.discard(operation, *demotes, active),
             Action::IsHelper => {
                 let size = self.program.size(results[0]);
-                self.give(operation, active, |machine, lane, _| {
+                self.set_results(operation, active, |machine, lane, _| {
                     Scalar::truth(machine.invocation(lane).is_discarded, size)
                 });
             }
             Action::EmitVertex => self.emit_vertex(operation, active),
             Action::EndPrimitive => self.end_primitive(operation, active),
             Action::Function { per_invocation } => {
-                self.function(operation, *per_invocation, active)
+                self.unknown_function(operation, *per_invocation, active)
             }
-            Action::Effect => self.effect(operation, active),
+            Action::Effect => self.unknown_effect(operation, active),
             Action::Call(function) => self.call(*function, Some(operation), active),
-            Action::Input => self.input(operation, active),
-            Action::Pointer(pointee) => self.outside_pointer(operation, pointee, active),
+            Action::Input => self.excerpt_input(operation, active),
+            Action::Pointer(pointee) => self.excerpt_pointer(operation, pointee, active),
             Action::Rounded => self.rounded_constant(operation, active),
-            Action::Result(base) => self.result(operation, *base, active),
+            Action::Result(base) => self.excerpt_result(operation, *base, active),
             Action::Obstacle(cause) => self.stop(active, End::Obstacle(cause.clone())),
         }
     }
@@ -343,7 +375,7 @@ impl<'a> Machine<'a> {
 
     /// Sets each wanted component of the result in each lane.
     #[inline]
-    fn give(
+    fn set_results(
         &mut self,
         operation: &Operation,
         active: &[Lane],
@@ -359,8 +391,8 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn copy_in(&mut self, operation: &Operation, source: Option<&Vector>, active: &[Lane]) {
-        self.give(operation, active, |machine, lane, component| {
+    fn forward(&mut self, operation: &Operation, source: Option<&Vector>, active: &[Lane]) {
+        self.set_results(operation, active, |machine, lane, component| {
             // A pointer has one register, whatever its shape.
             match source.and_then(|source| source.get(component).or(source.first())) {
                 Some(&register) => machine.get(register, lane),

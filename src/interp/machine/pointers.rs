@@ -1,7 +1,4 @@
 //! Runs derefs and copies.
-//!
-//! A pointer is a path through a type, in which array indices are left open, and the number of the
-//! element that those indices select. Only the number differs from lane to lane.
 
 use super::Machine;
 use crate::interp::decode::Operation;
@@ -9,12 +6,27 @@ use crate::interp::state::{
     Address, AddressForm, End, Lane, Path, PathId, PathStep, Paths, Pointer,
 };
 use crate::interp::values::{Marks, Purpose, Scalar, bits_and_taint};
-use crate::interp::world::{Area, Object, ObjectId, Root, Segment, SlotVariant, SystemValue};
+use crate::interp::world::{
+    Alias, Area, Object, ObjectId, Root, Segment, SlotVariant, SystemValue, VECTOR_STRIDE,
+};
 use crate::ir::{ArrayIndex, Deref, Link, Mode, Numeric, Type, VarId, sign_extend};
+use smol_str::format_smolstr;
 use std::sync::Arc;
 
 /// Two types can print alike, so a struct may seem to contain itself.
 const MAX_DEPTH: usize = 32;
+
+/// The most parts that a copy takes of one array.
+const MAX_PARTS: u32 = 1 << 19;
+
+/// A part of a `copy_deref` that is still to be done.
+#[derive(Clone, Copy)]
+struct PendingCopy {
+    /// The target, and then the source.
+    ends: [Pointer; 2],
+    /// How many of their wildcards have been replaced by indices.
+    filled: usize,
+}
 
 impl Machine<'_> {
     pub(super) fn deref(&mut self, operation: &Operation, active: &[Lane]) {
@@ -22,12 +34,16 @@ impl Machine<'_> {
         let result = operation.results[0];
         if let Link::Var(id) = deref.link {
             let pointer = Pointer { path: self.variable_path(id), element: 0 }.scalar();
-            return active.iter().for_each(|&lane| self.set(result, lane, pointer));
+            for &lane in active {
+                self.set(result, lane, pointer);
+            }
+            return;
         }
+        // The previous lane's parent path, and the path that the deref leads to from there.
         let mut last: Option<(PathId, Option<PathId>)> = None;
         for &lane in active {
             let parent = self.get(operation.operands[0][0], lane);
-            let (index, doubts) = match (&deref.link, operation.operands.get(1)) {
+            let (index, taint) = match (&deref.link, operation.operands.get(1)) {
                 (
                     Link::Array(ArrayIndex::Literal(n)) | Link::PtrAsArray(ArrayIndex::Literal(n)),
                     _,
@@ -39,29 +55,27 @@ impl Machine<'_> {
                 _ => (0, Scalar::ZERO),
             };
             let pointer = match Pointer::of(parent) {
-                Some(at) => {
-                    if last.is_none_or(|(path, _)| path != at.path) {
-                        last = Some((at.path, self.next_path(at.path, deref)));
-                    }
-                    self.follow(at, last.and_then(|last| last.1), deref, index)
+                Some(parent) => {
+                    let next = match last {
+                        Some((path, next)) if path == parent.path => next,
+                        _ => self.next_path(parent.path, deref),
+                    };
+                    last = Some((parent.path, next));
+                    self.follow(parent, next, deref, index)
                 }
                 None => {
                     let parts =
                         operation.operands[0].iter().map(|&register| self.get(register, lane));
-                    let (bits, doubts) = bits_and_taint(parts);
-                    self.cast(
-                        Root::Cast(deref.mode, bits, deref.ty.uncounted()),
-                        deref.mode,
-                        &deref.ty,
-                    )
-                    .depending_on(doubts)
+                    let (bits, taint) = bits_and_taint(parts);
+                    let root = Root::Cast(deref.mode, bits, deref.ty.uncounted());
+                    self.cast(root, deref.mode, &deref.ty).depending_on(taint)
                 }
             };
-            self.set(result, lane, pointer.depending_on(parent).depending_on(doubts));
+            self.set(result, lane, pointer.depending_on(parent).depending_on(taint));
         }
     }
 
-    pub(super) fn outside_pointer(
+    pub(super) fn excerpt_pointer(
         &mut self,
         operation: &Operation,
         (mode, ty): &(Mode, Type),
@@ -69,7 +83,9 @@ impl Machine<'_> {
     ) {
         let root = Root::of_excerpt(&self.program.instr(operation).name(), *mode);
         let pointer = self.cast(root, *mode, ty);
-        active.iter().for_each(|&lane| self.set(operation.results[0], lane, pointer));
+        for &lane in active {
+            self.set(operation.results[0], lane, pointer);
+        }
     }
 
     fn variable_path(&mut self, id: VarId) -> PathId {
@@ -86,7 +102,8 @@ impl Machine<'_> {
         path
     }
 
-    /// Gives nothing where the deref sees the memory as another type.
+    /// The path that a deref leads to. Gives nothing where the deref sees the memory as another
+    /// type.
     fn next_path(&mut self, parent: PathId, deref: &Deref) -> Option<PathId> {
         let paths = &mut self.state.paths;
         match &deref.link {
@@ -102,17 +119,28 @@ impl Machine<'_> {
         }
     }
 
-    fn follow(&mut self, at: Pointer, next: Option<PathId>, deref: &Deref, index: i64) -> Scalar {
+    fn follow(
+        &mut self,
+        pointer: Pointer,
+        next: Option<PathId>,
+        deref: &Deref,
+        index: i64,
+    ) -> Scalar {
         match (&deref.link, next) {
-            (Link::Array(_), Some(child)) => self.state.paths.element(at, child, index).scalar(),
-            (Link::PtrAsArray(_), _) if at.is_in_bounds() => {
-                Pointer { element: at.element.wrapping_add(index as u64), ..at }.scalar()
+            (Link::Array(_), Some(child)) => {
+                self.state.paths.element(pointer, child, index).scalar()
             }
-            (_, Some(path)) => Pointer { path, ..at }.scalar(),
+            (Link::PtrAsArray(_), _) if pointer.is_in_bounds() => {
+                Pointer { element: pointer.element.wrapping_add(index as u64), ..pointer }.scalar()
+            }
+            (_, Some(path)) => Pointer { path, ..pointer }.scalar(),
             // Memory that is reached as two types is not known to be the same.
             (_, None) => {
-                let root =
-                    Root::Reinterpreted(self.object_of(at.path), at.element, deref.ty.uncounted());
+                let root = Root::Reinterpreted(
+                    self.object_of(pointer.path),
+                    pointer.element,
+                    deref.ty.uncounted(),
+                );
                 self.cast(root, deref.mode, &deref.ty) | Marks::UNPAIRED
             }
         }
@@ -139,17 +167,19 @@ impl Machine<'_> {
                 self.world.object(Object::System(self.binding.stage, value), Area::System)
             }
             _ => {
-                let (mut root, mut segments) = (path.root.clone(), path.segments.clone());
+                let mut root = path.root.clone();
+                let mut segments = path.segments.clone();
                 // A member of a block that has no name is the variable that it will be split into.
-                if let (Root::Named { name, twin, .. }, Some(Segment::Member(member))) =
+                if let (Root::Named { name, ordinal, .. }, Some(Segment::Member(member))) =
                     (&mut root, segments.first())
                     && name.is_empty()
                 {
-                    (*name, *twin) = (smol_str::format_smolstr!(".{member}"), 0);
+                    *name = format_smolstr!(".{member}");
+                    *ordinal = 0;
                     segments.remove(0);
                 }
-                let contents = (self.binding.area(path.mode, &path.ty), path.vector());
-                self.binding.typed(self.world, (root, segments), contents, variable)
+                let area = self.binding.area(path.mode, &path.ty);
+                self.binding.typed_object(self.world, root, segments, area, path.vector(), variable)
             }
         };
         if let Some(owner) = variable.and_then(|variable| variable.owner) {
@@ -160,85 +190,83 @@ impl Machine<'_> {
     }
 
     pub(super) fn pointer_address(&mut self, scalar: Scalar) -> Address {
-        let Some(at) = Pointer::of(scalar).filter(|at| at.is_in_bounds()) else {
-            return Address::nowhere();
+        let Some(pointer) = Pointer::of(scalar).filter(|pointer| pointer.is_in_bounds()) else {
+            return Address::invalid();
         };
-        let object = self.object_of(at.path);
-        let path = &self.state.paths.table[at.path];
-        let Some(numeric) = path.vector() else { return Address::nowhere() };
-        let index = if path.is_component { at.element } else { at.element * 16 };
-        let address = |index, form| Address { object, index, form, base: Some(numeric.base) };
-        match &path.slots {
-            _ if path.mode == Mode::System => {
-                address(index / 16 * u64::from(numeric.rows) + index % 16, AddressForm::System)
-            }
-            None => address(index, AddressForm::Components),
-            Some(layout) => {
-                let (vertex, word) = layout.word(index / 16, index % 16);
-                let (output, is_wide) = (path.mode == Mode::ShaderOut, numeric.bits == 64);
-                let has_own_name = !layout.variable.name.contains('#') && !is_wide;
-                let slots = self.slots_address(
-                    output,
-                    SlotVariant::Usual,
-                    vertex,
-                    word,
-                    Some(numeric.base),
-                );
-                for component in (0..u64::from(numeric.rows) - index % 16).filter(|_| has_own_name)
-                {
-                    let cell = self.slot_cell(slots, component, numeric.bits, Purpose::Unknown);
-                    self.world.alias(cell.place, (object, index + component));
-                }
-                slots
+        let object = self.object_of(pointer.path);
+        let path = &self.state.paths.table[pointer.path];
+        let Some(numeric) = path.vector() else { return Address::invalid() };
+        let index =
+            if path.is_component { pointer.element } else { pointer.element * VECTOR_STRIDE };
+        let vector = index / VECTOR_STRIDE;
+        let first = index % VECTOR_STRIDE;
+        let base = Some(numeric.base);
+        if path.mode == Mode::System {
+            let index = vector * u64::from(numeric.rows) + first;
+            return Address { object, index, form: AddressForm::System, base };
+        }
+        let Some(layout) = &path.slots else { return Address::of_components(object, index, base) };
+        let (vertex, word) = layout.word(vector, first);
+        let output = path.mode == Mode::ShaderOut;
+        let lends_name = !layout.variable.name.contains('#') && numeric.bits != 64;
+        let address = self.slots_address(output, SlotVariant::Usual, vertex, word, base);
+        if lends_name {
+            for component in 0..u64::from(numeric.rows) - first {
+                let cell = self.slot_cell(address, component, numeric.bits, Purpose::Unknown);
+                self.world.alias(cell.place, Alias { object, index: index + component });
             }
         }
+        address
     }
 
     /// Copies vector by vector. A struct member that no deref names cannot be observed.
     pub(super) fn copy(&mut self, operation: &Operation, active: &[Lane]) {
-        let mut stopped = Vec::new();
+        let mut running = Vec::new();
         for &lane in active.iter() {
             let [to, from] = [0, 1].map(|source| self.get(operation.operands[source][0], lane));
-            self.decide(lane, to);
+            self.note_control_dependence(lane, to);
             let (Some(target), Some(source)) = (Pointer::of(to), Pointer::of(from)) else {
                 self.outcome(lane).end =
                     End::Obstacle("a copy through a plain address is not modelled".into());
                 continue;
             };
-            let mut pending = vec![([target, source], 0)];
-            stopped.clear();
-            stopped.push(lane);
-            while let Some((ends, filled)) = pending.pop().filter(|_| !stopped.is_empty()) {
+            let mut pending = vec![PendingCopy { ends: [target, source], filled: 0 }];
+            // The lane leaves this list once its trial may not go on.
+            running.clear();
+            running.push(lane);
+            while !running.is_empty()
+                && let Some(copy) = pending.pop()
+            {
                 let count = pending.len();
-                match self.parts(ends, filled, &mut pending) {
+                match self.split_copy(copy, &mut pending) {
                     Some(numeric) => {
-                        self.copy_vector(lane, ends.map(Pointer::scalar), numeric, from)
+                        self.copy_vector(lane, copy.ends.map(Pointer::scalar), numeric, from)
                     }
                     None => pending[count..].reverse(),
                 }
-                self.spend(1 + pending.len() - count, &mut stopped);
+                self.charge_steps(1 + pending.len() - count, &mut running);
             }
         }
     }
 
-    /// Adds the parts of a copy, of which `filled` wildcards are settled, unless it is of a vector.
-    fn parts(
+    /// Adds the parts of a copy to `parts`. A copy of one vector has none, and gives its type
+    /// instead.
+    fn split_copy(
         &mut self,
-        ends: [Pointer; 2],
-        filled: usize,
-        parts: &mut Vec<([Pointer; 2], usize)>,
+        PendingCopy { ends, filled }: PendingCopy,
+        parts: &mut Vec<PendingCopy>,
     ) -> Option<Numeric> {
-        const MAX_PARTS: u32 = 1 << 19;
         let paths = &mut self.state.paths;
         let wildcards = ends.map(|end| paths.table[end.path].wildcards.get(filled).copied());
         let path = &paths.table[ends[0].path];
-        if let [Some((length, to_stride)), Some((_, from_stride))] = wildcards {
-            for index in 0..u64::from(length.min(MAX_PARTS)) {
+        if let [Some(to), Some(from)] = wildcards {
+            for index in 0..u64::from(to.length.min(MAX_PARTS)) {
                 let moved = |end: Pointer, stride: u64| Pointer {
                     element: end.element.saturating_add(index.saturating_mul(stride)),
                     ..end
                 };
-                parts.push(([moved(ends[0], to_stride), moved(ends[1], from_stride)], filled + 1));
+                let ends = [moved(ends[0], to.stride), moved(ends[1], from.stride)];
+                parts.push(PendingCopy { ends, filled: filled + 1 });
             }
         } else if let Some(numeric) = path.vector() {
             return Some(Numeric {
@@ -248,10 +276,8 @@ impl Machine<'_> {
         } else if let Some(length) = path.length() {
             let children = ends.map(|end| paths.child(end.path, PathStep::Element, None));
             for index in 0..length.min(MAX_PARTS) {
-                parts.push((
-                    [0, 1].map(|end| paths.element(ends[end], children[end], index.into())),
-                    filled,
-                ));
+                let ends = [0, 1].map(|end| paths.element(ends[end], children[end], index.into()));
+                parts.push(PendingCopy { ends, filled });
             }
         } else if path.segments.len() < MAX_DEPTH {
             // The counter of an array does not say which of the structs of a name it holds.
@@ -262,7 +288,7 @@ impl Machine<'_> {
                     path: paths.child(end.path, PathStep::Member(name.clone()), Some(ty)),
                     ..end
                 };
-                parts.push((ends.map(member), filled));
+                parts.push(PendingCopy { ends: ends.map(member), filled });
             }
         }
         None
@@ -273,15 +299,16 @@ impl Machine<'_> {
         lane: Lane,
         [to, from]: [Scalar; 2],
         numeric: Numeric,
-        doubts: Scalar,
+        taint: Scalar,
     ) {
-        let (target, source) = (self.pointer_address(to), self.pointer_address(from));
-        let (purpose, point) =
-            (Purpose::of(Some(numeric.base)), self.variable_point(from, None, lane));
+        let target = self.pointer_address(to);
+        let source = self.pointer_address(from);
+        let purpose = Purpose::of(Some(numeric.base));
+        let point = self.variable_point(from, None, lane);
         for component in 0..u64::from(numeric.rows) {
             let value = self
                 .load(lane, source, component, numeric.bits, purpose, point)
-                .depending_on(doubts);
+                .depending_on(taint);
             self.trace_copy(lane, value);
             self.store(lane, target, component, numeric.bits, value);
         }

@@ -4,7 +4,7 @@ use super::Machine;
 use crate::interp::decode::{Operation, Vector};
 use crate::interp::state::{Lane, Pointer};
 use crate::interp::values::{Purpose, Scalar, ValueType, bits_and_taint};
-use crate::interp::world::{Area, Object, PlaceId, PlaceKey};
+use crate::interp::world::{Area, Object, PlaceId, PlaceKey, VECTOR_STRIDE};
 use crate::ir::{Dim, Key, mask};
 
 /// How many layers an array has.
@@ -23,52 +23,44 @@ pub(super) enum Reference<'a> {
 }
 
 impl Machine<'_> {
-    /// A resource is a place, though it holds nothing. There is none past the end of an array.
+    /// The resource that a lane refers to, and the reference's taint. A resource is a place, though
+    /// it holds nothing. There is none past the end of an array.
     pub(super) fn resource(
         &mut self,
         reference: Reference,
         lane: Lane,
     ) -> (Option<PlaceId>, Scalar) {
-        let (object, element, doubts) = match reference {
+        let (object, element, taint) = match reference {
             Reference::Source(source) => match Pointer::of(self.get(source[0], lane)) {
                 Some(pointer) if !pointer.is_in_bounds() => {
                     return (None, Scalar::ZERO.as_undefined());
                 }
                 Some(pointer) => {
-                    let doubts = Scalar::ZERO.depending_on(self.get(source[0], lane));
-                    (self.object_of(pointer.path), pointer.element, doubts)
+                    let taint = Scalar::ZERO.depending_on(self.get(source[0], lane));
+                    (self.object_of(pointer.path), pointer.element, taint)
                 }
                 None => {
-                    let (bits, doubts) =
+                    let (bits, taint) =
                         bits_and_taint(source.iter().map(|&register| self.get(register, lane)));
-                    (self.world.object(Object::Handle(bits), Area::Uniform), 0, doubts)
+                    (self.world.object(Object::Handle(bits), Area::Uniform), 0, taint)
                 }
             },
             Reference::Unit { first, offset, is_image } => {
                 let offset = offset.map_or(Scalar::ZERO, |offset| self.get(offset[0], lane));
-                let (unit, doubts) =
-                    (first.wrapping_add(offset.bits as u32), Scalar::ZERO.depending_on(offset));
-                match self.binding.variable_at(unit, is_image) {
-                    Some((variable, element)) => {
-                        (self.binding.variable(self.world, variable), element, doubts)
-                    }
-                    None => (
-                        self.world.object(
-                            Object::Unit { stage: self.binding.stage, is_image, unit },
-                            Area::Uniform,
-                        ),
-                        0,
-                        doubts,
-                    ),
+                let unit = first.wrapping_add(offset.bits as u32);
+                let taint = Scalar::ZERO.depending_on(offset);
+                if let Some((variable, element)) = self.binding.variable_at(unit, is_image) {
+                    (self.binding.variable(self.world, variable), element, taint)
+                } else {
+                    let object = Object::Unit { stage: self.binding.stage, is_image, unit };
+                    (self.world.object(object, Area::Uniform), 0, taint)
                 }
             }
         };
         // The last component keeps a resource apart from the handle that the same variable holds.
-        let place = self.world.place(
-            PlaceKey::new(object, element * 16 + 15),
-            ValueType::guessed(Purpose::Handle, 64),
-        );
-        (Some(place), doubts | self.reach(object))
+        let key = PlaceKey::new(object, element * VECTOR_STRIDE + (VECTOR_STRIDE - 1));
+        let place = self.world.place(key, ValueType::guessed(Purpose::Handle, 64));
+        (Some(place), taint | self.reach(object))
     }
 
     /// Resolves a reference in each lane, though most often it is the same in all.
@@ -81,19 +73,17 @@ impl Machine<'_> {
             Reference::Source(source) | Reference::Unit { offset: Some(source), .. } => &source[..],
             Reference::Unit { .. } => &[],
         };
-        let mut found = Vec::with_capacity(active.len());
+        let mut resources = Vec::with_capacity(active.len());
         for (position, &lane) in active.iter().enumerate() {
-            let is_alike = |other: Lane| {
+            let has_same_operands = |other: Lane| {
                 source.iter().all(|&register| self.get(register, other) == self.get(register, lane))
             };
-            let is_repeat = position > 0 && is_alike(active[position - 1]);
-            found.push(if is_repeat {
-                found[position - 1]
-            } else {
-                self.resource(reference, lane)
-            });
+            let is_repeat = position > 0 && has_same_operands(active[position - 1]);
+            let resource =
+                if is_repeat { resources[position - 1] } else { self.resource(reference, lane) };
+            resources.push(resource);
         }
-        found
+        resources
     }
 
     pub(super) fn image_reference<'o>(&self, operation: &'o Operation) -> Reference<'o> {
@@ -108,10 +98,11 @@ impl Machine<'_> {
     }
 
     pub(super) fn image(&mut self, operation: &Operation, lane: Lane) -> Option<PlaceId> {
-        self.resource(self.image_reference(operation), lane).0
+        let (image, _) = self.resource(self.image_reference(operation), lane);
+        image
     }
 
-    /// In texels, at the first level.
+    /// A resource's size in texels, at the first level.
     pub(super) fn extent(&self, resource: PlaceId, dim: Dim) -> [u64; 3] {
         let hash = self.world.places[resource].hash;
         let width = 16 << (hash & 1);
@@ -125,18 +116,22 @@ impl Machine<'_> {
         let dim = intrinsic
             .and_then(|intrinsic| Dim::known(intrinsic.text(Key::ImageDim)?))
             .unwrap_or(Dim::Two);
-        let axes = if dim == Dim::Cube { 2 } else { dim.coordinates() };
-        for (&lane, (image, doubts)) in active.iter().zip(images) {
+
+        for (&lane, (image, taint)) in active.iter().zip(images) {
             for (axis, &register) in operation.results.iter().enumerate() {
-                let length = image.map_or(0, |image| {
-                    if axis < axes { self.extent(image, dim)[axis] } else { LAYERS }
-                });
-                self.set(
-                    register,
-                    lane,
-                    Scalar::new(length & mask(self.program.size(register))).depending_on(doubts),
-                );
+                let length = match image {
+                    Some(image) if axis < size_axes(dim) => self.extent(image, dim)[axis],
+                    Some(_) => LAYERS,
+                    None => 0,
+                };
+                let length = Scalar::new(length & mask(self.program.size(register)));
+                self.set(register, lane, length.depending_on(taint));
             }
         }
     }
+}
+
+/// How many components of a size query come before the number of layers.
+pub(super) fn size_axes(dim: Dim) -> usize {
+    if dim == Dim::Cube { 2 } else { dim.coordinates() }
 }

@@ -1,8 +1,8 @@
-//! System values. Passes build some from others, so they have to agree with each other.
+//! Computes system values. Passes build some from others, so they have to agree with each other.
 
 use super::Machine;
 use crate::interp::drivers::{Scope, neutral_value};
-use crate::interp::state::Lane;
+use crate::interp::state::{ALL_BYTES, Lane};
 use crate::interp::values::{Marks, Purpose, Scalar, ValueType};
 use crate::interp::world::{Area, Object, PlaceKey, SystemValue};
 use crate::ir::{Base, from_float, mask, to_float};
@@ -19,7 +19,8 @@ impl Machine<'_> {
         size: u8,
         purpose: Purpose,
     ) -> Scalar {
-        let (group, axis) = (self.group, component.min(2));
+        let group = self.group;
+        let axis = component.min(2);
         let number = u64::from(self.invocation(lane).number);
         let mut marks = Marks::empty();
         if self.setup.scope == Some(Scope::SystemValues) && self.side == Side::Before {
@@ -55,20 +56,20 @@ impl Machine<'_> {
                 marks |= self.system_input_marks(value);
                 number
             }
-            SubgroupSize => group.stated_subgroup.into(),
+            SubgroupSize => group.api_subgroup_size.into(),
             SubgroupInvocation => self.subgroup_invocation(lane),
             SubgroupId => self.local_index(lane) / u64::from(group.subgroup),
             NumSubgroups => group.volume().div_ceil(group.subgroup.into()),
             EqMask | GeMask | GtMask | LeMask | LtMask => {
-                let own = 1 << self.subgroup_invocation(lane);
+                let bit = 1 << self.subgroup_invocation(lane);
                 let all = match value {
-                    EqMask => own,
-                    LtMask => own - 1,
-                    LeMask => own | (own - 1),
-                    GeMask => !(own - 1),
-                    _ => !(own | (own - 1)),
+                    EqMask => bit,
+                    LtMask => bit - 1,
+                    LeMask => bit | (bit - 1),
+                    GeMask => !(bit - 1),
+                    _ => !(bit | (bit - 1)),
                 };
-                (all & mask(group.stated_subgroup.min(64) as u8))
+                (all & mask(group.api_subgroup_size.min(64) as u8))
                     .unbounded_shr(component as u32 * u32::from(size))
             }
             VertexIdZeroBase => input(self, value, 0) + number,
@@ -79,13 +80,8 @@ impl Machine<'_> {
                 from_float(if input(self, FrontFace, 0) != 0 { 1.0 } else { -1.0 }, size)
             }
             FragCoordZ | FragCoordW => {
-                return self.system_input(
-                    lane,
-                    FragCoord,
-                    if value == FragCoordZ { 2 } else { 3 },
-                    size,
-                    purpose,
-                );
+                let component = if value == FragCoordZ { 2 } else { 3 };
+                return self.system_input(lane, FragCoord, component, size, purpose);
             }
             FragCoord | PixelCoord if component < 2 => {
                 let moved = to_float(input(self, FragCoord, component), 32)
@@ -129,37 +125,29 @@ impl Machine<'_> {
         };
         // Passes bring these in and drop them without any change of interface.
         let is_ambient = value.is_offset() || value == LocalInvocationIndex;
-        let object = self.world.object_with(
-            Object::System(self.binding.stage, value),
-            Area::System,
-            |info| {
-                info.is_known = [is_ambient; 2];
-            },
-        );
+        let object = Object::System(self.binding.stage, value);
+        let object =
+            self.world.object_with(object, Area::System, |info| info.is_known = [is_ambient; 2]);
         let place = self.world.place(PlaceKey::new(object, component as u64), kind);
         let kind = self.world.places[place].kind;
-        let scalar = self.read(lane, place, 0xf);
+        let scalar = self.read(lane, place, ALL_BYTES);
         let scalar = if is_ambient { Scalar::new(scalar.bits) } else { scalar };
         match kind.base {
-            Base::Uint | Base::Int if size > 1 => {
-                Scalar { bits: scalar.bits & mask(size), ..scalar }
-            }
+            Base::Uint | Base::Int if size > 1 => scalar.truncated(size),
             base => scalar.resized(base, kind.size, size),
         }
     }
 
     /// A trial that is only part of a workgroup starts at an index that is an input.
     fn local_index(&mut self, lane: Lane) -> u64 {
-        let (group, number) = (self.group, u64::from(self.invocation(lane).number));
-        let groups = group.volume() / group.size as u64;
-        if group.is_whole
-            || groups <= 1
-            || group.has_collectives && group.size < group.subgroup as usize
-        {
+        let group = self.group;
+        let number = u64::from(self.invocation(lane).number);
+        let is_partial_subgroup = group.has_collectives && group.size < group.subgroup as usize;
+        if group.is_whole || group.trials_per_workgroup() <= 1 || is_partial_subgroup {
             return number;
         }
-        let first = self.system_input(lane, LocalInvocationIndex, 0, 32, Purpose::Unknown).bits;
-        first / group.size as u64 % groups * group.size as u64 + number
+        let input = self.system_input(lane, LocalInvocationIndex, 0, 32, Purpose::Unknown);
+        group.first_index(input.bits) + number
     }
 
     fn local_id(&mut self, lane: Lane, axis: usize) -> u64 {

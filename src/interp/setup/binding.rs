@@ -4,28 +4,36 @@
 //! component, and other uniforms by offset. A slot or an offset that a named variable covers is
 //! that variable.
 
+use super::conventions::Convention;
 use super::layout::{Layout, UniformUnit};
 use super::survey::{
-    clashing_varyings, common_shared_variables, common_varyings, count_uniforms,
+    StructMembers, clashing_varyings, common_shared_variables, common_varyings, count_uniforms,
     counts_uniforms_in_words, has_lowered_uniforms, have_same_initializers, is_varying,
     new_system_values, struct_members, uniform_layouts,
 };
 use crate::interp::decode::{Interpolation, Program, declared_interpolation};
 use crate::interp::values::{Initializer, Scalar};
 use crate::interp::world::{
-    Area, Descriptor, Object, ObjectId, Root, Segment, SlotVariant, SystemValue, World, area_of,
+    Area, BEFORE, Descriptor, Object, ObjectId, PlaceKey, Root, Segment, SlotVariant, SystemValue,
+    World, area_of, vertex_index,
 };
 use crate::ir::{
     Mode, Numeric, Shader, Slot, SlotKind, Stage, Type, VarId, Variable, without_counter,
 };
 use crate::print::Side;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use smol_str::{SmolStr, format_smolstr};
 use std::sync::Arc;
 
-/// The members that any deref has shown, for each struct.
-pub(crate) type StructMembers = FxHashMap<SmolStr, Vec<(SmolStr, Type)>>;
+/// The place of one word of a stage's inputs or outputs.
+pub(crate) struct VaryingWord<'a> {
+    pub key: PlaceKey,
+    /// The layout of the named variable that covers the word, if one does.
+    pub layout: Option<&'a Layout>,
+    /// The bit of the place at which the word starts.
+    pub shift: u8,
+}
 
 pub(crate) struct Binding {
     pub stage: Stage,
@@ -33,7 +41,8 @@ pub(crate) struct Binding {
     pub unit: UniformUnit,
     /// The inputs and outputs that go by name.
     named: FxHashSet<(Mode, SmolStr)>,
-    /// Those whose printed location another has too, as before linking or in dual-source blending.
+    /// The inputs and outputs whose printed location another has too, as before linking or in
+    /// dual-source blending.
     clashing: FxHashSet<(Mode, SmolStr)>,
     /// The shared variables that both snapshots reach by derefs, and that so start out alike.
     shared: FxHashSet<(SmolStr, Type)>,
@@ -49,33 +58,46 @@ pub(crate) struct Binding {
     /// Some input is interpolated by an instruction that says how.
     pub has_barycentrics: bool,
     /// Only the later snapshot has texture sources of a driver's own.
-    pub gains_foreign_textures: bool,
+    pub gains_driver_specific_textures: bool,
     /// Code that is left out may read and write what would otherwise be private.
     pub is_excerpt: bool,
 }
 
 impl Binding {
-    /// The later snapshot comes last. Between linked stages, only slots have meaning.
-    pub fn new(programs: &[Arc<Program>], other_unit: bool, is_linked: bool) -> Self {
+    /// Takes the snapshots of one stage, the later one last. Between linked stages, only slots have
+    /// meaning.
+    pub fn new(programs: &[Arc<Program>], convention: Option<Convention>, is_linked: bool) -> Self {
         let shaders = Vec::from_iter(programs.iter().map(|program| program.shader.clone()));
-        let stage = shaders[0].likely_stage();
-        let in_words =
-            programs.iter().any(|program| counts_uniforms_in_words(program)) != other_unit;
+        let stage = shaders[BEFORE].likely_stage();
+        let suggests_words = programs.iter().any(|program| counts_uniforms_in_words(program));
+        let in_words = suggests_words != (convention == Some(Convention::OtherUniformUnit));
         let unit = if in_words { UniformUnit::Word } else { UniformUnit::Vec4 };
         let mut named = common_varyings(&shaders);
-        named.retain(|(mode, _)| {
-            !is_linked || SlotKind::of(stage, *mode == Mode::ShaderOut) != SlotKind::Varying
-        });
+        if is_linked {
+            named.retain(|(mode, _)| {
+                SlotKind::of(stage, *mode == Mode::ShaderOut) != SlotKind::Varying
+            });
+        }
         let clashing: FxHashSet<_> =
             shaders.iter().flat_map(|shader| clashing_varyings(shader)).collect();
-        let varyings =
-            shaders.iter().rev().flat_map(|shader| shader.variables.values()).filter(|v| {
-                named.contains(&(v.mode, without_counter(&v.name).into()))
-                    && !clashing.contains(&(v.mode, v.name.clone()))
-            });
-        let varyings =
-            varyings.filter_map(|variable| Layout::of_varying(stage, variable)).collect();
-        let has_barycentrics = programs.iter().any(|program| program.has_barycentrics);
+        let varyings = shaders
+            .iter()
+            .rev()
+            .flat_map(|shader| shader.variables.values())
+            .filter(|variable| {
+                named.contains(&(variable.mode, without_counter(&variable.name).into()))
+            })
+            .filter(|variable| !clashing.contains(&(variable.mode, variable.name.clone())))
+            .filter_map(|variable| Layout::of_varying(stage, variable))
+            .collect();
+        let gains_uniforms =
+            shaders.iter().any(|shader| count_uniforms(shader) > count_uniforms(&shaders[BEFORE]));
+        let gains_driver_specific_textures = match programs {
+            [before, after] => {
+                !before.has_driver_specific_textures && after.has_driver_specific_textures
+            }
+            _ => false,
+        };
         Self {
             stage,
             unit,
@@ -85,17 +107,24 @@ impl Binding {
             named,
             clashing,
             uniforms: uniform_layouts(programs, unit),
-            keeps_default_block: has_lowered_uniforms(&programs[0])
-                && shaders
-                    .iter()
-                    .all(|shader| count_uniforms(shader) <= count_uniforms(&shaders[0])),
+            keeps_default_block: has_lowered_uniforms(&programs[BEFORE]) && !gains_uniforms,
             members: struct_members(programs),
             same_initializers: have_same_initializers(&shaders),
-            has_barycentrics,
-            gains_foreign_textures: matches!(programs, [a, b] if !a.has_foreign_textures && b.has_foreign_textures),
+            has_barycentrics: programs.iter().any(|program| program.has_barycentrics),
+            gains_driver_specific_textures,
             is_excerpt: programs.iter().any(|program| program.is_excerpt),
             shaders,
         }
+    }
+
+    /// The variables of all snapshots, those of the earlier first.
+    fn variables(&self) -> impl Iterator<Item = &Variable> {
+        self.shaders.iter().flat_map(|shader| shader.variables.values())
+    }
+
+    /// Whether an input or an output goes by its name, and not by its slots.
+    fn is_named(&self, variable: &Variable) -> bool {
+        self.named.contains(&(variable.mode, without_counter(&variable.name).into()))
     }
 
     pub fn area(&self, mode: Mode, ty: &Type) -> Area {
@@ -107,10 +136,8 @@ impl Binding {
 
     /// The layout through which a deref of this variable has to go, unless its name will do.
     pub fn slots_of(&self, variable: &Variable) -> Option<Layout> {
-        let is_named =
-            self.named.contains(&(variable.mode, without_counter(&variable.name).into()));
         if !is_varying(variable)
-            || is_named
+            || self.is_named(variable)
             || self.clashing.contains(&(variable.mode, variable.name.clone()))
         {
             return None;
@@ -118,25 +145,28 @@ impl Binding {
         Layout::of_varying(self.stage, variable)
     }
 
-    /// Early snapshots leave some inputs undeclared, so the other snapshot may know better.
+    /// How an input is interpolated. Early snapshots leave some inputs undeclared, so the other
+    /// snapshot may know better.
     pub fn interpolation(&self, variable: &Variable) -> Option<Interpolation> {
         if self.stage != Stage::Fragment || variable.mode != Mode::ShaderIn {
             return None;
         }
-        let all = self.shaders.iter().flat_map(|shader| shader.variables.values());
-        let mut namesakes = [variable].into_iter().chain(
-            all.filter(|other| (other.mode, &other.name) == (variable.mode, &variable.name)),
-        );
-        declared_interpolation(
-            namesakes.find(|other| other.declaration.is_some()).unwrap_or(variable),
-        )
+        if variable.declaration.is_some() {
+            return declared_interpolation(variable);
+        }
+        let declared = self.variables().find(|other| {
+            other.mode == variable.mode
+                && other.name == variable.name
+                && other.declaration.is_some()
+        });
+        declared_interpolation(declared.unwrap_or(variable))
     }
 
     /// Whether a patch is a triangle. The header gives Mesa's number for that, or OpenGL's.
     pub fn has_triangles(&self) -> bool {
-        let modes = self.shaders.iter().rev().filter_map(|shader| shader.field("primitive_mode"));
+        let mut modes =
+            self.shaders.iter().rev().filter_map(|shader| shader.field("primitive_mode"));
         modes
-            .into_iter()
             .find(|&mode| mode != "0")
             .is_none_or(|mode| ["1", "4"].contains(&mode) || mode.contains("TRI"))
     }
@@ -144,129 +174,126 @@ impl Binding {
     pub fn root(&self, side: Side, id: VarId) -> Root {
         let shader = &self.shaders[side as usize];
         let variable = &shader.variables[id];
-        let is_own = match self.area(variable.mode, &variable.ty) {
+        let is_local = match self.area(variable.mode, &variable.ty) {
             Area::Shared => {
                 !self.shared.contains(&(variable.name.clone(), variable.ty.uncounted()))
             }
             area => area == Area::Private,
         };
-        if is_own {
+        if is_local {
             return Root::Local(self.stage, side, id);
         }
         self.named_root(variable)
     }
 
     fn named_root(&self, variable: &Variable) -> Root {
-        let is_twin = |other: &&Variable| {
+        let is_namesake = |other: &&Variable| {
             other.mode == variable.mode
                 && without_counter(&other.name) == without_counter(&variable.name)
                 && resource_binding(other) == resource_binding(variable)
         };
-        let twins = |shader: &Arc<Shader>| {
-            shader.variables.values().filter(is_twin).position(|twin| twin == variable)
+        let position = |shader: &Arc<Shader>| {
+            shader.variables.values().filter(is_namesake).position(|other| other == variable)
         };
-        let earlier_twins = self.shaders.iter().find_map(twins).unwrap_or(0) as u32;
-        let (name, mode) = (without_counter(&variable.name), variable.mode);
+        let ordinal = self.shaders.iter().find_map(position).unwrap_or(0) as u32;
+        let name = without_counter(&variable.name);
         let name = match resource_binding(variable) {
             Some(binding) => format_smolstr!("binding{binding}"),
-            // Only its counter tells an input or output from the others that were split off with it.
-            None if is_varying(variable)
-                && !self.named.contains(&(mode, name.into()))
-                && !name.is_empty() =>
-            {
+            // Only its counter tells an input or output from the others that were split off with
+            // it.
+            None if is_varying(variable) && !self.is_named(variable) && !name.is_empty() => {
                 variable.name.clone()
             }
             None => name.into(),
         };
         // Images were uniforms before they had a mode of their own.
-        let mode = if mode == Mode::Image { Mode::Uniform } else { mode };
-        Root::Named {
-            stage: is_varying(variable).then_some(self.stage),
-            mode,
-            name,
-            twin: earlier_twins,
-        }
+        let mode = if variable.mode == Mode::Image { Mode::Uniform } else { variable.mode };
+        let stage = if is_varying(variable) { Some(self.stage) } else { None };
+        Root::Named { stage, mode, name, ordinal }
     }
 
     /// The object at the end of a path from a variable, or from a cast.
-    pub fn typed(
+    pub fn typed_object(
         &self,
         world: &mut World,
-        (root, path): (Root, SmallVec<[Segment; 2]>),
-        (area, numeric): (Area, Option<Numeric>),
+        root: Root,
+        path: SmallVec<[Segment; 2]>,
+        area: Area,
+        numeric: Option<Numeric>,
         variable: Option<&Variable>,
     ) -> ObjectId {
         let label = match &root {
-            Root::Named { name, twin: twin @ 1.., .. } if !name.contains('#') => {
-                Some(format_smolstr!("{name}#{twin}"))
+            Root::Named { name, ordinal, .. } if *ordinal > 0 && !name.contains('#') => {
+                Some(format_smolstr!("{name}#{ordinal}"))
             }
-            Root::Cast(mode, bits, ty) => {
-                Descriptor::within(bits).and_then(|d| self.block_name(d, Some((*mode, ty))))
-            }
+            Root::Cast(mode, bits, ty) => Descriptor::within(bits)
+                .and_then(|descriptor| self.block_name(descriptor, Some((*mode, ty)))),
             _ => None,
         };
-        let is_named = matches!(root, Root::Named { .. });
+        let has_named_root = matches!(root, Root::Named { .. });
         world.object_with(Object::Typed(root, path), area, |info| {
-            (info.label, info.numeric) = (label, numeric);
-            let Some(variable) = variable else { return };
-            info.initializer = self.initializer(variable, area).map(Arc::new);
-            let is_it = |other: &Variable| {
-                (
-                    other.mode,
-                    without_counter(&other.name),
-                    other.ty.lengths.len(),
-                    other.ty.numeric().map(|n| n.rows),
-                ) == (
-                    variable.mode,
-                    without_counter(&variable.name),
-                    variable.ty.lengths.len(),
-                    variable.ty.numeric().map(|n| n.rows),
-                )
-            };
-            let is_declared = self.shaders[0].variables.values().any(is_it);
-            // Once a linker has given a member its length, the places after it are other ones.
-            let mut members = self.members.get(&variable.ty.name).into_iter().flatten();
-            let is_resized = is_varying(variable) && members.any(|(_, ty)| ty.lengths.contains(&0));
-            info.is_known[0] = is_named
-                && !is_resized
-                && is_declared
-                && (!is_varying(variable)
-                    || self
-                        .named
-                        .contains(&(variable.mode, without_counter(&variable.name).into())));
+            info.label = label;
+            info.numeric = numeric;
+            if let Some(variable) = variable {
+                info.initializer = self.initializer(variable, area).map(Arc::new);
+                info.is_known[BEFORE] = has_named_root && self.is_known_before(variable);
+            }
         })
     }
 
+    /// Whether the earlier snapshot could reach a variable's places by its name.
+    fn is_known_before(&self, variable: &Variable) -> bool {
+        let rows = |variable: &Variable| variable.ty.numeric().map(|numeric| numeric.rows);
+        let is_declared = self.shaders[BEFORE].variables.values().any(|other| {
+            other.mode == variable.mode
+                && without_counter(&other.name) == without_counter(&variable.name)
+                && other.ty.lengths.len() == variable.ty.lengths.len()
+                && rows(other) == rows(variable)
+        });
+        if !is_varying(variable) {
+            return is_declared;
+        }
+        // Once a linker has given a member its length, the places after it are other ones.
+        let mut members = self.members.get(&variable.ty.name).into_iter().flatten();
+        let has_unsized_member = members.any(|(_, ty)| ty.lengths.contains(&0));
+        is_declared && !has_unsized_member && self.is_named(variable)
+    }
+
     fn initializer(&self, variable: &Variable, area: Area) -> Option<Initializer> {
-        // These flip the window or a point upside down, and here they leave it as it is.
-        let identity = |ones: [f32; 4]| {
-            Initializer::Values(ones.map(|one| Scalar::new(one.to_bits().into())).into())
-        };
-        match (variable.name.as_str(), area) {
-            ("gl_FbWposYTransform" | "gl_PntcYTransform", _) => {
-                Some(identity([1.0, 0.0, 1.0, 0.0]))
-            }
-            (_, Area::Private | Area::Shared) => Initializer::of(variable, self.same_initializers),
-            // A uniform struct's initializer cannot be read, but the program could replace it anyway.
-            (_, Area::Uniform) => Initializer::of(variable, self.same_initializers)
-                .filter(|i| !matches!(i, Initializer::Unknown)),
+        // These flip the window or a point upside down, so they are set to the identity.
+        if matches!(variable.name.as_str(), "gl_FbWposYTransform" | "gl_PntcYTransform") {
+            let identity = [1.0f32, 0.0, 1.0, 0.0].map(|value| Scalar::new(value.to_bits().into()));
+            return Some(Initializer::Values(identity.into()));
+        }
+        match area {
+            Area::Private | Area::Shared => Initializer::of(variable, self.same_initializers),
+            // A uniform struct's initializer cannot be read, but the program could replace it
+            // anyway.
+            Area::Uniform => Initializer::of(variable, self.same_initializers)
+                .filter(|initializer| !matches!(initializer, Initializer::Unknown)),
             _ => None,
         }
     }
 
-    /// A variable that has no struct in it, as an object.
+    /// The object of a variable that has no struct in it.
     pub fn variable(&self, world: &mut World, variable: &Variable) -> ObjectId {
         let numeric = variable.ty.numeric();
         let columns =
             numeric.map(|numeric| u32::from(numeric.columns)).filter(|&columns| columns > 1);
         let lengths = variable.ty.lengths.iter().copied().chain(columns).enumerate();
         let path =
-            lengths.map(|(depth, length)| Segment::Elements(if depth == 0 { 0 } else { length }));
-        let identity = (self.named_root(variable), path.collect());
-        self.typed(
+            lengths.map(
+                |(depth, length)| {
+                    if depth == 0 { Segment::OUTERMOST } else { Segment::Elements(length) }
+                },
+            );
+        let area = self.area(variable.mode, &variable.ty);
+        self.typed_object(
             world,
-            identity,
-            (self.area(variable.mode, &variable.ty), numeric),
+            self.named_root(variable),
+            path.collect(),
+            area,
+            numeric,
             Some(variable),
         )
     }
@@ -292,21 +319,20 @@ impl Binding {
             "" => without_counter(&block.ty.name),
             name => name,
         };
-        Some(if block.ty.lengths.is_empty() {
-            name.into()
-        } else {
-            format_smolstr!("{name}[{}]", descriptor.element)
-        })
+        if block.ty.lengths.is_empty() {
+            return Some(name.into());
+        }
+        Some(format_smolstr!("{name}[{}]", descriptor.element))
     }
 
     pub fn blocks_at(&self, binding: u64) -> impl Iterator<Item = &Variable> {
         let is_block = move |v: &&Variable| {
             matches!(v.mode, Mode::Ubo | Mode::Ssbo) && v.binding() == Some(binding as i64)
         };
-        self.shaders[0].variables.values().filter(is_block)
+        self.shaders[BEFORE].variables.values().filter(is_block)
     }
 
-    /// The object, the index and the half that a word of the inputs or outputs is.
+    /// Finds the place of a word of the inputs or outputs.
     pub fn varying(
         &self,
         world: &mut World,
@@ -314,34 +340,25 @@ impl Binding {
         variant: SlotVariant,
         vertex: Option<u32>,
         word: u64,
-    ) -> (ObjectId, u64, Option<&Layout>, u8) {
-        let (mode, area) =
-            if output { (Mode::ShaderOut, Area::Output) } else { (Mode::ShaderIn, Area::Input) };
+    ) -> VaryingWord<'_> {
+        let mode = if output { Mode::ShaderOut } else { Mode::ShaderIn };
         let covers = |layout: &&Layout| {
             layout.variable.mode == mode
                 && layout.covers(word)
                 && layout.per_vertex == vertex.is_some()
         };
-        if let Some(layout) =
-            self.varyings.iter().find(covers).filter(|_| variant == SlotVariant::Usual)
+        if variant == SlotVariant::Usual
+            && let Some(layout) = self.varyings.iter().find(covers)
         {
-            let part = layout.component(vertex, word);
-            return (
-                self.variable(world, &layout.variable),
-                part.vector * 16 + part.component,
-                Some(layout),
-                part.shift,
-            );
+            let position = layout.component(vertex, word);
+            let key = PlaceKey::new(self.variable(world, &layout.variable), position.index());
+            return VaryingWord { key, layout: Some(layout), shift: position.shift };
         }
         let slot = Slot { kind: SlotKind::of(self.stage, output), number: (word / 4) as u32 };
-        let object = Object::Varying {
-            stage: self.stage,
-            output,
-            variant,
-            slot,
-            component: (word % 4) as u8,
-        };
-        (world.object(object, area), vertex.map_or(0, |vertex| u64::from(vertex) + 1), None, 0)
+        let component = (word % 4) as u8;
+        let object = Object::Varying { stage: self.stage, output, variant, slot, component };
+        let object = world.object(object, if output { Area::Output } else { Area::Input });
+        VaryingWord { key: PlaceKey::new(object, vertex_index(vertex)), layout: None, shift: 0 }
     }
 
     /// The uniform that covers a word of the default block.
@@ -351,12 +368,10 @@ impl Binding {
 
     /// The input that a snapshot declares at a word, whether or not the other has it too.
     pub fn input_at(&self, word: u64) -> Option<&Variable> {
-        let inputs = self.shaders.iter().flat_map(|shader| shader.variables.values());
-        let covers = |v: &&Variable| {
-            v.mode == Mode::ShaderIn
-                && Layout::of_varying(self.stage, v).is_some_and(|l| l.covers(word))
+        let covers = |input: &&Variable| {
+            Layout::of_varying(self.stage, input).is_some_and(|layout| layout.covers(word))
         };
-        inputs.into_iter().find(covers)
+        self.variables().filter(|variable| variable.mode == Mode::ShaderIn).find(covers)
     }
 
     /// The variable at a texture or image unit, by the latest snapshot that tells, and its element.
@@ -373,22 +388,25 @@ impl Binding {
             };
             let mut covering =
                 shader.variables.values().filter(is_kind).filter_map(|v| Some((v, element(v)?)));
-            covering.next().filter(|_| covering.next().is_none())
+            match (covering.next(), covering.next()) {
+                (Some(only), None) => Some(only),
+                _ => None,
+            }
         })
     }
 
     /// The slot of an output that goes by name.
     pub fn slot_of_output(&self, name: &str) -> Option<Slot> {
-        let variables = self.shaders.iter().flat_map(|shader| shader.variables.values());
-        let mut named = variables.filter(|v| {
+        let mut named = self.variables().filter(|v| {
             v.mode == Mode::ShaderOut && (v.name == name || without_counter(&v.name) == name)
         });
         named.find_map(|variable| Slot::parse(SlotKind::of(self.stage, true), variable.location()?))
     }
 }
 
-/// A texture or an image that has no name is known by its binding.
+/// The binding of a texture or an image that has no name, and so is known by that.
 fn resource_binding(variable: &Variable) -> Option<i64> {
     let is_resource = matches!(variable.mode, Mode::Uniform | Mode::Image);
-    variable.binding().filter(|_| is_resource && without_counter(&variable.name).is_empty())
+    let is_unnamed = without_counter(&variable.name).is_empty();
+    if is_resource && is_unnamed { variable.binding() } else { None }
 }

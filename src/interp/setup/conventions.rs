@@ -1,4 +1,4 @@
-//! What a step may rely on of its GPU, and which of those things could matter to it.
+//! What a step may rely on of its GPU, and what else is known of it from outside its snapshots.
 
 use crate::interp::drivers::Scope;
 use std::fmt;

@@ -2,7 +2,7 @@
 
 use crate::interp::decode::{Action, Program, RegisterSource};
 use crate::interp::values::{Initializer, Purpose, Scalar, ValueType, hash};
-use crate::interp::world::{Area, Object, PlaceId, PlaceInfo, World, is_plain};
+use crate::interp::world::{Area, Object, PlaceId, PlaceInfo, World, is_benign_seed};
 use crate::ir::{AluFlags, Base, from_float, mask, sign_extend, to_float};
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
@@ -24,7 +24,7 @@ pub(crate) struct Generator {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Floats {
+enum FloatRange {
     Unit,
     Signed,
     Whole,
@@ -34,7 +34,7 @@ enum Floats {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Integers {
+enum IntegerRange {
     Between(i64, i64),
     NearConstant,
     NearPowerOfTwo,
@@ -44,19 +44,19 @@ enum Integers {
     Any,
 }
 
-use Floats::*;
-use Integers::{Any, AnyLength, Between, Extreme, NearPowerOfTwo};
+use FloatRange::*;
+use IntegerRange::{Any, AnyLength, Between, Extreme, NearPowerOfTwo};
 
-const FLOATS: [Floats; 8] = [Unit, Unit, Signed, Signed, Whole, Large, Quarters, NearConstant];
+const FLOATS: [FloatRange; 8] = [Unit, Unit, Signed, Signed, Whole, Large, Quarters, NearConstant];
 
-const INTEGERS: [Integers; 12] = [
+const INTEGERS: [IntegerRange; 12] = [
     Between(1, 3),
     Between(0, 1),
     Between(0, 3),
     Between(0, 9),
     Between(-12, 12),
     Between(-2, 70),
-    Integers::NearConstant,
+    IntegerRange::NearConstant,
     NearPowerOfTwo,
     Extreme,
     AnyLength,
@@ -64,8 +64,8 @@ const INTEGERS: [Integers; 12] = [
     Any,
 ];
 
-/// Small, so that loops end and indices collide.
-const INDICES: [Integers; 8] = [
+/// The ranges of indices. They are small, so that loops end and indices collide.
+const INDICES: [IntegerRange; 8] = [
     Between(1, 3),
     Between(0, 1),
     Between(0, 3),
@@ -76,11 +76,66 @@ const INDICES: [Integers; 8] = [
     Between(1, 1),
 ];
 
+/// The choices that a seed makes for all of its inputs, as fields of one random word.
+#[derive(Clone, Copy)]
+struct Style(u64);
+
+impl Style {
+    /// Chooses among some options by the byte that starts at a bit.
+    fn pick<T: Copy>(self, shift: u32, options: &[T]) -> T {
+        options[(self.0 >> shift & 0xff) as usize % options.len()]
+    }
+
+    /// How many inputs in four take their ranges from a style of their own.
+    fn strays_in_four(self) -> u64 {
+        self.0 % 4
+    }
+
+    fn floats(self) -> FloatRange {
+        self.pick(8, &FLOATS)
+    }
+
+    fn integers(self) -> IntegerRange {
+        self.pick(16, &INTEGERS)
+    }
+
+    fn draws_specials(self) -> bool {
+        self.0 >> 24 & 7 == 7
+    }
+
+    fn indices(self) -> IntegerRange {
+        self.pick(32, &INDICES)
+    }
+
+    fn treats_indices_as_integers(self) -> bool {
+        self.0 >> 40 & 7 == 7
+    }
+
+    /// Whether invocations start below their bounds, without which a kernel does nothing.
+    fn starts_in_bounds(self) -> bool {
+        self.0 >> 44 & 1 == 0
+    }
+
+    fn treats_bounds_as_integers(self) -> bool {
+        self.0 >> 45 & 1 == 0
+    }
+
+    fn max_bound(self) -> u64 {
+        if self.0 >> 45 & 3 == 3 { 70 } else { 6 }
+    }
+
+    /// The base-two logarithm of the alignment of byte offsets.
+    fn alignment(self) -> u32 {
+        self.pick(48, &[6, 4, 2, 8])
+    }
+}
+
 impl Generator {
+    /// Notes a program's constants, and whether it has to get infinity and NaN right.
     pub fn learn(&mut self, program: &Program) {
         for definition in program.registers.values() {
             if let RegisterSource::Constant(bits) = definition.source {
-                self.note(bits, ValueType::guessed(definition.purpose, definition.size));
+                self.add_constant(bits, ValueType::guessed(definition.purpose, definition.size));
             }
         }
         for variable in program.shader.variables.values() {
@@ -92,7 +147,9 @@ impl Generator {
                     numeric.bits.max(32),
                     Purpose::of(Some(numeric.base)),
                 );
-                values.iter().for_each(|value| self.note(value.bits, kind));
+                for value in values {
+                    self.add_constant(value.bits, kind);
+                }
             }
         }
         self.floats.sort_by(f64::total_cmp);
@@ -105,11 +162,13 @@ impl Generator {
         );
     }
 
-    /// Constants of equal bits share a register, so one can be both a float and an integer.
-    fn note(&mut self, bits: u64, kind: ValueType) {
+    /// Adds a constant to the floats or to the integers, by how it is used.
+    fn add_constant(&mut self, bits: u64, kind: ValueType) {
+        if kind.purpose == Purpose::Unknown {
+            return;
+        }
         let float = to_float(bits, kind.size);
         match kind.base {
-            _ if kind.purpose == Purpose::Unknown => {}
             Base::Float if float == 0.0 || (1e-30..1e30).contains(&float.abs()) => {
                 self.floats.push(float)
             }
@@ -124,32 +183,35 @@ impl Generator {
         if let Some(given) = place.given {
             return given;
         }
-        let chosen = if trial.chosen.is_empty() { None } else { trial.chosen.get(&id).copied() };
-        let ranged = || match world.info(id).object {
-            Object::System(_, value) if place.area == Area::System => {
-                let mut rng = Rng::with_seed(hash((place.hash, trial.seed)));
-                value.draw(place.location.index, trial.seed, &mut rng)
+        if !trial.chosen.is_empty()
+            && let Some(&chosen) = trial.chosen.get(&id)
+        {
+            return Scalar::new(chosen);
+        }
+        if place.area == Area::System
+            && let Object::System(_, value) = world.info(id).object
+        {
+            let mut rng = Rng::with_seed(hash((place.hash, trial.seed)));
+            if let Some(bits) = value.draw(place.location.index, trial.seed, &mut rng) {
+                return Scalar::new(bits);
             }
-            _ => None,
-        };
-        Scalar::new(chosen.or_else(ranged).unwrap_or_else(|| self.draw(place, trial.seed)))
+        }
+        Scalar::new(self.draw(place, trial.seed))
     }
 
-    /// A seed favours one range of floats, one of integers and one of indices, since a shader often
-    /// needs all of its indices small, or all of its colours positive.
+    /// Draws an input's value. A seed favours one range of floats, one of integers and one of
+    /// indices, since a shader often needs all of its indices small, or all of its colours
+    /// positive.
     fn draw(&self, place: &PlaceInfo, seed: u64) -> u64 {
         let mixed = hash(seed);
-        let style = if is_plain(seed) { 0 } else { mixed };
+        let style = Style(if is_benign_seed(seed) { 0 } else { mixed });
         let mut rng = Rng::with_seed(place.hash ^ mixed.rotate_left(29));
-        let strays = rng.u64(..4) < style % 4;
-        let choice = if strays { rng.u64(..) } else { style };
-        let pick = |shift: u32, count: usize| (choice >> shift & 0xff) as usize % count;
-        let (floats, integers) =
-            (FLOATS[pick(8, FLOATS.len())], INTEGERS[pick(16, INTEGERS.len())]);
-        // One seed in eight treats indices like any other integer.
-        let indices =
-            if style >> 40 & 7 == 7 { integers } else { INDICES[pick(32, INDICES.len())] };
-        let is_special = self.has_specials && style >> 24 & 7 == 7;
+        let strays = rng.u64(..4) < style.strays_in_four();
+        let ranges = if strays { Style(rng.u64(..)) } else { style };
+        let floats = ranges.floats();
+        let integers = ranges.integers();
+        let indices = if style.treats_indices_as_integers() { integers } else { ranges.indices() };
+        let is_special = self.has_specials && style.draws_specials();
         let ValueType { base, size, purpose, guessed } = place.kind;
         let bits = match (base, purpose) {
             (Base::Bool, _) => Scalar::truth(rng.bool(), size).bits,
@@ -158,17 +220,14 @@ impl Generator {
                 let mut half = || from_float(self.float(floats, false, &mut rng), 16);
                 half() | half() << 16
             }
-            // Far apart, aligned, and too low for an offset to carry out of a word.
+            // Handles are far apart, aligned, and too low for an offset to carry out of a word.
             (_, Purpose::Handle) if guessed || size == 64 => rng.u64(..) & 0x3fff_ffff_3fff_f000,
             (_, Purpose::Offset) if guessed => {
-                (self.integer(indices, size, &mut rng) as u64) << [6, 4, 2, 8][pick(48, 4)]
+                (self.integer(indices, size, &mut rng) as u64) << ranges.alignment()
             }
-            // A kernel does nothing unless its invocations start below their bounds.
-            (_, Purpose::Start) if style >> 44 & 1 == 0 => 0,
-            (_, Purpose::Bound) if style >> 44 & 1 == 0 => {
-                rng.u64(2..=if style >> 45 & 3 == 3 { 70 } else { 6 })
-            }
-            (_, Purpose::Start | Purpose::Bound) if style >> 45 & 1 == 0 => {
+            (_, Purpose::Start) if style.starts_in_bounds() => 0,
+            (_, Purpose::Bound) if style.starts_in_bounds() => rng.u64(2..=style.max_bound()),
+            (_, Purpose::Start | Purpose::Bound) if style.treats_bounds_as_integers() => {
                 self.integer(integers, size, &mut rng) as u64
             }
             _ if purpose >= Purpose::Index => self.integer(indices, size, &mut rng) as u64,
@@ -177,8 +236,8 @@ impl Generator {
         bits & mask(size)
     }
 
-    /// Most are short binary fractions, on which arithmetic is exact.
-    fn float(&self, range: Floats, is_special: bool, rng: &mut Rng) -> f64 {
+    /// Draws a float. Most are short binary fractions, on which arithmetic is exact.
+    fn float(&self, range: FloatRange, is_special: bool, rng: &mut Rng) -> f64 {
         if is_special && rng.bool() {
             return [f64::NAN, f64::NAN, f64::INFINITY, f64::NEG_INFINITY][rng.usize(..4)];
         }
@@ -193,11 +252,11 @@ impl Generator {
         }
     }
 
-    fn integer(&self, range: Integers, size: u8, rng: &mut Rng) -> i64 {
+    fn integer(&self, range: IntegerRange, size: u8, rng: &mut Rng) -> i64 {
         let lowest = -1i64 << (size - 1);
         match range {
             Between(low, high) => rng.i64(low..=high),
-            Integers::NearConstant => {
+            IntegerRange::NearConstant => {
                 rng.choice(&self.integers).unwrap_or(&0).wrapping_add(rng.i64(-1..=1))
             }
             NearPowerOfTwo => {

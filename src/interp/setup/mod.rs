@@ -7,7 +7,7 @@ mod group;
 mod layout;
 mod survey;
 
-pub(crate) use binding::Binding;
+pub(crate) use binding::{Binding, VaryingWord};
 pub use conventions::Convention;
 pub(crate) use conventions::Setup;
 pub(crate) use generator::{Generator, TrialInputs};

@@ -1,9 +1,8 @@
 //! What the declarations and the code of a step's snapshots have in common, found before they run.
 
-use super::binding::StructMembers;
 use super::layout::{Layout, UniformUnit, is_per_vertex};
-use crate::interp::decode::{Access, AccessTarget, Action, Program};
-use crate::interp::world::{Memory, SystemValue};
+use crate::interp::decode::{Action, Program};
+use crate::interp::world::{BEFORE, Memory, SystemValue};
 use crate::ir::{
     IntrinsicOp, Key, Link, Mode, Shader, Slot, SlotKind, Stage, Type, Variable, without_counter,
 };
@@ -33,6 +32,7 @@ pub(super) fn common_varyings(shaders: &[Arc<Shader>]) -> FxHashSet<(Mode, SmolS
         }
         forms
     };
+    // A name that several variables of one snapshot have maps to no form.
     let all: Vec<_> = shaders.iter().map(forms).collect();
     let is_common =
         |key: &_, form: &Option<_>| form.is_some() && all.iter().all(|f| f.get(key) == Some(form));
@@ -49,7 +49,8 @@ pub(super) fn common_varyings(shaders: &[Arc<Shader>]) -> FxHashSet<(Mode, SmolS
         .collect()
 }
 
-/// A colour's location says which target it goes to, so once assigned it counts more than the name.
+/// Whether an output goes to another colour target in the later snapshot. Its location says which,
+/// so once assigned that counts for more than its name.
 fn has_changed_target(shaders: &[Arc<Shader>], name: &str) -> bool {
     let [before, after] = shaders else { return false };
     let target = |shader: &'_ Shader| {
@@ -73,8 +74,10 @@ pub(crate) fn retargets_colours(before: &Arc<Shader>, after: &Arc<Shader>) -> bo
         && outputs.any(|output| has_changed_target(&shaders, &output.name))
 }
 
+/// The inputs and outputs whose printed locations overlap.
 pub(super) fn clashing_varyings(shader: &Shader) -> Vec<(Mode, SmolStr)> {
-    let (mut owners, mut clashing) = (FxHashMap::default(), Vec::new());
+    let mut owners = FxHashMap::default();
+    let mut clashing = Vec::new();
     for variable in shader.variables.values().filter(|variable| is_varying(variable)) {
         let Some(layout) = Layout::of_varying(shader.stage, variable) else { continue };
         for word in layout.words() {
@@ -87,7 +90,7 @@ pub(super) fn clashing_varyings(shader: &Shader) -> Vec<(Mode, SmolStr)> {
 }
 
 /// The variable of each `deref_var`.
-fn mentioned(program: &Program) -> impl Iterator<Item = &Variable> {
+fn dereferenced_variables(program: &Program) -> impl Iterator<Item = &Variable> {
     program.operations.values().filter_map(|operation| {
         match program.instr(operation).deref()?.link {
             Link::Var(id) => Some(&program.shader.variables[id]),
@@ -98,7 +101,8 @@ fn mentioned(program: &Program) -> impl Iterator<Item = &Variable> {
 
 pub(super) fn common_shared_variables(programs: &[Arc<Program>]) -> FxHashSet<(SmolStr, Type)> {
     let shared = |program: &Arc<Program>| {
-        let variables = mentioned(program).filter(|variable| variable.mode == Mode::Shared);
+        let variables =
+            dereferenced_variables(program).filter(|variable| variable.mode == Mode::Shared);
         FxHashSet::from_iter(
             variables.map(|variable| (variable.name.clone(), variable.ty.uncounted())),
         )
@@ -119,21 +123,24 @@ pub(super) fn new_system_values(programs: &[Arc<Program>]) -> Vec<SystemValue> {
     read(after).difference(&read(before)).copied().collect()
 }
 
+/// The name and the type of each member that any deref has shown, by the name of its struct.
+pub(super) type StructMembers = FxHashMap<SmolStr, Vec<(SmolStr, Type)>>;
+
 pub(super) fn struct_members(programs: &[Arc<Program>]) -> StructMembers {
     let mut members = StructMembers::default();
     for program in programs {
         for operation in program.operations.values().filter(|o| matches!(o.action, Action::Deref)) {
-            let (function, instr) =
-                (&program.shader.functions[operation.site.function], program.instr(operation));
+            let function = &program.shader.functions[operation.site.function];
+            let instr = program.instr(operation);
             if let Some(deref) = instr.deref()
                 && let Link::Member(name) = &deref.link
                 && let Some(parent) =
                     instr.operands().next().and_then(|parent| function[parent].deref())
             {
                 for owner in [parent.ty.name.clone(), parent.ty.uncounted().name] {
-                    let known = members.entry(owner).or_default();
-                    if known.iter().all(|member| member.0 != *name) {
-                        known.push((name.clone(), deref.ty.clone()));
+                    let listed = members.entry(owner).or_default();
+                    if listed.iter().all(|(member, _)| member != name) {
+                        listed.push((name.clone(), deref.ty.clone()));
                     }
                 }
             }
@@ -142,20 +149,22 @@ pub(super) fn struct_members(programs: &[Arc<Program>]) -> StructMembers {
     members
 }
 
-/// Folding reads the initializer of a constant, and leaves it in place.
+/// Whether no snapshot can know an initializer's floats better than another. Folding reads the
+/// initializer of a constant and leaves it in place, so there one can.
 pub(super) fn have_same_initializers(shaders: &[Arc<Shader>]) -> bool {
     let initialized = |shader: &Shader| {
         let variables =
             shader.variables.values().filter(|variable| variable.initializer().is_some());
         Vec::from_iter(variables.map(|variable| variable.mode))
     };
-    let first = initialized(&shaders[0]);
+    let first = initialized(&shaders[BEFORE]);
     shaders[1..]
         .iter()
         .all(|shader| initialized(shader) == first && !first.contains(&Mode::Constant))
 }
 
-/// Offsets are assigned just before they are used, and unused uniforms keep stale ones.
+/// The layouts of the default block's uniforms, the most trustworthy first. Offsets are assigned
+/// just before they are used, and unused uniforms keep stale ones.
 pub(super) fn uniform_layouts(programs: &[Arc<Program>], unit: UniformUnit) -> Vec<Layout> {
     let lowered = programs.iter().rev().filter(|program| has_lowered_uniforms(program));
     let declared = lowered
@@ -163,23 +172,22 @@ pub(super) fn uniform_layouts(programs: &[Arc<Program>], unit: UniformUnit) -> V
         .filter(|v| v.mode == Mode::Uniform);
     let mut layouts =
         Vec::from_iter(declared.filter_map(|variable| Layout::of_uniform(variable, unit)));
-    let mentioned = programs.iter().flat_map(|program| mentioned(program));
-    let mentioned = FxHashSet::from_iter(mentioned.map(|variable| without_counter(&variable.name)));
-    layouts.sort_by_key(|layout| !mentioned.contains(without_counter(&layout.variable.name)));
+    let used = programs.iter().flat_map(|program| dereferenced_variables(program));
+    let used = FxHashSet::from_iter(used.map(|variable| without_counter(&variable.name)));
+    layouts.sort_by_key(|layout| !used.contains(without_counter(&layout.variable.name)));
     layouts
 }
 
 pub(crate) fn reads_uniforms_by_unit(program: &Program) -> bool {
-    program.actions().any(|action| {
-        matches!(action, Action::Access(Access { target: AccessTarget::Offset { row, .. }, .. }) if row.memory == Memory::Uniforms)
-    })
+    program.actions().any(|action| action.memory() == Some(Memory::Uniforms))
 }
 
 pub(super) fn has_lowered_uniforms(program: &Program) -> bool {
     program.has_default_ubo || reads_uniforms_by_unit(program)
 }
 
-/// The header counts uniforms in vec4s, so an offset or a range past that count is in words.
+/// Whether the default block's offsets count words. The header counts uniforms in vec4s, so an
+/// offset or a range past that count must be in words.
 pub(super) fn counts_uniforms_in_words(program: &Program) -> bool {
     if !has_lowered_uniforms(program) {
         return false;

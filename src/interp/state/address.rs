@@ -1,6 +1,6 @@
 //! Where an access goes, once its operands are known.
 
-use crate::interp::world::ObjectId;
+use crate::interp::world::{ObjectId, vertex_index, vertex_of_index};
 use crate::ir::{Base, Id, mask};
 
 /// Where the first component of an access is.
@@ -16,10 +16,10 @@ pub(crate) struct Address {
 /// What an address's index counts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum AddressForm {
-    /// Out of bounds, or against a promise of the access.
-    Nowhere,
-    /// Past a bound that the access checks: a load gives zero.
-    Checked,
+    /// The access is out of bounds, or breaks a promise that its indices make.
+    Invalid,
+    /// The access is past a bound that it checks, so a load gives zero and a store does nothing.
+    Clipped,
     /// Places that each hold one component, of any size.
     Components,
     /// The components of a system value.
@@ -32,12 +32,25 @@ pub(crate) enum AddressForm {
 }
 
 impl Address {
-    pub fn nowhere() -> Self {
-        Self { object: ObjectId::new(0), index: 0, form: AddressForm::Nowhere, base: None }
+    pub fn invalid() -> Self {
+        Self { object: ObjectId::new(0), index: 0, form: AddressForm::Invalid, base: None }
+    }
+
+    pub fn of_components(object: ObjectId, index: u64, base: Option<Base>) -> Self {
+        Self { object, index, form: AddressForm::Components, base }
+    }
+
+    pub fn of_slot_word(
+        object: ObjectId,
+        vertex: Option<u32>,
+        word: u64,
+        base: Option<Base>,
+    ) -> Self {
+        Self { object, index: vertex_index(vertex) << 32 | word, form: AddressForm::Slots, base }
     }
 
     /// The vertex and the word of an address in slots.
     pub fn slot_word(self) -> (Option<u32>, u64) {
-        (((self.index >> 32) as u32).checked_sub(1), self.index & mask(32))
+        (vertex_of_index(self.index >> 32), self.index & mask(32))
     }
 }

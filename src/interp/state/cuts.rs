@@ -16,7 +16,7 @@ pub(crate) enum Hook {
     Value(Register, usize),
     /// The earlier snapshot takes the constant that the later one has in its place.
     Constant(Register, u64),
-    /// The same for the address or the resources of an access.
+    /// The address or the resources of an access go onto the tape, or come off it.
     Target(usize),
 }
 
@@ -28,13 +28,20 @@ pub(crate) enum TapeEntry {
 }
 
 #[derive(Default)]
+struct Tape {
+    entries: Vec<TapeEntry>,
+    /// How many entries the later snapshot has asked for.
+    played: usize,
+}
+
+#[derive(Default)]
 pub(crate) struct Cuts {
     pub hooks: [FxHashMap<OperationId, SmallVec<[Hook; 2]>>; 2],
-    /// What has been recorded, and how much of that has been played, by tape and lane.
-    tapes: FxHashMap<(usize, Lane), (Vec<TapeEntry>, usize)>,
+    /// By the tape's number, and by lane.
+    tapes: FxHashMap<(usize, Lane), Tape>,
     /// What each address of the later snapshot has stood for first, by trial.
     pub meanings: FxHashMap<(usize, Address), Address>,
-    /// The access in hand goes where the earlier snapshot's went.
+    /// The current access goes where the earlier snapshot's went.
     pub is_redirected: bool,
 }
 
@@ -44,18 +51,20 @@ impl Cuts {
         self.meanings.clear();
     }
 
-    /// A value that was computed once can be asked for again, when it has been moved out of a loop.
+    /// Records the earlier snapshot's entry, or gives the later snapshot the next one in place of
+    /// its own. The last entry repeats, since a value that was computed once may be asked for in
+    /// each iteration of a loop.
     pub fn exchange(
         &mut self,
         side: Side,
         tape: usize,
         lane: Lane,
-        own: TapeEntry,
+        entry: TapeEntry,
     ) -> Option<TapeEntry> {
-        let (entries, played) = self.tapes.entry((tape, lane)).or_default();
+        let Tape { entries, played } = self.tapes.entry((tape, lane)).or_default();
         if side == Side::Before {
-            entries.push(own);
-            return Some(own);
+            entries.push(entry);
+            return Some(entry);
         }
         *played += 1;
         entries.get(*played - 1).or(entries.last()).copied()

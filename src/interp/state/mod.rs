@@ -16,6 +16,8 @@ pub(crate) use outcome::{End, Hint, Outcome, Sink};
 pub(crate) use paths::{Path, PathId, PathStep, Paths, Pointer};
 pub(crate) use registers::{Lane, Registers};
 pub(crate) use snapshot::SnapshotState;
-pub(crate) use storage::{Cell, NOBODY, SEVERAL, Storage};
-pub(crate) use trace::{MAX_TRACED, Trace, TraceStep, TracedComponent};
+pub(crate) use storage::{ALL_BYTES, Cell, NO_BYTES, NO_LANE, SEVERAL_LANES, Storage};
+pub(crate) use trace::{
+    Dependence, Dependences, MAX_STEP_RESULTS, Trace, TraceStep, TracedComponent,
+};
 pub(crate) use upstream::{Upstream, VaryingKey};

@@ -14,14 +14,16 @@ pub(crate) struct Sink {
     pub place: PlaceId,
 }
 
+/// How a run ended.
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub(crate) enum End {
     #[default]
     Finished,
-    /// It was given up, since its outputs could not have counted.
+    /// The run was given up, since its outputs could not have counted.
     Dropped,
     OutOfSteps,
     OutOfMemory,
+    /// The run met something that the interpreter cannot do, for this reason.
     Obstacle(String),
 }
 
@@ -31,22 +33,23 @@ pub(crate) struct Outcome {
     pub outputs: FxHashMap<Sink, Scalar>,
     /// The invocation that last wrote each word of memory, where there are several.
     pub writers: FxHashMap<PlaceId, u16>,
-    /// The inputs that it read, some more than once.
+    /// The inputs that the run read, some more than once.
     pub reads: Vec<PlaceId>,
     /// How many instructions ran, over all invocations.
     pub steps: u32,
+    /// How many instructions may run.
     pub limit: u32,
-    /// Where it first branched on an undefined value, or stored out of bounds.
+    /// Where the run first branched on an undefined value, or stored out of bounds.
     pub undefined: Option<Site>,
-    /// Rounding or a race could have sent it another way.
+    /// Rounding or a race could have sent the run another way.
     pub is_shaky: bool,
-    /// It branched on something that the other snapshot does not read.
+    /// The run branched on something that the other snapshot does not read.
     pub is_unpaired: bool,
     /// Two invocations used one word with no barrier between them, and one of them wrote it.
     pub has_raced: bool,
     /// The earlier snapshot's run on the same inputs had no race, so one here is the pass's fault.
     pub must_not_race: bool,
-    /// It went a way that no trial had gone before.
+    /// The run went a way that no trial had gone before.
     pub is_new: bool,
     pub hints: Vec<Hint>,
 }
@@ -54,9 +57,10 @@ pub(crate) struct Outcome {
 impl Outcome {
     /// The invocation that an output came from.
     pub fn writer_of(&self, sink: Sink) -> Option<u16> {
-        self.outputs
-            .contains_key(&sink)
-            .then(|| self.writers.get(&sink.place).copied().unwrap_or(sink.invocation))
+        if !self.outputs.contains_key(&sink) {
+            return None;
+        }
+        Some(self.writers.get(&sink.place).copied().unwrap_or(sink.invocation))
     }
 
     /// Whether its outputs say anything about what a later snapshot has to do.

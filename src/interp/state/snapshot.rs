@@ -15,10 +15,11 @@ pub(crate) struct SnapshotState {
     pub coverage: Table<OperationId, Coverage>,
     pub paths: Paths,
     pub storage: Storage,
-    /// The objects that it has reached while the other snapshot had not.
+    /// The objects that the snapshot has reached while the other had not.
     pub unpaired: BTreeSet<ObjectId>,
-    /// How often it has read from the stage before it, and how often that had written nothing.
+    /// How often the snapshot has read from the stage before it.
     pub read_varyings: usize,
+    /// How many of those reads were of something that the stage before had not written.
     pub missed_varyings: usize,
 }
 
@@ -35,6 +36,7 @@ impl SnapshotState {
         }
     }
 
+    /// Makes room for a batch, and empties the storage.
     pub fn prepare(&mut self, program: &Program, lanes: usize) {
         if self.registers.lanes < lanes {
             self.registers = Registers::new(program.registers.len(), lanes);
@@ -53,9 +55,10 @@ impl SnapshotState {
 pub(crate) struct Coverage {
     pub has_run: bool,
     /// For each component, a bit for having been false and one for having been true.
-    pub ways: u32,
-    /// It has reached something that the other snapshot does not.
+    pub directions: u32,
+    /// The operation has reached something that the other snapshot does not.
     pub is_unpaired: bool,
-    /// It is a texture instruction whose sources do not mean what the other snapshot's do.
+    /// The operation is a texture instruction whose sources do not mean what the other snapshot's
+    /// do.
     pub is_reshaped: bool,
 }

@@ -9,12 +9,16 @@ use rustc_hash::FxHashMap;
 
 /// The most scalars that invocations may hold, and the most words that they may share.
 const MAX_PRIVATE: usize = 1 << 22;
-
 const MAX_SHARED: usize = 1 << 19;
 
-pub(crate) const NOBODY: Lane = Lane::MAX;
+/// A mask with a bit for each byte of a word that an access needs.
+pub(crate) const ALL_BYTES: u8 = 0xf;
+/// The mask of a read that only serves to write the rest of a word back, and so cannot race.
+pub(crate) const NO_BYTES: u8 = 0;
 
-pub(crate) const SEVERAL: Lane = Lane::MAX - 1;
+/// What a word has for a reader or a writer if it has had none, or more than one.
+pub(crate) const NO_LANE: Lane = Lane::MAX;
+pub(crate) const SEVERAL_LANES: Lane = Lane::MAX - 1;
 
 /// A place, or the half of a 64-bit one that starts at this bit.
 #[derive(Clone, Copy)]
@@ -33,15 +37,19 @@ pub(crate) struct Storage {
     pub shared: FxHashMap<(u16, PlaceId), SharedWord>,
     /// How many barriers have been passed.
     epoch: u32,
-    /// The atomic in progress, and whether its result is settled so far.
-    pub atomic: Option<(Atomic, bool)>,
+    /// The operation of the atomic in progress.
+    pub atomic: Option<Atomic>,
+    /// The result of the atomic in progress depends on the order in which invocations run.
+    pub is_atomic_racy: bool,
     /// The access in progress is a reorderable load.
     pub is_reorderable: bool,
     /// How often each unknown effect has run in each lane.
     pub effects: FxHashMap<(ObjectId, Lane), u32>,
-    /// These two outlast a batch: the variables of each function, and what slots and offsets mean.
+    /// The variables of each function. They outlast a batch.
     pub locals: Vec<(FunctionId, ObjectId)>,
-    pub cells_by_spelling: FxHashMap<PlaceKey, Cell>,
+    /// The cell that each word of slots or of the default block has resolved to. They outlast a
+    /// batch.
+    pub cells_by_address: FxHashMap<PlaceKey, Cell>,
 }
 
 /// A place that the invocations of a trial share, and who has used it since the last barrier.
@@ -49,7 +57,7 @@ pub(crate) struct Storage {
 pub(crate) struct SharedWord {
     pub value: Option<Scalar>,
     epoch: u32,
-    /// For each byte.
+    /// The lane that has written each byte.
     pub writers: [Lane; 4],
     pub reader: Lane,
     pub last_writer: Lane,
@@ -75,29 +83,37 @@ impl Storage {
     }
 
     pub fn begin_atomic(&mut self, op: Atomic) {
-        self.atomic = Some((op, true));
+        self.atomic = Some(op);
+        self.is_atomic_racy = false;
     }
 
     /// Tells whether the atomic's result is the same in any order that keeps to lockstep.
     pub fn end_atomic(&mut self) -> bool {
-        self.atomic.take().is_none_or(|(_, is_settled)| is_settled)
+        self.atomic = None;
+        !self.is_atomic_racy
     }
 
-    /// Each output or private place that has been written, with its value in each lane.
-    pub fn columns(&mut self) -> impl Iterator<Item = (PlaceId, usize)> + use<> {
-        Vec::from_iter(self.columns.iter().map(|(&place, &start)| (place, start))).into_iter()
+    /// Each output or private place that has been written, and where its lanes start in `private`.
+    pub fn columns(&self) -> Vec<(PlaceId, usize)> {
+        self.columns.iter().map(|(&place, &start)| (place, start)).collect()
     }
 
-    pub fn held(&mut self, start: usize, lane: Lane) -> &mut Option<Scalar> {
+    pub fn private_mut(&mut self, start: usize, lane: Lane) -> &mut Option<Scalar> {
         &mut self.private[start + usize::from(lane)]
     }
 
+    #[inline]
+    pub fn shared_value(&self, trial: u16, place: PlaceId) -> Option<Scalar> {
+        self.shared.get(&(trial, place))?.value
+    }
+
+    /// A shared word, of which the accesses from before the last barrier are forgotten.
     pub fn word(&mut self, trial: u16, place: PlaceId) -> &mut SharedWord {
         let fresh = SharedWord {
             value: None,
             epoch: self.epoch,
-            writers: [NOBODY; 4],
-            reader: NOBODY,
+            writers: [NO_LANE; 4],
+            reader: NO_LANE,
             last_writer: 0,
             atomic: None,
         };
@@ -111,6 +127,6 @@ impl Storage {
 
 impl SharedWord {
     pub fn has_other_writer(&self, lane: Lane, bytes: u8) -> bool {
-        (0..4).any(|byte| bytes >> byte & 1 == 1 && ![NOBODY, lane].contains(&self.writers[byte]))
+        (0..4).any(|byte| bytes >> byte & 1 == 1 && ![NO_LANE, lane].contains(&self.writers[byte]))
     }
 }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use std::ops::Range;
 
 /// A longer run is traced only this far.
-pub(crate) const MAX_TRACED: usize = 400_000;
+const MAX_TRACED: usize = 400_000;
 
 /// A step's index in its trace, and a component of its result.
 pub(crate) type TracedComponent = (usize, usize);
@@ -18,35 +18,67 @@ pub(crate) struct Trace {
     pub steps: Vec<TraceStep>,
     pub by_site: FxHashMap<Site, Vec<usize>>,
     /// Only these invocations are traced, if any are given.
-    pub only: Option<Range<Lane>>,
+    only: Option<Range<Lane>>,
     pub by_lane: FxHashMap<(Site, Lane), Vec<usize>>,
     /// The step that each lane is making.
     pub current: FxHashMap<Lane, usize>,
 }
 
+/// One execution of one instruction, in one invocation.
 pub(crate) struct TraceStep {
     pub site: Site,
     pub invocation: usize,
     /// Its result; for a store or an effect what it put out, and for a branch its condition.
     pub results: Components,
-    /// What the results were computed from: each of these feeds one component, or else all.
-    pub sources: SmallVec<[(Option<u8>, u32, u8); 3]>,
+    /// What the results were computed from.
+    pub dependences: Dependences,
 }
+
+pub(crate) type Dependences = SmallVec<[Dependence; 3]>;
+
+/// A component of an earlier step's result that went into a step. It is small, since a trace has
+/// many.
+#[derive(Clone, Copy)]
+pub(crate) struct Dependence {
+    /// The component of the result that depends on it, or else all do.
+    feeds: Option<u8>,
+    step: u32,
+    component: u8,
+}
+
+impl Dependence {
+    pub fn new(feeds: Option<usize>, (step, component): TracedComponent) -> Self {
+        Self {
+            feeds: feeds.map(|feeds| feeds as u8),
+            step: step as u32,
+            component: component as u8,
+        }
+    }
+}
+
+/// The most components that one step shows.
+pub(crate) const MAX_STEP_RESULTS: usize = 16;
 
 impl Scalar {
     /// The store that last wrote a scalar of a traced run.
     pub(crate) fn writer(self) -> Option<TracedComponent> {
-        self.origin().map(|origin| (origin / 16, origin % 16))
+        self.origin().map(|origin| (origin / MAX_STEP_RESULTS, origin % MAX_STEP_RESULTS))
+    }
+
+    pub(crate) fn with_writer(self, (step, component): TracedComponent) -> Self {
+        self.with_origin(Some(step * MAX_STEP_RESULTS + component))
     }
 }
 
 impl TraceStep {
+    /// What one component of the step's result was computed from.
     pub fn sources_of(&self, component: usize) -> impl Iterator<Item = TracedComponent> {
-        let feeding = self
-            .sources
+        self.dependences
             .iter()
-            .filter(move |source| source.0.is_none_or(|own| usize::from(own) == component));
-        feeding.map(|&(_, step, component)| (step as usize, component.into()))
+            .filter(move |dependence| {
+                dependence.feeds.is_none_or(|fed| usize::from(fed) == component)
+            })
+            .map(|dependence| (dependence.step as usize, dependence.component.into()))
     }
 }
 
@@ -68,11 +100,17 @@ impl Trace {
         self.steps.len() >= MAX_TRACED
     }
 
-    /// The others' steps stay, since the first invocation's results come from them.
+    /// Leaves only the first invocation's steps in `by_site`. The other steps stay in the trace,
+    /// since the first invocation's results come from them.
     pub fn hide_all_but_first_invocation(&mut self) {
         for times in self.by_site.values_mut() {
             times.retain(|&time| self.steps[time].invocation == 0);
         }
+    }
+
+    /// Whether a lane's next step is to be traced.
+    pub fn wants(&self, lane: Lane) -> bool {
+        !self.is_cut_short() && self.only.as_ref().is_none_or(|only| only.contains(&lane))
     }
 
     /// The steps at which an instruction ran in one invocation.

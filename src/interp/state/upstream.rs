@@ -2,7 +2,7 @@
 
 use super::outcome::Outcome;
 use crate::interp::values::Scalar;
-use crate::interp::world::{Object, SlotVariant, World};
+use crate::interp::world::{Object, SlotVariant, World, vertex_of_index};
 use crate::ir::{Slot, SlotKind, Stage};
 use rustc_hash::FxHashMap;
 
@@ -17,7 +17,9 @@ pub(crate) struct VaryingKey {
 
 /// What the previous stage wrote.
 #[derive(Default)]
-pub(crate) struct Upstream(pub FxHashMap<VaryingKey, Scalar>);
+pub(crate) struct Upstream {
+    values: FxHashMap<VaryingKey, Scalar>,
+}
 
 impl Upstream {
     /// Takes out of the outcomes the varyings that only the next stage sees.
@@ -37,7 +39,7 @@ impl Upstream {
                     Stage::Geometry if sink.invocation > 0 => return false,
                     Stage::Geometry => sink.vertex,
                     Stage::TessCtrl | Stage::Mesh => {
-                        (world.places[sink.place].location.index as u32).checked_sub(1)
+                        vertex_of_index(world.places[sink.place].location.index)
                     }
                     _ => Some(sink.invocation.into()),
                 };
@@ -46,7 +48,11 @@ impl Upstream {
                 slot.is_read_by_hardware(producer, consumer)
             });
         }
-        Self(values)
+        Self { values }
+    }
+
+    pub fn get(&self, key: VaryingKey) -> Option<Scalar> {
+        self.values.get(&key).copied()
     }
 }
 

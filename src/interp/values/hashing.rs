@@ -3,7 +3,7 @@
 use rustc_hash::FxHasher;
 use std::hash::{Hash, Hasher};
 
-/// Well mixed, and the same on every run.
+/// A hash that is well mixed, and the same on every run.
 pub(crate) fn hash(value: impl Hash) -> u64 {
     let mut hasher = FxHasher::default();
     value.hash(&mut hasher);

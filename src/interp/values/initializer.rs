@@ -11,7 +11,8 @@ pub(crate) enum Initializer {
     /// Every component in order.
     Values(Vec<Scalar>),
     Zero,
-    /// The order of a struct's members is not printed.
+    /// The values cannot be read off the text. The order of a struct's members, for one, is not
+    /// printed.
     Unknown,
 }
 
@@ -37,21 +38,18 @@ impl Initializer {
             }
         };
         let words = text.split(['{', '}', ',', ' ']).filter(|word| !word.is_empty());
-        let values: Option<Vec<_>> = words.map(scalar).collect();
-        let lanes = u64::from(numeric.rows) * u64::from(numeric.columns);
-        let is_whole =
-            |values: &Vec<_>| values.len() as u64 == variable.ty.elements().saturating_mul(lanes);
-        // Of a 64-bit integer vector, the first component is printed in every position.
+        let Some(values) = words.map(scalar).collect::<Option<Vec<_>>>() else {
+            return Some(Self::Unknown);
+        };
+        let components = u64::from(numeric.rows) * u64::from(numeric.columns);
+        let is_complete = values.len() as u64 == variable.ty.elements().saturating_mul(components);
+        // Mesa prints the first component of a 64-bit integer vector in every position.
         let is_lossy = numeric.bits == 64 && numeric.base != Base::Float && numeric.rows > 1;
-        Some(
-            values
-                .filter(|values| is_whole(values) && !is_lossy)
-                .map_or(Self::Unknown, Self::Values),
-        )
+        Some(if is_complete && !is_lossy { Self::Values(values) } else { Self::Unknown })
     }
 
     /// A component, at 32 or 64 bits.
-    pub fn at(&self, index: usize) -> Scalar {
+    pub fn component(&self, index: usize) -> Scalar {
         match self {
             Self::Values(values) if index < values.len() => values[index],
             Self::Zero => Scalar::ZERO,

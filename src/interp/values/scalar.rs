@@ -1,5 +1,9 @@
 //! One component of a value in one invocation, with how far it can be trusted.
+//!
+//! A scalar's *taint* is what it passes on to all that depends on it: being undefined, unpaired or
+//! unstable. A scalar that is called `taint` carries only that, and its bits mean nothing.
 
+use super::rounding::Bounded;
 use crate::ir::{Base, from_float, mask, sign_extend, to_float};
 use bitflags::bitflags;
 use smallvec::SmallVec;
@@ -8,7 +12,8 @@ use std::ops::BitOr;
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(crate) struct Scalar {
     pub bits: u64,
-    /// How far rounding could have moved it, as a float. Infinite if it could be anything.
+    /// A bound on how far rounding could have moved its value as a float. An infinite bound makes
+    /// the scalar *unstable*: it could have any value.
     pub error: f32,
     pub marks: Marks,
 }
@@ -17,17 +22,17 @@ bitflags! {
     /// The bits above the flags hold the scalar's origin, which keeps it to sixteen bytes.
     #[derive(Clone, Copy, PartialEq, Debug)]
     pub(crate) struct Marks: u32 {
-        /// Anything may replace it. Its bits are arbitrary, but repeatable.
+        /// A pass may replace the value by any other. Its bits are arbitrary, but repeatable.
         const UNDEFINED = 1;
-        /// It depends on something that only one of the two snapshots reads.
+        /// The value depends on something that only one of the two snapshots reads.
         const UNPAIRED = 1 << 1;
-        /// Its bits are a `Pointer`, not data.
+        /// The bits are a `Pointer`, not data.
         const POINTER = 1 << 2;
-        /// Float arithmetic made it, so the sign of a zero is not reliable.
+        /// Float arithmetic made the value, so the sign of a zero is not reliable.
         const FLOAT = 1 << 3;
-        /// It is the negation of the input that is its origin.
+        /// The value is the negation of the input that is its origin.
         const NEGATED = 1 << 4;
-        /// It holds two 16-bit floats, and its error bounds each of them.
+        /// The bits hold two 16-bit floats, and the error bounds each of them.
         const HALVES = 1 << 5;
     }
 }
@@ -57,14 +62,19 @@ impl Scalar {
         Self { marks: Marks::FLOAT, ..Self::new(bits) }.with_error(error)
     }
 
-    /// In a search, the input that it is a plain copy of. In a trace, the store that last wrote it.
+    /// Where the scalar came from. In a search, this is the input that it is a plain copy of. In a
+    /// trace, it is the store that last wrote it.
     pub fn origin(self) -> Option<usize> {
         ((self.marks.bits() >> ORIGIN_SHIFT) as usize).checked_sub(1)
     }
 
     pub fn with_origin(self, origin: Option<usize>) -> Self {
-        let fitting = origin.filter(|&origin| origin < (u32::MAX >> ORIGIN_SHIFT) as usize);
-        let upper = fitting.map_or(0, |origin| (origin as u32 + 1) << ORIGIN_SHIFT);
+        let upper = match origin {
+            Some(origin) if origin < (u32::MAX >> ORIGIN_SHIFT) as usize => {
+                (origin as u32 + 1) << ORIGIN_SHIFT
+            }
+            _ => 0,
+        };
         Self { marks: self.marks & Marks::all() | Marks::from_bits_retain(upper), ..self }
     }
 
@@ -101,33 +111,43 @@ impl Scalar {
         self.marks & Marks::INHERITED
     }
 
-    /// Takes on the doubts of something that it was computed from in a way that is not smooth.
+    /// Takes on the taint of a scalar that this one depends on discontinuously, so that any error
+    /// in `other` makes the result unstable.
     pub fn depending_on(self, other: Self) -> Self {
         let marked = self | other.inherited();
         if other.is_exact() { marked } else { marked.as_unstable() }
     }
 
-    /// Its value and error as a float. A pair of halves says nothing of its error as one float.
-    pub fn float(self, size: u8) -> (f64, f64) {
+    /// The value and its error as a float. The error of a pair of halves does not bound the error
+    /// of their bits read as one float.
+    pub fn float(self, size: u8) -> Bounded {
         let is_misread = self.has(Marks::HALVES) && !self.is_exact();
-        (to_float(self.bits, size), if is_misread { f64::INFINITY } else { self.error.into() })
+        let error = if is_misread { f64::INFINITY } else { self.error.into() };
+        Bounded::new(to_float(self.bits, size), error)
     }
 
-    /// Some of the bits of a scalar of size `whole`.
+    /// Keeps only the low `size` bits, and all marks.
+    pub fn truncated(self, size: u8) -> Self {
+        Self { bits: self.bits & mask(size), ..self }
+    }
+
+    /// Extracts `size` bits, from bit `shift` on, of a scalar of size `whole`.
     pub fn part(self, whole: u8, shift: u8, size: u8) -> Self {
         if size == whole {
             return self;
         }
         let kept = self.marks.difference(Marks::FLOAT | Marks::HALVES | Marks::NEGATED);
         let part = Self { bits: self.bits >> shift & mask(size), marks: kept, ..self };
-        match size {
-            16 if self.has(Marks::HALVES) && shift.is_multiple_of(16) => part | Marks::FLOAT,
-            _ if self.is_exact() => part,
-            _ => part.as_unstable(),
+        if size == 16 && self.has(Marks::HALVES) && shift.is_multiple_of(16) {
+            part | Marks::FLOAT
+        } else if self.is_exact() {
+            part
+        } else {
+            part.as_unstable()
         }
     }
 
-    /// With some of its bits replaced.
+    /// Replaces `size` bits, from bit `shift` on, of a scalar of size `whole`.
     pub fn with_part(self, whole: u8, shift: u8, size: u8, part: Self) -> Self {
         if size >= whole {
             return part;
@@ -135,7 +155,7 @@ impl Scalar {
         let bits = self.bits & !(mask(size) << shift) | (part.bits & mask(size)) << shift;
         let merged =
             Self::new(bits).with_origin(part.origin()) | self.inherited() | part.inherited();
-        let is_half = (whole, size, shift % 16) == (32, 16, 0);
+        let is_half = whole == 32 && size == 16 && shift.is_multiple_of(16);
         if is_half && (self.has(Marks::HALVES) || self.is_exact() && part.has(Marks::FLOAT)) {
             Self { error: self.error.max(part.error), ..merged } | Marks::HALVES
         } else if is_half && self.is_exact() && !part.is_exact() {
@@ -147,12 +167,14 @@ impl Scalar {
 
     /// The same number at another size, as when a `mediump` variable has been narrowed.
     pub fn resized(self, base: Base, from: u8, to: u8) -> Self {
+        if from == to || self.has(Marks::POINTER) {
+            return self;
+        }
+        let base = if from == 1 || to == 1 { Base::Bool } else { base };
         match base {
-            _ if from == to || self.has(Marks::POINTER) => self,
             Base::Bool => Self { bits: Self::truth(self.bits != 0, to).bits, ..self },
-            _ if from == 1 || to == 1 => self.resized(Base::Bool, from, to),
             Base::Float => {
-                let (value, error) = self.float(from);
+                let Bounded { value, error } = self.float(from);
                 let float = Self::rounded(value, to, error);
                 Self { bits: float.bits, error: float.error, ..self }
             }
@@ -178,20 +200,23 @@ impl BitOr<Marks> for Scalar {
     }
 }
 
-pub(crate) fn joined(low: Scalar, high: Scalar) -> Scalar {
+/// Makes a 64-bit scalar of two words. It has an origin only if both words have the same one.
+pub(crate) fn join_words(low: Scalar, high: Scalar) -> Scalar {
     let whole = Scalar::ZERO.with_part(64, 0, 32, low).with_part(64, 32, 32, high);
-    whole.with_origin(high.origin().filter(|_| high.origin() == low.origin()))
+    whole.with_origin(if high.origin() == low.origin() { high.origin() } else { None })
 }
 
-/// The components of some values, as they identify a resource or a question to a function.
+/// The components of some values, as they identify a resource or the arguments of an unknown
+/// function.
 pub(crate) type Bits = SmallVec<[u64; 4]>;
 
-/// The bits of some scalars, and a scalar with the doubts of all of them.
+/// The bits of some scalars, and their combined taint.
 pub(crate) fn bits_and_taint(scalars: impl Iterator<Item = Scalar>) -> (Bits, Scalar) {
-    let (mut bits, mut doubts) = (Bits::new(), Scalar::ZERO);
+    let mut bits = Bits::new();
+    let mut taint = Scalar::ZERO;
     for scalar in scalars {
         bits.push(scalar.bits);
-        doubts = doubts.depending_on(scalar);
+        taint = taint.depending_on(scalar);
     }
-    (bits, doubts)
+    (bits, taint)
 }

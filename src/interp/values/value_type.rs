@@ -9,7 +9,7 @@ pub(crate) enum Purpose {
     Unknown,
     Unsigned,
     Signed,
-    /// A word of two 16-bit floats.
+    /// Holds two 16-bit floats in one word.
     Halves,
     Float,
     /// Selects an element or bounds a loop, so that little runs unless it is small.
@@ -38,7 +38,7 @@ impl Purpose {
     }
 }
 
-/// What a place holds.
+/// The type of the scalar that a place holds.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(crate) struct ValueType {
     pub base: Base,
@@ -69,12 +69,13 @@ impl ValueType {
     }
 }
 
-/// What a word holds that is the nth of a component of some size.
+/// The type of the nth word of a component that has `size` bits.
 pub(crate) fn word_type(purpose: Purpose, size: u8, nth: u64) -> ValueType {
     let purpose = match (purpose, size, nth % 2) {
         (Purpose::Float | Purpose::Unknown, 16, _) => Purpose::Halves,
         (_, 8 | 16, _) => Purpose::Unsigned,
-        // Of a double, the upper word reads as a float of a size that does no harm.
+        // Only the upper word of a double is drawn as a float, which gives the double a harmless
+        // magnitude.
         (Purpose::Float | Purpose::Unknown, 64, 0) => Purpose::Unsigned,
         _ => purpose,
     };

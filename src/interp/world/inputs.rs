@@ -11,7 +11,7 @@ pub enum Number {
     Bool(bool),
     Int(i128),
     Float(f64),
-    /// Taken as it is, whatever the type.
+    /// The exact bits, whatever the type.
     Bits(u64),
 }
 
@@ -19,45 +19,46 @@ pub enum Number {
 #[derive(Clone, PartialEq, Debug, Default)]
 pub struct Inputs {
     pub seed: u64,
-    /// The lanes of each vector, such as `tint`, `lights[1].colour` or `ubo1+16`.
+    /// The components of each vector, such as `tint`, `lights[1].colour` or `ubo1+16`.
     pub values: BTreeMap<String, Vec<Option<Number>>>,
 }
 
 impl Number {
-    pub(crate) fn of(bits: u64, kind: ValueType) -> Self {
-        match kind.base {
-            Base::Bool if !kind.guessed || kind.size == 1 => Self::Bool(bits != 0),
-            // By way of the shortest decimal, so that 0.1 stays 0.1.
+    pub(crate) fn of(bits: u64, ty: ValueType) -> Self {
+        match ty.base {
+            Base::Bool if !ty.guessed || ty.size == 1 => Self::Bool(bits != 0),
+            // Going by way of the shortest decimal keeps 0.1 as 0.1.
             Base::Float => {
-                let text = crate::print::number(bits, kind.size, Some(Base::Float));
+                let text = crate::print::number(bits, ty.size, Some(Base::Float));
                 let value = text.parse().unwrap_or(f64::NAN);
-                if from_float(value, kind.size) == bits {
+                if from_float(value, ty.size) == bits {
                     Self::Float(value)
                 } else {
                     Self::Bits(bits)
                 }
             }
             Base::Uint => Self::Int(bits.into()),
-            Base::Int | Base::Bool => Self::Int(sign_extend(bits, kind.size).into()),
+            Base::Int | Base::Bool => Self::Int(sign_extend(bits, ty.size).into()),
         }
     }
 
-    /// Where no declaration gives a type, the number's own spelling does.
-    pub(crate) fn bits(self, kind: ValueType) -> u64 {
-        let bits = match (self, kind.base) {
+    /// The bits that a place of some type gets. Where no declaration gives the type, the number's
+    /// own spelling does.
+    pub(crate) fn bits(self, ty: ValueType) -> u64 {
+        let bits = match (self, ty.base) {
             (Self::Bits(bits), _) => bits,
-            (Self::Float(value), _) if kind.guessed => from_float(value, kind.size),
-            (Self::Int(number), _) if kind.guessed => number as u64,
+            (Self::Float(value), _) if ty.guessed => from_float(value, ty.size),
+            (Self::Int(number), _) if ty.guessed => number as u64,
             (Self::Bool(truth), Base::Bool) => u64::from(truth).wrapping_neg(),
-            (Self::Bool(truth), _) => Self::Int(truth.into()).bits(kind),
-            (Self::Int(number), Base::Bool) => Self::Bool(number != 0).bits(kind),
-            (Self::Float(value), Base::Bool) => Self::Bool(value != 0.0).bits(kind),
-            (Self::Int(number), Base::Float) => from_float(number as f64, kind.size),
-            (Self::Float(value), Base::Float) => from_float(value, kind.size),
+            (Self::Bool(truth), _) => Self::Int(truth.into()).bits(ty),
+            (Self::Int(number), Base::Bool) => Self::Bool(number != 0).bits(ty),
+            (Self::Float(value), Base::Bool) => Self::Bool(value != 0.0).bits(ty),
+            (Self::Int(number), Base::Float) => from_float(number as f64, ty.size),
+            (Self::Float(value), Base::Float) => from_float(value, ty.size),
             (Self::Int(number), _) => number as u64,
             (Self::Float(value), _) => value as i64 as u64,
         };
-        bits & mask(kind.size)
+        bits & mask(ty.size)
     }
 }
 
@@ -88,27 +89,34 @@ impl std::str::FromStr for Number {
 
 impl Inputs {
     pub(crate) fn set(&mut self, name: &Name, number: Number) {
-        let lanes = self.values.entry(name.vector.clone()).or_default();
-        lanes.resize(lanes.len().max(name.component + 1), None);
-        lanes[name.component] = Some(number);
+        let components = self.values.entry(name.vector.clone()).or_default();
+        components.resize(components.len().max(name.component + 1), None);
+        components[name.component] = Some(number);
     }
 
     /// The key under which a component is given here, and its value.
     pub(crate) fn get(&self, name: &Name) -> Option<(&str, Number)> {
-        let given = |vector: &str, component: usize| {
-            let (key, lanes) = self.values.get_key_value(vector)?;
-            Some((key.as_str(), (*lanes.get(component)?)?))
+        let lookup = |vector: &str, component: usize| {
+            let (key, components) = self.values.get_key_value(vector)?;
+            let number = components.get(component).copied().flatten()?;
+            Some((key.as_str(), number))
         };
-        if let Some(found) = given(&name.vector, name.component) {
-            return Some(found);
-        } else if let Some((shared, _)) = name.vector.rsplit_once(" of invocation ") {
-            return self.get(&Name { vector: shared.into(), ..*name });
-        } else if !name.is_scalar {
+        if let Some(entry) = lookup(&name.vector, name.component) {
+            return Some(entry);
+        }
+        // A value that is given for no invocation in particular holds for all.
+        if let Some(vector) = &name.without_invocation
+            && let Some(entry) = lookup(vector, name.component)
+        {
+            return Some(entry);
+        }
+        if !name.is_scalar {
             return None;
         }
         // An array of scalars may be written as one list.
-        let (array, index) = name.vector.strip_suffix(']')?.rsplit_once('[')?;
-        given(array, index.parse().ok()?)
+        let vector = name.without_invocation.as_ref().unwrap_or(&name.vector);
+        let (array, index) = vector.strip_suffix(']')?.rsplit_once('[')?;
+        lookup(array, index.parse().ok()?)
     }
 }
 
@@ -119,12 +127,16 @@ pub(crate) struct Name {
     pub component: usize,
     /// The vector has no other component.
     pub is_scalar: bool,
+    /// If the vector's name ends with an invocation's number, the part before that.
+    pub(super) without_invocation: Option<String>,
 }
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.is_scalar {
+            return f.write_str(&self.vector);
+        }
         match b"xyzw".get(self.component) {
-            _ if self.is_scalar => f.write_str(&self.vector),
             Some(&letter) => write!(f, "{}.{}", self.vector, char::from(letter)),
             None => write!(f, "{}[{}]", self.vector, self.component),
         }

@@ -10,38 +10,47 @@ mod object;
 mod site;
 mod system_value;
 
-pub(crate) use index::{OCCURRED, texel_index};
+pub(crate) use index::{
+    OCCURRED, VECTOR_STRIDE, preamble_index, texel_index, vertex_index, vertex_of_index,
+};
 pub use inputs::{Inputs, Number};
 pub(crate) use object::{
     Area, Buffer, Descriptor, Event, Memory, Object, ObjectId, PlaceId, Root, Segment, Signature,
     SlotVariant, area_of,
 };
 pub use site::Site;
-pub(crate) use system_value::{SystemValue, is_plain};
+pub(crate) use system_value::{SystemValue, is_benign_seed};
 
 use crate::interp::values::{Initializer, Scalar, ValueType, hash};
 use crate::ir::{Numeric, Table};
+use crate::print::Side;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 use std::sync::Arc;
 
+/// The positions of a step's two snapshots in whatever has an entry for each.
+pub(crate) const BEFORE: usize = Side::Before as usize;
+pub(crate) const AFTER: usize = Side::After as usize;
+
 pub(crate) struct ObjectInfo {
     pub object: Object,
     pub area: Area,
-    /// The same on every run, so that a generated value does not depend on the order of first use.
+    /// A hash that is the same on every run, so that a generated value does not depend on the order
+    /// of first use.
     pub hash: u64,
     /// Whether each snapshot has reached it, or could name it.
     pub is_known: [bool; 2],
     /// What the shader's author calls the variable or the block.
     pub label: Option<SmolStr>,
     pub numeric: Option<Numeric>,
-    /// It has no type, but is known to have several components.
+    /// The object has no type, but is known to have several components.
     pub is_vector: bool,
     pub initializer: Option<Arc<Initializer>>,
     /// For an image: how many channels its format has.
     pub channels: u8,
 }
 
+/// The identity of a place.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) struct PlaceKey {
     pub object: ObjectId,
@@ -56,11 +65,19 @@ pub(crate) struct PlaceInfo {
     pub area: Area,
     pub kind: ValueType,
     pub hash: u64,
-    /// The user or an initializer has given its value.
+    /// The value that the user or an initializer has given the place.
     pub given: Option<Scalar>,
+    /// The user has given its value.
     pub is_pinned: bool,
-    /// The variable that one snapshot reaches it by, if the other has no such variable.
-    pub alias: Option<(ObjectId, u64)>,
+    pub alias: Option<Alias>,
+}
+
+/// The variable's component by which one snapshot reaches a place, if the other has no such
+/// variable.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Alias {
+    pub object: ObjectId,
+    pub index: u64,
 }
 
 #[derive(Default)]
@@ -70,6 +87,21 @@ pub(crate) struct World {
     pub pinned: Inputs,
     object_ids: FxHashMap<Object, ObjectId>,
     place_ids: FxHashMap<PlaceKey, PlaceId>,
+}
+
+impl ObjectInfo {
+    fn label_or(&self, fallback: impl FnOnce() -> String) -> String {
+        self.label.as_ref().map_or_else(fallback, SmolStr::to_string)
+    }
+
+    /// The value that the initializer gives the place at an index, at a bit size.
+    fn initial_value(&self, index: u64, size: u8) -> Option<Scalar> {
+        let initializer = self.initializer.as_ref()?;
+        let numeric = self.numeric?;
+        let first = (index / VECTOR_STRIDE).wrapping_mul(numeric.rows.into());
+        let value = initializer.component((first + index % VECTOR_STRIDE) as usize);
+        Some(value.resized(numeric.base, numeric.bits.max(32), size))
+    }
 }
 
 impl PlaceKey {
@@ -83,7 +115,7 @@ impl World {
         Self { pinned: pinned.clone(), ..Self::default() }
     }
 
-    /// `describe` is called only if the object is new.
+    /// Finds or adds an object. `describe` is called only if the object is new.
     pub fn object_with(
         &mut self,
         object: Object,
@@ -121,7 +153,7 @@ impl World {
         self.object_with(object, area, |_| ())
     }
 
-    /// The kind counts only when the place is new.
+    /// Finds or adds a place. The type counts only if the place is new.
     #[inline]
     pub fn place(&mut self, location: PlaceKey, kind: ValueType) -> PlaceId {
         match self.place_ids.get(&location) {
@@ -132,12 +164,9 @@ impl World {
 
     fn new_place(&mut self, location: PlaceKey, kind: ValueType) -> PlaceId {
         let info = &self.objects[location.object];
-        let given = info.initializer.as_ref().zip(info.numeric).map(|(initializer, numeric)| {
-            let index =
-                (location.index / 16).wrapping_mul(numeric.rows.into()) + location.index % 16;
-            initializer.at(index as usize).resized(numeric.base, numeric.bits.max(32), kind.size)
-        });
-        let (area, hash) = (info.area, hash((info.hash, location.index, location.invocation)));
+        let given = info.initial_value(location.index, kind.size);
+        let area = info.area;
+        let hash = hash((info.hash, location.index, location.invocation));
         let place = PlaceInfo { location, area, kind, hash, given, is_pinned: false, alias: None };
         let id = self.places.push(place);
         self.place_ids.insert(location, id);
@@ -145,29 +174,36 @@ impl World {
         id
     }
 
-    pub fn alias(&mut self, place: PlaceId, alias: (ObjectId, u64)) {
+    pub fn alias(&mut self, place: PlaceId, alias: Alias) {
         if self.places[place].alias.is_none() {
             self.places[place].alias = Some(alias);
             self.pin(place);
         }
     }
 
+    /// Gives a place the value that the user has given for one of its names, if there is one.
     fn pin(&mut self, id: PlaceId) {
-        if self.pinned.values.is_empty() || self.places[id].area > Area::Shared {
+        if self.pinned.values.is_empty() || self.places[id].area == Area::Private {
             return;
         }
-        let pinned = self.names(id).find_map(|name| self.pinned.get(&name).map(|found| found.1));
-        if let Some(number) = pinned {
+        let pinned = self.names(id).find_map(|name| self.pinned.get(&name));
+        if let Some((_, number)) = pinned {
             let place = &mut self.places[id];
-            (place.given, place.is_pinned) = (Some(Scalar::new(number.bits(place.kind))), true);
+            place.given = Some(Scalar::new(number.bits(place.kind)));
+            place.is_pinned = true;
         }
     }
 
-    /// Whether a search may choose an input's value. It would not respect a system value's range.
+    /// Whether a search may choose an input's value. A search knows nothing of ranges, so it may
+    /// not choose that of a system value which has one.
     #[inline]
     pub fn is_free(&self, id: PlaceId) -> bool {
-        let has_range = || matches!(self.info(id).object, Object::System(_, value) if !matches!(value, SystemValue::Other(_)));
-        self.places[id].given.is_none() && (self.places[id].area != Area::System || !has_range())
+        let place = &self.places[id];
+        let has_range = || match self.info(id).object {
+            Object::System(_, value) => !matches!(value, SystemValue::Other(_)),
+            _ => false,
+        };
+        place.given.is_none() && (place.area != Area::System || !has_range())
     }
 
     /// Whether a place says that something happened, or how often.

@@ -1,12 +1,12 @@
 //! What places are called: as the shader's author would, where the text says enough.
 
-use super::index::{OCCURRED, texel_coordinate};
+use super::index::{OCCURRED, VECTOR_STRIDE, preamble_offset, texel_coordinates, vertex_of_index};
 use super::inputs::Name;
 use super::object::{
     Buffer, Descriptor, Event, Memory, Object, ObjectId, PlaceId, Root, Segment, Signature,
     SlotVariant,
 };
-use super::{PlaceKey, World};
+use super::{Alias, PlaceKey, World};
 use crate::interp::values::hash;
 use crate::ir::Key;
 use std::fmt::{self, Write};
@@ -16,10 +16,11 @@ impl World {
         self.name_at(self.places[place].location)
     }
 
-    /// Its name, and what one of the snapshots would call it on its own.
+    /// A place's name, and then that of its alias if it has one.
     pub fn names(&self, id: PlaceId) -> impl Iterator<Item = Name> {
         let place = &self.places[id];
-        let alias = place.alias.map(|(object, index)| PlaceKey { object, index, ..place.location });
+        let alias =
+            place.alias.map(|Alias { object, index }| PlaceKey { object, index, ..place.location });
         [place.location].into_iter().chain(alias).map(|location| self.name_at(location))
     }
 
@@ -27,9 +28,7 @@ impl World {
     pub fn object_name(&self, object: ObjectId) -> String {
         let info = &self.objects[object];
         match &info.object {
-            Object::Buffer(_, buffer) => {
-                info.label.as_ref().map_or(buffer.to_string(), |l| l.to_string())
-            }
+            Object::Buffer(_, buffer) => info.label_or(|| buffer.to_string()),
             Object::Function(signature, _) | Object::Effect(signature, _) => signature.to_string(),
             Object::Texels(image) => self.name(*image).vector,
             _ => self.name_at(PlaceKey::new(object, 0)).vector.replace("[0]", ""),
@@ -38,17 +37,16 @@ impl World {
 
     fn name_at(&self, PlaceKey { object, index, invocation }: PlaceKey) -> Name {
         let info = &self.objects[object];
-        let (mut component, mut is_scalar) = (index % 16, false);
+        let mut component = index % VECTOR_STRIDE;
+        let mut is_scalar = false;
         let mut vector = match &info.object {
             Object::Typed(root, path) => {
                 is_scalar = info.numeric.map_or(!info.is_vector, |numeric| numeric.rows == 1);
-                let root =
-                    info.label.as_ref().map_or_else(|| self.root_name(root), |l| l.to_string());
-                path_name(root, path, index / 16)
+                path_name(info.label_or(|| self.root_name(root)), path, index / VECTOR_STRIDE)
             }
-            Object::Varying { slot, variant, component: own, .. } => {
-                component = (*own).into();
-                let vertex = index.checked_sub(1).map(|vertex| format!("[{vertex}]"));
+            Object::Varying { slot, variant, component: in_slot, .. } => {
+                component = (*in_slot).into();
+                let vertex = vertex_of_index(index).map(|vertex| format!("[{vertex}]"));
                 let vertex = vertex.unwrap_or_default();
                 match variant {
                     SlotVariant::Usual => format!("{slot}{vertex}"),
@@ -59,13 +57,11 @@ impl World {
             }
             Object::Buffer(_, buffer) => {
                 component = index % 4;
-                let buffer =
-                    info.label.as_ref().map_or(buffer.to_string(), |label| label.to_string());
+                let buffer = info.label_or(|| buffer.to_string());
                 format!("{buffer}+{}", (index / 4).wrapping_mul(16))
             }
             Object::Texels(image) => {
-                let count = (index >> 4 & 7) as usize;
-                let parts = (0..count).map(|axis| texel_coordinate(index, axis).to_string());
+                let parts = texel_coordinates(index).map(|coordinate| coordinate.to_string());
                 format!("{}({})", self.name(*image).vector, Vec::from_iter(parts).join(","))
             }
             Object::Unit { unit, is_image: false, .. } => format!("unit{unit}"),
@@ -82,8 +78,11 @@ impl World {
             Object::Effect(signature, time) => {
                 let time = if *time > 0 { format!(" #{}", time + 1) } else { String::new() };
                 is_scalar = index == OCCURRED;
-                let source =
-                    if is_scalar { String::new() } else { format!(" source {}", index / 16) };
+                let source = if is_scalar {
+                    String::new()
+                } else {
+                    format!(" source {}", index / VECTOR_STRIDE)
+                };
                 format!("{signature}{time}{source}")
             }
             Object::Event(_, event) => {
@@ -98,13 +97,15 @@ impl World {
                 is_scalar = !info.is_vector;
                 name.to_string()
             }
-            Object::Preamble(_) => format!("preamble+{}", index >> 12),
+            Object::Preamble(_) => format!("preamble+{}", preamble_offset(index)),
             Object::Slots { .. } | Object::Register(_) => "a register".into(),
         };
+        let mut without_invocation = None;
         if invocation > 0 {
+            without_invocation = Some(vector.clone());
             let _ = write!(vector, " of invocation {invocation}");
         }
-        Name { vector, component: component as usize, is_scalar }
+        Name { vector, component: component as usize, is_scalar, without_invocation }
     }
 
     fn root_name(&self, root: &Root) -> String {
@@ -113,25 +114,28 @@ impl World {
             Root::Cast(_, bits, _) if let Some(descriptor) = Descriptor::within(bits) => {
                 descriptor.to_string()
             }
-            Root::Cast(mode, bits, _) => format!(
-                "{mode}@{:x}",
-                bits.iter().fold(0, |all: u64, part| all.rotate_left(32) ^ part)
-            ),
+            Root::Cast(mode, bits, _) => {
+                let address = bits.iter().fold(0, |all: u64, part| all.rotate_left(32) ^ part);
+                format!("{mode}@{address:x}")
+            }
             Root::Reinterpreted(object, index, ty) => {
-                format!("({ty}){}", self.name_at(PlaceKey::new(*object, index * 16)).vector)
+                format!(
+                    "({ty}){}",
+                    self.name_at(PlaceKey::new(*object, index * VECTOR_STRIDE)).vector
+                )
             }
             Root::Local(..) => "a variable".into(),
         }
     }
 }
 
-/// Such as `lights[1].colour`, from how many vectors come before it.
+/// Spells a vector's path, such as `lights[1].colour`, given how many vectors come before it.
 fn path_name(root: String, path: &[Segment], mut vector: u64) -> String {
     let mut parts = Vec::new();
     for segment in path.iter().rev() {
         parts.push(match *segment {
             Segment::Member(ref member) => format!(".{member}"),
-            Segment::Elements(0) => format!("[{vector}]"),
+            Segment::OUTERMOST => format!("[{vector}]"),
             Segment::Elements(length) => {
                 let index = vector % u64::from(length);
                 vector /= u64::from(length);
@@ -187,10 +191,8 @@ impl fmt::Display for Signature {
             _ => format!("{key}={value}"),
         };
         write!(f, "@{}", self.opcode)?;
-        match Vec::from_iter(self.indices.iter().map(index)).join(",") {
-            indices if indices.is_empty() => Ok(()),
-            indices => write!(f, "({indices})"),
-        }
+        let indices = Vec::from_iter(self.indices.iter().map(index)).join(",");
+        if indices.is_empty() { Ok(()) } else { write!(f, "({indices})") }
     }
 }
 

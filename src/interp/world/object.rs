@@ -17,7 +17,7 @@ ids!(pub(crate) ObjectId, pub(crate) PlaceId);
 /// The identity of something that has places. Each variant says what its places' indices count.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Object {
-    /// The vectors at the end of a path of derefs, sixteen components to each.
+    /// The vectors at the end of a path of derefs, `VECTOR_STRIDE` indices to each.
     Typed(Root, SmallVec<[Segment; 2]>),
     /// A stage's inputs or outputs, by word. Each access resolves to one of the other variants.
     Slots {
@@ -33,26 +33,29 @@ pub(crate) enum Object {
         slot: Slot,
         component: u8,
     },
-    /// Words.
+    /// A buffer's words.
     Buffer(Stage, Buffer),
     /// The channels of an image's texels.
     Texels(PlaceId),
-    /// Textures or images, each of which is an object of its own.
+    /// A texture or an image that is known only by its unit.
     Unit {
         stage: Stage,
         is_image: bool,
         unit: u32,
     },
+    /// A texture, a sampler or an image that is known only by a bindless handle.
     Handle(Bits),
-    /// Components.
+    /// A system value's components.
     System(Stage, SystemValue),
-    /// The components of an unknown function's answer to one question.
+    /// The components of an unknown function's result for one list of arguments.
     Function(Arc<Signature>, Bits),
-    /// The operands of an unknown effect, sixteen components to each, the nth time that it runs.
+    /// The operands of an unknown effect the nth time that it runs, `VECTOR_STRIDE` indices to
+    /// each.
     Effect(Arc<Signature>, u32),
     Event(Stage, Event),
-    /// Elements, sixteen components to each.
+    /// The elements of the register that a `decl_reg` declares, `VECTOR_STRIDE` indices to each.
     Register(Site),
+    /// What a preamble stores, as `preamble_index` packs it.
     Preamble(Stage),
     /// The components of a value from outside an excerpt.
     Input {
@@ -63,10 +66,11 @@ pub(crate) enum Object {
     Result(SmolStr),
 }
 
+/// Where a path of derefs starts.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Root {
-    /// Uniforms and buffers have no stage. `twin` tells apart variables of one name.
-    Named { stage: Option<Stage>, mode: Mode, name: SmolStr, twin: u32 },
+    /// A variable. Uniforms and buffers have no stage. `ordinal` tells apart variables of one name.
+    Named { stage: Option<Stage>, mode: Mode, name: SmolStr, ordinal: u32 },
     /// A variable that only one snapshot's run can see.
     Local(Stage, Side, VarId),
     /// A descriptor or an address, seen as a type.
@@ -78,13 +82,18 @@ pub(crate) enum Root {
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Segment {
     Member(SmolStr),
-    /// An array or a matrix. The outermost has length 0 here, since passes resize it.
+    /// An array or a matrix of this length.
     Elements(u32),
+}
+
+impl Segment {
+    /// The outermost array. Its length is no part of an object's identity, since passes resize it.
+    pub const OUTERMOST: Self = Self::Elements(0);
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Buffer {
-    /// The only one of its kind.
+    /// The only buffer of its kind of memory.
     Sole(Memory),
     Indexed(Memory, u64),
     Vulkan(Descriptor),
@@ -117,6 +126,7 @@ pub(crate) enum Event {
     StartsPrimitive,
 }
 
+/// The kind of storage that an object is in.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
 pub(crate) enum Area {
     Input,
@@ -135,9 +145,11 @@ pub(crate) enum Area {
 }
 
 impl Descriptor {
+    /// The top four bits of a word that is a descriptor.
     const TAG: u64 = 0xd;
 
-    /// As one word, which the code of a snapshot can pass around like any other.
+    /// Packs the descriptor into one word, which the code of a snapshot can pass around like any
+    /// other.
     pub fn bits(self) -> u64 {
         Self::TAG << 28
             | (self.set & 0x3f) << 22
@@ -146,9 +158,10 @@ impl Descriptor {
     }
 
     pub fn of(bits: u64) -> Option<Self> {
-        let descriptor =
-            Self { set: bits >> 22 & 0x3f, binding: bits >> 10 & 0xfff, element: bits & 0x3ff };
-        (bits >> 28 == Self::TAG).then_some(descriptor)
+        if bits >> 28 != Self::TAG {
+            return None;
+        }
+        Some(Self { set: bits >> 22 & 0x3f, binding: bits >> 10 & 0xfff, element: bits & 0x3ff })
     }
 
     /// The descriptor in a value of any of the shapes that drivers give one.
@@ -206,6 +219,6 @@ pub(crate) fn area_of(mode: Mode, ty: &Type) -> Area {
 impl Root {
     /// Memory that goes by the name of the value through which an excerpt reaches it.
     pub fn of_excerpt(name: &str, mode: Mode) -> Self {
-        Self::Named { stage: None, mode, name: name.into(), twin: 0 }
+        Self::Named { stage: None, mode, name: name.into(), ordinal: 0 }
     }
 }

@@ -5,7 +5,7 @@ use crate::ir::{from_float, names};
 use fastrand::Rng;
 
 names! {
-    /// By its intrinsic's name, without `load_`.
+    /// A system value, named as its intrinsic is but without `load_`.
     SystemValue {
         True = "true",
         WorkgroupSize = "workgroup_size",
@@ -63,7 +63,7 @@ names! {
 use SystemValue::*;
 
 impl SystemValue {
-    /// Also takes the names that older releases had.
+    /// The system value of a name, which may be one that only older releases had.
     pub(crate) fn of(name: &str) -> Self {
         match name {
             "local_group_size" => WorkgroupSize,
@@ -86,16 +86,18 @@ impl SystemValue {
         matches!(self, CentroidOffset | SampleOffset | LinearOffset)
     }
 
-    /// A value within its range, unless any is. The first workgroup is the likeliest to have work.
+    /// Draws a value within the system value's range, or gives nothing if any value will do. The
+    /// first workgroup is favoured, since it is the likeliest to have work.
     pub(crate) fn draw(self, component: u64, seed: u64, rng: &mut Rng) -> Option<u64> {
         let fraction = |rng: &mut Rng| from_float(f64::from(rng.u8(1..8)) / 16.0, 32);
+        if self.is_offset() {
+            return Some(if seed == 0 { 0 } else { fraction(rng) });
+        }
         Some(match self {
-            _ if self.is_offset() && seed == 0 => 0,
-            _ if self.is_offset() => fraction(rng),
             FragCoord if component < 2 => from_float(f64::from(rng.u8(..16)) * 2.0 + 0.5, 32),
             FragCoord | TessCoord | SamplePos => fraction(rng),
             FrontFace | IsIndexedDraw => Scalar::truth(rng.bool(), 32).bits,
-            WorkgroupId if is_plain(seed) => 0,
+            WorkgroupId if is_benign_seed(seed) => 0,
             WorkgroupId => [0, 0, 0, 0, 0, 1, 2, 3][rng.usize(..8)],
             LocalInvocationIndex => rng.u64(..1024) >> [10, 10, 9, 9, 8, 7, 4, 0][rng.usize(..8)],
             NumWorkgroups => rng.u64(4..=6),
@@ -108,6 +110,6 @@ impl SystemValue {
 }
 
 /// One seed in four, from 0 on, makes inputs on which little can go out of range.
-pub(crate) fn is_plain(seed: u64) -> bool {
+pub(crate) fn is_benign_seed(seed: u64) -> bool {
     seed.is_multiple_of(4)
 }
