@@ -6,7 +6,9 @@ use crate::interp::machine::Machine;
 use crate::interp::setup::{Binding, Convention, Generator, Group, Setup, TrialInputs};
 use crate::interp::state::{Cuts, End, Outcome, SnapshotState, Trace, Upstream};
 use crate::interp::values::Scalar;
-use crate::interp::world::{AFTER, BEFORE, Inputs, Number, Object, PlaceId, Root, World};
+use crate::interp::world::{
+    AFTER, BEFORE, Inputs, Number, Object, PlaceId, Root, SystemValue, World,
+};
 use crate::ir::{Id, Slot, Stage};
 use crate::print::Side;
 use std::collections::BTreeSet;
@@ -241,6 +243,20 @@ impl Harness {
         self.generator.value(&self.world, place, trial)
     }
 
+    /// The bits that the shader sees of an input. They differ from the input's own only for the
+    /// local invocation index, which has to be brought into the workgroup.
+    /// invocation index, which has to be brought into the workgroup.
+    fn used_input(&self, place: PlaceId, trial: &TrialInputs) -> u64 {
+        let bits = self.input(place, trial).bits;
+        if let Object::System(stage, SystemValue::LocalInvocationIndex) =
+            self.world.info(place).object
+            && let Some(pair) = self.stages.iter().find(|pair| pair.binding.stage == stage)
+        {
+            return pair.group.first_index(bits);
+        }
+        bits
+    }
+
     /// The slot of an output, if it has one.
     pub fn slot(&self, place: PlaceId) -> Option<(Stage, Slot)> {
         match &self.world.info(place).object {
@@ -261,7 +277,7 @@ impl Harness {
         for id in read {
             let place = &self.world.places[id];
             if place.given.is_none() || place.is_pinned {
-                let number = Number::of(self.input(id, trial).bits, place.kind);
+                let number = Number::of(self.used_input(id, trial), place.kind);
                 for name in self.world.names(id) {
                     inputs.set(&name, number);
                 }
