@@ -1,8 +1,8 @@
 //! ANV, iris and crocus.
 
-use super::{Driver, Scope::*, change};
-use crate::interp::rows::{Addressing, Meaning, Memory};
-use crate::interp::system::SystemValue;
+use super::driver::{Driver, Scope::*, change};
+use super::rows::{Addressing, Meaning};
+use crate::interp::world::{Memory, SystemValue};
 use crate::ir::IntrinsicOp::{self, *};
 
 const INDICES: &[&str] = &["VARYING_SLOT_PRIMITIVE_INDICES"];

@@ -1,7 +1,7 @@
 //! Panfrost, PanVK and lima.
 
-use super::{Driver, Scope::*, change};
-use crate::interp::rows::Meaning;
+use super::driver::{Driver, Scope::*, change};
+use super::rows::Meaning;
 use crate::ir::IntrinsicOp::{self, *};
 
 pub(super) const DRIVER: Driver = Driver {
@@ -18,5 +18,8 @@ pub(super) const DRIVER: Driver = Driver {
 };
 
 fn meaning(op: IntrinsicOp) -> Option<Meaning> {
-    matches!(op, LoadCumulativeCoveragePan | LoadRawVertexIdPan).then_some(Meaning::PerInvocation)
+    match op {
+        LoadCumulativeCoveragePan | LoadRawVertexIdPan => Some(Meaning::PerInvocation),
+        _ => None,
+    }
 }
