@@ -1,7 +1,7 @@
 //! `eval`: one snapshot's outputs for one input.
 
 use super::Selection;
-use crate::files::{disk, inputs};
+use crate::files::inputs;
 use crate::{Status, text};
 use anyhow::{Context, Result, anyhow, bail};
 use nirscope_core::interp::{Component, Evaluation, Inputs, Site, evaluate};
@@ -93,7 +93,7 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
 
 /// The sets of inputs in a file, with a remark if it gives none.
 fn draws_in(path: &Path) -> Result<Vec<Inputs>> {
-    let written = disk::read(path)?;
+    let written = inputs::read_text(path)?;
     let draws = inputs::of_text(&written, path)?;
     if draws == [Inputs::default()] {
         let cause = if written.trim().is_empty() { "is empty" } else { "names no input" };

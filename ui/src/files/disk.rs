@@ -2,34 +2,58 @@
 
 use crate::text;
 use anyhow::{Context, Result, ensure};
+use std::fmt::Display;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-const MAX_TEXT: u64 = 16 << 20;
+const MAX_FILE: usize = 16 << 20;
+pub const MAX_LARGE_FILE: usize = 64 << 20;
 
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_TEXT + 1).read_to_end(&mut bytes));
-    let length = read.with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(length as u64 <= MAX_TEXT, "{} is larger than the limit of 16 MiB", path.display());
+    let bytes = read_start(path, MAX_FILE + 1)?;
+    ensure_size(bytes.len(), MAX_FILE, path.display())?;
     Ok(bytes)
 }
 
-/// The text of a file that a person wrote.
+/// Reads the text of a file that a person wrote.
 pub fn read(path: &Path) -> Result<String> {
-    let bytes = read_bytes(path)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    decode(&read_bytes(path)?, path)
+}
+
+/// Reads a text as `read` does, but with a higher limit if it starts with `header`.
+pub fn read_large_if_starts_with(path: &Path, header: &str) -> Result<String> {
+    let bytes = read_start(path, MAX_LARGE_FILE + 1)?;
+    let limit = if bytes.starts_with(header.as_bytes()) { MAX_LARGE_FILE } else { MAX_FILE };
+    ensure_size(bytes.len(), limit, path.display())?;
+    decode(&bytes, path)
+}
+
+fn read_start(path: &Path, max_length: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(max_length as u64).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(bytes)
+}
+
+pub fn ensure_size(size: usize, limit: usize, name: impl Display) -> Result<()> {
+    ensure!(size <= limit, "{name} is larger than the limit of {} MiB", limit >> 20);
+    Ok(())
+}
+
+fn decode(bytes: &[u8], path: &Path) -> Result<String> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     ensure!(
         text.trim_end().contains('\n') || !text.trim_end().contains('\r'),
         "the lines of {} end in CR alone, which `tr '\\r' '\\n'` mends",
         path.display()
     );
-    Ok(text::decode(&bytes))
+    Ok(text::decode(bytes))
 }
 
-/// Does for a typed path what a shell would do with its `~`.
+/// Expands a leading `~` in a typed path, as a shell would.
 pub fn expanded(path: PathBuf) -> PathBuf {
     match (path.strip_prefix("~"), directories::BaseDirs::new()) {
         (Ok(rest), Some(folders)) => folders.home_dir().join(rest),
@@ -37,7 +61,7 @@ pub fn expanded(path: PathBuf) -> PathBuf {
     }
 }
 
-/// Lets a command refuse before it starts on a long job.
+/// Checks that a file can be saved, so that a command can refuse before it starts on a long job.
 pub fn ensure_writable(path: &Path, overwrite: bool) -> Result<()> {
     ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
     ensure_free(path, overwrite)?;
@@ -64,7 +88,7 @@ fn ensure_free(path: &Path, overwrite: bool) -> Result<()> {
 /// Opens a file for a log, which is compressed if its name says so. A pipe or a device loses nothing
 /// by being written to.
 pub fn create(path: &Path, overwrite: bool) -> Result<Box<dyn Write>> {
-    let overwrite = overwrite || fs::metadata(path).is_ok_and(|found| !found.is_file());
+    let overwrite = overwrite || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file());
     ensure_free(path, overwrite)?;
     let created = if overwrite { File::create(path) } else { File::create_new(path) };
     let file = created.with_context(|| format!("cannot create {}", path.display()))?;
@@ -88,16 +112,16 @@ fn make_folder_of(path: &Path) -> Result<()> {
     fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))
 }
 
-/// Keeps other instances waiting until the result is dropped. One that has been suspended with the
-/// lock is not waited for long.
+/// Locks a file against other instances until the result is dropped. Waiting for the lock times
+/// out, since the instance that holds it may be suspended.
 pub fn lock(path: &Path) -> Result<File> {
-    const PATIENCE: Duration = Duration::from_secs(5);
+    const TIMEOUT: Duration = Duration::from_secs(5);
     make_folder_of(path)?;
     let opened = File::options().create(true).append(true).open(path);
     let file = opened.with_context(|| format!("cannot write {}", path.display()))?;
     let start = Instant::now();
     while let Err(TryLockError::WouldBlock) = file.try_lock() {
-        ensure!(start.elapsed() < PATIENCE, "another nirscope holds {}", path.display());
+        ensure!(start.elapsed() < TIMEOUT, "another nirscope holds {}", path.display());
         std::thread::sleep(Duration::from_millis(1));
     }
     Ok(file)
@@ -112,7 +136,7 @@ pub fn write(path: &Path, text: &str, overwrite: bool) -> io::Result<()> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let existing = fs::metadata(&path).ok();
     match &existing {
-        Some(found) if !found.is_file() => {
+        Some(metadata) if !metadata.is_file() => {
             return Err(io::Error::other("it is not a regular file"));
         }
         Some(_) if !overwrite => return Err(io::ErrorKind::AlreadyExists.into()),

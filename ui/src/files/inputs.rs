@@ -4,20 +4,26 @@ use crate::files::{disk, yaml};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use nirscope_core::interp::{Inputs, Number};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use std::fmt::{self, Write};
+use std::fmt;
 use std::path::Path;
 
-/// Keys of the file itself. No shader's variable can start with `$`.
+/// The keys that describe the file itself.
 const VERSION_KEY: &str = "$version";
 const SEED_KEY: &str = "$seed";
 const VERSION: i128 = 1;
 
 /// Reads a YAML file, or one set of inputs for each distinct draw of a `.shader_test`.
 pub fn read(path: &Path) -> Result<Vec<Inputs>> {
-    of_text(&disk::read(path)?, path)
+    of_text(&read_text(path)?, path)
 }
 
-/// The same, for a file that has been read.
+/// Reads the text of a file of inputs. A saved input, which starts with its version, may be far
+/// larger than a file that a person wrote.
+pub fn read_text(path: &Path) -> Result<String> {
+    disk::read_large_if_starts_with(path, VERSION_KEY)
+}
+
+/// Does the rest of `read`, given the file's text.
 pub fn of_text(text: &str, path: &Path) -> Result<Vec<Inputs>> {
     let is_test = text.lines().any(|line| line.trim() == "[test]");
     let sets =
@@ -25,6 +31,16 @@ pub fn of_text(text: &str, path: &Path) -> Result<Vec<Inputs>> {
     sets.with_context(|| path.display().to_string())
 }
 
+/// Writes a file that `read` reads back, or else writes nothing.
+pub fn save(path: &Path, inputs: &Inputs, overwrite: bool) -> Result<()> {
+    let text = to_yaml(inputs);
+    let refusal = || format!("cannot save an input to {} that would not open", path.display());
+    disk::ensure_size(text.len(), disk::MAX_LARGE_FILE, "it").with_context(refusal)?;
+    of_yaml(&text).with_context(refusal)?;
+    disk::save(path, &text, overwrite)
+}
+
+/// A value in a YAML file of inputs.
 enum Tree {
     Lane(Option<Number>),
     List(Vec<Tree>),
@@ -33,45 +49,75 @@ enum Tree {
 
 pub fn of_yaml(text: &str) -> Result<Inputs> {
     let mut inputs = Inputs::default();
+    if text.len() > yaml::MAX_TEXT && text.starts_with(VERSION_KEY) {
+        // The parser needs many times the memory of its text, so it gets one entry at a time.
+        for (line, entry) in yaml::entries(text) {
+            add_mapping(entry, &mut inputs)
+                .with_context(|| format!("counting line {line} as line 1"))?;
+        }
+    } else {
+        add_mapping(text, &mut inputs)?;
+    }
+    Ok(inputs)
+}
+
+fn add_mapping(text: &str, inputs: &mut Inputs) -> Result<()> {
     let members = match yaml::parse(text)? {
         Tree::Members(members) => members,
         Tree::Lane(None) => Vec::new(),
         _ => bail!("expected lines such as `tint: [1, 0.5, 0, 1]` at line 1"),
     };
-    for (name, tree) in members {
-        match (name.as_str(), tree) {
+    for (key, tree) in members {
+        match (key.as_str(), tree) {
             (VERSION_KEY, Tree::Lane(Some(Number::Int(VERSION)))) => {}
             (VERSION_KEY, _) => bail!("this release reads only `{VERSION_KEY}: {VERSION}`"),
             (SEED_KEY, Tree::Lane(Some(Number::Int(seed @ 0..)))) => inputs.seed = seed as u64,
             (SEED_KEY, _) => bail!("`{SEED_KEY}` has to be a whole number"),
-            (_, Tree::Lane(None)) => bail!("`{name}` has no value: are its members indented?"),
-            (_, tree) => tree.flatten(name, &mut inputs),
+            (_, Tree::Lane(None)) => bail!("`{key}` has no value: are its members indented?"),
+            (_, tree) if is_reserved(&key) => tree.flatten(key[1..].into(), inputs),
+            (_, tree) => tree.flatten(key, inputs),
         }
     }
-    Ok(inputs)
+    Ok(())
+}
+
+/// Whether a name is one of the file's own keys, perhaps after further `$` signs. An input of such
+/// a name is written with one more `$`.
+fn is_reserved(name: &str) -> bool {
+    let is_dollars = |prefix: &str| prefix.chars().all(|c| c == '$');
+    [VERSION_KEY, SEED_KEY].iter().any(|key| name.strip_suffix(key).is_some_and(is_dollars))
 }
 
 impl Tree {
+    /// Adds each vector under its full name, such as `lights[1].colour`.
     fn flatten(self, name: String, inputs: &mut Inputs) {
-        let lane = |tree: &Self| if let Self::Lane(lane) = tree { Some(*lane) } else { None };
         match self {
-            Self::Lane(lane) => drop(inputs.values.insert(name, vec![lane])),
-            Self::List(items) => match items.iter().map(lane).collect() {
-                Some(lanes) => drop(inputs.values.insert(name, lanes)),
-                None => (0..)
-                    .zip(items)
-                    .for_each(|(i, item)| item.flatten(format!("{name}[{i}]"), inputs)),
-            },
+            Self::Lane(lane) => {
+                inputs.values.insert(name, vec![lane]);
+            }
+            Self::List(items) => {
+                if let Some(lanes) = items.iter().map(Self::as_lane).collect() {
+                    inputs.values.insert(name, lanes);
+                    return;
+                }
+                for (index, item) in items.into_iter().enumerate() {
+                    item.flatten(format!("{name}[{index}]"), inputs);
+                }
+            }
             Self::Members(members) => {
-                members
-                    .into_iter()
-                    .for_each(|(key, item)| item.flatten(format!("{name}.{key}"), inputs));
+                for (key, member) in members {
+                    member.flatten(format!("{name}.{key}"), inputs);
+                }
             }
         }
     }
+
+    fn as_lane(&self) -> Option<Option<Number>> {
+        if let Self::Lane(lane) = self { Some(*lane) } else { None }
+    }
 }
 
-/// By a visitor of its own, so that an error keeps its line.
+/// A visitor is written out, since with an untagged enum an error would lose its line.
 impl<'de> Deserialize<'de> for Tree {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Self::Lane(None))
@@ -128,28 +174,28 @@ impl<'de> Visitor<'de> for Tree {
 
 /// A line such as `tint: [1.0, 0.5, ~, 1.0]` for each vector.
 pub fn lines(inputs: &Inputs) -> Vec<String> {
-    let line = |(name, lanes): (&String, &Vec<Option<Number>>)| {
-        let words: Vec<_> =
-            lanes.iter().map(|lane| lane.map_or("~".into(), |n| n.to_string())).collect();
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_.+[](),".contains(c);
-        let is_word = name.starts_with(char::is_alphabetic) && name.chars().all(is_plain);
-        let name =
-            if is_word { name.clone() } else { serde_json::Value::from(name.as_str()).to_string() };
-        if let [word] = &words[..] {
-            format!("{name}: {word}")
-        } else {
-            format!("{name}: [{}]", words.join(", "))
-        }
-    };
-    inputs.values.iter().map(line).collect()
+    let vectors = inputs.values.iter();
+    vectors.map(|(name, lanes)| format!("{}: {}", yaml_key(name), yaml_value(lanes))).collect()
 }
 
 pub fn to_yaml(inputs: &Inputs) -> String {
-    let head = format!("{VERSION_KEY}: {VERSION}\n{SEED_KEY}: {}\n", inputs.seed);
-    lines(inputs).iter().fold(head, |mut text, line| {
-        let _ = writeln!(text, "{line}");
-        text
-    })
+    let mut text = format!("{VERSION_KEY}: {VERSION}\n{SEED_KEY}: {}\n", inputs.seed);
+    for (name, lanes) in &inputs.values {
+        text += &yaml::entry(&yaml_key(name), &yaml_value(lanes));
+    }
+    text
+}
+
+fn yaml_key(name: &str) -> String {
+    if is_reserved(name) { yaml::key(&format!("${name}")) } else { yaml::key(name) }
+}
+
+fn yaml_value(lanes: &[Option<Number>]) -> String {
+    if let [Some(scalar)] = lanes {
+        return scalar.to_string();
+    }
+    let words = lanes.iter().map(|lane| lane.map_or("~".into(), |number| number.to_string()));
+    format!("[{}]", Vec::from_iter(words).join(", "))
 }
 
 pub fn to_json(inputs: &Inputs) -> serde_json::Value {
@@ -164,7 +210,8 @@ pub fn to_json(inputs: &Inputs) -> serde_json::Value {
 }
 
 fn of_shader_test(text: &str) -> Result<Vec<Inputs>> {
-    let (mut draws, mut current) = (Vec::new(), Inputs::default());
+    let mut draws = Vec::new();
+    let mut current = Inputs::default();
     let commands = (1..).zip(text.lines()).skip_while(|(_, line)| line.trim() != "[test]");
     for (number, line) in commands {
         let words: Vec<_> = line.split('#').next().unwrap_or_default().split_whitespace().collect();
@@ -188,11 +235,16 @@ fn set_uniform(inputs: &mut Inputs, ty: &str, name: &str, words: &[&str]) -> Res
     let number = |word: &&str| piglit_number(word, is_float).map(Some);
     let lanes: Vec<_> = words.iter().map(number).collect::<Result<_>>()?;
     ensure!(!lanes.is_empty(), "{name} has no value");
-    match ty.contains("mat").then(|| ty.chars().next_back()?.to_digit(10)).flatten() {
-        Some(rows @ 1..) => (0..).zip(lanes.chunks(rows as usize)).for_each(|(column, lanes)| {
+    // A matrix type ends in its number of rows, as `mat4` and `mat2x3` do.
+    let last_digit = ty.chars().next_back().and_then(|last| last.to_digit(10));
+    if ty.contains("mat")
+        && let Some(rows @ 1..) = last_digit
+    {
+        for (column, lanes) in lanes.chunks(rows as usize).enumerate() {
             inputs.values.insert(format!("{name}[{column}]"), lanes.into());
-        }),
-        _ => drop(inputs.values.insert(name.into(), lanes)),
+        }
+    } else {
+        inputs.values.insert(name.into(), lanes);
     }
     Ok(())
 }
@@ -202,10 +254,13 @@ fn piglit_number(word: &str, is_float: bool) -> Result<Number> {
     let word = word.trim_end_matches([',', ';']).to_ascii_lowercase();
     let magnitude = word.trim_start_matches(['-', '+']);
     let is_hex = magnitude.starts_with("0x");
-    let suffixes: &[char] = match magnitude.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
-        true if is_hex => &['u', 'l'],
-        true => &['u', 'l', 'f'],
-        false => &[],
+    let is_numeral = magnitude.starts_with(|c: char| c.is_ascii_digit() || c == '.');
+    let suffixes: &[char] = if is_hex {
+        &['u', 'l']
+    } else if is_numeral {
+        &['u', 'l', 'f']
+    } else {
+        &[]
     };
     let digits = if is_hex { magnitude } else { &word }.trim_end_matches(suffixes);
     Ok(match digits.parse().map_err(|error| anyhow!("{error}"))? {

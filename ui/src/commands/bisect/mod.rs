@@ -91,7 +91,7 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
 fn save(args: &Args, config: &Config, scan: &Scan, build: Option<&MesaBuild>) -> Result<()> {
     let Some((Judged { at, unlogged, .. }, finding)) = scan.chosen()? else { return Ok(()) };
     if let Some(path) = &args.save_input {
-        disk::save(path, &inputs::to_yaml(&finding.inputs), args.force)?;
+        inputs::save(path, &finding.inputs, args.force)?;
     }
     if let Some(path) = &args.report {
         let reduce = |build| args.real.reduce(build, at.pass.as_deref(), finding);
