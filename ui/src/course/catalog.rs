@@ -1,6 +1,6 @@
 //! The built-in lessons, in their two tracks.
 
-use super::format::File;
+use super::format::LessonFile;
 use nirscope_core::samples::LESSONS;
 
 pub struct Track {
@@ -59,34 +59,35 @@ pub struct Listing {
 impl Track {
     pub fn listings(&self) -> impl Iterator<Item = Listing> {
         self.lessons.iter().filter_map(|&name| {
-            let File { title, summary, pages, .. } = File::parse(LESSONS[find(name)?].1).ok()?;
+            let (_, text) = LESSONS[find(name)?];
+            let LessonFile { title, summary, pages, .. } = LessonFile::parse(text).ok()?;
             Some(Listing { name, label: label(name), title, summary, pages: pages.len() })
         })
     }
 }
 
-/// Such as `A3`.
+/// A built-in lesson's track and number, such as `A3`.
 pub(super) fn label(name: &str) -> String {
     for track in &TRACKS {
-        if let Some(index) = track.lessons.iter().position(|&own| own == name) {
+        if let Some(index) = track.lessons.iter().position(|&lesson| lesson == name) {
             return format!("{}{}", track.letter, index + 1);
         }
     }
     String::new()
 }
 
-/// The place in `LESSONS` of the one with this name, label or number.
+/// The index in `LESSONS` of the lesson with this name, label or number.
 pub(super) fn find(wanted: &str) -> Option<usize> {
     (0..LESSONS.len()).find(|&index| {
-        let name = LESSONS[index].0;
+        let (name, _) = LESSONS[index];
         wanted == name
             || wanted.eq_ignore_ascii_case(&label(name))
             || wanted.parse() == Ok(index + 1)
     })
 }
 
-/// The lesson to take after one.
+/// The name of the lesson that comes after this one.
 pub fn following(name: &str) -> Option<&'static str> {
     let all = TRACKS.iter().flat_map(|track| track.lessons).copied();
-    all.skip_while(|&own| own != name).nth(1)
+    all.skip_while(|&lesson| lesson != name).nth(1)
 }

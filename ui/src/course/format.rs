@@ -3,6 +3,7 @@
 use super::question::Question;
 use super::task::Task;
 use super::words;
+use crate::files::yaml;
 use anyhow::{Result, ensure};
 use nirscope_core::stepper::lens::Lens;
 use serde::Deserialize;
@@ -13,12 +14,12 @@ const VERSION: u32 = 1;
 /// The most lines that leave room for the code on a screen of 80 by 24.
 const MAX_LINES: usize = 9;
 
-/// The same for a page that has the screen to itself.
+/// The most lines of a page that has no shader, and so has the screen to itself.
 const MAX_LINES_ALONE: usize = 17;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct File {
+pub struct LessonFile {
     #[serde(rename = "version")]
     _version: u32,
     pub title: String,
@@ -36,7 +37,7 @@ pub struct File {
 #[serde(deny_unknown_fields)]
 pub struct Page {
     pub text: String,
-    /// Without it, the page has the input and the shader of the page before.
+    /// The log to open. By default, the page has the log and the shader of the page before.
     pub(super) open: Option<String>,
     pub(super) shader: Option<usize>,
     #[serde(default)]
@@ -73,7 +74,7 @@ pub enum PictureName {
     Values,
 }
 
-impl File {
+impl LessonFile {
     pub fn parse(text: &str) -> Result<Self> {
         #[derive(Deserialize)]
         #[serde(expecting = "a lesson with `version`, `title` and `pages`")]
@@ -81,9 +82,9 @@ impl File {
             version: u32,
         }
         // A later format may have keys that this one would only call unknown.
-        let Head { version } = crate::files::yaml::parse(text)?;
+        let Head { version } = yaml::parse(text)?;
         ensure!(version == VERSION, "this release reads only lessons with `version: {VERSION}`");
-        let file: Self = crate::files::yaml::parse(text)?;
+        let file: Self = yaml::parse(text)?;
         ensure!(!file.pages.is_empty(), "a lesson needs at least one page");
         Ok(file)
     }
@@ -96,7 +97,7 @@ impl Page {
         asked.or(self.task.as_ref().map(|task| &*task.ask))
     }
 
-    /// Whether it has any key that is about a shader.
+    /// Whether the page has any key that is about a shader.
     pub(super) fn needs_shader(&self) -> bool {
         self.shader.is_some()
             || self.line.is_some()
@@ -120,13 +121,13 @@ impl Page {
         for hint in &self.hints {
             words::height(hint)?;
         }
-        let most = if has_shader { MAX_LINES } else { MAX_LINES_ALONE };
-        let asked =
-            words::height(self.ask().unwrap_or_default())? + usize::from(self.question.is_some());
+        let limit = if has_shader { MAX_LINES } else { MAX_LINES_ALONE };
+        let answer_line = if self.question.is_some() { 1 } else { 0 };
+        let asked = words::height(self.ask().unwrap_or_default())? + answer_line;
         let lines = (words::height(&self.text)? + asked).max(words::height(&self.then)?);
         ensure!(
-            lines <= most,
-            "it takes {lines} lines on a screen 80 wide, and {most} fit: split it in two"
+            lines <= limit,
+            "it takes {lines} lines on a screen 80 wide, and {limit} fit: split it in two"
         );
         Ok(())
     }

@@ -24,14 +24,14 @@ pub use words::{Piece, glued, named_lines, pieces, plain};
 use crate::files::disk;
 use crate::settings::Keymap;
 use anyhow::{Context, Result, ensure};
-use format::File;
+use format::LessonFile;
 use nirscope_core::samples::LESSONS;
 use std::path::Path;
 
 pub struct Lesson {
-    /// What its bookmark is kept under.
+    /// The key of the lesson's bookmark: a built-in lesson's name, or a file's path.
     pub key: String,
-    /// With a built-in lesson's label in front.
+    /// The title, after the label if the lesson is built in.
     pub title: String,
     pub pages: Vec<Prepared>,
 }
@@ -40,15 +40,15 @@ pub struct Lesson {
 pub struct Prepared {
     pub page: Page,
     pub scene: Option<Scene>,
-    /// Present if it has a question.
+    /// Present if the page has a question.
     pub answers: Option<AnswerKey>,
 }
 
 impl Lesson {
     /// Finds a built-in lesson by its label, name or number, or else reads a file.
     pub fn named(name: &str) -> Result<Self> {
-        if let Some(own) = catalog::find(name) {
-            let (key, text) = LESSONS[own];
+        if let Some(index) = catalog::find(name) {
+            let (key, text) = LESSONS[index];
             let lesson =
                 Self::read(text, None, key.into()).with_context(|| format!("lesson {key}"))?;
             return Ok(Self {
@@ -68,17 +68,18 @@ impl Lesson {
     }
 
     fn read(text: &str, folder: Option<&Path>, key: String) -> Result<Self> {
-        let File { title, shaders, sources, pages, .. } = File::parse(text)?;
-        let mut stage = scene::Stage::new(shaders, sources, folder);
+        let LessonFile { title, shaders, sources, pages, .. } = LessonFile::parse(text)?;
+        let mut builder = scene::SceneBuilder::new(shaders, sources, folder);
         let mut prepared = Vec::new();
         for (number, page) in (1..).zip(pages) {
-            prepared
-                .push(Prepared::new(page, &mut stage).with_context(|| format!("page {number}"))?);
+            let page =
+                Prepared::new(page, &mut builder).with_context(|| format!("page {number}"))?;
+            prepared.push(page);
         }
         Ok(Self { key, title, pages: prepared })
     }
 
-    /// Its questions and tasks, none of them tried.
+    /// The lesson's questions and tasks, none of them tried.
     pub fn exercises(&self) -> Vec<Exercise> {
         let keys = Keymap::default();
         let asked = |(page, prepared): (usize, &Prepared)| {
@@ -90,10 +91,13 @@ impl Lesson {
 }
 
 impl Prepared {
-    fn new(page: Page, stage: &mut scene::Stage) -> Result<Self> {
-        let scene = stage.set(&page)?;
+    fn new(page: Page, builder: &mut scene::SceneBuilder) -> Result<Self> {
+        let scene = builder.scene_for(&page)?;
         page.check(scene.is_some())?;
-        let answers = page.question.as_ref().map(|question| question.answers(scene.as_ref()));
-        Ok(Self { answers: answers.transpose().context("question")?, page, scene })
+        let answers = match &page.question {
+            Some(question) => Some(question.answers(scene.as_ref()).context("question")?),
+            None => None,
+        };
+        Ok(Self { page, scene, answers })
     }
 }

@@ -1,6 +1,6 @@
 //! The names by which a lesson points at lines and lenses.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use nirscope_core::print::{Line, Side};
 use nirscope_core::stepper::Comparison;
 use nirscope_core::stepper::lens::Lens;
@@ -8,12 +8,20 @@ use serde::Deserialize;
 
 /// The line that a name such as `%7`, `b2` or `@store_deref` stands for, on the first side that has it.
 pub fn find(shown: &Comparison, sides: &[Side], name: &str) -> Result<(Side, Line)> {
-    let lines = |&side: &Side| {
-        shown.diff.rows().iter().filter_map(move |row| Some((side, row.side(side)?)))
-    };
-    let found =
-        sides.iter().flat_map(lines).find(|&place| shown.name(place).as_deref() == Some(name));
-    found.ok_or_else(|| anyhow!("the shader has no `{name}` here"))
+    for &side in sides {
+        for line in shown.diff.rows().iter().filter_map(|row| row.side(side)) {
+            if shown.name((side, line)).as_deref() == Some(name) {
+                return Ok((side, line));
+            }
+        }
+    }
+    bail!("the shader has no `{name}` here")
+}
+
+/// The line that a name stands for on one side.
+pub fn find_on(shown: &Comparison, side: Side, name: &str) -> Result<Line> {
+    let (_, line) = find(shown, &[side], name)?;
+    Ok(line)
 }
 
 #[derive(Deserialize)]

@@ -1,6 +1,6 @@
 //! Remembers how far the learner is in each lesson, and each attempt at its exercises.
 
-use crate::files::disk;
+use crate::files::{disk, yaml};
 use anyhow::{Context, Result, ensure};
 use directories::ProjectDirs;
 use serde::{Deserialize, Serialize};
@@ -28,11 +28,11 @@ pub struct Bookmark {
 #[derive(Clone, PartialEq, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Exercise {
-    /// Counted from 1.
+    /// The exercise's page, counted from 1.
     pub page: usize,
     pub ask: String,
     pub solved: bool,
-    /// Up to and with the one that solved it.
+    /// How many tries there were, including the one that solved it.
     pub tries: usize,
     pub hints: usize,
     /// What was answered on each try that failed, or why it did.
@@ -40,16 +40,17 @@ pub struct Exercise {
 }
 
 impl Bookmark {
-    /// Takes in the exercises that a lesson has now. One that was moved or reworded keeps its record.
+    /// Updates the bookmark to a lesson's current exercises. An exercise that was moved or reworded
+    /// keeps its record.
     pub fn enrol(&mut self, title: &str, current: &[Exercise]) {
         let mut earlier = std::mem::take(&mut self.exercises);
         for new in current {
             let is_reworded = |old: &Exercise| {
                 old.page == new.page && current.iter().all(|other| other.ask != old.ask)
             };
-            let found = earlier.iter().position(|old| old.ask == new.ask);
-            let found = found.or_else(|| earlier.iter().position(is_reworded));
-            let old = found.map(|index| earlier.remove(index)).unwrap_or_default();
+            let position = earlier.iter().position(|old| old.ask == new.ask);
+            let position = position.or_else(|| earlier.iter().position(is_reworded));
+            let old = position.map(|index| earlier.remove(index)).unwrap_or_default();
             self.exercises.push(Exercise { page: new.page, ask: new.ask.clone(), ..old });
         }
         self.title = title.into();
@@ -63,9 +64,10 @@ impl Bookmark {
         self.exercises.iter().find(|exercise| !exercise.solved)
     }
 
-    /// Notes a try at the exercise on a page, with what was wrong. Once it is solved, none counts.
+    /// Notes a try at the exercise on a page, with what was wrong. Tries after it is solved
+    /// do not count.
     pub fn note_try(&mut self, page: usize, wrong: Option<&str>) {
-        let Some(exercise) = self.open_on(page) else { return };
+        let Some(exercise) = self.unsolved_on(page) else { return };
         exercise.tries = exercise.tries.saturating_add(1);
         match wrong {
             Some(text) => exercise.wrong.push(text.chars().take(MAX_ATTEMPT_LENGTH).collect()),
@@ -76,12 +78,12 @@ impl Bookmark {
     }
 
     pub fn note_hints(&mut self, page: usize, seen: usize) {
-        if let Some(exercise) = self.open_on(page) {
+        if let Some(exercise) = self.unsolved_on(page) {
             exercise.hints = exercise.hints.max(seen);
         }
     }
 
-    fn open_on(&mut self, page: usize) -> Option<&mut Exercise> {
+    fn unsolved_on(&mut self, page: usize) -> Option<&mut Exercise> {
         self.exercises.iter_mut().find(|exercise| exercise.page == page && !exercise.solved)
     }
 }
@@ -93,7 +95,7 @@ struct File {
     lessons: BTreeMap<String, Bookmark>,
 }
 
-/// Where the bookmarks are kept. With no place, nothing is.
+/// The file in which the bookmarks are kept. Without a file, none is kept.
 #[derive(Clone, Default)]
 pub struct Bookmarks(pub Option<PathBuf>);
 
@@ -104,12 +106,12 @@ impl Bookmarks {
         )
     }
 
-    /// By the lesson's name, or by its file's path.
+    /// Reads all bookmarks, by the lesson's name or by its file's path.
     pub fn all(&self) -> Result<BTreeMap<String, Bookmark>> {
         let Some(path) = self.0.as_ref().filter(|path| path.exists()) else {
             return Ok(BTreeMap::new());
         };
-        let file: File = crate::files::yaml::parse(&disk::read(path)?)
+        let file: File = yaml::parse(&disk::read(path)?)
             .with_context(|| format!("{} cannot be understood", path.display()))?;
         ensure!(file.version == VERSION, "{} is from another release", path.display());
         Ok(file.lessons)

@@ -1,6 +1,6 @@
 //! Questions, whose answers are stated in the lesson or worked out from the shader in view.
 
-use super::names::find;
+use super::names::find_on;
 use super::scene::Scene;
 use super::words;
 use crate::settings::{Action, Keymap};
@@ -21,9 +21,9 @@ const MAX_CHOICES: usize = Action::ANSWERS.len();
 pub struct Question {
     pub ask: String,
     #[serde(default, with = "serde_yaml::with::singleton_map")]
-    right_if: Option<Test>,
+    right_if: Option<Criterion>,
     answer: Option<String>,
-    /// Without any, the answer is typed.
+    /// The answers to choose from. Without any, the answer is typed.
     #[serde(default)]
     pub choices: Vec<String>,
     /// The teacher's own words on some answers.
@@ -34,8 +34,8 @@ pub struct Question {
 /// What makes a choice right.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Test {
-    /// The last pass of this pipeline acts on it.
+enum Criterion {
+    /// The last pass of this pipeline acts on the choice.
     ChangedBy(String),
     KeptBy(String),
     Dominates(String),
@@ -43,7 +43,7 @@ enum Test {
     Uniform,
     Invariant,
     LiveAfter(String),
-    /// It is what this line computes on the page's inputs.
+    /// The answer is what this line computes on the page's inputs.
     ValueOf(String),
     RegistersAfter(String),
 }
@@ -64,10 +64,10 @@ pub struct AnswerKey {
 
 impl AnswerKey {
     pub fn judge(&self, typed: &str) -> Answer {
-        let foreseen = self.answers.iter().find(|answer| are_alike(&answer.text, typed));
-        let wrong =
-            || Answer { text: typed.into(), is_right: false, reason: self.otherwise.clone() };
-        foreseen.cloned().unwrap_or_else(wrong)
+        match self.answers.iter().find(|answer| are_alike(&answer.text, typed)) {
+            Some(foreseen) => foreseen.clone(),
+            None => Answer { text: typed.into(), is_right: false, reason: self.otherwise.clone() },
+        }
     }
 }
 
@@ -81,7 +81,7 @@ pub(super) fn are_alike(a: &str, b: &str) -> bool {
         None => word.parse::<f64>().ok(),
     };
     let agree = |(a, b): (&&str, &&str)| {
-        a.eq_ignore_ascii_case(b) || number(a).is_some() && number(a) == number(b)
+        a.eq_ignore_ascii_case(b) || (number(a).is_some() && number(a) == number(b))
     };
     a.len() == b.len() && a.iter().zip(&b).all(agree)
 }
@@ -89,7 +89,7 @@ pub(super) fn are_alike(a: &str, b: &str) -> bool {
 impl Question {
     /// Whether the values beside the code would give the answer away.
     pub fn hides_values(&self) -> bool {
-        matches!(self.right_if, Some(Test::ValueOf(_)))
+        matches!(self.right_if, Some(Criterion::ValueOf(_)))
     }
 
     pub(super) fn answers(&self, scene: Option<&Scene>) -> Result<AnswerKey> {
@@ -102,7 +102,7 @@ impl Question {
             (None, None, _) => bail!("it needs `right_if` or `answer`"),
             (None, Some(answer), _) => self.with_answer(answer, String::new(), String::new()),
             (Some(_), None, None) => bail!("`right_if` needs a shader"),
-            (Some(test), None, Some(scene)) => self.worked_out(test, scene)?,
+            (Some(criterion), None, Some(scene)) => self.worked_out(criterion, scene)?,
         };
         for (text, reason) in &self.reasons {
             // Measuring a text checks its markup.
@@ -135,58 +135,59 @@ impl Question {
         AnswerKey { answers: answers.collect(), otherwise }
     }
 
-    fn worked_out(&self, test: &Test, scene: &Scene) -> Result<AnswerKey> {
+    fn worked_out(&self, criterion: &Criterion, scene: &Scene) -> Result<AnswerKey> {
         let shown = &*scene.shown;
-        let line = |name: &str| Ok::<_, Error>(find(shown, &[Side::After], name)?.1);
-        match test {
-            Test::ValueOf(name) => {
+        let line = |name: &str| find_on(shown, Side::After, name);
+        match criterion {
+            Criterion::ValueOf(name) => {
                 // A wrong answer gets the operands, and keeps the result to be worked out.
                 let (result, given) = computed(scene, line(name)?)?;
                 Ok(self.with_answer(&result, format!("{given} That gives {result}."), given))
             }
-            Test::RegistersAfter(name) => {
+            Criterion::RegistersAfter(name) => {
                 let place = (Side::After, line(name)?);
                 let count = shown.pressure(place).context("that line has no pressure")?;
                 let because = Focus::new(Lens::Liveness, shown, place).sentence.text;
                 let advice = format!("Count what is set by the end of {name}, and read after it.");
                 Ok(self.with_answer(&count.to_string(), because, advice))
             }
-            Test::ChangedBy(pipeline) => {
-                self.each(&line, |own| predicted(shown, pipeline, own, true))
+            Criterion::ChangedBy(pipeline) => {
+                self.with_line_choices(shown, |choice| acts_on(shown, pipeline, choice))
             }
-            Test::KeptBy(pipeline) => {
-                self.each(&line, |own| predicted(shown, pipeline, own, false))
-            }
-            Test::Dominates(block) => self.each(&line, |own| {
-                let dominated = shown.dominates(Side::After, own, line(block)?);
+            Criterion::KeptBy(pipeline) => self.with_line_choices(shown, |choice| {
+                let (acted, reason) = acts_on(shown, pipeline, choice)?;
+                Ok((!acted, reason))
+            }),
+            Criterion::Dominates(block) => self.with_line_choices(shown, |choice| {
+                let dominated = shown.dominates(Side::After, choice, line(block)?);
                 dominated.context("`dominates` needs blocks of one function")
             }),
-            Test::InFrontierOf(block) => {
-                self.each(&line, |own| in_frontier(shown, own, line(block)?))
+            Criterion::InFrontierOf(block) => {
+                self.with_line_choices(shown, |choice| in_frontier(shown, choice, line(block)?))
             }
-            Test::Uniform => self.each(&line, |own| {
-                Ok(by_lens(shown, Lens::Uniformity, own, (own, Relation::Uniform)))
+            Criterion::Uniform => self.with_line_choices(shown, |choice| {
+                Ok(by_lens(shown, Lens::Uniformity, choice, choice, Relation::Uniform))
             }),
-            Test::Invariant => self.each(&line, |own| {
-                Ok(by_lens(shown, Lens::Invariance, own, (own, Relation::Uniform)))
+            Criterion::Invariant => self.with_line_choices(shown, |choice| {
+                Ok(by_lens(shown, Lens::Invariance, choice, choice, Relation::Uniform))
             }),
-            Test::LiveAfter(name) => self.each(&line, |own| {
-                ensure!(own != line(name)?, "a choice is the line that `live_after` names");
-                Ok(by_lens(shown, Lens::Liveness, own, (line(name)?, Relation::Live)))
+            Criterion::LiveAfter(name) => self.with_line_choices(shown, |choice| {
+                ensure!(choice != line(name)?, "a choice is the line that `live_after` names");
+                Ok(by_lens(shown, Lens::Liveness, choice, line(name)?, Relation::Live))
             }),
         }
     }
 
-    /// The key for a question whose choices are lines, each of which is put to a test.
-    fn each(
+    /// The key for a question whose choices are lines, each of which `judge` finds right or wrong.
+    fn with_line_choices(
         &self,
-        line: &dyn Fn(&str) -> Result<Line>,
-        test: impl Fn(Line) -> Result<(bool, String)>,
+        shown: &Comparison,
+        judge: impl Fn(Line) -> Result<(bool, String)>,
     ) -> Result<AnswerKey> {
         ensure!(!self.choices.is_empty(), "this `right_if` needs `choices`");
         let mut answers = Vec::new();
         for choice in &self.choices {
-            let (is_right, reason) = test(line(choice)?)?;
+            let (is_right, reason) = judge(find_on(shown, Side::After, choice)?)?;
             answers.push(Answer { text: choice.clone(), is_right, reason });
         }
         Ok(AnswerKey { answers, otherwise: String::new() })
@@ -200,23 +201,31 @@ pub fn decided(run: &Run, line: Line) -> Option<(bool, String)> {
     Some((decision.outcome == Outcome::Acted, run.explain(decision).text))
 }
 
-fn predicted(shown: &Comparison, pipeline: &str, line: Line, acts: bool) -> Result<(bool, String)> {
+/// Whether the last pass of a pipeline would act on a line, and its reason.
+fn acts_on(shown: &Comparison, pipeline: &str, line: Line) -> Result<(bool, String)> {
     let (runs, failure) = pipeline.parse::<Pipeline>()?.run(shown.shader(Side::After));
     if let Some(failure) = failure {
         bail!(failure);
     }
     let decision = runs.last().and_then(|run| decided(run, line));
-    let (acted, reason) = decision.context("a choice is no instruction that the last pass sees")?;
-    Ok((acted == acts, reason))
+    decision.context("a choice is no instruction that the last pass sees")
 }
 
-/// Whether a lens on one line gives another some relation. The reason is what it says of the first.
-fn by_lens(shown: &Comparison, lens: Lens, on: Line, wanted: (Line, Relation)) -> (bool, String) {
-    let focus = Focus::new(lens, shown, (Side::After, on));
+/// Whether a lens that is focused on `focused` gives `other` a relation. The reason is the first
+/// sentence that the lens says of `focused`.
+fn by_lens(
+    shown: &Comparison,
+    lens: Lens,
+    focused: Line,
+    other: Line,
+    relation: Relation,
+) -> (bool, String) {
+    let focus = Focus::new(lens, shown, (Side::After, focused));
     let first_sentence = focus.sentence.text.split_inclusive(". ").next().unwrap_or_default();
-    (focus.relation(wanted.0) == Some(wanted.1), first_sentence.trim_end().into())
+    (focus.relation(other) == Some(relation), first_sentence.trim_end().into())
 }
 
+/// Whether the block at `line` is in the dominance frontier of the block at `of`, and why.
 fn in_frontier(shown: &Comparison, line: Line, of: Line) -> Result<(bool, String)> {
     let (Line::Code(id, Item::Block(block)), Line::Code(_, Item::Block(above))) = (line, of) else {
         bail!("`in_frontier_of` needs blocks");
@@ -225,32 +234,32 @@ fn in_frontier(shown: &Comparison, line: Line, of: Line) -> Result<(bool, String
     let cfg = shown.diff.printer(Side::After).cfg(id);
     let dominance = Dominance::of(function, cfg);
     let name = |block| function.blocks[block].name();
-    let (own, other) = (name(block), name(above));
-    let way_in = cfg.predecessors[block].iter().find(|&&from| dominance.dominates(above, from));
-    Ok(match way_in {
-        _ if block != above && dominance.dominates(above, block) => (
-            false,
-            format!("Every path to {own} goes through {other}, so no other path joins in there."),
-        ),
-        Some(&from) => {
-            let by_way = if from == above {
-                String::new()
-            } else {
-                format!(" dominates {}, which", name(from))
-            };
-            (
-                true,
-                format!(
-                    "{other}{by_way} leads to {own}, which can also be reached without passing {other} first."
-                ),
-            )
-        }
-        None => {
-            let before = listed(cfg.predecessors[block].iter().map(|&from| name(from)));
-            let before = if before.is_empty() { "nowhere".into() } else { before };
-            (false, format!("{own} is entered from {before}, which {other} does not dominate."))
-        }
-    })
+    let candidate = name(block);
+    let dominator = name(above);
+    if block != above && dominance.dominates(above, block) {
+        let reason = format!(
+            "Every path to {candidate} goes through {dominator}, so no other path joins in there."
+        );
+        return Ok((false, reason));
+    }
+    let predecessors = &cfg.predecessors[block];
+    let Some(&dominated) = predecessors.iter().find(|&&from| dominance.dominates(above, from))
+    else {
+        let names = listed(predecessors.iter().map(|&from| name(from)));
+        let names = if names.is_empty() { "nowhere".into() } else { names };
+        let reason =
+            format!("{candidate} is entered from {names}, which {dominator} does not dominate.");
+        return Ok((false, reason));
+    };
+    let by_way = if dominated == above {
+        String::new()
+    } else {
+        format!(" dominates {}, which", name(dominated))
+    };
+    let reason = format!(
+        "{dominator}{by_way} leads to {candidate}, which can also be reached without passing {dominator} first."
+    );
+    Ok((true, reason))
 }
 
 /// What a line computes on the page's inputs, and a sentence that gives its operands.
@@ -261,8 +270,9 @@ fn computed(scene: &Scene, line: Line) -> Result<(String, String)> {
         Some(Reading::Ran(lanes)) if !lanes.is_empty() => Some(Component::list(&lanes)),
         _ => None,
     };
-    let ((id, instr), result) =
-        line.instr().zip(lanes(line)).context("that line computes nothing on these inputs")?;
+    let (Some((id, instr)), Some(result)) = (line.instr(), lanes(line)) else {
+        bail!("that line computes nothing on these inputs");
+    };
     let function = &scene.shown.shader(Side::After).functions[id];
     let mut operands = Vec::from_iter(function[instr].operands().filter_map(|operand| {
         Some(format!("{} is {}", function[operand].name(), lanes(Line::of_instr(id, operand))?))

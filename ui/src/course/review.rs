@@ -9,29 +9,29 @@ use nirscope_core::print::Side;
 use nirscope_core::stepper::Values;
 
 impl Lesson {
-    /// Each with its page.
+    /// Describes each slip, with the number of its page.
     pub fn slips(&self) -> Vec<String> {
         let mut slips = Vec::new();
         for (number, prepared) in (1..).zip(&self.pages) {
             let Some(scene) = &prepared.scene else { continue };
-            let mut found = in_scene(&prepared.page, scene);
+            let mut on_page = scene_slips(&prepared.page, scene);
             if let Some(task) = &prepared.page.task {
-                found.extend(in_task(task, &prepared.page, scene));
+                on_page.extend(task_slips(task, &prepared.page, scene));
             }
-            slips.extend(found.into_iter().map(|slip| format!("page {number}: {slip}")));
+            slips.extend(on_page.into_iter().map(|slip| format!("page {number}: {slip}")));
         }
         slips
     }
 }
 
-fn in_scene(page: &Page, scene: &Scene) -> Vec<String> {
+fn scene_slips(page: &Page, scene: &Scene) -> Vec<String> {
     let mut slips = Vec::new();
     if page.open.is_some() && page.line.is_none() {
         let parsed = scene.timeline.recording().load(scene.step.recorded);
         let name = scene.input.name();
-        slips.extend(
-            parsed.errors().map(|own| format!("{name}, line {}: {}", own.line, own.message)),
-        );
+        for error in parsed.errors() {
+            slips.push(format!("{name}, line {}: {}", error.line, error.message));
+        }
     }
     for name in named_lines(&page.text).chain(named_lines(page.ask().unwrap_or_default())) {
         if name.starts_with('%') && !scene.has_line(name) {
@@ -40,13 +40,9 @@ fn in_scene(page: &Page, scene: &Scene) -> Vec<String> {
     }
     if let Some(values) = values(scene) {
         let is_declared = |name: &str| {
-            let variable = name.split(['.', '[', ' ']).next();
-            scene
-                .shown
-                .shader(Side::After)
-                .variables
-                .values()
-                .any(|own| Some(&*own.name) == variable)
+            let root = name.split(['.', '[', ' ']).next().unwrap_or_default();
+            let variables = &scene.shown.shader(Side::After).variables;
+            variables.values().any(|variable| &*variable.name == root)
         };
         let [before, after] =
             [Side::Before, Side::After].map(|side| &values.evaluation(side).unread);
@@ -61,11 +57,12 @@ fn values(scene: &Scene) -> Option<Values> {
     Values::new(scene.shown.clone(), scene.inputs.as_ref()?).ok()
 }
 
-fn in_task(task: &Task, page: &Page, scene: &Scene) -> Vec<String> {
-    let (mut slips, timeline) = (Vec::new(), &scene.timeline);
-    let ours = PASSES.iter().find(|pass| Some(pass.name) == task.pass.as_deref());
+fn task_slips(task: &Task, page: &Page, scene: &Scene) -> Vec<String> {
+    let mut slips = Vec::new();
+    let timeline = &scene.timeline;
+    let named_pass = PASSES.iter().find(|pass| Some(pass.name) == task.pass.as_deref());
     if let Some(name) = &task.pass
-        && ours.is_none()
+        && named_pass.is_none()
         && name != "edit"
         && !timeline.steps().any(|step| timeline.summary(step).name == name)
     {
@@ -73,11 +70,11 @@ fn in_task(task: &Task, page: &Page, scene: &Scene) -> Vec<String> {
         slips.push(format!("task: no step can be called `{name}`{}", advice.unwrap_or_default()));
     }
     for (key, value) in &task.options {
-        let candidates = ours.map_or(Vec::from_iter(PASSES), |pass| vec![pass]);
+        let candidates = named_pass.map_or(Vec::from_iter(PASSES), |pass| vec![pass]);
         let mut tried = candidates.into_iter().map(|pass| Invocation::new(pass).set(key, value));
         if !tried.any(|set| set.is_ok()) {
-            let whose =
-                ours.map_or("no pass takes".into(), |pass| format!("{} does not take", pass.name));
+            let whose = named_pass
+                .map_or("no pass takes".into(), |pass| format!("{} does not take", pass.name));
             slips.push(format!("task: {whose} the option {key}={value}"));
         }
     }

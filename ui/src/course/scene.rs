@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+/// What the debugger shows when a page opens.
 pub struct Scene {
     pub input: LogFile,
     pub shader: usize,
@@ -32,54 +33,56 @@ impl Scene {
     }
 }
 
-/// What the pages of one lesson share.
-pub struct Stage<'a> {
+/// Builds the scenes of a lesson's pages in turn. A log stays open from one page to the next.
+pub struct SceneBuilder<'a> {
     /// The shaders that are written out in the file.
-    own: BTreeMap<String, String>,
+    shaders: BTreeMap<String, String>,
     sources: BTreeMap<String, String>,
     /// Where other files are looked for.
     folder: Option<&'a Path>,
-    current: Option<Opened>,
+    current: Option<OpenLog>,
 }
 
-struct Opened {
-    input: LogFile,
+struct OpenLog {
+    file: LogFile,
     shader: usize,
     source: Option<String>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> SceneBuilder<'a> {
     pub fn new(
-        own: BTreeMap<String, String>,
+        shaders: BTreeMap<String, String>,
         sources: BTreeMap<String, String>,
         folder: Option<&'a Path>,
     ) -> Self {
-        Self { own, sources, folder, current: None }
+        Self { shaders, sources, folder, current: None }
     }
 
-    fn open(&self, name: &str) -> Result<Opened> {
+    fn open(&self, name: &str) -> Result<OpenLog> {
         let sample = SAMPLES.iter().find(|sample| sample.name == name);
-        let input = match (self.own.get(name), sample, self.folder) {
-            (Some(text), ..) => LogFile::of_text(name, text),
-            (_, Some(sample), _) => LogFile::of_sample(sample)?,
-            (.., Some(folder)) => LogFile::open(&folder.join(".").join(name))
-                .with_context(|| format!("`{name}` is not under `shaders`, nor a sample"))?,
-            _ => bail!("there is no shader `{name}`"),
+        let file = if let Some(text) = self.shaders.get(name) {
+            LogFile::of_text(name, text)
+        } else if let Some(sample) = sample {
+            LogFile::of_sample(sample)?
+        } else if let Some(folder) = self.folder {
+            LogFile::open(&folder.join(".").join(name))
+                .with_context(|| format!("`{name}` is not under `shaders`, nor a sample"))?
+        } else {
+            bail!("there is no shader `{name}`")
         };
-        input.wait(|_| ());
-        input.ensure_nir()?;
-        Ok(Opened { input, shader: 0, source: self.sources.get(name).cloned() })
+        file.wait(|_| ());
+        file.ensure_nir()?;
+        Ok(OpenLog { file, shader: 0, source: self.sources.get(name).cloned() })
     }
 
-    /// Gives nothing for a page without a shader.
-    pub fn set(&mut self, page: &Page) -> Result<Option<Scene>> {
+    /// Builds a page's scene. A page without a shader has none.
+    pub fn scene_for(&mut self, page: &Page) -> Result<Option<Scene>> {
         if let Some(name) = &page.open {
             ensure!(!page.no_shader, "it has both `open` and `no_shader`");
             self.current = Some(self.open(name)?);
         }
-        let Some(Opened { input, shader, source }) =
-            self.current.as_mut().filter(|_| !page.no_shader)
-        else {
+        let opened = if page.no_shader { None } else { self.current.as_mut() };
+        let Some(OpenLog { file, shader, source }) = opened else {
             ensure!(
                 !page.needs_shader(),
                 "it has keys that are about a shader, so it needs `open`"
@@ -87,42 +90,55 @@ impl<'a> Stage<'a> {
             return Ok(None);
         };
         *shader = page.shader.unwrap_or(*shader);
-        let (timeline, step) = timeline(input, *shader, page)?;
+        let (timeline, step) = timeline(file, *shader, page)?;
         if step.ran == 0 && page.line.is_none() {
             let parsed = timeline.recording().load(step.recorded);
             // A shader with a mere slip can still be shown, and `--check` reports that.
             if let Some(error) = parsed.errors().find(|error| error.problem != Problem::Mistake) {
-                bail!("{} has an error. Line {}: {}", input.name(), error.line, error.message);
+                bail!("{} has an error. Line {}: {}", file.name(), error.line, error.message);
             }
         }
         let shown = Arc::new(timeline.compare(step.into()));
         let pointed =
             page.point.iter().map(|name| find(&shown, &[Side::Before, Side::After], name));
         let cursor = pointed.collect::<Result<Vec<_>>>().context("point")?.first().copied();
-        let inputs =
-            page.inputs.as_ref().map(|tree| inputs::of_yaml(&serde_yaml::to_string(tree)?));
-        let inputs = inputs.transpose().context("inputs")?;
+        let inputs = page.inputs.as_ref().map(inputs_of).transpose().context("inputs")?;
         if let Some(task) = &page.task {
             task.check(&shown).context("task")?;
         }
-        let (input, source) = (input.clone(), source.clone());
-        Ok(Some(Scene { input, shader: *shader, timeline, step, shown, cursor, inputs, source }))
+        Ok(Some(Scene {
+            input: file.clone(),
+            shader: *shader,
+            timeline,
+            step,
+            shown,
+            cursor,
+            inputs,
+            source: source.clone(),
+        }))
     }
 }
 
-fn timeline(input: &LogFile, shader: usize, page: &Page) -> Result<(Timeline, StepId)> {
-    let recording = input.recording(shader)?;
-    let mut snapshots = recording.shader().snapshots();
-    let found = snapshots.find(|(_, snapshot)| page.line.is_none_or(|line| line == snapshot.line));
-    let start = found.map(|(step, _)| StepId::recorded(step));
-    let start = start.context("no snapshot of this shader starts at that `line`")?;
-    drop(snapshots);
+fn inputs_of(mapping: &serde_yaml::Value) -> Result<Inputs> {
+    inputs::of_yaml(&serde_yaml::to_string(mapping)?)
+}
+
+/// The shader's steps with the page's passes run, and the step that the page opens on.
+fn timeline(file: &LogFile, shader: usize, page: &Page) -> Result<(Timeline, StepId)> {
+    let recording = file.recording(shader)?;
+    let (recorded, _) = recording
+        .shader()
+        .snapshots()
+        .find(|(_, snapshot)| page.line.is_none_or(|line| line == snapshot.line))
+        .context("no snapshot of this shader starts at that `line`")?;
+    let start = StepId::recorded(recorded);
     let mut timeline = Timeline::new(recording);
     if let Some(pipeline) = &page.run {
         let revision = Revision::Run(pipeline.parse().context("run")?);
         (timeline, _) = timeline.revised(start, revision).map_err(Error::msg)?;
     }
     let ran = timeline.steps().map(|step| step.ran).max().unwrap_or(0);
-    ensure!(page.after <= Some(ran), "`after` is more than the {ran} passes that `run` has");
-    Ok((timeline, StepId { ran: page.after.unwrap_or(ran), ..start }))
+    let after = page.after.unwrap_or(ran);
+    ensure!(after <= ran, "`after` is more than the {ran} passes that `run` has");
+    Ok((timeline, StepId { ran: after, ..start }))
 }

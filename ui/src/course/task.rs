@@ -1,10 +1,10 @@
 //! Things to do in the debugger, and those of their conditions that the screen shows.
 //! `submission.rs` has the conditions on the learner's latest shader, which take longer.
 
-use super::names::find;
+use super::names::{find, find_on};
 use super::question::{are_alike, decided};
 use super::scene::Scene;
-use super::submission::{is_edited, latest};
+use super::submission::{is_edited, latest_step};
 use anyhow::{Result, ensure};
 use nirscope_core::bisect::Verdict;
 use nirscope_core::interp::Component;
@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 
 const SIDES: [Side; 2] = [Side::Before, Side::After];
 
-/// All of its conditions must hold at once.
+/// Something to do in the debugger. All of its conditions must hold at once.
 #[derive(Clone, Deserialize, Default, PartialEq)]
 #[serde(deny_unknown_fields, default)]
 pub struct Task {
@@ -65,7 +65,7 @@ pub struct Situation<'a> {
     pub has_saved_report: bool,
 }
 
-/// What is still missing, in words.
+/// The result of checking a condition. The error tells the learner what is still missing.
 pub type Check = Result<(), String>;
 
 pub(super) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Check {
@@ -73,6 +73,7 @@ pub(super) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Check 
 }
 
 impl Task {
+    /// Checks that the task is well formed, and that the shader has the lines that it names.
     pub(super) fn check(&self, shown: &Comparison) -> Result<()> {
         ensure!(!self.ask.is_empty(), "it needs `ask`");
         let empty = Self { ask: self.ask.clone(), by: self.by, ..Self::default() };
@@ -107,51 +108,57 @@ impl Task {
     }
 
     /// The first condition that does not hold, and why. `judged` is what `Submission::judge` said.
-    pub fn missing(&self, scene: &Scene, now: &Situation, judged: &Check) -> Check {
-        self.on_means(scene, now)?;
-        if is_edited(now.timeline) {
+    pub fn missing(&self, scene: &Scene, situation: &Situation, judged: &Check) -> Check {
+        self.check_means(scene, situation)?;
+        if is_edited(situation.timeline) {
             judged.clone()?;
-            let is_in_view = now.shown.position.step == latest(now.timeline, scene.step);
+            let is_in_view =
+                situation.shown.position.step == latest_step(situation.timeline, scene.step);
             let needs_view =
                 self.pass.is_some() || !self.runs.is_empty() || !self.values.is_empty();
             require(is_in_view || !needs_view, || "Go to your latest step.".into())?;
-            self.on_pass(now)?;
+            self.check_pass(situation)?;
         } else {
-            self.on_pass(now)?;
-            self.on_decisions(now)?;
+            self.check_pass(situation)?;
+            self.check_decisions(situation)?;
             judged.clone()?;
-            self.on_verdict(now)?;
+            self.check_verdict(situation)?;
         }
-        self.on_view(now)?;
-        self.on_values(scene, now)
+        self.check_view(situation)?;
+        self.check_values(scene, situation)
     }
 
-    fn on_means(&self, scene: &Scene, now: &Situation) -> Check {
+    fn check_means(&self, scene: &Scene, situation: &Situation) -> Check {
         let passes = |timeline: &Timeline| {
             let ran =
                 timeline.steps().filter(|&step| timeline.summary(step).state != State::Skipped);
             Vec::from_iter(ran.filter_map(|step| timeline.invocation(step).cloned()))
         };
-        let has_other_passes = passes(now.timeline) != passes(&scene.timeline);
+        let has_other_passes = passes(situation.timeline) != passes(&scene.timeline);
         let (is_broken, means) = match self.by {
             None => return Ok(()),
-            Some(Means::Inputs) => (is_edited(now.timeline) || has_other_passes, "the inputs"),
-            Some(Means::Passes) => (is_edited(now.timeline), "passes, with no edit"),
+            Some(Means::Inputs) => {
+                (is_edited(situation.timeline) || has_other_passes, "the inputs")
+            }
+            Some(Means::Passes) => (is_edited(situation.timeline), "passes, with no edit"),
             Some(Means::Hand) => (has_other_passes, "an edit of your own, with no pass"),
         };
         require(!is_broken, || format!("This task is to be done with {means}. Undo your change."))?;
         if self.by == Some(Means::Inputs) {
-            require(!now.has_found_inputs, || "Those inputs are bisect's. Give your own.".into())?;
-            require(now.shown.position == scene.step.into(), || {
+            require(!situation.has_found_inputs, || {
+                "Those inputs are bisect's. Give your own.".into()
+            })?;
+            require(situation.shown.position == scene.step.into(), || {
                 "Go back to the step that the page opened on.".into()
             })?;
         }
         Ok(())
     }
 
-    fn on_pass(&self, now: &Situation) -> Check {
-        let step = now.shown.position.step;
-        let (summary, invocation) = (now.timeline.summary(step), now.timeline.invocation(step));
+    fn check_pass(&self, situation: &Situation) -> Check {
+        let step = situation.shown.position.step;
+        let summary = situation.timeline.summary(step);
+        let invocation = situation.timeline.invocation(step);
         if let Some(pass) = &self.pass {
             let name = summary.name;
             require(name == pass, || format!("The step in view is {name}, not {pass}."))?;
@@ -166,33 +173,34 @@ impl Task {
         Ok(())
     }
 
-    /// What the pass in view did.
-    fn on_decisions(&self, now: &Situation) -> Check {
-        let shown = now.shown;
+    /// Checks what the pass in view did.
+    fn check_decisions(&self, situation: &Situation) -> Check {
+        let shown = situation.shown;
         for (names, acts) in [(&self.changes, true), (&self.keeps, false)] {
             for name in names {
-                let line = find(shown, &[Side::Before], name).ok().map(|(_, line)| line);
-                let decision =
-                    shown.run.as_ref().zip(line).and_then(|(run, line)| decided(run, line));
+                let decision = match (&shown.run, find_on(shown, Side::Before, name)) {
+                    (Some(run), Ok(line)) => decided(run, line),
+                    _ => None,
+                };
                 let (acted, reason) =
                     decision.ok_or(format!("No pass looks at {name} in this step."))?;
                 require(acted == acts, || reason)?;
             }
         }
-        let mut ran = now.timeline.steps().filter(|step| step.ran > 0);
+        let mut ran = situation.timeline.steps().filter(|step| step.ran > 0);
         match (self.errors, shown.faults.first()) {
             (Some(true), None) => Err("This step has no errors.".into()),
             (Some(false), Some(fault)) => Err(fault.to_string()),
-            (Some(false), None) if ran.any(|step| now.timeline.summary(step).has_errors) => {
+            (Some(false), None) if ran.any(|step| situation.timeline.summary(step).has_errors) => {
                 Err("Another step has errors.".into())
             }
             _ => Ok(()),
         }
     }
 
-    fn on_verdict(&self, now: &Situation) -> Check {
-        let step = now.shown.position.step;
-        match (self.finding, now.timeline.verdict(step).as_deref()) {
+    fn check_verdict(&self, situation: &Situation) -> Check {
+        let step = situation.shown.position.step;
+        match (self.finding, situation.timeline.verdict(step).as_deref()) {
             (Some(_), None) => Err("This step has not been bisected as it is now.".into()),
             (Some(true), Some(Verdict::Same(_) | Verdict::SameCode)) => {
                 Err("Bisecting found no difference in this step.".into())
@@ -203,30 +211,31 @@ impl Task {
             (Some(_), Some(Verdict::Unknown(cause))) => {
                 Err(format!("Bisecting cannot tell: {cause}."))
             }
-            (Some(false), _) if now.timeline.culprits().any(|culprit| culprit.ran > 0) => {
+            (Some(false), _) if situation.timeline.culprits().any(|culprit| culprit.ran > 0) => {
                 Err("Another step changes the results.".into())
             }
             _ => Ok(()),
         }
     }
 
-    fn on_view(&self, now: &Situation) -> Check {
+    fn check_view(&self, situation: &Situation) -> Check {
         if let Some(lens) = self.lens {
-            require(now.lens == Some(lens), || format!("The {lens} lens is not on."))?;
+            require(situation.lens == Some(lens), || format!("The {lens} lens is not on."))?;
         }
         if let Some(wanted) = &self.cursor {
-            let picked = now.picked.ok_or("No line has been picked.")?;
-            let name = now.shown.name(picked);
+            let picked = situation.picked.ok_or("No line has been picked.")?;
+            let name = situation.shown.name(picked);
             require(name.as_ref() == Some(wanted), || match name {
                 Some(name) => format!("It is not {name}."),
                 None => "That line is no instruction, and no block's first.".into(),
             })?;
         }
-        require(!self.report || now.has_saved_report, || "No report has been saved.".into())
+        require(!self.report || situation.has_saved_report, || "No report has been saved.".into())
     }
 
-    fn on_values(&self, scene: &Scene, now: &Situation) -> Check {
-        let (shown, values) = (now.shown, || now.values.ok_or("No values are shown.".to_owned()));
+    fn check_values(&self, scene: &Scene, situation: &Situation) -> Check {
+        let shown = situation.shown;
+        let values = || situation.values.ok_or("No values are shown.".to_owned());
         let lanes = |name: &str| {
             let place = find(shown, &[Side::After, Side::Before], name)
                 .map_err(|error| error.to_string())?;
@@ -243,16 +252,16 @@ impl Task {
             require(are_alike(wanted, &lanes), || format!("{name} is {lanes}."))?;
         }
         // With nothing run here, there is no latest shader to judge but the step in view.
-        match self.outputs_differ {
-            Some(wanted) if latest(now.timeline, scene.step).ran == 0 => {
-                on_outputs(values()?, wanted)
-            }
-            _ => Ok(()),
+        if let Some(wanted) = self.outputs_differ
+            && latest_step(situation.timeline, scene.step).ran == 0
+        {
+            check_outputs(values()?, wanted)?;
         }
+        Ok(())
     }
 }
 
-pub(super) fn on_outputs(values: &Values, should_differ: bool) -> Check {
+pub(super) fn check_outputs(values: &Values, should_differ: bool) -> Check {
     let differ = values.evaluation(Side::Before).outputs != values.evaluation(Side::After).outputs;
     let how = if differ { "differ" } else { "are the same" };
     require(differ == should_differ, || {

@@ -16,12 +16,13 @@ pub enum Piece<'a> {
     Key(Action),
 }
 
-/// Splits one line. An indented line is code as it stands.
+/// Splits one line at its markup. An indented line is code as it stands.
 pub fn pieces(line: &str) -> Result<Vec<Piece<'_>>> {
     if line.starts_with(' ') {
         return Ok(vec![Piece::Code(line)]);
     }
-    let (mut pieces, mut rest) = (Vec::new(), line);
+    let mut pieces = Vec::new();
+    let mut rest = line;
     while let Some(start) = rest.find(['`', '{']) {
         let closer = if rest[start..].starts_with('`') { '`' } else { '}' };
         let (inside, after) = rest[start + 1..]
@@ -51,7 +52,7 @@ pub fn plain(text: &str, keys: &Keymap) -> String {
         Piece::Plain(text) | Piece::Code(text) => text.to_owned(),
         Piece::Key(action) => keys.bracketed(action),
     };
-    let line = |line| String::from_iter(pieces(line).into_iter().flatten().map(spelled));
+    let line = |line| String::from_iter(pieces(line).unwrap_or_default().into_iter().map(spelled));
     Vec::from_iter(text.lines().map(line)).join(" ")
 }
 
@@ -74,7 +75,9 @@ pub fn height(text: &str) -> Result<usize> {
         Piece::Code(text) => glued(text),
         Piece::Key(action) => keys.bracketed(action),
     };
-    let lines =
-        text.lines().map(|line| Ok(String::from_iter(pieces(line)?.into_iter().map(spelled))));
-    Ok(wrap_plain(&lines.collect::<Result<Vec<_>>>()?.join("\n"), WIDTH).len())
+    let mut lines = Vec::new();
+    for line in text.lines() {
+        lines.push(String::from_iter(pieces(line)?.into_iter().map(spelled)));
+    }
+    Ok(wrap_plain(&lines.join("\n"), WIDTH).len())
 }
