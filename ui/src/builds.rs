@@ -6,7 +6,7 @@ use nirscope_core::log::runs::{Contrast, Parting, Totals, contrast, pair_shaders
 use nirscope_core::print::counted;
 
 /// How many of the shaders that only one run has are named.
-const UNPAIRED: usize = 8;
+const MAX_UNPAIRED: usize = 8;
 
 /// How the shaders of a second log line up with those of a first.
 pub struct Lineup {
@@ -23,23 +23,24 @@ pub struct Lineup {
 impl Lineup {
     pub fn of(first: &LogFile, second: &LogFile) -> Self {
         let (first, second) = (first.log(), second.log());
-        let (mut partners, mut is_paired) =
-            (vec![None; second.shaders.len()], vec![false; first.shaders.len()]);
-        for (there, here) in pair_shaders(&first.shaders, &second.shaders) {
-            (partners[here], is_paired[there]) = (Some(there), true);
+        let mut partners = vec![None; second.shaders.len()];
+        let mut is_paired = vec![false; first.shaders.len()];
+        for (in_first, in_second) in pair_shaders(&first.shaders, &second.shaders) {
+            partners[in_second] = Some(in_first);
+            is_paired[in_first] = true;
         }
         let mut is_continued = vec![false; second.shaders.len()];
         let parents = Vec::from_iter(second.kinship().into_iter().map(|kin| kin.parent));
         for &parent in parents.iter().flatten() {
             is_continued[parent] = true;
         }
-        let lost = (0..first.shaders.len()).filter(|&there| !is_paired[there]).collect();
+        let lost = (0..first.shaders.len()).filter(|&shader| !is_paired[shader]).collect();
         Self { partners, lost, parents, is_continued }
     }
 
     /// The shaders that only the second log has.
     pub fn gained(&self) -> Vec<usize> {
-        (0..self.partners.len()).filter(|&here| self.partners[here].is_none()).collect()
+        (0..self.partners.len()).filter(|&shader| self.partners[shader].is_none()).collect()
     }
 
     pub fn remark_unpaired(&self, first: &LogFile, second: &LogFile) {
@@ -49,17 +50,19 @@ impl Lineup {
 
     /// Compares a shader of the second log with its partner, if it has one.
     pub fn contrast(&self, first: &LogFile, second: &LogFile, shader: usize) -> Option<Contrast> {
-        let there = (*self.partners.get(shader)?)?;
-        let mut own = contrast(&first.recording(there).ok()?, &second.recording(shader).ok()?);
-        // A variant that starts out different has that from its shader.
-        if let Some(parting) = own.parting.as_mut().filter(|parting| parting.is_at_start)
+        let partner = (*self.partners.get(shader)?)?;
+        let mut result = contrast(&first.recording(partner).ok()?, &second.recording(shader).ok()?);
+        // A variant that starts out different inherits the difference from its parent.
+        if let Some(parting) = &mut result.parting
+            && parting.is_at_start
             && let Some(parent) = self.parents[shader]
             && let Some(Contrast { parting: Some(inherited), .. }) =
                 self.contrast(first, second, parent)
         {
-            (parting.pass, parting.is_at_start) = (inherited.pass, inherited.is_at_start);
+            parting.pass = inherited.pass;
+            parting.is_at_start = inherited.is_at_start;
         }
-        Some(own)
+        Some(result)
     }
 
     /// Adds up final sizes. A shader that goes on as a variant has none of its own.
@@ -72,40 +75,40 @@ impl Lineup {
     }
 }
 
-fn remark_unpaired(input: &LogFile, shaders: &[usize]) {
+fn remark_unpaired(file: &LogFile, shaders: &[usize]) {
     if shaders.is_empty() {
         return;
     }
-    let mut numbers = Vec::from_iter(shaders.iter().take(UNPAIRED).map(usize::to_string));
-    if shaders.len() > UNPAIRED {
+    let mut numbers = Vec::from_iter(shaders.iter().take(MAX_UNPAIRED).map(usize::to_string));
+    if shaders.len() > MAX_UNPAIRED {
         numbers.push("…".into());
     }
     let count = counted(shaders.len(), "shader");
-    text::remark(format_args!("only in {}: {count} ({})", input.name(), numbers.join(", ")));
+    text::remark(format_args!("only in {}: {count} ({})", file.name(), numbers.join(", ")));
 }
 
-/// The pass at which two runs part.
+/// Names the pass at which two runs first differ.
 pub fn culprit(parting: &Parting) -> &str {
-    match &parting.pass {
-        _ if parting.is_at_start => "the first snapshot",
-        Some(pass) => pass,
-        None => "an unnamed pass",
+    if parting.is_at_start {
+        return "the first snapshot";
     }
+    parting.pass.as_deref().unwrap_or("an unnamed pass")
 }
 
-/// Such as `+31 (+4.97%)`.
+/// Spells a change of size, such as `+31 (+4.97%)`.
 pub fn change([before, after]: [usize; 2]) -> String {
     if before == after {
         return "0".into();
     }
-    let (sign, difference) = (if after < before { '−' } else { '+' }, after.abs_diff(before));
+    let sign = if after < before { '−' } else { '+' };
+    let difference = after.abs_diff(before);
     if before == 0 {
         return format!("{sign}{difference}");
     }
     format!("{sign}{difference} ({sign}{:.2}%)", 100.0 * difference as f64 / before as f64)
 }
 
-/// Such as `624 → 655, +31 (+4.97%)`.
+/// Spells two sizes and their change, such as `624 → 655, +31 (+4.97%)`.
 pub fn development(sizes @ [before, after]: [usize; 2]) -> String {
     if before == after {
         format!("{before} in both")

@@ -79,7 +79,7 @@ impl Cli {
             Command::Bisect(args) => bisect::run(args, &config()?, out),
             Command::Reduce(args) => reduce::run(args, &config()?, out),
             Command::Export(args) => export::run(args, &config()?, out),
-            Command::Learn(args) => learn::run(args, Config::load(self.config.as_deref())?, out),
+            Command::Learn(args) => learn::run(args, config()?, out),
             Command::Record(args) => record::run(args),
             Command::Doctor(args) => doctor::run(args, out),
             Command::Completions { shell } => {

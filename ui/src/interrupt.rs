@@ -11,22 +11,22 @@ pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
     pub fn catch() -> io::Result<Self> {
-        Self::of(&[SIGINT])
+        Self::catch_signals(&[SIGINT])
     }
 
     /// Takes `kill` and a closed terminal as Ctrl-C too.
-    pub fn catch_every_end() -> io::Result<Self> {
-        Self::of(&[SIGINT, SIGTERM, SIGHUP])
+    pub fn catch_with_termination() -> io::Result<Self> {
+        Self::catch_signals(&[SIGINT, SIGTERM, SIGHUP])
     }
 
-    fn of(signals: &[i32]) -> io::Result<Self> {
+    fn catch_signals(signals: &[i32]) -> io::Result<Self> {
         // Handlers stay for good, so every job has to share the first one's flag.
         static FLAG: OnceLock<Arc<AtomicBool>> = OnceLock::new();
         let is_first = FLAG.get().is_none();
         let is_raised = FLAG.get_or_init(Arc::default).clone();
         is_raised.store(false, SeqCst);
         if is_first {
-            // `timeout` sends its signal twice, so only Ctrl-C insists.
+            // `timeout` sends its signal twice, so only a second Ctrl-C ends the process at once.
             flag::register_conditional_default(SIGINT, is_raised.clone())?;
         }
         for &signal in signals {

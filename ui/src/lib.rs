@@ -26,7 +26,7 @@ use clap::Parser;
 use std::io::Write;
 use std::process::ExitCode;
 
-/// How a command that did its job ended.
+/// How a command ended, as its exit code.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 enum Status {
     Done = 0,
@@ -58,9 +58,9 @@ pub fn main() -> ExitCode {
     let cli = match cli::Cli::try_parse() {
         Ok(cli) => cli,
         Err(help) if !help.use_stderr() => help.exit(),
-        // The complaint quotes an argument, which can be a file's name.
-        Err(complaint) => {
-            text::remark(complaint.to_string().trim_end());
+        // The error quotes an argument, which can be a file's name with control characters.
+        Err(error) => {
+            text::remark(error.to_string().trim_end());
             return ExitCode::from(Status::Failed as u8);
         }
     };
@@ -75,7 +75,8 @@ pub fn main() -> ExitCode {
     ExitCode::from(status as u8)
 }
 
-/// The allocator reserves address space for each thread, which counts against `ulimit -v`.
+/// Limits the number of worker threads. The allocator reserves address space for each thread,
+/// which counts against `ulimit -v`.
 #[cfg(unix)]
 fn fit_threads_to_memory() {
     const PER_THREAD: u64 = 256 << 20;

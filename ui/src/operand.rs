@@ -5,7 +5,7 @@ use crate::mesa::{self, Compilation, Wish};
 use crate::source::{Program, is_source};
 use crate::{progress, text};
 use anyhow::{Result, bail};
-use nirscope_core::log::LoggedShader;
+use nirscope_core::log::Log;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args, Clone)]
@@ -18,36 +18,42 @@ pub struct Files {
     pub wish: Wish,
 }
 
-pub enum Operand {
+/// Where a log comes from.
+pub enum LogOrigin {
     Log(PathBuf),
+    /// The stages of one program, and the Mesa to compile them with.
     Source(Vec<PathBuf>, Wish),
 }
 
 impl Files {
     /// Source files that follow each other are one program, as long as their stages fit together.
-    pub fn operands(&self) -> Vec<Operand> {
-        let mut operands = Vec::new();
+    fn grouped(&self) -> Vec<LogOrigin> {
+        let mut groups = Vec::new();
         for path in &self.paths {
-            match operands.last_mut() {
-                _ if !is_source(path) => operands.push(Operand::Log(path.clone())),
-                Some(Operand::Source(stages, _)) if fits(stages, path) => stages.push(path.clone()),
-                _ => operands.push(Operand::Source(vec![path.clone()], self.wish.clone())),
+            if !is_source(path) {
+                groups.push(LogOrigin::Log(path.clone()));
+            } else if let Some(LogOrigin::Source(stages, _)) = groups.last_mut()
+                && fits(stages, path)
+            {
+                stages.push(path.clone());
+            } else {
+                groups.push(LogOrigin::Source(vec![path.clone()], self.wish.clone()));
             }
         }
-        operands
+        groups
     }
 
     /// Each file by itself, unless all of them make one program.
-    pub fn each(&self) -> Vec<Operand> {
-        let operands = self.operands();
-        if operands.len() == 1 {
-            return operands;
+    pub fn each(&self) -> Vec<LogOrigin> {
+        let groups = self.grouped();
+        if groups.len() == 1 {
+            return groups;
         }
-        let alone = |path: &PathBuf| Self { paths: vec![path.clone()], ..self.clone() }.operands();
+        let alone = |path: &PathBuf| Self { paths: vec![path.clone()], ..self.clone() }.grouped();
         self.paths.iter().flat_map(alone).collect()
     }
 
-    pub fn one(&self) -> Result<Operand> {
+    pub fn one(&self) -> Result<LogOrigin> {
         match self.one_or_two()? {
             (only, None) => Ok(only),
             (_, Some(second)) => bail!(
@@ -57,19 +63,19 @@ impl Files {
         }
     }
 
-    pub fn one_or_two(&self) -> Result<(Operand, Option<Operand>)> {
-        let mut operands = self.operands().into_iter();
-        match (operands.next(), operands.next(), operands.next()) {
-            (Some(first), second, None) => Ok((first, second)),
-            (.., Some(third)) => {
-                bail!("{} is one file too many: two can be compared", third.path().display())
-            }
-            (None, ..) => bail!("no file is named"),
+    pub fn one_or_two(&self) -> Result<(LogOrigin, Option<LogOrigin>)> {
+        let mut groups = self.grouped().into_iter();
+        let Some(first) = groups.next() else { bail!("no file is named") };
+        let second = groups.next();
+        if let Some(third) = groups.next() {
+            bail!("{} is one file too many: two can be compared", third.path().display());
         }
+        Ok((first, second))
     }
 }
 
-/// A file that cannot be read fits, so that compiling it says what is wrong.
+/// Whether a file can be a further stage of a program. One that cannot be read fits, so that
+/// compiling it says what is wrong.
 fn fits(stages: &[PathBuf], path: &Path) -> bool {
     match (Program::read(stages), Program::read(&[path.into()])) {
         (Ok(earlier), Ok(next)) => earlier.goes_with(&next),
@@ -77,7 +83,7 @@ fn fits(stages: &[PathBuf], path: &Path) -> bool {
     }
 }
 
-impl Operand {
+impl LogOrigin {
     pub fn path(&self) -> &Path {
         match self {
             Self::Log(path) => path,
@@ -85,27 +91,30 @@ impl Operand {
         }
     }
 
-    /// Indexes all of it, with progress on stderr.
+    /// Indexes the whole log, with progress on stderr.
     pub fn index(&self) -> Result<LogFile> {
         match self {
             Self::Log(path) => LogFile::index(path),
             Self::Source(paths, wish) => {
                 let compilation = compile(paths, wish)?;
-                let input = input_of(&compilation)?;
-                compilation.notices().into_iter().for_each(text::remark);
-                Ok(input)
+                let file = input_of(&compilation)?;
+                for notice in compilation.notices() {
+                    text::remark(notice);
+                }
+                Ok(file)
             }
         }
     }
 
-    /// The same, with remarks on what could not be read.
+    /// Indexes the whole log, and remarks on what could not be read.
     pub fn read(&self) -> Result<LogFile> {
-        let input = self.index()?;
-        input.remark_on_unread();
-        Ok(input)
+        let file = self.index()?;
+        file.remark_on_unread();
+        Ok(file)
     }
 
-    /// Returns at once for a log, which is then read while it grows.
+    /// Opens a log without waiting for its index, and follows it as it grows. A program is compiled
+    /// first.
     pub fn follow(&self) -> Result<(LogFile, Option<Compilation>)> {
         match self {
             Self::Log(path) => Ok((LogFile::follow(path)?, None)),
@@ -117,7 +126,7 @@ impl Operand {
     }
 }
 
-/// With a sign of life on stderr.
+/// Compiles a program, with a spinner on stderr.
 pub fn compile(paths: &[PathBuf], wish: &Wish) -> Result<Compilation> {
     let spinner = progress::spinner("Mesa is compiling");
     let compiled = mesa::compile(paths, wish);
@@ -125,25 +134,28 @@ pub fn compile(paths: &[PathBuf], wish: &Wish) -> Result<Compilation> {
     compiled
 }
 
-/// Indexes the log of a compile. If the user gave one stage, its shader is the one that is meant.
+/// Indexes the log of a compile, which has to hold some NIR.
 pub fn input_of(compilation: &Compilation) -> Result<LogFile> {
     let compiler = &compilation.compiler;
-    let input = LogFile::of_file(&compiler.title(), compilation.log.try_clone()?)?;
-    let meant = {
-        let log = input.log();
-        if log.shaders.is_empty() {
-            match &compilation.mishap {
-                Some(mishap) => bail!("{mishap}, before it had printed any NIR"),
-                None => bail!("{} printed no NIR; see `nirscope doctor`", compiler.target.title()),
-            }
+    let file = LogFile::of_file(&compiler.title(), compilation.log.try_clone()?)?;
+    if file.log().shaders.is_empty() {
+        match &compilation.mishap {
+            Some(mishap) => bail!("{mishap}, before it had printed any NIR"),
+            None => bail!("{} printed no NIR; see `nirscope doctor`", compiler.probed.title()),
         }
-        let is_given = |shader: &LoggedShader| match &compilation.stages[..] {
-            [(stage, _)] => shader.stage.name() == stage.name() && !shader.is_from_tgsi(),
-            _ => false,
-        };
-        let given = log.shaders.iter().enumerate().filter(|(_, shader)| is_given(shader));
-        // The others are variants under names of their own, or the driver's own shaders.
-        given.rev().max_by_key(|(_, shader)| shader.snapshots().count()).map(|(id, _)| id)
-    };
-    Ok(input.compiled_from(compiler.arguments(), meant))
+    }
+    let given = given_shader(compilation, &file.log());
+    Ok(file.compiled_from(compiler.arguments(), given))
+}
+
+/// The number of the user's own shader, if the user gave just one stage.
+fn given_shader(compilation: &Compilation, log: &Log) -> Option<usize> {
+    let [given] = &compilation.stages[..] else { return None };
+    let shaders = log.shaders.iter().enumerate();
+    let candidates = shaders
+        .filter(|(_, shader)| shader.stage.name() == given.stage.name() && !shader.is_from_tgsi());
+    // Take the first with the most snapshots. The others are variants under names of their own, or
+    // the driver's own shaders.
+    let (id, _) = candidates.rev().max_by_key(|(_, shader)| shader.snapshots().count())?;
+    Some(id)
 }

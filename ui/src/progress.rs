@@ -1,4 +1,4 @@
-//! A command's progress on stderr. It shows only on a terminal.
+//! A command's progress on stderr, which shows only on a terminal.
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -9,7 +9,7 @@ pub fn bar(activity: &str, count: usize) -> Result<ProgressBar> {
     Ok(ProgressBar::new(count as u64).with_style(style))
 }
 
-/// A sign of life for work of unknown length. It is cleared when it is dropped.
+/// A spinner for work of unknown length, which is cleared when it is dropped.
 pub fn spinner(activity: &'static str) -> ProgressBar {
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));

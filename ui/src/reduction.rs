@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 
 const HEADING: &str = "Running the real pass";
 
-/// A command that takes longer than this on one shader does not find it interesting.
+/// A command that takes longer than this on a shader is stopped, and so rejects that shader.
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 #[derive(clap::Args)]
@@ -37,21 +37,21 @@ pub struct RealPass {
 
 /// A small shader that the real pass miscompiles.
 pub struct Reproducer {
-    /// As that Mesa printed it.
+    /// The finding in the snapshots that the real pass printed.
     pub finding: Finding,
     pub test: Test,
     pub is_interrupted: bool,
 }
 
 /// One way to run one pass of one Mesa.
-struct Trial<'a> {
+struct PassRunner<'a> {
     build: &'a MesaBuild,
     pass: &'a str,
     run: &'a str,
 }
 
 impl RealPass {
-    pub fn open(&self) -> Result<Option<MesaBuild>> {
+    pub fn open_build(&self) -> Result<Option<MesaBuild>> {
         self.mesa_build.as_deref().map(MesaBuild::open).transpose()
     }
 
@@ -62,57 +62,67 @@ impl RealPass {
         pass: Option<&str>,
         finding: &Finding,
     ) -> Result<Reproducer> {
-        let is_word = |pass: &&str| pass.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let pass = pass.filter(is_word).unwrap_or("unnamed_pass");
+        // The name comes from the log, and goes into C++.
+        let pass = pass.filter(|pass| is_identifier(pass)).unwrap_or("unnamed_pass");
         let runs = match &self.run {
             Some(run) => vec![run.clone()],
             None => {
-                export::likely_runs(finding, pass, rules(Some(build.tree()), Some(pass)).as_ref())
+                let book = rules(Some(build.tree()), Some(pass));
+                export::likely_runs(finding, pass, book.as_ref())
             }
         };
         ensure!(
             !runs.is_empty(),
             "the log does not say how to call {pass}: give the C++ with --run"
         );
-        let (interrupt, spinner) = (Interrupt::catch()?, spinner("building the test"));
+        let interrupt = Interrupt::catch()?;
+        let spinner = spinner("building the test");
         let mut reproduced = None;
         for run in &runs {
-            let trial = Trial { build, pass, run };
-            if let Some(own) = trial.repeats(finding, &finding.before)? {
-                reproduced = Some((trial, own));
+            let runner = PassRunner { build, pass, run };
+            if let Some(real) = runner.reproduce(finding, &finding.before)? {
+                reproduced = Some((runner, real));
                 break;
             }
         }
-        let Some((trial, mut best)) = reproduced else {
+        let Some((runner, mut best)) = reproduced else {
             bail!(
                 "that Mesa's {pass} does not miscompile this shader. Either it lacks the bug, or the \
                  pass needs the driver's settings, which --run can give, or a pass that is not logged is at fault"
             );
         };
-        let mut test = trial.test(&best)?;
-        let (start, inputs) = (best.before.clone(), best.inputs.clone());
+        let mut test = runner.test(&best)?;
+        let start = best.before.clone();
+        let inputs = best.inputs.clone();
         search(&start, &inputs, &interrupt, &spinner, |shader| {
             // A cut can leave something that Mesa's builder or validator rejects.
-            let Ok(Some(found)) = trial.repeats(&best, shader) else { return Ok(false) };
-            let own = trial.test(&found)?;
-            let is_as_good = own.unchecked.is_none() || test.unchecked.is_some();
-            if is_as_good {
-                (best, test) = (found, own);
+            let Ok(Some(smaller)) = runner.reproduce(&best, shader) else { return Ok(false) };
+            let smaller_test = runner.test(&smaller)?;
+            let loses_check = smaller_test.unchecked.is_some() && test.unchecked.is_none();
+            if loses_check {
+                return Ok(false);
             }
-            Ok(is_as_good)
+            best = smaller;
+            test = smaller_test;
+            Ok(true)
         })?;
         let is_interrupted = interrupt.is_raised();
         if !is_interrupted {
-            trial.confirm(&best, &test)?;
+            runner.confirm(&best, &test)?;
         }
         Ok(Reproducer { finding: best, test, is_interrupted })
     }
 }
 
+fn is_identifier(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
 impl Reproducer {
-    /// Takes the size of the shader that it was made from.
-    pub fn summary(&self, at: &StepLocation, size: usize) -> String {
-        let (pass, Finding { before, symptom, .. }) = (at.pass_or_not(), &self.finding);
+    /// Says how far the shader was reduced from its original `size`.
+    pub fn summary(&self, location: &StepLocation, size: usize) -> String {
+        let pass = location.pass_label();
+        let Finding { before, symptom, .. } = &self.finding;
         format!(
             "{pass} still goes wrong on {} of the {size} instructions; {symptom}",
             before.size()
@@ -120,9 +130,9 @@ impl Reproducer {
     }
 }
 
-impl Trial<'_> {
-    /// Runs the pass on a shader, and gives the finding if it goes wrong as in a known one.
-    fn repeats(&self, known: &Finding, shader: &Shader) -> Result<Option<Finding>> {
+impl PassRunner<'_> {
+    /// Runs the pass on a shader, and gives the finding if it goes wrong as in `original`.
+    fn reproduce(&self, original: &Finding, shader: &Shader) -> Result<Option<Finding>> {
         let Self { pass, run, .. } = self;
         let statements = format!(
             "nir_print_shader(b->shader, stdout);
@@ -135,9 +145,10 @@ impl Trial<'_> {
         let test =
             export::snapshot(shader, Some(&statements)).context("cannot export the shader")?;
         let output = self.build.print(&test.text)?.output;
-        let pinned = vec![known.inputs.clone(), Inputs::default()];
-        let found = report::finding_in(&output, &Settings { pinned, ..Settings::default() });
-        Ok(found.filter(|found| discriminant(&found.symptom) == discriminant(&known.symptom)))
+        let pinned = vec![original.inputs.clone(), Inputs::default()];
+        let finding = report::finding_in(&output, &Settings { pinned, ..Settings::default() });
+        Ok(finding
+            .filter(|finding| discriminant(&finding.symptom) == discriminant(&original.symptom)))
     }
 
     fn test(&self, finding: &Finding) -> Result<Test> {
@@ -164,7 +175,8 @@ impl Trial<'_> {
     }
 }
 
-/// The rules of a source tree, if they can say something about a pass. One can do without them.
+/// Reads the algebraic rules of a source tree, if the pass is algebraic. A failure is only remarked
+/// on, since the rules are optional.
 pub fn rules(tree: Option<&Path>, pass: Option<&str>) -> Option<Book> {
     if !is_algebraic(pass?) {
         return None;
@@ -179,28 +191,34 @@ pub fn keep_if(
     inputs: &Inputs,
 ) -> Result<(Arc<Shader>, bool)> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let (path, interrupt) = (folder.path().join("candidate.nir"), Interrupt::catch()?);
+    let path = folder.path().join("candidate.nir");
+    let interrupt = Interrupt::catch()?;
     let run = |shader: &Arc<Shader>| {
         std::fs::write(&path, print::text(shader))?;
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("{command} \"$1\""), "sh"]).arg(&path).stdin(Stdio::null());
-        let (start, mut output) = (Instant::now(), Vec::new());
+        let start = Instant::now();
+        let mut output = Vec::new();
         let should_stop = |_| interrupt.is_raised() || start.elapsed() > TIME_LIMIT;
-        anyhow::Ok((process::run(shell, None, &mut output, &should_stop)?, output))
+        let status = process::run(shell, None, &mut output, &should_stop)?;
+        anyhow::Ok((status, output))
     };
     let spinner = spinner("running the command");
     let (status, output) = run(shader)?;
-    let words = text::indented(process::last_words(&output));
+    let last_lines = text::indented(process::last_lines(&output));
     ensure!(
         status.success(),
-        "the command has to succeed on the whole shader, but it {}{words}",
-        process::fate(status)
+        "the command has to succeed on the whole shader, but it {}{last_lines}",
+        process::describe_exit(status)
     );
-    let smallest =
-        search(shader, inputs, &interrupt, &spinner, |shader| Ok(run(shader)?.0.success()))?;
+    let smallest = search(shader, inputs, &interrupt, &spinner, |candidate| {
+        let (status, _) = run(candidate)?;
+        Ok(status.success())
+    })?;
     Ok((smallest, interrupt.is_raised()))
 }
 
+/// Minimizes a shader while it stays interesting, up to an error or Ctrl-C.
 fn search(
     shader: &Arc<Shader>,
     inputs: &Inputs,
@@ -208,16 +226,22 @@ fn search(
     spinner: &ProgressBar,
     mut is_interesting: impl FnMut(&Arc<Shader>) -> Result<bool>,
 ) -> Result<Arc<Shader>> {
-    let (mut size, mut tries, mut failure) = (shader.size(), 0, Ok(()));
+    let mut size = shader.size();
+    let mut tries = 0;
+    let mut failure = Ok(());
     let smallest = minimize(shader, inputs, &mut |candidate| {
         spinner.set_message(format!("{size} instructions after {tries} tries; Ctrl-C takes those"));
         tries += 1;
-        match is_interesting(candidate) {
-            _ if interrupt.is_raised() => ControlFlow::Break(()),
-            Ok(answer) => {
-                size = if answer { candidate.size() } else { size };
-                ControlFlow::Continue(answer)
+        let answer = is_interesting(candidate);
+        if interrupt.is_raised() {
+            return ControlFlow::Break(());
+        }
+        match answer {
+            Ok(true) => {
+                size = candidate.size();
+                ControlFlow::Continue(true)
             }
+            Ok(false) => ControlFlow::Continue(false),
             Err(error) => {
                 failure = Err(error);
                 ControlFlow::Break(())

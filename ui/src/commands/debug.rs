@@ -11,7 +11,7 @@ pub fn run(arguments: Arguments, config: Config) -> Result<Status> {
     show(arguments, config, |_, _| ())
 }
 
-/// Runs the screen, once `prepare` has had the app.
+/// Runs the screen. `prepare` can set the app up before the first frame.
 pub fn show(
     arguments: Arguments,
     mut config: Config,

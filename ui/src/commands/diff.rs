@@ -30,21 +30,18 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
         "--from cannot be used with a second file"
     );
     let first = first.read()?;
-    let Some(second) = second else { return step(&args, args.selection.within(first)?, out) };
+    let Some(second) = second else { return diff_step(&args, args.selection.within(first)?, out) };
     let second = second.read()?;
     if args.selection.step.is_none() && !first.is_dump() && !second.is_dump() {
-        return Runs::compare(first, second, args.selection.shader)?.report(
-            &args.layout,
-            args.json,
-            out,
-        );
+        let runs = Runs::compare(first, second, args.selection.shader)?;
+        return runs.report(&args.layout, args.json, out);
     }
     let [first, second] = Selected::of_two(&args.selection, [first, second])?;
     report(&args, &Diff::between(&first.shader(), &second.shader()), out)
 }
 
-fn step(args: &Args, after: Selected, out: &mut dyn Write) -> Result<Status> {
-    let (recording, step) = (&after.recording, after.step);
+fn diff_step(args: &Args, after: Selected, out: &mut dyn Write) -> Result<Status> {
+    let Selected { ref recording, step, .. } = after;
     let from = args.from.or(recording.predecessor(step)).with_context(|| {
         format!(
             "no snapshot comes before step {step}: choose a later --step, or give a second file"

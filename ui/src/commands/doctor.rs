@@ -1,7 +1,7 @@
 //! `doctor`: the drivers that start here, and how much of a compile each can show.
 
 use crate::mesa::drivers::{Api, DRIVERS, Driver, Hardware};
-use crate::mesa::{Insight, Installation, Target, Wish, glslang};
+use crate::mesa::{Insight, Installation, ProbedDriver, Wish, glslang};
 use crate::{Status, text};
 use anyhow::{Error, Result};
 use rayon::iter::Either;
@@ -23,41 +23,42 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     let mesa = args.wish.installation()?;
-    let (failures, targets): (Vec<_>, Vec<_>) = match args.wish.named_target()? {
+    let (failures, probed_drivers): (Vec<_>, Vec<_>) = match args.wish.probe_named()? {
         Some(named) => (Vec::new(), vec![named]),
-        None => DRIVERS.par_iter().partition_map(|driver| match Target::of(&mesa, driver) {
-            Ok(target) => Either::Right(target),
+        None => DRIVERS.par_iter().partition_map(|driver| match ProbedDriver::of(&mesa, driver) {
+            Ok(probed) => Either::Right(probed),
             Err(cause) => Either::Left((driver, cause)),
         }),
     };
-    let found = Vec::from_iter(targets.iter().map(|target| (target, target.insight())));
+    let insights = Vec::from_iter(probed_drivers.iter().map(|probed| (probed, probed.insight())));
     if args.json {
-        let drivers = Vec::from_iter(found.iter().map(|&(target, insight)| {
+        let drivers = Vec::from_iter(insights.iter().map(|&(probed, insight)| {
             json!({
-                "driver": target.driver.name,
-                "api": target.driver.api.to_string(),
-                "version": target.device.version,
-                "device": target.device.name,
-                "simulated": target.is_simulated,
-                "library": target.device.library.to_string_lossy(),
+                "driver": probed.driver.name,
+                "api": probed.driver.api.to_string(),
+                "version": probed.device.version,
+                "device": probed.device.name,
+                "simulated": probed.is_simulated,
+                "library": probed.device.library.to_string_lossy(),
                 "gives": insight,
-                "advice": insight.advice(target),
+                "advice": insight.advice(probed),
             })
         }));
         let glslang = glslang::program().map(|path| path.display().to_string());
         text::json(out, &json!({"drivers": drivers, "glslang": glslang}))?;
     } else {
-        write_drivers(&found, out)?;
+        write_drivers(&insights, out)?;
         if args.wish.driver.is_none() {
-            write_what_is_missing(&mesa, &targets, &failures, out)?;
+            write_what_is_missing(&mesa, &probed_drivers, &failures, out)?;
         }
     }
-    Ok(Status::found_if(found.iter().all(|&(_, insight)| insight == Insight::Nothing)))
+    Ok(Status::found_if(insights.iter().all(|&(_, insight)| insight == Insight::Nothing)))
 }
 
-fn write_drivers(found: &[(&Target, Insight)], out: &mut dyn Write) -> Result<()> {
-    for (Target { driver, device, is_simulated, .. }, insight) in found {
-        let (name, api, gives) = (driver.name, driver.api, insight.words());
+fn write_drivers(insights: &[(&ProbedDriver, Insight)], out: &mut dyn Write) -> Result<()> {
+    for (ProbedDriver { driver, device, is_simulated, .. }, insight) in insights {
+        let Driver { name, api, .. } = driver;
+        let gives = insight.label();
         let simulated = if *is_simulated { ", simulated" } else { "" };
         let version = &device.version;
         text::line(
@@ -67,26 +68,26 @@ fn write_drivers(found: &[(&Target, Insight)], out: &mut dyn Write) -> Result<()
     }
     // Drivers that share a library share their advice.
     let mut advice = Vec::<(Vec<&str>, String)>::new();
-    for (target, insight) in found {
-        let Some(step) = insight.advice(target) else { continue };
-        match advice.iter_mut().find(|(_, known)| *known == step) {
-            Some((drivers, _)) => drivers.push(target.driver.name),
-            None => advice.push((vec![target.driver.name], step)),
+    for (probed, insight) in insights {
+        let Some(remedy) = insight.advice(probed) else { continue };
+        match advice.iter_mut().find(|(_, earlier)| *earlier == remedy) {
+            Some((drivers, _)) => drivers.push(probed.driver.name),
+            None => advice.push((vec![probed.driver.name], remedy)),
         }
     }
-    for (drivers, step) in advice {
-        text::line(out, format_args!("\n{}: {step}", drivers.join(", ")))?;
+    for (drivers, remedy) in advice {
+        text::line(out, format_args!("\n{}: {remedy}", drivers.join(", ")))?;
     }
     Ok(())
 }
 
 fn write_what_is_missing(
     mesa: &Installation,
-    targets: &[Target],
+    probed_drivers: &[ProbedDriver],
     failures: &[(&Driver, Error)],
     out: &mut dyn Write,
 ) -> Result<()> {
-    let has = |api| targets.iter().any(|target| target.driver.api == api);
+    let has = |api| probed_drivers.iter().any(|probed| probed.driver.api == api);
     let mut remarks = Vec::new();
     for (driver, cause) in failures {
         let Driver { name, api, .. } = driver;
@@ -109,20 +110,22 @@ fn write_what_is_missing(
     if has(Api::Vulkan) && glslang::program().is_none() {
         remarks.push(format!("For GLSL on a Vulkan driver, {}.", glslang::ADVICE));
     }
-    let is_for_a_gpu = |target: &Target| {
-        target.driver.api == Api::OpenGl && matches!(target.driver.hardware, Hardware::Gpu(..))
+    let is_for_a_gpu = |probed: &ProbedDriver| {
+        probed.driver.api == Api::OpenGl && matches!(probed.driver.hardware, Hardware::Gpu { .. })
     };
     let has_shims = DRIVERS.iter().any(|driver| has_shim(mesa, driver));
-    if has(Api::OpenGl) && !has_shims && !targets.iter().any(is_for_a_gpu) {
+    if has(Api::OpenGl) && !has_shims && !probed_drivers.iter().any(is_for_a_gpu) {
         remarks.push(SHIMS.into());
     }
     for remark in remarks {
         text::line(out, "")?;
-        remark.lines().try_for_each(|line| text::line(out, line))?;
+        for line in remark.lines() {
+            text::line(out, line)?;
+        }
     }
     Ok(())
 }
 
 fn has_shim(mesa: &Installation, driver: &Driver) -> bool {
-    matches!(driver.hardware, Hardware::Gpu(family, _) if mesa.shim(family).is_some())
+    matches!(driver.hardware, Hardware::Gpu { shim, .. } if mesa.shim(shim).is_some())
 }

@@ -6,7 +6,7 @@ use crate::{Status, text};
 use anyhow::{Context, Result, anyhow, bail};
 use nirscope_core::interp::{Component, Evaluation, Inputs, Site, evaluate};
 use nirscope_core::ir::Shader;
-use nirscope_core::print::Printer;
+use nirscope_core::print::{Line, Printer};
 use serde_json::{Value, json};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -37,7 +37,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
-    let given = given(&args)?;
+    let given = given_inputs(&args)?;
     let selected = args.selection.open_nir()?;
     let shader = selected.shader();
     anyhow::ensure!(
@@ -54,27 +54,28 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
             evaluation.unread.join(", ")
         ));
     }
-    let undefined =
+    let undefined_line =
         evaluation.undefined.map(|site| shader.functions[site.function][site.instr].line);
     if args.json {
-        let outputs = evaluation
-            .outputs
-            .iter()
-            .map(|o| (o.name.clone(), Value::from_iter(o.lanes.iter().map(lane_json))));
-        let (input, outputs) = (inputs::to_json(&evaluation.inputs), Value::from_iter(outputs));
-        text::json(
-            out,
-            &json!({"seed": given.seed, "input": input, "outputs": outputs, "undefined_from_line": undefined}),
-        )?;
+        let outputs = evaluation.outputs.iter().map(|output| {
+            (output.name.clone(), Value::from_iter(output.lanes.iter().map(lane_json)))
+        });
+        let object = json!({
+            "seed": given.seed,
+            "input": inputs::to_json(&evaluation.inputs),
+            "outputs": Value::from_iter(outputs),
+            "undefined_from_line": undefined_line,
+        });
+        text::json(out, &object)?;
         return Ok(Status::Done);
     }
     if args.trace {
         write_trace(out, &shader, &evaluation)?;
     }
     writeln!(out, "Inputs:")?;
-    inputs::lines(&evaluation.inputs)
-        .iter()
-        .try_for_each(|line| text::line(out, format_args!("  {line}")))?;
+    for line in inputs::lines(&evaluation.inputs) {
+        text::line(out, format_args!("  {line}"))?;
+    }
     writeln!(out, "Outputs:")?;
     if evaluation.outputs.is_empty() {
         writeln!(out, "  Nothing was written on these inputs.")?;
@@ -82,7 +83,7 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     for output in &evaluation.outputs {
         text::line(out, format_args!("  {} = {}", output.name, Component::list(&output.lanes)))?;
     }
-    if let Some(line) = undefined {
+    if let Some(line) = undefined_line {
         writeln!(
             out,
             "A GPU may give anything: line {line} depends on an undefined value or stores out of bounds."
@@ -105,10 +106,16 @@ fn draws_in(path: &Path) -> Result<Vec<Inputs>> {
     Ok(draws)
 }
 
-fn given(args: &Args) -> Result<Inputs> {
-    let draws = args.input.as_deref().map(draws_in).transpose()?.unwrap_or(vec![Inputs::default()]);
-    let missing = || format!("there is no draw {}: the file has {}", args.draw, draws.len());
-    let mut given = draws.get(args.draw.wrapping_sub(1)).with_context(missing)?.clone();
+/// The inputs that `--input`, `--set` and `--seed` give together.
+fn given_inputs(args: &Args) -> Result<Inputs> {
+    let draws = match &args.input {
+        Some(path) => draws_in(path)?,
+        None => vec![Inputs::default()],
+    };
+    if !(1..=draws.len()).contains(&args.draw) {
+        bail!("there is no draw {}: the file has {}", args.draw, draws.len());
+    }
+    let mut given = draws[args.draw - 1].clone();
     for assignment in &args.set {
         // An excerpt's inputs start with `%`, which YAML reserves.
         let parsed = match assignment.split_once('=') {
@@ -122,7 +129,7 @@ fn given(args: &Args) -> Result<Inputs> {
     Ok(Inputs { seed: args.seed.unwrap_or(given.seed), ..given })
 }
 
-/// JSON has no infinity, so that is a string.
+/// A lane as JSON: null if it is undefined, and a string for what JSON lacks, such as infinity.
 fn lane_json(lane: &Component) -> Value {
     let text = lane.to_string();
     if lane.is_defined { serde_json::from_str(&text).unwrap_or(text.into()) } else { Value::Null }
@@ -134,21 +141,26 @@ fn write_trace(
     evaluation: &Evaluation,
 ) -> io::Result<()> {
     let printer = Printer::new(shader.clone());
-    for line in shader.lines().into_iter().filter(|&line| printer.depth(line) > 0) {
-        let site = Site::of(line);
-        let first = site
-            .and_then(|site| Some((evaluation.execution(site, 0)?.lanes, evaluation.count(site))));
-        let note = match first.filter(|(lanes, _)| !lanes.is_empty()) {
-            Some((lanes, 1)) => format!("  → {}", Component::list(&lanes)),
-            Some((lanes, count)) => {
-                format!("  → {}, the first of {count}", Component::list(&lanes))
-            }
-            None => String::new(),
-        };
-        text::line(
-            out,
-            format_args!("{}{}{note}", "  ".repeat(printer.depth(line)), printer.line(line)),
-        )?;
+    for line in shader.lines() {
+        let depth = printer.depth(line);
+        if depth > 0 {
+            let note = first_result(evaluation, line).unwrap_or_default();
+            text::line(out, format_args!("{}{}{note}", "  ".repeat(depth), printer.line(line)))?;
+        }
     }
     Ok(())
+}
+
+/// A note of what a line computed the first time that it ran.
+fn first_result(evaluation: &Evaluation, line: Line) -> Option<String> {
+    let site = Site::of(line)?;
+    let lanes = evaluation.execution(site, 0)?.lanes;
+    if lanes.is_empty() {
+        return None;
+    }
+    let lanes = Component::list(&lanes);
+    Some(match evaluation.count(site) {
+        1 => format!("  → {lanes}"),
+        count => format!("  → {lanes}, the first of {count}"),
+    })
 }

@@ -1,13 +1,13 @@
 //! `export`: a snapshot or a finding as a C++ test for Mesa.
 
-use super::inquiry::Inquiry;
+use super::finding_search::FindingSearch;
 use crate::files::{LogFile, disk};
 use crate::mesa::{MesaBuild, process};
 use crate::reduction::RealPass;
 use crate::settings::Config;
 use crate::{Status, text};
 use anyhow::{Context, Result, bail, ensure};
-use nirscope_core::diff::{Change, Diff, Row, fingerprint};
+use nirscope_core::diff::{Change, Diff, fingerprint};
 use nirscope_core::export::{self, BLANK, Test};
 use nirscope_core::ir::Shader;
 use nirscope_core::print::{Side, counted};
@@ -24,7 +24,7 @@ use std::sync::Arc;
 )]
 pub struct Args {
     #[command(flatten)]
-    inquiry: Inquiry,
+    search: FindingSearch,
     /// Write the test to this file [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -32,23 +32,25 @@ pub struct Args {
     #[arg(short, long)]
     force: bool,
     #[command(flatten)]
-    real: RealPass,
+    real_pass: RealPass,
 }
 
 pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     if let Some(path) = &args.output {
         disk::ensure_writable(path, args.force)?;
     }
-    let (build, run) = (args.real.open()?, args.real.run.as_deref());
+    let build = args.real_pass.open_build()?;
+    let run = args.real_pass.run.as_deref();
     let mut status = Status::Done;
-    let test = if args.inquiry.names_finding() {
-        let Some((at, finding)) = args.inquiry.find(config, out)? else {
+    let test = if args.search.names_finding() {
+        let Some((location, finding)) = args.search.find(config, out)? else {
             return Ok(Status::Interrupted);
         };
-        let (pass, size) = (at.pass.as_deref(), finding.before.size());
+        let pass = location.pass.as_deref();
+        let size = finding.before.size();
         if let Some(build) = &build {
-            let reproducer = args.real.reduce(build, pass, &finding)?;
-            text::remark(reproducer.summary(&at, size));
+            let reproducer = args.real_pass.reduce(build, pass, &finding)?;
+            text::remark(reproducer.summary(&location, size));
             status = Status::interrupted_if(reproducer.is_interrupted);
             reproducer.test
         } else {
@@ -59,10 +61,10 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
             test
         }
     } else {
-        let shader = args.inquiry.snapshot()?;
+        let shader = args.search.snapshot()?;
         let test = export::snapshot(&shader, run).context("cannot export the shader")?;
         if let Some(build) = &build {
-            prove(build, &shader)?;
+            check_round_trip(build, &shader)?;
             text::remark("That Mesa builds the shader, validates it, and prints the same code.");
         }
         test
@@ -75,28 +77,32 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     Ok(status)
 }
 
-fn prove(build: &MesaBuild, shader: &Arc<Shader>) -> Result<()> {
-    let run = build
-        .print(&export::snapshot(shader, Some("nir_print_shader(b->shader, stdout);"))?.text)?;
-    let complaint =
+/// Checks that the exported test builds the very shader that it was made from.
+fn check_round_trip(build: &MesaBuild, shader: &Arc<Shader>) -> Result<()> {
+    let test = export::snapshot(shader, Some("nir_print_shader(b->shader, stdout);"))?;
+    let run = build.print(&test.text)?;
+    let error =
         run.output.lines().find(|line| line.contains("error:") || line.contains("Assertion"));
     ensure!(
         run.status.success(),
         "the test {}: {}",
-        process::fate(run.status),
-        complaint.unwrap_or("it gave no cause").trim()
+        process::describe_exit(run.status),
+        error.unwrap_or("it gave no cause").trim()
     );
     let printed = LogFile::of_text("the test's output", &run.output).recording(0)?.load(0).shader;
     if fingerprint(&printed) == fingerprint(shader) {
         return Ok(());
     }
     let diff = Diff::between(shader, &printed);
-    let is_other = |row: &&Row| row.change != Change::Same && row.line().1.instr().is_some();
-    let first = diff.rows().iter().find(is_other);
-    let [ours, theirs] = [Side::Before, Side::After].map(|side| {
-        let line = first.and_then(|row| row.side(side));
-        line.map_or("nothing".into(), |line| format!("`{}`", diff.printer(side).line(line).trim()))
+    let first_change = diff.rows().iter().find(|row| {
+        let (_, line) = row.line();
+        row.change != Change::Same && line.instr().is_some()
     });
+    let [ours, theirs] =
+        [Side::Before, Side::After].map(|side| match first_change.and_then(|row| row.side(side)) {
+            Some(line) => format!("`{}`", diff.printer(side).line(line).trim()),
+            None => "nothing".into(),
+        });
     bail!("that Mesa prints {theirs} for {ours}. Is the dump of another release?")
 }
 

@@ -39,24 +39,30 @@ pub fn run(args: Args, config: Config, out: &mut dyn Write) -> Result<Status> {
 
 fn check(lesson: &Lesson, out: &mut dyn Write) -> Result<Status> {
     for (number, prepared) in (1..).zip(&lesson.pages) {
-        for answer in prepared.answers.iter().flat_map(|key| &key.answers) {
+        let Some(key) = &prepared.answers else { continue };
+        for answer in &key.answers {
             let verdict = if answer.is_right { "right" } else { "wrong" };
             let line = format!("page {number}: {} is {verdict}. {}", answer.text, answer.reason);
             text::line(out, line.trim_end())?;
         }
     }
     let slips = lesson.slips();
-    slips.iter().for_each(text::remark);
+    for slip in &slips {
+        text::remark(slip);
+    }
     ensure!(slips.is_empty(), "{} has {}", lesson.title, counted(slips.len(), "slip"));
     text::remark(format!("{}: all {} pages load.", lesson.title, lesson.pages.len()));
     Ok(Status::Done)
 }
 
 fn results(file: Option<PathBuf>, as_json: bool, out: &mut dyn Write) -> Result<Status> {
-    if let Some(file) = &file {
-        ensure!(file.is_file(), "there is no file {}", file.display());
-    }
-    let bookmarks = file.map_or_else(Bookmarks::in_data_folder, |file| Bookmarks(Some(file)));
+    let bookmarks = match file {
+        Some(file) => {
+            ensure!(file.is_file(), "there is no file {}", file.display());
+            Bookmarks(Some(file))
+        }
+        None => Bookmarks::in_data_folder(),
+    };
     let mut lessons = Vec::from_iter(bookmarks.all()?);
     let course = Vec::from_iter(TRACKS.iter().flat_map(|track| track.lessons));
     lessons
@@ -70,11 +76,16 @@ fn results(file: Option<PathBuf>, as_json: bool, out: &mut dyn Write) -> Result<
     }
     for (key, bookmark) in &lessons {
         let title = if bookmark.title.is_empty() { key } else { &bookmark.title };
-        text::line(out, format!("{title}: {}", standing(bookmark)))?;
+        text::line(out, format!("{title}: {}", lesson_status(bookmark)))?;
         for exercise in &bookmark.exercises {
             text::line(
                 out,
-                format!("  page {:<2} {:28} {}", exercise.page, outcome(exercise), exercise.ask),
+                format!(
+                    "  page {:<2} {:28} {}",
+                    exercise.page,
+                    exercise_status(exercise),
+                    exercise.ask
+                ),
             )?;
             for wrong in &exercise.wrong {
                 text::line(out, format!("            wrong: {wrong}"))?;
@@ -87,19 +98,21 @@ fn results(file: Option<PathBuf>, as_json: bool, out: &mut dyn Write) -> Result<
     Ok(Status::Done)
 }
 
-fn standing(bookmark: &Bookmark) -> String {
-    let (solved, all) = (bookmark.solved(), bookmark.exercises.len());
-    match bookmark.finished {
-        true if all == 0 => "read to the end, with no exercises on record".into(),
-        true if solved < all => {
-            format!("{solved} of {all} solved, and finished once in an earlier form")
-        }
-        false if all == 0 => format!("at page {}", bookmark.page.saturating_add(1)),
-        _ => format!("{solved} of {all} solved"),
+fn lesson_status(bookmark: &Bookmark) -> String {
+    let solved = bookmark.solved();
+    let all = bookmark.exercises.len();
+    if all == 0 && bookmark.finished {
+        "read to the end, with no exercises on record".into()
+    } else if all == 0 {
+        format!("at page {}", bookmark.page.saturating_add(1))
+    } else if bookmark.finished && solved < all {
+        format!("{solved} of {all} solved, and finished once in an earlier form")
+    } else {
+        format!("{solved} of {all} solved")
     }
 }
 
-fn outcome(&Exercise { solved, tries, hints, .. }: &Exercise) -> String {
+fn exercise_status(&Exercise { solved, tries, hints, .. }: &Exercise) -> String {
     let hints = if hints > 0 { format!(", {}", counted(hints, "hint")) } else { String::new() };
     match (solved, tries) {
         (true, _) => format!("solved on try {tries}{hints}"),

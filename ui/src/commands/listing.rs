@@ -11,6 +11,8 @@ use unicode_width::UnicodeWidthChar;
 /// The narrowest terminal that shows two columns.
 const SIDE_BY_SIDE: usize = 100;
 
+const DIM: Style = Style::new().dimmed();
+
 #[derive(clap::Args)]
 pub struct Layout {
     /// Unchanged lines to show around each change
@@ -23,66 +25,81 @@ pub struct Layout {
 
 /// Names one side of a diff.
 pub fn heading(recording: &Recording, step: usize) -> String {
-    let (title, own) = (recording.shader().title(), &recording.steps()[step]);
-    let place = own.snapshot.as_ref().map_or("no progress".into(), |s| format!("line {}", s.line));
-    format!("{title}, step {step}, {} ({place})", own.pass().unwrap_or("no pass named"))
+    let title = recording.shader().title();
+    let logged = &recording.steps()[step];
+    let pass = logged.pass().unwrap_or("no pass named");
+    match &logged.snapshot {
+        Some(snapshot) => format!("{title}, step {step}, {pass} (line {})", snapshot.line),
+        None => format!("{title}, step {step}, {pass} (no progress)"),
+    }
+}
+
+impl Layout {
+    /// The width of each of two columns, or `None` for a unified diff.
+    fn column_width(&self) -> Option<usize> {
+        if self.unified || !io::stdout().is_terminal() {
+            return None;
+        }
+        let (width, _) = crossterm::terminal::size().ok()?;
+        let width = usize::from(width);
+        if width < SIDE_BY_SIDE { None } else { Some((width - 3) / 2) }
+    }
 }
 
 pub fn write_diff(out: &mut dyn Write, diff: &Diff, layout: &Layout) -> io::Result<()> {
-    let two_columns = io::stdout().is_terminal() && !layout.unified;
-    let columns = two_columns.then(crossterm::terminal::size).and_then(Result::ok);
-    let half = columns.map(|size| usize::from(size.0)).filter(|&width| width >= SIDE_BY_SIDE);
-    let half = half.map(|width| (width - 3) / 2);
-    let stretches = diff.stretches(layout.context, |row| row.change != Change::Same);
-    let (counts, dim) = (diff.counts(), Style::new().dimmed());
-    for stretch in stretches.iter().filter(|_| counts.code() + counts.declarations > 0) {
+    let counts = diff.counts();
+    if counts.code() + counts.declarations > 0 {
+        write_rows(out, diff, layout)?;
+    }
+    let changes =
+        format!("{} added, {} removed, {} changed", counts.added, counts.removed, counts.changed);
+    if diff.shader(Side::After).is_text() {
+        return writeln!(out, "Lines: {changes}");
+    }
+    let declarations = counted(counts.declarations, "declaration");
+    writeln!(out, "{changes}, {} moved; {declarations} changed", counts.moved)
+}
+
+fn write_rows(out: &mut dyn Write, diff: &Diff, layout: &Layout) -> io::Result<()> {
+    let column_width = layout.column_width();
+    for stretch in diff.stretches(layout.context, |row| row.change != Change::Same) {
         if stretch.folded {
-            writeln!(out, "{dim}  ⋯ {} unchanged{dim:#}", stretch.rows.len())?;
+            writeln!(out, "{DIM}  ⋯ {} unchanged{DIM:#}", stretch.rows.len())?;
             continue;
         }
-        for row in &diff.rows()[stretch.rows.clone()] {
-            match half {
-                Some(half) => {
-                    let [left, right] = [Side::Before, Side::After].map(|side| {
-                        let cell =
-                            |line| cell(diff, row, (side, line), row.change.marker(), Some(half));
-                        row.side(side).map_or_else(|| " ".repeat(half), cell)
-                    });
-                    writeln!(out, "{left} {dim}│{dim:#} {}", right.trim_end())?;
-                }
-                None => unified(out, diff, row)?,
+        for row in &diff.rows()[stretch.rows] {
+            match column_width {
+                Some(width) => write_side_by_side(out, diff, row, width)?,
+                None => write_unified(out, diff, row)?,
             }
         }
     }
-    let parts = [
-        (counts.added, "added"),
-        (counts.removed, "removed"),
-        (counts.changed, "changed"),
-        (counts.moved, "moved"),
-    ];
-    let code = parts.map(|(count, kind)| format!("{count} {kind}"));
-    if diff.shader(Side::After).is_text() {
-        return writeln!(out, "Lines: {}", code[..3].join(", "));
-    }
-    let code = code.join(", ");
-    writeln!(out, "{code}; {} changed", counted(counts.declarations, "declaration"))
+    Ok(())
 }
 
-fn unified(out: &mut dyn Write, diff: &Diff, row: &Row) -> io::Result<()> {
-    let markers = match row.change {
-        Change::Same => [None, Some(' ')],
-        Change::Moved => [Some('<'), Some('>')],
-        _ => [Some('-'), Some('+')],
+fn write_side_by_side(out: &mut dyn Write, diff: &Diff, row: &Row, width: usize) -> io::Result<()> {
+    let [left, right] = [Side::Before, Side::After].map(|side| match row.side(side) {
+        Some(line) => cell(diff, row, (side, line), row.change.marker(), Some(width)),
+        None => " ".repeat(width),
+    });
+    writeln!(out, "{left} {DIM}│{DIM:#} {}", right.trim_end())
+}
+
+fn write_unified(out: &mut dyn Write, diff: &Diff, row: &Row) -> io::Result<()> {
+    let sides: &[_] = match row.change {
+        Change::Same => &[(Side::After, ' ')],
+        Change::Moved => &[(Side::Before, '<'), (Side::After, '>')],
+        _ => &[(Side::Before, '-'), (Side::After, '+')],
     };
-    for (side, marker) in [Side::Before, Side::After].into_iter().zip(markers) {
-        if let Some((line, marker)) = row.side(side).zip(marker) {
+    for &(side, marker) in sides {
+        if let Some(line) = row.side(side) {
             writeln!(out, "{}", cell(diff, row, (side, line), marker, None))?;
         }
     }
     Ok(())
 }
 
-/// One line in colour, cut or padded to a width if it has one.
+/// Renders one line in colour, cut or padded to `width` if that is given.
 fn cell(
     diff: &Diff,
     row: &Row,
@@ -100,13 +117,20 @@ fn cell(
     let margin = (format!("{marker} {}", "  ".repeat(printer.depth(line))), false);
     let tokens =
         printer.tokens(line).into_iter().map(|token| token.text).zip(diff.marks(side, line));
-    let (mut cell, mut room) = (String::new(), width.unwrap_or(usize::MAX));
+    let mut cell = String::new();
+    let mut room = width.unwrap_or(usize::MAX);
     for (text, marked) in std::iter::once(margin).chain(tokens) {
-        let fits =
-            |c: &char| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some();
-        let text: String = printable(&text).chars().take_while(fits).collect();
+        let mut fitting = String::new();
+        for c in printable(&text).chars() {
+            let Some(left) = room.checked_sub(c.width().unwrap_or(0)) else { break };
+            room = left;
+            fitting.push(c);
+        }
         let style = if marked { style.bold().underline() } else { style };
-        cell += &format!("{style}{text}{style:#}");
+        cell += &format!("{style}{fitting}{style:#}");
     }
-    cell + &" ".repeat(width.map_or(0, |_| room))
+    if width.is_some() {
+        cell += &" ".repeat(room);
+    }
+    cell
 }

@@ -25,7 +25,8 @@ pub fn run(command: Command, out: &mut dyn Write) -> Result<Status> {
     page.render_options_section(out)?;
     writeln!(out, ".SH COMMANDS")?;
     for subcommand in command.get_subcommands() {
-        let (page, mut text) = (Man::new(subcommand.clone()), Vec::new());
+        let page = Man::new(subcommand.clone());
+        let mut text = Vec::new();
         page.render_synopsis_section(&mut text)?;
         page.render_description_section(&mut text)?;
         page.render_options_section(&mut text)?;

@@ -7,7 +7,7 @@ pub mod diff;
 pub mod doctor;
 pub mod eval;
 pub mod export;
-mod inquiry;
+mod finding_search;
 pub mod learn;
 pub mod list;
 mod listing;

@@ -15,7 +15,7 @@ pub struct Args {
 
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     if args.json {
-        text::json(out, &json!({ "passes": PASSES.iter().map(described).collect::<Vec<_>>() }))?;
+        text::json(out, &json!({ "passes": PASSES.iter().map(pass_json).collect::<Vec<_>>() }))?;
         return Ok(Status::Done);
     }
     for pass in PASSES {
@@ -34,7 +34,7 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     Ok(Status::Done)
 }
 
-fn described(pass: &Pass) -> Value {
+fn pass_json(pass: &Pass) -> Value {
     let option = |spec: &OptionSpec| {
         json!({
             "key": spec.key,

@@ -3,7 +3,7 @@
 use crate::files::disk;
 use crate::interrupt::Interrupt;
 use crate::mesa::{Recorder, Wish, process};
-use crate::operand::{self, Files, Operand};
+use crate::operand::{self, Files, LogOrigin};
 use crate::{Status, text};
 use anyhow::{Context, Result, bail, ensure};
 use nirscope_core::log::{Log, StepNote};
@@ -41,11 +41,11 @@ const NO_PASSES: &str = "Passes need a Mesa with assertions or with symbols, and
     and RADV for that, and others have their own switch, such as INTEL_DEBUG=vs,fs.";
 
 /// Writes the log, and indexes it on its way, since a pipe cannot be read back.
-struct Sink {
+struct IndexingWriter {
     file: Box<dyn Write>,
     scanner: Scanner,
     log: Log,
-    /// The output's end, to quote it after a failure.
+    /// The end of the output, which is quoted after a failure.
     tail: Vec<u8>,
 }
 
@@ -62,49 +62,47 @@ pub fn run(args: Args) -> Result<Status> {
     if recorder.is_tracing() && !args.wish.trace_passes {
         text::remark("This Mesa prints no passes but has symbols, so they are traced.");
     }
-    let mut sink = Sink::new(create(&args.output, args.force)?);
-    let interrupt = Interrupt::catch_every_end()?;
-    let ended = match recorder.run(&mut sink, &|| interrupt.is_raised()) {
-        // Whoever read the pipe has had enough.
-        Err(error)
-            if error
-                .downcast_ref()
-                .is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            return Ok(Status::Done);
-        }
-        ended => ended?,
+    let mut writer = IndexingWriter::new(create(&args.output, args.force)?);
+    let interrupt = Interrupt::catch_with_termination()?;
+    let exit_status = match recorder.run(&mut writer, &|| interrupt.is_raised()) {
+        // The reader of the log has closed the pipe, as `head` does.
+        Err(error) if is_broken_pipe(&error) => return Ok(Status::Done),
+        exit_status => exit_status?,
     };
-    let last_words = process::last_words(&sink.tail);
-    let (log, program) = (sink.finish()?, args.command[0].display());
+    let last_lines = process::last_lines(&writer.tail);
+    let log = writer.finish()?;
+    let program = args.command[0].display();
     if interrupt.is_raised() {
         text::remark(format_args!("{program} was stopped. {name}: {}", summary(&log)));
         return Ok(Status::Interrupted);
     }
-    let fate = process::fate(ended);
-    if log.shaders.is_empty() && !ended.success() {
-        let quoted = text::indented(last_words);
-        bail!("{program} {fate} before Mesa printed any NIR. Its output is in {name}{quoted}");
+    let ending = process::describe_exit(exit_status);
+    if log.shaders.is_empty() && !exit_status.success() {
+        let quoted = text::indented(last_lines);
+        bail!("{program} {ending} before Mesa printed any NIR. Its output is in {name}{quoted}");
     }
     ensure!(!log.shaders.is_empty(), "Mesa printed no NIR into {name}. {NO_PASSES}");
-    if !ended.success() {
-        let pass = log
-            .latest_pass()
-            .map(|pass| format!(", with {pass} as the last pass"))
-            .unwrap_or_default();
-        text::remark(format_args!("{program} {fate}{pass}; its output is in {name}"));
+    if !exit_status.success() {
+        let pass = match log.latest_pass() {
+            Some(pass) => format!(", with {pass} as the last pass"),
+            None => String::new(),
+        };
+        text::remark(format_args!("{program} {ending}{pass}; its output is in {name}"));
     }
     text::remark(format_args!("{name}: {}", summary(&log)));
-    if passes(&log) == 0 && !args.final_shaders {
+    if pass_count(&log) == 0 && !args.final_shaders {
         text::remark(NO_PASSES);
     }
     Ok(Status::Done)
 }
 
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
 fn record_source(args: Args, name: &str) -> Result<Status> {
-    let Operand::Source(paths, wish) =
-        (Files { paths: args.sources.clone(), wish: args.wish }).one()?
-    else {
+    let files = Files { paths: args.sources.clone(), wish: args.wish };
+    let LogOrigin::Source(paths, wish) = files.one()? else {
         bail!(
             "{} is no shader's source. Put `--` before a program to run",
             args.sources[0].display()
@@ -112,23 +110,25 @@ fn record_source(args: Args, name: &str) -> Result<Status> {
     };
     let mut compilation = operand::compile(&paths, &wish)?;
     // A compile that gave no NIR is an error here too, and replaces no earlier log.
-    let input = operand::input_of(&compilation)?;
+    let log_file = operand::input_of(&compilation)?;
     compilation.log.rewind()?;
     let mut file = create(&args.output, args.force)?;
     let copied = io::copy(&mut compilation.log, &mut file);
     copied.and_then(|_| file.flush()).context("cannot write the log")?;
-    compilation.notices().into_iter().for_each(text::remark);
-    text::remark(format_args!("{name}: {}", summary(&input.log())));
+    for notice in compilation.notices() {
+        text::remark(notice);
+    }
+    text::remark(format_args!("{name}: {}", summary(&log_file.log())));
     Ok(Status::Done)
 }
 
-fn passes(log: &Log) -> usize {
+fn pass_count(log: &Log) -> usize {
     let with_passes = log.shaders.iter().filter(|shader| !shader.lacks_passes());
     with_passes.flat_map(|shader| &shader.steps).filter(|step| step.pass().is_some()).count()
 }
 
 fn summary(log: &Log) -> String {
-    format!("{}, {}", counted(log.shaders.len(), "shader"), counted(passes(log), "pass"))
+    format!("{}, {}", counted(log.shaders.len(), "shader"), counted(pass_count(log), "pass"))
 }
 
 fn create(path: &Path, overwrite: bool) -> Result<Box<dyn Write>> {
@@ -139,7 +139,7 @@ fn create(path: &Path, overwrite: bool) -> Result<Box<dyn Write>> {
     Ok(Box::new(io::stdout()))
 }
 
-impl Sink {
+impl IndexingWriter {
     fn new(file: Box<dyn Write>) -> Self {
         Self { file, scanner: Scanner::default(), log: Log::default(), tail: Vec::new() }
     }
@@ -151,7 +151,7 @@ impl Sink {
     }
 }
 
-impl Write for Sink {
+impl Write for IndexingWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write_all(bytes)?;
         self.scanner.feed(bytes, &mut self.log);

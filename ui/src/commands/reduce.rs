@@ -1,6 +1,6 @@
 //! `reduce`: a finding as a small log of two snapshots, or a shader as a small one.
 
-use super::inquiry::Inquiry;
+use super::finding_search::FindingSearch;
 use crate::reduction::{self, RealPass};
 use crate::report::{self, MAY_NOT_TRIGGER, StepLocation};
 use crate::settings::Config;
@@ -16,48 +16,50 @@ use std::io::Write;
 #[command(mut_arg("run", |flag| flag.requires("mesa_build")))]
 pub struct Args {
     #[command(flatten)]
-    inquiry: Inquiry,
+    search: FindingSearch,
     /// Print the smallest shader on which this shell command succeeds, given a file of NIR as its
     /// last argument. It starts from the snapshot, or from the one before a --finding
     #[arg(long, value_name = "COMMAND", conflicts_with = "mesa_build")]
     keep_if: Option<String>,
     #[command(flatten)]
-    real: RealPass,
+    real_pass: RealPass,
 }
 
 pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     if let Some(command) = &args.keep_if {
-        return keep_if(command, &args.inquiry, config, out);
+        return keep_if(command, &args.search, config, out);
     }
-    let build = args.real.open()?;
-    let Some((at, finding)) = args.inquiry.find(config, out)? else {
+    let build = args.real_pass.open_build()?;
+    let Some((location, finding)) = args.search.find(config, out)? else {
         return Ok(Status::Interrupted);
     };
-    let Some(build) = build else { return reduce_pair(&at, &finding, out) };
-    let reproducer = args.real.reduce(&build, at.pass.as_deref(), &finding)?;
-    write_log(out, &at, &Reduced::from(&reproducer.finding))?;
-    text::remark(reproducer.summary(&at, finding.before.size()));
+    let Some(build) = build else { return reduce_pair(&location, &finding, out) };
+    let reproducer = args.real_pass.reduce(&build, location.pass.as_deref(), &finding)?;
+    write_log(out, &location, &Reduced::from(&reproducer.finding))?;
+    text::remark(reproducer.summary(&location, finding.before.size()));
     Ok(Status::interrupted_if(reproducer.is_interrupted))
 }
 
-fn reduce_pair(at: &StepLocation, finding: &Finding, out: &mut dyn Write) -> Result<Status> {
+fn reduce_pair(location: &StepLocation, finding: &Finding, out: &mut dyn Write) -> Result<Status> {
     let reduced = reduce(finding).with_context(|| {
         format!("this finding can be reduced only with --mesa-build: {}", finding.symptom)
     })?;
-    write_log(out, at, &reduced)?;
-    let [a, b, c, d] =
-        [&finding.before, &finding.after, &reduced.before, &reduced.after].map(|s| s.size());
-    let pass = at.pass_or_not();
+    write_log(out, location, &reduced)?;
+    let pass = location.pass_label();
     text::remark(format_args!(
-        "{pass}: from {a} and {b} instructions to {c} and {d}; {}",
+        "{pass}: from {} and {} instructions to {} and {}; {}",
+        finding.before.size(),
+        finding.after.size(),
+        reduced.before.size(),
+        reduced.after.size(),
         reduced.symptom
     ));
     text::remark(format_args!("{MAY_NOT_TRIGGER} --mesa-build reduces against the pass itself."));
     Ok(Status::Done)
 }
 
-fn write_log(out: &mut dyn Write, at: &StepLocation, reduced: &Reduced) -> Result<()> {
-    let log = report::reduced_log(at, reduced);
+fn write_log(out: &mut dyn Write, location: &StepLocation, reduced: &Reduced) -> Result<()> {
+    let log = report::reduced_log(location, reduced);
     write!(out, "{}", text::printable(&log))?;
     if report::finding_in(&log, &Settings::default()).is_none() {
         text::remark(
@@ -69,15 +71,15 @@ fn write_log(out: &mut dyn Write, at: &StepLocation, reduced: &Reduced) -> Resul
 
 fn keep_if(
     command: &str,
-    inquiry: &Inquiry,
+    search: &FindingSearch,
     config: &Config,
     out: &mut dyn Write,
 ) -> Result<Status> {
-    let (shader, inputs) = if inquiry.names_finding() {
-        let Some((_, finding)) = inquiry.find(config, out)? else { return Ok(Status::Interrupted) };
+    let (shader, inputs) = if search.names_finding() {
+        let Some((_, finding)) = search.find(config, out)? else { return Ok(Status::Interrupted) };
         (finding.before, finding.inputs)
     } else {
-        (inquiry.snapshot()?, Inputs::default())
+        (search.snapshot()?, Inputs::default())
     };
     ensure!(validate(&shader, Target::Any).is_empty(), "only a valid shader can be reduced");
     let (smallest, is_interrupted) = reduction::keep_if(command, &shader, &inputs)?;

@@ -28,10 +28,12 @@ enum Backend {
 }
 
 pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
-    let pipeline = announced(config.pipeline(args.pipeline.as_deref())?);
-    let (selected, mut invalid) = (args.selection.open_nir()?, None);
+    let mut pipeline = config.pipeline(args.pipeline.as_deref())?;
+    warn_of_faults(&mut pipeline);
+    let selected = args.selection.open_nir()?;
+    let mut invalid = None;
     let result = pipeline.run_each(&selected.shader(), &mut |run| {
-        invalid = run.failure().map(|_| run.after);
+        invalid = if run.failure().is_some() { Some(run.after) } else { None };
     });
     // Invalid output is printed all the same, since the error names its values.
     if let Some(shader) = result.as_ref().ok().or(invalid.as_ref()) {
@@ -48,14 +50,14 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
 }
 
 /// Warns of each option that brings back a bug.
-pub(super) fn announced(mut pipeline: Pipeline) -> Pipeline {
+pub(super) fn warn_of_faults(pipeline: &mut Pipeline) {
     for invocation in pipeline.invocations_mut() {
         for fault in invocation.faults() {
-            let (pass, key) = (invocation.pass().name, fault.key);
-            let is_mesas = !invocation.pass().mesa_names.is_empty();
-            let effect = if is_mesas { "undoes a fix in Mesa" } else { "plants a bug" };
+            let pass = invocation.pass().name;
+            let key = fault.key;
+            let is_mesa_pass = !invocation.pass().mesa_names.is_empty();
+            let effect = if is_mesa_pass { "undoes a fix in Mesa" } else { "plants a bug" };
             text::remark(format_args!("warning: {pass}({key}=false) is a fault: it {effect}"));
         }
     }
-    pipeline
 }

@@ -20,10 +20,11 @@ pub struct Selection {
     pub step: Option<usize>,
 }
 
+/// The step that a `Selection` picks in an open log.
 #[derive(Clone)]
 pub struct Selected {
-    pub input: LogFile,
-    /// Its number in the log.
+    pub file: LogFile,
+    /// The shader's number in the log.
     pub shader: usize,
     pub recording: Recording,
     pub step: usize,
@@ -34,7 +35,7 @@ impl Selection {
         self.within(self.files.one()?.read()?)
     }
 
-    /// The same, for a command that cannot work on a back end's text.
+    /// Opens the selection for a command that cannot work on a back end's text.
     pub fn open_nir(&self) -> Result<Selected> {
         let selected = self.open()?;
         ensure!(
@@ -45,34 +46,37 @@ impl Selection {
         Ok(selected)
     }
 
-    pub fn within(&self, input: LogFile) -> Result<Selected> {
+    /// Picks the shader and the step in a log that is open already.
+    pub fn within(&self, file: LogFile) -> Result<Selected> {
         if self.shader.is_none() {
-            input.log().join_pair();
+            file.log().join_pair();
         }
-        let (name, shaders) = (input.name(), input.log().shaders.len());
-        let Some(shader) = self.shader.or(input.sole_shader()) else {
+        let name = file.name();
+        let shaders = file.log().shaders.len();
+        let Some(shader) = self.shader.or(file.sole_shader()) else {
             bail!("{name} holds {shaders} shaders: choose one with --shader (see `nirscope list`)");
         };
-        if self.shader.is_none() && shaders > 1 && input.given_shader().is_none() {
+        if self.shader.is_none() && shaders > 1 && file.given_shader().is_none() {
             text::remark(format_args!("{name} also holds excerpts, which are shader 1"));
         }
-        let recording = input.recording(shader)?;
+        let recording = file.recording(shader)?;
         let last = recording.shader().snapshots().next_back().map_or(0, |(step, _)| step);
-        let (step, steps) = (self.step.unwrap_or(last), recording.steps().len());
+        let step = self.step.unwrap_or(last);
+        let steps = recording.steps().len();
         ensure!(step < steps, "there is no step {step}: this shader has steps 0 to {}", steps - 1);
-        Ok(Selected { input, shader, recording, step })
+        Ok(Selected { file, shader, recording, step })
     }
 }
 
 impl Selected {
-    /// The same step of two inputs. A lone dump has only one, whatever is asked for.
-    pub fn of_two(selection: &Selection, inputs: [LogFile; 2]) -> Result<[Self; 2]> {
-        let [first, second] = inputs.map(|input| {
-            if input.is_dump() {
-                let shader = input.sole_shader().unwrap_or(0);
-                return Ok(Self { recording: input.recording(shader)?, shader, input, step: 0 });
+    /// Picks the same step in two files. A lone dump has only one, whatever is asked for.
+    pub fn of_two(selection: &Selection, files: [LogFile; 2]) -> Result<[Self; 2]> {
+        let [first, second] = files.map(|file| {
+            if file.is_dump() {
+                let shader = file.sole_shader().unwrap_or(0);
+                return Ok(Self { recording: file.recording(shader)?, shader, file, step: 0 });
             }
-            selection.within(input)
+            selection.within(file)
         });
         Ok([first?, second?])
     }
@@ -80,11 +84,11 @@ impl Selected {
     /// The shader after the step. What is wrong with it goes to stderr.
     pub fn shader(&self) -> Arc<Shader> {
         let parsed = self.recording.load(self.step);
-        let file = self.input.file_of(self.recording.shader());
-        for found in
-            parsed.diagnostics.iter().filter(|found| found.problem != Problem::UnknownOpcode)
-        {
-            text::remark(text::diagnostic(&file, found));
+        let name = self.file.file_of(self.recording.shader());
+        for diagnostic in &parsed.diagnostics {
+            if diagnostic.problem != Problem::UnknownOpcode {
+                text::remark(text::diagnostic(&name, diagnostic));
+            }
         }
         parsed.shader
     }

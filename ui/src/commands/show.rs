@@ -22,11 +22,14 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
         return Ok(Status::Done);
     }
     let state = selected.recording.shader().state_at(selected.step);
-    let bytes = selected.input.raw(state.context("the shader has no snapshot")?.1)?;
+    let (_, snapshot) = state.context("the shader has no snapshot")?;
+    let bytes = selected.file.raw(snapshot)?;
     if io::stdout().is_terminal() {
-        String::from_utf8_lossy(&bytes).lines().try_for_each(|line| text::line(out, line))?;
+        for line in String::from_utf8_lossy(&bytes).lines() {
+            text::line(out, line)?;
+        }
     } else {
-        // `out` would strip the input's own colour codes.
+        // `out` would strip the log's own colour codes.
         output::unless_closed(|| io::stdout().write_all(&bytes))?;
     }
     Ok(Status::Done)

@@ -31,7 +31,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(30);
 
 /// An entry of `compile_commands.json`.
 #[derive(Deserialize)]
-struct Compile {
+struct CompileCommand {
     file: String,
     command: String,
 }
@@ -51,7 +51,8 @@ pub struct TestRun {
 }
 
 impl MesaBuild {
-    /// Compiles nothing yet, so that a command can refuse it before a long search.
+    /// Checks a build folder without compiling anything, so that a command can refuse it before a
+    /// long search.
     pub fn open(folder: &Path) -> Result<Self> {
         let name = folder.display();
         let commands = fs::read(folder.join("compile_commands.json")).with_context(|| {
@@ -59,9 +60,9 @@ impl MesaBuild {
                 "{name} is no folder that Mesa was built in: cannot read its compile_commands.json"
             )
         })?;
-        let commands: Vec<Compile> = serde_json::from_slice(&commands)
+        let commands: Vec<CompileCommand> = serde_json::from_slice(&commands)
             .with_context(|| format!("cannot read the compile_commands.json in {name}"))?;
-        let nir = commands.iter().find(|own| own.file.ends_with(MAIN_SOURCE));
+        let nir = commands.iter().find(|entry| entry.file.ends_with(MAIN_SOURCE));
         let nir = nir.with_context(|| format!("the build in {name} does not have NIR"))?;
         ensure!(folder.join(LIBRARY).is_file(), "NIR is not built yet: run `ninja -C {name}`");
         let words = shlex::split(&nir.command).context("cannot read how Mesa compiles NIR")?;
@@ -81,52 +82,60 @@ impl MesaBuild {
         })
     }
 
-    /// The source that it was built from.
+    /// The source tree that Mesa was built from.
     pub fn tree(&self) -> &Path {
         &self.tree
     }
 
     /// Runs a test that checks nothing, for what it prints.
     pub fn print(&self, test: &str) -> Result<TestRun> {
-        let (scratch, mut compiler) = (self.scratch.path(), self.compiler());
-        let (header, compiled) = (scratch.join("headers.h"), scratch.join("headers.h.gch"));
+        let scratch = self.scratch.path();
+        let header = scratch.join("headers.h");
+        let compiled = scratch.join("headers.h.gch");
         if !compiled.exists() {
             fs::create_dir_all(scratch.join("gtest"))?;
             fs::write(scratch.join("gtest/gtest.h"), include_str!("no_gtest.h"))?;
             fs::write(&header, "#include \"nir_test.h\"\n")?;
-            let mut once = self.compiler();
-            once.arg("-I").arg(scratch).args(["-x", "c++-header"]).arg(&header);
-            succeed(once.arg("-o").arg(compiled)).context("cannot compile Mesa's headers")?;
+            let mut compiler = self.compiler();
+            compiler.arg("-I").arg(scratch).args(["-x", "c++-header"]).arg(&header);
+            run_compiler(compiler.arg("-o").arg(compiled))
+                .context("cannot compile Mesa's headers")?;
         }
+        let mut compiler = self.compiler();
         compiler.arg("-I").arg(scratch).arg("-include").arg(header);
         self.run(compiler, test)
     }
 
     /// Runs a test under Mesa's copy of Google Test, and tells whether it passes.
     pub fn passes(&self, test: &str) -> Result<bool> {
-        let (object, mut compiler) = (self.scratch.path().join("gtest.o"), self.compiler());
-        let (gtest, include) = (self.tree.join("src/gtest"), self.tree.join("src/gtest/include"));
+        let object = self.scratch.path().join("gtest.o");
+        let gtest = self.tree.join("src/gtest");
+        let include = gtest.join("include");
         if !object.exists() {
-            let (source, mut once) = (object.with_extension("cpp"), self.compiler());
+            let source = object.with_extension("cpp");
             fs::write(&source, "#include \"src/gtest-all.cc\"\n#include \"src/gtest_main.cc\"\n")?;
-            once.arg("-I").arg(&include).arg("-I").arg(gtest).arg("-c").arg(source);
-            succeed(once.arg("-o").arg(&object)).context("cannot compile Google Test")?;
+            let mut compiler = self.compiler();
+            compiler.arg("-I").arg(&include).arg("-I").arg(gtest).arg("-c").arg(source);
+            run_compiler(compiler.arg("-o").arg(&object)).context("cannot compile Google Test")?;
         }
+        let mut compiler = self.compiler();
         compiler.arg("-I").arg(include).arg(object);
         Ok(self.run(compiler, test)?.status.success())
     }
 
     fn run(&self, mut compiler: Command, test: &str) -> Result<TestRun> {
         let scratch = self.scratch.path();
-        let (source, program) = (scratch.join("test.cpp"), scratch.join("test"));
+        let source = scratch.join("test.cpp");
+        let program = scratch.join("test");
         fs::write(&source, test)?;
         compiler.arg(source).arg("-o").arg(&program);
         compiler.args(["-Wl,--gc-sections,--strip-debug", "-Wl,--start-group"]);
         compiler.args(&self.libraries).args(["-Wl,--end-group", "-ldl"]);
-        succeed(&mut compiler).context("the test does not build against that Mesa")?;
+        run_compiler(&mut compiler).context("the test does not build against that Mesa")?;
         let mut command = Command::new(program);
         command.current_dir(scratch).env_remove("NIR_DEBUG").env_remove("NIR_SKIP");
-        let (start, mut output) = (Instant::now(), Vec::new());
+        let start = Instant::now();
+        let mut output = Vec::new();
         let status = process::run(command, None, &mut output, &|_| start.elapsed() > TIME_LIMIT)?;
         Ok(TestRun { status, output: text::decode(&output) })
     }
@@ -142,15 +151,14 @@ impl MesaBuild {
     }
 }
 
-/// Fails with a compiler's first errors.
-fn succeed(compiler: &mut Command) -> Result<()> {
+/// Runs a compiler, and fails with its first errors if it does.
+fn run_compiler(compiler: &mut Command) -> Result<()> {
     let name = compiler.get_program().display().to_string();
     let output =
         compiler.output().with_context(|| format!("cannot run {name}; CXX names another"))?;
-    let complaints = text::decode(&output.stderr);
-    let errors =
-        complaints.lines().filter(|line| line.contains("error") || line.contains("undefined"));
+    let stderr = text::decode(&output.stderr);
+    let errors = stderr.lines().filter(|line| line.contains("error") || line.contains("undefined"));
     let errors = text::indented(errors.take(3));
-    ensure!(output.status.success(), "{name} {}{errors}", process::fate(output.status));
+    ensure!(output.status.success(), "{name} {}{errors}", process::describe_exit(output.status));
     Ok(())
 }

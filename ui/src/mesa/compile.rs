@@ -4,11 +4,12 @@ use super::child::{self, Answer, Job};
 use super::drivers::Api;
 use super::environment::Environment;
 use super::glslang::{self, Dialect};
+use super::options::Wish;
+use super::probe::{Insight, ProbedDriver};
 use super::record::circumstances;
-use super::target::{Insight, Target, Wish};
 use super::trace::{Start, Tracing};
 use super::{dumps, process};
-use crate::source::{self, Code, Program, ShaderStage, Unit, partners, spirv};
+use crate::source::{self, Code, Program, ShaderStage, Unit, spirv, stubs};
 use crate::text;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use nirscope_core::ir::Stage;
@@ -22,7 +23,7 @@ use std::path::{Path, PathBuf};
 pub struct Compiler {
     paths: Vec<PathBuf>,
     wish: Wish,
-    pub target: Target,
+    pub probed: ProbedDriver,
     pub insight: Insight,
     /// The passes that `NIR_SKIP` is to name.
     pub skipped: BTreeSet<String>,
@@ -30,13 +31,19 @@ pub struct Compiler {
 
 /// The outcome of one compile.
 pub struct Compilation {
-    /// It has no name.
+    /// A temporary file that has no name.
     pub log: File,
     pub compiler: Compiler,
-    /// The stages that the user gave, each with its file if that is text.
-    pub stages: Vec<(ShaderStage, Option<PathBuf>)>,
+    pub stages: Vec<GivenStage>,
     /// Why the log ends early.
     pub mishap: Option<String>,
+}
+
+/// A stage that the user gave.
+pub struct GivenStage {
+    pub stage: ShaderStage,
+    /// The stage's file, if that is GLSL.
+    text_file: Option<PathBuf>,
 }
 
 /// OpenGL's compiler found an error in the source.
@@ -55,13 +62,13 @@ impl std::error::Error for Rejection {}
 pub fn compile(paths: &[PathBuf], wish: &Wish) -> Result<Compilation> {
     let program = Program::read(paths)?;
     let api = if program.needs_vulkan() { Api::Vulkan } else { Api::OpenGl };
-    let on = |api| Compiler::new(paths, wish, api)?.compile(&program, &|| false);
-    match on(api) {
+    let compile_for = |api| Compiler::new(paths, wish, api)?.compile(&program, &|| false);
+    match compile_for(api) {
         // Nothing but its extensions may show that a text is for Vulkan.
         Err(error)
             if error.is::<Rejection>() && wish.driver.is_none() && is_vulkan_glsl(&program) =>
         {
-            on(Api::Vulkan).or(Err(error))
+            compile_for(Api::Vulkan).or(Err(error))
         }
         compiled => compiled,
     }
@@ -80,48 +87,49 @@ fn to_spirv(unit: &Unit, dialect: Dialect) -> Result<Vec<u32>> {
 
 impl Compiler {
     fn new(paths: &[PathBuf], wish: &Wish, api: Api) -> Result<Self> {
-        let target = wish.target(api).map_err(|error| {
+        let probed = wish.probe(api).map_err(|error| {
             anyhow!(
                 "{error:#}. A shader's source needs Mesa, and `nirscope doctor` says what is here"
             )
         })?;
         ensure!(
-            target.driver.api == Api::Vulkan || api == Api::OpenGl,
+            probed.driver.api == Api::Vulkan || api == Api::OpenGl,
             "{} is for Vulkan, and {} is an OpenGL driver",
             paths[0].display(),
-            target.driver.name
+            probed.driver.name
         );
-        let insight = if wish.trace_passes { Insight::TracedPasses } else { target.insight() };
-        if insight == Insight::Nothing || wish.trace_passes && !target.can_be_traced() {
-            let lack = if wish.trace_passes { "cannot be traced" } else { "prints no NIR" };
+        let insight = if wish.trace_passes { Insight::TracedPasses } else { probed.insight() };
+        if insight == Insight::Nothing || (wish.trace_passes && !probed.can_be_traced()) {
+            let problem = if wish.trace_passes { "cannot be traced" } else { "prints no NIR" };
             bail!(
-                "{} {lack}. {}",
-                target.title(),
-                Insight::Nothing.advice(&target).unwrap_or_default()
+                "{} {problem}. {}",
+                probed.title(),
+                Insight::Nothing.advice(&probed).unwrap_or_default()
             );
         }
-        let skipped = target.environment.flags("NIR_SKIP").into_iter().collect();
-        Ok(Self { paths: paths.into(), wish: wish.clone(), target, insight, skipped })
+        let skipped = probed.environment.flags("NIR_SKIP").into_iter().collect();
+        Ok(Self { paths: paths.into(), wish: wish.clone(), probed, insight, skipped })
     }
 
-    /// Such as `a.vert + a.frag on llvmpipe`.
+    /// Names the compile, as in `a.vert + a.frag on llvmpipe`.
     pub fn title(&self) -> String {
         let names =
             self.paths.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy());
-        format!("{} on {}", Vec::from_iter(names).join(" + "), self.target.driver.name)
+        format!("{} on {}", Vec::from_iter(names).join(" + "), self.probed.driver.name)
     }
 
-    /// What makes the same compile on a command line, but for `NIR_SKIP`.
+    /// The command-line arguments that repeat this compile, apart from `NIR_SKIP`.
     pub fn arguments(&self) -> String {
         let mut words = Vec::from_iter(self.paths.iter().map(|path| path.display().to_string()));
-        words.extend(self.wish.driver.iter().map(|driver| format!("--driver={driver}")));
-        words.extend(
-            self.wish
-                .mesa_prefix
-                .iter()
-                .map(|prefix| format!("--mesa-prefix={}", prefix.display())),
-        );
-        words.extend(self.wish.trace_passes.then(|| "--trace-passes".into()));
+        if let Some(driver) = &self.wish.driver {
+            words.push(format!("--driver={driver}"));
+        }
+        if let Some(prefix) = &self.wish.mesa_prefix {
+            words.push(format!("--mesa-prefix={}", prefix.display()));
+        }
+        if self.wish.trace_passes {
+            words.push("--trace-passes".into());
+        }
         Vec::from_iter(words.iter().map(|word| text::quoted(word))).join(" ")
     }
 
@@ -129,47 +137,46 @@ impl Compiler {
         Vec::from_iter(self.skipped.iter().cloned()).join(",")
     }
 
-    /// Reads the files anew.
+    /// Reads the files again, and compiles them.
     pub fn compile_again(&self, is_cancelled: &dyn Fn() -> bool) -> Result<Compilation> {
         self.compile(&Program::read(&self.paths)?, is_cancelled)
     }
 
     fn compile(&self, program: &Program, is_cancelled: &dyn Fn() -> bool) -> Result<Compilation> {
-        let job = match self.target.driver.api {
+        let job = match self.probed.driver.api {
             Api::OpenGl => opengl_job(program)?,
             Api::Vulkan => vulkan_job(program)?,
         };
         let mut log = tempfile::tempfile().context("cannot make a temporary file")?;
         let command = format!("nirscope {}", self.arguments());
-        log.write_all(circumstances(std::slice::from_ref(&self.target), &command).as_bytes())?;
+        log.write_all(circumstances(std::slice::from_ref(&self.probed), &command).as_bytes())?;
         let (environment, tracing) = self.settings(program);
         let (answer, status) = child::ask(&job, &environment, tracing, &mut log, is_cancelled)?;
         let mishap = match answer {
-            Some(Answer::Rejected(unit, complaints)) => {
-                bail!(rejection(program, unit, &complaints))
-            }
-            Some(Answer::Failed(cause)) => Some(format!("{} failed: {cause}", self.target.title())),
+            Some(Answer::Rejected { unit, errors }) => bail!(rejection(program, unit, &errors)),
+            Some(Answer::Failed(cause)) => Some(format!("{} failed: {cause}", self.probed.title())),
             Some(_) => None,
-            None => Some(self.crash(&mut log, status)?),
+            None => Some(self.describe_crash(&mut log, status)?),
         };
         if self.insight == Insight::FinalShaders {
             log = dumps::as_steps(log)?;
         }
         log.rewind()?;
-        let file = |unit: &Unit| matches!(unit.code, Code::Glsl(_)).then(|| unit.path.clone());
-        let stages = program.units.iter().map(|unit| (unit.stage, file(unit))).collect();
+        let stages = program.units.iter().map(GivenStage::of).collect();
         Ok(Compilation { log, compiler: self.clone(), stages, mishap })
     }
 
     fn settings(&self, program: &Program) -> (Environment, Option<Tracing>) {
-        let mut environment = self.target.environment.clone();
+        let mut environment = self.probed.environment.clone();
         environment.compile_in_order();
         environment.set("NIR_SKIP", self.skip_list());
-        // Shaders from applications lean on what Mesa allows those by name.
+        // Applications' shaders can rely on these workarounds, which Mesa grants by the program's
+        // name.
         environment.set("allow_higher_compat_version", "true");
         environment.set("allow_glsl_extension_directive_midshader", "true");
         // A driver claims a version only if it has every feature of it, and a shader uses few.
-        if let (Some(needed), Some(claimed)) = (program.glsl_version(), self.target.device.glsl)
+        if let Some(needed) = program.glsl_version()
+            && let Some(claimed) = self.probed.device.glsl
             && needed > claimed
         {
             environment.set("MESA_GLSL_VERSION_OVERRIDE", needed.to_string());
@@ -185,21 +192,22 @@ impl Compiler {
             Insight::TracedPasses => {
                 tracing = Some(Tracing::new(&mut environment, Start::AtSignal(child::READY), true))
             }
-            Insight::FinalShaders | Insight::Nothing => self.target.print_dumps(&mut environment),
+            Insight::FinalShaders | Insight::Nothing => self.probed.print_dumps(&mut environment),
         }
         (environment, tracing)
     }
 
-    /// How the driver ended, with the assertion that it failed if it printed one.
-    fn crash(&self, log: &mut File, status: std::process::ExitStatus) -> Result<String> {
-        let (length, mut tail) = (log.metadata()?.len(), Vec::new());
+    /// Says how the driver ended, with the assertion that it failed if it printed one.
+    fn describe_crash(&self, log: &mut File, status: std::process::ExitStatus) -> Result<String> {
+        let length = log.metadata()?.len();
+        let mut tail = Vec::new();
         log.seek(SeekFrom::Start(length.saturating_sub(process::TAIL as u64)))?;
         log.read_to_end(&mut tail)?;
-        let is_complaint =
+        let is_error =
             |line: &String| line.contains("Assertion") || line.to_lowercase().contains("error");
-        let complaint = process::last_words(&tail).into_iter().rfind(is_complaint);
-        let complaint = complaint.map(|line| format!(" ({})", line.trim())).unwrap_or_default();
-        Ok(format!("{} {}{complaint}", self.target.title(), process::fate(status)))
+        let error = process::last_lines(&tail).into_iter().rfind(is_error);
+        let error = error.map(|line| format!(" ({})", line.trim())).unwrap_or_default();
+        Ok(format!("{} {}{error}", self.probed.title(), process::describe_exit(status)))
     }
 }
 
@@ -213,7 +221,8 @@ fn opengl_job(program: &Program) -> Result<Job> {
 }
 
 fn vulkan_job(program: &Program) -> Result<Job> {
-    let (mut code, mut modules) = (Vec::new(), BTreeMap::new());
+    let mut code = Vec::new();
+    let mut modules = BTreeMap::new();
     for unit in &program.units {
         let words = match to_spirv(unit, Dialect::Vulkan) {
             Err(_) if !program.needs_vulkan() => to_spirv(unit, Dialect::OpenGl)?,
@@ -224,48 +233,56 @@ fn vulkan_job(program: &Program) -> Result<Job> {
         code.push((unit.stage, words));
     }
     ensure!(
-        code.iter().skip(1).all(|(stage, _)| stage.goes_with(code[0].0)),
+        program.units.iter().skip(1).all(|unit| unit.stage.goes_with(program.units[0].stage)),
         "its entry points do not make one pipeline"
     );
-    for (stage, text) in partners::missing(&modules)? {
+    for (stage, text) in stubs::for_missing_stages(&modules)? {
         let name = format!("supplied-by-nirscope.{}", stage.extension());
-        let words = glslang::compile(Path::new(&name), stage, &text, Dialect::Vulkan);
-        code.push((
-            stage,
-            words.with_context(|| format!("cannot supply the missing {} shader", stage.name()))?,
-        ));
+        let words = glslang::compile(Path::new(&name), stage, &text, Dialect::Vulkan)
+            .with_context(|| format!("cannot supply the missing {} shader", stage.name()))?;
+        code.push((stage, words));
     }
     code.sort_by_key(|(stage, _)| *stage);
     Ok(Job::Spirv(code))
 }
 
-fn rejection(program: &Program, unit: Option<usize>, complaints: &str) -> Rejection {
+fn rejection(program: &Program, unit: Option<usize>, errors: &str) -> Rejection {
     Rejection(match unit.and_then(|unit| program.units.get(unit)) {
-        Some(Unit { path, code: Code::Glsl(text), .. }) => source::located(path, text, complaints),
-        _ => format!("{} does not link: {}", program.units[0].path.display(), complaints.trim()),
+        Some(Unit { path, code: Code::Glsl(text), .. }) => source::quote_errors(path, text, errors),
+        _ => format!("{} does not link: {}", program.units[0].path.display(), errors.trim()),
     })
 }
 
+impl GivenStage {
+    fn of(unit: &Unit) -> Self {
+        let text_file = match unit.code {
+            Code::Glsl(_) => Some(unit.path.clone()),
+            Code::Spirv(_) => None,
+        };
+        Self { stage: unit.stage, text_file }
+    }
+}
+
 impl Compilation {
-    /// The file to edit for a stage. One that was supplied leads to the user's first.
+    /// The file to edit for a stage. For a stub, that is the file of the user's first stage.
     pub fn file_of(&self, stage: Stage) -> Option<&Path> {
-        let own = self.stages.iter().find(|(own, _)| own.name() == stage.name());
-        own.or(self.stages.first())?.1.as_deref()
+        let given = self.stages.iter().find(|given| given.stage.name() == stage.name());
+        given.or(self.stages.first())?.text_file.as_deref()
     }
 
-    /// What a user has to know of it, to read the steps rightly.
+    /// What a user has to know of the compile, to read the steps rightly.
     pub fn notices(&self) -> Vec<String> {
-        let Compiler { target, insight, .. } = &self.compiler;
+        let Compiler { probed, insight, .. } = &self.compiler;
         let mut notices = Vec::new();
         if *insight == Insight::FinalShaders {
             notices.push(format!(
                 "{} is a release build without symbols, so these few dumps are all that it can show. `nirscope doctor` says how to get every pass.",
-                target.title()
+                probed.title()
             ));
         }
-        notices.extend(
-            self.mishap.iter().map(|mishap| format!("{mishap}. These are the steps up to there.")),
-        );
+        if let Some(mishap) = &self.mishap {
+            notices.push(format!("{mishap}. These are the steps up to there."));
+        }
         notices
     }
 }

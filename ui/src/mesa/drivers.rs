@@ -16,7 +16,7 @@ pub type Switches = &'static [(&'static str, &'static str)];
 pub struct Driver {
     pub name: &'static str,
     pub api: Api,
-    /// EGL's name for it, or what its Vulkan manifest's name starts with.
+    /// EGL's name for the driver, or what its Vulkan manifest's name starts with.
     pub key: &'static str,
     pub hardware: Hardware,
     /// What makes a release build print NIR, beyond what all OpenGL drivers have.
@@ -26,20 +26,28 @@ pub struct Driver {
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Hardware {
     Cpu,
-    /// It runs on another driver.
+    /// The driver runs on another driver.
     Layered,
-    /// The DRM shim that can stand in, and the variable that tells it which GPU to be.
-    Gpu(&'static str, Option<&'static str>),
+    Gpu {
+        /// The family name of the DRM shim that can stand in for the GPU.
+        shim: &'static str,
+        /// The variable that tells the shim which GPU to be.
+        id_variable: Option<&'static str>,
+    },
 }
 
-const AMD: Hardware = Hardware::Gpu("amdgpu", Some("AMDGPU_GPU_ID"));
-const OLD_AMD: Hardware = Hardware::Gpu("radeon", Some("RADEON_GPU_ID"));
-const INTEL: Hardware = Hardware::Gpu("intel", Some("INTEL_STUB_GPU_PLATFORM"));
-const ADRENO: Hardware = Hardware::Gpu("freedreno", Some("FD_GPU_ID"));
-const MALI: Hardware = Hardware::Gpu("panfrost", Some("PAN_GPU_ID"));
-const NVIDIA: Hardware = Hardware::Gpu("nouveau", Some("NOUVEAU_CHIPSET"));
-const APPLE: Hardware = Hardware::Gpu("asahi", None);
-const BROADCOM: Hardware = Hardware::Gpu("v3d", None);
+const fn gpu(shim: &'static str, id_variable: Option<&'static str>) -> Hardware {
+    Hardware::Gpu { shim, id_variable }
+}
+
+const AMD: Hardware = gpu("amdgpu", Some("AMDGPU_GPU_ID"));
+const OLD_AMD: Hardware = gpu("radeon", Some("RADEON_GPU_ID"));
+const INTEL: Hardware = gpu("intel", Some("INTEL_STUB_GPU_PLATFORM"));
+const ADRENO: Hardware = gpu("freedreno", Some("FD_GPU_ID"));
+const MALI: Hardware = gpu("panfrost", Some("PAN_GPU_ID"));
+const NVIDIA: Hardware = gpu("nouveau", Some("NOUVEAU_CHIPSET"));
+const APPLE: Hardware = gpu("asahi", None);
+const BROADCOM: Hardware = gpu("v3d", None);
 
 const INTEL_DUMPS: Switches = &[("INTEL_DEBUG", "vs,tcs,tes,gs,fs,cs,task,mesh,rt")];
 const IR3_DUMPS: Switches = &[("IR3_SHADER_DEBUG", "disasm")];
@@ -47,7 +55,7 @@ const BIFROST_DUMPS: Switches = &[("BIFROST_MESA_DEBUG", "shaders")];
 const AGX_DUMPS: Switches = &[("AGX_MESA_DEBUG", "shaders")];
 const V3D_DUMPS: Switches = &[("V3D_DEBUG", "nir")];
 
-/// The linked shader, and the one that is handed to the driver.
+/// These print the linked shader, and the one that is handed to the driver.
 pub const OPENGL_DUMPS: Switches = &[("MESA_GLSL", "dump"), ("ST_DEBUG", "nir")];
 
 const fn opengl(

@@ -7,27 +7,24 @@ use nirscope_parser::Scanner;
 use std::fs::File;
 use std::io::{Read, Seek, Write};
 
-/// Gives the log back with a note and a name above each dump. It is of one program, which has one
+struct Dump {
+    /// The offset of the dump in the log.
+    start: usize,
+    stage: Stage,
+}
+
+/// Copies a log, with a note and a name above each dump. The log is of one program, which has one
 /// shader of each stage.
 pub fn as_steps(mut raw: File) -> Result<File> {
-    let (mut text, mut scanner, mut log) = (Vec::new(), Scanner::default(), Log::default());
+    let mut text = Vec::new();
     raw.rewind()?;
     raw.read_to_end(&mut text)?;
-    scanner.feed(&text, &mut log);
-    scanner.finish(&mut log);
-    let mut dumps = Vec::new();
-    for shader in
-        log.shaders.iter().filter(|own| own.stage != Stage::Unknown && !own.is_from_tgsi())
-    {
-        dumps.extend(
-            shader.snapshots().map(|(_, snapshot)| (snapshot.bytes.start as usize, shader.stage)),
-        );
-    }
-    dumps.sort_by_key(|&(start, _)| start);
-    let (mut noted, mut copied) = (tempfile::tempfile()?, 0);
-    for (position, &(start, stage)) in dumps.iter().enumerate() {
-        let first = dumps.iter().position(|own| own.1 == stage).unwrap_or(position);
-        let name = if dumps[position + 1..].iter().all(|later| later.1 != stage) {
+    let dumps = dumps_in(&text);
+    let mut noted = tempfile::tempfile()?;
+    let mut copied = 0;
+    for (position, &Dump { start, stage }) in dumps.iter().enumerate() {
+        let first = dumps.iter().position(|dump| dump.stage == stage).unwrap_or(position);
+        let name = if dumps[position + 1..].iter().all(|later| later.stage != stage) {
             "final_dump"
         } else if position == first {
             "earliest_dump"
@@ -42,4 +39,23 @@ pub fn as_steps(mut raw: File) -> Result<File> {
     }
     noted.write_all(&text[copied..])?;
     Ok(noted)
+}
+
+/// The dumps of the program's stages, in the order of the log.
+fn dumps_in(text: &[u8]) -> Vec<Dump> {
+    let mut scanner = Scanner::default();
+    let mut log = Log::default();
+    scanner.feed(text, &mut log);
+    scanner.finish(&mut log);
+    let mut dumps = Vec::new();
+    for shader in &log.shaders {
+        if shader.stage == Stage::Unknown || shader.is_from_tgsi() {
+            continue;
+        }
+        for (_, snapshot) in shader.snapshots() {
+            dumps.push(Dump { start: snapshot.bytes.start as usize, stage: shader.stage });
+        }
+    }
+    dumps.sort_by_key(|dump| dump.start);
+    dumps
 }

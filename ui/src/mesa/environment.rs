@@ -6,8 +6,8 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::process::Command;
 
-/// Caches would hide compiles, and threads would mix their output. Drivers that are not named here
-/// compile on the thread that calls them.
+/// Switches off caches, which would hide compiles, and threads, which would mix their output.
+/// Drivers that are not named here compile on the thread that calls them.
 const IN_ORDER: Switches = &[
     ("MESA_SHADER_CACHE_DISABLE", "true"),
     ("MESA_GLSL_CACHE_DISABLE", "true"),
@@ -40,7 +40,7 @@ impl Environment {
         self.0.get(key).cloned().or_else(|| env::var_os(key)).filter(|value| !value.is_empty())
     }
 
-    /// The items of a list with commas.
+    /// The items of a variable that is a comma-separated list.
     pub fn flags(&self, key: &str) -> Vec<String> {
         let list = self.get(key).unwrap_or_default();
         list.to_string_lossy().split(',').filter(|flag| !flag.is_empty()).map(Into::into).collect()
@@ -51,16 +51,20 @@ impl Environment {
     }
 
     pub fn append(&mut self, key: &'static str, separator: &str, item: impl AsRef<OsStr>) {
-        let items = Vec::from_iter(self.get(key).into_iter().chain([item.as_ref().into()]));
-        self.set(key, items.join(separator.as_ref()));
+        match self.get(key) {
+            Some(list) => self.set(key, [&*list, item.as_ref()].join(separator.as_ref())),
+            None => self.set(key, item),
+        }
     }
 
     pub fn prepend(&mut self, key: &'static str, separator: &str, item: impl AsRef<OsStr>) {
-        let items = Vec::from_iter([item.as_ref().into()].into_iter().chain(self.get(key)));
-        self.set(key, items.join(separator.as_ref()));
+        match self.get(key) {
+            Some(list) => self.set(key, [item.as_ref(), &*list].join(separator.as_ref())),
+            None => self.set(key, item),
+        }
     }
 
-    /// Debug flags are added to the user's own, instead of replacing them.
+    /// Sets variables. Debug flags are added to the user's own, instead of replacing them.
     pub fn switch_on(&mut self, switches: Switches) {
         for &(key, value) in switches {
             if key.ends_with("_DEBUG") {
@@ -91,7 +95,8 @@ impl Environment {
         self.set("NIR_PRINT", "0");
     }
 
-    /// A sanitizer's runtime refuses to start behind another library, though these do it no harm.
+    /// Preloads a library. A sanitizer's runtime would refuse to start behind one, though those
+    /// that are preloaded here do it no harm.
     pub fn preload(&mut self, library: impl AsRef<OsStr>) {
         self.append("LD_PRELOAD", ":", library);
         self.append("ASAN_OPTIONS", ":", "verify_asan_link_order=0");

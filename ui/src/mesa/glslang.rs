@@ -14,7 +14,7 @@ pub const ADVICE: &str =
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
     Vulkan,
-    /// It may have uniforms outside any block, and varyings without locations.
+    /// The text may have uniforms outside any block, and varyings without locations.
     OpenGl,
 }
 
@@ -22,11 +22,12 @@ pub fn program() -> Option<PathBuf> {
     ["glslangValidator", "glslang", "glslc"].into_iter().find_map(|name| which::which(name).ok())
 }
 
-/// `path` names the source in errors and in the positions that the SPIR-V keeps.
+/// Compiles one stage. `path` names the source in errors and in the positions that the SPIR-V
+/// keeps.
 pub fn compile(path: &Path, stage: ShaderStage, glsl: &str, dialect: Dialect) -> Result<Vec<u32>> {
     let program =
         program().with_context(|| format!("to make SPIR-V for a Vulkan driver, {ADVICE}"))?;
-    // The copy has been decoded, and may be only a part of its file.
+    // The compiler gets a copy, since the text has been decoded and may be only a part of its file.
     let folder = tempfile::tempdir()?;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let name = name.trim_start_matches(['-', '@']);
@@ -49,7 +50,7 @@ pub fn compile(path: &Path, stage: ShaderStage, glsl: &str, dialect: Dialect) ->
     let log = text::decode(&[output.stdout, output.stderr].concat());
     ensure!(
         output.status.success(),
-        source::located(path, glsl, log.trim_start_matches(&format!("{name}\n")))
+        source::quote_errors(path, glsl, log.trim_start_matches(&format!("{name}\n")))
     );
     spirv::words(&fs::read(folder.path().join("module.spv"))?)
 }

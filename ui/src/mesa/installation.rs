@@ -32,26 +32,26 @@ impl Installation {
         };
         let prefix =
             given.canonicalize().with_context(|| format!("cannot open {}", given.display()))?;
-        let found = Self { prefix: Some(prefix.clone()), roots: vec![prefix] };
+        let installation = Self { prefix: Some(prefix.clone()), roots: vec![prefix] };
         ensure!(
-            found.has_opengl() || !found.manifests().is_empty(),
+            installation.has_opengl() || !installation.manifests().is_empty(),
             "{} has no Mesa: --mesa-prefix takes the folder that one was installed to or built in",
             given.display()
         );
-        Ok(found)
+        Ok(installation)
     }
 
     fn find(&self, folders: &[&str], name: &str) -> Vec<PathBuf> {
-        let mut found = Vec::new();
+        let mut paths = Vec::new();
         for root in &self.roots {
             let root = glob::Pattern::escape(&root.to_string_lossy());
             for folder in folders {
-                found.extend(
-                    glob::glob(&format!("{root}/{folder}/{name}")).into_iter().flatten().flatten(),
-                );
+                if let Ok(matches) = glob::glob(&format!("{root}/{folder}/{name}")) {
+                    paths.extend(matches.filter_map(Result::ok));
+                }
             }
         }
-        found
+        paths
     }
 
     fn has_opengl(&self) -> bool {
@@ -63,7 +63,7 @@ impl Installation {
         self.prefix.as_ref().is_none_or(|prefix| library.starts_with(prefix))
     }
 
-    /// What makes a program load this Mesa.
+    /// The variables that make a program load this Mesa.
     pub fn environment(&self) -> Environment {
         let mut environment = Environment::default();
         if self.prefix.is_none() {
@@ -74,9 +74,9 @@ impl Installation {
         for folder in libraries.iter().rev().filter_map(|library| library.parent()) {
             environment.prepend("LD_LIBRARY_PATH", ":", folder);
         }
-        for folder in
-            [self.find(&LIBRARIES, "dri"), self.find(&["src/gallium/targets"], "dri")].concat()
-        {
+        let installed = self.find(&LIBRARIES, "dri");
+        let built = self.find(&["src/gallium/targets"], "dri");
+        for folder in installed.into_iter().chain(built) {
             environment.prepend("LIBGL_DRIVERS_PATH", ":", folder);
         }
         if let Some(vendor) = self.egl_vendor() {
@@ -95,7 +95,9 @@ impl Installation {
 
     fn manifests(&self) -> Vec<PathBuf> {
         let named = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].into_iter().find_map(env::var_os);
-        if let (None, Some(named)) = (&self.prefix, named) {
+        if self.prefix.is_none()
+            && let Some(named) = named
+        {
             return env::split_paths(&named).collect();
         }
         let installed = self.find(&["share/vulkan/icd.d"], "*_icd*.json");
@@ -109,21 +111,26 @@ impl Installation {
     pub fn manifest(&self, key: &str) -> Option<PathBuf> {
         self.manifests().into_iter().find(|manifest| {
             let name = manifest.file_name().unwrap_or_default().to_string_lossy();
-            name.split("_icd").next().is_some_and(|own| own.trim_end_matches("_devenv") == key)
+            let driver = name.split("_icd").next().unwrap_or_default();
+            driver.trim_end_matches("_devenv") == key
         })
     }
 
-    /// A shim serves any Mesa, so one on the library path will do too.
+    /// Finds a DRM shim. A shim serves any Mesa, so one on the library path will do too.
     pub fn shim(&self, family: &str) -> Option<PathBuf> {
         let name = format!("lib{family}_noop_drm_shim.so");
         let path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
         let on_path = env::split_paths(&path).filter(|folder| folder.is_absolute());
-        let own = [self.find(&LIBRARIES, &name), self.find(&BUILT_SHIMS, &name)].concat();
-        own.into_iter().chain(on_path.map(|folder| folder.join(&name))).find(|shim| shim.is_file())
+        let in_prefix = [self.find(&LIBRARIES, &name), self.find(&BUILT_SHIMS, &name)].concat();
+        in_prefix
+            .into_iter()
+            .chain(on_path.map(|folder| folder.join(&name)))
+            .find(|shim| shim.is_file())
     }
 }
 
-/// Loaders before 1.3.207 know only the second name.
+/// Tells the Vulkan loader which drivers to load. Loaders before 1.3.207 know only the second
+/// variable.
 pub fn choose_manifests(environment: &mut Environment, manifests: &Path) {
     environment.set("VK_DRIVER_FILES", manifests);
     environment.set("VK_ICD_FILENAMES", manifests);

@@ -17,7 +17,7 @@ const DEBUG_FOLDER: &str = "/usr/lib/debug";
 /// Each function's name, and its distance from where the library is loaded.
 pub type Functions = Vec<(String, u64)>;
 
-/// Which interface a file is a driver for, if it is one of Mesa's.
+/// Which API a file is a driver for, if it is one of Mesa's.
 pub fn api_of(path: &Path) -> Option<Api> {
     let name = path.file_name()?.to_str()?;
     if name.starts_with("libvulkan_") {
@@ -25,7 +25,7 @@ pub fn api_of(path: &Path) -> Option<Api> {
     }
     // Since 24.2 the drivers are in libgallium, and libdril only leads to that.
     let is_driver = name.ends_with("_dri.so") && !name.starts_with("libdril");
-    (is_driver || name.starts_with("libgallium")).then_some(Api::OpenGl)
+    if is_driver || name.starts_with("libgallium") { Some(Api::OpenGl) } else { None }
 }
 
 /// The files in the text of `/proc/PID/maps`, each with the address of its first byte.
@@ -35,12 +35,13 @@ pub fn loaded(maps: &str) -> Vec<(PathBuf, u64)> {
         let start = u64::from_str_radix(fields.next()?.split_once('-')?.0, 16).ok()?;
         let offset = u64::from_str_radix(fields.nth(1)?, 16).ok()?;
         let path = fields.nth(2)?.trim_start();
-        (offset == 0 && path.starts_with('/')).then(|| (path.into(), start))
+        if offset == 0 && path.starts_with('/') { Some((path.into(), start)) } else { None }
     };
     maps.lines().filter_map(start_of_file).collect()
 }
 
-/// Reads only the parts that are asked for, since debug information can take a gigabyte.
+/// Gives `read` an ELF file. Only the parts that it asks for are read, since debug information can
+/// take a gigabyte.
 fn inspect<T>(
     path: &Path,
     read: impl FnOnce(&object::File<&ReadCache<File>>) -> Option<T>,
@@ -49,17 +50,18 @@ fn inspect<T>(
     read(&object::File::parse(&cache).ok()?)
 }
 
-/// Only a build with assertions has the code that reads these switches, and so their names.
+/// Whether a library is a build with assertions. Only that has the code that reads `NIR_SKIP` or
+/// `NIR_PRINT`, and so their names.
 pub fn prints_passes(library: &Path) -> bool {
-    let found = inspect(library, |file| {
+    let has_switches = inspect(library, |file| {
         let constants = file.section_by_name(".rodata")?.data().ok()?;
         let has = |text: &[u8]| memchr::memmem::find(constants, text).is_some();
         Some(has(b"NIR_SKIP\0") || has(b"NIR_PRINT\0"))
     });
-    found == Some(true)
+    has_switches == Some(true)
 }
 
-fn defined<'a>(symbols: impl Iterator<Item = impl ObjectSymbol<'a>>) -> Functions {
+fn defined_functions<'a>(symbols: impl Iterator<Item = impl ObjectSymbol<'a>>) -> Functions {
     let functions =
         symbols.filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
     functions.filter_map(|symbol| Some((symbol.name().ok()?.into(), symbol.address()))).collect()
@@ -67,7 +69,7 @@ fn defined<'a>(symbols: impl Iterator<Item = impl ObjectSymbol<'a>>) -> Function
 
 /// The functions that any program may call.
 pub fn exported(library: &Path) -> Functions {
-    inspect(library, |file| Some(defined(file.dynamic_symbols()))).unwrap_or_default()
+    inspect(library, |file| Some(defined_functions(file.dynamic_symbols()))).unwrap_or_default()
 }
 
 /// A driver's own functions: from the library, from a debug package, or else from debuginfod.
@@ -76,7 +78,7 @@ pub fn functions(library: &Path) -> Option<Functions> {
     let id = build_id(library);
     // The symbols of another build would put breakpoints in the middle of instructions.
     let of_file = |path: &Path| {
-        let functions = inspect(path, |file| Some(defined(file.symbols())));
+        let functions = inspect(path, |file| Some(defined_functions(file.symbols())));
         functions.filter(|functions| is_usable(functions) && build_id(path) == id)
     };
     of_file(library)
@@ -91,29 +93,37 @@ fn build_id(library: &Path) -> Option<String> {
     })
 }
 
-/// Fedora keeps a compressed symbol table in the stripped library.
+/// Reads `.gnu_debugdata`, where Fedora keeps a compressed symbol table in the stripped library.
 fn embedded(library: &Path) -> Option<Functions> {
     inspect(library, |file| {
-        let (packed, mut bytes) =
-            (file.section_by_name(".gnu_debugdata")?.data().ok()?, Vec::new());
-        niffler::get_reader(Box::new(packed)).ok()?.0.read_to_end(&mut bytes).ok()?;
-        Some(defined(object::File::parse(&bytes[..]).ok()?.symbols()))
+        let packed = file.section_by_name(".gnu_debugdata")?.data().ok()?;
+        let (mut reader, _) = niffler::get_reader(Box::new(packed)).ok()?;
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes).ok()?;
+        Some(defined_functions(object::File::parse(&bytes[..]).ok()?.symbols()))
     })
 }
 
-/// The places in which a debugger would look.
+/// The files in which a debugger would look for a library's symbols.
 fn debug_files(library: &Path, id: Option<&str>) -> Vec<PathBuf> {
     let mut files = Vec::new();
-    if let Some((id, (folder, name))) = id.and_then(|id| Some((id, id.split_at_checked(2)?))) {
+    if let Some(id) = id
+        && let Some((folder, name)) = id.split_at_checked(2)
+    {
         files.push(format!("{DEBUG_FOLDER}/.build-id/{folder}/{name}.debug").into());
         let cache =
             directories::BaseDirs::new().map(|home| home.cache_dir().join("debuginfod_client"));
-        let cache = env::var_os("DEBUGINFOD_CACHE_PATH").map(PathBuf::from).or(cache);
-        files.extend(cache.map(|cache| cache.join(id).join("debuginfo")));
+        if let Some(cache) = env::var_os("DEBUGINFOD_CACHE_PATH").map(PathBuf::from).or(cache) {
+            files.push(cache.join(id).join("debuginfo"));
+        }
     }
-    let link =
-        inspect(library, |file| String::from_utf8(file.gnu_debuglink().ok()??.0.into()).ok());
-    if let (Some(name), Ok(library)) = (link, fs::canonicalize(library)) {
+    let link = inspect(library, |file| {
+        let (name, _checksum) = file.gnu_debuglink().ok()??;
+        String::from_utf8(name.into()).ok()
+    });
+    if let Some(name) = link
+        && let Ok(library) = fs::canonicalize(library)
+    {
         let folder = library.parent().unwrap_or(&library);
         let mirrored = PathBuf::from(format!("{DEBUG_FOLDER}{}", folder.display()));
         files.extend(
@@ -123,9 +133,12 @@ fn debug_files(library: &Path, id: Option<&str>) -> Vec<PathBuf> {
     files
 }
 
-/// Asks only the servers that the user has named. The client keeps a cache.
+/// Fetches symbols with the debuginfod client, which keeps a cache. Only the servers that the user
+/// has named are asked.
 fn download(id: &str) -> Option<PathBuf> {
-    env::var_os("DEBUGINFOD_URLS").filter(|servers| !servers.is_empty())?;
+    if env::var_os("DEBUGINFOD_URLS").is_none_or(|servers| servers.is_empty()) {
+        return None;
+    }
     let mut client = Command::new("debuginfod-find");
     client.args(["debuginfo", id]).stdin(Stdio::null());
     // A later compile runs under the screen, which a remark would spoil.

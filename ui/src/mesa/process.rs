@@ -16,10 +16,10 @@ const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 5_000_000 };
 /// How long a program has to end by itself, once it has been told to.
 const GRACE: Duration = Duration::from_secs(1);
 
-/// How many bytes at the end of a program's output are searched for its last words.
+/// How many bytes at the end of a program's output are searched for its last lines.
 pub const TAIL: usize = 2000;
 
-/// Ends with the program, and does not wait for others that it has left running.
+/// Runs a program until it ends, without waiting for others that it has left running.
 /// `should_stop` is told how long the program has been silent.
 pub fn run(
     mut command: Command,
@@ -52,26 +52,30 @@ pub fn run(
                 None => Ok(child.wait()?),
             }
         });
-        let (mut written, mut heard, mut ending) = (Ok(()), Instant::now(), None::<Ending>);
+        let mut written = Ok(());
+        let mut last_output = Instant::now();
+        let mut termination: Option<Termination> = None;
         let mut buffer = vec![0; 1 << 20];
         loop {
-            // One more read then takes all that the pipe can hold.
+            // This is checked before the read, so that the last read takes all that the pipe holds.
             let has_ended = waiter.is_finished();
             let length = read_if_ready(&mut output, &mut buffer);
             if length > 0 {
-                heard = Instant::now();
-                written = written.and_then(|()| log.write_all(&buffer[..length]));
+                last_output = Instant::now();
+                if written.is_ok() {
+                    written = log.write_all(&buffer[..length]);
+                }
             }
-            match (&ending, started.get()) {
-                (Some(ending), _) if has_ended || ending.since.elapsed() > GRACE => {
-                    ending.signal(Signal::KILL)
+            if let Some(termination) = &termination {
+                if has_ended || termination.since.elapsed() > GRACE {
+                    termination.signal(Signal::KILL);
                 }
-                (None, Some(&pid)) if written.is_err() || should_stop(heard.elapsed()) => {
-                    ending
-                        .insert(Ending { family: family(pid), since: Instant::now() })
-                        .signal(Signal::TERM);
-                }
-                _ => {}
+            } else if let Some(&pid) = started.get()
+                && (written.is_err() || should_stop(last_output.elapsed()))
+            {
+                let begun = Termination { processes: process_tree(pid), since: Instant::now() };
+                begun.signal(Signal::TERM);
+                termination = Some(begun);
             }
             if has_ended {
                 break;
@@ -88,37 +92,40 @@ fn read_if_ready(pipe: &mut PipeReader, buffer: &mut [u8]) -> usize {
     if is_ready { pipe.read(buffer).unwrap_or(0) } else { 0 }
 }
 
-struct Ending {
-    family: Vec<Pid>,
+/// The processes that have been told to end, and when.
+struct Termination {
+    processes: Vec<Pid>,
     since: Instant,
 }
 
-impl Ending {
+impl Termination {
     fn signal(&self, signal: Signal) {
-        for &pid in &self.family {
-            // It may have ended already.
+        for &pid in &self.processes {
+            // The process may have ended already.
             _ = kill_process(pid, signal);
         }
     }
 }
 
 /// A process and its descendants. A process group of their own would cost them the terminal.
-fn family(root: Pid) -> Vec<Pid> {
-    let (mut family, mut next) = (vec![root], 0);
-    while let Some(parent) = family.get(next) {
-        for task in fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten() {
+fn process_tree(root: Pid) -> Vec<Pid> {
+    let mut processes = vec![root];
+    let mut next = 0;
+    while let Some(parent) = processes.get(next) {
+        next += 1;
+        let Ok(tasks) = fs::read_dir(format!("/proc/{parent}/task")) else { continue };
+        for task in tasks.filter_map(Result::ok) {
             let children = fs::read_to_string(task.path().join("children")).unwrap_or_default();
-            family.extend(
+            processes.extend(
                 children.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?)),
             );
         }
-        next += 1;
     }
-    family
+    processes
 }
 
-/// Such as `was killed by SIGSEGV`.
-pub fn fate(status: ExitStatus) -> String {
+/// Says how a program ended, as in `was killed by SIGSEGV`.
+pub fn describe_exit(status: ExitStatus) -> String {
     match (status.code(), status.signal().and_then(signal_hook::low_level::signal_name)) {
         (Some(code), _) => format!("ended with exit code {code}"),
         (_, Some(signal)) => format!("was killed by {signal}"),
@@ -127,7 +134,7 @@ pub fn fate(status: ExitStatus) -> String {
 }
 
 /// The last lines of some output, which mostly say why a program ended.
-pub fn last_words(output: &[u8]) -> Vec<String> {
+pub fn last_lines(output: &[u8]) -> Vec<String> {
     const LINES: usize = 3;
     let text = crate::text::decode(&output[output.len().saturating_sub(TAIL)..]);
     let lines = Vec::from_iter(text.lines().filter(|line| !line.trim().is_empty()));

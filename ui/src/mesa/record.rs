@@ -2,8 +2,9 @@
 
 use super::drivers::Switches;
 use super::environment::Environment;
+use super::options::Wish;
+use super::probe::ProbedDriver;
 use super::process;
-use super::target::{Target, Wish};
 use super::trace::{Start, Tracing};
 use crate::text::quoted;
 use anyhow::{Result, bail};
@@ -26,10 +27,10 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Takes a program with its arguments.
+    /// `words` are the program and its arguments.
     pub fn new(words: &[OsString], wish: &Wish, final_shaders: bool) -> Result<Self> {
         ensure_runnable(Path::new(&words[0]))?;
-        let named = wish.named_target()?;
+        let named = wish.probe_named()?;
         let mut environment = match &named {
             Some(named) => named.environment.clone(),
             None => wish.installation()?.environment(),
@@ -40,18 +41,18 @@ impl Recorder {
             environment.switch_on(FINAL_SHADERS);
         }
         buffer_by_lines(&mut environment);
-        let targets = match named {
+        let probed_drivers = match named {
             Some(named) => vec![named],
-            None => wish.likely_targets()?,
+            None => wish.probe_likely()?,
         };
         let mut tracing = None;
-        if wish.trace_passes || !final_shaders && needs_trace(&targets) {
+        if wish.trace_passes || (!final_shaders && needs_trace(&probed_drivers)) {
             tracing = Some(Tracing::new(&mut environment, Start::AtOnce, wish.trace_passes));
         }
         let mut command = Command::new(&words[0]);
         environment.apply(command.args(&words[1..]));
         let words = Vec::from_iter(words.iter().map(|word| quoted(&word.to_string_lossy())));
-        Ok(Self { command, tracing, notes: circumstances(&targets, &words.join(" ")) })
+        Ok(Self { command, tracing, notes: circumstances(&probed_drivers, &words.join(" ")) })
     }
 
     pub fn is_tracing(&self) -> bool {
@@ -65,19 +66,23 @@ impl Recorder {
     }
 }
 
-/// A traced program cannot be debugged, so it is traced only if that is the one way to passes.
-fn needs_trace(targets: &[Target]) -> bool {
-    !targets.iter().any(Target::prints_passes) && targets.iter().any(Target::can_be_traced)
+/// Whether tracing is the only way to get passes. It is avoided otherwise, since a traced program
+/// cannot be debugged.
+fn needs_trace(probed_drivers: &[ProbedDriver]) -> bool {
+    !probed_drivers.iter().any(ProbedDriver::prints_passes)
+        && probed_drivers.iter().any(ProbedDriver::can_be_traced)
 }
 
-/// The notes for a report. Of several drivers, it is not known which one a program will choose.
-pub(super) fn circumstances(targets: &[Target], command: &str) -> String {
+/// The notes that a log starts with, for a report. They name all drivers that the program may
+/// choose.
+pub(super) fn circumstances(probed_drivers: &[ProbedDriver], command: &str) -> String {
     let mut notes = String::new();
-    let versions = targets.iter().map(|target| target.device.version.clone());
-    let drivers = targets.iter().map(|Target { driver, device, .. }| {
-        match device.name.starts_with(driver.name) {
-            true => device.name.clone(),
-            false => format!("{} on {}", driver.name, device.name),
+    let versions = probed_drivers.iter().map(|probed| probed.device.version.clone());
+    let drivers = probed_drivers.iter().map(|ProbedDriver { driver, device, .. }| {
+        if device.name.starts_with(driver.name) {
+            device.name.clone()
+        } else {
+            format!("{} on {}", driver.name, device.name)
         }
     });
     for (kind, values) in [
@@ -91,24 +96,28 @@ pub(super) fn circumstances(targets: &[Target], command: &str) -> String {
     notes + &Circumstance::Command.note(command)
 }
 
-/// Lets `record` refuse before it has replaced an earlier log.
+/// Checks that a program can be run, so that `record` refuses before it has replaced an earlier
+/// log.
 fn ensure_runnable(program: &Path) -> Result<()> {
-    let (name, is_path) = (program.display(), program.components().count() > 1);
-    match which::which(program) {
-        Ok(_) => Ok(()),
-        Err(_) if is_path && program.exists() => {
-            bail!("cannot run {name}: it is not an executable file")
-        }
-        Err(_) if is_path => bail!("cannot run {name}: there is no such file"),
-        Err(_) if program.is_file() => {
-            bail!("cannot run {name}: it is not on the PATH. Write ./{name}")
-        }
-        Err(_) => bail!("cannot run {name}: it is not on the PATH"),
+    if which::which(program).is_ok() {
+        return Ok(());
+    }
+    let name = program.display();
+    let is_path = program.components().count() > 1;
+    if is_path && program.exists() {
+        bail!("cannot run {name}: it is not an executable file")
+    } else if is_path {
+        bail!("cannot run {name}: there is no such file")
+    } else if program.is_file() {
+        bail!("cannot run {name}: it is not on the PATH. Write ./{name}")
+    } else {
+        bail!("cannot run {name}: it is not on the PATH")
     }
 }
 
-/// A buffered stdout loses the last pass names in an abort, and falls behind stderr. Only the library
-/// of `stdbuf` is used, since as a launcher it would hide why a program did not start.
+/// Makes the program's stdout line-buffered. Otherwise it loses the last pass names in an abort,
+/// and falls behind stderr. Only the library of `stdbuf` is used, since as a launcher it would hide
+/// why a program did not start.
 fn buffer_by_lines(environment: &mut Environment) {
     let mut stdbuf = Command::new("stdbuf");
     stdbuf.args(["-oL", "printenv", "LD_PRELOAD"]).env_remove("LD_PRELOAD");

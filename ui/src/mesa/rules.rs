@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 const SCRIPT: &str = include_str!("rules.py");
 const MAIN_GENERATOR: &str = "src/compiler/nir/nir_opt_algebraic.py";
 
-/// Uses the cache while none of the files that the rules came from has changed.
+/// Reads a tree's rules, from the cache while none of the files that they came from has changed.
 pub fn rules(tree: &Path) -> Result<Book> {
     ensure!(
         tree.join(MAIN_GENERATOR).is_file(),
@@ -20,20 +20,13 @@ pub fn rules(tree: &Path) -> Result<Book> {
         tree.display()
     );
     let cache = cache_file(tree);
-    let cached = cache.as_ref().and_then(|cache| std::fs::read_to_string(cache).ok());
-    let fresh = cached
-        .as_ref()
-        .and_then(|text| text.split_once('\n'))
-        .filter(|(first, rules)| *first == stamp(tree, rules));
-    let rules = match fresh {
-        Some((_, rules)) => rules.to_owned(),
+    let rules = match cache.as_ref().and_then(|cache| read_cache(cache, tree)) {
+        Some(rules) => rules,
         None => {
             let rules = generate(tree)?;
-            // Without a cache the next run is only slower.
-            if let Some(cache) = cache.filter(|cache| {
-                cache.parent().is_some_and(|folder| std::fs::create_dir_all(folder).is_ok())
-            }) {
-                _ = std::fs::write(cache, format!("{}\n{rules}", stamp(tree, &rules)));
+            if let Some(cache) = &cache {
+                // Without a cache the next run is only slower.
+                _ = write_cache(cache, tree, &rules);
             }
             rules
         }
@@ -58,7 +51,21 @@ fn cache_file(tree: &Path) -> Option<PathBuf> {
     Some(ProjectDirs::from("", "", "nirscope")?.cache_dir().join(name))
 }
 
-/// Changes when the rules do, or the script, or any file that the rules name.
+/// The cached rules, unless the stamp on the first line shows them to be stale.
+fn read_cache(cache: &Path, tree: &Path) -> Option<String> {
+    let text = std::fs::read_to_string(cache).ok()?;
+    let (cached_stamp, rules) = text.split_once('\n')?;
+    if cached_stamp == stamp(tree, rules) { Some(rules.into()) } else { None }
+}
+
+fn write_cache(cache: &Path, tree: &Path, rules: &str) -> std::io::Result<()> {
+    if let Some(folder) = cache.parent() {
+        std::fs::create_dir_all(folder)?;
+    }
+    std::fs::write(cache, format!("{}\n{rules}", stamp(tree, rules)))
+}
+
+/// A hash of the rules, the script, and every file that the rules name.
 fn stamp(tree: &Path, rules: &str) -> String {
     let files = rules.lines().filter_map(|line| line.strip_prefix("# file "));
     let contents = Vec::from_iter(files.map(|file| std::fs::read(tree.join(file)).ok()));
@@ -71,12 +78,12 @@ fn generate(tree: &Path) -> Result<String> {
     python.args(["-I", "-B", "-c", SCRIPT]).arg(tree).stdin(Stdio::null());
     let output =
         python.output().context("reading Mesa's rules needs python3, which did not start")?;
-    let complaint = text::decode(&output.stderr);
-    let cause = complaint.lines().last().unwrap_or("it gave no cause");
+    let stderr = text::decode(&output.stderr);
+    let cause = stderr.lines().last().unwrap_or("it gave no cause");
     ensure!(
         output.status.success(),
         "the generator of the rules in {} failed: {cause}",
         tree.display()
     );
-    Ok(text::decode(&output.stdout).to_string())
+    Ok(text::decode(&output.stdout))
 }

@@ -1,12 +1,12 @@
 //! A finding as a report for a Mesa issue. All text from the log stands in fences, where Markdown
 //! leaves it alone.
 
-use super::{MAY_NOT_TRIGGER, StepLocation, cause, deed, headline};
+use super::{MAY_NOT_TRIGGER, StepLocation, cause, effect, headline};
 use crate::files::inputs;
 use crate::reduction::Reproducer;
 use crate::text;
 use nirscope_core::bisect::{Finding, Reduced, Symptom, Unlogged, reduce};
-use nirscope_core::diff::{Change, Diff};
+use nirscope_core::diff::{Change, Diff, Row};
 use nirscope_core::export::{self, BLANK, Test};
 use nirscope_core::log::Circumstance;
 use nirscope_core::print::{Line, Side};
@@ -24,9 +24,9 @@ const TO_RUN: &str = "Save this as `src/compiler/nir/tests/regression_tests.cpp`
 struct Markdown(Vec<String>);
 
 impl Markdown {
-    /// Only for words of our own.
-    fn words(&mut self, words: impl Into<String>) {
-        self.0.push(words.into());
+    /// Adds a paragraph, which must hold no text from the log.
+    fn paragraph(&mut self, text: impl Into<String>) {
+        self.0.push(text.into());
     }
 
     fn fenced(&mut self, language: &str, code: &str) {
@@ -36,103 +36,108 @@ impl Markdown {
     }
 }
 
-/// Without a reproducer, the pair is reduced here and the test has the whole shader.
+/// Writes the report. Without a reproducer, the pair is reduced here and the test has the whole
+/// shader.
 pub fn markdown(
-    at: &StepLocation,
+    location: &StepLocation,
     finding: &Finding,
     unlogged: Option<&Unlogged>,
     reproducer: Option<&Reproducer>,
     book: Option<&Book>,
 ) -> String {
     let mut report = Markdown::default();
-    report.words(title(at, finding, unlogged));
-    let (pair, origin) = if let Some(own) = reproducer {
-        (Reduced::from(&own.finding), "The pass does this to the shader of the test below.".into())
+    report.paragraph(title(location, finding, unlogged));
+    let (pair, origin) = if let Some(reproducer) = reproducer {
+        (
+            Reduced::from(&reproducer.finding),
+            "The pass does this to the shader of the test below.".into(),
+        )
     } else if let Some(reduced) = reduce(finding) {
         (reduced, format!("The shader is cut down. {MAY_NOT_TRIGGER}"))
     } else {
         (Reduced::from(finding), "The pass does this to the shader.".into())
     };
-    report.words(origin);
+    report.paragraph(origin);
     report.fenced("diff", &short_diff(&Diff::between(&pair.before, &pair.after)));
     report.fenced("text", &results(&pair));
 
-    report.words("## Where");
-    let mut facts = facts(at, finding, unlogged);
-    if let Some(pass) = &at.pass {
+    report.paragraph("## Where");
+    let mut facts = facts(location, finding, unlogged);
+    if let Some(pass) = &location.pass {
         // In a small shader, one rewrite is more easily told from the next.
-        let small = reproducer.and_then(|own| own.finding.rule(pass, book));
-        facts.extend(small.or_else(|| finding.rule(pass, book)).map(|rule| ("rule", rule)));
+        let reduced_rule = reproducer.and_then(|reproducer| reproducer.finding.rule(pass, book));
+        if let Some(rule) = reduced_rule.or_else(|| finding.rule(pass, book)) {
+            facts.push(("rule", rule));
+        }
     }
     report.fenced("text", &table(facts));
-    if at.pipeline.is_some() {
-        report.words("The pass is nirscope's own.");
+    if location.pipeline.is_some() {
+        report.paragraph("The pass is nirscope's own.");
     } else if reproducer.is_none() && unlogged.is_none() {
-        report.words(
+        report.paragraph(
             "Mesa runs some passes without logging them, so one of those may have run in between.",
         );
     }
 
-    if at.pipeline.is_none() {
-        report.words("## Test");
-        match reproducer.map_or_else(
-            || export::finding(finding, at.pass.as_deref(), None),
-            |own| Ok(own.test.clone()),
-        ) {
+    if location.pipeline.is_none() {
+        report.paragraph("## Test");
+        let test = match reproducer {
+            Some(reproducer) => Ok(reproducer.test.clone()),
+            None => export::finding(finding, location.pass.as_deref(), None),
+        };
+        match test {
             Ok(test) => add_test(&mut report, &test, reproducer.is_some()),
             Err(refusal) => report.fenced("text", &format!("There is none: {refusal}")),
         }
     }
 
     let has_input = !matches!(finding.symptom, Symptom::Invalid(_));
-    report.words("## How it was found");
-    report.words(format!(
+    report.paragraph("## How it was found");
+    report.paragraph(format!(
         "By nirscope {}, which interprets the NIR of a log without a GPU:",
         env!("CARGO_PKG_VERSION")
     ));
-    report.fenced("text", &at.command(has_input));
+    report.fenced("text", &location.command(has_input));
     if has_input {
-        report.words("This is `input.yaml`, for the whole shader.");
+        report.paragraph("This is `input.yaml`, for the whole shader.");
         report.fenced("text", &inputs::to_yaml(&finding.inputs));
     }
     report.0.join("\n\n") + "\n"
 }
 
-fn title(at: &StepLocation, finding: &Finding, unlogged: Option<&Unlogged>) -> String {
-    let is_word =
-        |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_:()".contains(c));
-    let pass = at.pass.as_deref().filter(is_word).map(|pass| format!("`{pass}`"));
-    let stage = Some(at.stage.name()).filter(is_word).unwrap_or("unknown");
-    let pass = match (pass, unlogged) {
-        (Some(pass), Some(_)) => format!("{pass}, or an unlogged pass before it,"),
-        (pass, _) => pass.unwrap_or("A pass".into()),
+fn title(location: &StepLocation, finding: &Finding, unlogged: Option<&Unlogged>) -> String {
+    let is_safe =
+        |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_:()".contains(c));
+    let stage = if is_safe(location.stage.name()) { location.stage.name() } else { "unknown" };
+    let pass = match location.pass.as_deref().filter(|pass| is_safe(pass)) {
+        Some(pass) if unlogged.is_some() => format!("`{pass}`, or an unlogged pass before it,"),
+        Some(pass) => format!("`{pass}`"),
+        None => "A pass".into(),
     };
-    format!("# {pass} {} of a {stage} shader", deed(finding))
+    format!("# {pass} {} of a {stage} shader", effect(finding))
 }
 
-/// The code alone, and of long code only what is near a change.
+/// A unified diff of the code without declarations. Of long code it has only what is near a change.
 fn short_diff(diff: &Diff) -> String {
-    let is_code = |line| matches!(line, Line::Code(..));
-    let length = diff.rows().iter().filter(|row| is_code(row.line().1)).count();
+    let is_code = |row: &Row| matches!(row.line(), (_, Line::Code(..)));
+    let length = diff.rows().iter().filter(|row| is_code(row)).count();
     let context = if length <= WHOLE_DIFF { WHOLE_DIFF } else { 3 };
     let mut lines = Vec::new();
-    for stretch in
-        diff.stretches(context, |row| row.change != Change::Same && is_code(row.line().1))
-    {
-        let rows = diff.rows()[stretch.rows].iter().filter(|row| is_code(row.line().1));
+    for stretch in diff.stretches(context, |row| row.change != Change::Same && is_code(row)) {
         if stretch.folded {
             lines.push("  ...".into());
             continue;
         }
-        for row in rows {
-            let markers =
-                if row.change == Change::Same { [None, Some(' ')] } else { [Some('-'), Some('+')] };
-            for (side, marker) in [Side::Before, Side::After].into_iter().zip(markers) {
-                if let Some((line, marker)) = row.side(side).zip(marker) {
-                    let printer = diff.printer(side);
-                    let indent = "  ".repeat(printer.depth(line).saturating_sub(1));
-                    lines.push(format!("{marker} {indent}{}", printer.line(line).trim()));
-                }
+        for row in diff.rows()[stretch.rows].iter().filter(|row| is_code(row)) {
+            let sides: &[_] = match row.change {
+                Change::Same => &[(Side::After, ' ')],
+                _ => &[(Side::Before, '-'), (Side::After, '+')],
+            };
+            for &(side, marker) in sides {
+                let Some(line) = row.side(side) else { continue };
+                let printer = diff.printer(side);
+                let indent = "  ".repeat(printer.depth(line).saturating_sub(1));
+                lines.push(format!("{marker} {indent}{}", printer.line(line).trim()));
             }
         }
     }
@@ -143,7 +148,7 @@ fn short_diff(diff: &Diff) -> String {
     lines.join("\n")
 }
 
-/// Rows whose values stand under each other.
+/// Lays out labelled rows, with their values aligned.
 fn table(rows: Vec<(&str, String)>) -> String {
     let row = |(label, value): (&str, String)| {
         format!("{label:<10}{}\n", value.replace('\n', "\n          "))
@@ -153,7 +158,10 @@ fn table(rows: Vec<(&str, String)>) -> String {
 
 fn results(pair: &Reduced) -> String {
     let input = inputs::lines(&pair.inputs).join("\n");
-    let mut rows = Vec::from_iter((!input.is_empty()).then_some(("input", input)));
+    let mut rows = Vec::new();
+    if !input.is_empty() {
+        rows.push(("input", input));
+    }
     match &pair.symptom {
         Symptom::Output { name, expected, actual } => rows.extend([
             ("expected", format!("{name} = {expected}")),
@@ -165,34 +173,43 @@ fn results(pair: &Reduced) -> String {
 }
 
 fn facts(
-    at: &StepLocation,
+    location: &StepLocation,
     finding: &Finding,
     unlogged: Option<&Unlogged>,
 ) -> Vec<(&'static str, String)> {
     let mut rows = Vec::new();
-    for kind in Circumstance::ALL {
-        rows.extend(at.circumstances.get(kind).map(|value| (kind.key(), value.into())));
+    for circumstance in Circumstance::ALL {
+        if let Some(value) = location.circumstances.get(circumstance) {
+            rows.push((circumstance.key(), value.into()));
+        }
     }
-    rows.push(("pass", format!("{}\nat {}", headline(at, finding), at.place(finding.rewrite))));
-    rows.extend(unlogged.map(|unlogged| ("note", unlogged.to_string())));
-    rows.extend(cause(finding).map(|cause| ("cause", cause)));
-    rows.extend(finding.source_line().map(|line| match line.is_inherited {
-        true => ("source", format!("{line}, probably")),
-        false => ("source", line.to_string()),
-    }));
+    rows.push((
+        "pass",
+        format!("{}\nat {}", headline(location, finding), location.position(finding.rewrite)),
+    ));
+    if let Some(unlogged) = unlogged {
+        rows.push(("note", unlogged.to_string()));
+    }
+    if let Some(cause) = cause(finding) {
+        rows.push(("cause", cause));
+    }
+    if let Some(line) = finding.source_line() {
+        let doubt = if line.is_inherited { ", probably" } else { "" };
+        rows.push(("source", format!("{line}{doubt}")));
+    }
     rows
 }
 
 fn add_test(report: &mut Markdown, test: &Test, is_reduced: bool) {
-    let mut words = vec![TO_RUN.to_string()];
+    let mut sentences = vec![TO_RUN.to_string()];
     if !is_reduced {
-        words.push("It builds the whole shader, and has not been run.".into());
+        sentences.push("It builds the whole shader, and has not been run.".into());
     }
     if test.blanks > 0 {
-        words.push(format!("`{BLANK}` marks what the log does not say."));
+        sentences.push(format!("`{BLANK}` marks what the log does not say."));
     }
-    report.words(words.join(" "));
-    report.words("<details><summary>regression_tests.cpp</summary>");
+    report.paragraph(sentences.join(" "));
+    report.paragraph("<details><summary>regression_tests.cpp</summary>");
     report.fenced("cpp", &test.text);
-    report.words("</details>");
+    report.paragraph("</details>");
 }

@@ -20,9 +20,9 @@ const DESKTOP_VERSIONS: [u32; 11] = [130, 140, 150, 330, 400, 410, 420, 430, 440
 
 #[derive(Default)]
 pub struct Program {
-    /// In the order of the pipeline.
+    /// The shaders, in the order of the pipeline.
     pub units: Vec<Unit>,
-    /// Its stages are linked as a whole, so that an output which none of them reads is dead.
+    /// The stages are linked as a whole, so that an output which none of them reads is dead.
     pub is_whole: bool,
 }
 
@@ -39,7 +39,7 @@ pub enum Code {
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+    path.extension().is_some_and(|actual| actual.eq_ignore_ascii_case(extension))
 }
 
 /// Whether a file is for Mesa to compile. A dump is a dump whatever it is called.
@@ -49,13 +49,12 @@ pub fn is_source(path: &Path) -> bool {
     if !is_named || !path.is_file() {
         return false;
     }
-    match disk::read(path) {
-        Ok(text) if text.contains("void main") => true,
-        _ => LogFile::open(path).is_ok_and(|input| {
-            input.wait(|_| ());
-            input.log().shaders.is_empty()
-        }),
+    if disk::read(path).is_ok_and(|text| text.contains("void main")) {
+        return true;
     }
+    let Ok(file) = LogFile::open(path) else { return false };
+    file.wait(|_| ());
+    file.log().shaders.is_empty()
 }
 
 impl Program {
@@ -75,14 +74,15 @@ impl Program {
             let words = spirv::words(&disk::read_bytes(path)?)?;
             let stages = spirv::Module::parse(&words)?.stages();
             ensure!(!stages.is_empty(), "it has no entry point for Vulkan");
-            self.units
-                .extend(stages.into_iter().map(|stage| unit(stage, Code::Spirv(words.clone()))));
+            for stage in stages {
+                self.units.push(unit(stage, Code::Spirv(words.clone())));
+            }
         } else if has_extension(path, "shader_test") {
             let test = shader_test::parse(&disk::read(path)?)?;
             self.is_whole = !test.is_separable;
-            self.units.extend(
-                test.shaders.into_iter().map(|(stage, text)| unit(stage, Code::Glsl(text))),
-            );
+            for (stage, text) in test.shaders {
+                self.units.push(unit(stage, Code::Glsl(text)));
+            }
         } else {
             let stage = ShaderStage::of_path(path).context(
                 "its name gives no stage: end it in .vert, .frag, .comp or the like, with or without .glsl",
@@ -94,13 +94,14 @@ impl Program {
         Ok(())
     }
 
-    pub fn has(&self, stage: ShaderStage) -> bool {
+    fn has(&self, stage: ShaderStage) -> bool {
         self.units.iter().any(|unit| unit.stage == stage)
     }
 
     /// Whether the stages of both make one pipeline.
     pub fn goes_with(&self, other: &Self) -> bool {
-        let fits = |own: &Unit| other.units.iter().all(|unit| own.stage.goes_with(unit.stage));
+        let fits =
+            |ours: &Unit| other.units.iter().all(|theirs| ours.stage.goes_with(theirs.stage));
         !self.is_whole && !other.is_whole && self.units.iter().all(fits)
     }
 
@@ -111,15 +112,22 @@ impl Program {
             let line = text.lines().find_map(|line| line.trim_start().strip_prefix("#version"))?;
             line.split_whitespace().next()?.parse().ok()
         };
-        self.units.iter().filter_map(version).filter(|own| DESKTOP_VERSIONS.contains(own)).max()
+        self.units
+            .iter()
+            .filter_map(version)
+            .filter(|number| DESKTOP_VERSIONS.contains(number))
+            .max()
     }
 
-    /// Whether it has something that OpenGL does not take.
+    /// Whether the program has something that OpenGL does not take.
     pub fn needs_vulkan(&self) -> bool {
         self.units.iter().any(|unit| match &unit.code {
-            _ if unit.stage.is_mesh() || unit.stage.is_ray_tracing() => true,
             Code::Spirv(_) => true,
-            Code::Glsl(text) => text.lines().any(is_for_vulkan),
+            Code::Glsl(text) => {
+                unit.stage.is_mesh()
+                    || unit.stage.is_ray_tracing()
+                    || text.lines().any(is_for_vulkan)
+            }
         })
     }
 }

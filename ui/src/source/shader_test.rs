@@ -20,15 +20,11 @@ pub struct ShaderTest {
 }
 
 pub fn parse(text: &str) -> Result<ShaderTest> {
-    let (mut test, mut version, mut section) = (ShaderTest::default(), None, "");
+    let mut test = ShaderTest::default();
+    let mut version = None;
+    let mut section = "";
     for (number, line) in (1..).zip(text.lines()) {
-        let heading = line.trim().strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        // GLSL's own brackets, as in `[[unroll]]` or `[2]`, can start a line too.
-        let is_heading = |name: &str| name.contains(' ') || ["require", "test"].contains(&name);
-        if let Some((name, _)) = heading
-            && is_heading(name)
-            && name.chars().all(|c| c.is_ascii_lowercase() || c == ' ')
-        {
+        if let Some(name) = heading(line) {
             section = name;
             if let Some(stage) = stage_of(name) {
                 test.shaders.push((stage, "\n".repeat(number)));
@@ -42,7 +38,9 @@ pub fn parse(text: &str) -> Result<ShaderTest> {
         } else if section == "require" {
             test.is_separable |= line.trim() == "SSO ENABLED";
             version = required_version(line).or(version);
-        } else if let (Some(_), Some((_, shader))) = (stage_of(section), test.shaders.last_mut()) {
+        } else if stage_of(section).is_some()
+            && let Some((_, shader)) = test.shaders.last_mut()
+        {
             shader.extend([line, "\n"]);
         }
     }
@@ -55,6 +53,15 @@ pub fn parse(text: &str) -> Result<ShaderTest> {
         }
     }
     Ok(test)
+}
+
+/// The name of the section that a line starts, if it starts one.
+fn heading(line: &str) -> Option<&str> {
+    let (name, _) = line.trim().strip_prefix('[')?.split_once(']')?;
+    // GLSL's own brackets, as in `[[unroll]]` or `[2]`, can start a line too.
+    let is_words = name.chars().all(|c| c.is_ascii_lowercase() || c == ' ');
+    let is_section = name.contains(' ') || ["require", "test"].contains(&name);
+    if is_words && is_section { Some(name) } else { None }
 }
 
 fn stage_of(section: &str) -> Option<ShaderStage> {

@@ -47,6 +47,13 @@ pub struct Binding {
     pub count: u32,
 }
 
+struct EntryPoint<'a> {
+    stage: ShaderStage,
+    name: &'a str,
+    /// The variables that the entry point lists.
+    interface: &'a [Operand],
+}
+
 pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     ash::util::read_spv(&mut std::io::Cursor::new(bytes)).context("it is no SPIR-V binary")
 }
@@ -73,17 +80,21 @@ impl Module {
         Ok(Self { module, globals })
     }
 
-    fn entry_points(&self) -> impl Iterator<Item = (ShaderStage, &str, &[Operand])> {
+    fn entry_points(&self) -> impl Iterator<Item = EntryPoint<'_>> {
         self.module.entry_points.iter().filter_map(|entry| match &entry.operands[..] {
             [Operand::ExecutionModel(model), _, Operand::LiteralString(name), interface @ ..] => {
-                Some((ShaderStage::of_model(*model)?, name.as_str(), interface))
+                Some(EntryPoint { stage: ShaderStage::of_model(*model)?, name, interface })
             }
             _ => None,
         })
     }
 
+    fn first_entry_point(&self, stage: ShaderStage) -> Option<EntryPoint<'_>> {
+        self.entry_points().find(|entry| entry.stage == stage)
+    }
+
     pub fn stages(&self) -> Vec<ShaderStage> {
-        let mut stages = Vec::from_iter(self.entry_points().map(|(stage, ..)| stage));
+        let mut stages = Vec::from_iter(self.entry_points().map(|entry| entry.stage));
         stages.sort();
         stages.dedup();
         stages
@@ -91,12 +102,12 @@ impl Module {
 
     /// The name of a stage's first entry point.
     pub fn entry_point(&self, stage: ShaderStage) -> &str {
-        self.entry_points().find(|entry| entry.0 == stage).map_or("main", |entry| entry.1)
+        self.first_entry_point(stage).map_or("main", |entry| entry.name)
     }
 
     pub fn has_mode(&self, mode: ExecutionMode) -> bool {
         let mut modes = self.module.execution_modes.iter();
-        modes.any(|own| own.operands.contains(&Operand::ExecutionMode(mode)))
+        modes.any(|instruction| instruction.operands.contains(&Operand::ExecutionMode(mode)))
     }
 
     fn global(&self, id: Word) -> Option<&Instruction> {
@@ -108,7 +119,7 @@ impl Module {
         self.global(id(instruction, operand)?)
     }
 
-    /// A decoration's number, which is 0 if it has none.
+    /// The literal of a decoration on a global or its member, or 0 if the decoration takes none.
     fn decoration(
         &self,
         target: &Instruction,
@@ -116,12 +127,12 @@ impl Module {
         kind: Decoration,
     ) -> Option<u32> {
         let position = if member.is_some() { 2 } else { 1 };
-        let found = self.module.annotations.iter().find(|annotation| {
+        let annotation = self.module.annotations.iter().find(|annotation| {
             id(annotation, 0) == target.result_id
                 && number(annotation, 1) == member
                 && annotation.operands.get(position) == Some(&Operand::Decoration(kind))
         })?;
-        Some(number(found, position + 1).unwrap_or(0))
+        Some(number(annotation, position + 1).unwrap_or(0))
     }
 
     /// Each variable with its storage class and the type that it points to.
@@ -132,7 +143,8 @@ impl Module {
             else {
                 return None;
             };
-            Some((variable, *class, self.operand(self.global(variable.result_type?)?, 1)?))
+            let pointer_type = self.global(variable.result_type?)?;
+            Some((variable, *class, self.operand(pointer_type, 1)?))
         })
     }
 
@@ -198,27 +210,26 @@ impl Module {
         self.varyings(stage, StorageClass::Output, is_per_vertex)
     }
 
-    /// Built-in variables have no location, and are left out.
+    /// A stage's inputs or outputs by location. Built-in variables have none, and are left out.
     fn varyings(
         &self,
         stage: ShaderStage,
         class: StorageClass,
         is_per_vertex: bool,
     ) -> Vec<Varying> {
-        let interface =
-            self.entry_points().find(|entry| entry.0 == stage).map_or(&[][..], |entry| entry.2);
+        let interface = self.first_entry_point(stage).map_or(&[][..], |entry| entry.interface);
         let mut varyings = Vec::new();
-        for (variable, own_class, ty) in self.variables() {
+        for (variable, variable_class, ty) in self.variables() {
             let is_listed =
                 interface.iter().any(|listed| listed.id_ref_any() == variable.result_id);
-            if own_class != class || !is_listed {
+            if variable_class != class || !is_listed {
                 continue;
             }
             let decoration = |kind| self.decoration(variable, None, kind);
             let is_per_patch = decoration(Decoration::Patch).is_some()
                 || self.decoration(ty, Some(0), Decoration::Patch).is_some();
             let is_arrayed =
-                is_per_vertex && !is_per_patch || decoration(Decoration::PerVertexKHR).is_some();
+                (is_per_vertex && !is_per_patch) || decoration(Decoration::PerVertexKHR).is_some();
             let ty = if is_arrayed { self.operand(ty, 0).unwrap_or(ty) } else { ty };
             let mut next = Varying {
                 location: decoration(Decoration::Location).unwrap_or(MAX_LOCATIONS),
@@ -234,13 +245,14 @@ impl Module {
         varyings
     }
 
-    /// Adds the vectors of a type, from the location of `next` on.
+    /// Adds the vectors of a type, from the location of `next` on. Gives `None` to end the walk, at
+    /// a limit or at a malformed type.
     fn flatten(
         &self,
         ty: &Instruction,
         next: &mut Varying,
         depth: u32,
-        all: &mut Vec<Varying>,
+        varyings: &mut Vec<Varying>,
     ) -> Option<()> {
         if depth > MAX_DEPTH {
             return None;
@@ -249,7 +261,7 @@ impl Module {
             Op::TypeArray | Op::TypeMatrix => {
                 let count = number(ty, 1).unwrap_or_else(|| self.length(ty));
                 for _ in 0..count.min(MAX_LOCATIONS) {
-                    self.flatten(self.operand(ty, 0)?, next, depth + 1, all)?;
+                    self.flatten(self.operand(ty, 0)?, next, depth + 1, varyings)?;
                 }
             }
             Op::TypeStruct if !ty.operands.is_empty() => {
@@ -257,10 +269,10 @@ impl Module {
                     let decoration = |kind| self.decoration(ty, Some(member as u32), kind);
                     next.location = decoration(Decoration::Location).unwrap_or(next.location);
                     next.component = decoration(Decoration::Component).unwrap_or(0);
-                    self.flatten(self.operand(ty, member)?, next, depth + 1, all)?;
+                    self.flatten(self.operand(ty, member)?, next, depth + 1, varyings)?;
                 }
             }
-            _ if next.location >= MAX_LOCATIONS || all.len() >= 4 * MAX_LOCATIONS as usize => {
+            _ if next.location >= MAX_LOCATIONS || varyings.len() >= 4 * MAX_LOCATIONS as usize => {
                 return None;
             }
             opcode => {
@@ -273,7 +285,7 @@ impl Module {
                     (_, Some(1)) => Scalar::Int,
                     _ => Scalar::Uint,
                 };
-                all.push(*next);
+                varyings.push(*next);
                 next.location += if next.bits == 64 && next.lanes > 2 { 2 } else { 1 };
             }
         }

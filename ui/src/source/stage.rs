@@ -4,7 +4,7 @@ use rspirv::spirv::ExecutionModel;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
-/// In the order of the pipeline.
+/// A stage of a program. The variants are in the order of the pipeline.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
 pub enum ShaderStage {
     Vertex,
@@ -50,21 +50,24 @@ impl ShaderStage {
     pub fn of_path(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         let (_, extension) = name.strip_suffix(".glsl").unwrap_or(&name).rsplit_once('.')?;
-        let (stage, ..) = STAGES.iter().find(|(_, _, known, _)| known.contains(&extension))?;
+        let (stage, ..) =
+            STAGES.iter().find(|(_, _, extensions, _)| extensions.contains(&extension))?;
         Some(*stage)
     }
 
     pub fn of_model(model: ExecutionModel) -> Option<Self> {
-        let (stage, ..) = STAGES.iter().find(|(.., known)| *known == model)?;
+        let (stage, ..) = STAGES.iter().find(|(.., stage_model)| *stage_model == model)?;
         Some(*stage)
     }
 
     pub fn name(self) -> &'static str {
-        STAGES[self as usize].1
+        let (_, name, ..) = STAGES[self as usize];
+        name
     }
 
     pub fn extension(self) -> &'static str {
-        STAGES[self as usize].2[0]
+        let (_, _, extensions, _) = STAGES[self as usize];
+        extensions[0]
     }
 
     pub fn is_graphics(self) -> bool {
@@ -81,8 +84,8 @@ impl ShaderStage {
 
     /// Whether one pipeline can have both.
     pub fn goes_with(self, other: Self) -> bool {
-        self != other
-            && (self.is_graphics() && other.is_graphics()
-                || self.is_ray_tracing() && other.is_ray_tracing())
+        let are_graphics = self.is_graphics() && other.is_graphics();
+        let are_ray_tracing = self.is_ray_tracing() && other.is_ray_tracing();
+        self != other && (are_graphics || are_ray_tracing)
     }
 }

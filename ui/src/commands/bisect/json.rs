@@ -1,6 +1,6 @@
-//! The JSON object of a scan.
+//! The JSON object of `bisect`.
 
-use crate::commands::inquiry::{Judged, Scan};
+use crate::commands::finding_search::{JudgedStep, SearchResult};
 use crate::files::inputs;
 use crate::{report, text};
 use nirscope_core::bisect::{Finding, Symptom, Verdict};
@@ -18,10 +18,10 @@ pub struct Json {
 }
 
 impl Json {
-    pub fn add(&mut self, judged: &Judged) {
-        append(&mut self.steps, &step(judged));
-        if let Some(found) = judged.judgement.verdict.finding() {
-            append(&mut self.findings, &finding(judged, found));
+    pub fn add(&mut self, judged: &JudgedStep) {
+        append(&mut self.steps, &step_object(judged));
+        if let Some(finding) = judged.judgement.verdict.finding() {
+            append(&mut self.findings, &finding_object(judged, finding));
         }
         if let Some(symptom) = &judged.judgement.suspect {
             let mut suspect = difference(judged, symptom);
@@ -30,10 +30,10 @@ impl Json {
         }
     }
 
-    pub fn write(&self, out: &mut dyn Write, scan: &Scan) -> io::Result<()> {
+    pub fn write(&self, out: &mut dyn Write, result: &SearchResult) -> io::Result<()> {
         let [findings, steps, suspects] =
             [&self.findings, &self.steps, &self.suspects].map(|list| text::printable(list));
-        let complete = scan.remaining == 0;
+        let complete = result.remaining == 0;
         writeln!(
             out,
             r#"{{"findings":[{findings}],"steps":[{steps}],"suspects":[{suspects}],"complete":{complete}}}"#
@@ -48,13 +48,13 @@ fn append(list: &mut String, item: &Value) {
     list.push_str(&item.to_string());
 }
 
-fn step(Judged { at, judgement, .. }: &Judged) -> Value {
+fn step_object(JudgedStep { location, judgement, .. }: &JudgedStep) -> Value {
     let verdict = &judgement.verdict;
     let mut step = json!({
-        "shader": at.shader,
-        "step": at.step,
-        "pass": at.pass,
-        "line": at.line,
+        "shader": location.shader,
+        "step": location.step,
+        "pass": location.pass,
+        "line": location.line,
         "verdict": verdict.word(),
     });
     match verdict {
@@ -81,7 +81,7 @@ fn step(Judged { at, judgement, .. }: &Judged) -> Value {
 }
 
 /// The fields that findings and suspects share.
-fn difference(Judged { at, unlogged, .. }: &Judged, symptom: &Symptom) -> Value {
+fn difference(JudgedStep { location, unlogged, .. }: &JudgedStep, symptom: &Symptom) -> Value {
     let (kind, output) = match symptom {
         Symptom::Output { name, expected, actual } => {
             ("output", json!({"name": name, "before": expected, "after": actual}))
@@ -93,12 +93,12 @@ fn difference(Judged { at, unlogged, .. }: &Judged, symptom: &Symptom) -> Value 
         .as_ref()
         .map(|unlogged| json!({"added": unlogged.added, "text": unlogged.to_string()}));
     json!({
-        "shader": at.shader,
-        "stage": at.stage.name(),
-        "step": at.step,
-        "pass": at.pass,
-        "line": at.line,
-        "from_line": at.from_line,
+        "shader": location.shader,
+        "stage": location.stage.name(),
+        "step": location.step,
+        "pass": location.pass,
+        "line": location.line,
+        "from_line": location.from_line,
         "kind": kind,
         "text": symptom.to_string(),
         "output": output,
@@ -106,7 +106,7 @@ fn difference(Judged { at, unlogged, .. }: &Judged, symptom: &Symptom) -> Value 
     })
 }
 
-fn finding(judged: &Judged, finding: &Finding) -> Value {
+fn finding_object(judged: &JudgedStep, finding: &Finding) -> Value {
     let cause = finding.culprit.as_ref().map(|culprit| {
         let side = if culprit.side == Side::Before { "before" } else { "after" };
         json!({"side": side, "line": report::culprit_line(finding), "text": culprit.sentence.text})

@@ -1,6 +1,6 @@
 //! The text that is printed about one step.
 
-use crate::commands::inquiry::Judged;
+use crate::commands::finding_search::JudgedStep;
 use crate::files::inputs;
 use crate::{report, text};
 use nirscope_core::bisect::{Assumption, Evidence, Finding, Verdict};
@@ -8,11 +8,14 @@ use nirscope_core::print::counted;
 use std::fmt::Display;
 use std::io::{self, Write};
 
-/// How many of a finding's inputs are shown.
+/// How many of a finding's inputs, or of the unpaired names of one side, are shown.
 const SHOWN: usize = 12;
 
-/// A line with the verdict, and under it what the verdict rests on.
-pub fn step(out: &mut dyn Write, Judged { at, judgement, .. }: &Judged) -> io::Result<()> {
+/// Writes a line with the verdict, and under it what the verdict rests on.
+pub fn step(
+    out: &mut dyn Write,
+    JudgedStep { location, judgement, .. }: &JudgedStep,
+) -> io::Result<()> {
     let verdict = &judgement.verdict;
     let detail = match verdict {
         Verdict::SameCode => "the code is the same".into(),
@@ -26,10 +29,14 @@ pub fn step(out: &mut dyn Write, Judged { at, judgement, .. }: &Judged) -> io::R
         Verdict::Differs(finding) => finding.symptom.to_string(),
         Verdict::Unknown(cause) => cause.clone(),
     };
-    let (word, pass) = (verdict.word(), at.pass_or_not());
+    let word = verdict.word();
+    let pass = location.pass_label();
     text::line(
         out,
-        format_args!("shader {} step {:<4} {pass:<36} {word:<8} {detail}", at.shader, at.step),
+        format_args!(
+            "shader {} step {:<4} {pass:<36} {word:<8} {detail}",
+            location.shader, location.step
+        ),
     )?;
     for assumption in &judgement.assumed {
         text::line(out, format_args!("    assuming that {assumption}"))?;
@@ -41,13 +48,19 @@ pub fn step(out: &mut dyn Write, Judged { at, judgement, .. }: &Judged) -> io::R
 }
 
 /// Names what only one of two files' shaders reads or writes.
-pub fn unpaired(out: &mut dyn Write, Judged { at, judgement, .. }: &Judged) -> io::Result<()> {
+pub fn unpaired(
+    out: &mut dyn Write,
+    JudgedStep { location, judgement, .. }: &JudgedStep,
+) -> io::Result<()> {
     if judgement.unpaired.iter().all(Vec::is_empty) {
         return Ok(());
     }
     text::line(
         out,
-        format_args!("Not paired in {}, since only one side reads or writes it:", at.subject()),
+        format_args!(
+            "Not paired in {}, since only one side reads or writes it:",
+            location.shader_label()
+        ),
     )?;
     for (side, names) in ["first", "second"].into_iter().zip(&judgement.unpaired) {
         let mut shown = Vec::from_iter(names.iter().take(SHOWN).cloned());
@@ -61,25 +74,31 @@ pub fn unpaired(out: &mut dyn Write, Judged { at, judgement, .. }: &Judged) -> i
     writeln!(out)
 }
 
-/// Writes nothing unless the step is a finding.
-pub fn finding(out: &mut dyn Write, Judged { at, judgement, unlogged }: &Judged) -> io::Result<()> {
+/// Describes a finding, and writes nothing for any other step.
+pub fn finding(
+    out: &mut dyn Write,
+    JudgedStep { location, judgement, unlogged }: &JudgedStep,
+) -> io::Result<()> {
     let Some(finding) = judgement.verdict.finding() else { return Ok(()) };
-    text::line(out, report::headline(at, finding))?;
-    section(out, "where", [at.place(finding.rewrite)])?;
+    text::line(out, report::headline(location, finding))?;
+    section(out, "where", [location.position(finding.rewrite)])?;
     section(out, "input", shown_inputs(finding))?;
     section(out, "result", [&finding.symptom])?;
     section(out, "cause", report::cause(finding))?;
     section(out, "note", unlogged)?;
     // Which value of an excerpt is which is a choice that the reader has to be able to check.
-    let is_choice = |own: &&Assumption| {
-        matches!(own, Assumption::MovedOutput { .. } | Assumption::Gaps | Assumption::FreeInputs)
+    let is_choice = |assumption: &&Assumption| {
+        matches!(
+            assumption,
+            Assumption::MovedOutput { .. } | Assumption::Gaps | Assumption::FreeInputs
+        )
     };
     let choices = judgement.assumed.iter().filter(is_choice);
     section(out, "note", choices.map(|choice| format!("assuming that {choice}")))?;
     writeln!(out)
 }
 
-/// Indented lines, of which the first has the label.
+/// Writes indented lines, of which the first has the label.
 pub fn section(
     out: &mut dyn Write,
     mut label: &str,
@@ -95,7 +114,7 @@ pub fn section(
 fn shown_inputs(finding: &Finding) -> Vec<String> {
     let mut inputs = inputs::lines(&finding.inputs);
     if inputs.len() > SHOWN {
-        // An input that does not matter has been set to 1.
+        // An input that does not matter has been set to 1, so those go last.
         let is_one = |word: &str| {
             ["", "1", "1.0", "true", "~"].contains(&word.trim_matches(['[', ']', ',']))
         };

@@ -4,7 +4,7 @@ mod json;
 mod lines;
 mod summary;
 
-use super::inquiry::{Extent, Inquiry, Judged, Scan};
+use super::finding_search::{Extent, FindingSearch, JudgedStep, SearchResult};
 use crate::files::{disk, inputs};
 use crate::mesa::MesaBuild;
 use crate::reduction::{self, RealPass};
@@ -23,7 +23,7 @@ use summary::Summary;
 )]
 pub struct Args {
     #[command(flatten)]
-    inquiry: Inquiry,
+    search: FindingSearch,
     /// Stop at the first finding
     #[arg(long, conflicts_with = "finding")]
     first: bool,
@@ -46,17 +46,20 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    real: RealPass,
+    real_pass: RealPass,
 }
 
 pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
     let files = Vec::from_iter([&args.report, &args.save_input].into_iter().flatten());
-    files.iter().try_for_each(|path| disk::ensure_writable(path, args.force))?;
-    let build = args.real.open()?;
-    let needs_one = args.first || !files.is_empty();
-    let extent = if needs_one { Extent::UpToChosenFinding } else { Extent::Whole };
-    let (mut summary, mut json) = (Summary::default(), Json::default());
-    let scan = args.inquiry.scan(config, extent, out, |judged, out| {
+    for path in &files {
+        disk::ensure_writable(path, args.force)?;
+    }
+    let build = args.real_pass.open_build()?;
+    let stops_at_finding = args.first || !files.is_empty();
+    let extent = if stops_at_finding { Extent::UpToChosenFinding } else { Extent::Whole };
+    let mut summary = Summary::default();
+    let mut json = Json::default();
+    let result = args.search.run(config, extent, out, |judged, out| {
         summary.add(judged);
         if args.json {
             json.add(judged);
@@ -69,37 +72,51 @@ pub fn run(args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
         lines::unpaired(out, judged)
     })?;
     if args.json {
-        json.write(out, &scan)?;
+        json.write(out, &result)?;
     } else {
-        summary.write(out, &scan, args.verbose)?;
+        summary.write(out, &result, args.verbose)?;
     }
     out.flush()?;
-    if scan.findings > 0 && !files.is_empty() {
-        save(&args, config, &scan, build.as_ref())?;
+    if result.findings > 0 && !files.is_empty() {
+        save(&args, config, &result, build.as_ref())?;
     }
-    Ok(if scan.findings > 0 {
+    Ok(if result.findings > 0 {
         Status::Found
-    } else if scan.is_interrupted {
+    } else if result.is_interrupted {
         Status::Interrupted
-    } else if summary.is_undecided() || args.strict && summary.has_suspects() {
+    } else if summary.is_undecided() || (args.strict && summary.has_suspects()) {
         Status::Undecided
     } else {
         Status::Done
     })
 }
 
-fn save(args: &Args, config: &Config, scan: &Scan, build: Option<&MesaBuild>) -> Result<()> {
-    let Some((Judged { at, unlogged, .. }, finding)) = scan.chosen()? else { return Ok(()) };
+fn save(
+    args: &Args,
+    config: &Config,
+    result: &SearchResult,
+    build: Option<&MesaBuild>,
+) -> Result<()> {
+    let Some((JudgedStep { location, unlogged, .. }, finding)) = result.chosen()? else {
+        return Ok(());
+    };
     if let Some(path) = &args.save_input {
         inputs::save(path, &finding.inputs, args.force)?;
     }
     if let Some(path) = &args.report {
-        let reduce = |build| args.real.reduce(build, at.pass.as_deref(), finding);
-        let reproducer = build.map(reduce).transpose()?;
+        let reproducer = match build {
+            Some(build) => Some(args.real_pass.reduce(build, location.pass.as_deref(), finding)?),
+            None => None,
+        };
         let tree = build.map(MesaBuild::tree).or(config.mesa.as_deref());
-        let book = reduction::rules(tree, at.pass.as_deref());
-        let report =
-            report::markdown(at, finding, unlogged.as_ref(), reproducer.as_ref(), book.as_ref());
+        let book = reduction::rules(tree, location.pass.as_deref());
+        let report = report::markdown(
+            location,
+            finding,
+            unlogged.as_ref(),
+            reproducer.as_ref(),
+            book.as_ref(),
+        );
         disk::save(path, &report, args.force)?;
     }
     Ok(())

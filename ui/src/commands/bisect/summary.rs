@@ -1,7 +1,7 @@
 //! What is said after the findings: the suspects, and what all the verdicts add up to.
 
 use super::lines::section;
-use crate::commands::inquiry::{Judged, Scan};
+use crate::commands::finding_search::{JudgedStep, SearchResult};
 use crate::report::StepLocation;
 use crate::text;
 use nirscope_core::bisect::{Assumption, Cause, Evidence, Symptom, Unlogged, Verdict};
@@ -10,13 +10,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-/// How many of each are shown.
-const SUSPECTS: usize = 5;
-const ASSUMPTIONS: usize = 5;
-const OUTPUTS: usize = 3;
-const CAUSES: usize = 12;
+/// How many of each are shown, at most.
+const MAX_SUSPECTS: usize = 5;
+const MAX_ASSUMPTIONS: usize = 5;
+const MAX_OUTPUTS: usize = 3;
+const MAX_CAUSES: usize = 12;
 
-/// It keeps no shader, and nothing for each step but a suspect.
+/// The counts of all verdicts. To stay small, it keeps no shader, and of single steps only
+/// suspects.
 #[derive(Default)]
 pub struct Summary {
     unchanged: usize,
@@ -32,16 +33,16 @@ pub struct Summary {
 }
 
 struct Suspect {
-    at: StepLocation,
+    location: StepLocation,
     symptom: Symptom,
     cause: Option<Cause>,
     unlogged: Option<Unlogged>,
 }
 
-/// Steps by something that they have in common.
+/// Steps, grouped by an assumption, an output or a cause that they share.
 struct Groups<Key>(BTreeMap<Key, Group>);
 
-/// How many steps there are, and where the first is.
+/// How many steps a group has, and where the first is.
 struct Group {
     steps: usize,
     shader: usize,
@@ -49,7 +50,7 @@ struct Group {
 }
 
 impl Summary {
-    pub fn add(&mut self, Judged { at, judgement, unlogged }: &Judged) {
+    pub fn add(&mut self, JudgedStep { location, judgement, unlogged }: &JudgedStep) {
         match &judgement.verdict {
             Verdict::SameCode => self.unchanged += 1,
             Verdict::Same(_) if judgement.is_proven => self.proven += 1,
@@ -58,23 +59,27 @@ impl Summary {
                 self.evidence.inputs += evidence.inputs;
                 self.evidence.reached += evidence.reached;
                 self.evidence.instructions += evidence.instructions;
-                self.assumed.add(&judgement.assumed, at);
-                self.uncompared.add(&judgement.uncompared, at);
+                self.assumed.add(&judgement.assumed, location);
+                self.uncompared.add(&judgement.uncompared, location);
             }
             Verdict::Unknown(_) => {
                 self.unknown += 1;
-                self.causes.add(judgement.cause.as_slice(), at);
+                self.causes.add(judgement.cause.as_slice(), location);
             }
             Verdict::Differs(_) => {}
         }
         if let Some(symptom) = judgement.suspect.clone() {
-            let (at, cause, unlogged) = (at.clone(), judgement.cause.clone(), unlogged.clone());
-            self.suspects.push(Suspect { at, symptom, cause, unlogged });
+            self.suspects.push(Suspect {
+                location: location.clone(),
+                symptom,
+                cause: judgement.cause.clone(),
+                unlogged: unlogged.clone(),
+            });
         }
     }
 
-    /// Whether no step that changed the code gave the same results. If every step left the code as
-    /// it was, that decides the matter.
+    /// Whether no step that changed the code gave the same results. A log in which every step left
+    /// the code as it was counts as decided.
     pub fn is_undecided(&self) -> bool {
         self.same + self.proven == 0 && (self.unknown > 0 || self.unchanged == 0)
     }
@@ -83,17 +88,22 @@ impl Summary {
         !self.suspects.is_empty()
     }
 
-    pub fn write(&self, out: &mut dyn Write, scan: &Scan, verbose: bool) -> io::Result<()> {
-        self.write_suspects(out, if verbose { usize::MAX } else { SUSPECTS })?;
-        let total = scan.findings + self.same + self.proven + self.unchanged + self.unknown;
+    pub fn write(
+        &self,
+        out: &mut dyn Write,
+        result: &SearchResult,
+        verbose: bool,
+    ) -> io::Result<()> {
+        self.write_suspects(out, if verbose { usize::MAX } else { MAX_SUSPECTS })?;
+        let total = result.findings + self.same + self.proven + self.unchanged + self.unknown;
         if total > 0 {
             writeln!(out, "Of {}:", counted(total, "step"))?;
-            self.write_counts(out, scan.findings)?;
+            self.write_counts(out, result.findings)?;
         }
-        let rest = format!("with {} still to compare", counted(scan.remaining, "step"));
-        if scan.is_interrupted {
+        let rest = format!("with {} still to compare", counted(result.remaining, "step"));
+        if result.is_interrupted {
             writeln!(out, "Interrupted, {rest}.")
-        } else if scan.remaining > 0 {
+        } else if result.remaining > 0 {
             writeln!(out, "Stopped at the finding, {rest}.")
         } else if total == 0 {
             writeln!(out, "There is no step to compare. Give a log of passes, or run some with -p.")
@@ -106,9 +116,12 @@ impl Summary {
         let mut suspects = Vec::from_iter(&self.suspects);
         // A pass that is meant to change results must not crowd out one that is not.
         suspects.sort_by_key(|suspect| matches!(suspect.cause, Some(Cause::ByDesign { .. })));
-        for Suspect { at, symptom, cause, unlogged } in suspects.iter().take(limit) {
-            text::line(out, format_args!("Suspect: {} in {}", at.pass_or_not(), at.subject()))?;
-            section(out, "where", [at.place(None)])?;
+        for Suspect { location, symptom, cause, unlogged } in suspects.iter().take(limit) {
+            text::line(
+                out,
+                format_args!("Suspect: {} in {}", location.pass_label(), location.shader_label()),
+            )?;
+            section(out, "where", [location.position(None)])?;
             section(out, "result", [symptom])?;
             section(out, "but", cause)?;
             section(out, "note", unlogged)?;
@@ -130,8 +143,9 @@ impl Summary {
             write!(out, ", on {inputs} each on average, which reach {share}% of the code")?;
         }
         writeln!(out)?;
-        self.assumed.write(out, ASSUMPTIONS, |assumption| format!("assuming that {assumption}"))?;
-        self.uncompared.write(out, OUTPUTS, |output| format!("without comparing {output}"))?;
+        self.assumed
+            .write(out, MAX_ASSUMPTIONS, |assumption| format!("assuming that {assumption}"))?;
+        self.uncompared.write(out, MAX_OUTPUTS, |output| format!("without comparing {output}"))?;
         writeln!(out, "{:>6} kept the data flow to every output", self.proven)?;
         writeln!(out, "{:>6} left the code as it was", self.unchanged)?;
         write!(out, "{:>6} could not be decided", self.unknown)?;
@@ -139,7 +153,7 @@ impl Summary {
             write!(out, ", including {}", counted(self.suspects.len(), "suspect"))?;
         }
         writeln!(out)?;
-        self.causes.write(out, CAUSES, Cause::to_string)
+        self.causes.write(out, MAX_CAUSES, Cause::to_string)
     }
 }
 
@@ -150,9 +164,9 @@ impl<Key> Default for Groups<Key> {
 }
 
 impl<Key: Ord + Clone> Groups<Key> {
-    fn add(&mut self, keys: &[Key], at: &StepLocation) {
+    fn add(&mut self, keys: &[Key], location: &StepLocation) {
         for key in keys {
-            let first = Group { steps: 0, shader: at.shader, step: at.step };
+            let first = Group { steps: 0, shader: location.shader, step: location.step };
             self.0.entry(key.clone()).or_insert(first).steps += 1;
         }
     }

@@ -4,12 +4,12 @@ mod report;
 mod summary;
 
 use super::Selection;
-use super::run::announced;
+use super::run::warn_of_faults;
 use crate::settings::Config;
 use crate::source::is_source;
 use crate::{Status, mesa, text};
 use anyhow::{Context, Result, ensure};
-use report::{Entry, Report};
+use report::{Explanation, Report};
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::PathBuf;
@@ -22,7 +22,7 @@ use std::path::PathBuf;
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// It follows a list of files, from which the parser cannot tell it apart.
+    /// The value to explain. The parser cannot tell it from the files before it, so `run` sets it.
     #[arg(skip)]
     value: Option<String>,
     /// Run these passes and explain the last one [default: explain the recorded step]
@@ -43,30 +43,32 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args, config: &Config, out: &mut dyn Write) -> Result<Status> {
-    let words = &mut args.selection.files.paths;
-    if words.len() > 1 {
-        args.value =
-            words.pop_if(|last| !is_source(last)).map(|last| value_name(&last.to_string_lossy()));
+    let paths = &mut args.selection.files.paths;
+    if paths.len() > 1
+        && let Some(last) = paths.pop_if(|last| !is_source(last))
+    {
+        args.value = Some(value_name(&last.to_string_lossy()));
     }
     let pipeline = args.pipeline.as_deref().map(|text| config.pipeline(Some(text))).transpose()?;
     let selected = args.selection.open_nir()?;
-    let (mut report, failure) = match pipeline.map(announced) {
+    let (mut report, failure) = match pipeline {
         None => {
-            let book =
-                args.mesa.as_deref().or(config.mesa.as_deref()).map(mesa::rules).transpose()?;
+            let tree = args.mesa.as_deref().or(config.mesa.as_deref());
+            let book = tree.map(mesa::rules).transpose()?;
             (Report::of_step(&selected, args.value.as_deref(), book.as_ref())?, None)
         }
-        Some(pipeline) => {
+        Some(mut pipeline) => {
+            warn_of_faults(&mut pipeline);
             let mut last = None;
             let failure = pipeline.run_each(&selected.shader(), &mut |run| last = Some(run)).err();
             // A pass that made invalid IR still has its reasons.
-            match (last, failure) {
-                (Some(run), failure) if failure == run.failure() => (Report::of_run(&run), failure),
-                (_, failure) => return Err(failure.context("the pipeline is empty")?.into()),
+            match last {
+                Some(run) if failure == run.failure() => (Report::of_run(&run), failure),
+                _ => return Err(failure.context("the pipeline is empty")?.into()),
             }
         }
     };
-    select(&mut report.entries, &args)?;
+    select(&mut report.decisions, &args)?;
     if args.json {
         text::json(out, &report)?;
     } else if args.all || args.value.is_some() || args.reason.is_some() {
@@ -75,23 +77,27 @@ pub fn run(mut args: Args, config: &Config, out: &mut dyn Write) -> Result<Statu
         summary::write(&report, out)?;
     }
     out.flush()?;
-    failure.map_or(Ok(Status::Done), |failure| Err(failure.into()))
+    match failure {
+        Some(failure) => Err(failure.into()),
+        None => Ok(Status::Done),
+    }
 }
 
-/// `%7`, `7` and `ssa_7` are one name.
+/// Turns any of `%7`, `7` and `ssa_7` into `%7`.
 fn value_name(text: &str) -> String {
     format!("%{}", text.trim_start_matches('%').trim_start_matches("ssa_"))
 }
 
-fn select(entries: &mut Vec<Entry>, args: &Args) -> Result<()> {
+/// Keeps the decisions about the value, and with the reason, that were asked for.
+fn select(decisions: &mut Vec<Explanation>, args: &Args) -> Result<()> {
     if let Some(name) = &args.value {
-        entries.retain(|entry| entry.value.as_ref() == Some(name));
-        ensure!(!entries.is_empty(), "the shader has no value {name} before this pass");
+        decisions.retain(|decision| decision.value.as_ref() == Some(name));
+        ensure!(!decisions.is_empty(), "the shader has no value {name} before this pass");
     }
     if let Some(code) = &args.reason {
-        let codes: BTreeSet<_> = entries.iter().map(|entry| entry.reason).collect();
-        entries.retain(|entry| entry.reason == code);
-        if entries.is_empty() {
+        let codes: BTreeSet<_> = decisions.iter().map(|decision| decision.reason).collect();
+        decisions.retain(|decision| decision.reason == code);
+        if decisions.is_empty() {
             let codes = Vec::from_iter(codes).join(", ");
             text::remark(format_args!(
                 "nothing has the reason `{code}`; the reasons here are {codes}"
@@ -102,15 +108,20 @@ fn select(entries: &mut Vec<Entry>, args: &Args) -> Result<()> {
 }
 
 fn list(report: &Report, out: &mut dyn Write) -> Result<()> {
-    report.verdict.iter().for_each(text::remark);
-    let functions: Vec<_> = report.entries.chunk_by(|a, b| a.function == b.function).collect();
-    for entries in &functions {
+    if let Some(verdict) = &report.verdict {
+        text::remark(verdict);
+    }
+    let functions: Vec<_> = report.decisions.chunk_by(|a, b| a.function == b.function).collect();
+    for decisions in &functions {
         if functions.len() > 1 {
-            text::line(out, format_args!("In {}:", entries[0].function))?;
+            text::line(out, format_args!("In {}:", decisions[0].function))?;
         }
-        for entry in *entries {
-            let labels: Vec<_> = [entry.reason].into_iter().chain(entry.claim.as_deref()).collect();
-            text::line(out, format_args!("[{}] {}", labels.join(", "), entry.text))?;
+        for decision in *decisions {
+            let label = match decision.claim {
+                Some(claim) => format!("{}, {claim}", decision.reason),
+                None => decision.reason.into(),
+            };
+            text::line(out, format_args!("[{label}] {}", decision.text))?;
         }
     }
     Ok(())

@@ -20,9 +20,8 @@ pub struct Report {
     /// How many instructions were added, removed, changed and moved, as `diff` puts it.
     #[serde(skip)]
     pub change: String,
-    #[serde(rename = "decisions")]
-    pub entries: Vec<Entry>,
-    pub candidates: Vec<Weighed>,
+    pub decisions: Vec<Explanation>,
+    pub candidates: Vec<Candidate>,
     pub rules: Vec<Rule>,
 }
 
@@ -32,7 +31,7 @@ pub struct Rule {
     pub search: String,
     pub replace: String,
     pub times: usize,
-    /// Where Mesa's source has it.
+    /// Where Mesa's source has the rule.
     pub source: Option<String>,
     pub soundness: &'static str,
 }
@@ -45,11 +44,12 @@ impl From<Tally> for Rule {
     }
 }
 
+/// What the pass decided about one instruction, or what the snapshots show of it.
 #[derive(Serialize)]
-pub struct Entry {
+pub struct Explanation {
     pub function: String,
     pub value: Option<String>,
-    /// In the input, unless an earlier pass of the pipeline made it.
+    /// The instruction's line in the log, unless an earlier pass of the pipeline made it.
     pub line: Option<u32>,
     pub acted: bool,
     #[serde(serialize_with = "outcome_name")]
@@ -59,8 +59,8 @@ pub struct Entry {
     pub cause: Option<String>,
     pub text: String,
     /// For a recorded step: `explained`, `observed` or `disagrees`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub claim: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "claim_name")]
+    pub claim: Option<Claim>,
     /// For a recorded step: what its two snapshots show.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed: Option<String>,
@@ -68,7 +68,7 @@ pub struct Entry {
 
 /// One of the preamble's candidates.
 #[derive(Serialize)]
-pub struct Weighed {
+pub struct Candidate {
     pub value: String,
     pub opcode: &'static str,
     pub worth: f32,
@@ -85,6 +85,10 @@ fn outcome_name<S: Serializer>(outcome: &Outcome, serializer: S) -> Result<S::Ok
     })
 }
 
+fn claim_name<S: Serializer>(claim: &Option<Claim>, serializer: S) -> Result<S::Ok, S::Error> {
+    claim.map(|claim| claim.to_string()).serialize(serializer)
+}
+
 impl Report {
     pub fn of_run(run: &Run) -> Self {
         Self {
@@ -93,85 +97,88 @@ impl Report {
             assumed: Vec::new(),
             verdict: None,
             change: Diff::of_run(&run.before, &run.after).counts().to_string(),
-            entries: run.decisions.iter().map(|decision| Entry::decided(run, decision)).collect(),
+            decisions: run
+                .decisions
+                .iter()
+                .map(|decision| Explanation::decided(run, decision))
+                .collect(),
             candidates: candidates(run),
             rules: Vec::new(),
         }
     }
 
-    /// Only the value that is asked about is traced back to its variable, since that reads the log.
+    /// Explains a recorded step. Only the value that is asked about is traced back to its variable,
+    /// since that reads the log.
     pub fn of_step(selected: &Selected, asked: Option<&str>, book: Option<&Book>) -> Result<Self> {
-        let (recording, step) = (&selected.recording, selected.step);
+        let &Selected { ref recording, step, .. } = selected;
         let earlier = recording.predecessor(step).with_context(|| {
             format!(
                 "no snapshot comes before step {step}: run a pass with -p, or choose a later --step"
             )
         })?;
-        let own = &recording.steps()[step];
-        ensure!(!own.skipped, "NIR_SKIP kept step {step} from running");
+        let logged = &recording.steps()[step];
+        ensure!(!logged.skipped, "NIR_SKIP kept step {step} from running");
         let before = recording.load(earlier).shader;
-        let after = own.snapshot.as_ref().map(|_| selected.shader());
+        let after = if logged.snapshot.is_some() { Some(selected.shader()) } else { None };
         let diff = Diff::between(&before, after.as_ref().unwrap_or(&before));
         let replay = recording
             .replayed_as(step)
             .and_then(|name| replay_with(book, name, &before, after.as_ref()));
         let agreeing = replay.as_ref().filter(|replay| replay.agrees);
-        let inspection =
-            own.pass().filter(|_| agreeing.is_none()).and_then(|name| Inspection::of(name, &diff));
+        let inspection = match logged.pass() {
+            Some(name) if agreeing.is_none() => Inspection::of(name, &diff),
+            _ => None,
+        };
         let tallies = match &inspection {
             Some(inspection) => inspection.tallies(&diff),
             None => agreeing.map_or(Vec::new(), |replay| replay.run.tallies()),
         };
-        let entry = |(function, id)| {
-            let observed = Entry::observed(&diff, inspection.as_ref(), function, id);
-            let ours = replay
-                .as_ref()
-                .and_then(|replay| Some((replay, replay.run.decision(function, id)?)));
-            let Some((replay, decision)) = ours else { return observed };
-            observed.with_ours(Entry::decided(&replay.run, decision), replay.claim(decision, &diff))
-        };
-        let traced = |(function, id)| {
-            let mut entry: Entry = entry((function, id));
-            let is_asked = asked.is_some() && entry.value.as_deref() == asked;
-            if let Some(origin) =
-                is_asked.then(|| recording.origin(earlier, function, id)).flatten()
+        let mut decisions = Vec::new();
+        for (function, id) in before.lines().into_iter().filter_map(Line::instr) {
+            let mut explanation = Explanation::observed(&diff, inspection.as_ref(), function, id);
+            if let Some(replay) = &replay
+                && let Some(decision) = replay.run.decision(function, id)
             {
-                entry.text += &format!(
+                let ours = Explanation::decided(&replay.run, decision);
+                explanation = explanation.with_ours(ours, replay.claim(decision, &diff));
+            }
+            if asked.is_some()
+                && explanation.value.as_deref() == asked
+                && let Some(origin) = recording.origin(earlier, function, id)
+            {
+                explanation.text += &format!(
                     " It was an access to {} until step {}.",
                     origin.variable, origin.lowered_at
                 );
             }
-            entry
+            decisions.push(explanation);
+        }
+        let verdict = if let Some(replay) = &replay {
+            replay.verdict()
+        } else if inspection.is_none() {
+            "nirscope cannot run this pass here, so it says only what the snapshots show.".into()
+        } else if tallies.is_empty() {
+            "The reasons are read off the snapshots.".into()
+        } else {
+            "The rules are read off the snapshots. With --mesa, they are Mesa's own.".into()
         };
         Ok(Self {
-            pass: own.pass().unwrap_or("(no pass named)").into(),
+            pass: logged.pass().unwrap_or("(no pass named)").into(),
             agrees: replay.as_ref().map(|replay| replay.agrees),
-            assumed: replay.iter().flat_map(|replay| replay.assumed.clone()).collect(),
-            verdict: Some(match (&replay, &inspection) {
-                (Some(replay), _) => replay.verdict(),
-                (None, Some(_)) if tallies.is_empty() => {
-                    "The reasons are read off the snapshots.".into()
-                }
-                (None, Some(_)) => {
-                    "The rules are read off the snapshots. With --mesa, they are Mesa's own.".into()
-                }
-                (None, None) => {
-                    "nirscope cannot run this pass here, so it says only what the snapshots show."
-                        .into()
-                }
-            }),
+            assumed: replay.as_ref().map_or(Vec::new(), |replay| replay.assumed.clone()),
+            verdict: Some(verdict),
             change: diff.counts().to_string(),
-            entries: before.lines().into_iter().filter_map(Line::instr).map(traced).collect(),
+            decisions,
             candidates: agreeing.map_or(Vec::new(), |replay| candidates(&replay.run)),
             rules: tallies.into_iter().map(Rule::from).collect(),
         })
     }
 }
 
-fn candidates(run: &Run) -> Vec<Weighed> {
-    let weighed = run.candidates.iter().map(|candidate| {
+fn candidates(run: &Run) -> Vec<Candidate> {
+    let candidates = run.candidates.iter().map(|candidate| {
         let instr = &run.before.functions[candidate.function][candidate.instr];
-        Weighed {
+        Candidate {
             value: instr.name(),
             opcode: instr.opcode(),
             worth: candidate.worth,
@@ -180,10 +187,10 @@ fn candidates(run: &Run) -> Vec<Weighed> {
             slot: candidate.slot,
         }
     });
-    weighed.collect()
+    candidates.collect()
 }
 
-impl Entry {
+impl Explanation {
     fn new(
         shader: &Shader,
         (function, id): (FunctionId, InstrId),
@@ -227,19 +234,27 @@ impl Entry {
         id: InstrId,
     ) -> Self {
         let line = Line::of_instr(function, id);
-        let (outcome, reason) = match diff.counterpart(Side::Before, line) {
-            _ if diff.replacement(line).is_some() => (Outcome::Acted, "replaced"),
-            None => (Outcome::Acted, "removed"),
-            Some(_) if diff.is_changed(Side::Before, line) => (Outcome::Acted, "changed"),
-            Some(_) if diff.has_moved(line) => (Outcome::Acted, "moved"),
-            Some(_) => (Outcome::Untouched, "unchanged"),
+        let (outcome, reason) = if diff.replacement(line).is_some() {
+            (Outcome::Acted, "replaced")
+        } else if diff.counterpart(Side::Before, line).is_none() {
+            (Outcome::Acted, "removed")
+        } else if diff.is_changed(Side::Before, line) {
+            (Outcome::Acted, "changed")
+        } else if diff.has_moved(line) {
+            (Outcome::Acted, "moved")
+        } else {
+            (Outcome::Untouched, "unchanged")
         };
         let text = diff.account(Side::Before, line).text;
-        let (claim, observed) = (Some(Claim::Observed.to_string()), Some(text.clone()));
-        let read = inspection.and_then(|inspection| inspection.explain(diff, Side::Before, line));
-        let (reason, text) = read.map_or((reason, text), |(code, sentence)| (code, sentence.text));
+        let observed = Some(text.clone());
+        let inspected =
+            inspection.and_then(|inspection| inspection.explain(diff, Side::Before, line));
+        let (reason, text) = match inspected {
+            Some((code, sentence)) => (code, sentence.text),
+            None => (reason, text),
+        };
         Self {
-            claim,
+            claim: Some(Claim::Observed),
             observed,
             ..Self::new(diff.shader(Side::Before), (function, id), outcome, reason, text)
         }
@@ -249,11 +264,11 @@ impl Entry {
     /// step.
     fn with_ours(self, ours: Self, claim: Claim) -> Self {
         let joined = |link| format!("{} {link}: {}", self.text, ours.text);
-        let entry = match claim {
+        let explanation = match claim {
             Claim::Explained => Self { observed: self.observed, ..ours },
             Claim::Observed => Self { text: joined("Our pass says"), ..self },
             Claim::Disagrees => Self { text: joined("Our pass disagrees"), ..self },
         };
-        Self { claim: Some(claim.to_string()), ..entry }
+        Self { claim: Some(claim), ..explanation }
     }
 }

@@ -19,14 +19,15 @@ use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-/// It is kept from the parser of arguments, whose completions would offer it.
+/// The argument that starts the child. It is not declared to clap, whose completions would offer
+/// it.
 pub const FLAG: &str = "--compile-in-mesa";
 
 /// The child sends itself this once the driver is up. Unless a tracer waits for it, it does nothing.
 pub const READY: libc::c_int = libc::SIGURG;
 
 /// A driver that has printed nothing for so long is taken to hang.
-const PATIENCE: Duration = Duration::from_secs(60);
+const MAX_SILENCE: Duration = Duration::from_secs(60);
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {
@@ -39,8 +40,12 @@ pub enum Job {
 pub enum Answer {
     Device(Device),
     Compiled,
-    /// The compiler's log, with the position of the shader unless linking failed.
-    Rejected(Option<usize>, String),
+    Rejected {
+        /// The position of the shader that did not compile, or `None` if linking failed.
+        unit: Option<usize>,
+        /// The compiler's log.
+        errors: String,
+    },
     Failed(String),
 }
 
@@ -72,7 +77,7 @@ pub fn ask(
     environment.apply(command.arg(FLAG).stdin(file.try_clone()?));
     let hangs = std::cell::Cell::new(false);
     let status = process::run(command, tracing, log, &|silence| {
-        hangs.set(silence > PATIENCE);
+        hangs.set(silence > MAX_SILENCE);
         hangs.get() || is_cancelled()
     })?;
     if hangs.get() {
@@ -85,14 +90,14 @@ pub fn ask(
     Ok((serde_json::from_reader(io::BufReader::new(file)).ok(), status))
 }
 
-/// Standard input is a file with the job in it, and takes the answer in its place.
-/// That leaves both outputs to Mesa.
+/// Runs in the child. Standard input is a file with the job in it, and takes the answer in its
+/// place. That leaves both outputs to Mesa.
 pub fn main() -> Result<std::convert::Infallible> {
     let mut file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let job = serde_json::from_reader(io::BufReader::new(&file))?;
     file.set_len(0)?;
     file.rewind()?;
-    let answer = work(job).unwrap_or_else(|error| Answer::Failed(format!("{error:#}")));
+    let answer = run_job(job).unwrap_or_else(|error| Answer::Failed(format!("{error:#}")));
     serde_json::to_writer(&file, &answer)?;
     // SAFETY: Both take no pointer. Without a driver's clean-up, nothing waits for a GPU.
     unsafe {
@@ -101,7 +106,7 @@ pub fn main() -> Result<std::convert::Infallible> {
     }
 }
 
-fn work(job: Job) -> Result<Answer> {
+fn run_job(job: Job) -> Result<Answer> {
     match job {
         Job::Describe(Api::OpenGl) => Ok(Answer::Device(opengl::Context::new()?.describe()?)),
         Job::Describe(Api::Vulkan) => Ok(Answer::Device(vulkan::Gpu::find()?.describe()?)),

@@ -10,10 +10,10 @@ use std::ptr;
 
 const PLATFORM_SURFACELESS: egl::Enum = 0x31dd;
 
-/// A draw needs these, if it has no shader of their stage. Each is a program of its own, so that
+/// Stubs for the stages that a draw needs. Each is linked as a program of its own, so that
 /// the linker cannot take from it what a varying holds.
-const VERTEX: &str = "attribute vec4 p; void main() { gl_Position = p; }";
-const TESS_EVAL: &str = "#version 150\n#extension GL_ARB_tessellation_shader : require\n\
+const VERTEX_STUB: &str = "attribute vec4 p; void main() { gl_Position = p; }";
+const TESS_EVAL_STUB: &str = "#version 150\n#extension GL_ARB_tessellation_shader : require\n\
     layout(triangles) in; void main() { gl_Position = gl_TessCoord.xyzx; }";
 
 /// While this lives, its context is current and `gl` can be called.
@@ -49,32 +49,25 @@ impl Context {
 
     pub fn describe(&self) -> Result<Device> {
         type GetDriverName = unsafe extern "system" fn(*mut c_void) -> *const c_char;
-        // SAFETY: The type is that of EGL_MESA_query_driver, and all three give C strings or null.
-        let (driver, name, version, glsl) = unsafe {
-            let text = |text: *const c_char| {
-                (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned())
-            };
-            let driver =
-                self.egl.get_proc_address("eglGetDisplayDriverName").and_then(|function| {
-                    text(std::mem::transmute::<extern "system" fn(), GetDriverName>(function)(
-                        self.display.as_ptr(),
-                    ))
-                });
-            let string = |name| text(gl::GetString(name).cast()).unwrap_or_default();
-            (
-                driver,
-                string(gl::RENDERER),
-                string(gl::VERSION),
-                string(gl::SHADING_LANGUAGE_VERSION),
-            )
-        };
+        let driver = self.egl.get_proc_address("eglGetDisplayDriverName").and_then(|function| {
+            // SAFETY: The type is that of EGL_MESA_query_driver, which gives a C string or null.
+            unsafe {
+                let get_name = std::mem::transmute::<extern "system" fn(), GetDriverName>(function);
+                string_at(get_name(self.display.as_ptr()))
+            }
+        });
+        // SAFETY: The call gives a C string or null.
+        let gl_string = |name| unsafe { string_at(gl::GetString(name).cast()) }.unwrap_or_default();
+        let name = gl_string(gl::RENDERER);
+        let version = gl_string(gl::VERSION);
+        let glsl = gl_string(gl::SHADING_LANGUAGE_VERSION);
         let version = version[version.find("Mesa").unwrap_or(0)..].into();
         let glsl = glsl.replace('.', "").parse().ok();
         Ok(Device { driver, name, version, glsl, library: super::loaded_library(Api::OpenGl)? })
     }
 
     pub fn compile(&self, shaders: &[(ShaderStage, String)], is_whole: bool) -> Result<Answer> {
-        let has = |stage| shaders.iter().any(|(own, _)| *own == stage);
+        let has = |stage| shaders.iter().any(|(given, _)| *given == stage);
         let program = match self.link(shaders, !is_whole)? {
             Ok(program) => program,
             Err(rejection) => return Ok(rejection),
@@ -83,12 +76,12 @@ impl Context {
             self.dispatch(program);
             return Ok(Answer::Compiled);
         }
-        let mut partners = Vec::new();
+        let mut stubs = Vec::new();
         if !has(ShaderStage::Vertex) {
-            partners.push((ShaderStage::Vertex, gl::VERTEX_SHADER_BIT, VERTEX));
+            stubs.push((ShaderStage::Vertex, gl::VERTEX_SHADER_BIT, VERTEX_STUB));
         }
         if has(ShaderStage::TessCtrl) && !has(ShaderStage::TessEval) {
-            partners.push((ShaderStage::TessEval, gl::TESS_EVALUATION_SHADER_BIT, TESS_EVAL));
+            stubs.push((ShaderStage::TessEval, gl::TESS_EVALUATION_SHADER_BIT, TESS_EVAL_STUB));
         }
         let primitive = if has(ShaderStage::TessCtrl) || has(ShaderStage::TessEval) {
             gl::PATCHES
@@ -101,7 +94,7 @@ impl Context {
             // SAFETY: It takes no pointer.
             unsafe { gl::UseProgram(program) };
         } else {
-            self.bind_with_partners(program, &partners)?;
+            self.bind_with_stubs(program, &stubs)?;
         }
         self.draw(primitive, self.colour_outputs(program, has(ShaderStage::Fragment)));
         Ok(Answer::Compiled)
@@ -114,7 +107,8 @@ impl Context {
         value
     }
 
-    /// A separable program keeps all its inputs and outputs, whatever the other stages are.
+    /// Compiles and links a program, or gives the compiler's rejection. A separable program keeps
+    /// all its inputs and outputs, whatever the other stages are.
     fn link(
         &self,
         shaders: &[(ShaderStage, String)],
@@ -132,26 +126,25 @@ impl Context {
                 let mut is_compiled = 0;
                 gl::GetShaderiv(shader, gl::COMPILE_STATUS, &mut is_compiled);
                 if is_compiled == 0 {
-                    return Ok(Err(Answer::Rejected(
-                        Some(index),
-                        info_log(gl::GetShaderInfoLog, shader),
-                    )));
+                    let errors = info_log(gl::GetShaderInfoLog, shader);
+                    return Ok(Err(Answer::Rejected { unit: Some(index), errors }));
                 }
                 gl::AttachShader(program, shader);
             }
             gl::ProgramParameteri(program, gl::PROGRAM_SEPARABLE, is_separable.into());
             gl::LinkProgram(program);
             if self.parameter(program, gl::LINK_STATUS) == 0 {
-                return Ok(Err(Answer::Rejected(None, info_log(gl::GetProgramInfoLog, program))));
+                let errors = info_log(gl::GetProgramInfoLog, program);
+                return Ok(Err(Answer::Rejected { unit: None, errors }));
             }
             Ok(Ok(program))
         }
     }
 
-    fn bind_with_partners(
+    fn bind_with_stubs(
         &self,
         program: GLuint,
-        partners: &[(ShaderStage, GLenum, &str)],
+        stubs: &[(ShaderStage, GLenum, &str)],
     ) -> Result<()> {
         let mut pipeline = 0;
         // SAFETY: The one pointer is to a local name.
@@ -159,9 +152,9 @@ impl Context {
             gl::GenProgramPipelines(1, &mut pipeline);
             gl::BindProgramPipeline(pipeline);
             gl::UseProgramStages(pipeline, gl::ALL_SHADER_BITS, program);
-            for &(stage, bit, text) in partners {
-                if let Ok(partner) = self.link(&[(stage, text.into())], true)? {
-                    gl::UseProgramStages(pipeline, bit, partner);
+            for &(stage, bit, text) in stubs {
+                if let Ok(stub) = self.link(&[(stage, text.into())], true)? {
+                    gl::UseProgramStages(pipeline, bit, stub);
                 }
             }
         }
@@ -170,7 +163,8 @@ impl Context {
 
     /// How many attachments a program can write. A driver drops what is written to any other.
     fn colour_outputs(&self, program: GLuint, has_fragment_shader: bool) -> GLint {
-        let (mut outputs, mut count) = (0, 1);
+        let mut outputs = 0;
+        let mut count = 1;
         if has_fragment_shader {
             // SAFETY: The first call gives one number, and the second two.
             unsafe {
@@ -181,7 +175,8 @@ impl Context {
                     &mut outputs,
                 );
                 for output in 0..outputs as GLuint {
-                    let (names, mut values) = ([gl::LOCATION, gl::ARRAY_SIZE], [0; 2]);
+                    let names = [gl::LOCATION, gl::ARRAY_SIZE];
+                    let mut values = [0; 2];
                     gl::GetProgramResourceiv(
                         program,
                         gl::PROGRAM_OUTPUT,
@@ -192,18 +187,20 @@ impl Context {
                         ptr::null_mut(),
                         values.as_mut_ptr(),
                     );
-                    count = count.max(values[0].max(0) + values[1]);
+                    let [location, array_size] = values;
+                    count = count.max(location.max(0) + array_size);
                 }
             }
         }
         count.min(8)
     }
 
-    /// Drivers finish a shader only when it is used. The draw is never flushed, so no GPU runs it.
+    /// Draws, since drivers finish a shader only when it is used. The draw is never flushed, so no
+    /// GPU runs it.
     fn draw(&self, primitive: GLenum, attachments: GLint) {
         // SAFETY: Each pointer is to local names, of which the call is given the number.
         unsafe {
-            let (mut framebuffer, mut array) = (0, 0);
+            let mut framebuffer = 0;
             gl::GenFramebuffers(1, &mut framebuffer);
             gl::BindFramebuffer(gl::FRAMEBUFFER, framebuffer);
             let attach = |point, format| {
@@ -221,6 +218,7 @@ impl Context {
             attach(gl::DEPTH_ATTACHMENT, gl::DEPTH_COMPONENT24);
             gl::DrawBuffers(attachments, colours.as_ptr());
             gl::Enable(gl::DEPTH_TEST);
+            let mut array = 0;
             gl::GenVertexArrays(1, &mut array);
             gl::BindVertexArray(array);
             // Six vertices are at least one primitive of any kind.
@@ -228,9 +226,10 @@ impl Context {
         }
     }
 
-    /// Only an indirect dispatch of no workgroups reaches the driver.
+    /// Dispatches no workgroups. Such a dispatch reaches the driver only if it is indirect.
     fn dispatch(&self, program: GLuint) {
-        let (mut buffer, size) = (0, [0u32; 3]);
+        let mut buffer = 0;
+        let size = [0u32; 3];
         // SAFETY: The pointers are to a local name, and to the twelve bytes of `size`.
         unsafe {
             gl::UseProgram(program);
@@ -240,6 +239,15 @@ impl Context {
             gl::DispatchComputeIndirect(0);
         }
     }
+}
+
+/// # Safety
+/// The pointer has to be null or point to a C string.
+unsafe fn string_at(pointer: *const c_char) -> Option<String> {
+    if pointer.is_null() {
+        return None;
+    }
+    Some(unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned())
 }
 
 fn shader_type(stage: ShaderStage) -> Result<GLenum> {
@@ -255,7 +263,8 @@ fn shader_type(stage: ShaderStage) -> Result<GLenum> {
 }
 
 fn info_log(get: unsafe fn(GLuint, GLsizei, *mut GLsizei, *mut GLchar), object: GLuint) -> String {
-    let (mut bytes, mut length) = (vec![0u8; 64 << 10], 0);
+    let mut bytes = vec![0u8; 64 << 10];
+    let mut length = 0;
     // SAFETY: The call is given the buffer's size.
     unsafe { get(object, bytes.len() as GLsizei, &mut length, bytes.as_mut_ptr().cast()) };
     String::from_utf8_lossy(&bytes[..length as usize]).into()

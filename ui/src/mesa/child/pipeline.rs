@@ -19,7 +19,8 @@ type Stages<'a> = [vk::PipelineShaderStageCreateInfo<'a>];
 type Modules = BTreeMap<ShaderStage, Module>;
 
 pub fn create(open: &OpenDevice, code: &[(ShaderStage, Vec<u32>)]) -> Result<()> {
-    let (mut modules, mut names) = (Modules::new(), Vec::new());
+    let mut modules = Modules::new();
+    let mut names = Vec::new();
     for (stage, words) in code {
         let module = Module::parse(words)?;
         names.push(CString::new(module.entry_point(*stage))?);
@@ -28,13 +29,15 @@ pub fn create(open: &OpenDevice, code: &[(ShaderStage, Vec<u32>)]) -> Result<()>
     let mut stages = Vec::new();
     for ((stage, words), name) in code.iter().zip(&names) {
         let info = vk::ShaderModuleCreateInfo::default().code(words);
-        // SAFETY: A module that is invalid can crash the driver, which is why this is a process.
+        // SAFETY: A module that is invalid can crash the driver, which is why this runs in a child
+        // process.
         let module = unsafe { open.device.create_shader_module(&info, None) }?;
         let info = vk::PipelineShaderStageCreateInfo::default();
         stages.push(info.stage(flag(*stage)).module(module).name(name));
     }
     let layout = layout(open, &modules)?;
-    let created = match code[0].0 {
+    let (first_stage, _) = code[0];
+    let created = match first_stage {
         ShaderStage::Compute => compute(open, &stages, layout),
         stage if stage.is_ray_tracing() => ray_tracing(open, &stages, layout),
         _ => graphics(open, &stages, layout, &modules),
@@ -134,9 +137,12 @@ fn ray_tracing(open: &OpenDevice, stages: &Stages, layout: vk::PipelineLayout) -
         .groups(&groups)
         .max_pipeline_ray_recursion_depth(2)
         .layout(layout);
-    let (at_once, no_cache) = (vk::DeferredOperationKHR::null(), vk::PipelineCache::null());
+    let not_deferred = vk::DeferredOperationKHR::null();
+    let no_cache = vk::PipelineCache::null();
     // SAFETY: All that the structure points to outlives the call.
-    unsafe { open.ray_tracing().create_ray_tracing_pipelines(at_once, no_cache, &[info], None) }
+    unsafe {
+        open.ray_tracing().create_ray_tracing_pipelines(not_deferred, no_cache, &[info], None)
+    }
 }
 
 /// The format that holds a varying without any conversion.
@@ -152,7 +158,8 @@ fn format(varying: &Varying, lanes: u32) -> vk::Format {
 }
 
 fn topology(modules: &Modules) -> vk::PrimitiveTopology {
-    let takes = |mode| modules.get(&ShaderStage::Geometry).is_some_and(|own| own.has_mode(mode));
+    let takes =
+        |mode| modules.get(&ShaderStage::Geometry).is_some_and(|module| module.has_mode(mode));
     if modules.contains_key(&ShaderStage::TessCtrl) {
         vk::PrimitiveTopology::PATCH_LIST
     } else if takes(ExecutionMode::InputPoints) {
@@ -199,7 +206,8 @@ fn graphics(
     layout: vk::PipelineLayout,
     modules: &Modules,
 ) -> Created {
-    let (attributes, formats) = (attributes(modules), attachment_formats(modules));
+    let attributes = attributes(modules);
+    let formats = attachment_formats(modules);
     let stride = attributes.last().map_or(0, |last| last.offset + 32);
     let bindings = [vk::VertexInputBindingDescription::default().stride(stride)];
     let vertex_input = vk::PipelineVertexInputStateCreateInfo::default()

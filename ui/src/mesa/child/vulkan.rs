@@ -7,7 +7,7 @@ use ash::{Entry, Instance, vk};
 use std::ffi::CStr;
 
 pub struct Gpu {
-    /// It keeps the loader in memory.
+    /// Keeps the loader in memory.
     _entry: Entry,
     instance: Instance,
     physical: vk::PhysicalDevice,
@@ -51,8 +51,9 @@ impl Gpu {
         // SAFETY: The chains are of local structures, which outlive the calls.
         unsafe {
             let offered = self.instance.enumerate_device_extension_properties(self.physical)?;
-            let offers =
-                |name: &CStr| offered.iter().any(|own| own.extension_name_as_c_str() == Ok(name));
+            let offers = |name: &CStr| {
+                offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+            };
             let mut extensions = vec![
                 vk::KHR_DYNAMIC_RENDERING_NAME,
                 vk::KHR_DEFERRED_HOST_OPERATIONS_NAME,
@@ -61,10 +62,12 @@ impl Gpu {
             ];
             extensions.retain(|name| offers(name));
             for stage in stages {
-                let needed = match stage {
-                    _ if stage.is_mesh() => vk::EXT_MESH_SHADER_NAME,
-                    _ if stage.is_ray_tracing() => vk::KHR_RAY_TRACING_PIPELINE_NAME,
-                    _ => continue,
+                let needed = if stage.is_mesh() {
+                    vk::EXT_MESH_SHADER_NAME
+                } else if stage.is_ray_tracing() {
+                    vk::KHR_RAY_TRACING_PIPELINE_NAME
+                } else {
+                    continue;
                 };
                 ensure!(offers(needed), "this driver has no {} shaders", stage.name());
                 extensions.push(needed);

@@ -27,23 +27,24 @@ pub const IS_SUPPORTED: bool = cfg!(all(target_os = "linux", target_arch = "x86_
 /// What to trace. The switches of a debug build mean the same to a trace.
 pub struct Tracing {
     start: Start,
-    /// Otherwise a debug build is left to print its own log.
+    /// Whether a debug build is traced too, instead of being left to print its own log.
     covers_debug_builds: bool,
     debug_flags: Vec<String>,
     skipped: Vec<String>,
 }
 
+/// When the tracer starts to look for drivers.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Start {
     AtOnce,
-    /// The program raises this once its driver is loaded.
+    /// The program raises this signal once its driver is loaded.
     AtSignal(libc::c_int),
 }
 
 impl Tracing {
     pub fn new(environment: &mut Environment, start: Start, covers_debug_builds: bool) -> Self {
-        let (debug_flags, skipped) =
-            (environment.flags("NIR_DEBUG"), environment.flags("NIR_SKIP"));
+        let debug_flags = environment.flags("NIR_DEBUG");
+        let skipped = environment.flags("NIR_SKIP");
         if covers_debug_builds {
             environment.print_no_passes();
             environment.set("NIR_SKIP", "");

@@ -29,12 +29,14 @@ pub enum Hook {
     Clone,
     Serialize,
     Deserialize,
-    /// It is a pass if its first argument turns out to be a shader.
+    /// A function that is a pass if its first argument turns out to be a shader.
     Pass(Pass),
 }
 
 #[derive(Clone, PartialEq, Debug)]
-pub struct Pass(pub SmolStr);
+pub struct Pass {
+    pub name: SmolStr,
+}
 
 impl Hook {
     pub fn of(symbol: &str) -> Option<Self> {
@@ -52,7 +54,7 @@ impl Hook {
             "nir_shader_clone" => Self::Clone,
             "nir_serialize" => Self::Serialize,
             "nir_deserialize" => Self::Deserialize,
-            _ if is_pass_name(name) => Self::Pass(Pass(name.into())),
+            _ if is_pass_name(name) => Self::Pass(Pass { name: name.into() }),
             _ => return None,
         })
     }
@@ -62,16 +64,17 @@ impl Hook {
 fn demangled(symbol: &str) -> Option<&str> {
     let Some(mangled) = symbol.strip_prefix("_Z") else { return Some(symbol) };
     let name = mangled.trim_start_matches(|c: char| c.is_ascii_digit());
-    name.get(..mangled[..mangled.len() - name.len()].parse().ok()?)
+    let length = &mangled[..mangled.len() - name.len()];
+    name.get(..length.parse().ok()?)
 }
 
 fn is_pass_name(name: &str) -> bool {
     let words = Vec::from_iter(name.split('_'));
-    let has_verb = match words[..] {
-        _ if words.contains(&"nir") => VERBS.split_whitespace().any(|verb| words.contains(&verb)),
-        // Such as `lvp_lower_pipeline_layout`.
-        [_, verb, _, ..] => ["lower", "opt"].contains(&verb),
-        _ => false,
+    let has_verb = if words.contains(&"nir") {
+        VERBS.split_whitespace().any(|verb| words.contains(&verb))
+    } else {
+        // A driver's own pass, such as `lvp_lower_pipeline_layout`.
+        matches!(words[..], [_, "lower" | "opt", _, ..])
     };
     has_verb && !NO_PASSES.iter().any(|start| name.starts_with(start))
 }
@@ -79,14 +82,14 @@ fn is_pass_name(name: &str) -> bool {
 impl Pass {
     /// Whether the IR is whole enough to be printed where this pass is called by another.
     pub fn can_be_seen_in(&self, outer: &Self) -> bool {
-        !outer.0.starts_with("nir_")
-            && self.0.contains("nir_")
-            && !REPAIRS.contains(&self.0.as_str())
+        !outer.name.starts_with("nir_")
+            && self.name.contains("nir_")
+            && !REPAIRS.contains(&self.name.as_str())
     }
 
-    /// Whether its second argument is the next stage, which it changes too.
+    /// Whether the second argument is the next stage, which the pass changes too.
     pub fn links_stages(&self) -> bool {
-        self.0.starts_with("nir_") && self.0.contains("varying")
+        self.name.starts_with("nir_") && self.name.contains("varying")
     }
 }
 
@@ -96,7 +99,7 @@ mod tests {
 
     #[test]
     fn passes_are_told_by_their_symbols() {
-        let pass = |name: &str| Some(Hook::Pass(Pass(name.into())));
+        let pass = |name: &str| Some(Hook::Pass(Pass { name: name.into() }));
         assert_eq!(Hook::of("nir_opt_cse"), pass("nir_opt_cse"));
         assert_eq!(Hook::of("ac_nir_lower_tex.isra.0"), pass("ac_nir_lower_tex"));
         assert_eq!(Hook::of("lvp_lower_pipeline_layout"), pass("lvp_lower_pipeline_layout"));

@@ -30,11 +30,27 @@ const STAGES: [(&str, &str); 15] = [
     ("ks", "KERNEL"),
 ];
 
-/// A process, and an address in it.
-pub type Address = (libc::pid_t, u64);
+/// Where a `nir_shader` is.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub process: libc::pid_t,
+    pub pointer: u64,
+}
 
-/// An instance's number, and how many dumps of it there have been.
-pub type State = (u32, usize);
+/// A shader instance as it was after some number of dumps.
+#[derive(Clone, Copy)]
+pub struct Revision {
+    instance: u32,
+    dumps: usize,
+}
+
+/// What a shader was copied from.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    /// The name of the function that made the copy.
+    pub copier: &'static str,
+    pub source: Revision,
+}
 
 /// One `nir_shader` in memory.
 #[derive(Default)]
@@ -42,9 +58,9 @@ struct Instance {
     number: u32,
     dumps: usize,
     /// The hash of the code in the last dump.
-    code: u64,
-    /// The function that copied it, and what from.
-    origin: Option<(&'static str, State)>,
+    code_hash: u64,
+    origin: Option<Origin>,
+    /// `NIR_DEBUG` does not ask for this shader.
     is_hidden: bool,
 }
 
@@ -52,6 +68,7 @@ pub struct Journal<'a> {
     log: &'a mut dyn Write,
     tracing: &'a Tracing,
     instances: FxHashMap<Address, Instance>,
+    /// How many instances have been given a number.
     numbered: u32,
 }
 
@@ -61,16 +78,16 @@ impl<'a> Journal<'a> {
     }
 
     /// Notes a new shader, whose address an earlier one may have had.
-    pub fn create(&mut self, shader: Address, origin: Option<(&'static str, State)>) {
+    pub fn create(&mut self, shader: Address, origin: Option<Origin>) {
         self.instances.insert(shader, Instance { origin, ..Instance::default() });
     }
 
     /// What a copy of a shader would start from.
-    pub fn state(&self, shader: Address) -> Option<State> {
+    pub fn revision(&self, shader: Address) -> Option<Revision> {
         let instance = self.instances.get(&shader)?;
         match instance.dumps {
-            0 => instance.origin.map(|(_, state)| state),
-            dumps => Some((instance.number, dumps)),
+            0 => Some(instance.origin?.source),
+            dumps => Some(Revision { instance: instance.number, dumps }),
         }
     }
 
@@ -82,24 +99,27 @@ impl<'a> Journal<'a> {
         self.instances.get(&shader).is_some_and(|instance| instance.is_hidden)
     }
 
-    /// Takes a shader as a pass is about to get it. `within` is the pass that is calling that one.
+    /// Logs a shader before a pass, if it is new or has changed. `within` is the calling pass.
     pub fn before(&mut self, shader: Address, dump: &[u8], within: Option<&str>) -> io::Result<()> {
         let is_wanted = self.is_wanted(dump);
         let instance = self.instances.entry(shader).or_default();
-        let name = match (instance.dumps, instance.origin) {
-            (0, _) if !is_wanted => {
-                instance.is_hidden = true;
-                return Ok(());
-            }
-            (0, Some((copier, _))) => copier,
-            (0, None) => INITIAL,
-            _ if instance.code == code(dump) => return Ok(()),
-            _ => within.unwrap_or(UNTRACED),
+        let is_new = instance.dumps == 0;
+        if is_new && !is_wanted {
+            instance.is_hidden = true;
+            return Ok(());
+        }
+        if !is_new && instance.code_hash == code_hash(dump) {
+            return Ok(());
+        }
+        let name = if is_new {
+            instance.origin.map_or(INITIAL, |origin| origin.copier)
+        } else {
+            within.unwrap_or(UNTRACED)
         };
         self.write(shader, name, Some(dump), true)
     }
 
-    /// Takes a shader as a pass has left it. What a pass returns is not used: some return nothing.
+    /// Logs a shader after a pass. What a pass returns is not used: some return nothing.
     pub fn after(
         &mut self,
         shader: Address,
@@ -108,16 +128,16 @@ impl<'a> Journal<'a> {
         has_called_others: bool,
     ) -> io::Result<()> {
         match self.instances.get(&shader) {
-            Some(instance) if instance.code != code(dump) => {
+            Some(instance) if instance.code_hash != code_hash(dump) => {
                 self.write(shader, pass, Some(dump), false)
             }
             _ if has_called_others => Ok(()),
-            _ => self.name(shader, pass),
+            _ => self.name_only(shader, pass),
         }
     }
 
     /// Writes a step that has no dump.
-    pub fn name(&mut self, shader: Address, name: &str) -> io::Result<()> {
+    pub fn name_only(&mut self, shader: Address, name: &str) -> io::Result<()> {
         self.write(shader, name, None, false)
     }
 
@@ -133,20 +153,22 @@ impl<'a> Journal<'a> {
         is_between_passes: bool,
     ) -> io::Result<()> {
         let instance = self.instances.entry(shader).or_default();
-        if instance.is_hidden || instance.dumps == 0 && dump.is_none() {
+        if instance.is_hidden || (instance.dumps == 0 && dump.is_none()) {
             return Ok(());
         }
         let mut source = None;
         if instance.dumps == 0 {
             self.numbered += 1;
-            (instance.number, source) = (self.numbered, instance.origin.map(|(_, state)| state));
+            instance.number = self.numbered;
+            source = instance.origin.map(|origin| (origin.source.instance, origin.source.dumps));
         }
         if let Some(dump) = dump {
-            (instance.dumps, instance.code) = (instance.dumps + 1, code(dump));
+            instance.dumps += 1;
+            instance.code_hash = code_hash(dump);
         }
         let note = StepNote {
             instance: instance.number,
-            address: Some(shader.1),
+            address: Some(shader.pointer),
             source,
             is_between_passes,
         };
@@ -158,7 +180,7 @@ impl<'a> Journal<'a> {
     fn is_wanted(&self, dump: &[u8]) -> bool {
         let header = String::from_utf8_lossy(&dump[..header_length(dump)]);
         let flags = &self.tracing.debug_flags;
-        let has = |flag: &str| flags.iter().any(|own| own == flag);
+        let has = |flag: &str| flags.iter().any(|given| given == flag);
         let is_chosen = |(short, long): &(&str, &str)| {
             has(&format!("print_{short}"))
                 && header.starts_with(&format!("shader: MESA_SHADER_{long}\n"))
@@ -173,7 +195,7 @@ fn header_length(dump: &[u8]) -> usize {
     memchr::memmem::find(dump, b"\ndecl_").unwrap_or(0)
 }
 
-/// The header is left out, since drivers change it all the time between passes.
-fn code(dump: &[u8]) -> u64 {
+/// Hashes a dump without its header, which drivers change all the time between passes.
+fn code_hash(dump: &[u8]) -> u64 {
     xxh3_64(&dump[header_length(dump)..])
 }

@@ -15,6 +15,9 @@ pub const TRAP: u64 = 0x100;
 
 const INT3: u8 = 0xcc;
 
+const TRAPS_AND_FAULTS: [c_int; 6] =
+    [libc::SIGTRAP, libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT];
+
 pub type Registers = user_regs_struct;
 
 /// A thread, and the process that it is in.
@@ -24,12 +27,12 @@ pub struct Thread {
     pub process: pid_t,
 }
 
-/// Why a thread has stopped. It stays so until it is resumed.
+/// Why a thread has stopped. It stays stopped until it is resumed.
 pub enum Stop<Tag> {
-    /// Its process has a new program, and no breakpoints.
+    /// The process has executed a new program, and no breakpoints.
     Executed,
     Breakpoint(Tag),
-    /// It has returned to `TRAP`.
+    /// The thread has returned to `TRAP`.
     Returned,
     Signal(c_int),
 }
@@ -37,8 +40,8 @@ pub enum Stop<Tag> {
 #[derive(Clone)]
 struct Breakpoint<Tag> {
     tag: Tag,
-    /// The byte that it has replaced. One that has been lifted is still known, since another thread
-    /// may have reached it just before.
+    /// The byte that the breakpoint has replaced, or `None` once it is disabled. A disabled
+    /// breakpoint stays in the table, since another thread may have reached it just before.
     original: Option<u8>,
 }
 
@@ -125,25 +128,26 @@ impl<Tag: Clone> Debugger<Tag> {
         })
     }
 
-    /// Gives nothing once the program has ended.
+    /// Waits for the next stop. Gives `None` once the program has ended.
     pub fn next_stop(&mut self) -> Option<(Thread, Stop<Tag>)> {
         loop {
             let (thread, status) = self.stopped.pop_front().or_else(|| self.wait(None))?;
             // This fails only for a thread that has been killed since.
-            if let Ok(stop) = self.explain(thread, status) {
+            if let Ok(stop) = self.classify_stop(thread, status) {
                 return Some((thread, stop));
             }
         }
     }
 
-    fn explain(&mut self, thread: Thread, status: c_int) -> Result<Stop<Tag>> {
+    fn classify_stop(&mut self, thread: Thread, status: c_int) -> Result<Stop<Tag>> {
         if status >> 16 == libc::PTRACE_EVENT_EXEC {
             let memory = open_memory(thread.process)?;
             self.processes
                 .insert(thread.process, Process { memory, breakpoints: FxHashMap::default() });
             return Ok(Stop::Executed);
         }
-        let (signal, registers) = (libc::WSTOPSIG(status), thread.registers()?);
+        let signal = libc::WSTOPSIG(status);
+        let registers = thread.registers()?;
         let address = registers.rip.wrapping_sub(1);
         Ok(match (signal, self.process(thread)?.breakpoints.get(&address)) {
             (libc::SIGTRAP, Some(breakpoint)) => {
@@ -162,21 +166,26 @@ impl<Tag: Clone> Debugger<Tag> {
             let mut status = 0;
             // SAFETY: The pointer is to a local.
             let id = unsafe { libc::waitpid(-1, &mut status, libc::__WALL | libc::__WNOTHREAD) };
-            if id < 0 && io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
+            if id < 0 {
+                if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted {
+                    continue;
+                }
                 break;
-            } else if id < 0 {
-                continue;
-            } else if !libc::WIFSTOPPED(status) {
+            }
+            if !libc::WIFSTOPPED(status) {
                 self.threads.remove(&id);
                 self.processes.remove(&id);
-                self.status = (id == self.root).then(|| ExitStatus::from_raw(status));
+                if id == self.root {
+                    self.status = Some(ExitStatus::from_raw(status));
+                }
                 if only.is_some_and(|only| only.id == id) {
                     break;
                 }
                 continue;
             }
             let Some(thread) = self.adopt(id) else { continue };
-            let (event, signal) = (status >> 16, libc::WSTOPSIG(status));
+            let event = status >> 16;
+            let signal = libc::WSTOPSIG(status);
             if event != 0 && event != libc::PTRACE_EVENT_EXEC {
                 // SAFETY: That is the request's type.
                 if let Ok(new) = unsafe { thread.get::<libc::c_ulong>(libc::PTRACE_GETEVENTMSG) } {
@@ -186,7 +195,7 @@ impl<Tag: Clone> Debugger<Tag> {
             } else if only == Some(thread) {
                 return Some((thread, status));
             } else if signal == libc::SIGSTOP {
-                // Each new thread starts with one.
+                // Each new thread starts with a SIGSTOP.
                 _ = thread.proceed(libc::PTRACE_CONT, 0);
             } else if only.is_none() {
                 return Some((thread, status));
@@ -199,16 +208,18 @@ impl<Tag: Clone> Debugger<Tag> {
         None
     }
 
-    /// Gets to know a thread. The first of a forked process brings copies of its parent's breakpoints.
+    /// Registers a thread, if it is new. A forked process starts with its parent's breakpoints.
     fn adopt(&mut self, id: pid_t) -> Option<Thread> {
-        if let Some(&known) = self.threads.get(&id) {
-            return Some(known);
+        if let Some(&thread) = self.threads.get(&id) {
+            return Some(thread);
         }
         let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
         let field =
             |name| status.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok());
         let thread = Thread { id, process: field("Tgid:")? };
-        if let (true, Ok(memory)) = (thread.process == id, open_memory(id)) {
+        if thread.process == id
+            && let Ok(memory) = open_memory(id)
+        {
             let parent = self.processes.get(&field("PPid:")?);
             let breakpoints = parent.map(|parent| parent.breakpoints.clone()).unwrap_or_default();
             self.processes.insert(id, Process { memory, breakpoints });
@@ -229,16 +240,18 @@ impl<Tag: Clone> Debugger<Tag> {
 
     pub fn words<const N: usize>(&mut self, thread: Thread, address: u64) -> Result<[u64; N]> {
         let bytes = self.read(thread, address, 8 * N)?;
-        Ok(std::array::from_fn(|index| u64::from_le_bytes(bytes.as_chunks().0[index])))
+        let (words, _) = bytes.as_chunks();
+        Ok(std::array::from_fn(|index| u64::from_le_bytes(words[index])))
     }
 
     pub fn write(&mut self, thread: Thread, address: u64, bytes: &[u8]) -> Result<()> {
         Ok(self.process(thread)?.memory.write_all_at(bytes, address)?)
     }
 
-    /// Of two names for one function, the first stays.
-    pub fn plant(&mut self, thread: Thread, address: u64, tag: Tag) -> Result<()> {
-        if !self.is_known(thread, address) {
+    /// Sets a breakpoint, unless the address has one: of two names for one function, the first
+    /// stays.
+    pub fn set_breakpoint(&mut self, thread: Thread, address: u64, tag: Tag) -> Result<()> {
+        if !self.has_breakpoint(thread, address) {
             let original = Some(self.read(thread, address, 1)?[0]);
             self.write(thread, address, &[INT3])?;
             self.process(thread)?.breakpoints.insert(address, Breakpoint { tag, original });
@@ -246,11 +259,11 @@ impl<Tag: Clone> Debugger<Tag> {
         Ok(())
     }
 
-    pub fn is_known(&mut self, thread: Thread, address: u64) -> bool {
+    fn has_breakpoint(&mut self, thread: Thread, address: u64) -> bool {
         self.process(thread).is_ok_and(|process| process.breakpoints.contains_key(&address))
     }
 
-    pub fn lift(&mut self, thread: Thread, address: u64) -> Result<()> {
+    pub fn disable_breakpoint(&mut self, thread: Thread, address: u64) -> Result<()> {
         let breakpoint = self.process(thread)?.breakpoints.get_mut(&address);
         match breakpoint.and_then(|breakpoint| breakpoint.original.take()) {
             Some(original) => self.write(thread, address, &[original]),
@@ -264,7 +277,7 @@ impl<Tag: Clone> Debugger<Tag> {
         Ok(())
     }
 
-    /// Goes on with a signal, or with none for 0.
+    /// Resumes a thread with a signal, or with none for 0.
     pub fn resume(&mut self, thread: Thread, signal: c_int) -> Result<()> {
         Ok(thread.proceed(libc::PTRACE_CONT, signal)?)
     }
@@ -284,47 +297,39 @@ impl<Tag: Clone> Debugger<Tag> {
 
     /// Runs a thread up to a trap or a fault. Any other signal is put off until after that.
     fn run_alone(&mut self, thread: Thread, how: c_uint) -> Result<c_int> {
-        let mut signals = Vec::<c_int>::new();
+        let mut deferred = Vec::<c_int>::new();
         loop {
             thread.proceed(how, 0)?;
             let (_, status) = self.wait(Some(thread)).context("the program has ended")?;
             let signal = libc::WSTOPSIG(status);
-            if [
-                libc::SIGTRAP,
-                libc::SIGSEGV,
-                libc::SIGBUS,
-                libc::SIGILL,
-                libc::SIGFPE,
-                libc::SIGABRT,
-            ]
-            .contains(&signal)
-            {
-                for signal in signals {
-                    // SAFETY: It takes only numbers.
+            if TRAPS_AND_FAULTS.contains(&signal) {
+                for signal in deferred {
+                    // SAFETY: The call takes only numbers.
                     unsafe { libc::syscall(libc::SYS_tgkill, thread.process, thread.id, signal) };
                 }
                 return Ok(status);
             }
-            signals.push(signal);
+            deferred.push(signal);
         }
     }
 
-    /// Where a thread that is about to enter a function, or has just left one, has no data. There is
-    /// room for 128 bytes.
+    /// The address of 128 bytes of stack that are free while a thread is about to enter a function,
+    /// or has just left one.
     pub fn scratch(&self, thread: Thread) -> Result<u64> {
         Ok((thread.registers()?.rsp - 128) & !15)
     }
 
     /// Has a stopped thread call a function, and leaves it as it was, even if that crashes.
     pub fn call(&mut self, thread: Thread, function: u64, [rdi, rsi]: [u64; 2]) -> Result<u64> {
-        let (saved, rsp) = (thread.registers()?, self.scratch(thread)? - 8);
+        let saved = thread.registers()?;
+        let rsp = self.scratch(thread)? - 8;
         // SAFETY: That is the request's type.
         let floats: user_fpregs_struct = unsafe { thread.get(libc::PTRACE_GETFPREGS) }?;
         self.write(thread, rsp, &TRAP.to_le_bytes())?;
         thread.set_registers(&Registers { rip: function, rsp, rdi, rsi, ..saved })?;
         let stop = loop {
             let status = self.run_alone(thread, libc::PTRACE_CONT)?;
-            match self.explain(thread, status)? {
+            match self.classify_stop(thread, status)? {
                 Stop::Breakpoint(_) => self.step_over(thread)?,
                 stop => break stop,
             }

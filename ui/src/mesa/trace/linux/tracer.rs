@@ -1,7 +1,7 @@
 //! Follows a program's shaders: where each is made or copied, and how each pass finds and leaves it.
 
 use super::hooks::{Hook, Pass};
-use super::journal::{Journal, State};
+use super::journal::{Address, Journal, Origin, Revision};
 use super::ptrace::{Debugger, Registers, Stop, TRAP, Thread};
 use crate::mesa::library::{self, Functions, PRINTER};
 use crate::mesa::trace::{Start, Tracing};
@@ -18,14 +18,14 @@ use xxhash_rust::xxh3::xxh3_64;
 /// A `nir_shader` has its list of functions within this many words, in every release.
 const SHADER_WORDS: usize = 96;
 
-/// How many bytes a serialized shader is known again by.
+/// How many of its first bytes a serialized shader is recognized by.
 const BLOB_BYTES: u64 = 4096;
 
-/// A function that is stopped at.
+/// A function that has a breakpoint.
 #[derive(Clone)]
-struct Site {
+struct HookedFunction {
     hook: Hook,
-    /// Where its library starts.
+    /// The address at which the function's library starts.
     library: u64,
     printer: Printer,
 }
@@ -40,19 +40,19 @@ struct Printer {
 
 /// A function that has been entered, and will return to `TRAP`.
 struct Frame {
-    /// Where its return address was.
+    /// The stack slot that held the return address.
     slot: u64,
     return_address: u64,
     call: Call,
 }
 
 enum Call {
-    /// It makes a shader, perhaps as a copy by the function of this name.
-    Create(Option<(&'static str, State)>),
+    /// The function makes a shader, perhaps as a copy.
+    Create(Option<Origin>),
     Serialize {
         blob: u64,
         start: u64,
-        state: State,
+        revision: Revision,
     },
     Pass {
         pass: Pass,
@@ -64,13 +64,14 @@ enum Call {
 
 struct Tracer<'a> {
     tracing: &'a Tracing,
-    debugger: Debugger<Site>,
+    debugger: Debugger<HookedFunction>,
     journal: Journal<'a>,
     frames: FxHashMap<Thread, Vec<Frame>>,
     /// What has been read of each library. A driver that cannot be traced has nothing.
     libraries: FxHashMap<PathBuf, Rc<Functions>>,
-    serialized: FxHashMap<u64, State>,
-    /// The program opens this by its path, to print into.
+    /// Each serialized shader, by its `blob_key`.
+    serialized: FxHashMap<u64, Revision>,
+    /// The file that the traced program prints shaders into, which it opens by its path.
     printout: File,
 }
 
@@ -89,7 +90,8 @@ pub fn follow(child: Child, tracing: Tracing, log: &mut dyn Write) -> Result<Exi
         let signal = if let Stop::Signal(signal) = stop { signal } else { 0 };
         let handled = tracer.handle(thread, stop);
         // A thread that cannot go on has been killed, which explains any other failure too.
-        if let (Ok(()), Err(error)) = (tracer.go_on(thread, signal), handled) {
+        let is_alive = tracer.resume(thread, signal).is_ok();
+        if is_alive && let Err(error) = handled {
             tracer.journal.remark(&format!("the trace has a gap here: {error:#}"))?;
         }
     }
@@ -97,20 +99,24 @@ pub fn follow(child: Child, tracing: Tracing, log: &mut dyn Write) -> Result<Exi
     tracer.debugger.status.context("the program got away from ptrace")
 }
 
+fn address_in(thread: Thread, pointer: u64) -> Address {
+    Address { process: thread.process, pointer }
+}
+
 impl Tracer<'_> {
-    fn handle(&mut self, thread: Thread, stop: Stop<Site>) -> Result<()> {
+    fn handle(&mut self, thread: Thread, stop: Stop<HookedFunction>) -> Result<()> {
         match stop {
             Stop::Executed if self.tracing.start == Start::AtOnce => self.watch_loader(thread),
             Stop::Signal(signal) if self.tracing.start == Start::AtSignal(signal) => {
                 self.hook_drivers(thread)
             }
             Stop::Executed | Stop::Signal(_) => Ok(()),
-            Stop::Breakpoint(site) => self.enter(thread, site),
+            Stop::Breakpoint(hooked) => self.enter(thread, hooked),
             Stop::Returned => self.leave(thread),
         }
     }
 
-    fn go_on(&mut self, thread: Thread, signal: libc::c_int) -> Result<()> {
+    fn resume(&mut self, thread: Thread, signal: libc::c_int) -> Result<()> {
         if signal == 0 {
             self.debugger.step_over(thread)?;
         }
@@ -122,28 +128,31 @@ impl Tracer<'_> {
         Ok(library::loaded(&String::from_utf8_lossy(&maps)))
     }
 
-    /// The address of a function of the library whose name starts so.
+    /// The address of an exported function, in the library whose name starts with `library`.
     fn exported(
         &mut self,
         loaded: &[(PathBuf, u64)],
         library: &str,
         function: &str,
     ) -> Option<u64> {
-        let is_it = |path: &Path| {
+        let is_wanted = |path: &Path| {
             path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(library))
         };
-        let (path, start) = loaded.iter().find(|(path, _)| is_it(path))?;
+        let (path, start) = loaded.iter().find(|(path, _)| is_wanted(path))?;
         let functions =
             self.libraries.entry(path.clone()).or_insert_with(|| Rc::new(library::exported(path)));
-        Some(start + functions.iter().find(|(name, _)| name == function)?.1)
+        let (_, offset) = functions.iter().find(|(name, _)| name == function)?;
+        Some(start + offset)
     }
 
-    /// A static or a 32-bit program has no such loader, and runs as it is.
+    /// Sets a breakpoint in the dynamic loader. A static or a 32-bit program has no such loader,
+    /// and runs as it is.
     fn watch_loader(&mut self, thread: Thread) -> Result<()> {
         let loaded = self.loaded(thread)?;
         if let Some(address) = self.exported(&loaded, "ld-linux-x86-64", "_dl_debug_state") {
-            let site = Site { hook: Hook::Loader, library: 0, printer: Printer::default() };
-            self.debugger.plant(thread, address, site)?;
+            let hooked =
+                HookedFunction { hook: Hook::Loader, library: 0, printer: Printer::default() };
+            self.debugger.set_breakpoint(thread, address, hooked)?;
         }
         Ok(())
     }
@@ -152,8 +161,8 @@ impl Tracer<'_> {
         let loaded = self.loaded(thread)?;
         let drivers =
             Vec::from_iter(loaded.iter().filter(|(path, _)| library::api_of(path).is_some()));
-        let is_loaded = |site: &Site| {
-            site.hook == Hook::Loader || drivers.iter().any(|own| own.1 == site.library)
+        let is_loaded = |hooked: &HookedFunction| {
+            hooked.hook == Hook::Loader || drivers.iter().any(|(_, start)| *start == hooked.library)
         };
         self.debugger.retain(thread, is_loaded)?;
         let [Some(fopen), Some(fclose)] =
@@ -169,10 +178,10 @@ impl Tracer<'_> {
             let printer = Printer { fopen, print: library + print, fclose };
             for (name, offset) in functions.iter() {
                 if let Some(hook) = Hook::of(name) {
-                    self.debugger.plant(
+                    self.debugger.set_breakpoint(
                         thread,
                         library + offset,
-                        Site { hook, library, printer },
+                        HookedFunction { hook, library, printer },
                     )?;
                 }
             }
@@ -185,7 +194,7 @@ impl Tracer<'_> {
             let mut functions = Functions::new();
             if self.tracing.covers_debug_builds || !library::prints_passes(path) {
                 match library::functions(path) {
-                    Some(found) => functions = found,
+                    Some(symbols) => functions = symbols,
                     None => self.journal.remark(&format!("{} has no symbols", path.display()))?,
                 }
             }
@@ -195,28 +204,32 @@ impl Tracer<'_> {
         Ok(self.libraries[path].clone())
     }
 
-    fn enter(&mut self, thread: Thread, site: Site) -> Result<()> {
+    /// Handles the entry to a hooked function, and has it return to `TRAP` if its result matters.
+    fn enter(&mut self, thread: Thread, hooked: HookedFunction) -> Result<()> {
         let registers = thread.registers()?;
         let Registers { rdi, rsi, rdx, rsp, .. } = registers;
-        let state = self.journal.state((thread.process, rsi));
+        let revision = self.journal.revision(address_in(thread, rsi));
         // A `longjmp`, by which Mesa leaves bad SPIR-V, ends functions without their return.
         self.frames.entry(thread).or_default().retain(|frame| frame.slot >= rsp);
-        let call = match (site.hook, state) {
+        let call = match (hooked.hook, revision) {
             (Hook::Loader, _) => return self.hook_drivers(thread),
             (Hook::Create, _) => Call::Create(None),
-            (Hook::Clone, _) => Call::Create(state.map(|state| ("nir_shader_clone", state))),
+            (Hook::Clone, _) => {
+                Call::Create(revision.map(|source| Origin { copier: "nir_shader_clone", source }))
+            }
             (Hook::Serialize, None) => return Ok(()),
-            (Hook::Serialize, Some(state)) => {
+            (Hook::Serialize, Some(revision)) => {
                 let [_, _, start] = self.debugger.words(thread, rdi)?;
-                Call::Serialize { blob: rdi, start, state }
+                Call::Serialize { blob: rdi, start, revision }
             }
             (Hook::Deserialize, _) => {
                 let [_, end, current] = self.debugger.words(thread, rdx)?;
                 let key = self.blob_key(thread, current, end)?;
-                Call::Create(self.serialized.get(&key).map(|&state| ("nir_deserialize", state)))
+                let source = self.serialized.get(&key).copied();
+                Call::Create(source.map(|source| Origin { copier: "nir_deserialize", source }))
             }
             (Hook::Pass(pass), _) => {
-                match self.enter_pass(thread, pass, site.printer, &registers)? {
+                match self.enter_pass(thread, pass, hooked.printer, &registers)? {
                     Some(call) => call,
                     None => return Ok(()),
                 }
@@ -228,7 +241,8 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    /// Gives nothing if the return is of no interest.
+    /// Logs the shaders that a pass is given, or skips the pass. Gives `None` if its return is of
+    /// no interest.
     fn enter_pass(
         &mut self,
         thread: Thread,
@@ -238,8 +252,8 @@ impl Tracer<'_> {
     ) -> Result<Option<Call>> {
         if !self.is_shader(thread, registers.rdi) {
             // The journal knows a shader that has no function yet. Otherwise this is no pass.
-            if !self.journal.knows((thread.process, registers.rdi)) {
-                self.debugger.lift(thread, registers.rip)?;
+            if !self.journal.knows(address_in(thread, registers.rdi)) {
+                self.debugger.disable_breakpoint(thread, registers.rip)?;
             }
             return Ok(None);
         }
@@ -251,7 +265,9 @@ impl Tracer<'_> {
                     return Ok(None);
                 }
                 *has_called_others = true;
-                within = shaders.contains(&registers.rdi).then(|| outer.0.clone());
+                if shaders.contains(&registers.rdi) {
+                    within = Some(outer.name.clone());
+                }
                 break;
             }
         }
@@ -260,17 +276,19 @@ impl Tracer<'_> {
             shaders.push(registers.rsi);
         }
         for &shader in &shaders {
-            if !self.journal.is_hidden((thread.process, shader)) {
+            if !self.journal.is_hidden(address_in(thread, shader)) {
                 let dump = self.print(thread, printer, shader);
-                let dump = dump.with_context(|| format!("before {}", pass.0))?;
-                self.journal.before((thread.process, shader), &dump, within.as_deref())?;
+                let dump = dump.with_context(|| format!("before {}", pass.name))?;
+                self.journal.before(address_in(thread, shader), &dump, within.as_deref())?;
             }
         }
-        shaders.retain(|&shader| !self.journal.is_hidden((thread.process, shader)));
-        if self.tracing.skipped.iter().any(|name| *name == pass.0) {
+        shaders.retain(|&shader| !self.journal.is_hidden(address_in(thread, shader)));
+        if self.tracing.skipped.iter().any(|name| *name == pass.name) {
             for shader in shaders {
-                self.journal.name((thread.process, shader), &format!("skipping {}", pass.0))?;
+                self.journal
+                    .name_only(address_in(thread, shader), &format!("skipping {}", pass.name))?;
             }
+            // Return at once with `false`, which means no progress.
             let [rip] = self.debugger.words(thread, registers.rsp)?;
             thread.set_registers(&Registers {
                 rip,
@@ -288,27 +306,27 @@ impl Tracer<'_> {
         let frames = self.frames.entry(thread).or_default();
         frames.retain(|frame| frame.slot + 8 >= registers.rsp);
         let Some(frame) = frames.pop() else {
-            // The program has jumped there by itself, and gets the fault that it has earned.
+            // The program has jumped there by itself, so the fault is its own.
             return self.debugger.resume(thread, libc::SIGSEGV);
         };
         thread.set_registers(&Registers { rip: frame.return_address, ..registers })?;
         match frame.call {
-            Call::Create(origin) => self.journal.create((thread.process, registers.rax), origin),
-            Call::Serialize { blob, start, state } => {
+            Call::Create(origin) => self.journal.create(address_in(thread, registers.rax), origin),
+            Call::Serialize { blob, start, revision } => {
                 let [data, _, end] = self.debugger.words(thread, blob)?;
                 // A blob without data only measures.
                 if data != 0 {
                     let key = self.blob_key(thread, data + start, data + end)?;
-                    self.serialized.insert(key, state);
+                    self.serialized.insert(key, revision);
                 }
             }
             Call::Pass { pass, shaders, printer, has_called_others } => {
                 for shader in shaders {
                     let dump = self.print(thread, printer, shader);
-                    let dump = dump.with_context(|| format!("after {}", pass.0))?;
+                    let dump = dump.with_context(|| format!("after {}", pass.name))?;
                     self.journal.after(
-                        (thread.process, shader),
-                        &pass.0,
+                        address_in(thread, shader),
+                        &pass.name,
                         &dump,
                         has_called_others,
                     )?;
@@ -323,8 +341,9 @@ impl Tracer<'_> {
         Ok(xxh3_64(&self.debugger.read(thread, start, length.min(BLOB_BYTES) as usize)?) ^ length)
     }
 
-    /// A shader holds a list whose first item names it as its shader. A list starts with its first
-    /// item and two nulls, and an item with its links, its name and its shader.
+    /// Whether an address is that of a `nir_shader`, which holds a list whose first item points
+    /// back to it. A list starts with its first item and two nulls, and an item with its links, its
+    /// name and its shader.
     fn is_shader(&mut self, thread: Thread, address: u64) -> bool {
         let Ok(words) = self.debugger.words::<SHADER_WORDS>(thread, address) else { return false };
         // An `if`, a loop and a function's body hold their blocks in the same way. Their third word
@@ -353,12 +372,12 @@ impl Tracer<'_> {
         Ok(fs::read(path)?)
     }
 
-    /// A log ends with the name of the pass that crashed.
+    /// Ends the log with the name of each pass that did not return, as after a crash.
     fn name_unfinished_passes(&mut self) -> io::Result<()> {
-        for (thread, frames) in &self.frames {
+        for (&thread, frames) in &self.frames {
             if let Some(Frame { call: Call::Pass { pass, shaders, .. }, .. }) = frames.last() {
                 for &shader in shaders {
-                    self.journal.name((thread.process, shader), &pass.0)?;
+                    self.journal.name_only(address_in(thread, shader), &pass.name)?;
                 }
             }
         }

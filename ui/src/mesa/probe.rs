@@ -1,4 +1,4 @@
-//! Chooses a driver, starts it once to see what it is, and says how much it can show.
+//! Starts a driver once to see what it is, and says how much it can show.
 
 use super::child::{Answer, Device, Job};
 use super::drivers::{ANY_OPENGL, Api, DRIVERS, Driver, Hardware, OPENGL_DUMPS};
@@ -8,45 +8,20 @@ use super::{child, library, process, trace};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use serde::Serialize;
-use std::fmt;
-use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::OnceLock;
 
 /// What RADV compiles for when it has neither a GPU nor a shim. Every release since 20.2 knows it.
 const ABSENT_RADEON: &str = "navi21";
 
-const HEADING: &str = "Choosing a Mesa";
-
-/// Which Mesa the user wants.
-#[derive(clap::Args, Clone, Default, Debug)]
-pub struct Wish {
-    /// Use this driver, as `doctor` names it. With a GPU, as in radv:navi31, a DRM shim stands in for that
-    #[arg(long, value_name = "NAME[:GPU]", help_heading = HEADING)]
-    pub driver: Option<DriverName>,
-    /// Use the Mesa that was installed to this folder, or built in it
-    #[arg(long, value_name = "DIR", help_heading = HEADING)]
-    pub mesa_prefix: Option<PathBuf>,
-    /// Trace the passes, even of a build that prints them [default: if it does not, and has symbols]
-    #[arg(long, help_heading = HEADING)]
-    pub trace_passes: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct DriverName {
-    driver: &'static Driver,
-    gpu: Option<String>,
-}
-
 /// A driver that has been seen to start.
 #[derive(Clone, Debug)]
-pub struct Target {
+pub struct ProbedDriver {
     pub driver: &'static Driver,
     pub device: Device,
-    /// Whether its GPU is only pretended.
+    /// Whether the GPU is simulated, as by a DRM shim.
     pub is_simulated: bool,
     pub environment: Environment,
-    /// Finding that out reads a whole symbol table, and may ask a server.
+    /// Found out on demand, since that reads a whole symbol table and may ask a server.
     has_symbols: OnceLock<bool>,
 }
 
@@ -61,105 +36,29 @@ pub enum Insight {
 }
 
 #[derive(Clone, Copy)]
-enum Gpu<'a> {
+pub(super) enum Gpu<'a> {
     Real,
-    /// Of this name, or else the one that the shim is by default.
+    /// The GPU of this name, or else the shim's default.
     Simulated(Option<&'a str>),
 }
 
-impl FromStr for DriverName {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (name, gpu) =
-            text.split_once(':').map_or((text, None), |(name, gpu)| (name, Some(gpu)));
-        let Some(driver) = DRIVERS.iter().find(|driver| driver.name.eq_ignore_ascii_case(name))
-        else {
-            return Err(format!(
-                "the drivers are {}",
-                DRIVERS.map(|driver| driver.name).join(", ")
-            ));
-        };
-        if gpu.is_some() && !matches!(driver.hardware, Hardware::Gpu(_, Some(_))) {
-            return Err(format!("{name} has no choice of GPUs"));
-        }
-        Ok(Self { driver, gpu: gpu.map(Into::into) })
-    }
-}
-
-impl fmt::Display for DriverName {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.driver.name)?;
-        if let Some(gpu) = &self.gpu {
-            write!(f, ":{gpu}")?;
-        }
-        Ok(())
-    }
-}
-
-impl Wish {
-    pub fn installation(&self) -> Result<Installation> {
-        Installation::at(self.mesa_prefix.as_deref())
-    }
-
-    /// Starts the driver that was named, if one was.
-    pub fn named_target(&self) -> Result<Option<Target>> {
-        let Some(DriverName { driver, gpu }) = &self.driver else { return Ok(None) };
-        let mesa = self.installation()?;
-        let started = match gpu {
-            Some(gpu) => Target::start(&mesa, driver, Gpu::Simulated(Some(gpu))),
-            None => Target::of(&mesa, driver),
-        };
-        Ok(Some(started.with_context(|| format!("cannot start {}", driver.name))?))
-    }
-
-    /// The driver that was named, or else the first of an interface that can show something.
-    pub fn target(&self, api: Api) -> Result<Target> {
-        if let Some(named) = self.named_target()? {
-            return Ok(named);
-        }
-        let mesa = self.installation()?;
-        if api == Api::OpenGl {
-            return Target::start(&mesa, &ANY_OPENGL, Gpu::Real)
-                .context("cannot start Mesa's OpenGL");
-        }
-        let mut targets = Vec::new();
-        for gpu in [Gpu::Real, Gpu::Simulated(None)] {
-            targets.extend(Target::all_vulkan(&mesa, gpu));
-            if let Some(useful) = targets.iter().position(|own| own.insight() != Insight::Nothing) {
-                return Ok(targets.swap_remove(useful));
-            }
-        }
-        targets.into_iter().next().context("none of Mesa's Vulkan drivers starts")
-    }
-
-    /// The drivers that a program could end up with, if none is named. It starts them all.
-    pub fn likely_targets(&self) -> Result<Vec<Target>> {
-        let mesa = self.installation()?;
-        let (opengl, mut targets) =
-            rayon::join(|| self.target(Api::OpenGl), || Target::all_vulkan(&mesa, Gpu::Real));
-        targets.extend(opengl);
-        Ok(targets)
-    }
-}
-
-impl Target {
-    /// Takes the machine's own GPU if the driver finds one.
+impl ProbedDriver {
+    /// Starts a driver on the machine's own GPU if it finds one, and else on a simulated one.
     pub fn of(mesa: &Installation, driver: &'static Driver) -> Result<Self> {
         match Self::start(mesa, driver, Gpu::Real) {
-            Err(_) if matches!(driver.hardware, Hardware::Gpu(..)) => {
+            Err(_) if matches!(driver.hardware, Hardware::Gpu { .. }) => {
                 Self::start(mesa, driver, Gpu::Simulated(None))
             }
             started => started,
         }
     }
 
-    fn all_vulkan(mesa: &Installation, gpu: Gpu) -> Vec<Self> {
+    pub(super) fn all_vulkan(mesa: &Installation, gpu: Gpu) -> Vec<Self> {
         let drivers = DRIVERS.par_iter().filter(|driver| driver.api == Api::Vulkan);
         drivers.filter_map(|driver| Self::start(mesa, driver, gpu).ok()).collect()
     }
 
-    fn start(mesa: &Installation, driver: &'static Driver, gpu: Gpu) -> Result<Self> {
+    pub(super) fn start(mesa: &Installation, driver: &'static Driver, gpu: Gpu) -> Result<Self> {
         let mut environment = mesa.environment();
         select(&mut environment, mesa, driver)?;
         if let Gpu::Simulated(name) = gpu {
@@ -173,21 +72,21 @@ impl Target {
         let mut output = Vec::new();
         let (answer, status) =
             child::ask(&Job::Describe(driver.api), &quiet, None, &mut output, &|| false)?;
-        let words = process::last_words(&output).join(" ");
+        let last_lines = process::last_lines(&output).join(" ");
         let device = match answer {
             Some(Answer::Device(device)) => device,
-            Some(Answer::Failed(cause)) if words.is_empty() => bail!(cause),
-            Some(Answer::Failed(cause)) => bail!("{cause} ({words})"),
-            _ => bail!("it {} ({words})", process::fate(status)),
+            Some(Answer::Failed(cause)) if last_lines.is_empty() => bail!(cause),
+            Some(Answer::Failed(cause)) => bail!("{cause} ({last_lines})"),
+            _ => bail!("it {} ({last_lines})", process::describe_exit(status)),
         };
         ensure!(mesa.owns(&device.library), "that Mesa does not have it");
-        let found = if driver.api == Api::OpenGl { identified(&device) } else { driver };
+        let loaded = if driver.api == Api::OpenGl { loaded_opengl_driver(&device) } else { driver };
         ensure!(
-            [found.name, ANY_OPENGL.name].contains(&driver.name),
+            driver.name == loaded.name || driver.name == ANY_OPENGL.name,
             "this Mesa does not have it, or it does not serve this GPU"
         );
         Ok(Self {
-            driver: found,
+            driver: loaded,
             device,
             is_simulated: matches!(gpu, Gpu::Simulated(_)),
             environment,
@@ -224,28 +123,31 @@ impl Target {
         environment.switch_on(self.driver.dumps);
     }
 
-    /// Such as `llvmpipe of Mesa 26.0.0`.
+    /// Names the driver and its Mesa, as in `llvmpipe of Mesa 26.0.0`.
     pub fn title(&self) -> String {
         format!("{} of {}", self.driver.name, self.device.version)
     }
 }
 
 /// The OpenGL driver that EGL has loaded.
-fn identified(device: &Device) -> &'static Driver {
-    let is_it = |driver: &&Driver| match driver.hardware {
-        Hardware::Gpu(..) => device.driver.as_deref() == Some(driver.key),
+fn loaded_opengl_driver(device: &Device) -> &'static Driver {
+    let is_loaded = |driver: &&Driver| match driver.hardware {
+        Hardware::Gpu { .. } => device.driver.as_deref() == Some(driver.key),
         Hardware::Cpu | Hardware::Layered => device.name.starts_with(driver.name),
     };
-    DRIVERS.iter().filter(|driver| driver.api == Api::OpenGl).find(is_it).unwrap_or(&ANY_OPENGL)
+    DRIVERS.iter().filter(|driver| driver.api == Api::OpenGl).find(is_loaded).unwrap_or(&ANY_OPENGL)
 }
 
+/// Sets the variables that make Mesa load this driver.
 fn select(environment: &mut Environment, mesa: &Installation, driver: &Driver) -> Result<()> {
     const VENDOR: &str = "__EGL_VENDOR_LIBRARY_FILENAMES";
     if driver.api == Api::Vulkan {
         choose_manifests(environment, &mesa.manifest(driver.key).context("it is not installed")?);
         return Ok(());
     }
-    if let (None, Some(vendor)) = (environment.get(VENDOR), mesa.egl_vendor()) {
+    if environment.get(VENDOR).is_none()
+        && let Some(vendor) = mesa.egl_vendor()
+    {
         environment.set(VENDOR, vendor);
     }
     if driver.hardware == Hardware::Cpu {
@@ -257,18 +159,21 @@ fn select(environment: &mut Environment, mesa: &Installation, driver: &Driver) -
     Ok(())
 }
 
+/// Sets the variables that make a driver run without its GPU.
 fn simulate(
     environment: &mut Environment,
     mesa: &Installation,
     driver: &Driver,
     gpu: Option<&str>,
 ) -> Result<()> {
-    let Hardware::Gpu(family, variable) = driver.hardware else {
+    let Hardware::Gpu { shim: family, id_variable } = driver.hardware else {
         bail!("it has no GPU to simulate")
     };
     if let Some(shim) = mesa.shim(family) {
         environment.preload(shim);
-        if let (Some(variable), Some(gpu)) = (variable, gpu) {
+        if let Some(variable) = id_variable
+            && let Some(gpu) = gpu
+        {
             environment.set(variable, gpu);
         }
     } else if driver.name == "radv" {
@@ -282,7 +187,7 @@ fn simulate(
 }
 
 impl Insight {
-    pub fn words(self) -> &'static str {
+    pub fn label(self) -> &'static str {
         match self {
             Self::EveryPass => "every pass",
             Self::TracedPasses => "traced passes",
@@ -291,8 +196,8 @@ impl Insight {
         }
     }
 
-    /// The one step that would show more.
-    pub fn advice(self, target: &Target) -> Option<String> {
+    /// Says what the user can do to see more.
+    pub fn advice(self, probed: &ProbedDriver) -> Option<String> {
         const BUILD: &str = "build Mesa with assertions, as `meson setup` does by default, and name it with --mesa-prefix";
         match self {
             Self::EveryPass => None,
@@ -302,7 +207,7 @@ impl Insight {
             _ if !trace::IS_SUPPORTED => Some(format!("For every pass, {BUILD}.")),
             _ => Some(format!(
                 "For traced passes, install the debug symbols of {}, or debuginfod-find with your distribution's server in DEBUGINFOD_URLS.",
-                target.device.library.display()
+                probed.device.library.display()
             )),
         }
     }

@@ -1,7 +1,7 @@
-//! Writes the stages that a Vulkan pipeline lacks.
+//! Writes stub shaders for the stages that a Vulkan pipeline lacks.
 //!
 //! A driver links the stages: it removes an output that nothing reads, and folds an input that is
-//! constant. So a partner reads every output, and writes values that nobody can know.
+//! constant. So a stub reads every output, and writes values that the compiler cannot know.
 
 use super::ShaderStage;
 use super::spirv::{Module, Scalar, Varying};
@@ -9,27 +9,30 @@ use anyhow::{Result, bail};
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-/// The GLSL of each stage that has to be added to these.
-pub fn missing(stages: &BTreeMap<ShaderStage, Module>) -> Result<Vec<(ShaderStage, String)>> {
+/// Gives the GLSL of a stub for each stage that has to be added to these.
+pub fn for_missing_stages(
+    stages: &BTreeMap<ShaderStage, Module>,
+) -> Result<Vec<(ShaderStage, String)>> {
     use ShaderStage::*;
     let has = |stage| stages.contains_key(&stage);
-    let mut wanted = Vec::new();
+    let mut required = Vec::new();
     if stages.keys().any(|stage| stage.is_ray_tracing()) {
-        wanted.push(RayGen);
+        required.push(RayGen);
     } else if has(Task) && !has(Mesh) {
         bail!("a task shader cannot be compiled without its mesh shader: name both files");
     } else if has(Mesh) {
-        wanted.push(Fragment);
+        required.push(Fragment);
     } else if has(TessCtrl) || has(TessEval) {
-        wanted.extend([Vertex, TessCtrl, TessEval, Fragment]);
+        required.extend([Vertex, TessCtrl, TessEval, Fragment]);
     } else if !has(Compute) {
-        wanted.extend([Vertex, Fragment]);
+        required.extend([Vertex, Fragment]);
     }
-    let partner = |&stage: &ShaderStage| {
-        // Between two partners nothing needs to be passed.
+    let stub = |&stage: &ShaderStage| {
+        // A stub matches only a stage right next to it. Between two stubs nothing needs to be
+        // passed.
         let is_next_to = |other: ShaderStage| {
-            let between = other.min(stage)..other.max(stage);
-            !wanted.iter().any(|third| *third != between.start && between.contains(third))
+            let is_between = |third| other.min(stage) < third && third < other.max(stage);
+            !required.iter().copied().any(is_between)
         };
         let reads = match stages.range(..stage).next_back() {
             Some((&earlier, module)) if is_next_to(earlier) => module.outputs(earlier),
@@ -41,12 +44,12 @@ pub fn missing(stages: &BTreeMap<ShaderStage, Module>) -> Result<Vec<(ShaderStag
         };
         (stage, glsl(stage, &reads, &writes))
     };
-    Ok(wanted.iter().filter(|&&stage| !has(stage)).map(partner).collect())
+    Ok(required.iter().filter(|&&stage| !has(stage)).map(stub).collect())
 }
 
 fn glsl(stage: ShaderStage, reads: &[Varying], writes: &[Varying]) -> String {
-    // What only this stage declares, a vector that is unknown, and where its own result goes.
-    let (mut head, unknown, result) = match stage {
+    // The stage's own declarations, a vector that the compiler cannot know, and the stage's output.
+    let (mut declarations, unknown, result) = match stage {
         ShaderStage::Vertex => ("layout(location = 0) in vec4 p;\n".to_owned(), "p", "gl_Position"),
         ShaderStage::TessCtrl => (
             "layout(vertices = 3) out;\n".into(),
@@ -64,34 +67,35 @@ fn glsl(stage: ShaderStage, reads: &[Varying], writes: &[Varying]) -> String {
     };
     let mut body = format!("vec4 v = {unknown};\n");
     for (index, varying) in reads.iter().enumerate() {
-        let (qualifier, size, element) = match stage {
-            ShaderStage::Fragment if varying.kind != Scalar::Float || varying.bits == 64 => {
-                ("flat", "", "")
-            }
-            ShaderStage::Fragment => ("", "", ""),
-            _ if varying.is_per_patch => ("patch", "", ""),
-            _ => ("", "[]", "[gl_PrimitiveID]"),
+        let is_fragment = stage == ShaderStage::Fragment;
+        let can_interpolate = varying.kind == Scalar::Float && varying.bits != 64;
+        let qualifier = if is_fragment && !can_interpolate {
+            "flat"
+        } else if !is_fragment && varying.is_per_patch {
+            "patch"
+        } else {
+            ""
         };
+        let is_per_vertex = !is_fragment && !varying.is_per_patch;
+        let (size, element) = if is_per_vertex { ("[]", "[gl_PrimitiveID]") } else { ("", "") };
         let ty = type_name(varying);
-        _ = writeln!(head, "{} {qualifier} in {ty} i{index}{size};", layout(varying));
+        _ = writeln!(declarations, "{} {qualifier} in {ty} i{index}{size};", layout(varying));
         _ = writeln!(body, "if (i{index}{element} == {ty}(v.x)) v = v.yzwx;");
     }
     for (index, varying) in writes.iter().enumerate() {
-        let (qualifier, size, element) = match stage {
-            _ if varying.is_per_patch => ("patch", "", ""),
-            ShaderStage::TessCtrl => ("", "[]", "[gl_InvocationID]"),
-            _ => ("", "", ""),
-        };
+        let qualifier = if varying.is_per_patch { "patch" } else { "" };
+        let is_per_vertex = stage == ShaderStage::TessCtrl && !varying.is_per_patch;
+        let (size, element) = if is_per_vertex { ("[]", "[gl_InvocationID]") } else { ("", "") };
         let ty = type_name(varying);
-        _ = writeln!(head, "{} {qualifier} out {ty} o{index}{size};", layout(varying));
+        _ = writeln!(declarations, "{} {qualifier} out {ty} o{index}{size};", layout(varying));
         _ = writeln!(body, "o{index}{element} = {ty}(v * {}.0 + v.yzwx);", index + 2);
     }
     if stage == ShaderStage::TessCtrl {
         body += "gl_TessLevelOuter = float[](v.x, v.y, v.z, v.w);\n";
         body += "gl_TessLevelInner = float[](v.x, v.y);\n";
     }
-    let sized = "#extension GL_EXT_shader_explicit_arithmetic_types : enable";
-    format!("#version 450\n{sized}\n{head}void main() {{\n{body}{result} = v;\n}}\n")
+    let extension = "#extension GL_EXT_shader_explicit_arithmetic_types : enable";
+    format!("#version 450\n{extension}\n{declarations}void main() {{\n{body}{result} = v;\n}}\n")
 }
 
 fn layout(varying: &Varying) -> String {
