@@ -4,15 +4,15 @@ mod common;
 
 use common::{Case, cases, check_all, generate, shader};
 use nirscope_core::bisect::{Finding, Settings, judge_pair, minimize, reduce};
-use nirscope_core::export::{self, Refusal, Test};
+use nirscope_core::export::{self, CppTest, Refusal};
 use nirscope_core::interp::Inputs;
 use nirscope_core::ir::{Target, validate};
 use nirscope_core::print::text;
 use std::ops::ControlFlow;
 
-fn described(result: Result<Test, Refusal>) -> String {
+fn described(result: Result<CppTest, Refusal>) -> String {
     match result {
-        Ok(Test { text, unchecked: Some(cause), .. }) => format!("{text}unchecked: {cause}"),
+        Ok(CppTest { text, unchecked: Some(cause), .. }) => format!("{text}unchecked: {cause}"),
         Ok(test) => test.text,
         Err(refusal) => format!("refused: {refusal}"),
     }

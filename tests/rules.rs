@@ -3,7 +3,7 @@
 mod common;
 
 use common::recordings;
-use nirscope_core::rules::Book;
+use nirscope_core::rules::RuleBook;
 use nirscope_core::stepper::{StepId, Timeline};
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ fn listed_rules(result: &str) -> Vec<String> {
         )
     };
     let log = format!("nir_first\n{}nir_opt_algebraic\n{}", snapshot("fabs %1"), snapshot(result));
-    let book = Book::parse("nir_opt_algebraic\trules.py:1\t[fabs [fneg x]]\t[fabs x]");
+    let book = RuleBook::parse("nir_opt_algebraic\trules.py:1\t[fabs [fneg x]]\t[fabs x]");
     let timeline = Timeline::new(recordings(log).remove(0)).with_rules(Some(Arc::new(book)));
     let comparison = timeline.compare(StepId::recorded(1).into());
     comparison.rules.into_iter().map(|rule| rule.search).collect()

@@ -1,7 +1,7 @@
 //! Takes off what a logger, a terminal or a mail client puts around each line.
 
 use crate::declaration::STAGE_MARK;
-use crate::quote::{self, Kind};
+use crate::quote::{self, LineKind};
 use memchr::memmem::find;
 use std::borrow::Cow;
 
@@ -33,7 +33,7 @@ impl Prefix {
 
     /// Learns the prefix from the first line of an excerpt. The marks of quoting need none.
     pub fn of_excerpt(line: &str) -> Option<Self> {
-        if quote::kind(quote::unquoted(line)) == Some(Kind::Code) {
+        if quote::kind(quote::unquoted(line)) == Some(LineKind::Code) {
             return Some(Self::default());
         }
         Some(Self::before(line.as_bytes(), quote::instruction_in(line)?))

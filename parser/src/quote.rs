@@ -10,7 +10,7 @@ const MAX_SEARCHED: usize = 2000;
 
 /// The role of a line that can be part of an excerpt.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum LineKind {
     /// An instruction or a label, which is an excerpt even on its own.
     Code,
     /// A brace, a comment, an ellipsis or shorthand, which counts only beside code.
@@ -69,12 +69,12 @@ pub fn has_ellipsis(line: &str) -> bool {
 }
 
 /// Returns `None` for a line that cannot be part of an excerpt.
-pub fn kind(line: &str) -> Option<Kind> {
+pub fn kind(line: &str) -> Option<LineKind> {
     let plain = without_divergence(line);
     if is_code(line) || is_instruction(line) {
-        Some(Kind::Code)
+        Some(LineKind::Code)
     } else if is_ellipsis(line) || is_structure(plain) || is_note(line) || is_shorthand(plain) {
-        Some(Kind::Filler)
+        Some(LineKind::Filler)
     } else {
         None
     }

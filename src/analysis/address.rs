@@ -38,14 +38,14 @@ pub(crate) enum Direction {
 /// What memory an intrinsic accesses, and the positions of its resource and its offset among its
 /// sources.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Layout {
+pub(crate) struct AccessLayout {
     pub memory: Memory,
     pub direction: Direction,
     pub resource: Option<usize>,
     pub offset: Option<usize>,
 }
 
-impl Layout {
+impl AccessLayout {
     pub fn of(op: IntrinsicOp) -> Option<Self> {
         use Direction::*;
         use IntrinsicOp::*;
@@ -91,7 +91,7 @@ pub(crate) struct Base {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Address {
-    pub layout: Layout,
+    pub layout: AccessLayout,
     /// `None` if the access has a form that is not decomposed.
     pub base: Option<Base>,
     pub offset: i64,
@@ -106,7 +106,7 @@ impl Address {
     pub fn of(shader: &Shader, function: &Function, id: InstrId) -> Option<Self> {
         let instr = &function[id];
         let intrinsic = instr.intrinsic()?;
-        let layout = Layout::of(intrinsic.op)?;
+        let layout = AccessLayout::of(intrinsic.op)?;
         let source = |index: Option<usize>| instr.operands().nth(index?);
         let shift = intrinsic.number(Key::OffsetShift).unwrap_or(0).clamp(0, 8);
         let unit = if layout.memory == Memory::Uniform { 4 } else { 1 << shift };

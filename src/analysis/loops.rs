@@ -31,7 +31,7 @@ pub(crate) enum Irregularity {
 pub(crate) struct Exit {
     pub head: InstrId,
     pub leaves_by: Branch,
-    pub count: Result<Count, Hidden>,
+    pub count: Result<TripCount, UnknownTripCount>,
 }
 
 impl Exit {
@@ -40,13 +40,16 @@ impl Exit {
     }
 
     pub fn has_induction(&self) -> bool {
-        !matches!(self.count, Err(Hidden::Condition(_) | Hidden::NoInduction(..)))
+        !matches!(
+            self.count,
+            Err(UnknownTripCount::Condition(_) | UnknownTripCount::NoInduction(..))
+        )
     }
 }
 
 /// An exit's trip count: after how many iterations it is taken.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Count {
+pub(crate) struct TripCount {
     pub rounds: u64,
     pub bound: Bound,
     pub variable: Induction,
@@ -65,7 +68,7 @@ pub(crate) enum Bound {
 
 /// Why an exit's trip count is unknown.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Hidden {
+pub(crate) enum UnknownTripCount {
     /// The condition is no comparison.
     Condition(InstrId),
     /// Neither side of this comparison is an induction variable. If a side is a phi at the top of
@@ -110,7 +113,7 @@ impl Loop {
 
     /// The exit with the lowest trip count that is not a guess. An exit whose count is unknown may
     /// still be taken before it.
-    pub fn limiting(&self) -> Option<(&Exit, Count)> {
+    pub fn limiting_exit(&self) -> Option<(&Exit, TripCount)> {
         let counted = self.exits.iter().filter_map(|exit| Some((exit, exit.count.ok()?)));
         let known = counted.filter(|(_, count)| !matches!(count.bound, Bound::Guessed(_)));
         known.min_by_key(|(_, count)| count.rounds)
@@ -159,7 +162,7 @@ impl Loop {
         extent: Extent,
         condition: InstrId,
         leaves_on: bool,
-    ) -> Result<Count, Hidden> {
+    ) -> Result<TripCount, UnknownTripCount> {
         let (test, mut bound) =
             self.find_exit_test(function, extent, Component::first(condition), leaves_on)?;
         let ExitTest { comparison, variable, tested, limit_operand, .. } = test;
@@ -173,21 +176,21 @@ impl Loop {
             bound = Bound::Guessed(access.instr);
             access.length.into()
         } else {
-            return Err(Hidden::Limit(variable, limit.value));
+            return Err(UnknownTripCount::Limit(variable, limit.value));
         };
         let step = variable.step(function, tested.lane);
         let size = function[variable.phi].shape().bits;
         let mut counter = Counter {
             size,
             start: 0,
-            update: function[variable.update].alu().ok_or(Hidden::Step(variable))?,
+            update: function[variable.update].alu().ok_or(UnknownTripCount::Step(variable))?,
             step: ConstantOperand {
-                bits: step.constant(function).ok_or(Hidden::Step(variable))?,
+                bits: step.constant(function).ok_or(UnknownTripCount::Step(variable))?,
                 size: function[step.value].shape().bits,
                 position: variable.step_operand,
             },
             tests_next: tested.value == variable.update,
-            comparison: comparison.op(function).ok_or(Hidden::Condition(condition))?,
+            comparison: comparison.op(function).ok_or(UnknownTripCount::Condition(condition))?,
             limit: ConstantOperand { bits: limit_bits, size, position: limit_operand },
             leaves_on: test.leaves_on,
         };
@@ -198,10 +201,10 @@ impl Loop {
             None if counter.rises_without_wrapping() && bound == Bound::Exact => {
                 bound = Bound::AtMost;
             }
-            None => return Err(Hidden::Start(variable)),
+            None => return Err(UnknownTripCount::Start(variable)),
         }
-        let rounds = counter.trip_count().ok_or(Hidden::Arithmetic(variable))?;
-        Ok(Count { rounds, bound, variable, limit })
+        let rounds = counter.trip_count().ok_or(UnknownTripCount::Arithmetic(variable))?;
+        Ok(TripCount { rounds, bound, variable, limit })
     }
 
     /// Looks through a negation, and through an `or` of reasons to leave, for a comparison.
@@ -211,7 +214,7 @@ impl Loop {
         extent: Extent,
         mut condition: Component,
         mut leaves_on: bool,
-    ) -> Result<(ExitTest, Bound), Hidden> {
+    ) -> Result<(ExitTest, Bound), UnknownTripCount> {
         if condition.op(function) == Some(AluOp::Inot) {
             condition = condition.operand(function, 0);
             leaves_on = !leaves_on;
@@ -243,9 +246,9 @@ impl Loop {
         extent: Extent,
         comparison: Component,
         leaves_on: bool,
-    ) -> Result<ExitTest, Hidden> {
+    ) -> Result<ExitTest, UnknownTripCount> {
         if !comparison.op(function).is_some_and(AluOp::is_comparison) {
-            return Err(Hidden::Condition(comparison.value));
+            return Err(UnknownTripCount::Condition(comparison.value));
         }
         let sides = comparison.operands(function);
         for (index, tested) in sides.into_iter().enumerate() {
@@ -270,9 +273,9 @@ impl Loop {
         if let Some(phi) = function.phis_in(header).find(is_compared)
             && let Err(reason) = Induction::of(function, extent, phi)
         {
-            return Err(Hidden::NoInduction(comparison.value, Some((phi, reason))));
+            return Err(UnknownTripCount::NoInduction(comparison.value, Some((phi, reason))));
         }
-        Err(Hidden::NoInduction(comparison.value, None))
+        Err(UnknownTripCount::NoInduction(comparison.value, None))
     }
 
     /// The load, store or copy of the shortest array that an induction variable indexes.

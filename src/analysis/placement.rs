@@ -48,7 +48,7 @@ impl Placement {
 
     /// The nearest block that dominates all reachable uses of a value. A phi reads its source at
     /// the end of the predecessor.
-    pub fn meeting_point(
+    pub fn common_use_dominator(
         &self,
         function: &Function,
         value: InstrId,
@@ -72,13 +72,13 @@ impl Placement {
 
     /// The outermost loop that an instruction enters by moving between two blocks, with its
     /// preheader.
-    pub fn entered(&self, from: BlockId, to: BlockId) -> Option<(InstrId, BlockId)> {
+    pub fn loop_entered(&self, from: BlockId, to: BlockId) -> Option<(InstrId, BlockId)> {
         let head = self.loops_around(to).take_while(|&head| !self.is_inside(from, head)).last()?;
         Some((head, *self.preheaders.get(&head)?))
     }
 
     /// The innermost loop that an instruction leaves by moving between two blocks.
-    pub fn left(&self, from: BlockId, to: BlockId) -> Option<InstrId> {
+    pub fn loop_left(&self, from: BlockId, to: BlockId) -> Option<InstrId> {
         self.loops[from].filter(|&head| !self.is_inside(to, head))
     }
 }

@@ -2,7 +2,8 @@
 
 use super::Symptom;
 use crate::interp::{
-    Area, Component, End, Harness, Marks, Object, ObjectId, Outcome, PlaceId, Scalar, Sink, Trial,
+    Area, Component, End, Harness, Marks, Object, ObjectId, Outcome, PlaceId, Scalar, Sink,
+    TrialInputs,
 };
 use crate::ir::{Base, Stage, to_float};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -24,7 +25,7 @@ pub(super) enum Agreement {
 /// One input on which the results differ.
 #[derive(Clone)]
 pub(super) struct Difference {
-    pub trial: Trial,
+    pub trial: TrialInputs,
     /// The wrong output's values, or `None` if the later run did not end.
     pub values: Option<OutputValues>,
 }
@@ -140,7 +141,7 @@ impl OutputStats {
 
     /// Notes which outputs a batch writes. Call this before comparing any of its trials.
     pub fn note_writes(&mut self, harness: &Harness, before: &[Outcome], after: &[Outcome]) {
-        for outcome in before.iter().filter(|outcome| outcome.is_binding()) {
+        for outcome in before.iter().filter(|outcome| outcome.is_conclusive()) {
             for sink in outcome.outputs.keys() {
                 self.record(harness, sink.place).is_written_before = true;
             }
@@ -171,7 +172,7 @@ impl OutputStats {
     pub fn compare(
         &mut self,
         harness: &Harness,
-        trial: &Trial,
+        trial: &TrialInputs,
         before: &Outcome,
         after: &Outcome,
     ) -> (Agreement, Option<OutputValues>) {
@@ -180,7 +181,11 @@ impl OutputStats {
             Agreement::Differs | Agreement::Doubtful if before.is_unpaired || after.is_unpaired => {
                 Agreement::Unpaired
             }
-            Agreement::Differs if before.is_shaky || after.is_shaky => Agreement::Doubtful,
+            Agreement::Differs
+                if before.has_unstable_control_flow || after.has_unstable_control_flow =>
+            {
+                Agreement::Doubtful
+            }
             other => other,
         };
         if after.end != End::Finished {
@@ -296,7 +301,7 @@ impl OutputStats {
 impl OutputValues {
     /// Fills in the values that were not written. Memory that is not written keeps its contents,
     /// and an event that is not noted did not happen.
-    pub fn completed(self, harness: &Harness, trial: &Trial) -> Self {
+    pub fn completed(self, harness: &Harness, trial: &TrialInputs) -> Self {
         let untouched = || match harness.world.places[self.sink.place].area {
             Area::Memory => Some(harness.input(self.sink.place, trial)),
             Area::Event if harness.world.is_event_flag(self.sink.place) => Some(Scalar::ZERO),

@@ -6,7 +6,7 @@ use crate::interp::Site;
 use crate::ir::SourceLine;
 use crate::passes::replay_with;
 use crate::print::Side;
-use crate::rules::{Book, Rewrite, is_algebraic, observe};
+use crate::rules::{Rewrite, RuleBook, is_algebraic, rewrites_in_diff};
 
 #[doc(hidden)]
 impl Finding {
@@ -21,14 +21,14 @@ impl Finding {
 
     /// The algebraic rule that made the first wrong value. It comes from `book` if those rules
     /// reproduce the step, and is otherwise read off the two snapshots.
-    pub fn rule(&self, pass: &str, book: Option<&Book>) -> Option<String> {
+    pub fn rule(&self, pass: &str, book: Option<&RuleBook>) -> Option<String> {
         if !is_algebraic(pass) {
             return None;
         }
         let diff = self.diff();
         let rewrites = match replay_with(book, pass, &self.before, Some(&self.after)) {
             Some(replay) if replay.agrees => replay.run.rewrites_by_rule,
-            _ => observe(&diff),
+            _ => rewrites_in_diff(&diff),
         };
         let blamed = blamed_sites(self, &diff);
         let is_blamed = |rewrite: &&Rewrite| {

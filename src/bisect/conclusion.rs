@@ -4,7 +4,7 @@
 use super::agreement::{Agreement, Difference, OutputId, OutputRecord, OutputStats, OutputValues};
 use super::search::{SearchEnd, search};
 use super::{Assumption, Cause, Evidence, Judgement};
-use crate::interp::{Area, Event, Harness, Inputs, Object, Program, Scope, Setup, Trial};
+use crate::interp::{Area, Event, Harness, Inputs, Object, Program, Scope, Setup, TrialInputs};
 use crate::ir::{Slot, Stage};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -203,7 +203,7 @@ fn is_colour(harness: &Harness, output: OutputId) -> bool {
 }
 
 /// Whether an output has to stay, because no linker and no driver would drop it.
-pub(super) fn is_required(harness: &Harness, values: OutputValues, trial: &Trial) -> bool {
+pub(super) fn is_required(harness: &Harness, values: OutputValues, trial: &TrialInputs) -> bool {
     let place = values.sink.place;
     let info = harness.world.info(place);
     match info.area {

@@ -3,7 +3,7 @@
 use super::agreement::{Agreement, Difference, OutputId, OutputStats, OutputValues};
 use super::conclusion::is_required;
 use super::search::free_inputs;
-use crate::interp::{Harness, Inputs, Outcome, Scalar, Sink, Trace, Trial};
+use crate::interp::{Harness, Inputs, Outcome, Scalar, Sink, Trace, TrialInputs};
 use crate::ir::{Base, from_float, mask, sign_extend};
 
 /// An input on which the results differ beyond doubt, with the two runs on it.
@@ -17,7 +17,7 @@ impl Counterexample {
     /// snapshot reaches.
     pub fn warm_up_and_check(
         harness: &mut Harness,
-        trial: Trial,
+        trial: TrialInputs,
         limit: u32,
         traces: &mut [Trace; 2],
     ) -> Option<Self> {
@@ -36,7 +36,7 @@ impl Counterexample {
     /// An output that only one snapshot writes here counts only if it is `wanted`.
     pub fn check(
         harness: &mut Harness,
-        trial: Trial,
+        trial: TrialInputs,
         limit: u32,
         traces: Option<&mut [Trace; 2]>,
         wanted: Option<OutputId>,
@@ -47,7 +47,7 @@ impl Counterexample {
         };
         let trials = std::slice::from_ref(&trial);
         let before = harness.run_before(trials, limit, trace_before);
-        if !before[0].is_binding() {
+        if !before[0].is_conclusive() {
             return None;
         }
         let after = harness.run_after(trials, &before, trace_after);
@@ -112,7 +112,7 @@ impl Counterexample {
 /// The first required output that the earlier run writes, and of which the later writes no part.
 fn first_lost_output(
     harness: &Harness,
-    trial: &Trial,
+    trial: &TrialInputs,
     before: &Outcome,
     after: &Outcome,
 ) -> Option<OutputId> {

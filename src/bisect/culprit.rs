@@ -9,7 +9,9 @@ use super::agreement::Agreement;
 use super::counterexample::Counterexample;
 use super::trace_pair::{PathSplit, TracePair};
 use crate::diff::Diff;
-use crate::interp::{Component, Harness, MAX_STEPS, Origin, Scalar, Site, Step, Trace};
+use crate::interp::{
+    Component, Harness, MAX_STEPS, Scalar, Site, Trace, TraceStep, TracedComponent,
+};
 use crate::ir::{InstrId, Op};
 use crate::print::Side::{After, Before};
 use crate::print::{Line, Sentence, Side, counted};
@@ -71,7 +73,7 @@ pub(super) fn find(
         (None, Some(split)) => split.since[0],
         (None, None) => usize::MAX,
     };
-    let matching_step = |origin @ (step, _): Origin| {
+    let matching_step = |origin @ (step, _): TracedComponent| {
         if step < horizon { traces.matching_step(origin) } else { None }
     };
     let agrees = |origin| matches!(matching_step(origin), Some((_, Agreement::Agrees)));
@@ -131,7 +133,7 @@ impl TracePair<'_> {
 
     /// Explains why a result of the earlier run differs from that of the later run's step
     /// `new_index`.
-    fn blame_value(&self, (index, lane): Origin, new_index: usize) -> Option<Culprit> {
+    fn blame_value(&self, (index, lane): TracedComponent, new_index: usize) -> Option<Culprit> {
         let old = self.step(Before, index)?;
         let new = self.step(After, new_index)?;
         let is_kept = self.counterpart(Before, old.site).is_some();
@@ -165,7 +167,7 @@ impl TracePair<'_> {
     /// Explains a chain of instructions that has become a wrong constant. Folding leaves the
     /// constants of the earlier links behind, unused, so the first link whose value is not among
     /// them went wrong.
-    fn blame_folding(&self, (index, lane): Origin, constant: Site) -> Option<Culprit> {
+    fn blame_folding(&self, (index, lane): TracedComponent, constant: Site) -> Option<Culprit> {
         let is_new_constant = |&site: &Site| {
             self.instr(After, site).constant().is_some() && self.counterpart(After, site).is_none()
         };
@@ -181,7 +183,7 @@ impl TracePair<'_> {
             .flat_map(|&site| self.instr(After, site).constant())
             .flatten()
             .collect();
-        let is_kept = |step: &Step| self.counterpart(Before, step.site).is_some();
+        let is_kept = |step: &TraceStep| self.counterpart(Before, step.site).is_some();
         let chain = self.slice(Before, [(index, lane)], |(index, _)| {
             self.step(Before, index).is_none_or(is_kept)
         });
@@ -205,7 +207,7 @@ impl TracePair<'_> {
 
     /// Explains an unchanged instruction that gives another result, such as a load that reads from
     /// another store.
-    fn blame_unchanged(&self, load: &Step, lane: usize, fact: String) -> Option<Culprit> {
+    fn blame_unchanged(&self, load: &TraceStep, lane: usize, fact: String) -> Option<Culprit> {
         let old_load = self.counterpart(After, load.site);
         if let Some((index, _)) = load.results[lane].writer()
             && let Some(store) = self.step(After, index)

@@ -2,7 +2,7 @@
 //! branches and loops around them, and the other accesses to the memory that they use.
 
 use super::Finding;
-use crate::analysis::address::{Layout, Memory};
+use crate::analysis::address::{AccessLayout, Memory};
 use crate::diff::Diff;
 use crate::interp::Site;
 use crate::ir::{Cfg, Function, InstrId, IntrinsicOp, Mode, Node, Op, VarId};
@@ -61,7 +61,7 @@ fn storage(function: &Function, id: InstrId) -> Vec<Storage> {
         _ => None,
     };
     let mut storage = Vec::from_iter(function[id].operands().filter_map(of_operand));
-    storage.extend(Layout::of(op).map(|layout| Storage::Lowered(layout.memory)));
+    storage.extend(AccessLayout::of(op).map(|layout| Storage::Lowered(layout.memory)));
     storage
 }
 

@@ -49,7 +49,7 @@ pub(super) fn compare(
 }
 
 /// Copies of two excerpts, with the same ids, whose inputs and results are named alike.
-pub(crate) fn aligned(pair: [&Arc<Shader>; 2]) -> Option<[Arc<Shader>; 2]> {
+pub(crate) fn align_excerpts(pair: [&Arc<Shader>; 2]) -> Option<[Arc<Shader>; 2]> {
     let mut alignment = Alignment::of(pair)?;
     alignment.keep_results(&alignment.results_by_order());
     Some(alignment.shaders.map(Arc::new))

@@ -25,14 +25,14 @@ mod witness;
 #[expect(deprecated)]
 pub use crate::compat::{BY_DESIGN, check_pair, check_run, check_step};
 pub use culprit::Culprit;
-pub(crate) use excerpts::aligned;
+pub(crate) use excerpts::align_excerpts;
 pub use judge::{judge_pair, judge_run, judge_step, judge_valid_pair};
 pub use judgement::{Assumption, Cause, Judgement};
 pub use minimize::minimize;
 pub use reduce::{Reduced, reduce};
 pub use schedule::schedule;
-pub use tasks::{Judged, Task, judge_all};
-pub use unlogged_pass::Unlogged;
+pub use tasks::{JudgeTask, Judged, judge_all};
+pub use unlogged_pass::UnloggedPass;
 pub(crate) use witness::Witness;
 
 use crate::diff::Diff;

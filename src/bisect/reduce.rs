@@ -9,7 +9,7 @@ use super::dependence::fault_dependences;
 use super::shrink::{Shrink, is_computed, is_present, is_valid};
 use super::{Finding, Symptom, Witness};
 use crate::diff::Diff;
-use crate::interp::{Inputs, MAX_STEPS, Marks, Scalar, Site, Step, Trace};
+use crate::interp::{Inputs, MAX_STEPS, Marks, Scalar, Site, Trace, TraceStep};
 use crate::ir::{Branch, Instr, Op, Shader, Src, Swizzle};
 use crate::print::Side::{self, After, Before};
 use rustc_hash::FxHashSet;
@@ -119,7 +119,7 @@ impl Candidate {
         self.traces[side as usize].by_site.get(&site).map_or(&[], Vec::as_slice)
     }
 
-    fn first_step(&self, side: Side, site: Site) -> Option<&Step> {
+    fn first_step(&self, side: Side, site: Site) -> Option<&TraceStep> {
         Some(&self.traces[side as usize].steps[*self.runs(side, site).first()?])
     }
 

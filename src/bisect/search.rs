@@ -5,7 +5,7 @@
 
 use super::Cause;
 use super::agreement::{Agreement, Difference, OutputStats};
-use crate::interp::{End, Harness, Hint, MAX_STEPS, Outcome, PlaceId, Trial};
+use crate::interp::{End, Harness, Hint, MAX_STEPS, Outcome, PlaceId, TrialInputs};
 use crate::ir::{Base, from_float, mask, to_float};
 use fastrand::Rng;
 
@@ -47,7 +47,7 @@ pub(super) enum SearchEnd {
 
 /// An input that has been run, and what the run suggests for mutating it.
 struct CorpusEntry {
-    trial: Trial,
+    trial: TrialInputs,
     /// The inputs that the run read and that the search may change.
     free_inputs: Vec<PlaceId>,
     hints: Vec<Hint>,
@@ -162,7 +162,7 @@ impl Search<'_> {
     ///
     /// A batch that shows a mismatch is run again if it has taught the harness more about how the
     /// snapshots correspond: it was the later snapshot's first run, or it gives new cut points.
-    fn run_batch(&mut self, trials: &[Trial]) -> Result<[Vec<Outcome>; 2], SearchEnd> {
+    fn run_batch(&mut self, trials: &[TrialInputs]) -> Result<[Vec<Outcome>; 2], SearchEnd> {
         loop {
             let was_warm = self.harness.is_warm();
             let before = self.harness.run_before(trials, self.step_limit, None);
@@ -206,7 +206,7 @@ impl Search<'_> {
     /// Counts a trial, and returns its difference if that is beyond doubt.
     fn compare_trial(
         &mut self,
-        trial: &Trial,
+        trial: &TrialInputs,
         before: &Outcome,
         after: &Outcome,
     ) -> Option<Difference> {
@@ -264,7 +264,7 @@ impl Search<'_> {
     /// Keeps the trials that are worth mutating, and returns whether any reached new coverage.
     fn extend_corpus(
         &mut self,
-        trials: Vec<Trial>,
+        trials: Vec<TrialInputs>,
         before: Vec<Outcome>,
         after: Vec<Outcome>,
     ) -> bool {
@@ -293,12 +293,12 @@ impl Search<'_> {
         self.corpus.len() > old_size
     }
 
-    fn next_trial(&mut self, seed: u64) -> Trial {
+    fn next_trial(&mut self, seed: u64) -> TrialInputs {
         if let Some(trial) = self.satisfy_equalities() {
             return trial;
         }
         let Self { harness, rng, corpus, .. } = self;
-        let fresh = Trial { seed, ..Trial::default() };
+        let fresh = TrialInputs { seed, ..TrialInputs::default() };
         // Prefer recent inputs: they reached deeper branches. Position 0 stands for a fresh input.
         let position = rng.usize(..=corpus.len()).max(rng.usize(..=corpus.len()));
         if position == 0 {
@@ -315,7 +315,7 @@ impl Search<'_> {
     /// Sometimes returns an input of the last batch, changed so that its tests for equality hold. A
     /// test shader compares its result with an expected one, and hides a wrong result unless they
     /// match.
-    fn satisfy_equalities(&mut self) -> Option<Trial> {
+    fn satisfy_equalities(&mut self) -> Option<TrialInputs> {
         let CorpusEntry { mut trial, mut hints, .. } = self.with_equalities.pop()?;
         if self.rng.u8(..3) != 0 {
             return None;
@@ -333,7 +333,7 @@ impl Search<'_> {
 
 impl CorpusEntry {
     /// A copy of the input that may follow one hint, and takes some values from the input `fresh`.
-    fn mutated(&self, harness: &Harness, rng: &mut Rng, fresh: &Trial) -> Trial {
+    fn mutated(&self, harness: &Harness, rng: &mut Rng, fresh: &TrialInputs) -> TrialInputs {
         let mut trial = self.trial.clone();
         let one_sided = Vec::from_iter(self.hints.iter().filter(|hint| hint.is_one_sided));
         let hint = if rng.bool() && !one_sided.is_empty() {

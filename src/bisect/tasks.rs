@@ -2,7 +2,7 @@
 
 use super::schedule::schedule;
 use super::two_logs::judge_two_logs;
-use super::{Judgement, Settings, Unlogged, judge_run, judge_step, judge_valid_pair};
+use super::{Judgement, Settings, UnloggedPass, judge_run, judge_step, judge_valid_pair};
 use crate::ir::Shader;
 use crate::log::Recording;
 use crate::passes::Run;
@@ -12,14 +12,14 @@ use std::sync::Arc;
 /// One step to judge.
 #[doc(hidden)]
 #[derive(Clone, Copy)]
-pub enum Task<'a> {
+pub enum JudgeTask<'a> {
     /// A recorded step, by its number.
     Logged(&'a Recording, usize),
     Run(&'a Run),
     /// A shader before and after an edit. Both have to be valid.
     Edit(&'a Arc<Shader>, &'a Arc<Shader>),
     /// One step from each of two recordings, which no pass connects.
-    Apart([(&'a Recording, usize); 2]),
+    TwoLogs([(&'a Recording, usize); 2]),
     /// A step that has nothing to compare, with the reason.
     Broken(&'static str),
 }
@@ -29,14 +29,14 @@ pub enum Task<'a> {
 #[derive(Debug)]
 pub struct Judged {
     pub judgement: Judgement,
-    pub unlogged: Option<Unlogged>,
+    pub unlogged: Option<UnloggedPass>,
 }
 
 /// Judges the tasks on all cores, and delivers each with its position, in order, until `deliver`
 /// breaks or `is_cancelled` holds. A shader's first snapshot has no verdict.
 #[doc(hidden)]
 pub fn judge_all(
-    tasks: &[Task],
+    tasks: &[JudgeTask],
     settings: &Settings,
     is_cancelled: impl Fn() -> bool + Sync,
     mut deliver: impl FnMut(usize, Option<Judged>) -> ControlFlow<()>,
@@ -46,17 +46,17 @@ pub fn judge_all(
     schedule(&positions, judge, is_cancelled, |&position, judged| deliver(position, judged));
 }
 
-impl Task<'_> {
+impl JudgeTask<'_> {
     fn judge(self, settings: &Settings) -> Option<Judged> {
         let judgement = match self {
             Self::Logged(recording, step) => {
                 let judgement = judge_step(recording, step, settings)?;
-                let unlogged = Unlogged::behind(recording, step, &judgement);
+                let unlogged = UnloggedPass::behind(recording, step, &judgement);
                 return Some(Judged { judgement, unlogged });
             }
             Self::Run(run) => judge_run(run, settings),
             Self::Edit(before, after) => judge_valid_pair(before, after, settings),
-            Self::Apart(sides) => judge_two_logs(sides, settings),
+            Self::TwoLogs(sides) => judge_two_logs(sides, settings),
             Self::Broken(reason) => Judgement::broken(reason),
         };
         Some(Judged { judgement, unlogged: None })

@@ -2,7 +2,7 @@
 
 use super::agreement::{Agreement, agreement};
 use crate::diff::Diff;
-use crate::interp::{Marks, Origin, Site, Step, Trace};
+use crate::interp::{Marks, Site, Trace, TraceStep, TracedComponent};
 use crate::ir::{AluOp, Base, Instr};
 use crate::print::Side::{self, After, Before};
 use std::collections::BTreeSet;
@@ -34,7 +34,7 @@ struct PathEvent {
 }
 
 impl TracePair<'_> {
-    pub fn step(&self, side: Side, index: usize) -> Option<&Step> {
+    pub fn step(&self, side: Side, index: usize) -> Option<&TraceStep> {
         self.traces[side as usize].steps.get(index)
     }
 
@@ -58,7 +58,7 @@ impl TracePair<'_> {
 
     /// The later run's step that stands for a step of the earlier run, and whether the two agree in
     /// one component. Returns `None` if there is no such step, or no plain value to compare.
-    pub fn matching_step(&self, (index, lane): Origin) -> Option<(usize, Agreement)> {
+    pub fn matching_step(&self, (index, lane): TracedComponent) -> Option<(usize, Agreement)> {
         let old = self.step(Before, index)?;
         let counterpart = self.counterpart(Before, old.site);
         let new_site = match counterpart {
@@ -90,9 +90,9 @@ impl TracePair<'_> {
     pub fn slice(
         &self,
         side: Side,
-        roots: impl IntoIterator<Item = Origin>,
-        is_end: impl Fn(Origin) -> bool,
-    ) -> BTreeSet<Origin> {
+        roots: impl IntoIterator<Item = TracedComponent>,
+        is_end: impl Fn(TracedComponent) -> bool,
+    ) -> BTreeSet<TracedComponent> {
         let mut slice = BTreeSet::new();
         let mut pending = Vec::from_iter(roots);
         while let Some(origin @ (index, lane)) = pending.pop() {

@@ -44,14 +44,14 @@ const ADD_NO_ARITHMETIC: [&str; 4] = [
 #[doc(hidden)]
 #[derive(Clone, PartialEq, Eq, Debug)]
 #[non_exhaustive]
-pub struct Unlogged {
+pub struct UnloggedPass {
     /// The pass that the log names.
     pub pass: &'static str,
     /// The opcodes that this pass never adds, each with how many the snapshot has gained.
     pub added: BTreeMap<&'static str, usize>,
 }
 
-impl Unlogged {
+impl UnloggedPass {
     /// Looks for an unlogged pass behind a recorded step that is a finding or a suspect.
     pub fn behind(recording: &Recording, step: usize, judgement: &Judgement) -> Option<Self> {
         if !judgement.has_difference() {
@@ -105,7 +105,7 @@ fn count_opcodes(shader: &Shader, filter: InstrFilter) -> BTreeMap<&'static str,
     counts
 }
 
-impl fmt::Display for Unlogged {
+impl fmt::Display for UnloggedPass {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let total = counted(self.added.values().sum(), "instruction");
         let opcodes = listed(self.added.keys().map(|&opcode| opcode.into()));

@@ -2,7 +2,7 @@
 
 use super::counterexample::Counterexample;
 use super::{Finding, Symptom};
-use crate::interp::{Harness, Inputs, MAX_STEPS, Scalar, Setup, Trace, Trial, decode};
+use crate::interp::{Harness, Inputs, MAX_STEPS, Scalar, Setup, Trace, TrialInputs, decode};
 use crate::ir::{Shader, Stage};
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ impl Witness {
     ) -> Option<Self> {
         let setup = Setup { inputs_may_move: pair[0].stage != Stage::Vertex, ..Setup::default() };
         let mut harness = Harness::new(&[&pair.map(decode)], inputs, setup);
-        let trial = Trial { seed: inputs.seed, ..Trial::default() };
+        let trial = TrialInputs { seed: inputs.seed, ..TrialInputs::default() };
         let example = Counterexample::warm_up_and_check(&mut harness, trial, limit, &mut traces)?;
         let invocation = match (example.difference.values, traces[1].steps.last()) {
             (None, Some(still_running)) => still_running.invocation,

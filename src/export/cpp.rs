@@ -136,9 +136,14 @@ impl CppWriter {
     }
 }
 
+/// Whether a text can be nothing but one identifier, or the end of one.
+pub fn is_identifier(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
 /// Lets a word pass only if it can be nothing but the end of one identifier.
 pub(super) fn word(text: &str) -> Refused<&str> {
-    if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+    if !is_identifier(text) {
         return Err(format!("`{text}` is no name that Mesa prints here"));
     }
     Ok(text)

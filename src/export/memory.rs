@@ -4,7 +4,7 @@
 //! finds the inputs that it needs, and notices where that model does not fit the run.
 
 use super::cpp::Refused;
-use crate::interp::{Component, Marks, Origin, Scalar, Site, Step, Trace};
+use crate::interp::{Component, Marks, Scalar, Site, Trace, TraceStep, TracedComponent};
 use crate::ir::{
     ArrayIndex, Deref, Function, Id, Instr, InstrId, Intrinsic, IntrinsicOp, Key, Link, Mode, Op,
     Role, Shader, Shape, SlotKind, Stage, Table, Usage, VarId, mask,
@@ -24,7 +24,7 @@ pub(super) struct Memory {
     /// What every location holds at the end.
     pub contents: FxHashMap<String, Component>,
     /// Where each stored component went.
-    pub stores: FxHashMap<Origin, String>,
+    pub stores: FxHashMap<TracedComponent, String>,
 }
 
 #[derive(Clone)]
@@ -130,7 +130,7 @@ impl<'a> AccessTracer<'a> {
         }
     }
 
-    fn step(&mut self, index: usize, step: &Step) -> Refused<()> {
+    fn step(&mut self, index: usize, step: &TraceStep) -> Refused<()> {
         let site = step.site;
         let instr = self.instr(site);
         let value = match &instr.op {
@@ -190,7 +190,7 @@ impl<'a> AccessTracer<'a> {
     fn intrinsic(
         &mut self,
         index: usize,
-        step: &Step,
+        step: &TraceStep,
         intrinsic: &Intrinsic,
     ) -> Refused<Option<Value>> {
         use IntrinsicOp::*;
@@ -262,7 +262,7 @@ impl<'a> AccessTracer<'a> {
     }
 
     /// Takes a result that the evaluator does not compute as a new input.
-    fn fetch(&mut self, step: &Step, name: &str) -> Refused<()> {
+    fn fetch(&mut self, step: &TraceStep, name: &str) -> Refused<()> {
         let count = self.fetches.entry(name.into()).or_default();
         let result = indexed(name, *count);
         *count += 1;
@@ -276,7 +276,7 @@ impl<'a> AccessTracer<'a> {
         Ok(())
     }
 
-    fn copy(&mut self, index: usize, step: &Step) -> Refused<()> {
+    fn copy(&mut self, index: usize, step: &TraceStep) -> Refused<()> {
         let site = step.site;
         let (to, from) = (self.pointer(site, 0)?, self.pointer(site, 1)?);
         let target =
@@ -301,12 +301,12 @@ impl<'a> AccessTracer<'a> {
         Ok(())
     }
 
-    fn write(&mut self, origin: Origin, location: Location, value: Component) {
+    fn write(&mut self, origin: TracedComponent, location: Location, value: Component) {
         self.memory.contents.insert(location.name.clone(), value);
         self.memory.stores.insert(origin, location.name);
     }
 
-    fn load(&mut self, step: &Step, lane: usize, location: Location) -> Refused<()> {
+    fn load(&mut self, step: &TraceStep, lane: usize, location: Location) -> Refused<()> {
         match step.results.get(lane) {
             Some(&scalar) if !scalar.has(Marks::POINTER) => {
                 self.read(location, self.component(step.site, step.site.instr, lane, scalar))
@@ -413,7 +413,7 @@ impl<'a> AccessTracer<'a> {
 }
 
 /// A step's result, unless that is an address that only nirscope's interpreter understands.
-fn plain_result(step: &Step) -> Option<Value> {
+fn plain_result(step: &TraceStep) -> Option<Value> {
     if step.results.iter().any(|scalar| scalar.has(Marks::POINTER)) {
         return None;
     }

@@ -19,7 +19,7 @@ mod tex;
 mod types;
 mod variables;
 
-pub use cpp::BLANK;
+pub use cpp::{BLANK, is_identifier};
 pub use passes::likely_runs;
 
 use crate::bisect::{Finding, Symptom};
@@ -33,7 +33,7 @@ use std::sync::Arc;
 /// A C++ file with one test.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Test {
+pub struct CppTest {
     pub text: String,
     /// How many lines are marked for the reader to complete.
     pub blanks: usize,
@@ -51,7 +51,7 @@ pub struct Refusal {
 }
 
 /// A test that builds a shader, validates it, and then runs some C++ statements.
-pub fn snapshot(shader: &Shader, statements: Option<&str>) -> Result<Test, Refusal> {
+pub fn snapshot(shader: &Shader, statements: Option<&str>) -> Result<CppTest, Refusal> {
     let mut cpp = write_shader(shader)?;
     match statements {
         Some(statements) => cpp.lines(statements),
@@ -65,7 +65,7 @@ pub fn finding(
     finding: &Finding,
     pass: Option<&str>,
     statements: Option<&str>,
-) -> Result<Test, Refusal> {
+) -> Result<CppTest, Refusal> {
     let mut cpp = write_shader(&finding.before)?;
     let check = match finding.symptom {
         Symptom::Invalid(_) => None,
@@ -104,7 +104,7 @@ pub fn finding(
     }
     let stem = pass.filter(|pass| passes::is_function(pass));
     let fixture = format!("{}_regression_test", stem.unwrap_or("nir"));
-    Ok(Test { unchecked, ..finish(cpp, &finding.before, &fixture, "keeps_the_results")? })
+    Ok(CppTest { unchecked, ..finish(cpp, &finding.before, &fixture, "keeps_the_results")? })
 }
 
 /// Whether our own version of a pass, which has no settings to guess, leaves a shader alone.
@@ -124,9 +124,9 @@ fn write_shader(shader: &Shader) -> Result<CppWriter, Refusal> {
     Ok(cpp)
 }
 
-fn finish(cpp: CppWriter, shader: &Shader, fixture: &str, name: &str) -> Result<Test, Refusal> {
+fn finish(cpp: CppWriter, shader: &Shader, fixture: &str, name: &str) -> Result<CppTest, Refusal> {
     let blanks = cpp.blanks;
-    Ok(Test {
+    Ok(CppTest {
         text: cpp.into_file(fixture, &header::stage(shader)?, name),
         blanks,
         unchecked: None,

@@ -7,7 +7,7 @@
 use super::cpp::{BLANK, CppWriter, word};
 use crate::bisect::Finding;
 use crate::passes::replay_with;
-use crate::rules::Book;
+use crate::rules::RuleBook;
 
 /// A row of `passes.tsv`.
 struct Row {
@@ -42,7 +42,7 @@ fn rows(pass: &str) -> impl Iterator<Item = Row> {
 }
 
 /// C++ statements that may run a finding's pass as the driver did. Only running them can tell.
-pub fn likely_runs(finding: &Finding, pass: &str, book: Option<&Book>) -> Vec<String> {
+pub fn likely_runs(finding: &Finding, pass: &str, book: Option<&RuleBook>) -> Vec<String> {
     let run = |setup: Option<&str>, arguments: Option<&str>| {
         let mut lines = Vec::new();
         if setup.is_some() || arguments.is_some() {
@@ -64,7 +64,7 @@ pub fn likely_runs(finding: &Finding, pass: &str, book: Option<&Book>) -> Vec<St
 }
 
 /// The switches with which a tree's algebraic rules come nearest to the recorded step.
-fn inferred_options(finding: &Finding, pass: &str, book: Option<&Book>) -> Option<String> {
+fn inferred_options(finding: &Finding, pass: &str, book: Option<&RuleBook>) -> Option<String> {
     let replay = replay_with(book, pass, &finding.before, Some(&finding.after))?;
     let switches =
         replay.assumed.iter().filter_map(|fact| word(fact.strip_prefix("options->")?).ok());

@@ -34,9 +34,7 @@ pub use world::{Inputs, Number, Site};
 pub(crate) use compare::{Harness, has_same_data_flow};
 pub(crate) use decode::{Program, decode};
 pub(crate) use drivers::{Scope, designed_change};
-pub(crate) use setup::{Setup, TrialInputs as Trial, retargets_colours};
-pub(crate) use state::{
-    End, Hint, Outcome, Sink, Trace, TraceStep as Step, TracedComponent as Origin,
-};
+pub(crate) use setup::{Setup, TrialInputs, retargets_colours};
+pub(crate) use state::{End, Hint, Outcome, Sink, Trace, TraceStep, TracedComponent};
 pub(crate) use values::{Marks, Scalar};
 pub(crate) use world::{Area, Event, Object, ObjectId, PlaceId};

@@ -70,13 +70,13 @@ impl Dominance {
     }
 
     /// A block and its dominators, from the nearest up to the entry.
-    pub(crate) fn upwards(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+    pub(crate) fn dominators(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
         std::iter::successors(Some(block), |&block| self.parents[block])
     }
 
     /// The nearest block that dominates two reachable blocks.
     pub(crate) fn common_dominator(&self, a: BlockId, b: BlockId) -> BlockId {
-        self.upwards(a).find(|&above| self.dominates(above, b)).unwrap_or(a)
+        self.dominators(a).find(|&above| self.dominates(above, b)).unwrap_or(a)
     }
 
     /// Each block's dominance frontier: where paths from it first meet paths that go around it.
@@ -85,7 +85,7 @@ impl Dominance {
         let mut frontiers = self.spans.side(Blocks::new());
         for (join, predecessors) in cfg.predecessors.iter().filter(|(_, all)| all.len() > 1) {
             for &predecessor in predecessors.iter().filter(|&&block| self.is_reached(block)) {
-                for block in self.upwards(predecessor) {
+                for block in self.dominators(predecessor) {
                     if Some(block) == self.parents[join] || frontiers[block].last() == Some(&join) {
                         break;
                     }

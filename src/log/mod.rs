@@ -2,8 +2,8 @@
 
 mod circumstances;
 mod forks;
+mod grouping;
 mod index;
-mod kinship;
 mod neighbours;
 mod origins;
 mod pastes;
@@ -15,8 +15,8 @@ mod traces;
 
 #[doc(hidden)]
 pub use circumstances::{Circumstance, Circumstances};
+pub use grouping::ShaderGroup;
 pub use index::{Identity, Log, LoggedShader, Size, Step};
-pub use kinship::Kin;
 pub(crate) use neighbours::Neighbourhood;
 pub use origins::Origin;
 #[doc(hidden)]

@@ -3,7 +3,7 @@
 
 use super::{Invocation, Outcome, Pass, Reason, Recipe, Rewriter, Words};
 use crate::ir::InstrId;
-use crate::rules::engine::{Assumptions, Attempt, Automaton, Engine};
+use crate::rules::engine::{Assumptions, Automaton, Engine, RuleMatch};
 use crate::rules::matcher::Blocker;
 use crate::rules::{Rewrite, Rule, RuleSet};
 use rustc_hash::FxHashMap;
@@ -32,7 +32,7 @@ enum Why {
     Rewritten(usize),
     Matched(usize),
     Made(usize),
-    Blocked(Attempt, Arc<RuleSetup>),
+    Blocked(RuleMatch, Arc<RuleSetup>),
     NoRule,
 }
 
@@ -61,12 +61,12 @@ pub(super) fn apply(rw: &mut Rewriter, setup: &Arc<RuleSetup>) {
         rw.trace.rewrites_by_rule.push(rewrite);
     }
     // Prefer a miss whose blocker shows in the code, and then the rule with the largest pattern.
-    let nearness = |miss: &Attempt| {
+    let nearness = |miss: &RuleMatch| {
         let nodes = set.rules[miss.site.rule].search.nodes();
         let pattern_size = nodes.iter().filter(|node| node.variable().is_none()).count();
         (!is_assumed(&miss.found.blockers[0]), pattern_size)
     };
-    let mut nearest = FxHashMap::<InstrId, Attempt>::default();
+    let mut nearest = FxHashMap::<InstrId, RuleMatch>::default();
     for miss in engine.misses.into_iter().filter(|miss| miss.found.blockers.len() == 1) {
         let root = miss.found.instrs[0];
         if nearest.get(&root).is_none_or(|best| nearness(best) < nearness(&miss)) {

@@ -3,7 +3,7 @@
 
 use super::algebraic::{RuleSetup, apply};
 use super::{Invocation, OptionSpec, Pass, Recipe, Rewriter};
-use crate::rules::Book;
+use crate::rules::RuleBook;
 use crate::rules::engine::Assumptions;
 use std::sync::{Arc, LazyLock};
 
@@ -21,11 +21,12 @@ pub(super) const PASS: Pass = Pass {
     run,
 };
 
-static BOOK: LazyLock<Book> = LazyLock::new(|| Book::parse(include_str!("identities.tsv")));
+static BOOK: LazyLock<RuleBook> = LazyLock::new(|| RuleBook::parse(include_str!("identities.tsv")));
 
 fn run(rw: &mut Rewriter, options: &Invocation) -> Result<(), String> {
     let set = BOOK.pass(PASS.name).ok_or("has no rules")?.clone();
-    let assumed = Assumptions { preserves: !options.flag(&INEXACT), ..Assumptions::default() };
+    let assumed =
+        Assumptions { preserves_special_values: !options.flag(&INEXACT), ..Assumptions::default() };
     apply(rw, &Arc::new(RuleSetup { set, assumed }));
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::ir::{
     Cfg, Function, FunctionId, InstrId, Invalid, Shader, Table, Target, Users, validate,
 };
 use crate::print::{Line, Sentence, Side};
-use crate::rules::{Rewrite, Tally};
+use crate::rules::{Rewrite, RuleUsage};
 use rustc_hash::FxHashMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -148,9 +148,9 @@ impl Run {
 
     /// The algebraic rules that the run used.
     #[doc(hidden)]
-    pub fn tallies(&self) -> Vec<Tally> {
+    pub fn tallies(&self) -> Vec<RuleUsage> {
         let rewrites = self.rewrites_by_rule.iter().map(|rewrite| (rewrite, rewrite.function));
-        Tally::of(rewrites, &self.after)
+        RuleUsage::of(rewrites, &self.after)
     }
 
     /// The first fault of the output, if it has any.

@@ -86,17 +86,19 @@ fn destination(rw: &Rewriter, placement: &Placement, id: InstrId, kind: MoveKind
     let function = &rw.function;
     let users = rw.users(id);
     let Some(home) = function.block_of(id) else { return Why::Unused };
-    let Some(mut to) = placement.meeting_point(function, id, &users) else { return Why::Unused };
+    let Some(mut to) = placement.common_use_dominator(function, id, &users) else {
+        return Why::Unused;
+    };
     let mut short_of = None;
-    if let Some(head) = placement.left(home, to)
+    if let Some(head) = placement.loop_left(home, to)
         && !kind.may_leave_loops()
     {
         let inside =
-            placement.dominance.upwards(to).find(|&block| placement.is_inside(block, head));
+            placement.dominance.dominators(to).find(|&block| placement.is_inside(block, head));
         to = inside.unwrap_or(home);
         short_of = Some(head);
     }
-    if let Some((head, preheader)) = placement.entered(home, to) {
+    if let Some((head, preheader)) = placement.loop_entered(home, to) {
         to = preheader;
         short_of = Some(head);
     }
@@ -106,7 +108,8 @@ fn destination(rw: &Rewriter, placement: &Placement, id: InstrId, kind: MoveKind
     if let Some(head) = short_of {
         return Why::Loop(head);
     }
-    let is_here = |&user: &InstrId| placement.meeting_point(function, id, &[user]) == Some(home);
+    let is_here =
+        |&user: &InstrId| placement.common_use_dominator(function, id, &[user]) == Some(home);
     users.into_iter().find(is_here).map_or(Why::UsedApart, Why::UsedHere)
 }
 

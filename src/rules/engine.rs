@@ -23,7 +23,7 @@ pub(crate) struct Assumptions {
     /// The places at which Mesa could prove the predicates that nirscope cannot decide.
     pub proofs: BTreeSet<RuleSite>,
     /// The float controls forbid the rules that change signed zeros, infinities or NaN.
-    pub preserves: bool,
+    pub preserves_special_values: bool,
 }
 
 /// A rule, at an instruction of the input or at what was made of that.
@@ -36,7 +36,7 @@ pub(crate) struct RuleSite {
 
 /// A rule whose left side has an instruction's form, whether or not it can fire.
 #[derive(Clone, Debug)]
-pub(crate) struct Attempt {
+pub(crate) struct RuleMatch {
     pub site: RuleSite,
     pub found: Match,
 }
@@ -53,7 +53,7 @@ pub(crate) struct Engine<'a, 'b> {
     /// A rule is noted as a miss only if the code itself shows at most this many blockers.
     max_blockers: usize,
     /// The rules that did not fire, in order.
-    pub misses: Vec<Attempt>,
+    pub misses: Vec<RuleMatch>,
 }
 
 impl<'a, 'b> Engine<'a, 'b> {
@@ -97,7 +97,7 @@ impl<'a, 'b> Engine<'a, 'b> {
     }
 
     /// The next rule that fires.
-    pub fn next(&mut self, edit: &Edit) -> Option<Attempt> {
+    pub fn next(&mut self, edit: &Edit) -> Option<RuleMatch> {
         self.rewrites_left = self.rewrites_left.checked_sub(1)?;
         loop {
             let root = self.queue.pop_front()?;
@@ -116,16 +116,16 @@ impl<'a, 'b> Engine<'a, 'b> {
                 {
                     found.blockers.push(Blocker::Unproved(*id, predicate.clone()));
                 }
-                if found.is_relaxed && self.assumed.preserves {
+                if found.is_relaxed && self.assumed.preserves_special_values {
                     found.blockers.push(Blocker::FloatControls);
                 }
                 if !rule.condition.holds(&self.assumed.facts) {
                     found.blockers.push(Blocker::Driver);
                 }
                 if found.blockers.is_empty() {
-                    return Some(Attempt { site, found });
+                    return Some(RuleMatch { site, found });
                 }
-                self.misses.push(Attempt { site, found });
+                self.misses.push(RuleMatch { site, found });
             }
         }
     }
@@ -134,7 +134,7 @@ impl<'a, 'b> Engine<'a, 'b> {
     pub fn apply(
         &mut self,
         edit: &mut Edit,
-        Attempt { site, found }: &Attempt,
+        RuleMatch { site, found }: &RuleMatch,
     ) -> (Vec<InstrId>, InstrId) {
         use AluOp::*;
         let root = found.instrs[0];
@@ -170,7 +170,7 @@ impl<'a, 'b> Engine<'a, 'b> {
     }
 
     /// Like `apply`, but returns a full description of the rewrite.
-    pub fn apply_and_describe(&mut self, edit: &mut Edit, attempt: &Attempt) -> Rewrite {
+    pub fn apply_and_describe(&mut self, edit: &mut Edit, attempt: &RuleMatch) -> Rewrite {
         let found = &attempt.found;
         let rule = &self.automaton.set.rules[attempt.site.rule];
         let root = found.instrs[0];

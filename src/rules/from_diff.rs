@@ -18,7 +18,7 @@ const MAX_SPARE: usize = 8;
 /// The new code of a rewrite is looked for among this many instructions.
 const MAX_AHEAD: usize = 48;
 
-pub(crate) fn observe(diff: &Diff) -> Vec<Rewrite> {
+pub(crate) fn rewrites_in_diff(diff: &Diff) -> Vec<Rewrite> {
     let mut rewrites = Vec::new();
     for (id, before) in diff.shader(Side::Before).bodies() {
         if let Some(Line::Open(other)) = diff.counterpart(Side::Before, Line::Open(id)) {

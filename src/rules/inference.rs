@@ -2,7 +2,7 @@
 //! assumption at a time, and keeps each change that brings the rules' result nearer to Mesa's.
 
 use super::condition::Assignment;
-use super::engine::{Assumptions, Attempt, Automaton, Engine, RuleSite};
+use super::engine::{Assumptions, Automaton, Engine, RuleMatch, RuleSite};
 use super::rule_set::RuleSet;
 use crate::ir::{Edit, Function, FunctionId, InstrId, Shader};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -30,7 +30,7 @@ struct Signatures {
 struct Move {
     facts: Assignment,
     proof: Option<(RuleSite, bool)>,
-    preserves: Option<bool>,
+    preserves_special_values: Option<bool>,
 }
 
 /// The result of applying the rules under some assumptions.
@@ -44,7 +44,7 @@ struct Simulation {
 
 /// A rule that fired or missed, and what it has left in the result.
 struct AttemptEffect {
-    attempt: Attempt,
+    attempt: RuleMatch,
     has_fired: bool,
     /// The fine signatures of its root, or of what that has become.
     remaining: Vec<u64>,
@@ -172,8 +172,8 @@ impl HillClimb<'_> {
             }
         }
         // An option explains many instructions at once, so it is likelier than a proof.
-        moves.sort_by_key(|Move { facts, proof, preserves }| {
-            (proof.is_some(), preserves.is_some(), facts.len())
+        moves.sort_by_key(|Move { facts, proof, preserves_special_values }| {
+            (proof.is_some(), preserves_special_values.is_some(), facts.len())
         });
         Simulation { assumed, distance: surplus.values().map(|count| count.abs()).sum(), moves }
     }
@@ -201,7 +201,7 @@ impl HillClimb<'_> {
             let present = made.into_iter().filter(|&id| is_present(id));
             successors.insert(origin, present.map(|id| signatures(function, id).fine).collect());
         }
-        let effect = |attempt: Attempt, has_fired| {
+        let effect = |attempt: RuleMatch, has_fired| {
             let root = attempt.found.instrs[0];
             let Signatures { coarse, fine } = signatures(function, root);
             if is_present(root) {
@@ -217,11 +217,11 @@ impl HillClimb<'_> {
     /// The moves that would stop a rule that has fired, or let one fire that has not.
     fn toggling_moves(
         &self,
-        attempt: &Attempt,
+        attempt: &RuleMatch,
         has_fired: bool,
         assumed: &Assumptions,
     ) -> Vec<Move> {
-        let Attempt { site, found } = attempt;
+        let RuleMatch { site, found } = attempt;
         let should_fire = !has_fired;
         let condition = &self.automaton.set.rules[site.rule].condition;
         let mut assignments = if condition.holds(&assumed.facts) == should_fire {
@@ -233,16 +233,21 @@ impl HillClimb<'_> {
             assignment.retain(|(fact, value)| assumed.facts.contains(fact) != *value);
         }
         let proof = if found.undecided.is_empty() { None } else { Some((*site, should_fire)) };
-        let flips_float_controls = found.is_relaxed && assumed.preserves == should_fire;
-        let preserves = flips_float_controls.then_some(!assumed.preserves);
+        let flips_float_controls =
+            found.is_relaxed && assumed.preserves_special_values == should_fire;
+        let preserves_special_values =
+            flips_float_controls.then_some(!assumed.preserves_special_values);
         // To fire, a rule needs all its blockers gone. To stop it, any one blocker will do.
         if should_fire {
-            return assignments.into_iter().map(|facts| Move { facts, proof, preserves }).collect();
+            return assignments
+                .into_iter()
+                .map(|facts| Move { facts, proof, preserves_special_values })
+                .collect();
         }
         let mut moves =
             Vec::from_iter(assignments.into_iter().map(|facts| Move { facts, ..Move::default() }));
         moves.push(Move { proof, ..Move::default() });
-        moves.push(Move { preserves, ..Move::default() });
+        moves.push(Move { preserves_special_values, ..Move::default() });
         moves
     }
 }
@@ -264,8 +269,8 @@ impl Move {
                 assumed.proofs.remove(&site);
             }
         }
-        if let Some(preserves) = self.preserves {
-            assumed.preserves = preserves;
+        if let Some(preserves_special_values) = self.preserves_special_values {
+            assumed.preserves_special_values = preserves_special_values;
         }
         assumed
     }

@@ -16,10 +16,10 @@ mod soundness;
 mod term;
 mod unfold;
 
-pub(crate) use from_diff::observe;
+pub(crate) use from_diff::rewrites_in_diff;
 pub(crate) use rewrite::Rewrite;
-pub use rewrite::Tally;
-pub use rule_set::Book;
+pub use rewrite::RuleUsage;
+pub use rule_set::RuleBook;
 pub(crate) use rule_set::{Rule, RuleSet};
 
 /// The ends of the names of the passes that are made of rules, but do not say "algebraic".

@@ -42,7 +42,7 @@ pub(crate) struct BoundVariable {
 
 /// How often a step used one rule.
 #[derive(Clone, Debug)]
-pub struct Tally {
+pub struct RuleUsage {
     pub search: String,
     pub replace: String,
     pub source: Option<String>,
@@ -65,7 +65,7 @@ enum Grade {
 /// The uses of one rule mostly differ only in their variables, so a tally checks only this many.
 const MAX_CHECKED: usize = 8;
 
-impl Tally {
+impl RuleUsage {
     /// Counts rewrites by rule, the commonest first. Each comes with its function in `after`.
     pub(crate) fn of<'a>(
         rewrites: impl Iterator<Item = (&'a Rewrite, FunctionId)>,

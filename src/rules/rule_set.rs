@@ -11,7 +11,7 @@ const MAX_COMMUTATIVE_OPS: usize = 8;
 
 /// The rules of each pass.
 #[derive(Debug, Default)]
-pub struct Book {
+pub struct RuleBook {
     passes: FxHashMap<String, Arc<RuleSet>>,
     /// How many rules were left out, for an unknown opcode or spelling.
     pub unread: usize,
@@ -37,7 +37,7 @@ pub(crate) struct Rule {
     pub(super) commutative_ops: usize,
 }
 
-impl Book {
+impl RuleBook {
     /// Each line is a rule: its pass, source, left side, right side and condition, parted by tabs.
     pub fn parse(text: &str) -> Self {
         let mut passes = FxHashMap::<String, Vec<Rule>>::default();

@@ -9,7 +9,7 @@ use crate::ir::{FunctionId, Invalid, Item, Shader, Table, Target, Users, validat
 use crate::log::Parsed;
 use crate::passes::{Claim, Decision, Outcome, Replay, Run, replay_with};
 use crate::print::{Line, Sentence, Side, listed};
-use crate::rules::Tally;
+use crate::rules::RuleUsage;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
 use std::panic::resume_unwind;
@@ -74,7 +74,7 @@ pub struct Comparison {
     pub previous: Option<StepId>,
     /// The algebraic rules that the step used.
     #[doc(hidden)]
-    pub rules: Vec<Tally>,
+    pub rules: Vec<RuleUsage>,
     inspection: Option<Inspection>,
     faulty_lines: FxHashSet<Line>,
     users: [OnceLock<Table<FunctionId, Users>>; 2],

@@ -4,7 +4,7 @@ use super::motion::Motion;
 use crate::diff::Diff;
 use crate::ir::Src;
 use crate::print::{Line, Sentence, Side};
-use crate::rules::{Rewrite, Tally, is_algebraic, observe};
+use crate::rules::{Rewrite, RuleUsage, is_algebraic, rewrites_in_diff};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
@@ -26,7 +26,7 @@ impl Inspection {
         if !is_algebraic(pass) {
             return None;
         }
-        let rewrites = observe(diff);
+        let rewrites = rewrites_in_diff(diff);
         let mut lines = FxHashMap::default();
         for (index, rewrite) in rewrites.iter().enumerate() {
             let old = |&id| (Side::Before, Line::of_instr(rewrite.function, id));
@@ -45,11 +45,11 @@ impl Inspection {
         (!rewrites.is_empty()).then_some(Self(Analysis::Rules(rewrites, lines)))
     }
 
-    pub fn tallies(&self, diff: &Diff) -> Vec<Tally> {
+    pub fn tallies(&self, diff: &Diff) -> Vec<RuleUsage> {
         let Analysis::Rules(rewrites, _) = &self.0 else { return Vec::new() };
         let rewrites =
             rewrites.iter().map(|rewrite| (rewrite, diff.function_after(rewrite.function)));
-        Tally::of(rewrites, diff.shader(Side::After))
+        RuleUsage::of(rewrites, diff.shader(Side::After))
     }
 
     /// The instruction that a rewrite made a new one from.

@@ -47,7 +47,7 @@ impl Motion {
         let name = before[old].name();
         let mut users = diff.printer(Side::After).users(function_id)[id].to_vec();
         users.dedup();
-        let latest = placement.meeting_point(function, id, &users);
+        let latest = placement.common_use_dominator(function, id, &users);
         let number = |block: BlockId| function.blocks[block].number;
         let readers = listed(users.iter().map(|&user| function[user].name()));
         let from = number(home);
@@ -55,7 +55,7 @@ impl Motion {
         let needs_neighbours = function[id].intrinsic_op().is_some_and(|op| op.is_derivative())
             || function[id].tex().is_some_and(|tex| matches!(tex.op.name(), "tex" | "txb" | "lod"));
         let (code, text) = if block != home
-            && placement.left(home, block).is_some()
+            && placement.loop_left(home, block).is_some()
             && placement.dominance.dominates(block, home)
         {
             (
@@ -95,7 +95,7 @@ impl Motion {
                 latest if latest == block => {
                     format!("no later block lies on every path to {readers}")
                 }
-                latest if placement.entered(block, latest).is_some() => {
+                latest if placement.loop_entered(block, latest).is_some() => {
                     "further down it would be in a loop".into()
                 }
                 latest => format!(

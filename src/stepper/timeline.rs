@@ -9,7 +9,7 @@ use crate::diff::{Counts, Diff};
 use crate::ir::Shader;
 use crate::log::{Parsed, Recording, Snapshot};
 use crate::passes::{Invocation, Pipeline, Run};
-use crate::rules::Book;
+use crate::rules::RuleBook;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -27,7 +27,7 @@ pub struct Timeline {
     recording: Recording,
     /// The passes run here, by the recorded step that they start from.
     branches: BTreeMap<usize, Arc<Branch>>,
-    pub(super) book: Option<Arc<Book>>,
+    pub(super) book: Option<Arc<RuleBook>>,
     /// What is known of the recorded steps is shared by all copies and revisions.
     surveys: Arc<Mutex<FxHashMap<usize, Surveyed>>>,
     verdicts: Arc<Mutex<FxHashMap<usize, Arc<Judged>>>>,
@@ -75,7 +75,7 @@ impl Timeline {
 
     /// Has algebraic steps replayed with the rules of a Mesa source tree.
     #[doc(hidden)]
-    pub fn with_rules(self, book: Option<Arc<Book>>) -> Self {
+    pub fn with_rules(self, book: Option<Arc<RuleBook>>) -> Self {
         Self { book, ..self }
     }
 

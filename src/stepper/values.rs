@@ -1,7 +1,7 @@
 //! What each line of a step computed on one input, in one invocation and one round of each loop.
 
 use super::{Basis, Comparison};
-use crate::bisect::aligned;
+use crate::bisect::align_excerpts;
 use crate::interp::{Component, Evaluation, Execution, Inputs, Moment, Site, evaluate};
 use crate::ir::{BlockId, FunctionId, Item, Jump, Op, Shader};
 use crate::print::{Line, Side};
@@ -72,7 +72,7 @@ impl Values {
         let is_pasted = !matches!(comparison.basis, Basis::Ran)
             && !Arc::ptr_eq(shaders[0], shaders[1])
             && shaders.iter().any(|shader| shader.is_excerpt());
-        let copies = if is_pasted { aligned(shaders) } else { None };
+        let copies = if is_pasted { align_excerpts(shaders) } else { None };
         let runs = evaluate(&copies.as_ref().map_or(shaders, |copies| copies.each_ref()), inputs)?;
         let runs = runs.into_iter().zip(shaders);
         let sides =

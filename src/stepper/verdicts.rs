@@ -2,7 +2,7 @@
 
 use super::branch::Effect;
 use super::{Progress, StepId, Timeline};
-use crate::bisect::{Judged, Settings, Task, Verdict, judge_all};
+use crate::bisect::{JudgeTask, Judged, Settings, Verdict, judge_all};
 use crate::ir::{Target, validate};
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -35,22 +35,24 @@ impl Timeline {
     }
 
     /// What there is to compare at a step.
-    fn task(&self, step: StepId) -> Option<Task<'_>> {
+    fn task(&self, step: StepId) -> Option<JudgeTask<'_>> {
         let Some(ran) = self.ran(step) else {
-            return self.has_shader(step).then(|| Task::Logged(self.recording(), step.recorded));
+            return self
+                .has_shader(step)
+                .then(|| JudgeTask::Logged(self.recording(), step.recorded));
         };
         let has_errors = |step| self.parsed(step).errors().next().is_some();
         Some(match &ran.effect {
             Effect::Disabled(_) => return None,
-            Effect::Failed(..) => Task::Broken("the pass failed, so it has no result"),
+            Effect::Failed(..) => JudgeTask::Broken("the pass failed, so it has no result"),
             _ if self.previous(step).is_some_and(has_errors) || has_errors(step) => {
-                Task::Broken("one of the two shaders has errors")
+                JudgeTask::Broken("one of the two shaders has errors")
             }
-            Effect::Ran(run) => Task::Run(run),
+            Effect::Ran(run) => JudgeTask::Run(run),
             Effect::Edited(_) if !validate(&ran.before, Target::Any).is_empty() => {
-                Task::Broken("the shader was invalid before the edit")
+                JudgeTask::Broken("the shader was invalid before the edit")
             }
-            Effect::Edited(_) => Task::Edit(&ran.before, &ran.after),
+            Effect::Edited(_) => JudgeTask::Edit(&ran.before, &ran.after),
         })
     }
 

@@ -9,48 +9,48 @@ use nirscope_core::print::counted;
 const MAX_UNPAIRED: usize = 8;
 
 /// How the shaders of a second log line up with those of a first.
-pub struct Lineup {
+pub struct ShaderPairing {
     /// For each shader of the second log, its number in the first.
-    pub partners: Vec<Option<usize>>,
+    pub in_first: Vec<Option<usize>>,
     /// The shaders that only the first log has.
-    pub lost: Vec<usize>,
+    pub only_in_first: Vec<usize>,
     /// For each shader of the second log, the one that it is a variant of.
     parents: Vec<Option<usize>>,
     /// For each shader of the second log, whether its compile goes on under a variant's name.
     is_continued: Vec<bool>,
 }
 
-impl Lineup {
+impl ShaderPairing {
     pub fn of(first: &LogFile, second: &LogFile) -> Self {
         let (first, second) = (first.log(), second.log());
-        let mut partners = vec![None; second.shaders.len()];
+        let mut in_first = vec![None; second.shaders.len()];
         let mut is_paired = vec![false; first.shaders.len()];
-        for (in_first, in_second) in pair_shaders(&first.shaders, &second.shaders) {
-            partners[in_second] = Some(in_first);
-            is_paired[in_first] = true;
+        for (first_id, second_id) in pair_shaders(&first.shaders, &second.shaders) {
+            in_first[second_id] = Some(first_id);
+            is_paired[first_id] = true;
         }
         let mut is_continued = vec![false; second.shaders.len()];
-        let parents = Vec::from_iter(second.kinship().into_iter().map(|kin| kin.parent));
+        let parents = Vec::from_iter(second.groups().into_iter().map(|group| group.parent));
         for &parent in parents.iter().flatten() {
             is_continued[parent] = true;
         }
-        let lost = (0..first.shaders.len()).filter(|&shader| !is_paired[shader]).collect();
-        Self { partners, lost, parents, is_continued }
+        let only_in_first = (0..first.shaders.len()).filter(|&shader| !is_paired[shader]).collect();
+        Self { in_first, only_in_first, parents, is_continued }
     }
 
     /// The shaders that only the second log has.
-    pub fn gained(&self) -> Vec<usize> {
-        (0..self.partners.len()).filter(|&shader| self.partners[shader].is_none()).collect()
+    pub fn only_in_second(&self) -> Vec<usize> {
+        (0..self.in_first.len()).filter(|&shader| self.in_first[shader].is_none()).collect()
     }
 
     pub fn remark_unpaired(&self, first: &LogFile, second: &LogFile) {
-        remark_unpaired(first, &self.lost);
-        remark_unpaired(second, &self.gained());
+        remark_unpaired(first, &self.only_in_first);
+        remark_unpaired(second, &self.only_in_second());
     }
 
     /// Compares a shader of the second log with its partner, if it has one.
     pub fn contrast(&self, first: &LogFile, second: &LogFile, shader: usize) -> Option<Contrast> {
-        let partner = (*self.partners.get(shader)?)?;
+        let partner = (*self.in_first.get(shader)?)?;
         let mut result = contrast(&first.recording(partner).ok()?, &second.recording(shader).ok()?);
         // A variant that starts out different inherits the difference from its parent.
         if let Some(parting) = &mut result.parting
@@ -88,7 +88,7 @@ fn remark_unpaired(file: &LogFile, shaders: &[usize]) {
 }
 
 /// Names the pass at which two runs first differ.
-pub fn culprit(parting: &Parting) -> &str {
+pub fn parting_pass(parting: &Parting) -> &str {
     if parting.is_at_start {
         return "the first snapshot";
     }
@@ -109,7 +109,7 @@ pub fn change([before, after]: [usize; 2]) -> String {
 }
 
 /// Spells two sizes and their change, such as `624 → 655, +31 (+4.97%)`.
-pub fn development(sizes @ [before, after]: [usize; 2]) -> String {
+pub fn size_change(sizes @ [before, after]: [usize; 2]) -> String {
     if before == after {
         format!("{before} in both")
     } else {

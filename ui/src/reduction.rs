@@ -8,11 +8,11 @@ use crate::text;
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use nirscope_core::bisect::{Finding, Settings, minimize};
-use nirscope_core::export::{self, Test};
+use nirscope_core::export::{self, CppTest};
 use nirscope_core::interp::Inputs;
 use nirscope_core::ir::Shader;
 use nirscope_core::print;
-use nirscope_core::rules::{Book, is_algebraic};
+use nirscope_core::rules::{RuleBook, is_algebraic};
 use std::mem::discriminant;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -39,7 +39,7 @@ pub struct RealPass {
 pub struct Reproducer {
     /// The finding in the snapshots that the real pass printed.
     pub finding: Finding,
-    pub test: Test,
+    pub test: CppTest,
     pub is_interrupted: bool,
 }
 
@@ -63,7 +63,7 @@ impl RealPass {
         finding: &Finding,
     ) -> Result<Reproducer> {
         // The name comes from the log, and goes into C++.
-        let pass = pass.filter(|pass| is_identifier(pass)).unwrap_or("unnamed_pass");
+        let pass = pass.filter(|pass| export::is_identifier(pass)).unwrap_or("unnamed_pass");
         let runs = match &self.run {
             Some(run) => vec![run.clone()],
             None => {
@@ -114,10 +114,6 @@ impl RealPass {
     }
 }
 
-fn is_identifier(text: &str) -> bool {
-    text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
 impl Reproducer {
     /// Says how far the shader was reduced from its original `size`.
     pub fn summary(&self, location: &StepLocation, size: usize) -> String {
@@ -151,13 +147,13 @@ impl PassRunner<'_> {
             .filter(|finding| discriminant(&finding.symptom) == discriminant(&original.symptom)))
     }
 
-    fn test(&self, finding: &Finding) -> Result<Test> {
+    fn test(&self, finding: &Finding) -> Result<CppTest> {
         export::finding(finding, Some(self.pass), Some(self.run))
             .context("cannot export the shader")
     }
 
     /// Says so if the test's own check does not tell the bug from a pass that does nothing.
-    fn confirm(&self, finding: &Finding, test: &Test) -> Result<()> {
+    fn confirm(&self, finding: &Finding, test: &CppTest) -> Result<()> {
         if test.unchecked.is_some() {
             return Ok(());
         }
@@ -177,7 +173,7 @@ impl PassRunner<'_> {
 
 /// Reads the algebraic rules of a source tree, if the pass is algebraic. A failure is only remarked
 /// on, since the rules are optional.
-pub fn rules(tree: Option<&Path>, pass: Option<&str>) -> Option<Book> {
+pub fn rules(tree: Option<&Path>, pass: Option<&str>) -> Option<RuleBook> {
     if !is_algebraic(pass?) {
         return None;
     }

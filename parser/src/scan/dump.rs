@@ -1,7 +1,7 @@
 //! Finds where a whole dump ends, and which shader it is of.
 
 use super::names::pass_name;
-use crate::quote::{self, Kind};
+use crate::quote::{self, LineKind};
 use nirscope_core::ir::Stage;
 use nirscope_core::log::{Identity, Snapshot};
 
@@ -104,7 +104,7 @@ impl OpenDump {
         }
         if !self.has_code {
             let is_code =
-                !line.starts_with(b"decl_") && quote::kind(text(line)) == Some(Kind::Code);
+                !line.starts_with(b"decl_") && quote::kind(text(line)) == Some(LineKind::Code);
             self.has_code = is_code || quote::has_result(text(line));
         }
         if line.ends_with(b"..") && quote::is_ellipsis(text(line)) {
@@ -151,8 +151,8 @@ impl OpenDump {
         }
         let line = text(line);
         match quote::kind(line) {
-            Some(Kind::Code) => true,
-            Some(Kind::Filler) => {
+            Some(LineKind::Code) => true,
+            Some(LineKind::Filler) => {
                 line.ends_with('{') || self.is_headless() && !quote::is_ellipsis(line)
             }
             None => false,

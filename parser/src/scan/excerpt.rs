@@ -1,6 +1,6 @@
 //! Finds where an excerpt ends, which no brace says.
 
-use crate::quote::{self, Kind};
+use crate::quote::{self, LineKind};
 use nirscope_core::log::Snapshot;
 use rustc_hash::FxHashMap;
 
@@ -103,7 +103,7 @@ impl OpenExcerpt {
         }
         self.is_wrapped =
             quote::is_wrapped(line) || self.is_wrapped && kind.is_none() && !line.contains(')');
-        self.has_code |= kind == Some(Kind::Code);
+        self.has_code |= kind == Some(LineKind::Code);
         self.looks_like_nir = self.looks_like_nir || quote::looks_like_nir(line);
         self.snapshot.bytes.end = place.bytes.end;
         self.last_line = place.line;

@@ -158,7 +158,7 @@ impl Harness {
     ) -> Vec<Outcome> {
         let margin = ENDLESS_MARGIN.saturating_mul(if trials.len() == 1 { 5 } else { 1 });
         let outcomes = before.iter().map(|before| Outcome {
-            end: if before.is_binding() { End::Finished } else { End::Dropped },
+            end: if before.is_conclusive() { End::Finished } else { End::Dropped },
             limit: before
                 .steps
                 .saturating_mul(ENDLESS_FACTOR)
@@ -167,7 +167,7 @@ impl Harness {
             must_not_race: !before.has_raced,
             ..Outcome::default()
         });
-        self.is_warm |= before.iter().any(Outcome::is_binding);
+        self.is_warm |= before.iter().any(Outcome::is_conclusive);
         self.run(Side::After, trials, outcomes.collect(), trace)
     }
 

@@ -160,7 +160,7 @@ impl<'a> Machine<'a> {
         if !scalar.is_defined() {
             outcome.undefined.get_or_insert(site);
         }
-        outcome.is_shaky |= !scalar.is_exact();
+        outcome.has_unstable_control_flow |= !scalar.is_exact();
         outcome.is_unpaired |= scalar.has(Marks::UNPAIRED);
     }
 

@@ -42,7 +42,7 @@ pub(crate) struct Outcome {
     /// Where the run first branched on an undefined value, or stored out of bounds.
     pub undefined: Option<Site>,
     /// Rounding or a race could have sent the run another way.
-    pub is_shaky: bool,
+    pub has_unstable_control_flow: bool,
     /// The run branched on something that the other snapshot does not read.
     pub is_unpaired: bool,
     /// Two invocations used one word with no barrier between them, and one of them wrote it.
@@ -64,7 +64,7 @@ impl Outcome {
     }
 
     /// Whether its outputs say anything about what a later snapshot has to do.
-    pub fn is_binding(&self) -> bool {
+    pub fn is_conclusive(&self) -> bool {
         self.end == End::Finished && self.undefined.is_none()
     }
 }

@@ -143,8 +143,9 @@ fn path_name(root: String, path: &[Segment], mut vector: u64) -> String {
             }
         });
     }
-    let name: String = [root].into_iter().chain(parts.into_iter().rev()).collect();
-    name.trim_start_matches('.').into()
+    let path: String = parts.into_iter().rev().collect();
+    // The members of a nameless block go by their own names.
+    if root.is_empty() { path.trim_start_matches('.').into() } else { root + &path }
 }
 
 impl fmt::Display for Buffer {

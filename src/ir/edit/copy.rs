@@ -106,7 +106,7 @@ impl Copier {
     }
 
     /// Records that the block being filled takes the place of an old one.
-    pub fn stand_in_for(&mut self, old: BlockId) {
+    pub fn map_block(&mut self, old: BlockId) {
         self.blocks.insert(old, self.block);
     }
 

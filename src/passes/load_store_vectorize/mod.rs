@@ -7,7 +7,7 @@ mod reason;
 
 use super::replay::hash_blocks;
 use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, RecordedStep, Rewriter, TooLarge};
-use crate::analysis::address::{Base, Direction, Layout, Memory};
+use crate::analysis::address::{AccessLayout, Base, Direction, Memory};
 use crate::ir::{self, BlockId, Function, InstrId, IntrinsicOp, Key, Op, Shader, Shape};
 use access::{MemoryAccess, data_shape, merge_loads, merge_stores, valid_width};
 use model::{DriverModel, Proposal, Rejection};
@@ -56,8 +56,8 @@ const MAX_COMPONENTS: i64 = 16;
 /// one address, as an unrolled loop has, would all be compared with each other.
 const MAX_REFUSALS: usize = 64;
 
-fn layout(function: &Function, id: InstrId) -> Option<Layout> {
-    Layout::of(function[id].intrinsic_op()?)
+fn layout(function: &Function, id: InstrId) -> Option<AccessLayout> {
+    AccessLayout::of(function[id].intrinsic_op()?)
 }
 
 /// The accesses in each block, with the shape of their data.
@@ -118,7 +118,7 @@ struct MergeGroup {
 }
 
 fn merge_group(access: &MemoryAccess) -> Option<MergeGroup> {
-    let Layout { memory, direction, .. } = access.address.layout;
+    let AccessLayout { memory, direction, .. } = access.address.layout;
     if direction == Direction::Update {
         return None;
     }

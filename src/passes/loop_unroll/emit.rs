@@ -281,7 +281,7 @@ impl Unroller<'_, '_> {
             |&phi: &InstrId| self.copier.value(self.rw[phi].phi_source(latch).unwrap_or(phi));
         let carried = Vec::from_iter(phis.iter().map(carried_by));
         let entry = self.copier.block;
-        self.copier.stand_in_for(preheader);
+        self.copier.map_block(preheader);
         self.copier.copy(self.rw, start..end + 1, None);
         for (phi, carried) in phis.into_iter().zip(carried) {
             let copy = self.copier.value(phi);

@@ -5,7 +5,7 @@ mod reason;
 
 use super::replay::hash_work;
 use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, RecordedStep, Rewriter, TooLarge};
-use crate::analysis::loops::{Bound, Count, Exit, Irregularity, Loop};
+use crate::analysis::loops::{Bound, Exit, Irregularity, Loop, TripCount};
 use crate::ir::{ArrayIndex, Extent, Function, InstrId, IntrinsicOp, Jump, Mode, Node, Op, Shader};
 use emit::{Ending, Schedule};
 use reason::{CostCheck, Justification, LoopControl, Refusal, Unrolled};
@@ -173,7 +173,7 @@ fn remove_late_exits(rw: &mut Rewriter, info: &Loop) -> bool {
     if has_hint(&rw[info.head].op, "don't unroll") {
         return false;
     }
-    let Some((first, _)) = info.limiting() else { return false };
+    let Some((first, _)) = info.limiting_exit() else { return false };
     let mut is_changed = false;
     for exit in info.exits.iter().filter(|exit| exit.head != first.head && exit.is_exact()) {
         let Some(test) = rw.function.extent_of(exit.head) else { continue };
@@ -243,8 +243,8 @@ fn plan(
 }
 
 /// The exit that bounds the number of rounds. A guessed count serves only for a loop's sole exit.
-fn trip_count(info: &Loop) -> Result<(Exit, Count), Refusal> {
-    if let Some((&exit, count)) = info.limiting() {
+fn trip_count(info: &Loop) -> Result<(Exit, TripCount), Refusal> {
+    if let Some((&exit, count)) = info.limiting_exit() {
         return Ok((exit, count));
     }
     if let [exit] = info.exits[..]
@@ -266,7 +266,7 @@ fn check_cost(
     function: &Function,
     extent: Extent,
     info: &Loop,
-    count: Count,
+    count: TripCount,
     options: &Invocation,
 ) -> Result<CostCheck, Refusal> {
     if has_hint(&function[info.head].op, "unroll") {

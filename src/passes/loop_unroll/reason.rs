@@ -2,7 +2,7 @@
 
 use super::{COST_PER_ROUND, MAX_EXITS};
 use crate::analysis::induction::{Induction, NotInduction};
-use crate::analysis::loops::{Bound, Count, Exit, Hidden, Irregularity};
+use crate::analysis::loops::{Bound, Exit, Irregularity, TripCount, UnknownTripCount};
 use crate::ir::InstrId;
 use crate::passes::{Outcome, Reason, Words};
 use crate::print::counted;
@@ -43,8 +43,8 @@ pub(super) enum Refusal {
     Unknown(Exit),
     NoExit,
     Irregular(Irregularity),
-    TooManyRounds { count: Count, max_rounds: u64 },
-    TooCostly { count: Count, cost: u64, max_rounds: u64 },
+    TooManyRounds { count: TripCount, max_rounds: u64 },
+    TooCostly { count: TripCount, cost: u64, max_rounds: u64 },
     Exits(usize),
     Nested(InstrId),
     Waits(InstrId),
@@ -225,7 +225,7 @@ fn progress(w: &Words, variable: Induction) -> String {
     )
 }
 
-fn count_clause(w: &Words, count: Count) -> String {
+fn count_clause(w: &Words, count: TripCount) -> String {
     let rounds = counted(count.rounds as usize, "round");
     let name = w.name(count.variable.phi);
     let progress = progress(w, count.variable);
@@ -249,13 +249,13 @@ fn exit_clause(w: &Words, exit: Exit) -> String {
         Err(hidden) => hidden,
     };
     let why = match hidden {
-        Hidden::Condition(condition) => {
+        UnknownTripCount::Condition(condition) => {
             format!("the exit tests {}, which is no comparison", w.quote(condition))
         }
-        Hidden::NoInduction(comparison, None) => {
+        UnknownTripCount::NoInduction(comparison, None) => {
             format!("{} compares no induction variable", w.quote(comparison))
         }
-        Hidden::NoInduction(_, Some((phi, fault))) => {
+        UnknownTripCount::NoInduction(_, Some((phi, fault))) => {
             let fault = match fault {
                 NotInduction::Conditional => {
                     "its next value depends on the path through the loop".into()
@@ -273,25 +273,25 @@ fn exit_clause(w: &Words, exit: Exit) -> String {
             };
             format!("the exit tests {}, but {fault}", w.name(phi))
         }
-        Hidden::Limit(variable, limit) => format!(
+        UnknownTripCount::Limit(variable, limit) => format!(
             "{} {}, but its limit, {}, is no constant",
             w.name(variable.phi),
             progress(w, variable),
             w.quote(limit)
         ),
-        Hidden::Start(variable) => {
+        UnknownTripCount::Start(variable) => {
             format!(
                 "{} starts at {}, which is no constant",
                 w.name(variable.phi),
                 w.quote(variable.start)
             )
         }
-        Hidden::Step(variable) => format!(
+        UnknownTripCount::Step(variable) => format!(
             "the step of {} in {} is no constant",
             w.name(variable.phi),
             w.quote(variable.update)
         ),
-        Hidden::Arithmetic(variable) => format!(
+        UnknownTripCount::Arithmetic(variable) => format!(
             "{} {}, and does not approach its limit in a way that Mesa can count",
             w.name(variable.phi),
             progress(w, variable)

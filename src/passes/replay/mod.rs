@@ -10,7 +10,7 @@ use super::{Decision, Invocation, OptionSpec, Outcome, Pass, Run};
 use crate::diff::Diff;
 use crate::ir::{Shader, Target, validate};
 use crate::print::{Line, Side};
-use crate::rules::{Book, inference::infer};
+use crate::rules::{RuleBook, inference::infer};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -52,7 +52,7 @@ pub fn replay(name: &str, before: &Arc<Shader>, after: Option<&Arc<Shader>>) -> 
 /// Like [`replay`], but also replays an algebraic pass whose rules are in the book.
 #[doc(hidden)]
 pub fn replay_with(
-    book: Option<&Book>,
+    book: Option<&RuleBook>,
     name: &str,
     before: &Arc<Shader>,
     after: Option<&Arc<Shader>>,
@@ -61,7 +61,7 @@ pub fn replay_with(
 }
 
 fn replay_rules(
-    book: &Book,
+    book: &RuleBook,
     name: &str,
     before: &Arc<Shader>,
     after: Option<&Arc<Shader>>,
@@ -73,7 +73,7 @@ fn replay_rules(
     }
     let assumed = infer(&set, before, after);
     let mut words = Vec::from_iter(assumed.facts.iter().map(|fact| fact.to_string()));
-    if assumed.preserves {
+    if assumed.preserves_special_values {
         words.push("float controls that preserve special values".into());
     }
     let mut invocation = Invocation::new(&algebraic::PASS);

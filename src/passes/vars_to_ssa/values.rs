@@ -68,7 +68,7 @@ impl<'a> SsaBuilder<'a> {
     pub fn read(&mut self, edit: &mut Edit, block: BlockId) -> InstrId {
         let is_source =
             |block: &BlockId| self.current.contains_key(block) || self.joins.contains_key(block);
-        let source = self.graph.dominance.upwards(block).find(is_source);
+        let source = self.graph.dominance.dominators(block).find(is_source);
         let value = match source {
             Some(source) => *self.current.entry(source).or_insert_with(|| {
                 let id = edit.empty_phi(source, self.shape);

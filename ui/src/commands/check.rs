@@ -1,7 +1,7 @@
 //! `check`: parses and validates every snapshot, on all cores.
 
 use crate::files::{LogFile, lock};
-use crate::operand::Files;
+use crate::log_origin::Files;
 use crate::progress;
 use crate::{Status, text};
 use anyhow::Result;
@@ -33,8 +33,8 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
     let mut snapshots = 0;
     let mut faults = Vec::new();
     let mut failed = false;
-    for operand in args.files.each() {
-        match operand.index() {
+    for log_origin in args.files.each() {
+        match log_origin.index() {
             Ok(log_file) => snapshots += check(&log_file, &mut faults)?,
             Err(error) => {
                 text::remark(format_args!("nirscope: {error:#}"));

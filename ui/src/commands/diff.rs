@@ -1,6 +1,6 @@
 //! `diff`: one step, two shaders or two runs.
 
-use super::listing::{Layout, heading, write_diff};
+use super::diff_text::{Layout, heading, write_diff};
 use super::runs::Runs;
 use super::selection::{Selected, Selection};
 use crate::{Status, text};

@@ -1,7 +1,7 @@
 //! `doctor`: the drivers that start here, and how much of a compile each can show.
 
 use crate::mesa::drivers::{Api, DRIVERS, Driver, Hardware};
-use crate::mesa::{Insight, Installation, ProbedDriver, Wish, glslang};
+use crate::mesa::{Installation, LogDetail, MesaOptions, ProbedDriver, glslang};
 use crate::{Status, text};
 use anyhow::{Error, Result};
 use rayon::iter::Either;
@@ -18,21 +18,22 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    wish: Wish,
+    mesa_options: MesaOptions,
 }
 
 pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
-    let mesa = args.wish.installation()?;
-    let (failures, probed_drivers): (Vec<_>, Vec<_>) = match args.wish.probe_named()? {
+    let mesa = args.mesa_options.installation()?;
+    let (failures, probed_drivers): (Vec<_>, Vec<_>) = match args.mesa_options.probe_named()? {
         Some(named) => (Vec::new(), vec![named]),
         None => DRIVERS.par_iter().partition_map(|driver| match ProbedDriver::of(&mesa, driver) {
             Ok(probed) => Either::Right(probed),
             Err(cause) => Either::Left((driver, cause)),
         }),
     };
-    let insights = Vec::from_iter(probed_drivers.iter().map(|probed| (probed, probed.insight())));
+    let insights =
+        Vec::from_iter(probed_drivers.iter().map(|probed| (probed, probed.log_detail())));
     if args.json {
-        let drivers = Vec::from_iter(insights.iter().map(|&(probed, insight)| {
+        let drivers = Vec::from_iter(insights.iter().map(|&(probed, log_detail)| {
             json!({
                 "driver": probed.driver.name,
                 "api": probed.driver.api.to_string(),
@@ -40,25 +41,25 @@ pub fn run(args: Args, out: &mut dyn Write) -> Result<Status> {
                 "device": probed.device.name,
                 "simulated": probed.is_simulated,
                 "library": probed.device.library.to_string_lossy(),
-                "gives": insight,
-                "advice": insight.advice(probed),
+                "gives": log_detail,
+                "advice": log_detail.advice(probed),
             })
         }));
         let glslang = glslang::program().map(|path| path.display().to_string());
         text::json(out, &json!({"drivers": drivers, "glslang": glslang}))?;
     } else {
         write_drivers(&insights, out)?;
-        if args.wish.driver.is_none() {
+        if args.mesa_options.driver.is_none() {
             write_what_is_missing(&mesa, &probed_drivers, &failures, out)?;
         }
     }
-    Ok(Status::found_if(insights.iter().all(|&(_, insight)| insight == Insight::Nothing)))
+    Ok(Status::found_if(insights.iter().all(|&(_, log_detail)| log_detail == LogDetail::Nothing)))
 }
 
-fn write_drivers(insights: &[(&ProbedDriver, Insight)], out: &mut dyn Write) -> Result<()> {
-    for (ProbedDriver { driver, device, is_simulated, .. }, insight) in insights {
+fn write_drivers(insights: &[(&ProbedDriver, LogDetail)], out: &mut dyn Write) -> Result<()> {
+    for (ProbedDriver { driver, device, is_simulated, .. }, log_detail) in insights {
         let Driver { name, api, .. } = driver;
-        let gives = insight.label();
+        let gives = log_detail.label();
         let simulated = if *is_simulated { ", simulated" } else { "" };
         let version = &device.version;
         text::line(
@@ -68,8 +69,8 @@ fn write_drivers(insights: &[(&ProbedDriver, Insight)], out: &mut dyn Write) -> 
     }
     // Drivers that share a library share their advice.
     let mut advice = Vec::<(Vec<&str>, String)>::new();
-    for (probed, insight) in insights {
-        let Some(remedy) = insight.advice(probed) else { continue };
+    for (probed, log_detail) in insights {
+        let Some(remedy) = log_detail.advice(probed) else { continue };
         match advice.iter_mut().find(|(_, earlier)| *earlier == remedy) {
             Some((drivers, _)) => drivers.push(probed.driver.name),
             None => advice.push((vec![probed.driver.name], remedy)),

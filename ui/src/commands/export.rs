@@ -8,7 +8,7 @@ use crate::settings::Config;
 use crate::{Status, text};
 use anyhow::{Context, Result, bail, ensure};
 use nirscope_core::diff::{Change, Diff, fingerprint};
-use nirscope_core::export::{self, BLANK, Test};
+use nirscope_core::export::{self, BLANK, CppTest};
 use nirscope_core::ir::Shader;
 use nirscope_core::print::{Side, counted};
 use std::io::Write;
@@ -106,7 +106,7 @@ fn check_round_trip(build: &MesaBuild, shader: &Arc<Shader>) -> Result<()> {
     bail!("that Mesa prints {theirs} for {ours}. Is the dump of another release?")
 }
 
-fn remark_on_blanks(test: &Test) {
+fn remark_on_blanks(test: &CppTest) {
     if let Some(cause) = &test.unchecked {
         text::remark(format_args!("The test checks no output, since {cause}."));
     }

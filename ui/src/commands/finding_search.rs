@@ -3,7 +3,7 @@
 use super::Selection;
 use super::run::warn_of_faults;
 use super::selection::Selected;
-use crate::builds::Lineup;
+use crate::builds::ShaderPairing;
 use crate::files::{LogFile, inputs};
 use crate::interrupt::Interrupt;
 use crate::progress;
@@ -11,7 +11,7 @@ use crate::report::StepLocation;
 use crate::settings::Config;
 use crate::{output, text};
 use anyhow::{Result, bail, ensure};
-use nirscope_core::bisect::{self, Finding, Judgement, Task, Unlogged, judge_all};
+use nirscope_core::bisect::{self, Finding, JudgeTask, Judgement, UnloggedPass, judge_all};
 use nirscope_core::ir::Shader;
 use nirscope_core::log::Recording;
 use nirscope_core::passes::Run;
@@ -40,7 +40,7 @@ pub struct FindingSearch {
 pub struct JudgedStep {
     pub location: StepLocation,
     pub judgement: Judgement,
-    pub unlogged: Option<Unlogged>,
+    pub unlogged: Option<UnloggedPass>,
 }
 
 /// How a search ended.
@@ -206,13 +206,13 @@ impl FindingSearch {
                 step,
             });
         }
-        let lineup = Lineup::of(&first, &second);
-        lineup.remark_unpaired(&first, &second);
+        let pairing = ShaderPairing::of(&first, &second);
+        pairing.remark_unpaired(&first, &second);
         let select = |file: &LogFile, shader| {
             Selection { shader: Some(shader), ..self.selection.clone() }.within(file.clone())
         };
         let mut pairs = Vec::new();
-        for (shader, &partner) in lineup.partners.iter().enumerate() {
+        for (shader, &partner) in pairing.in_first.iter().enumerate() {
             if let Some(partner) = partner
                 && only_shader.is_none_or(|only| only == shader)
             {
@@ -244,14 +244,14 @@ impl FindingSearch {
 }
 
 impl Plan {
-    fn tasks(&self) -> Vec<Task<'_>> {
+    fn tasks(&self) -> Vec<JudgeTask<'_>> {
         match self {
             Self::Log { recordings, steps, .. } => steps
                 .iter()
-                .map(|logged| Task::Logged(&recordings[logged.shader], logged.step))
+                .map(|logged| JudgeTask::Logged(&recordings[logged.shader], logged.step))
                 .collect(),
             Self::TwoFiles { pairs, .. } => pairs.iter().map(SnapshotPair::task).collect(),
-            Self::Pipeline { runs, .. } => runs.iter().map(Task::Run).collect(),
+            Self::Pipeline { runs, .. } => runs.iter().map(JudgeTask::Run).collect(),
         }
     }
 
@@ -275,9 +275,9 @@ impl Plan {
 }
 
 impl SnapshotPair {
-    fn task(&self) -> Task<'_> {
+    fn task(&self) -> JudgeTask<'_> {
         let Self { first, second, .. } = self;
-        Task::Apart([(&first.recording, first.step), (&second.recording, second.step)])
+        JudgeTask::TwoLogs([(&first.recording, first.step), (&second.recording, second.step)])
     }
 }
 

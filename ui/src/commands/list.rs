@@ -1,7 +1,7 @@
 //! `list`: a log's shaders, or one shader's steps.
 
 use crate::files::LogFile;
-use crate::operand::Files;
+use crate::log_origin::Files;
 use crate::progress;
 use crate::search::{Hit, first_hit};
 use crate::{Status, text};

@@ -2,8 +2,8 @@
 
 use crate::files::disk;
 use crate::interrupt::Interrupt;
-use crate::mesa::{Recorder, Wish, process};
-use crate::operand::{self, Files, LogOrigin};
+use crate::log_origin::{self, Files, LogOrigin};
+use crate::mesa::{MesaOptions, Recorder, process};
 use crate::{Status, text};
 use anyhow::{Context, Result, bail, ensure};
 use nirscope_core::log::{Log, StepNote};
@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(last = true, required_unless_present = "sources", value_name = "COMMAND")]
     command: Vec<OsString>,
     #[command(flatten)]
-    wish: Wish,
+    mesa_options: MesaOptions,
 }
 
 const NO_PASSES: &str = "Passes need a Mesa with assertions or with symbols, and `nirscope doctor` \
@@ -58,8 +58,8 @@ pub fn run(args: Args) -> Result<Status> {
     if !args.sources.is_empty() {
         return record_source(args, &name);
     }
-    let recorder = Recorder::new(&args.command, &args.wish, args.final_shaders)?;
-    if recorder.is_tracing() && !args.wish.trace_passes {
+    let recorder = Recorder::new(&args.command, &args.mesa_options, args.final_shaders)?;
+    if recorder.is_tracing() && !args.mesa_options.trace_passes {
         text::remark("This Mesa prints no passes but has symbols, so they are traced.");
     }
     let mut writer = IndexingWriter::new(create(&args.output, args.force)?);
@@ -101,16 +101,16 @@ fn is_broken_pipe(error: &anyhow::Error) -> bool {
 }
 
 fn record_source(args: Args, name: &str) -> Result<Status> {
-    let files = Files { paths: args.sources.clone(), wish: args.wish };
-    let LogOrigin::Source(paths, wish) = files.one()? else {
+    let files = Files { paths: args.sources.clone(), mesa_options: args.mesa_options };
+    let LogOrigin::Source(paths, mesa_options) = files.one()? else {
         bail!(
             "{} is no shader's source. Put `--` before a program to run",
             args.sources[0].display()
         );
     };
-    let mut compilation = operand::compile(&paths, &wish)?;
+    let mut compilation = log_origin::compile(&paths, &mesa_options)?;
     // A compile that gave no NIR is an error here too, and replaces no earlier log.
-    let log_file = operand::input_of(&compilation)?;
+    let log_file = log_origin::index_compilation(&compilation)?;
     compilation.log.rewind()?;
     let mut file = create(&args.output, args.force)?;
     let copied = io::copy(&mut compilation.log, &mut file);

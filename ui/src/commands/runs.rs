@@ -1,7 +1,7 @@
 //! `diff` of two logs: every shader that differs, the totals, and the first place where they part.
 
-use super::listing::{Layout, heading, write_diff};
-use crate::builds::{Lineup, change, culprit, development};
+use super::diff_text::{Layout, heading, write_diff};
+use crate::builds::{ShaderPairing, change, parting_pass, size_change};
 use crate::files::LogFile;
 use crate::progress;
 use crate::{Status, text};
@@ -17,7 +17,7 @@ use std::io::Write;
 pub struct Runs {
     first: LogFile,
     second: LogFile,
-    lineup: Lineup,
+    pairing: ShaderPairing,
     /// By the shader's number in the second log.
     contrasts: Vec<(usize, Contrast)>,
 }
@@ -36,19 +36,19 @@ impl Runs {
     /// Compares all shaders, or only one of the second log's.
     pub fn compare(first: LogFile, second: LogFile, only: Option<usize>) -> Result<Self> {
         only.map(|id| second.recording(id)).transpose()?;
-        let lineup = Lineup::of(&first, &second);
-        let shaders = only.map_or(0..lineup.partners.len(), |id| id..id + 1);
+        let pairing = ShaderPairing::of(&first, &second);
+        let shaders = only.map_or(0..pairing.in_first.len(), |id| id..id + 1);
         let bar = progress::bar("comparing shaders", shaders.len())?;
-        let contrast = |id| Some((id, lineup.contrast(&first, &second, id)?));
+        let contrast = |id| Some((id, pairing.contrast(&first, &second, id)?));
         let contrasts: Vec<_> =
             shaders.into_par_iter().inspect(|_| bar.inc(1)).filter_map(contrast).collect();
         bar.finish_and_clear();
         ensure!(!contrasts.is_empty(), "the two runs have no shader to compare");
-        Ok(Self { first, second, lineup, contrasts })
+        Ok(Self { first, second, pairing, contrasts })
     }
 
     pub fn report(&self, layout: &Layout, as_json: bool, out: &mut dyn Write) -> Result<Status> {
-        self.lineup.remark_unpaired(&self.first, &self.second);
+        self.pairing.remark_unpaired(&self.first, &self.second);
         let shaders = self.second.log().shaders.clone();
         let differences = Vec::from_iter(self.contrasts.iter().filter_map(|(id, contrast)| {
             let (shader, parting) = (&shaders[*id], contrast.parting.as_ref()?);
@@ -57,14 +57,14 @@ impl Runs {
         }));
         let earliest = differences.iter().min_by_key(|found| found.snapshot.map(|s| s.bytes.start));
         let totals =
-            self.lineup.totals(self.contrasts.iter().map(|(id, contrast)| (*id, contrast)));
+            self.pairing.totals(self.contrasts.iter().map(|(id, contrast)| (*id, contrast)));
         if as_json {
             let Totals { all, affected, helped, hurt } = totals;
             let json = json!({
                 "diverged": earliest.map(Difference::json),
                 "shaders": Vec::from_iter(differences.iter().map(Difference::json)),
                 "totals": {"shaders": self.contrasts.len(), "instructions": all, "affected": affected, "helped": helped, "hurt": hurt},
-                "unpaired": [&self.lineup.lost, &self.lineup.gained()],
+                "unpaired": [&self.pairing.only_in_first, &self.pairing.only_in_second()],
             });
             text::json(out, &json)?;
         } else if let Some(earliest) = earliest {
@@ -87,7 +87,7 @@ impl Runs {
         text::line(out, format_args!("The code differs in {} of {shaders}:", differences.len()))?;
         for Difference { id, shader, sizes: sizes @ [before, after], parting, .. } in differences {
             let (title, change) = (shader.title(), change(*sizes));
-            let pass = culprit(parting);
+            let pass = parting_pass(parting);
             let healed = if parting.is_healed { ", but the same in the end" } else { "" };
             let file = shader.file().map(|file| format!(", in {file}")).unwrap_or_default();
             text::line(
@@ -99,11 +99,11 @@ impl Runs {
         }
         text::line(
             out,
-            format_args!("\nInstructions in all shaders:      {}", development(totals.all)),
+            format_args!("\nInstructions in all shaders:      {}", size_change(totals.all)),
         )?;
         text::line(
             out,
-            format_args!("Instructions in affected shaders: {}", development(totals.affected)),
+            format_args!("Instructions in affected shaders: {}", size_change(totals.affected)),
         )?;
         Ok(text::line(out, format_args!("Helped: {}, hurt: {}\n", totals.helped, totals.hurt))?)
     }
@@ -115,7 +115,7 @@ impl Runs {
         out: &mut dyn Write,
     ) -> Result<()> {
         let (id, at) = (difference.id, difference.parting.at);
-        let Some(there) = self.lineup.partners[id] else { return Ok(()) };
+        let Some(there) = self.pairing.in_first[id] else { return Ok(()) };
         let (first, second) = (self.first.recording(there)?, self.second.recording(id)?);
         text::line(out, format_args!("The code of shader {id} first differs here:"))?;
         text::line(

@@ -1,7 +1,7 @@
 //! Which snapshot of which file a command is about.
 
 use crate::files::LogFile;
-use crate::operand::Files;
+use crate::log_origin::Files;
 use crate::text;
 use anyhow::{Result, bail, ensure};
 use nirscope_core::ir::Shader;

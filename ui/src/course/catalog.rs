@@ -48,7 +48,7 @@ pub const TRACKS: [Track; 2] = [
 ];
 
 /// A built-in lesson as a list shows it.
-pub struct Listing {
+pub struct LessonSummary {
     pub name: &'static str,
     pub label: String,
     pub title: String,
@@ -57,11 +57,11 @@ pub struct Listing {
 }
 
 impl Track {
-    pub fn listings(&self) -> impl Iterator<Item = Listing> {
+    pub fn summaries(&self) -> impl Iterator<Item = LessonSummary> {
         self.lessons.iter().filter_map(|&name| {
             let (_, text) = LESSONS[find(name)?];
             let LessonFile { title, summary, pages, .. } = LessonFile::parse(text).ok()?;
-            Some(Listing { name, label: label(name), title, summary, pages: pages.len() })
+            Some(LessonSummary { name, label: label(name), title, summary, pages: pages.len() })
         })
     }
 }

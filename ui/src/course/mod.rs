@@ -12,7 +12,7 @@ mod submission;
 mod task;
 mod words;
 
-pub use catalog::{Listing, TRACKS, Track, following};
+pub use catalog::{LessonSummary, TRACKS, Track, following};
 pub use format::{Page, PictureName};
 pub use progress::{Bookmark, Bookmarks, Exercise};
 pub use question::{Answer, AnswerKey};

@@ -28,7 +28,7 @@ fn scene_slips(page: &Page, scene: &Scene) -> Vec<String> {
     let mut slips = Vec::new();
     if page.open.is_some() && page.line.is_none() {
         let parsed = scene.timeline.recording().load(scene.step.recorded);
-        let name = scene.input.name();
+        let name = scene.file.name();
         for error in parsed.errors() {
             slips.push(format!("{name}, line {}: {}", error.line, error.message));
         }

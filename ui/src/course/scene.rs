@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 /// What the debugger shows when a page opens.
 pub struct Scene {
-    pub input: LogFile,
+    pub file: LogFile,
     pub shader: usize,
     pub timeline: Timeline,
     pub step: StepId,
@@ -107,7 +107,7 @@ impl<'a> SceneBuilder<'a> {
             task.check(&shown).context("task")?;
         }
         Ok(Some(Scene {
-            input: file.clone(),
+            file: file.clone(),
             shader: *shader,
             timeline,
             step,

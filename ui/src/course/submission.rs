@@ -2,7 +2,7 @@
 
 use super::names::{find, find_on};
 use super::task::{Check, Task, check_outputs, require};
-use nirscope_core::bisect::{Assumption, Judgement, Settings, Verdict, judge_pair};
+use nirscope_core::bisect::{Assumption, Judgement, Settings, Verdict, judge_valid_pair};
 use nirscope_core::diff::Change;
 use nirscope_core::interp::Inputs;
 use nirscope_core::ir::{Item, Target, validate};
@@ -158,7 +158,7 @@ fn judge_results(compared: &Comparison) -> Result<Judgement, String> {
     let [before, after] = [Side::Before, Side::After].map(|side| compared.shader(side));
     match [before, after].into_iter().flat_map(|shader| validate(shader, Target::Any)).next() {
         Some(fault) => Err(format!("The shader cannot run: {}.", fault.message)),
-        None => Ok(judge_pair(before, after, &Settings::default())),
+        None => Ok(judge_valid_pair(before, after, &Settings::default())),
     }
 }
 

@@ -33,11 +33,16 @@ pub fn of_text(text: &str, path: &Path) -> Result<Vec<Inputs>> {
 
 /// Writes a file that `read` reads back, or else writes nothing.
 pub fn save(path: &Path, inputs: &Inputs, overwrite: bool) -> Result<()> {
-    let text = to_yaml(inputs);
     let refusal = || format!("cannot save an input to {} that would not open", path.display());
-    disk::ensure_size(text.len(), disk::MAX_LARGE_FILE, "it").with_context(refusal)?;
-    of_yaml(&text).with_context(refusal)?;
-    disk::save(path, &text, overwrite)
+    disk::save(path, &to_readable_yaml(inputs).with_context(refusal)?, overwrite)
+}
+
+/// Fails for inputs whose file `read` would refuse.
+pub fn to_readable_yaml(inputs: &Inputs) -> Result<String> {
+    let text = to_yaml(inputs);
+    disk::ensure_size(text.len(), disk::MAX_LARGE_FILE, "it")?;
+    of_yaml(&text)?;
+    Ok(text)
 }
 
 /// A value in a YAML file of inputs.

@@ -4,8 +4,8 @@ use super::child::{self, Answer, Job};
 use super::drivers::Api;
 use super::environment::Environment;
 use super::glslang::{self, Dialect};
-use super::options::Wish;
-use super::probe::{Insight, ProbedDriver};
+use super::options::MesaOptions;
+use super::probe::{LogDetail, ProbedDriver};
 use super::record::circumstances;
 use super::trace::{Start, Tracing};
 use super::{dumps, process};
@@ -22,9 +22,9 @@ use std::path::{Path, PathBuf};
 #[derive(Clone)]
 pub struct Compiler {
     paths: Vec<PathBuf>,
-    wish: Wish,
+    mesa_options: MesaOptions,
     pub probed: ProbedDriver,
-    pub insight: Insight,
+    pub log_detail: LogDetail,
     /// The passes that `NIR_SKIP` is to name.
     pub skipped: BTreeSet<String>,
 }
@@ -36,7 +36,7 @@ pub struct Compilation {
     pub compiler: Compiler,
     pub stages: Vec<GivenStage>,
     /// Why the log ends early.
-    pub mishap: Option<String>,
+    pub failure: Option<String>,
 }
 
 /// A stage that the user gave.
@@ -59,14 +59,16 @@ impl std::fmt::Display for Rejection {
 impl std::error::Error for Rejection {}
 
 /// Finds a driver for some files, and compiles them.
-pub fn compile(paths: &[PathBuf], wish: &Wish) -> Result<Compilation> {
+pub fn compile(paths: &[PathBuf], mesa_options: &MesaOptions) -> Result<Compilation> {
     let program = Program::read(paths)?;
     let api = if program.needs_vulkan() { Api::Vulkan } else { Api::OpenGl };
-    let compile_for = |api| Compiler::new(paths, wish, api)?.compile(&program, &|| false);
+    let compile_for = |api| Compiler::new(paths, mesa_options, api)?.compile(&program, &|| false);
     match compile_for(api) {
         // Nothing but its extensions may show that a text is for Vulkan.
         Err(error)
-            if error.is::<Rejection>() && wish.driver.is_none() && is_vulkan_glsl(&program) =>
+            if error.is::<Rejection>()
+                && mesa_options.driver.is_none()
+                && is_vulkan_glsl(&program) =>
         {
             compile_for(Api::Vulkan).or(Err(error))
         }
@@ -86,8 +88,8 @@ fn to_spirv(unit: &Unit, dialect: Dialect) -> Result<Vec<u32>> {
 }
 
 impl Compiler {
-    fn new(paths: &[PathBuf], wish: &Wish, api: Api) -> Result<Self> {
-        let probed = wish.probe(api).map_err(|error| {
+    fn new(paths: &[PathBuf], mesa_options: &MesaOptions, api: Api) -> Result<Self> {
+        let probed = mesa_options.probe(api).map_err(|error| {
             anyhow!(
                 "{error:#}. A shader's source needs Mesa, and `nirscope doctor` says what is here"
             )
@@ -98,17 +100,27 @@ impl Compiler {
             paths[0].display(),
             probed.driver.name
         );
-        let insight = if wish.trace_passes { Insight::TracedPasses } else { probed.insight() };
-        if insight == Insight::Nothing || (wish.trace_passes && !probed.can_be_traced()) {
-            let problem = if wish.trace_passes { "cannot be traced" } else { "prints no NIR" };
+        let log_detail =
+            if mesa_options.trace_passes { LogDetail::TracedPasses } else { probed.log_detail() };
+        if log_detail == LogDetail::Nothing
+            || (mesa_options.trace_passes && !probed.can_be_traced())
+        {
+            let problem =
+                if mesa_options.trace_passes { "cannot be traced" } else { "prints no NIR" };
             bail!(
                 "{} {problem}. {}",
                 probed.title(),
-                Insight::Nothing.advice(&probed).unwrap_or_default()
+                LogDetail::Nothing.advice(&probed).unwrap_or_default()
             );
         }
         let skipped = probed.environment.flags("NIR_SKIP").into_iter().collect();
-        Ok(Self { paths: paths.into(), wish: wish.clone(), probed, insight, skipped })
+        Ok(Self {
+            paths: paths.into(),
+            mesa_options: mesa_options.clone(),
+            probed,
+            log_detail,
+            skipped,
+        })
     }
 
     /// Names the compile, as in `a.vert + a.frag on llvmpipe`.
@@ -120,17 +132,18 @@ impl Compiler {
 
     /// The command-line arguments that repeat this compile, apart from `NIR_SKIP`.
     pub fn arguments(&self) -> String {
-        let mut words = Vec::from_iter(self.paths.iter().map(|path| path.display().to_string()));
-        if let Some(driver) = &self.wish.driver {
-            words.push(format!("--driver={driver}"));
+        let paths = self.paths.iter().map(|path| text::quoted_path(&path.to_string_lossy()));
+        let mut words = Vec::from_iter(paths);
+        if let Some(driver) = &self.mesa_options.driver {
+            words.push(text::quoted(&format!("--driver={driver}")));
         }
-        if let Some(prefix) = &self.wish.mesa_prefix {
-            words.push(format!("--mesa-prefix={}", prefix.display()));
+        if let Some(prefix) = &self.mesa_options.mesa_prefix {
+            words.push(text::quoted(&format!("--mesa-prefix={}", prefix.display())));
         }
-        if self.wish.trace_passes {
+        if self.mesa_options.trace_passes {
             words.push("--trace-passes".into());
         }
-        Vec::from_iter(words.iter().map(|word| text::quoted(word))).join(" ")
+        words.join(" ")
     }
 
     pub fn skip_list(&self) -> String {
@@ -152,18 +165,18 @@ impl Compiler {
         log.write_all(circumstances(std::slice::from_ref(&self.probed), &command).as_bytes())?;
         let (environment, tracing) = self.settings(program);
         let (answer, status) = child::ask(&job, &environment, tracing, &mut log, is_cancelled)?;
-        let mishap = match answer {
+        let failure = match answer {
             Some(Answer::Rejected { unit, errors }) => bail!(rejection(program, unit, &errors)),
             Some(Answer::Failed(cause)) => Some(format!("{} failed: {cause}", self.probed.title())),
             Some(_) => None,
             None => Some(self.describe_crash(&mut log, status)?),
         };
-        if self.insight == Insight::FinalShaders {
+        if self.log_detail == LogDetail::FinalShaders {
             log = dumps::as_steps(log)?;
         }
         log.rewind()?;
         let stages = program.units.iter().map(GivenStage::of).collect();
-        Ok(Compilation { log, compiler: self.clone(), stages, mishap })
+        Ok(Compilation { log, compiler: self.clone(), stages, failure })
     }
 
     fn settings(&self, program: &Program) -> (Environment, Option<Tracing>) {
@@ -187,12 +200,14 @@ impl Compiler {
             }
         }
         let mut tracing = None;
-        match self.insight {
-            Insight::EveryPass => environment.print_passes(),
-            Insight::TracedPasses => {
+        match self.log_detail {
+            LogDetail::EveryPass => environment.print_passes(),
+            LogDetail::TracedPasses => {
                 tracing = Some(Tracing::new(&mut environment, Start::AtSignal(child::READY), true))
             }
-            Insight::FinalShaders | Insight::Nothing => self.probed.print_dumps(&mut environment),
+            LogDetail::FinalShaders | LogDetail::Nothing => {
+                self.probed.print_dumps(&mut environment)
+            }
         }
         (environment, tracing)
     }
@@ -272,16 +287,16 @@ impl Compilation {
 
     /// What a user has to know of the compile, to read the steps rightly.
     pub fn notices(&self) -> Vec<String> {
-        let Compiler { probed, insight, .. } = &self.compiler;
+        let Compiler { probed, log_detail, .. } = &self.compiler;
         let mut notices = Vec::new();
-        if *insight == Insight::FinalShaders {
+        if *log_detail == LogDetail::FinalShaders {
             notices.push(format!(
                 "{} is a release build without symbols, so these few dumps are all that it can show. `nirscope doctor` says how to get every pass.",
                 probed.title()
             ));
         }
-        if let Some(mishap) = &self.mishap {
-            notices.push(format!("{mishap}. These are the steps up to there."));
+        if let Some(failure) = &self.failure {
+            notices.push(format!("{failure}. These are the steps up to there."));
         }
         notices
     }

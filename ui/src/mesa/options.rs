@@ -2,7 +2,7 @@
 
 use super::drivers::{ANY_OPENGL, Api, DRIVERS, Driver, Hardware};
 use super::installation::Installation;
-use super::probe::{Gpu, Insight, ProbedDriver};
+use super::probe::{Gpu, LogDetail, ProbedDriver};
 use anyhow::{Context, Result};
 use std::fmt;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ const HEADING: &str = "Choosing a Mesa";
 
 /// Which Mesa the user wants.
 #[derive(clap::Args, Clone, Default, Debug)]
-pub struct Wish {
+pub struct MesaOptions {
     /// Use this driver, as `doctor` names it. With a GPU, as in radv:navi31, a DRM shim stands in for that
     #[arg(long, value_name = "NAME[:GPU]", help_heading = HEADING)]
     pub driver: Option<DriverName>,
@@ -62,7 +62,7 @@ impl fmt::Display for DriverName {
     }
 }
 
-impl Wish {
+impl MesaOptions {
     pub fn installation(&self) -> Result<Installation> {
         Installation::at(self.mesa_prefix.as_deref())
     }
@@ -91,7 +91,7 @@ impl Wish {
         let mut probed_drivers = Vec::new();
         for gpu in [Gpu::Real, Gpu::Simulated(None)] {
             probed_drivers.extend(ProbedDriver::all_vulkan(&mesa, gpu));
-            let shows_nir = |probed: &ProbedDriver| probed.insight() != Insight::Nothing;
+            let shows_nir = |probed: &ProbedDriver| probed.log_detail() != LogDetail::Nothing;
             if let Some(useful) = probed_drivers.iter().position(shows_nir) {
                 return Ok(probed_drivers.swap_remove(useful));
             }

@@ -28,7 +28,7 @@ pub struct ProbedDriver {
 /// How much of a compile can be seen, from the most to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Insight {
+pub enum LogDetail {
     EveryPass,
     TracedPasses,
     FinalShaders,
@@ -103,15 +103,15 @@ impl ProbedDriver {
         trace::IS_SUPPORTED && *self.has_symbols.get_or_init(find)
     }
 
-    pub fn insight(&self) -> Insight {
+    pub fn log_detail(&self) -> LogDetail {
         if self.prints_passes() {
-            Insight::EveryPass
+            LogDetail::EveryPass
         } else if self.can_be_traced() {
-            Insight::TracedPasses
+            LogDetail::TracedPasses
         } else if self.driver.api == Api::OpenGl || !self.driver.dumps.is_empty() {
-            Insight::FinalShaders
+            LogDetail::FinalShaders
         } else {
-            Insight::Nothing
+            LogDetail::Nothing
         }
     }
 
@@ -186,7 +186,7 @@ fn simulate(
     Ok(())
 }
 
-impl Insight {
+impl LogDetail {
     pub fn label(self) -> &'static str {
         match self {
             Self::EveryPass => "every pass",

@@ -2,7 +2,7 @@
 
 use super::drivers::Switches;
 use super::environment::Environment;
-use super::options::Wish;
+use super::options::MesaOptions;
 use super::probe::ProbedDriver;
 use super::process;
 use super::trace::{Start, Tracing};
@@ -28,12 +28,16 @@ pub struct Recorder {
 
 impl Recorder {
     /// `words` are the program and its arguments.
-    pub fn new(words: &[OsString], wish: &Wish, final_shaders: bool) -> Result<Self> {
+    pub fn new(
+        words: &[OsString],
+        mesa_options: &MesaOptions,
+        final_shaders: bool,
+    ) -> Result<Self> {
         ensure_runnable(Path::new(&words[0]))?;
-        let named = wish.probe_named()?;
+        let named = mesa_options.probe_named()?;
         let mut environment = match &named {
             Some(named) => named.environment.clone(),
-            None => wish.installation()?.environment(),
+            None => mesa_options.installation()?.environment(),
         };
         environment.compile_in_order();
         environment.print_passes();
@@ -43,11 +47,12 @@ impl Recorder {
         buffer_by_lines(&mut environment);
         let probed_drivers = match named {
             Some(named) => vec![named],
-            None => wish.probe_likely()?,
+            None => mesa_options.probe_likely()?,
         };
         let mut tracing = None;
-        if wish.trace_passes || (!final_shaders && needs_trace(&probed_drivers)) {
-            tracing = Some(Tracing::new(&mut environment, Start::AtOnce, wish.trace_passes));
+        if mesa_options.trace_passes || (!final_shaders && needs_trace(&probed_drivers)) {
+            tracing =
+                Some(Tracing::new(&mut environment, Start::AtOnce, mesa_options.trace_passes));
         }
         let mut command = Command::new(&words[0]);
         environment.apply(command.args(&words[1..]));

@@ -3,7 +3,7 @@
 use crate::text;
 use anyhow::{Context, Result, ensure};
 use directories::ProjectDirs;
-use nirscope_core::rules::Book;
+use nirscope_core::rules::RuleBook;
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ const SCRIPT: &str = include_str!("rules.py");
 const MAIN_GENERATOR: &str = "src/compiler/nir/nir_opt_algebraic.py";
 
 /// Reads a tree's rules, from the cache while none of the files that they came from has changed.
-pub fn rules(tree: &Path) -> Result<Book> {
+pub fn rules(tree: &Path) -> Result<RuleBook> {
     ensure!(
         tree.join(MAIN_GENERATOR).is_file(),
         "{} is no Mesa source tree: it has no {MAIN_GENERATOR}",
@@ -36,7 +36,7 @@ pub fn rules(tree: &Path) -> Result<Book> {
             "the rules of one driver are missing, since its generator failed: {failure}"
         ));
     }
-    let book = Book::parse(&rules);
+    let book = RuleBook::parse(&rules);
     if book.unread > 0 {
         text::remark(format_args!(
             "{} of Mesa's rules are left out: nirscope lacks their opcodes",

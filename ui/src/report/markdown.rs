@@ -5,12 +5,12 @@ use super::{MAY_NOT_TRIGGER, StepLocation, cause, effect, headline};
 use crate::files::inputs;
 use crate::reduction::Reproducer;
 use crate::text;
-use nirscope_core::bisect::{Finding, Reduced, Symptom, Unlogged, reduce};
+use nirscope_core::bisect::{Finding, Reduced, Symptom, UnloggedPass, reduce};
 use nirscope_core::diff::{Change, Diff, Row};
-use nirscope_core::export::{self, BLANK, Test};
+use nirscope_core::export::{self, BLANK, CppTest};
 use nirscope_core::log::Circumstance;
 use nirscope_core::print::{Line, Side};
-use nirscope_core::rules::Book;
+use nirscope_core::rules::RuleBook;
 
 /// The most lines of the diff that are shown, and the most with which it is shown whole.
 const MAX_DIFF: usize = 60;
@@ -41,9 +41,9 @@ impl Markdown {
 pub fn markdown(
     location: &StepLocation,
     finding: &Finding,
-    unlogged: Option<&Unlogged>,
+    unlogged: Option<&UnloggedPass>,
     reproducer: Option<&Reproducer>,
-    book: Option<&Book>,
+    book: Option<&RuleBook>,
 ) -> String {
     let mut report = Markdown::default();
     report.paragraph(title(location, finding, unlogged));
@@ -105,7 +105,7 @@ pub fn markdown(
     report.0.join("\n\n") + "\n"
 }
 
-fn title(location: &StepLocation, finding: &Finding, unlogged: Option<&Unlogged>) -> String {
+fn title(location: &StepLocation, finding: &Finding, unlogged: Option<&UnloggedPass>) -> String {
     let is_safe =
         |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_:()".contains(c));
     let stage = if is_safe(location.stage.name()) { location.stage.name() } else { "unknown" };
@@ -175,7 +175,7 @@ fn results(pair: &Reduced) -> String {
 fn facts(
     location: &StepLocation,
     finding: &Finding,
-    unlogged: Option<&Unlogged>,
+    unlogged: Option<&UnloggedPass>,
 ) -> Vec<(&'static str, String)> {
     let mut rows = Vec::new();
     for circumstance in Circumstance::ALL {
@@ -200,7 +200,7 @@ fn facts(
     rows
 }
 
-fn add_test(report: &mut Markdown, test: &Test, is_reduced: bool) {
+fn add_test(report: &mut Markdown, test: &CppTest, is_reduced: bool) {
     let mut sentences = vec![TO_RUN.to_string()];
     if !is_reduced {
         sentences.push("It builds the whole shader, and has not been run.".into());

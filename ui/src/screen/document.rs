@@ -3,8 +3,8 @@
 use super::debugger::{BaselineRun, CursorGoal, Debugger, Session};
 use super::logs::Logs;
 use crate::files::{LogFile, inputs};
-use crate::mesa::{self, Wish};
-use crate::operand::Files;
+use crate::log_origin::Files;
+use crate::mesa::{self, MesaOptions};
 use crate::settings::Config;
 use anyhow::{Error, Result, bail, ensure};
 use nirscope_core::passes::Pipeline;
@@ -44,7 +44,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     pub mesa: Option<PathBuf>,
     #[command(flatten)]
-    pub wish: Wish,
+    pub mesa_options: MesaOptions,
 }
 
 pub struct Document {
@@ -69,7 +69,8 @@ impl Document {
         if arguments.files.is_empty() {
             return Ok(None);
         }
-        let files = Files { paths: arguments.files.clone(), wish: arguments.wish.clone() };
+        let files =
+            Files { paths: arguments.files.clone(), mesa_options: arguments.mesa_options.clone() };
         let (baseline, shown) = match files.one_or_two()? {
             (first, Some(second)) => {
                 let (baseline, _) = first.follow()?;

@@ -5,7 +5,7 @@ use crate::files::{GARBLED, LogFile};
 use crate::mesa::Compilation;
 use anyhow::Result;
 use nirscope_core::interp::Inputs;
-use nirscope_core::rules::Book;
+use nirscope_core::rules::RuleBook;
 use nirscope_core::stepper::Timeline;
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ pub struct Logs {
     /// The folder that `--source` gave.
     pub sources: Option<PathBuf>,
     /// The rules of the tree that `--mesa` or the config gave.
-    pub rules: Option<Arc<Book>>,
+    pub rules: Option<Arc<RuleBook>>,
     /// Each shader's timeline. Its clones share sizes and verdicts, so the screens share results.
     timelines: Arc<Mutex<FxHashMap<usize, Timeline>>>,
 }

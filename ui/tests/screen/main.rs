@@ -4,6 +4,7 @@ mod browser;
 mod code;
 mod config;
 mod course;
+mod first_release;
 mod glossary;
 mod lessons;
 mod logs;

@@ -4,7 +4,7 @@ use super::lines::section;
 use crate::commands::finding_search::{JudgedStep, SearchResult};
 use crate::report::StepLocation;
 use crate::text;
-use nirscope_core::bisect::{Assumption, Cause, Evidence, Symptom, Unlogged, Verdict};
+use nirscope_core::bisect::{Assumption, Cause, Evidence, Symptom, UnloggedPass, Verdict};
 use nirscope_core::print::counted;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -36,7 +36,7 @@ struct Suspect {
     location: StepLocation,
     symptom: Symptom,
     cause: Option<Cause>,
-    unlogged: Option<Unlogged>,
+    unlogged: Option<UnloggedPass>,
 }
 
 /// Steps, grouped by an assumption, an output or a cause that they share.

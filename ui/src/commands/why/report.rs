@@ -6,7 +6,7 @@ use nirscope_core::diff::Diff;
 use nirscope_core::ir::{FunctionId, InstrId, Shader};
 use nirscope_core::passes::{Claim, Decision, Outcome, Run, replay_with};
 use nirscope_core::print::{Line, Side};
-use nirscope_core::rules::{Book, Tally};
+use nirscope_core::rules::{RuleBook, RuleUsage};
 use nirscope_core::stepper::Inspection;
 use serde::{Serialize, Serializer};
 
@@ -36,10 +36,10 @@ pub struct Rule {
     pub soundness: &'static str,
 }
 
-impl From<Tally> for Rule {
-    fn from(tally: Tally) -> Self {
+impl From<RuleUsage> for Rule {
+    fn from(tally: RuleUsage) -> Self {
         let soundness = tally.soundness();
-        let Tally { search, replace, times, source, .. } = tally;
+        let RuleUsage { search, replace, times, source, .. } = tally;
         Self { search, replace, times, source, soundness }
     }
 }
@@ -109,7 +109,11 @@ impl Report {
 
     /// Explains a recorded step. Only the value that is asked about is traced back to its variable,
     /// since that reads the log.
-    pub fn of_step(selected: &Selected, asked: Option<&str>, book: Option<&Book>) -> Result<Self> {
+    pub fn of_step(
+        selected: &Selected,
+        asked: Option<&str>,
+        book: Option<&RuleBook>,
+    ) -> Result<Self> {
         let &Selected { ref recording, step, .. } = selected;
         let earlier = recording.predecessor(step).with_context(|| {
             format!(

@@ -1,8 +1,8 @@
 //! Compiles a source again, after an edit or with a pass switched off, and compares the two runs.
 
 use super::screens::{App, UpdateContext};
-use crate::mesa::{Compiler, Insight};
-use crate::operand;
+use crate::log_origin;
+use crate::mesa::{Compiler, LogDetail};
 use crate::screen::context::{JobKind, TerminalRequest};
 use crate::screen::debugger::{BaselineRun, CursorGoal, Debugger, Session};
 use crate::screen::logs::Logs;
@@ -35,7 +35,7 @@ impl App {
             return true;
         }
         let mut compiler = compilation.compiler.clone();
-        if compiler.insight == Insight::FinalShaders {
+        if compiler.log_detail == LogDetail::FinalShaders {
             cx.say("This Mesa cannot skip a pass. `nirscope doctor` says which could.");
             return true;
         }
@@ -96,7 +96,7 @@ impl App {
         else {
             return;
         };
-        let mishap = logs.compilation.as_ref().and_then(|compilation| compilation.mishap.clone());
+        let failure = logs.compilation.as_ref().and_then(|compilation| compilation.failure.clone());
         cx.cancel_all();
         self.browse(document.with_logs(logs));
         debugger.view = earlier.view.clone();
@@ -108,8 +108,8 @@ impl App {
             Cause::Skipped(pass) => format!("Compiled without {pass} ({disable} restores it)"),
             Cause::Restored(pass) => format!("Compiled with {pass} again"),
         };
-        match mishap {
-            Some(mishap) => cx.complain(format!("{news}, but {mishap}.")),
+        match failure {
+            Some(failure) => cx.complain(format!("{news}, but {failure}.")),
             None => cx.say(format!(
                 "{news}. The left pane is from before that; {other_run} shows this step alone."
             )),
@@ -124,7 +124,7 @@ fn compiled_again(
     progress: &Progress,
 ) -> Result<Logs> {
     let compilation = compiler.compile_again(&|| progress.is_cancelled())?;
-    let file = operand::input_of(&compilation)?;
+    let file = log_origin::index_compilation(&compilation)?;
     if let Cause::Skipped(pass) = cause {
         let log = file.log();
         let mut steps = log.shaders.iter().flat_map(|shader| &shader.steps);
@@ -139,8 +139,8 @@ fn compiled_again(
 /// A session of the new compile, at the shader and the step that line up with the earlier run's.
 fn matching_session(logs: &Logs, old_shader: usize, old_step: usize) -> Result<Session> {
     let old_file = logs.baseline.as_ref().context("there is no earlier run")?;
-    let partners = crate::builds::Lineup::of(old_file, &logs.file).partners;
-    let shader = partners.iter().position(|&partner| partner == Some(old_shader)).unwrap_or(0);
+    let in_first = crate::builds::ShaderPairing::of(old_file, &logs.file).in_first;
+    let shader = in_first.iter().position(|&partner| partner == Some(old_shader)).unwrap_or(0);
     let timeline = logs.timeline(shader)?;
     let baseline = BaselineRun::of(logs, shader);
     let aligned = baseline

@@ -205,14 +205,15 @@ impl Debugger {
                 self.results.inputs.seed = self.results.inputs.seed.wrapping_add(1);
                 self.evaluate(cx);
             }
-            Choice::SaveInputs => {
-                let text = inputs::to_yaml(&self.results.read_inputs());
-                self.ask_where_to_save(
-                    "Save the inputs as:",
-                    "inputs.yaml",
-                    Draft { text, is_report: false },
-                );
-            }
+            Choice::SaveInputs => match inputs::to_readable_yaml(&self.results.read_inputs()) {
+                Ok(text) => {
+                    let draft = Draft { text, is_report: false };
+                    self.ask_where_to_save("Save the inputs as:", "inputs.yaml", draft);
+                }
+                Err(error) => {
+                    cx.complain(format!("A file of these inputs would not open: {error:#}"))
+                }
+            },
             Choice::Save(path, _) if path.as_os_str().is_empty() => {}
             Choice::Save(path, draft) => self.save(path, draft, false, cx),
             Choice::Overwrite(path, draft) => self.save(path, draft, true, cx),

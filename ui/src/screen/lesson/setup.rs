@@ -13,7 +13,7 @@ impl LessonState {
         let page = self.page();
         let scene = self.prepared().scene.as_ref()?;
         let session = Session::new(scene.shader, scene.timeline.clone(), scene.step, None);
-        let logs = Logs::new(scene.input.clone());
+        let logs = Logs::new(scene.file.clone());
         let cursor = scene.cursor.map_or(CursorGoal::Free, CursorGoal::At);
         let mut debugger = Debugger::new(logs, session, cursor)
             .with_inputs(scene.inputs.clone().unwrap_or_default());

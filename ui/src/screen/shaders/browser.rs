@@ -6,7 +6,7 @@ use super::order::TableRow;
 use super::preview::Preview;
 use super::table::Table;
 use super::tasks::{ShaderTask, ShaderVersion, TaskResult};
-use crate::builds::Lineup;
+use crate::builds::ShaderPairing;
 use crate::screen::context::{self, JobKind};
 use crate::screen::logs::Logs;
 use crate::screen::open_at::OpenAt;
@@ -24,7 +24,7 @@ pub struct Browser {
     pub(super) logs: Logs,
     pub(super) entries: Vec<CatalogEntry>,
     /// Which shaders of two logs belong together, once both have been read.
-    pub(super) lineup: Option<Arc<Lineup>>,
+    pub(super) pairing: Option<Arc<ShaderPairing>>,
     pub(super) filter: Filter,
     pub(super) table: Table,
     pub(super) preview: Preview,
@@ -53,7 +53,7 @@ impl Browser {
             table: Table::new(logs.baseline.is_some()),
             logs,
             entries: Vec::new(),
-            lineup: None,
+            pairing: None,
             filter: Filter::default(),
             preview: Preview::default(),
             head: Rect::ZERO,
@@ -74,7 +74,7 @@ impl Browser {
         if let Some(baseline) = &self.logs.baseline
             && self.logs.is_read()
         {
-            self.lineup = Some(Arc::new(Lineup::of(baseline, &self.logs.file)));
+            self.pairing = Some(Arc::new(ShaderPairing::of(baseline, &self.logs.file)));
             for entry in &mut self.entries {
                 entry.vs_baseline = None;
             }
@@ -104,7 +104,7 @@ impl Browser {
     /// The one shader in which two runs differ, unless there are more or the user is at work here.
     pub fn only_difference(&self) -> Option<usize> {
         let is_compared =
-            self.lineup.is_some() && self.entries.iter().all(|entry| entry.vs_baseline.is_some());
+            self.pairing.is_some() && self.entries.iter().all(|entry| entry.vs_baseline.is_some());
         if self.is_touched || !is_compared {
             return None;
         }
@@ -187,7 +187,7 @@ impl Browser {
     /// Handles Esc, which ends one thing at a time: a job, the search, the scan or the browser.
     fn cancel(&mut self, can_close: bool, cx: &mut UpdateContext) -> Reply<(TableRow, OpenAt)> {
         let is_comparing =
-            self.lineup.is_some() && self.entries.iter().any(|entry| entry.vs_baseline.is_none());
+            self.pairing.is_some() && self.entries.iter().any(|entry| entry.vs_baseline.is_none());
         if cx.is_busy(JobKind::Timeline) {
             cx.cancel(JobKind::Timeline);
         } else if self.filter.is_typing || !self.filter.is_empty() {
@@ -289,8 +289,8 @@ impl Browser {
             }
             JobKind::Columns => {
                 tasks.push(ShaderTask::Stats);
-                if let Some(lineup) = &self.lineup {
-                    tasks.push(ShaderTask::Compare(lineup.clone()));
+                if let Some(pairing) = &self.pairing {
+                    tasks.push(ShaderTask::Compare(pairing.clone()));
                 }
                 tasks.push(ShaderTask::Variants);
             }

@@ -4,7 +4,7 @@ use crate::screen::logs::Logs;
 use nirscope_core::bisect::Verdict;
 use nirscope_core::ir::{Interface, Stage};
 use nirscope_core::log::runs::Contrast;
-use nirscope_core::log::{Kin, Log, LoggedShader, Recording};
+use nirscope_core::log::{Log, LoggedShader, Recording, ShaderGroup};
 use nirscope_core::print::{Printer, counted};
 use nirscope_core::stepper::{Progress, StepId, Timeline};
 
@@ -13,7 +13,7 @@ pub struct CatalogEntry {
     pub hash: Option<u32>,
     pub name: Option<String>,
     pub file: Option<String>,
-    pub kin: Kin,
+    pub group: ShaderGroup,
     pub steps: usize,
     pub first_line: u32,
     pub has_failed_validation: bool,
@@ -63,14 +63,14 @@ pub enum BaselineStatus {
 /// Brings the entries up to date with a log that may have grown.
 pub fn refresh(entries: &mut Vec<CatalogEntry>, log: &Log) {
     entries.truncate(log.shaders.len());
-    for (id, (shader, kin)) in log.shaders.iter().zip(log.kinship()).enumerate() {
+    for (id, (shader, group)) in log.shaders.iter().zip(log.groups()).enumerate() {
         match entries.get_mut(id) {
             Some(entry) if entry.end == end(shader) => {
-                entry.kin = kin;
+                entry.group = group;
                 entry.steps = shader.steps.len();
             }
-            Some(entry) => *entry = CatalogEntry::new(shader, kin),
-            None => entries.push(CatalogEntry::new(shader, kin)),
+            Some(entry) => *entry = CatalogEntry::new(shader, group),
+            None => entries.push(CatalogEntry::new(shader, group)),
         }
     }
 }
@@ -80,13 +80,13 @@ fn end(shader: &LoggedShader) -> u64 {
 }
 
 impl CatalogEntry {
-    fn new(shader: &LoggedShader, kin: Kin) -> Self {
+    fn new(shader: &LoggedShader, group: ShaderGroup) -> Self {
         Self {
             stage: shader.stage,
             hash: shader.hash(),
             name: shader.name.as_deref().map(String::from),
             file: shader.file().map(String::from),
-            kin,
+            group,
             steps: shader.steps.len(),
             first_line: shader.snapshots().next().map_or(0, |(_, snapshot)| snapshot.line),
             has_failed_validation: shader

@@ -1,7 +1,7 @@
 //! Places the table and the preview, and says what the browser is doing and what its keys are.
 
 use super::browser::{Batch, Browser, UpdateContext};
-use crate::builds::development;
+use crate::builds::size_change;
 use crate::files::LogFile;
 use crate::screen::context::Activity;
 use crate::screen::logs::file_name;
@@ -93,11 +93,11 @@ impl Browser {
     }
 
     fn totals(&self) -> Option<String> {
-        let lineup = self.lineup.as_ref()?;
+        let pairing = self.pairing.as_ref()?;
         let contrasts = || {
             self.entries.iter().enumerate().filter_map(|(id, entry)| Some((id, entry.contrast()?)))
         };
-        let totals = lineup.totals(contrasts());
+        let totals = pairing.totals(contrasts());
         let compared = contrasts().count();
         let so_far = if self.entries.iter().all(|entry| entry.vs_baseline.is_some()) {
             ""
@@ -113,12 +113,15 @@ impl Browser {
                 "{count} of {compared} differ{so_far}. Helped: {}, hurt: {}. Instructions: {}. In those affected: {}.",
                 totals.helped,
                 totals.hurt,
-                development(totals.all),
-                development(totals.affected)
+                size_change(totals.all),
+                size_change(totals.affected)
             ),
         };
-        if !lineup.lost.is_empty() {
-            text += &format!(" Only in the first log: {}.", counted(lineup.lost.len(), "shader"));
+        if !pairing.only_in_first.is_empty() {
+            text += &format!(
+                " Only in the first log: {}.",
+                counted(pairing.only_in_first.len(), "shader")
+            );
         }
         Some(text)
     }

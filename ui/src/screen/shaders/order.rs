@@ -84,10 +84,10 @@ impl Order {
             order.then(a.cmp(&b))
         };
         // A family is a shader with its variants, and a group is what stays together.
-        let family = |id: usize| entries[id].kin.parent.unwrap_or(id);
+        let family = |id: usize| entries[id].group.parent.unwrap_or(id);
         let splits_pipelines = matches!(self.column, Column::Stage | Column::Hash);
         let group =
-            |id: usize| if splits_pipelines { family(id) } else { entries[id].kin.pipeline };
+            |id: usize| if splits_pipelines { family(id) } else { entries[id].group.pipeline };
         // For each shader, the member of its set that sorts first.
         let leaders = |set_of: &dyn Fn(usize) -> usize| {
             let mut leaders = vec![None; entries.len()];

@@ -3,7 +3,7 @@
 use super::catalog::{BaselineStatus, CatalogEntry};
 use super::filter::Filter;
 use super::order::TableRow;
-use crate::builds::{culprit, development};
+use crate::builds::{parting_pass, size_change};
 use crate::screen::logs::Logs;
 use crate::screen::open_at::OpenAt;
 use crate::screen::widgets::{Canvas, MouseTarget, Pen, chart};
@@ -198,7 +198,7 @@ fn links(row: TableRow, entry: &CatalogEntry, filter: &Filter, timeline: &Timeli
     }
     if let Some(parting) = entry.contrast().and_then(|contrast| contrast.parting.as_ref()) {
         let step = parting.at.second;
-        let blamed = culprit(parting);
+        let blamed = parting_pass(parting);
         let is_step_blamed = steps.get(step).and_then(|step| step.pass()) == Some(blamed);
         let detail = if is_step_blamed { String::new() } else { format!("from {blamed}") };
         add("runs part at", step, detail, OpenAt::Divergence, true);
@@ -227,7 +227,7 @@ fn facts(entry: &CatalogEntry) -> Vec<(&'static str, String)> {
             BaselineStatus::Compared(contrast) => match &contrast.parting {
                 None => "the same code at every step".into(),
                 Some(parting) if parting.is_healed => "the same code in the end".into(),
-                Some(_) => development(contrast.sizes),
+                Some(_) => size_change(contrast.sizes),
             },
         };
         facts.push(("against base", text));

@@ -205,7 +205,7 @@ impl Table {
 
     /// The piece of a bracket that joins the rows of one pipeline.
     fn bracket(&self, index: usize, entries: &[CatalogEntry]) -> &'static str {
-        let pipeline = |index: usize| Some(entries[self.rows.get(index)?.shader()?].kin.pipeline);
+        let pipeline = |index: usize| Some(entries[self.rows.get(index)?.shader()?].group.pipeline);
         let continues_up = index > 0 && pipeline(index - 1) == pipeline(index);
         let continues_down = pipeline(index + 1) == pipeline(index);
         match (continues_up, continues_down) {
@@ -264,7 +264,7 @@ fn cell(
 ) -> Vec<Span<'static>> {
     let span = match column {
         Column::Number => Span::styled(id.to_string(), FAINT),
-        Column::Stage if entry.kin.parent.is_some() => Span::styled(" └ variant", FAINT),
+        Column::Stage if entry.group.parent.is_some() => Span::styled(" └ variant", FAINT),
         Column::Stage => Span::styled(entry.stage.name(), theme.accent()),
         Column::Hash => entry.hash_text().into(),
         Column::Name => return name_cell(id, entry, filter),

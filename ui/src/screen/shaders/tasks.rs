@@ -2,7 +2,7 @@
 //! as they come and Esc loses little.
 
 use super::catalog::{BaselineStatus, ShaderStats, Variant, VerdictCounts};
-use crate::builds::Lineup;
+use crate::builds::ShaderPairing;
 use crate::screen::logs::Logs;
 use crate::search::{Hit, first_hit};
 use nirscope_core::bisect::Settings;
@@ -19,7 +19,7 @@ const SLICE: Duration = Duration::from_millis(250);
 pub enum ShaderTask {
     Stats,
     Variants,
-    Compare(Arc<Lineup>),
+    Compare(Arc<ShaderPairing>),
     Search(Query),
     Bisect(Settings),
 }
@@ -74,10 +74,10 @@ impl ShaderTask {
                 Ok(recording) => TaskResult::Variants(Variant::all_of(&recording, progress)),
                 Err(_) => TaskResult::Variants(Vec::new()),
             },
-            Self::Compare(lineup) => {
+            Self::Compare(pairing) => {
                 let baseline = logs.baseline.as_ref();
                 let contrast =
-                    baseline.and_then(|baseline| lineup.contrast(baseline, file, shader));
+                    baseline.and_then(|baseline| pairing.contrast(baseline, file, shader));
                 TaskResult::Compared(contrast.map_or(BaselineStatus::New, BaselineStatus::Compared))
             }
             Self::Search(query) => {

@@ -1,7 +1,7 @@
 //! The start screen: the lessons and the samples.
 
 use super::widgets::{Group, Item, Menu, action_groups, column, widest};
-use crate::course::{Bookmark, Bookmarks, Listing, TRACKS, Track};
+use crate::course::{Bookmark, Bookmarks, LessonSummary, TRACKS, Track};
 use crate::settings::{Action, BOLD, Config, FAINT, Theme};
 use nirscope_core::print::counted;
 use nirscope_core::samples::{SAMPLES, Sample};
@@ -46,32 +46,29 @@ fn heading(
     Item::new([title, count], choice(next.unwrap_or(&track.lessons[0]))).detailed(track.summary)
 }
 
-fn lesson(listing: Listing, progress: &CourseProgress, theme: Theme) -> Item<Choice> {
-    let state = match progress.get(listing.name) {
+fn lesson(lesson: LessonSummary, progress: &CourseProgress, theme: Theme) -> Item<Choice> {
+    let state = match progress.get(lesson.name) {
         Some(bookmark) if bookmark.finished => Span::styled("✓ finished", theme.good()),
         Some(bookmark) if bookmark.page > 0 || bookmark.solved() > 0 => {
             let mut text =
-                format!("at page {} of {}", bookmark.page.saturating_add(1), listing.pages);
+                format!("at page {} of {}", bookmark.page.saturating_add(1), lesson.pages);
             if !bookmark.exercises.is_empty() {
                 text += &format!(", {}/{} solved", bookmark.solved(), bookmark.exercises.len());
             }
             Span::styled(text, theme.warning())
         }
-        _ => Span::styled(counted(listing.pages, "page"), FAINT),
+        _ => Span::styled(counted(lesson.pages, "page"), FAINT),
     };
-    let spans = [
-        format!("  {:<4}", listing.label).into(),
-        column(&listing.title, TITLE_WIDTH, BOLD),
-        state,
-    ];
-    Item::new(spans, Choice::Lesson(listing.name)).detailed(listing.summary)
+    let spans =
+        [format!("  {:<4}", lesson.label).into(), column(&lesson.title, TITLE_WIDTH, BOLD), state];
+    Item::new(spans, Choice::Lesson(lesson.name)).detailed(lesson.summary)
 }
 
 fn course_items(progress: &CourseProgress, theme: Theme) -> Vec<Item<Choice>> {
     let mut items = Vec::new();
     for track in &TRACKS {
         items.push(heading(track, progress, Choice::Lesson, theme));
-        items.extend(track.listings().map(|listing| lesson(listing, progress, theme)));
+        items.extend(track.summaries().map(|summary| lesson(summary, progress, theme)));
     }
     items
 }

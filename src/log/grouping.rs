@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 #[doc(hidden)]
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Kin {
+pub struct ShaderGroup {
     /// The shader that this one is a variant of, if the driver gave the variant a name of its own.
     pub parent: Option<usize>,
     /// The first of the stages that were linked with it, which may be itself.
@@ -15,22 +15,22 @@ pub struct Kin {
 impl Log {
     /// An entry for each shader.
     #[doc(hidden)]
-    pub fn kinship(&self) -> Vec<Kin> {
-        let (mut kinship, mut latest) = (Vec::<Kin>::new(), FxHashMap::default());
+    pub fn groups(&self) -> Vec<ShaderGroup> {
+        let (mut groups, mut latest) = (Vec::<ShaderGroup>::new(), FxHashMap::default());
         for (id, shader) in self.shaders.iter().enumerate() {
             let key = |name| (shader.file(), shader.stage, shader.hash(), name);
             let parent = shader.parent_name().and_then(|name| latest.get(&key(name)).copied());
             let relative =
                 parent.or(self.linked_to(id).into_iter().filter(|&other| other < id).min());
-            kinship.push(Kin {
+            groups.push(ShaderGroup {
                 parent,
-                pipeline: relative.map_or(id, |other| kinship[other].pipeline),
+                pipeline: relative.map_or(id, |other| groups[other].pipeline),
             });
             if let Some(name) = &shader.name {
                 latest.insert(key(name), id);
             }
         }
-        kinship
+        groups
     }
 }
 

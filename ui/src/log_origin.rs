@@ -1,7 +1,7 @@
 //! What a command is given to open: a log, or source files that Mesa compiles into one.
 
 use crate::files::LogFile;
-use crate::mesa::{self, Compilation, Wish};
+use crate::mesa::{self, Compilation, MesaOptions};
 use crate::source::{Program, is_source};
 use crate::{progress, text};
 use anyhow::{Result, bail};
@@ -15,14 +15,14 @@ pub struct Files {
     #[arg(value_name = "FILE", required = true)]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
-    pub wish: Wish,
+    pub mesa_options: MesaOptions,
 }
 
 /// Where a log comes from.
 pub enum LogOrigin {
     Log(PathBuf),
     /// The stages of one program, and the Mesa to compile them with.
-    Source(Vec<PathBuf>, Wish),
+    Source(Vec<PathBuf>, MesaOptions),
 }
 
 impl Files {
@@ -37,7 +37,7 @@ impl Files {
             {
                 stages.push(path.clone());
             } else {
-                groups.push(LogOrigin::Source(vec![path.clone()], self.wish.clone()));
+                groups.push(LogOrigin::Source(vec![path.clone()], self.mesa_options.clone()));
             }
         }
         groups
@@ -95,9 +95,9 @@ impl LogOrigin {
     pub fn index(&self) -> Result<LogFile> {
         match self {
             Self::Log(path) => LogFile::index(path),
-            Self::Source(paths, wish) => {
-                let compilation = compile(paths, wish)?;
-                let file = input_of(&compilation)?;
+            Self::Source(paths, mesa_options) => {
+                let compilation = compile(paths, mesa_options)?;
+                let file = index_compilation(&compilation)?;
                 for notice in compilation.notices() {
                     text::remark(notice);
                 }
@@ -118,29 +118,29 @@ impl LogOrigin {
     pub fn follow(&self) -> Result<(LogFile, Option<Compilation>)> {
         match self {
             Self::Log(path) => Ok((LogFile::follow(path)?, None)),
-            Self::Source(paths, wish) => {
-                let compilation = compile(paths, wish)?;
-                Ok((input_of(&compilation)?, Some(compilation)))
+            Self::Source(paths, mesa_options) => {
+                let compilation = compile(paths, mesa_options)?;
+                Ok((index_compilation(&compilation)?, Some(compilation)))
             }
         }
     }
 }
 
 /// Compiles a program, with a spinner on stderr.
-pub fn compile(paths: &[PathBuf], wish: &Wish) -> Result<Compilation> {
+pub fn compile(paths: &[PathBuf], mesa_options: &MesaOptions) -> Result<Compilation> {
     let spinner = progress::spinner("Mesa is compiling");
-    let compiled = mesa::compile(paths, wish);
+    let compiled = mesa::compile(paths, mesa_options);
     spinner.finish_and_clear();
     compiled
 }
 
 /// Indexes the log of a compile, which has to hold some NIR.
-pub fn input_of(compilation: &Compilation) -> Result<LogFile> {
+pub fn index_compilation(compilation: &Compilation) -> Result<LogFile> {
     let compiler = &compilation.compiler;
     let file = LogFile::of_file(&compiler.title(), compilation.log.try_clone()?)?;
     if file.log().shaders.is_empty() {
-        match &compilation.mishap {
-            Some(mishap) => bail!("{mishap}, before it had printed any NIR"),
+        match &compilation.failure {
+            Some(failure) => bail!("{failure}, before it had printed any NIR"),
             None => bail!("{} printed no NIR; see `nirscope doctor`", compiler.probed.title()),
         }
     }
