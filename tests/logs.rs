@@ -193,6 +193,7 @@ fn skimming_changes_nothing_of_the_index() {
         "}",
         "  }",
         "  if %1 {",
+        "  }torn",
         "  ...",
         "Some heading:",
         "nir_opt_cse",

@@ -24,6 +24,10 @@ pub fn shader(text: &str) -> Arc<Shader> {
 pub struct LogText(pub Vec<u8>);
 
 impl LogText {
+    fn bytes(&self, snapshot: &Snapshot) -> &[u8] {
+        &self.0[snapshot.bytes.start as usize..snapshot.bytes.end as usize]
+    }
+
     pub fn index(&self) -> Log {
         let mut scanner = nirscope_parser::Scanner::default();
         let mut log = Log::default();
@@ -35,8 +39,11 @@ impl LogText {
 
 impl Source for LogText {
     fn load(&self, snapshot: &Snapshot) -> Parsed {
-        let bytes = &self.0[snapshot.bytes.start as usize..snapshot.bytes.end as usize];
-        nirscope_parser::parse_at(bytes, snapshot.line)
+        nirscope_parser::parse_at(self.bytes(snapshot), snapshot.line)
+    }
+
+    fn text(&self, snapshot: &Snapshot) -> Option<Vec<u8>> {
+        Some(self.bytes(snapshot).to_vec())
     }
 }
 

@@ -16,14 +16,14 @@ pub struct Lines {
     pub count: usize,
 }
 
-/// Whether a line is indented deeper than its `impl`, and has no brace, ellipsis or colour code.
+/// Whether a line is indented deeper than its `impl`, and ends in neither a brace nor an ellipsis.
 pub fn is_plain_code(line: &[u8], indent: usize) -> bool {
     line.get(indent).is_some_and(|&byte| is_blank(byte))
-        && !line.iter().any(|&byte| is_special(byte))
-        && !line.windows(2).any(|pair| pair == b"..")
+        && !matches!(line.trim_ascii_end(), [.., b'{' | b'}'] | [.., b'.', b'.'])
 }
 
-/// The first lines of a text that are plain code, under an `impl` that is not indented.
+/// The first lines of a text that are plain code, under an `impl` that is not indented. It
+/// stops early at a line that has a brace, an ellipsis or a colour code anywhere.
 #[multiversion(targets("x86_64+avx2+popcnt"))]
 pub fn leading_plain_code(text: &[u8]) -> Lines {
     if !text.first().is_some_and(|&byte| is_blank(byte)) {
@@ -85,7 +85,6 @@ mod tests {
                 let code = format!("\t{}\n  32 %1 = fneg %0.x\n", "x".repeat(width));
                 let text = format!("{code}{stop}{code}");
                 assert!(code.lines().all(|line| is_plain_code(line.as_bytes(), 0)));
-                assert!(!is_plain_code(stop.trim_end().as_bytes(), 0));
                 let expected = Lines { bytes: code.len(), count: 2 };
                 assert_eq!(leading_plain_code(text.as_bytes()), expected, "{text}");
             }

@@ -4,7 +4,7 @@
 //! this one. The scanner takes a skimmed dump only where it would have found the same by itself.
 
 use super::dump::{OpenDump, Section};
-use super::plain_code::leading_plain_code;
+use super::plain_code::{is_plain_code, leading_plain_code};
 use crate::declaration::{STAGE_MARK, stage};
 use crate::prefix::{is_styled, trim};
 use memchr::memchr;
@@ -100,13 +100,13 @@ impl SkimmedDump {
         let raw = &rest[..memchr(b'\n', rest)?];
         self.length += raw.len() + 1;
         self.line_count += 1;
-        let line = trim(raw);
-        if line.is_empty() {
-            return Some(());
+        if is_styled(raw) {
+            return None;
         }
-        let belongs = !is_styled(raw)
-            && !self.dump.turns_into_excerpt(line)
-            && self.dump.take_line(line, raw, 0);
+        let line = trim(raw);
+        let belongs = line.is_empty()
+            || self.dump.body_indent().is_some_and(|indent| is_plain_code(raw, indent))
+            || !self.dump.turns_into_excerpt(line) && self.dump.take_line(line, raw, 0);
         belongs.then_some(())
     }
 }

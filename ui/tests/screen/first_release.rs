@@ -22,7 +22,7 @@ fn its_saved_input_still_shows_the_miscompile() {
     let log = sample("miscompile.softpipe.log.zst");
     let input = stored("input.yaml");
     let mut screen = Screen::wide(&[&log, "--shader", "1", "--step", "36", "--input", &input]);
-    screen.shows("color.w 0.0 → 1.0");
+    screen.shows("color.w = 0.0 → 1.0");
 }
 
 #[test]
