@@ -1,17 +1,12 @@
 //! Removes what a logger, a terminal or a mail client has added to a dump. Lines keep their numbers.
 
-use crate::prefix::{Prefix, unstyled};
+use crate::prefix::{ESCAPE, NO_BREAK_SPACE, Prefix, unstyled};
 use crate::quote;
 use memchr::memmem::find;
 use std::borrow::Cow;
 
 /// One instruction may be wrapped over this many lines.
 const MAX_WRAPS: usize = 8;
-
-const ESCAPE: u8 = 0x1b;
-
-/// The last byte of a no-break space.
-const NO_BREAK_SPACE: u8 = 0xa0;
 
 /// The text without prefixes, colour codes, no-break spaces and NULs, or `None` if it is clean.
 pub fn cleaned(bytes: &[u8]) -> Option<Vec<u8>> {

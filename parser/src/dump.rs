@@ -55,7 +55,7 @@ fn read(bytes: &[u8], first_line: u32, original: Option<&Shader>) -> Parsed {
         has_short_forms: false,
         lacks_preds: find(bytes, b"preds:").is_none(),
     };
-    if bytes.len() > MAX_SNAPSHOT || memchr::memchr_iter(b'\n', bytes).count() > MAX_LINES {
+    if bytes.len() > MAX_SNAPSHOT || has_too_many_lines(bytes) {
         let message = "the snapshot is larger than the limit of 64 MiB or 500,000 lines";
         reader.report(Problem::Unreadable, message);
         return reader.finish();
@@ -66,7 +66,11 @@ fn read(bytes: &[u8], first_line: u32, original: Option<&Shader>) -> Parsed {
         Ok(text) => text.into(),
         Err(_) => String::from_utf8_lossy(bytes),
     };
-    for (line, number) in text.lines().zip(first_line..=u32::MAX) {
+    let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    let mut start = 0;
+    for (end, number) in line_ends.zip(first_line..=u32::MAX) {
+        let line = &text[start..end];
+        start = end + 1;
         reader.remaining_bytes = reader.remaining_bytes.saturating_sub(line.len());
         let line = line.trim_ascii();
         if !line.is_empty() && reader.unreadable_lines < MAX_UNREADABLE {
@@ -75,6 +79,10 @@ fn read(bytes: &[u8], first_line: u32, original: Option<&Shader>) -> Parsed {
         }
     }
     reader.finish()
+}
+
+fn has_too_many_lines(bytes: &[u8]) -> bool {
+    bytes.len() > MAX_LINES && memchr::memchr_iter(b'\n', bytes).count() > MAX_LINES
 }
 
 struct DumpReader<'a> {

@@ -209,9 +209,10 @@ fn goto<'a>(input: &'a str, unresolved: &mut Unresolved<'a>) -> ParseResult<'a, 
 
 /// The name of a variable or a member. It may hold spaces, so it runs up to the deref's mode.
 fn name_before_mode(input: &str) -> (&str, &str) {
-    let comment = [" //", " /*"].iter().filter_map(|mark| input.find(mark)).min();
-    let code = &input[..comment.unwrap_or(input.len())];
-    input.split_at(code.rfind(" (").unwrap_or(code.len()))
+    let bytes = input.as_bytes();
+    let comment = bytes.windows(3).position(|three| matches!(three, b" //" | b" /*"));
+    let code = &bytes[..comment.unwrap_or(bytes.len())];
+    input.split_at(code.windows(2).rposition(|two| two == b" (").unwrap_or(code.len()))
 }
 
 fn deref<'a>(input: &'a str, opcode: &str, unresolved: &mut Unresolved<'a>) -> ParseResult<'a, Op> {

@@ -6,7 +6,6 @@ use crate::syntax::{
 use nirscope_core::ir::Swizzle;
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::tag;
 use nom::character::complete::{char, u32};
 use nom::combinator::opt;
 use nom::sequence::{delimited, preceded};
@@ -31,6 +30,13 @@ pub struct Unresolved<'a> {
 impl<'a> Unresolved<'a> {
     /// Reads one more operand, in Mesa's spelling or a person's.
     pub fn read_operand(&mut self, input: &'a str) -> ParseResult<'a, ()> {
+        // Most operands are a bare number, which needs none of the rest of the grammar.
+        if let Ok((rest, number)) = value_number(input)
+            && matches!(rest.as_bytes().first(), None | Some(b',' | b')'))
+        {
+            self.operands.push(ParsedOperand::bare(OperandName::Numbered(number)));
+            return Ok((rest, ()));
+        }
         let (rest, operand) = match opt(operand).parse(input)? {
             (rest, Some(operand)) => (rest, operand),
             (_, None) => {
@@ -55,6 +61,12 @@ pub struct ParsedOperand<'a> {
     pub late_swizzle: &'a str,
     pub negate: bool,
     pub absolute: bool,
+}
+
+impl<'a> ParsedOperand<'a> {
+    fn bare(name: OperandName<'a>) -> Self {
+        Self { name, suffix: "", constant_copy: "", late_swizzle: "", negate: false, absolute: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -105,10 +117,13 @@ pub fn dot_suffix(input: &str) -> ParseResult<'_, &str> {
                 end = position;
                 break;
             }
+            b'-' if text[position..].starts_with("->") => {
+                end = position;
+                break;
+            }
             _ => {}
         }
     }
-    let end = text[..end].find("->").unwrap_or(end);
     Ok((&text[end..], &text[..end]))
 }
 
@@ -146,15 +161,14 @@ pub fn operand_by_hand(input: &str) -> ParseResult<'_, ParsedOperand<'_>> {
     let (rest, (name, suffix, constant_copy, late_swizzle)) = alt((named, number)).parse(input)?;
     Ok((
         rest,
-        ParsedOperand { name, suffix, constant_copy, late_swizzle, negate: false, absolute: false },
+        ParsedOperand { suffix, constant_copy, late_swizzle, ..ParsedOperand::bare(name) },
     ))
 }
 
 /// An operand as Mesa prints one, with the source modifiers of the old dialect.
 pub fn operand(input: &str) -> ParseResult<'_, ParsedOperand<'_>> {
-    let (input, (minus, abs)) = (opt(char('-')), opt(tag("abs("))).parse(input)?;
-    let negate = minus.is_some();
-    let absolute = abs.is_some();
+    let (input, negate) = strip_optional(input, "-");
+    let (input, absolute) = strip_optional(input, "abs(");
     let name = alt((value_number.map(OperandName::Numbered), register.map(OperandName::Register)));
     let (mut rest, (name, suffix, constant_copy, late_swizzle)) =
         (name, dot_suffix, constant_copy, dot_suffix).parse(input)?;
@@ -162,6 +176,14 @@ pub fn operand(input: &str) -> ParseResult<'_, ParsedOperand<'_>> {
         (rest, _) = expect("`)`", char(')'))(rest)?;
     }
     Ok((rest, ParsedOperand { name, suffix, constant_copy, late_swizzle, negate, absolute }))
+}
+
+/// The text without a prefix, and whether it had that.
+fn strip_optional<'a>(text: &'a str, prefix: &str) -> (&'a str, bool) {
+    match text.strip_prefix(prefix) {
+        Some(rest) => (rest, true),
+        None => (text, false),
+    }
 }
 
 /// The swizzle that letters of either alphabet spell. No letters give an empty one.

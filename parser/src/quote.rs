@@ -51,6 +51,9 @@ pub fn without_closing(line: &str, quote: u8) -> Option<&str> {
 
 /// `...`, `[...]`, `…`, `<snip>` and their like, with perhaps a comment after them.
 pub fn is_ellipsis(line: &str) -> bool {
+    if line.starts_with(|c: char| c.is_ascii_alphanumeric()) && !line.starts_with("snip") {
+        return false;
+    }
     let line = line.split_once(" //").map_or(line, |(code, _)| code);
     let inner = line.trim_matches(['[', ']', '(', ')', '<', '>', '/', '*', ' ']);
     matches!(inner, "…" | "⋯" | "⋮" | "snip")

@@ -5,9 +5,9 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::tag;
 use nom::character::complete::{char, u8, u32};
-use nom::combinator::{opt, recognize, value, verify};
+use nom::combinator::{opt, recognize, verify};
 use nom::error::{ErrorKind, FromExternalError, ParseError};
-use nom::sequence::{delimited, preceded, terminated};
+use nom::sequence::{delimited, preceded};
 
 /// Where a line stopped making sense, and what should have come there.
 #[derive(Debug)]
@@ -145,11 +145,13 @@ pub fn list<'a>(
 
 /// The `con` or `div` that a line may start with.
 pub fn divergence(input: &str) -> ParseResult<'_, Option<Divergence>> {
-    let marks = alt((
-        value(Divergence::Convergent, tag("con ")),
-        value(Divergence::Divergent, tag("div ")),
-    ));
-    opt(terminated(marks, blank)).parse(input)
+    if let Some(rest) = input.strip_prefix("con ") {
+        Ok((rest.trim_ascii_start(), Some(Divergence::Convergent)))
+    } else if let Some(rest) = input.strip_prefix("div ") {
+        Ok((rest.trim_ascii_start(), Some(Divergence::Divergent)))
+    } else {
+        Ok((input, None))
+    }
 }
 
 pub fn without_divergence(line: &str) -> &str {
@@ -177,7 +179,10 @@ pub fn shape(input: &str) -> ParseResult<'_, Shape> {
 
 /// The number of `%7`, or of the old `ssa_7`.
 pub fn value_number(input: &str) -> ParseResult<'_, u32> {
-    preceded(alt((tag("%"), tag("ssa_"))), u32).parse(input)
+    match input.strip_prefix('%') {
+        Some(digits) => u32(digits),
+        None => preceded(tag("ssa_"), u32).parse(input),
+    }
 }
 
 /// A name such as `%sum`, with its `%`.

@@ -36,15 +36,16 @@ macro_rules! names {
 
         impl $name {
             #[doc(hidden)]
-            #[allow(dead_code, reason = "only opcodes are searched for similar names")]
             pub const NAMES: &[&str] = &[$($text),*];
 
             /// The variant that Mesa prints as `name`, if there is one.
             pub fn known(name: &str) -> Option<Self> {
-                match name {
-                    $($text => Some(Self::$variant),)*
-                    _ => None,
-                }
+                // A `match` would try in turn all names of one length, of which opcodes have dozens.
+                static VARIANTS: std::sync::LazyLock<rustc_hash::FxHashMap<&str, $name>> =
+                    std::sync::LazyLock::new(|| {
+                        $name::NAMES.iter().copied().zip([$($name::$variant),*]).collect()
+                    });
+                VARIANTS.get(name).copied()
             }
 
             /// The variant that Mesa prints as `name`, or else `Other`.
