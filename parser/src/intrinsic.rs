@@ -58,7 +58,10 @@ fn read_indices(mut group: &str, indices: &mut Vec<(Key, Attribute)>) {
     while !group.is_empty() {
         let mut end = top_level_comma(group).unwrap_or(group.len());
         // `preserve:sz,inf` has commas of its own, with no space after them.
-        if group[end..].starts_with(',') && !group[end..].starts_with(", ") && group[..end].contains("preserve:") {
+        if group[end..].starts_with(',')
+            && !group[end..].starts_with(", ")
+            && group[..end].contains("preserve:")
+        {
             end = group.find(", ").unwrap_or(group.len());
         }
         let (text, rest) = group.split_at(end);

@@ -65,7 +65,14 @@ pub struct ParsedOperand<'a> {
 
 impl<'a> ParsedOperand<'a> {
     fn bare(name: OperandName<'a>) -> Self {
-        Self { name, suffix: "", constant_copy: "", late_swizzle: "", negate: false, absolute: false }
+        Self {
+            name,
+            suffix: "",
+            constant_copy: "",
+            late_swizzle: "",
+            negate: false,
+            absolute: false,
+        }
     }
 }
 
@@ -159,10 +166,7 @@ pub fn operand_by_hand(input: &str) -> ParseResult<'_, ParsedOperand<'_>> {
     let named = (given_name.map(OperandName::Named), dot_suffix, constant_copy, dot_suffix);
     let number = number.map(|text| (OperandName::Immediate(text), "", "", ""));
     let (rest, (name, suffix, constant_copy, late_swizzle)) = alt((named, number)).parse(input)?;
-    Ok((
-        rest,
-        ParsedOperand { suffix, constant_copy, late_swizzle, ..ParsedOperand::bare(name) },
-    ))
+    Ok((rest, ParsedOperand { suffix, constant_copy, late_swizzle, ..ParsedOperand::bare(name) }))
 }
 
 /// An operand as Mesa prints one, with the source modifiers of the old dialect.

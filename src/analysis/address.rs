@@ -17,7 +17,7 @@ const MAX_BINDING_DEPTH: usize = 8;
 
 /// A kind of memory. Storage buffers and global memory are one, since they can overlap.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
-pub(crate) enum Memory {
+pub(crate) enum MemoryKind {
     PushConstant,
     Ubo,
     Buffer,
@@ -39,7 +39,7 @@ pub(crate) enum Direction {
 /// sources.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct AccessLayout {
-    pub memory: Memory,
+    pub memory: MemoryKind,
     pub direction: Direction,
     pub resource: Option<usize>,
     pub offset: Option<usize>,
@@ -49,7 +49,7 @@ impl AccessLayout {
     pub fn of(op: IntrinsicOp) -> Option<Self> {
         use Direction::*;
         use IntrinsicOp::*;
-        use Memory::*;
+        use MemoryKind::*;
         let (memory, direction, resource, offset) = match op {
             LoadPushConstant => (PushConstant, Load, None, Some(0)),
             LoadUbo | LoadUboUniformBlockIntel | LdcNv | LdcxNv => (Ubo, Load, Some(0), Some(1)),
@@ -109,7 +109,7 @@ impl Address {
         let layout = AccessLayout::of(intrinsic.op)?;
         let source = |index: Option<usize>| instr.operands().nth(index?);
         let shift = intrinsic.number(Key::OffsetShift).unwrap_or(0).clamp(0, 8);
-        let unit = if layout.memory == Memory::Uniform { 4 } else { 1 << shift };
+        let unit = if layout.memory == MemoryKind::Uniform { 4 } else { 1 << shift };
         let mut sum = LinearSum {
             function,
             terms: Vec::new(),
@@ -121,7 +121,7 @@ impl Address {
             sum.constant = sign_extend(sum.constant as u64, function[offset].shape().bits);
         }
         sum.terms.sort_unstable();
-        let has_base = layout.offset.is_some() || layout.memory == Memory::Uniform;
+        let has_base = layout.offset.is_some() || layout.memory == MemoryKind::Uniform;
         let qualifiers = intrinsic.access(Key::Access).unwrap_or_default();
         Some(Self {
             layout,

@@ -2,7 +2,7 @@
 //! branches and loops around them, and the other accesses to the memory that they use.
 
 use super::Finding;
-use crate::analysis::address::{AccessLayout, Memory};
+use crate::analysis::address::{AccessLayout, MemoryKind};
 use crate::diff::Diff;
 use crate::interp::Site;
 use crate::ir::{Cfg, Function, InstrId, IntrinsicOp, Mode, Node, Op, VarId};
@@ -47,7 +47,7 @@ enum Storage {
     Register(InstrId),
     /// All that a pointer of this mode can reach.
     Mode(Mode),
-    Lowered(Memory),
+    Lowered(MemoryKind),
 }
 
 fn storage(function: &Function, id: InstrId) -> Vec<Storage> {

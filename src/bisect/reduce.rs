@@ -43,13 +43,13 @@ struct Reducer<'a> {
     diff: Diff,
     /// The instructions of the earlier snapshot that the faulty change depends on.
     protected: FxHashSet<Site>,
-    best: Candidate,
+    best: ReducedPair,
     /// How much of the budget has been used.
     spent: usize,
 }
 
 /// Two shaders whose results differ, and their runs.
-struct Candidate {
+struct ReducedPair {
     reduced: Reduced,
     traces: [Trace; 2],
     /// How many steps the earlier snapshot's run took.
@@ -63,7 +63,7 @@ type SitePair = [Site; 2];
 /// differ.
 pub fn reduce(finding: &Finding) -> Option<Reduced> {
     let shaders = [&finding.before, &finding.after].map(|shader| Shader::clone(shader));
-    let best = Candidate::of(shaders, &finding.inputs, MAX_STEPS)?;
+    let best = ReducedPair::of(shaders, &finding.inputs, MAX_STEPS)?;
     let diff = finding.diff();
     let protected = fault_dependences(finding, &diff);
     let mut reducer = Reducer { finding, diff, protected, best, spent: 0 };
@@ -72,10 +72,10 @@ pub fn reduce(finding: &Finding) -> Option<Reduced> {
     while reducer.round() {}
     let mut shaders = reducer.best.shaders();
     remove_unused_declarations(&mut shaders);
-    Some(Candidate::of(shaders, &finding.inputs, MAX_STEPS).unwrap_or(reducer.best).reduced)
+    Some(ReducedPair::of(shaders, &finding.inputs, MAX_STEPS).unwrap_or(reducer.best).reduced)
 }
 
-impl Candidate {
+impl ReducedPair {
     /// Returns `None` unless `bisect` would still report the pair.
     fn of(shaders: [Shader; 2], inputs: &Inputs, limit: u32) -> Option<Self> {
         if !shaders.iter().all(is_valid) {
@@ -223,7 +223,7 @@ impl Reducer<'_> {
 
     /// The best pair so far, edited and cleaned up. Returns `None` unless that is valid and
     /// smaller, still has the culprit, and still differs.
-    fn edited(&self, edits: &[(Site, Shrink)]) -> Option<Candidate> {
+    fn edited(&self, edits: &[(Site, Shrink)]) -> Option<ReducedPair> {
         let mut shaders = self.best.shaders();
         for (shader, (site, edit)) in shaders.iter_mut().zip(edits) {
             edit.apply(shader, *site);
@@ -252,7 +252,7 @@ impl Reducer<'_> {
         if shaders.iter().map(Shader::size).sum::<usize>() >= self.best.size() {
             return None;
         }
-        Candidate::of(shaders, &self.finding.inputs, self.best.steps.saturating_mul(4))
+        ReducedPair::of(shaders, &self.finding.inputs, self.best.steps.saturating_mul(4))
     }
 
     /// Proposes to drop an effect, or the branch that an `if` did not take.

@@ -13,13 +13,15 @@ pub struct ShaderGroup {
 }
 
 impl Log {
-    /// An entry for each shader.
+    /// Where each shader belongs.
     #[doc(hidden)]
     pub fn groups(&self) -> Vec<ShaderGroup> {
-        let (mut groups, mut latest) = (Vec::<ShaderGroup>::new(), FxHashMap::default());
+        let mut groups = Vec::<ShaderGroup>::new();
+        let mut latest = FxHashMap::default();
         for (id, shader) in self.shaders.iter().enumerate() {
             let key = |name| (shader.file(), shader.stage, shader.hash(), name);
             let parent = shader.parent_name().and_then(|name| latest.get(&key(name)).copied());
+            // A variant belongs where its parent does.
             let relative =
                 parent.or(self.linked_to(id).into_iter().filter(|&other| other < id).min());
             groups.push(ShaderGroup {

@@ -5,7 +5,7 @@
 //! taken at their word.
 
 use super::pastes::Excerpts;
-use super::traces::{Lineage, Trace};
+use super::traces::{Lineage, TraceNotes};
 use super::{Circumstances, Snapshot, Text, Unread};
 use crate::ir::Stage;
 use rustc_hash::FxHashMap;
@@ -58,7 +58,7 @@ pub struct LoggedShader {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Provenance {
     Log,
-    Trace,
+    TraceNotes,
     Archive,
     Excerpts,
     Pair,
@@ -84,7 +84,7 @@ pub struct Log {
     pub(super) file: Option<Arc<str>>,
     pub(super) passes_with_snapshots: usize,
     pub(super) excerpts: Excerpts,
-    pub(super) trace: Trace,
+    pub(super) trace: TraceNotes,
     pub(super) unread: Vec<Unread>,
 }
 
@@ -172,7 +172,7 @@ impl LoggedShader {
             // Such names as `ssa` and `out` are moments of a compile.
             Provenance::Archive => pass.is_none_or(|name| !name.contains('_')),
             Provenance::Excerpts => pass.is_none() && !self.is_pair(),
-            Provenance::Trace => self.is_between_passes(step),
+            Provenance::TraceNotes => self.is_between_passes(step),
             Provenance::Log | Provenance::Pair => false,
         }
     }

@@ -30,7 +30,7 @@ pub(super) struct Lineage {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Trace {
+pub(super) struct TraceNotes {
     /// The note for the next name.
     note: Option<StepNote>,
     /// The last noted step, until it is clear whether a snapshot follows.
@@ -127,7 +127,7 @@ impl Log {
         let start = self.start_of(&note, identity);
         let index = match start {
             Some((shader, _)) => shader,
-            None => self.add_shader(identity.clone(), Provenance::Trace),
+            None => self.add_shader(identity.clone(), Provenance::TraceNotes),
         };
         let resumed = self.current.replace(index).is_some_and(|previous| previous != index);
         let shader = &mut self.shaders[index];

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 /// What one run has recorded so far.
 #[derive(Default)]
-pub(super) struct Trace {
+pub(super) struct RunRecord {
     pub reasons: FxHashMap<(FunctionId, InstrId), Arc<dyn Reason>>,
     pub candidates: Vec<Candidate>,
     pub rewrites_by_rule: Vec<Rewrite>,
@@ -28,7 +28,7 @@ pub(super) struct Rewriter<'a> {
     /// The shader being made, without the function that `edit` holds.
     pub output: &'a mut Shader,
     pub id: FunctionId,
-    pub trace: &'a mut Trace,
+    pub trace: &'a mut RunRecord,
     pub edit: Edit,
     /// How many instructions of the arena `trace.room` already accounts for.
     counted: usize,
@@ -40,7 +40,7 @@ impl<'a> Rewriter<'a> {
         input: &'a Shader,
         output: &'a mut Shader,
         id: FunctionId,
-        trace: &'a mut Trace,
+        trace: &'a mut RunRecord,
     ) -> Self {
         let function = std::mem::replace(&mut output.functions[id], Function::new("", ""));
         let counted = function.arena().len();

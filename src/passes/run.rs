@@ -4,7 +4,7 @@ use super::decision::Skipped;
 use super::growth::ShaderSize;
 use super::options::LIMIT;
 use super::replay::RecordedResult;
-use super::rewriter::Trace;
+use super::rewriter::RunRecord;
 use super::{Candidate, Decision, Invocation, Reason, Rewriter, Words};
 use crate::ir::{
     Cfg, Function, FunctionId, InstrId, Invalid, Shader, Table, Target, Users, validate,
@@ -64,7 +64,8 @@ impl Invocation {
             return Err(self.failure(format!("needs valid IR, but {}", message_with_line(fault))));
         }
         let limit = self.number(&LIMIT).map(|limit| limit as usize);
-        let mut trace = Trace { limit, room: ShaderSize::of(shader).room(), ..Trace::default() };
+        let mut trace =
+            RunRecord { limit, room: ShaderSize::of(shader).room(), ..RunRecord::default() };
         let mut output = Shader::clone(shader);
         for (id, _) in shader.bodies() {
             let mut rewriter = Rewriter::new(shader, &mut output, id, &mut trace);
@@ -100,7 +101,7 @@ impl Invocation {
     }
 }
 
-fn decisions(shader: &Shader, trace: &mut Trace) -> Vec<Decision> {
+fn decisions(shader: &Shader, trace: &mut RunRecord) -> Vec<Decision> {
     let skipped: Arc<dyn Reason> =
         Arc::new(if trace.stopped { Skipped::Limit } else { Skipped::OutOfScope });
     let mut decisions = Vec::new();

@@ -91,7 +91,7 @@ impl Machine<'_> {
 }
 
 /// The part of one component that lies in one word.
-struct Piece {
+struct WordPart {
     word: u64,
     /// The bit of the word at which the piece starts.
     shift: u8,
@@ -101,7 +101,7 @@ struct Piece {
     size: u8,
 }
 
-impl Piece {
+impl WordPart {
     /// A bit for each byte of the word that it covers.
     fn bytes(&self) -> u8 {
         (mask(self.size / 8) as u8) << (self.shift / 8)
@@ -109,7 +109,7 @@ impl Piece {
 }
 
 #[inline]
-fn pieces(address: Address, component: u64, size: u8) -> impl Iterator<Item = Piece> {
+fn pieces(address: Address, component: u64, size: u8) -> impl Iterator<Item = WordPart> {
     let stride = if let AddressForm::BytePair(distance) = address.form {
         i64::from(distance) as u64
     } else {
@@ -122,7 +122,8 @@ fn pieces(address: Address, component: u64, size: u8) -> impl Iterator<Item = Pi
     std::iter::from_fn(move || {
         let byte = start.wrapping_add(u64::from(within / 8)) & address_mask;
         let shift = (byte % 4 * 8) as u8;
-        let piece = Piece { word: byte / 4, shift, within, size: (size - within).min(32 - shift) };
+        let piece =
+            WordPart { word: byte / 4, shift, within, size: (size - within).min(32 - shift) };
         within += piece.size;
         (piece.size > 0).then_some(piece)
     })

@@ -8,7 +8,7 @@ use crate::ir::{
     AluFlags, ArrayIndex, Attribute, BlockId, Cfg, Dominance, Function, InstrId, Key, Link, Op,
     Shader, Shape, Src, Srcs, Table, TexFlags, Version,
 };
-use reason::{Difference, Why};
+use reason::{Mismatch, Why};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -229,38 +229,38 @@ fn merge_exactness(survivor: &mut Op, repeat: &Op) -> bool {
 }
 
 /// What separates two computations that have the same opcode and the same set of operands.
-fn difference(ours: &Computation, theirs: &Computation) -> Option<Difference> {
+fn difference(ours: &Computation, theirs: &Computation) -> Option<Mismatch> {
     let mut pairs = ours.srcs.iter().copied().zip(theirs.srcs.iter().copied());
     let reordered = pairs.clone().any(|(a, b)| a.value != b.value);
     Some(match (&ours.op, &theirs.op) {
         (Op::Const(_) | Op::Phi(_), _) => return None,
         (Op::Deref(ours), Op::Deref(theirs)) => match ours.link {
-            Link::Cast { .. } if ours.ty == theirs.ty => Difference::Cast,
+            Link::Cast { .. } if ours.ty == theirs.ty => Mismatch::Cast,
             _ => return None,
         },
-        _ if reordered => Difference::Order,
+        _ if reordered => Mismatch::Order,
         (Op::Alu(op, _), _) if ours.srcs != theirs.srcs => {
             let shared = |(a, b): (Src, Src)| {
                 a.swizzle.lanes().any(|lane| b.swizzle.lanes().any(|other| other == lane))
             };
             let overlapping = !op.is_copy() && pairs.clone().all(shared);
             let (ours, theirs) = pairs.find(|(a, b)| a != b)?;
-            Difference::Swizzle { ours, theirs, overlapping }
+            Mismatch::Swizzle { ours, theirs, overlapping }
         }
-        _ if ours.op == theirs.op => Difference::Shape,
-        (Op::Alu(..), _) => Difference::WrapFlags,
+        _ if ours.op == theirs.op => Mismatch::Shape,
+        (Op::Alu(..), _) => Mismatch::WrapFlags,
         (Op::Tex(a), Op::Tex(b)) if (a.texture, a.sampler) != (b.texture, b.sampler) => {
-            Difference::Unit
+            Mismatch::Unit
         }
-        (Op::Tex(a), Op::Tex(b)) if a.flags != b.flags => Difference::TexFlags(a.flags ^ b.flags),
-        (Op::Tex(_), _) => Difference::TexSettings,
+        (Op::Tex(a), Op::Tex(b)) if a.flags != b.flags => Mismatch::TexFlags(a.flags ^ b.flags),
+        (Op::Tex(_), _) => Mismatch::TexSettings,
         (Op::Intrinsic(a), Op::Intrinsic(b)) => {
             use Key::{Access, AlignMul, AlignOffset, Range, RangeBase};
             let differing = a.indices.iter().filter(|index| !b.indices.contains(index));
             let keys: Vec<_> = differing.map(|&(key, _)| key).collect();
             let is_hint = |key| matches!(key, Access | AlignMul | AlignOffset | Range | RangeBase);
             let key = keys.iter().copied().min_by_key(|&key| is_hint(key))?;
-            Difference::Index { key, only_a_hint: is_hint(key) }
+            Mismatch::Index { key, only_a_hint: is_hint(key) }
         }
         _ => return None,
     })

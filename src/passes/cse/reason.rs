@@ -12,7 +12,7 @@ pub enum Why {
     NotReorderable { obstacle: Obstacle, duplicate: Option<InstrId> },
     OperandNotMerged { other: InstrId, operand: InstrId, root: InstrId },
     LatePhi { duplicate: InstrId },
-    Differs { other: InstrId, by: Difference },
+    Differs { other: InstrId, by: Mismatch },
     Unique,
     SideEffect,
     Undefined,
@@ -20,7 +20,7 @@ pub enum Why {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Difference {
+pub enum Mismatch {
     Swizzle { ours: Src, theirs: Src, overlapping: bool },
     Order,
     Shape,
@@ -47,16 +47,16 @@ impl Reason for Why {
             Self::OperandNotMerged { .. } => (Refused, "operand-not-merged"),
             Self::LatePhi { .. } => (Refused, "late-phi"),
             Self::Differs { by, .. } => match by {
-                Difference::Swizzle { overlapping, .. } => (refused_if(overlapping), "swizzle"),
-                Difference::Order => (Refused, "operand-order"),
-                Difference::Shape => (Refused, "shape"),
-                Difference::WrapFlags => (Refused, "flag"),
-                Difference::Cast => (Refused, "cast"),
-                Difference::Unit => (Untouched, "texture-unit"),
-                Difference::TexFlags(TexFlags::SPARSE) => (Refused, "flag"),
-                Difference::TexFlags(_) => (Refused, "non-uniform"),
-                Difference::TexSettings => (Refused, "texture-setting"),
-                Difference::Index { only_a_hint, .. } => (refused_if(only_a_hint), "index"),
+                Mismatch::Swizzle { overlapping, .. } => (refused_if(overlapping), "swizzle"),
+                Mismatch::Order => (Refused, "operand-order"),
+                Mismatch::Shape => (Refused, "shape"),
+                Mismatch::WrapFlags => (Refused, "flag"),
+                Mismatch::Cast => (Refused, "cast"),
+                Mismatch::Unit => (Untouched, "texture-unit"),
+                Mismatch::TexFlags(TexFlags::SPARSE) => (Refused, "flag"),
+                Mismatch::TexFlags(_) => (Refused, "non-uniform"),
+                Mismatch::TexSettings => (Refused, "texture-setting"),
+                Mismatch::Index { only_a_hint, .. } => (refused_if(only_a_hint), "index"),
             },
             Self::Unique => (Untouched, "unique"),
             Self::SideEffect => (Untouched, "side-effect"),
@@ -197,7 +197,7 @@ impl Obstacle {
     }
 }
 
-impl Difference {
+impl Mismatch {
     fn explain(self, w: &Words, other: InstrId) -> String {
         let contrast = |describe: &dyn Fn(&Op) -> Option<String>| {
             let [theirs, ours] = [other, w.subject].map(|id| describe(&w.instr(id).op));

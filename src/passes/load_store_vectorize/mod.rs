@@ -7,7 +7,7 @@ mod reason;
 
 use super::replay::hash_blocks;
 use super::{Guess, Invocation, Kind, OptionSpec, Pass, Recipe, RecordedStep, Rewriter, TooLarge};
-use crate::analysis::address::{AccessLayout, Base, Direction, Memory};
+use crate::analysis::address::{AccessLayout, Base, Direction, MemoryKind};
 use crate::ir::{self, BlockId, Function, InstrId, IntrinsicOp, Key, Op, Shader, Shape};
 use access::{MemoryAccess, data_shape, merge_loads, merge_stores, valid_width};
 use model::{DriverModel, Proposal, Rejection};
@@ -35,7 +35,7 @@ const MODEL: OptionSpec = OptionSpec::new(
     "Whose limits on width, gaps and alignment apply",
 );
 
-/// A word for each kind of memory, in the order of [`Memory`], then the words for all and for none.
+/// A word for each kind of memory, in the order of [`MemoryKind`], then the words for all and for none.
 const MEMORIES: [&str; 9] =
     ["push_const", "ubo", "buffer", "shared", "task_payload", "scratch", "uniform", "all", "none"];
 const MODES: OptionSpec =
@@ -77,7 +77,7 @@ fn outline(shader: &Shader) -> Vec<u64> {
 /// Reads `modes` and `pairs` off the accesses that went and came, and tries every model.
 fn guesses(RecordedStep { defaults, before, after, .. }: RecordedStep) -> Vec<Guess> {
     let mut gained_pairs = 0;
-    let mut losses = BTreeMap::<Memory, i64>::new();
+    let mut losses = BTreeMap::<MemoryKind, i64>::new();
     // The plain model, which is listed first, is the least likely.
     let mut models = DriverModel::NAMES;
     models.rotate_left(1);
@@ -112,7 +112,7 @@ fn guesses(RecordedStep { defaults, before, after, .. }: RecordedStep) -> Vec<Gu
 /// What accesses must share to merge. Their addresses then differ by constants.
 #[derive(PartialEq, Eq, Hash)]
 struct MergeGroup {
-    memory: Memory,
+    memory: MemoryKind,
     is_load: bool,
     base: Base,
 }
@@ -447,9 +447,9 @@ fn is_fence_for(function: &Function, id: InstrId, moving: &MemoryAccess) -> bool
         intrinsic.text(key).is_some_and(|listed| words.iter().any(|word| listed.contains(word)))
     };
     let modes: &[ir::Mode] = match moving.address.layout.memory {
-        Memory::Buffer => &[ir::Mode::Ssbo, ir::Mode::Global],
-        Memory::Shared => &[ir::Mode::Shared],
-        Memory::TaskPayload => &[ir::Mode::TaskPayload],
+        MemoryKind::Buffer => &[ir::Mode::Ssbo, ir::Mode::Global],
+        MemoryKind::Shared => &[ir::Mode::Shared],
+        MemoryKind::TaskPayload => &[ir::Mode::TaskPayload],
         _ => &[],
     };
     match intrinsic.op {

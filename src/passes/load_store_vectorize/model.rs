@@ -1,7 +1,7 @@
 //! Which merged accesses each driver's hardware takes. A log does not show the driver's callback.
 
 use super::access::MemoryAccess;
-use crate::analysis::address::Memory;
+use crate::analysis::address::MemoryKind;
 use crate::ir::{IntrinsicOp, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -103,7 +103,7 @@ fn amd(merged: &Proposal) -> Result<(), Rejection> {
     let Proposal { low, high, .. } = *merged;
     let memory = low.address.layout.memory;
     let is_load = low.is_load();
-    let is_scalar = low.is_scalar_amd || memory == Memory::PushConstant;
+    let is_scalar = low.is_scalar_amd || memory == MemoryKind::PushConstant;
     let in_hardware = |bytes: i64| match bytes {
         12 if !is_scalar => 12,
         _ => (bytes as u64).next_power_of_two() as i64,
@@ -112,7 +112,7 @@ fn amd(merged: &Proposal) -> Result<(), Rejection> {
     let size = in_hardware(bytes);
     let max_bytes = if is_scalar {
         64
-    } else if memory == Memory::Shared && is_load {
+    } else if memory == MemoryKind::Shared && is_load {
         8
     } else {
         16
@@ -127,14 +127,14 @@ fn amd(merged: &Proposal) -> Result<(), Rejection> {
     }
     // A buffer's bounds are checked. Elsewhere, reading more must not reach into another page.
     let is_checked = matches!(low.op, IntrinsicOp::LoadUbo | IntrinsicOp::LoadSsbo);
-    let page = low.align_mul.min(if memory == Memory::Buffer { 4096 } else { 4 });
+    let page = low.align_mul.min(if memory == MemoryKind::Buffer { 4096 } else { 4 });
     let end = low.align_offset + bytes as u64;
     let overfetch = (size - bytes) as u64;
     if is_wasteful || (is_load && !is_checked && overfetch > end.next_multiple_of(page) - end) {
         return Err(Rejection::Size(bytes));
     }
     match memory {
-        Memory::Shared => merged.is_aligned_to(if size == 12 { 16 } else { size }),
+        MemoryKind::Shared => merged.is_aligned_to(if size == 12 { 16 } else { size }),
         _ => Ok(()),
     }
 }

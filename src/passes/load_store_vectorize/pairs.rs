@@ -1,7 +1,7 @@
 //! AMD's `load_shared2` and `store_shared2`, which reach two words that need not be adjacent.
 
 use super::access::{MemoryAccess, bits_of, extract};
-use crate::analysis::address::Memory;
+use crate::analysis::address::MemoryKind;
 use crate::ir::{AluOp, Edit, Function, InstrId, IntrinsicOp, Key, Shape};
 
 /// The farthest that the second word can be, since its distance is encoded in eight bits.
@@ -18,7 +18,7 @@ impl PairDistance {
     pub fn between(function: &Function, low: &MemoryAccess, high: &MemoryAccess) -> Option<Self> {
         let size = low.bytes();
         let fits = |access: &MemoryAccess| {
-            access.address.layout.memory == Memory::Shared
+            access.address.layout.memory == MemoryKind::Shared
                 && access.address.base.is_some()
                 && (access.op, access.bytes()) == (low.op, size)
                 && access.shape.bits >= 8

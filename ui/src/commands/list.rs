@@ -144,7 +144,8 @@ fn write_shader(
     }
     let line = shader.snapshots().next().map_or(0, |(_, snapshot)| snapshot.line);
     let file = shader.file().map(|file| format!(" of {file}")).unwrap_or_default();
-    let (title, size) = (shader.title(), counted(*size, "instruction"));
+    let title = shader.title();
+    let size = counted(*size, "instruction");
     text::line(
         out,
         format_args!("{id:>3}  {title:<28} {steps}, {snapshots}, from line {line}{file}, {size}"),
@@ -157,7 +158,8 @@ fn write_shader(
 
 fn write_steps(recording: &Recording, sizes: &[Option<usize>], out: &mut dyn Write) -> Result<()> {
     for (index, (step, size)) in recording.steps().iter().zip(sizes).enumerate() {
-        let (pass, mut outcome) = (step.pass().unwrap_or("(no pass named)"), outcome(step));
+        let pass = step.pass().unwrap_or("(no pass named)");
+        let mut outcome = outcome(step);
         if let Some(base) = recording.fork(index) {
             outcome += &format!(", a new variant from step {base}");
         }

@@ -23,7 +23,7 @@ pub struct Runs {
 }
 
 /// A shader whose code differs.
-struct Difference<'a> {
+struct ChangedShader<'a> {
     id: usize,
     shader: &'a LoggedShader,
     sizes: [usize; 2],
@@ -51,9 +51,10 @@ impl Runs {
         self.pairing.remark_unpaired(&self.first, &self.second);
         let shaders = self.second.log().shaders.clone();
         let differences = Vec::from_iter(self.contrasts.iter().filter_map(|(id, contrast)| {
-            let (shader, parting) = (&shaders[*id], contrast.parting.as_ref()?);
+            let shader = &shaders[*id];
+            let parting = contrast.parting.as_ref()?;
             let snapshot = shader.state_at(parting.at.second).map(|(_, snapshot)| snapshot);
-            Some(Difference { id: *id, shader, sizes: contrast.sizes, parting, snapshot })
+            Some(ChangedShader { id: *id, shader, sizes: contrast.sizes, parting, snapshot })
         }));
         let earliest = differences.iter().min_by_key(|found| found.snapshot.map(|s| s.bytes.start));
         let totals =
@@ -61,8 +62,8 @@ impl Runs {
         if as_json {
             let Totals { all, affected, helped, hurt } = totals;
             let json = json!({
-                "diverged": earliest.map(Difference::json),
-                "shaders": Vec::from_iter(differences.iter().map(Difference::json)),
+                "diverged": earliest.map(ChangedShader::json),
+                "shaders": Vec::from_iter(differences.iter().map(ChangedShader::json)),
                 "totals": {"shaders": self.contrasts.len(), "instructions": all, "affected": affected, "helped": helped, "hurt": hurt},
                 "unpaired": [&self.pairing.only_in_first, &self.pairing.only_in_second()],
             });
@@ -79,14 +80,16 @@ impl Runs {
 
     fn write_table(
         &self,
-        differences: &[Difference],
+        differences: &[ChangedShader],
         totals: Totals,
         out: &mut dyn Write,
     ) -> Result<()> {
         let shaders = counted(self.contrasts.len(), "shader");
         text::line(out, format_args!("The code differs in {} of {shaders}:", differences.len()))?;
-        for Difference { id, shader, sizes: sizes @ [before, after], parting, .. } in differences {
-            let (title, change) = (shader.title(), change(*sizes));
+        for ChangedShader { id, shader, sizes: sizes @ [before, after], parting, .. } in differences
+        {
+            let title = shader.title();
+            let change = change(*sizes);
             let pass = parting_pass(parting);
             let healed = if parting.is_healed { ", but the same in the end" } else { "" };
             let file = shader.file().map(|file| format!(", in {file}")).unwrap_or_default();
@@ -110,13 +113,15 @@ impl Runs {
 
     fn write_parting(
         &self,
-        difference: &Difference,
+        difference: &ChangedShader,
         layout: &Layout,
         out: &mut dyn Write,
     ) -> Result<()> {
-        let (id, at) = (difference.id, difference.parting.at);
+        let id = difference.id;
+        let at = difference.parting.at;
         let Some(there) = self.pairing.in_first[id] else { return Ok(()) };
-        let (first, second) = (self.first.recording(there)?, self.second.recording(id)?);
+        let first = self.first.recording(there)?;
+        let second = self.second.recording(id)?;
         text::line(out, format_args!("The code of shader {id} first differs here:"))?;
         text::line(
             out,
@@ -139,7 +144,7 @@ impl Runs {
     }
 }
 
-impl Difference<'_> {
+impl ChangedShader<'_> {
     fn json(&self) -> Value {
         json!({
             "shader": self.id,

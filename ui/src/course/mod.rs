@@ -19,7 +19,7 @@ pub use question::{Answer, AnswerKey};
 pub use scene::Scene;
 pub use submission::Submission;
 pub use task::{Check, Situation, Task};
-pub use words::{Piece, glued, named_lines, pieces, plain};
+pub use words::{TextSpan, glued, named_lines, pieces, plain};
 
 use crate::files::disk;
 use crate::settings::Keymap;

@@ -10,16 +10,16 @@ use serde::de::value::{Error, StrDeserializer};
 const WIDTH: usize = 76;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Piece<'a> {
+pub enum TextSpan<'a> {
     Plain(&'a str),
     Code(&'a str),
     Key(Action),
 }
 
 /// Splits one line at its markup. An indented line is code as it stands.
-pub fn pieces(line: &str) -> Result<Vec<Piece<'_>>> {
+pub fn pieces(line: &str) -> Result<Vec<TextSpan<'_>>> {
     if line.starts_with(' ') {
-        return Ok(vec![Piece::Code(line)]);
+        return Ok(vec![TextSpan::Code(line)]);
     }
     let mut pieces = Vec::new();
     let mut rest = line;
@@ -33,11 +33,11 @@ pub fn pieces(line: &str) -> Result<Vec<Piece<'_>>> {
                 anyhow!("{{{inside}}} is not the name of an action, such as {{next_step}}")
             })
         };
-        let piece = if closer == '`' { Piece::Code(inside) } else { Piece::Key(action()?) };
-        pieces.extend([Piece::Plain(&rest[..start]), piece]);
+        let piece = if closer == '`' { TextSpan::Code(inside) } else { TextSpan::Key(action()?) };
+        pieces.extend([TextSpan::Plain(&rest[..start]), piece]);
         rest = after;
     }
-    pieces.push(Piece::Plain(rest));
+    pieces.push(TextSpan::Plain(rest));
     Ok(pieces)
 }
 
@@ -49,8 +49,8 @@ pub fn glued(code: &str) -> String {
 /// A text with no markup, on one line.
 pub fn plain(text: &str, keys: &Keymap) -> String {
     let spelled = |piece| match piece {
-        Piece::Plain(text) | Piece::Code(text) => text.to_owned(),
-        Piece::Key(action) => keys.bracketed(action),
+        TextSpan::Plain(text) | TextSpan::Code(text) => text.to_owned(),
+        TextSpan::Key(action) => keys.bracketed(action),
     };
     let line = |line| String::from_iter(pieces(line).unwrap_or_default().into_iter().map(spelled));
     Vec::from_iter(text.lines().map(line)).join(" ")
@@ -71,9 +71,9 @@ pub fn named_lines(text: &str) -> impl Iterator<Item = &str> {
 pub fn height(text: &str) -> Result<usize> {
     let keys = Keymap::default();
     let spelled = |piece| match piece {
-        Piece::Plain(text) => text.to_owned(),
-        Piece::Code(text) => glued(text),
-        Piece::Key(action) => keys.bracketed(action),
+        TextSpan::Plain(text) => text.to_owned(),
+        TextSpan::Code(text) => glued(text),
+        TextSpan::Key(action) => keys.bracketed(action),
     };
     let mut lines = Vec::new();
     for line in text.lines() {

@@ -64,18 +64,31 @@ pub enum Feed {
     Folder(PathBuf),
 }
 
-/// `malloc` starts a large buffer 16 bytes into a page, where AMD's Zen 3 fills it five times slower.
-#[repr(align(4096))]
-struct ReadBuffer([u8; 256 << 10]);
+struct ReadBuffer(Vec<u8>);
+
+impl ReadBuffer {
+    const SIZE: usize = 512 << 10;
+    const PAGE: usize = 4096;
+
+    fn new() -> Self {
+        Self(vec![0; Self::SIZE + Self::PAGE])
+    }
+
+    /// `malloc` starts a large buffer 16 bytes into a page, where AMD's Zen 3 fills it five times slower.
+    fn bytes(&mut self) -> &mut [u8] {
+        let start = self.0.as_ptr().align_offset(Self::PAGE);
+        &mut self.0[start..start + Self::SIZE]
+    }
+}
 
 /// The result of one read, with the whole dumps in it.
 struct Piece {
-    buffer: Box<ReadBuffer>,
+    buffer: ReadBuffer,
     length: usize,
     dumps: Vec<SkimmedDump>,
 }
 
-type SpareBuffers = Mutex<Vec<Box<ReadBuffer>>>;
+type SpareBuffers = Mutex<Vec<ReadBuffer>>;
 
 pub(super) struct Scan {
     pub shared: Arc<Shared>,
@@ -140,11 +153,11 @@ impl Scan {
 
     fn index(&mut self, pieces: Receiver<Piece>, private: Option<&Mutex<Log>>) -> io::Result<()> {
         let log = private.unwrap_or(&self.shared.log);
-        for Piece { buffer, length, dumps } in pieces {
+        for Piece { mut buffer, length, dumps } in pieces {
             if !self.is_wanted() {
                 break;
             }
-            let bytes = &buffer.0[..length];
+            let bytes = &buffer.bytes()[..length];
             self.shared.store.note(self.offset, bytes)?;
             self.scanner.feed_skimmed(bytes, dumps, &mut lock(log));
             self.offset += length as u64;
@@ -265,7 +278,8 @@ impl Scan {
 
     fn announce(&self) {
         let mut progress = lock(&self.shared.progress);
-        (progress.bytes, progress.done) = (self.offset, true);
+        progress.bytes = self.offset;
+        progress.done = true;
         self.shared.finished.notify_all();
     }
 }
@@ -279,8 +293,8 @@ fn read_ahead(
     let mut skimmer = Skimmer::default();
     loop {
         let spare = lock(spare_buffers).pop();
-        let mut buffer = spare.unwrap_or_else(|| Box::new(ReadBuffer([0; _])));
-        let length = match reader.read(&mut buffer.0) {
+        let mut buffer = spare.unwrap_or_else(ReadBuffer::new);
+        let length = match reader.read(buffer.bytes()) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             length => length?,
         };
@@ -288,7 +302,7 @@ fn read_ahead(
             lock(spare_buffers).push(buffer);
             return Ok(());
         }
-        let dumps = skimmer.skim(&buffer.0[..length]);
+        let dumps = skimmer.skim(&buffer.bytes()[..length]);
         if pieces.send(Piece { buffer, length, dumps }).is_err() {
             return Ok(());
         }

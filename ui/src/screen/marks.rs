@@ -1,6 +1,6 @@
 //! The signs for changes, errors and verdicts, which mean the same on every screen.
 
-use super::widgets::Group;
+use super::widgets::KeyGroup;
 use crate::settings::{FAINT, Theme};
 use nirscope_core::bisect::Verdict;
 use nirscope_core::diff::{Change, Counts};
@@ -61,7 +61,7 @@ pub fn verdict(verdict: &Verdict, theme: Theme) -> Span<'static> {
 }
 
 /// The debugger's signs, for the help.
-pub fn legend(theme: Theme) -> Group {
+pub fn legend(theme: Theme) -> KeyGroup {
     let change = |change: Change| Span::styled(change.marker().to_string(), theme.change(change));
     let entries = vec![
         (change(Change::Added), "added"),
@@ -79,7 +79,7 @@ pub fn legend(theme: Theme) -> Group {
         (Span::styled(DIFFERS, theme.bad()), "bisect: other results"),
         (Span::styled(UNKNOWN, theme.warning()), "bisect: cannot tell"),
     ];
-    Group { title: "Markers", entries }
+    KeyGroup { title: "Markers", entries }
 }
 
 /// Shortens a pass's name to a width. The prefixes that many names share are dropped first. Then

@@ -40,10 +40,10 @@ struct Suspect {
 }
 
 /// Steps, grouped by an assumption, an output or a cause that they share.
-struct Groups<Key>(BTreeMap<Key, Group>);
+struct Groups<Key>(BTreeMap<Key, StepGroup>);
 
 /// How many steps a group has, and where the first is.
-struct Group {
+struct StepGroup {
     steps: usize,
     shader: usize,
     step: usize,
@@ -166,7 +166,7 @@ impl<Key> Default for Groups<Key> {
 impl<Key: Ord + Clone> Groups<Key> {
     fn add(&mut self, keys: &[Key], location: &StepLocation) {
         for key in keys {
-            let first = Group { steps: 0, shader: location.shader, step: location.step };
+            let first = StepGroup { steps: 0, shader: location.shader, step: location.step };
             self.0.entry(key.clone()).or_insert(first).steps += 1;
         }
     }
@@ -180,7 +180,7 @@ impl<Key: Ord + Clone> Groups<Key> {
     ) -> io::Result<()> {
         let mut groups = Vec::from_iter(&self.0);
         groups.sort_by_key(|(_, group)| Reverse(group.steps));
-        for (key, Group { steps, shader, step }) in groups.iter().take(limit) {
+        for (key, StepGroup { steps, shader, step }) in groups.iter().take(limit) {
             let words = words(key);
             text::line(out, format_args!("{steps:>10} {words} (shader {shader}, step {step})"))?;
         }

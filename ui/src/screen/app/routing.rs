@@ -8,7 +8,7 @@ use crate::screen::lesson::LessonState;
 use crate::screen::open_at::OpenAt;
 use crate::screen::shaders::{self, TableRow};
 use crate::screen::start;
-use crate::screen::widgets::{Canvas, Gesture, Group, Hints, Pager, Reply};
+use crate::screen::widgets::{Canvas, Gesture, Hints, KeyGroup, Pager, Reply};
 use crate::settings::{Action, Config};
 use ratatui::layout::Rect;
 use std::collections::BTreeSet;
@@ -48,7 +48,7 @@ impl App {
     }
 
     /// The help for the screen in front.
-    fn help_groups(&self, config: &Config) -> Vec<Group> {
+    fn help_groups(&self, config: &Config) -> Vec<KeyGroup> {
         if self.start.is_some() {
             start::help(config)
         } else if let Some(debugger) = &self.debugger

@@ -1,11 +1,11 @@
 //! What the debugger's menus and prompts can be answered with.
 
-use super::session::{Destination, DiffLine};
+use super::session::{DiffLine, JumpTarget};
 use std::path::PathBuf;
 
 #[derive(Clone)]
 pub enum Choice {
-    Go(Destination),
+    Go(JumpTarget),
     /// A line of the step in view.
     Point(DiffLine),
     Search(String),

@@ -2,11 +2,11 @@
 
 use super::state::Debugger;
 use crate::screen::marks;
-use crate::screen::widgets::{Group, action_groups};
+use crate::screen::widgets::{KeyGroup, action_groups};
 use crate::settings::{Action, Config};
 
 impl Debugger {
-    pub fn help(&self, config: &Config) -> Vec<Group> {
+    pub fn help(&self, config: &Config) -> Vec<KeyGroup> {
         let mut groups = action_groups(config, |action| {
             self.applies(action).then(|| (action.group(), action.help()))
         });

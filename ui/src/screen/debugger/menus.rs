@@ -1,7 +1,7 @@
 //! What each menu lists.
 
 use super::choice::Choice;
-use super::session::{Destination, Session, title};
+use super::session::{JumpTarget, Session, title};
 use crate::screen::marks::step_state;
 use crate::screen::widgets::{Item, Menu, column, widest};
 use crate::settings::{BOLD, Config, FAINT, Theme};
@@ -105,7 +105,7 @@ pub fn events(
             }
         };
         let text: String = event.text.chars().take(100).collect();
-        let destination = Destination { step: event.step, place: Some(event.place) };
+        let destination = JumpTarget { step: event.step, place: Some(event.place) };
         Item::new([column(title, width, BOLD), marker, text.into()], Choice::Go(destination))
             .detailed(&event.account)
     };

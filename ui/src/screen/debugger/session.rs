@@ -22,7 +22,7 @@ pub struct Session {
     pub mark: Option<StepId>,
     pub baseline: Option<BaselineRun>,
     /// Where each jump started, for going back.
-    pub jump_stack: Vec<Destination>,
+    pub jump_stack: Vec<JumpTarget>,
     /// The finding that was last gone to.
     pub finding: Option<StepId>,
     /// How often the timeline has been replaced.
@@ -58,12 +58,12 @@ pub enum CursorGoal {
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub struct Destination {
+pub struct JumpTarget {
     pub step: StepId,
     pub place: Option<DiffLine>,
 }
 
-impl From<StepId> for Destination {
+impl From<StepId> for JumpTarget {
     fn from(step: StepId) -> Self {
         Self { step, place: None }
     }

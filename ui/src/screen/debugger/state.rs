@@ -5,7 +5,7 @@ use super::code::CodePane;
 use super::pass_list::PassList;
 use super::pictures::PicturePane;
 use super::results::Results;
-use super::session::{CursorGoal, Destination, DiffLine, Session};
+use super::session::{CursorGoal, DiffLine, JumpTarget, Session};
 use super::source::SourcePane;
 use super::view::View;
 use super::why::{Paragraph, WhyPane};
@@ -212,8 +212,8 @@ impl Debugger {
         self.view.picture.is_some() && self.picture.has_focus
     }
 
-    pub(super) fn here(&self) -> Destination {
-        Destination { step: self.session.step(), place: self.cursor() }
+    pub(super) fn here(&self) -> JumpTarget {
+        JumpTarget { step: self.session.step(), place: self.cursor() }
     }
 
     /// Gives the code pane, for the user to move its cursor. From then on the cursor stays on its

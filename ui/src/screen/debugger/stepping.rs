@@ -1,6 +1,6 @@
 //! Moves through the timeline, and through the lines of a step.
 
-use super::session::{CursorGoal, Destination, DiffLine};
+use super::session::{CursorGoal, DiffLine, JumpTarget};
 use super::state::{Debugger, UpdateContext};
 use crate::screen::open_at::OpenAt;
 use crate::settings::Action;
@@ -110,7 +110,7 @@ impl Debugger {
     }
 
     /// Goes to a step, and remembers where from, for `go_back`.
-    pub(super) fn jump(&mut self, to: Destination, cx: &mut UpdateContext) {
+    pub(super) fn jump(&mut self, to: JumpTarget, cx: &mut UpdateContext) {
         self.session.jump_stack.push(self.here());
         self.arrive(to, cx);
     }
@@ -124,7 +124,7 @@ impl Debugger {
     pub(super) fn go_back(&mut self, cx: &mut UpdateContext) {
         match self.session.jump_stack.pop() {
             Some(from) if from.step != self.session.step() => self.arrive(from, cx),
-            Some(Destination { place: Some(place), .. }) => {
+            Some(JumpTarget { place: Some(place), .. }) => {
                 self.move_cursor().go_to(place);
             }
             Some(_) => {}
@@ -132,7 +132,7 @@ impl Debugger {
         }
     }
 
-    fn arrive(&mut self, Destination { step, place }: Destination, cx: &mut UpdateContext) {
+    fn arrive(&mut self, JumpTarget { step, place }: JumpTarget, cx: &mut UpdateContext) {
         // The place is a line of that step's diff against the step before it.
         if place.is_some() && self.session.base().is_some() {
             self.session.leave_base();

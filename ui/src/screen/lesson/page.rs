@@ -1,7 +1,7 @@
 //! The pane with a lesson's page, and on a wide screen the one with its GLSL.
 
 use super::state::LessonState;
-use crate::course::{Piece, glued, pieces};
+use crate::course::{TextSpan, glued, pieces};
 use crate::screen::debugger::{Debugger, Room, Tone};
 use crate::screen::widgets::{Canvas, MouseTarget, Pen, cells};
 use crate::settings::{Action, BOLD, Config, FAINT, Keymap, Theme};
@@ -62,9 +62,9 @@ fn lines(lesson: &LessonState, width: u16, theme: Theme, keys: &Keymap) -> Lines
     };
     let paragraphs = |text: &str, style: Style| -> Lines {
         let styled = |piece| match piece {
-            Piece::Plain(text) => word(text, style),
-            Piece::Code(text) => word(glued(text), style.patch(theme.warning())),
-            Piece::Key(action) => key(action),
+            TextSpan::Plain(text) => word(text, style),
+            TextSpan::Code(text) => word(glued(text), style.patch(theme.warning())),
+            TextSpan::Key(action) => key(action),
         };
         let words = |line| Vec::from_iter(pieces(line).unwrap_or_default().into_iter().map(styled));
         text.lines().map(words).flat_map(wrapped).collect()

@@ -2,10 +2,10 @@
 
 use super::grading::Grading;
 use crate::course::{
-    Answer, Bookmark, Bookmarks, Lesson, Page, Piece, Prepared, Task, pieces, plain,
+    Answer, Bookmark, Bookmarks, Lesson, Page, Prepared, Task, TextSpan, pieces, plain,
 };
 use crate::screen::debugger::{Paragraph, Tone};
-use crate::screen::widgets::{Dialogs, Group, Hints, Pager, Prompt, action_groups, hints};
+use crate::screen::widgets::{Dialogs, Hints, KeyGroup, Pager, Prompt, action_groups, hints};
 use crate::settings::{Action, Config, Keymap};
 
 pub struct LessonState {
@@ -132,7 +132,7 @@ impl LessonState {
         if action == Action::Follow && !task.needs_pick() {
             return false;
         }
-        pieces(&task.ask).is_ok_and(|pieces| pieces.contains(&Piece::Key(action)))
+        pieces(&task.ask).is_ok_and(|pieces| pieces.contains(&TextSpan::Key(action)))
     }
 
     pub(super) fn was_solved(&self) -> bool {
@@ -240,7 +240,7 @@ impl LessonState {
     }
 
     /// The keys of a page without a shader.
-    pub fn help(config: &Config) -> Vec<Group> {
+    pub fn help(config: &Config) -> Vec<KeyGroup> {
         action_groups(config, |action| {
             let applies = action.is_global() || action.group() == Action::NextPage.group();
             applies.then(|| (action.group(), action.help()))

@@ -6,7 +6,7 @@ use crate::files::LogFile;
 use crate::screen::context::Activity;
 use crate::screen::logs::file_name;
 use crate::screen::marks::{DIFFERS, ERROR, SAME, UNKNOWN};
-use crate::screen::widgets::{Canvas, Group, Hints, action_groups, cells, hints};
+use crate::screen::widgets::{Canvas, Hints, KeyGroup, action_groups, cells, hints};
 use crate::settings::{Action, Config, FAINT};
 use crate::wrap::wrap_plain;
 use nirscope_core::print::counted;
@@ -169,7 +169,7 @@ impl Browser {
 }
 
 /// The keys and markers of this screen.
-pub fn help(config: &Config) -> Vec<Group> {
+pub fn help(config: &Config) -> Vec<KeyGroup> {
     let mut groups = action_groups(config, |action| {
         Some(match action {
             _ if action.moves_through_lines() => ("Shaders", action.help()),
@@ -195,6 +195,6 @@ pub fn help(config: &Config) -> Vec<Group> {
         (Span::styled(ERROR, theme.bad()), "Mesa's validator failed"),
         (Span::styled("= ≠", FAINT), "same or other code than base"),
     ];
-    groups.push(Group { title: "Markers", entries });
+    groups.push(KeyGroup { title: "Markers", entries });
     groups
 }

@@ -1,6 +1,6 @@
 //! The start screen: the lessons and the samples.
 
-use super::widgets::{Group, Item, Menu, action_groups, column, widest};
+use super::widgets::{Item, KeyGroup, Menu, action_groups, column, widest};
 use crate::course::{Bookmark, Bookmarks, LessonSummary, TRACKS, Track};
 use crate::settings::{Action, BOLD, Config, FAINT, Theme};
 use nirscope_core::print::counted;
@@ -100,7 +100,7 @@ pub fn home(bookmarks: &Bookmarks, theme: Theme) -> Start {
 }
 
 /// The keys of this screen.
-pub fn help(config: &Config) -> Vec<Group> {
+pub fn help(config: &Config) -> Vec<KeyGroup> {
     action_groups(config, |action| match action {
         Action::Follow => Some(("List", "open it")),
         Action::Search => Some(("List", "filter the list")),

@@ -9,7 +9,7 @@ pub(super) const COLUMN_WIDTH: usize = 38;
 /// The room for a key.
 const KEY_WIDTH: usize = 6;
 
-pub struct Group {
+pub struct KeyGroup {
     pub title: &'static str,
     /// Each key or marker, with its meaning.
     pub entries: Vec<(Span<'static>, &'static str)>,
@@ -19,8 +19,8 @@ pub struct Group {
 pub fn action_groups(
     config: &Config,
     describe: impl Fn(Action) -> Option<(&'static str, &'static str)>,
-) -> Vec<Group> {
-    let mut groups: Vec<Group> = Vec::new();
+) -> Vec<KeyGroup> {
+    let mut groups: Vec<KeyGroup> = Vec::new();
     for action in Action::all() {
         let mut keys = config.keys.keys(action).iter().map(Key::to_string);
         let (Some(first), Some((title, meaning))) = (keys.next(), describe(action)) else {
@@ -32,17 +32,17 @@ pub fn action_groups(
         let entry = (Span::styled(keys, config.theme.key()), meaning);
         match groups.iter_mut().find(|group| group.title == title) {
             Some(group) => group.entries.push(entry),
-            None => groups.push(Group { title, entries: vec![entry] }),
+            None => groups.push(KeyGroup { title, entries: vec![entry] }),
         }
     }
     groups
 }
 
 /// Sets the groups in as many columns as fit, each into the column that is shortest by then.
-pub(super) fn in_columns(groups: &[Group], width: usize) -> Vec<Vec<Span<'static>>> {
+pub(super) fn in_columns(groups: &[KeyGroup], width: usize) -> Vec<Vec<Span<'static>>> {
     let heading = |text: &str| vec![Span::styled(format!("{text:COLUMN_WIDTH$}"), BOLD)];
     let mut columns = vec![Vec::new(); (width / COLUMN_WIDTH).max(1)];
-    for Group { title, entries } in groups {
+    for KeyGroup { title, entries } in groups {
         let Some(column) = columns.iter_mut().min_by_key(|column| column.len()) else { break };
         if !column.is_empty() {
             column.push(heading(""));

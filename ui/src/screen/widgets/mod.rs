@@ -16,7 +16,7 @@ pub use chart::{bar, chart};
 pub use diagram::{Diagram, Edge, Node, Point};
 pub use dialogs::Dialogs;
 pub use gesture::{Gesture, MouseTarget, MouseTargets, Pointer, Reply};
-pub use help::{Group, action_groups};
+pub use help::{KeyGroup, action_groups};
 pub use menu::{Item, Menu};
 pub use pager::Pager;
 pub use prompt::{Prompt, TextField};

@@ -2,7 +2,7 @@
 
 use super::canvas::{Canvas, Hints, Pen, centered, hints};
 use super::gesture::{Gesture, MouseTarget, Reply};
-use super::help::{self, Group};
+use super::help::{self, KeyGroup};
 use super::scroll::{Scroll, shifted};
 use crate::settings::{Action, FAINT};
 use crate::wrap::wrap;
@@ -35,7 +35,7 @@ enum Content {
         first_line: usize,
         lines: Vec<String>,
     },
-    Help(Vec<Group>),
+    Help(Vec<KeyGroup>),
 }
 
 impl Pager {
@@ -69,7 +69,7 @@ impl Pager {
         pager
     }
 
-    pub fn help(groups: Vec<Group>) -> Self {
+    pub fn help(groups: Vec<KeyGroup>) -> Self {
         Self::new("Keys", Content::Help(groups))
     }
 

@@ -32,7 +32,7 @@ const STAGES: [(&str, &str); 15] = [
 
 /// Where a `nir_shader` is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Address {
+pub struct ShaderAddress {
     pub process: libc::pid_t,
     pub pointer: u64,
 }
@@ -67,7 +67,7 @@ struct Instance {
 pub struct Journal<'a> {
     log: &'a mut dyn Write,
     tracing: &'a Tracing,
-    instances: FxHashMap<Address, Instance>,
+    instances: FxHashMap<ShaderAddress, Instance>,
     /// How many instances have been given a number.
     numbered: u32,
 }
@@ -78,12 +78,12 @@ impl<'a> Journal<'a> {
     }
 
     /// Notes a new shader, whose address an earlier one may have had.
-    pub fn create(&mut self, shader: Address, origin: Option<Origin>) {
+    pub fn create(&mut self, shader: ShaderAddress, origin: Option<Origin>) {
         self.instances.insert(shader, Instance { origin, ..Instance::default() });
     }
 
     /// What a copy of a shader would start from.
-    pub fn revision(&self, shader: Address) -> Option<Revision> {
+    pub fn revision(&self, shader: ShaderAddress) -> Option<Revision> {
         let instance = self.instances.get(&shader)?;
         match instance.dumps {
             0 => Some(instance.origin?.source),
@@ -91,16 +91,21 @@ impl<'a> Journal<'a> {
         }
     }
 
-    pub fn knows(&self, shader: Address) -> bool {
+    pub fn knows(&self, shader: ShaderAddress) -> bool {
         self.instances.contains_key(&shader)
     }
 
-    pub fn is_hidden(&self, shader: Address) -> bool {
+    pub fn is_hidden(&self, shader: ShaderAddress) -> bool {
         self.instances.get(&shader).is_some_and(|instance| instance.is_hidden)
     }
 
     /// Logs a shader before a pass, if it is new or has changed. `within` is the calling pass.
-    pub fn before(&mut self, shader: Address, dump: &[u8], within: Option<&str>) -> io::Result<()> {
+    pub fn before(
+        &mut self,
+        shader: ShaderAddress,
+        dump: &[u8],
+        within: Option<&str>,
+    ) -> io::Result<()> {
         let is_wanted = self.is_wanted(dump);
         let instance = self.instances.entry(shader).or_default();
         let is_new = instance.dumps == 0;
@@ -122,7 +127,7 @@ impl<'a> Journal<'a> {
     /// Logs a shader after a pass. What a pass returns is not used: some return nothing.
     pub fn after(
         &mut self,
-        shader: Address,
+        shader: ShaderAddress,
         pass: &str,
         dump: &[u8],
         has_called_others: bool,
@@ -137,7 +142,7 @@ impl<'a> Journal<'a> {
     }
 
     /// Writes a step that has no dump.
-    pub fn name_only(&mut self, shader: Address, name: &str) -> io::Result<()> {
+    pub fn name_only(&mut self, shader: ShaderAddress, name: &str) -> io::Result<()> {
         self.write(shader, name, None, false)
     }
 
@@ -147,7 +152,7 @@ impl<'a> Journal<'a> {
 
     fn write(
         &mut self,
-        shader: Address,
+        shader: ShaderAddress,
         name: &str,
         dump: Option<&[u8]>,
         is_between_passes: bool,

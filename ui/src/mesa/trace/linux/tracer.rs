@@ -1,7 +1,7 @@
 //! Follows a program's shaders: where each is made or copied, and how each pass finds and leaves it.
 
 use super::hooks::{Hook, Pass};
-use super::journal::{Address, Journal, Origin, Revision};
+use super::journal::{Journal, Origin, Revision, ShaderAddress};
 use super::ptrace::{Debugger, Registers, Stop, TRAP, Thread};
 use crate::mesa::library::{self, Functions, PRINTER};
 use crate::mesa::trace::{Start, Tracing};
@@ -99,8 +99,8 @@ pub fn follow(child: Child, tracing: Tracing, log: &mut dyn Write) -> Result<Exi
     tracer.debugger.status.context("the program got away from ptrace")
 }
 
-fn address_in(thread: Thread, pointer: u64) -> Address {
-    Address { process: thread.process, pointer }
+fn address_in(thread: Thread, pointer: u64) -> ShaderAddress {
+    ShaderAddress { process: thread.process, pointer }
 }
 
 impl Tracer<'_> {
