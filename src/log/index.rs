@@ -210,6 +210,11 @@ impl Log {
 
     pub fn add_pass(&mut self, name: &str, skipped: bool) {
         let pass = self.interned(name);
+        self.add_interned_pass(pass, skipped);
+    }
+
+    #[doc(hidden)]
+    pub fn add_interned_pass(&mut self, pass: Arc<String>, skipped: bool) {
         self.size.steps += 1;
         self.follows_heading = false;
         let step = Step { pass: Some(pass), snapshot: None, skipped, resumed: false };
@@ -218,7 +223,9 @@ impl Log {
         }
     }
 
-    fn interned(&mut self, name: &str) -> Arc<String> {
+    /// The one copy of a pass's name that all its steps share.
+    #[doc(hidden)]
+    pub fn interned(&mut self, name: &str) -> Arc<String> {
         if let Some(interned) = self.names.get(name) {
             return interned.clone();
         }

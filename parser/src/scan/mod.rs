@@ -21,8 +21,10 @@ use names::{failed_validation, identifier, is_heading, pass_in_heading, pass_nam
 use nirscope_core::ir::Stage;
 use nirscope_core::log::{Flaw, Log, Snapshot, StepNote};
 use plain_code::{is_plain_code, leading_plain_code};
+use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 use std::mem::take;
+use std::sync::Arc;
 
 /// Takes a log in pieces of any size.
 #[derive(Clone, Default)]
@@ -44,6 +46,8 @@ pub struct Scanner {
     /// The pass that the last line of text named.
     heading: Option<Heading>,
     backend: Backend,
+    /// The lines that have named a pass. Most lines between dumps are one of these again.
+    pass_lines: FxHashMap<Box<[u8]>, Arc<String>>,
 }
 
 /// A line whose end lies in a piece that has not come yet.
@@ -249,8 +253,12 @@ impl Scanner {
     fn take_pass_name(&mut self, line: &[u8], log: &mut Log) -> bool {
         // A back end's opcode can stand alone on its line, as a pass's name does.
         let is_opcode = |name: &str| self.backend.is_open() && !name.contains("nir");
-        if let Some(name) = pass_name(line).filter(|name| !is_opcode(name)) {
-            log.add_pass(name, false);
+        if let Some(pass) = self.pass_lines.get(line).filter(|name| !is_opcode(name)) {
+            log.add_interned_pass(pass.clone(), false);
+        } else if let Some(name) = pass_name(line).filter(|name| !is_opcode(name)) {
+            let pass = log.interned(name);
+            self.pass_lines.insert(line.into(), pass.clone());
+            log.add_interned_pass(pass, false);
         } else if let Some(name) = line.strip_prefix(b"skipping ").and_then(pass_name) {
             log.add_pass(name, true);
         } else if let Some(name) = line.strip_suffix(b" (finished)").and_then(identifier) {

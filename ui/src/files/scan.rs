@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
@@ -81,19 +81,26 @@ impl ReadBuffer {
     }
 }
 
-/// The result of one read, with the whole dumps in it.
+/// The result of one read.
 struct Piece {
     buffer: ReadBuffer,
     length: usize,
-    dumps: Vec<SkimmedDump>,
+    /// The whole dumps in it, if the reading thread has had the time to skim it.
+    dumps: Option<Vec<SkimmedDump>>,
 }
 
-type SpareBuffers = Mutex<Vec<ReadBuffer>>;
+/// The buffers that the two threads pass between them.
+#[derive(Default)]
+struct Buffers {
+    spare: Mutex<Vec<ReadBuffer>>,
+    /// How many wait for the indexing thread.
+    queued: AtomicUsize,
+}
 
 pub(super) struct Scan {
     pub shared: Arc<Shared>,
     pub scanner: Scanner,
-    spare_buffers: Arc<SpareBuffers>,
+    buffers: Arc<Buffers>,
     pub offset: u64,
     /// How many entries the archives so far have had.
     pub archive_entries: usize,
@@ -110,7 +117,7 @@ pub fn start(store: Store, feed: Feed) -> Arc<Shared> {
     let scan = Scan {
         shared: shared.clone(),
         scanner: Scanner::default(),
-        spare_buffers: Arc::default(),
+        buffers: Arc::default(),
         offset: 0,
         archive_entries: 0,
     };
@@ -139,13 +146,13 @@ impl Scan {
     }
 
     /// Indexes all that a reader has, into the shared log or else into a private one. This thread
-    /// reads and skims the next pieces while another indexes the last.
+    /// reads the next pieces while another indexes the last.
     fn read(&mut self, reader: impl Read, private: Option<&Mutex<Log>>) -> io::Result<()> {
         let (pieces, receiver) = sync_channel(READ_AHEAD);
-        let spare_buffers = self.spare_buffers.clone();
+        let buffers = self.buffers.clone();
         thread::scope(|scope| {
             let indexer = scope.spawn(move || self.index(receiver, private));
-            let read = read_ahead(reader, &spare_buffers, pieces);
+            let read = read_ahead(reader, &buffers, pieces);
             indexer.join().unwrap_or_else(|panic| resume_unwind(panic))?;
             read
         })
@@ -153,18 +160,21 @@ impl Scan {
 
     fn index(&mut self, pieces: Receiver<Piece>, private: Option<&Mutex<Log>>) -> io::Result<()> {
         let log = private.unwrap_or(&self.shared.log);
+        let mut skimmer = Skimmer::default();
         for Piece { mut buffer, length, dumps } in pieces {
+            self.buffers.queued.fetch_sub(1, Relaxed);
             if !self.is_wanted() {
                 break;
             }
             let bytes = &buffer.bytes()[..length];
             self.shared.store.note(self.offset, bytes)?;
+            let dumps = dumps.unwrap_or_else(|| skimmer.skim(bytes));
             self.scanner.feed_skimmed(bytes, dumps, &mut lock(log));
             self.offset += length as u64;
             if private.is_none() {
                 lock(&self.shared.progress).bytes = self.offset;
             }
-            lock(&self.spare_buffers).push(buffer);
+            lock(&self.buffers.spare).push(buffer);
             self.check_limits(log)?;
         }
         Ok(())
@@ -287,22 +297,25 @@ impl Scan {
 /// Sends pieces until the reader ends, or until no more are wanted.
 fn read_ahead(
     mut reader: impl Read,
-    spare_buffers: &SpareBuffers,
+    buffers: &Buffers,
     pieces: SyncSender<Piece>,
 ) -> io::Result<()> {
     let mut skimmer = Skimmer::default();
     loop {
-        let spare = lock(spare_buffers).pop();
+        let spare = lock(&buffers.spare).pop();
         let mut buffer = spare.unwrap_or_else(ReadBuffer::new);
         let length = match reader.read(buffer.bytes()) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             length => length?,
         };
         if length == 0 {
-            lock(spare_buffers).push(buffer);
+            lock(&buffers.spare).push(buffer);
             return Ok(());
         }
-        let dumps = skimmer.skim(&buffer.bytes()[..length]);
+        // Whichever thread has less to do skims the piece, which keeps both busy.
+        let is_indexer_busy = buffers.queued.load(Relaxed) > 0;
+        let dumps = is_indexer_busy.then(|| skimmer.skim(&buffer.bytes()[..length]));
+        buffers.queued.fetch_add(1, Relaxed);
         if pieces.send(Piece { buffer, length, dumps }).is_err() {
             return Ok(());
         }
