@@ -143,9 +143,9 @@ fn path_name(root: String, path: &[Segment], mut vector: u64) -> String {
             }
         });
     }
-    let path: String = parts.into_iter().rev().collect();
-    // The members of a nameless block go by their own names.
-    if root.is_empty() { path.trim_start_matches('.').into() } else { root + &path }
+    let name: String = [root].into_iter().chain(parts.into_iter().rev()).collect();
+    // A member of a nameless block goes by its own name, also once Mesa has split it off as `.member`.
+    name.trim_start_matches('.').into()
 }
 
 impl fmt::Display for Buffer {
