@@ -5,6 +5,7 @@ use nirscope_core::log::Recording;
 use nirscope_core::print::{Line, Query, Sentence, Side};
 use nirscope_core::stepper::{Basis, Comparison, Position, StepId, Timeline};
 use std::sync::{Arc, LazyLock};
+use std::thread;
 
 /// The depth of the undo stack, which is limited because each revision keeps its shaders.
 const MAX_UNDO: usize = 100;
@@ -139,10 +140,19 @@ impl Session {
     }
 
     /// Returns the background work that compares a step with the one before, ahead of the user.
-    pub fn prefetch_job(&mut self, step: StepId) -> impl FnOnce() + use<> {
+    /// Meanwhile it parses the step beyond, because a comparison can do nothing until that is done.
+    pub fn prefetch_job(&mut self, step: StepId, beyond: Option<StepId>) -> impl FnOnce() + use<> {
         let lazy = self.lazy_comparison(step.into(), None);
         self.prefetched = Some((step.into(), lazy.clone()));
-        move || _ = LazyLock::force(&lazy)
+        let timeline = self.timeline.clone();
+        move || {
+            thread::scope(|scope| {
+                if let Some(beyond) = beyond {
+                    scope.spawn(move || timeline.shader(beyond));
+                }
+                LazyLock::force(&lazy);
+            });
+        }
     }
 
     fn lazy_comparison(

@@ -271,16 +271,18 @@ impl Debugger {
 
     /// Compares the next step in the user's direction while they read this one.
     fn prefetch(&mut self, is_backward: bool, cx: &mut UpdateContext) {
-        let current = self.session.step();
-        let next = if is_backward {
-            self.listed_steps().rfind(|&step| step < current)
-        } else {
-            self.listed_steps().find(|&step| step > current)
+        let following = |from: StepId| {
+            if is_backward {
+                self.listed_steps().rfind(|&step| step < from)
+            } else {
+                self.listed_steps().find(|&step| step > from)
+            }
         };
-        if let Some(next) = next
+        if let Some(next) = following(self.session.step())
             && self.session.base().is_none()
         {
-            let work = self.session.prefetch_job(next);
+            let beyond = following(next);
+            let work = self.session.prefetch_job(next, beyond);
             cx.start(JobKind::Prefetch, "comparing ahead", |_| work(), |_, (), _| {});
         }
     }
