@@ -214,7 +214,12 @@ impl Pairing<'_> {
                 RegisterSource::Constant(_) => false,
             };
             let is_replaced = coverage.is_unpaired || coverage.is_reshaped || self.is_tainted[b];
-            if !is_kept && is_replaced && old.size == new.size {
+            // A temporary holds what the shader has computed, so a cut between its load and plain
+            // code would leave all of that computation unchecked.
+            let loads_temporary =
+                matches!(first.action, Action::Access(_)) && before.is_private(first);
+            let hides_code = loads_temporary && label(after, b).is_some();
+            if !is_kept && is_replaced && !hides_code && old.size == new.size {
                 self.value_cuts.push((a, b));
             }
             return;
