@@ -255,9 +255,7 @@ fn a_search_has_results_before_it_ends() {
     assert_eq!(steps(history.events()), [0]);
 
     let mut sightings = Sightings::new(&timeline, "FCOS");
-    for _ in 0..3 {
-        sightings.advance();
-    }
+    sightings.advance();
     assert_eq!(steps(sightings.events()), [2]);
     while sightings.advance() {}
     assert_eq!(steps(sightings.events()), [2, 4]);

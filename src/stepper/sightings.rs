@@ -47,11 +47,26 @@ impl Sightings {
         }
     }
 
+    /// Whether a step's raw text may hold the text. A step that was run here has no raw text.
+    fn is_likely(&self, step: StepId) -> Option<bool> {
+        if step.ran > 0 {
+            return None;
+        }
+        let raw = self.timeline.recording().text(step.recorded)?;
+        Some(self.query.may_be_in(&raw))
+    }
+
+    /// Most texts appear once and then stay, so a binary search gives a first result long before
+    /// the first round would reach a late step.
+    fn guess_appearance(&mut self) {
+        let position = self.steps.partition_point(|&step| self.is_likely(step) == Some(false));
+        if let Some(&step) = self.steps.get(position) {
+            self.examine(step);
+        }
+    }
+
     fn skim(&mut self, step: StepId) {
-        if step.ran == 0
-            && let Some(raw) = self.timeline.recording().text(step.recorded)
-        {
-            let is_likely = self.query.may_be_in(&raw);
+        if let Some(is_likely) = self.is_likely(step) {
             if is_likely != self.was_likely {
                 self.examine(step);
             }
@@ -86,6 +101,9 @@ impl Sightings {
 impl StepSearch for Sightings {
     fn advance(&mut self) -> bool {
         if let Some(&step) = self.steps.get(self.skimmed) {
+            if self.skimmed == 0 {
+                self.guess_appearance();
+            }
             self.skim(step);
             self.skimmed += 1;
         } else if let Some(&step) = self.steps.get(self.examined) {
