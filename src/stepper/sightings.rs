@@ -4,6 +4,7 @@ use super::search::{Event, Happening, StepSearch, complete};
 use super::{Progress, StepId, Timeline};
 use crate::diff::Change;
 use crate::print::{Line, Printer, Query, Side, squeezed};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -76,8 +77,10 @@ impl Sightings {
 
     fn examine(&mut self, step: StepId) {
         let previous = self.timeline.previous(step);
-        let before = previous.and_then(|previous| self.first_line(previous));
-        let (happening, side, (line, text)) = match (before, self.first_line(step)) {
+        self.print(previous.into_iter().chain([step]));
+        let before = previous.and_then(|previous| self.first_lines[&previous].clone());
+        let after = self.first_lines[&step].clone();
+        let (happening, side, (line, text)) = match (before, after) {
             (None, Some(after)) if previous.is_none() => (Happening::Given, Side::After, after),
             (None, Some(after)) => (Happening::Changed(Change::Added), Side::After, after),
             (Some(before), None) => (Happening::Changed(Change::Removed), Side::Before, before),
@@ -87,14 +90,18 @@ impl Sightings {
         self.events.insert(step, event);
     }
 
-    fn first_line(&mut self, step: StepId) -> Option<(Line, String)> {
-        let find = || {
-            let printer = Printer::new(self.timeline.shader(step));
-            let mut lines = printer.shader().lines().into_iter();
-            let line = lines.find(|&line| self.query.matches(&printer, line))?;
-            Some((line, squeezed(&printer.line(line))))
-        };
-        self.first_lines.entry(step).or_insert_with(find).clone()
+    /// Adds to `first_lines` the steps that it lacks, side by side.
+    fn print(&mut self, steps: impl Iterator<Item = StepId>) {
+        let missing = Vec::from_iter(steps.filter(|step| !self.first_lines.contains_key(step)));
+        let found: Vec<_> = missing.par_iter().map(|&step| (step, self.first_line(step))).collect();
+        self.first_lines.extend(found);
+    }
+
+    fn first_line(&self, step: StepId) -> Option<(Line, String)> {
+        let printer = Printer::new(self.timeline.shader(step));
+        let mut lines = printer.shader().lines().into_iter();
+        let line = lines.find(|&line| self.query.matches(&printer, line))?;
+        Some((line, squeezed(&printer.line(line))))
     }
 }
 
