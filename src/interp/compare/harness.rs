@@ -1,6 +1,7 @@
 //! One or two versions of a shader, or of a pipeline of linked stages, ready to run on one world.
 
-use super::pairing::{CutPoints, find_cuts};
+use super::cuts::CutPoints;
+use super::pairing::find_cuts;
 use crate::interp::decode::{OperationId, Program};
 use crate::interp::machine::Machine;
 use crate::interp::setup::{Binding, Convention, Generator, Group, Setup, TrialInputs};

@@ -1,6 +1,7 @@
 //! Runs two snapshots side by side, or proves them equal without running them.
 
 mod conventions;
+mod cuts;
 mod dataflow;
 mod harness;
 mod observations;

@@ -4,27 +4,19 @@
 //! A lowering replaces accesses where they stand and leaves the rest alone. So the effects of the
 //! two snapshots are lined up, and their operands are followed back in step until an access is met.
 
+use super::cuts::{CutPoints, FoundCuts, is_cuttable};
 use crate::diff::align::common;
 use crate::interp::decode::{
     Access, AccessKind, AccessTarget, Action, Operation, OperationId, Program, Register,
     RegisterSource, is_resource,
 };
-use crate::interp::state::{Cuts, Hook, SnapshotState};
+use crate::interp::state::{Cuts, SnapshotState};
 use crate::interp::values::{hash, is_componentwise};
 use crate::interp::world::{AFTER, BEFORE};
-use crate::ir::{Id, Mode, Table, without_counter};
-use rustc_hash::{FxHashMap, FxHashSet};
+use crate::ir::{Mode, Table, without_counter};
+use rustc_hash::FxHashSet;
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
 use std::mem::discriminant;
-
-#[derive(Default)]
-pub(crate) struct CutPoints {
-    /// The opcodes of each kind of cut, earlier and later.
-    pub kinds: BTreeSet<(&'static str, &'static str)>,
-    /// How many places differed, apart from the cuts. With many, the cuts may be wrong.
-    pub mismatches: usize,
-}
 
 struct Pairing<'a> {
     programs: [&'a Program; 2],
@@ -150,21 +142,6 @@ fn label(program: &Program, register: Register) -> Option<u64> {
     }
 }
 
-/// Whether an operation reaches outside the shader, so that a lowering may replace it.
-fn is_cuttable(action: &Action) -> bool {
-    matches!(
-        action,
-        Action::Access(_)
-            | Action::Texture
-            | Action::ImageSize
-            | Action::System(_)
-            | Action::Function { .. }
-            | Action::Barycentric(_)
-            | Action::BufferAddress
-            | Action::Effect
-    )
-}
-
 fn tainted_registers(program: &Program, state: &SnapshotState) -> Table<Register, bool> {
     let mut is_tainted = program.registers.side(false);
     // The second round takes the taint round loops.
@@ -184,10 +161,6 @@ fn tainted_registers(program: &Program, state: &SnapshotState) -> Table<Register
 impl Pairing<'_> {
     fn operation(&self, side: usize, id: OperationId) -> &Operation {
         &self.programs[side].operations[id]
-    }
-
-    fn opcode(&self, side: usize, id: OperationId) -> &'static str {
-        self.programs[side].instr(self.operation(side, id)).opcode()
     }
 
     fn pending(&mut self) -> &mut Vec<(Register, Register)> {
@@ -372,7 +345,8 @@ impl Pairing<'_> {
             }
             (a, b)
                 if discriminant(a) == discriminant(b)
-                    && self.opcode(BEFORE, earlier) == self.opcode(AFTER, later) =>
+                    && self.programs[BEFORE].opcode(earlier)
+                        == self.programs[AFTER].opcode(later) =>
             {
                 let may_have_new_arguments =
                     second.operands.iter().any(|operand| is_tainted(operand))
@@ -437,85 +411,7 @@ impl Pairing<'_> {
             RegisterSource::Result(id, _) => !kept.contains(&id),
             RegisterSource::Constant(_) => true,
         });
-        let mut cuts = Cuts::default();
-        let mut points = CutPoints { mismatches: self.mismatches.len(), ..CutPoints::default() };
-        let tapes = self.hook_values(&mut cuts, &mut points);
-        self.hook_targets(tapes, &mut cuts, &mut points);
-        (cuts, points)
-    }
-
-    /// A value number for an earlier register. Two reads of one system value get the same, since a
-    /// pass may merge them.
-    fn value_number(&self, register: Register) -> u64 {
-        let program = self.programs[BEFORE];
-        if let RegisterSource::Result(id, component) = program.registers[register].source {
-            let operation = &program.operations[id];
-            if operation.operands.iter().flatten().all(|&operand| program.is_constant(operand)) {
-                return hash((&program.instr(operation).op, &operation.operands, component));
-            }
-        }
-        hash(register.index())
-    }
-
-    /// Adds the hooks of the value cuts, and gives the number of tapes that they use.
-    fn hook_values(&self, cuts: &mut Cuts, points: &mut CutPoints) -> usize {
-        // The earlier values that each later register stands for.
-        let mut meanings = FxHashMap::<Register, FxHashSet<u64>>::default();
-        for &(a, b) in &self.value_cuts {
-            meanings.entry(b).or_default().insert(self.value_number(a));
-        }
-        let mut tapes = FxHashMap::default();
-        let mut first_meanings = FxHashMap::default();
-        for &(a, b) in &self.value_cuts {
-            let RegisterSource::Result(earlier, _) = self.programs[BEFORE].registers[a].source
-            else {
-                continue;
-            };
-            let action = &self.operation(BEFORE, earlier).action;
-            let meaning = self.value_number(a);
-            let is_first = *first_meanings.entry(b).or_insert(meaning) == meaning;
-            let (hook, opcode) = match self.programs[AFTER].registers[b].source {
-                // Only the stage before can say whether an input is constant.
-                RegisterSource::Constant(_) if matches!(action, Action::Access(_)) => continue,
-                RegisterSource::Constant(bits) => (Hook::Constant(a, bits), "a constant"),
-                RegisterSource::Result(later, _) => {
-                    // A linker may know that two inputs are equal, but nothing knows that of two
-                    // loads from a buffer. If one value stands for both, it is the first, and the
-                    // second shows a fault.
-                    let is_first_from_buffer = is_first && action.memory().is_some();
-                    if meanings[&b].len() > 1 && !is_first_from_buffer {
-                        continue;
-                    }
-                    let next = tapes.len();
-                    let tape = *tapes.entry(b).or_insert(next);
-                    if tape == next {
-                        cuts.hooks[AFTER].entry(later).or_default().push(Hook::Value(b, tape));
-                    }
-                    let is_access = is_cuttable(&self.operation(AFTER, later).action);
-                    let opcode = if is_access { self.opcode(AFTER, later) } else { "new code" };
-                    (Hook::Value(a, tape), opcode)
-                }
-            };
-            cuts.hooks[BEFORE].entry(earlier).or_default().push(hook);
-            points.kinds.insert((self.opcode(BEFORE, earlier), opcode));
-        }
-        tapes.len()
-    }
-
-    /// Adds the hooks of the target cuts whose accesses have no other partner.
-    fn hook_targets(&self, first_tape: usize, cuts: &mut Cuts, points: &mut CutPoints) {
-        let mut partners = [FxHashMap::<_, usize>::default(), FxHashMap::default()];
-        for &(earlier, later) in &self.target_cuts {
-            *partners[BEFORE].entry(earlier).or_default() += 1;
-            *partners[AFTER].entry(later).or_default() += 1;
-        }
-        for (index, &(earlier, later)) in self.target_cuts.iter().enumerate() {
-            if partners[BEFORE][&earlier] == 1 && partners[AFTER][&later] == 1 {
-                let hook = Hook::Target(first_tape + index);
-                cuts.hooks[BEFORE].entry(earlier).or_default().push(hook);
-                cuts.hooks[AFTER].entry(later).or_default().push(hook);
-                points.kinds.insert((self.opcode(BEFORE, earlier), self.opcode(AFTER, later)));
-            }
-        }
+        let Self { programs, value_cuts, target_cuts, mismatches, .. } = self;
+        FoundCuts { programs, value_cuts, target_cuts }.into_hooks(mismatches.len())
     }
 }

@@ -124,6 +124,10 @@ impl Program {
             && !self.is_private(operation)
     }
 
+    pub fn opcode(&self, id: OperationId) -> &'static str {
+        self.instr(&self.operations[id]).opcode()
+    }
+
     /// Whether an access goes to a variable that only its invocation sees.
     pub fn is_private(&self, operation: &Operation) -> bool {
         matches!(self.deref_mode(operation), Some(Mode::FunctionTemp | Mode::ShaderTemp))
