@@ -77,7 +77,7 @@ impl Sightings {
 
     fn examine(&mut self, step: StepId) {
         let previous = self.timeline.previous(step);
-        self.print(previous.into_iter().chain([step]));
+        self.find_first_lines(previous.into_iter().chain([step]));
         let before = previous.and_then(|previous| self.first_lines[&previous].clone());
         let after = self.first_lines[&step].clone();
         let (happening, side, (line, text)) = match (before, after) {
@@ -91,7 +91,7 @@ impl Sightings {
     }
 
     /// Adds to `first_lines` the steps that it lacks, side by side.
-    fn print(&mut self, steps: impl Iterator<Item = StepId>) {
+    fn find_first_lines(&mut self, steps: impl Iterator<Item = StepId>) {
         let missing = Vec::from_iter(steps.filter(|step| !self.first_lines.contains_key(step)));
         let found: Vec<_> = missing.par_iter().map(|&step| (step, self.first_line(step))).collect();
         self.first_lines.extend(found);

@@ -269,15 +269,18 @@ impl Debugger {
             .filter(|&step| self.view.lists_all_steps || self.session.is_listed(step))
     }
 
+    pub(super) fn listed_after(&self, from: StepId) -> Option<StepId> {
+        self.listed_steps().find(|&step| step > from)
+    }
+
+    pub(super) fn listed_before(&self, from: StepId) -> Option<StepId> {
+        self.listed_steps().rfind(|&step| step < from)
+    }
+
     /// Compares the next step in the user's direction while they read this one.
     fn prefetch(&mut self, is_backward: bool, cx: &mut UpdateContext) {
-        let following = |from: StepId| {
-            if is_backward {
-                self.listed_steps().rfind(|&step| step < from)
-            } else {
-                self.listed_steps().find(|&step| step > from)
-            }
-        };
+        let following =
+            |step| if is_backward { self.listed_before(step) } else { self.listed_after(step) };
         if let Some(next) = following(self.session.step())
             && self.session.base().is_none()
         {

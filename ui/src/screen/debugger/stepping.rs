@@ -45,14 +45,12 @@ impl Debugger {
             self.go(current.into(), CursorGoal::Carried, cx);
             return;
         }
-        let mut listed = self.listed_steps();
         let (next, end) = match action {
-            Action::NextStep => (listed.find(|&step| step > current), "last"),
-            Action::PreviousStep => (listed.rfind(|&step| step < current), "first"),
-            Action::FirstStep => (listed.next(), "first"),
-            _ => (listed.next_back(), "last"),
+            Action::NextStep => (self.listed_after(current), "last"),
+            Action::PreviousStep => (self.listed_before(current), "first"),
+            Action::FirstStep => (self.listed_steps().next(), "first"),
+            _ => (self.listed_steps().next_back(), "last"),
         };
-        drop(listed);
         match next {
             Some(next) => self.go(next.into(), CursorGoal::Carried, cx),
             None => cx.say(format!(
